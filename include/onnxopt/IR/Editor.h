@@ -1,0 +1,94 @@
+// The one way to change a model.
+#pragma once
+
+#include "onnxopt/IR/Model.h"
+
+namespace onnxopt {
+
+class Journal;
+
+/// Makes the edits of one rewrite, which take effect together or not at all. A pass gets an editor from
+/// `PassContext::rewrite`, and a pattern from the driver.
+///
+/// The editor keeps nodes in topological order, keeps the interface's names, and erases what a rewrite leaves
+/// unused. A rewrite that touches something kept is undone as a whole.
+class Editor {
+public:
+  /// An input or output of the main graph.
+  struct Port {
+    Value *value;
+    std::string name;
+    Type type; ///< Unknown leaves what is stated.
+  };
+
+  explicit Editor(Journal &journal) : journal(journal) {}
+
+  Model &model() const;
+  /// Where new nodes go.
+  Graph &graph() const;
+  /// The opset of ONNX's own domain there.
+  int64_t opset() const { return graph().opset(); }
+  void insertBefore(Node &node);
+  void insertAtEnd(Graph &graph);
+
+  /// A node of any domain. Graphs in `attributes` are copied.
+  Node &createNode(StringRef domain, StringRef opType, ArrayRef<Value *> operands,
+                   ArrayRef<Attribute> attributes = {}, size_t numResults = 1);
+  /// The single result of a new node of ONNX's own domain.
+  Value *create(StringRef opType, ArrayRef<Value *> operands, ArrayRef<Attribute> attributes = {});
+  /// A node like `node`, with other operands. `changes` add to its attributes or take their place; those named in
+  /// `dropped` are left out.
+  Node &recreate(const Node &node, ArrayRef<Value *> operands, ArrayRef<Attribute> changes = {},
+                 ArrayRef<StringRef> dropped = {});
+  /// An initializer, or in a function a Constant node.
+  Value *constant(const Tensor &tensor);
+  Value *int64s(ArrayRef<int64_t> values) { return constant(Tensor::int64s(values)); }
+  /// Copies the contents of a nested graph here, reading `arguments` for its inputs. Returns its outputs.
+  SmallVector<Value *> inlineGraph(const Graph &body, ArrayRef<Value *> arguments);
+  /// The same for the function that `call` calls, with its attributes filled in.
+  SmallVector<Value *> inlineCall(const Node &call);
+
+  /// Makes all readers of `from` read `to`, which must hold the same. A new value inherits the name and metadata of
+  /// `from`; nodes that this rewrite made to compute it go on reading `from`. Costs the uses of `from`.
+  void replace(Value &from, Value &to);
+  /// Replaces each used result of `node`.
+  void replace(Node &node, ArrayRef<Value *> results);
+  /// Whether `replace` would need an Identity, as `from` is an output and `to` cannot take its name.
+  bool needsIdentity(const Value &from, const Value &to) const;
+  /// These two change what a node computes.
+  void setOperand(Node &node, unsigned index, Value *value);
+  void setAttribute(Node &node, const Attribute &attribute);
+  /// Drops the results from `count` on, which must be unused.
+  void truncateResults(Node &node, size_t count);
+  /// Drops an output of a nested graph; its node must be given the matching results.
+  void eraseOutput(Graph &body, size_t index);
+
+  /// The results must be unused by the end of the rewrite. A node without results is never erased otherwise.
+  void erase(Node &node);
+  /// Erases the nodes, initializers and annotations of `graph` itself that no output needs.
+  void eraseUnused(Graph &graph);
+  void erase(Function &function);
+
+  /// Gives the main graph another interface; a null list stays as it is. A value that becomes an input is cut off
+  /// from its producer. An input that is left out becomes a constant if it has a default, and else must end unused.
+  void setInterface(const std::vector<Port> *inputs, const std::vector<Port> *outputs);
+  /// Changes what the model says of an input or an inner value; an unknown type removes the latter's statement.
+  /// The analysis believes what is `trusted` wherever it knows no better.
+  void stateType(Value &value, const Type &type, bool trusted = false);
+  void stateOutputType(Graph &graph, size_t index, const Type &type);
+
+  /// Imports `domain` where new nodes go, unless it is there. Returns the version that then holds.
+  int64_t importOpset(StringRef domain, int64_t version);
+  /// From `function`, or from the model if that is null.
+  void eraseOpset(Function *function, StringRef domain);
+
+  /// How many nodes other than Constant, and how many bytes, this rewrite has added so far, less those that it has
+  /// made unused. These erase what is unused by now, so ask last.
+  int64_t nodeGrowth();
+  int64_t byteGrowth();
+
+private:
+  Journal &journal;
+};
+
+} // namespace onnxopt

@@ -1,0 +1,236 @@
+#include "IO/Binary.h"
+#include "IO/Fields.h"
+#include "IO/TypeProto.h"
+#include "IR/AttributeData.h"
+#include "IR/TensorData.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+namespace onnxopt {
+namespace {
+
+/// Smaller tensors stay in the model, where shape inference can read them.
+constexpr uint64_t externalThreshold = 1024;
+
+class Writer {
+public:
+  explicit Writer(DataLayout *layout = nullptr) : layout(layout) {}
+
+  void writeModel(const ModelImpl &model) {
+    // Tools tell a model by its first field.
+    if (model.irVersion != 0)
+      out.integer(field::model::IrVersion, model.irVersion);
+    out.raw(model.otherFields);
+    out.message(field::model::Graph, [&] { writeGraph(*model.main); });
+    writeOpsets(field::model::OpsetImport, model.opsets);
+    for (const Function *function : model.Model::functions())
+      out.message(field::model::Functions, [&] { writeFunction(impl(*function)); });
+  }
+
+  void writeOpsets(unsigned number, ArrayRef<OpsetEntry> opsets) {
+    for (const OpsetEntry &entry : opsets)
+      out.message(number, [&] {
+        if (!entry.encoded.empty())
+          return out.raw(entry.encoded);
+        out.bytes(field::opset::Domain, entry.domain);
+        out.integer(field::opset::Version, entry.version);
+      });
+  }
+
+  void writeNode(const NodeImpl &node, bool numbered = false) {
+    out.raw(node.otherFields);
+    auto writeNames = [&](unsigned number, ArrayRef<Value *> values, const char *prefix) {
+      for (auto [index, value] : llvm::enumerate(values))
+        if (value && numbered)
+          out.bytes(number, prefix + std::to_string(index));
+        else
+          out.bytes(number, value ? value->name() : "");
+    };
+    writeNames(field::node::Input, node.operands, "i");
+    writeNames(field::node::Output, node.results, "o");
+    out.text(field::node::Name, node.name);
+    out.text(field::node::OpType, node.opType);
+    for (const Attribute &attribute : node.attributes)
+      out.message(field::node::Attribute, [&] { writeAttribute(attribute.data()); });
+    out.text(field::node::Domain, numbered ? canonicalDomain(node.domain) : node.domain);
+    out.text(field::node::Overload, node.overload);
+  }
+
+  void writeInfo(unsigned number, StringRef name, const Statement &statement) {
+    out.message(number, [&] {
+      out.bytes(field::info::Name, name);
+      if (statement.typeChanged && statement.type.isKnown())
+        out.bytes(field::info::Type, encodeType(statement.type, statement.encodedType));
+      else if (!statement.typeChanged && statement.hadType)
+        out.bytes(field::info::Type, statement.encodedType);
+      out.raw(statement.otherFields);
+    });
+  }
+
+  wire::Encoder out;
+
+private:
+  void writeEntry(unsigned number, StringRef key, StringRef value) {
+    out.message(number, [&] {
+      out.bytes(field::entry::Key, key);
+      out.bytes(field::entry::Value, value);
+    });
+  }
+
+  void writeExternal(const Tensor &tensor) {
+    // Runtimes can map a large tensor in place if it starts on a page.
+    const uint64_t offset = llvm::alignTo(layout->size, tensor.byteSize() >= (1 << 20) ? 4096 : 16);
+    layout->tensors.emplace_back(offset, tensor);
+    layout->size = offset + tensor.byteSize();
+    writeEntry(field::tensor::ExternalData, "location", layout->location);
+    writeEntry(field::tensor::ExternalData, "offset", std::to_string(offset));
+    writeEntry(field::tensor::ExternalData, "length", std::to_string(tensor.byteSize()));
+    out.integer(field::tensor::DataLocation, 1);
+  }
+
+  void writeTensor(const Tensor &tensor, StringRef name) {
+    using namespace field::tensor;
+    const detail::TensorData::Form &form = tensor.data().form;
+    out.raw(form.otherFields);
+    for (int64_t dim : tensor.dims())
+      out.integer(Dims, dim);
+    out.integer(DataType, static_cast<int64_t>(tensor.elementType()));
+    out.text(Name, name);
+    for (const std::string &value : tensor.strings())
+      out.bytes(StringData, value);
+    if (tensor.elementType() == ElementType::String || form.field == 0)
+      return;
+    if (layout && tensor.byteSize() >= externalThreshold && (tensor.isReadable() || form.field == RawData))
+      return writeExternal(tensor);
+    out.contents(form.field, form.varints ? form.varints : tensor);
+    if (form.wasExternal)
+      out.integer(DataLocation, 0); // As `onnx.load` leaves it.
+  }
+
+  void writeSparse(const SparseTensor &sparse, StringRef name) {
+    // ONNX's own loader does not look for the external data of sparse tensors.
+    DataLayout *const outer = std::exchange(layout, nullptr);
+    out.raw(sparse.otherFields);
+    out.message(field::sparse::Values, [&] { writeTensor(sparse.values, name); });
+    if (sparse.indices)
+      out.message(field::sparse::Indices, [&] { writeTensor(sparse.indices, sparse.indices.data().form.name); });
+    for (int64_t dim : sparse.dims)
+      out.integer(field::sparse::Dims, dim);
+    layout = outer;
+  }
+
+  void writeAttribute(const detail::AttributeData &data) {
+    out.raw(data.otherFields);
+    out.text(field::attribute::Name, data.name);
+    if (const unsigned number = field::ofAttributeKind[static_cast<int>(data.kind)]; data.statesValue) {
+      for (int64_t value : data.ints)
+        out.integer(number, value);
+      for (float value : data.floats)
+        out.real(number, value);
+      for (const std::string &value : llvm::concat<const std::string>(data.strings, data.encodedTypes))
+        out.bytes(number, value);
+      for (const Tensor &value : data.tensors)
+        out.message(number, [&] { writeTensor(value, value.data().form.name); });
+      for (const SparseTensor &value : data.sparseTensors)
+        out.message(number, [&] { writeSparse(value, value.values.data().form.name); });
+      for (const Graph *value : data.graphs)
+        out.message(number, [&] { writeGraph(impl(*value)); });
+    }
+    if (data.statesKind)
+      out.integer(field::attribute::Type, static_cast<int>(data.kind));
+    out.text(field::attribute::Reference, data.reference);
+  }
+
+  void writeNodes(unsigned number, const GraphImpl &graph) {
+    for (const Node &node : graph.nodes())
+      out.message(number, [&] { writeNode(impl(node)); });
+  }
+
+  void writeValueInfos(unsigned number, const GraphImpl &graph) {
+    for (const auto &[name, statement] : valueInfos(graph))
+      writeInfo(number, name, *statement);
+  }
+
+  void writeGraph(const GraphImpl &graph) {
+    using namespace field::graph;
+    out.raw(graph.otherFields);
+    writeNodes(field::graph::Node, graph);
+    out.text(Name, graph.name);
+    for (const Value *value : graph.Graph::initializers())
+      if (const auto &sparse = impl(*value).sparse)
+        out.message(SparseInitializer, [&] { writeSparse(*sparse, value->name()); });
+      else
+        out.message(Initializer, [&] { writeTensor(value->initializer(), value->name()); });
+    for (const Value *input : graph.inputs)
+      writeInfo(Input, input->name(), *impl(*input).asInput);
+    for (auto [output, slot] : llvm::zip(graph.outputs(), graph.slots))
+      writeInfo(Output, output->name(), *slot.statement);
+    writeValueInfos(ValueInfo, graph);
+    for (const onnxopt::Annotation &annotation : graph.annotations)
+      out.message(field::graph::Annotation, [&] {
+        out.raw(annotation.otherFields);
+        Value *const *value = &graph.annotated.operands[annotation.firstOperand];
+        out.bytes(field::annotation::TensorName, (*value)->name());
+        for (StringRef key : annotation.keys)
+          writeEntry(field::annotation::Parameters, key, (*++value)->name());
+      });
+  }
+
+  void writeFunction(const FunctionImpl &function) {
+    using namespace field::function;
+    out.raw(function.otherFields);
+    out.text(Name, function.name);
+    for (const Value *input : function.body->inputs)
+      out.bytes(Input, input->name());
+    for (const Value *output : function.body->outputs())
+      out.bytes(Output, output->name());
+    for (StringRef parameter : function.parameters)
+      out.bytes(field::function::Attribute, parameter);
+    writeNodes(field::function::Node, *function.body);
+    writeOpsets(OpsetImport, function.opsets);
+    out.text(Domain, function.domain);
+    for (const onnxopt::Attribute &attribute : function.defaultsHolder->attributes)
+      out.message(AttributeProto, [&] { writeAttribute(attribute.data()); });
+    writeValueInfos(ValueInfo, *function.body);
+    out.text(Overload, function.overload);
+  }
+
+  DataLayout *layout;
+};
+
+} // namespace
+
+wire::Encoder encodeModel(const Model &model, DataLayout *layout) {
+  model.settleNames();
+  Writer writer(layout);
+  writer.writeModel(impl(model));
+  return std::move(writer.out);
+}
+
+std::string encodeLoneNode(const Node &node) {
+  Writer writer;
+  writer.writeNode(impl(node), true);
+  return writer.out.str();
+}
+
+std::string encodeLoneNodeModel(const Node &node, ArrayRef<Type> operandTypes, int64_t opset, int64_t irVersion) {
+  Writer writer;
+  writer.out.integer(field::model::IrVersion, irVersion);
+  writer.out.message(field::model::Graph, [&] {
+    writer.out.message(field::graph::Node, [&] { writer.writeNode(impl(node), true); });
+    writer.out.text(field::graph::Name, "node");
+    Statement statement;
+    statement.typeChanged = true;
+    for (auto [index, result] : llvm::enumerate(node.results()))
+      if (result)
+        writer.writeInfo(field::graph::Output, "o" + std::to_string(index), statement);
+    for (auto [index, type] : llvm::enumerate(operandTypes))
+      if ((statement.type = type).isKnown())
+        writer.writeInfo(field::graph::Input, "i" + std::to_string(index), statement);
+  });
+  writer.writeOpsets(field::model::OpsetImport, OpsetEntry{node.domain(), opset, {}});
+  return writer.out.str();
+}
+
+} // namespace onnxopt

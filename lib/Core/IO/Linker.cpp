@@ -1,0 +1,203 @@
+#include "IO/Linker.h"
+
+#include "IO/Wire.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+namespace onnxopt {
+
+using wire::BadModel;
+
+namespace {
+
+struct Scope {
+  explicit Scope(const Scope *outer) : outer(outer) {}
+  ValueImpl *find(StringRef name) const {
+    ValueImpl *value = values.lookup(name);
+    return value || !outer ? value : outer->find(name);
+  }
+
+  const Scope *outer;
+  llvm::DenseMap<StringRef, ValueImpl *> values;
+};
+
+/// Moves each producer in front of its first reader, and leaves all other order as it is.
+void sortNodes(GraphImpl &graph) {
+  enum class State : uint8_t { Unseen, Open, Placed };
+  llvm::DenseMap<Node *, State> states;
+  std::vector<NodeImpl *> sorted, stack;
+  for (Node &root : graph.nodes())
+    for (stack.push_back(&impl(root)); !stack.empty();) {
+      NodeImpl *node = stack.back();
+      const State state = states.lookup(node);
+      if (state != State::Unseen) {
+        if (state == State::Open)
+          sorted.push_back(node);
+        states[node] = State::Placed;
+        stack.pop_back();
+        continue;
+      }
+      states[node] = State::Open;
+      const auto firstRead = static_cast<ptrdiff_t>(stack.size());
+      node->forEachRead([&](Value &read) {
+        if (!read.producer() || &read.graph() != &graph)
+          return;
+        if (states.lookup(read.producer()) == State::Open)
+          throw BadModel("the graph has a cycle: " + node->describe() + " reads " + quote(read.name()) +
+                         ", which depends on it");
+        stack.push_back(impl(read).producer);
+      });
+      std::reverse(stack.begin() + firstRead, stack.end());
+    }
+  for (NodeImpl *node : sorted) {
+    graph.unlink(*node);
+    graph.link(*node, nullptr);
+  }
+}
+
+class GraphLinker {
+public:
+  GraphLinker(GraphImpl &graph, NameTable &table, const Scope *outer)
+      : graph(graph), table(table), names(std::move(table[&graph])), scope(outer) {}
+
+  void run() {
+    define();
+    resolveOperands();
+    for (auto &[name, statement] : names->outputs)
+      graph.addOutput(resolve(name, [] { return "an output"; }), {statement, name});
+    attachStatements();
+    attachAnnotations();
+    for (NodeImpl *node : names->pinned) {
+      keep(*node);
+      node->forEachRead([](Value &read) { keep(read); });
+    }
+  }
+
+private:
+  void declare(ValueImpl &value) {
+    value.origin = value.name;
+    if (!scope.values.try_emplace(value.name, &value).second)
+      throw BadModel(quote(value.name) + " is defined twice in graph " + quote(graph.name));
+  }
+
+  void define() {
+    scope.values.reserve(graph.size + graph.initializers.size());
+    for (ValueImpl *initializer : graph.initializers)
+      declare(*initializer);
+    for (auto &[name, statement] : names->inputs) {
+      ValueImpl *input = scope.values.lookup(name);
+      if (!input || input->input)
+        declare(*(input = &graph.addValue(name)));
+      input->input = true;
+      input->asInput = statement;
+      graph.inputs.push_back(input);
+    }
+    for (Node &node : graph.nodes())
+      for (Value *result : node.results())
+        if (result)
+          declare(impl(*result));
+  }
+
+  ValueImpl &resolve(StringRef name, function_ref<std::string()> reader) const {
+    if (ValueImpl *value = scope.find(name))
+      return *value;
+    std::vector<std::string> known;
+    for (const Scope *each = &scope; each; each = each->outer)
+      for (StringRef candidate : each->values.keys())
+        known.push_back(candidate.str());
+    llvm::sort(known);
+    throw BadModel(reader() + " reads " + quote(name) + ", which is not defined" + didYouMean(name, known));
+  }
+
+  void resolveOperands() {
+    const StringRef *name = names->operands.data();
+    bool sorted = true;
+    for (NodeImpl *node = graph.first; node; node = node->following) {
+      // In a nested graph, a name that is only defined further down means the outer one, if there is one.
+      for (unsigned i = 0; i < node->operands.size(); ++i, ++name) {
+        if (name->empty())
+          continue;
+        ValueImpl *value = &resolve(*name, [&] { return node->describe(); });
+        if (isLate(*value, *node) && scope.outer && scope.outer->find(*name))
+          value = scope.outer->find(*name);
+        node->setOperand(i, value);
+      }
+      for (Graph *body : node->bodies())
+        GraphLinker(impl(*body), table, &scope).run();
+      node->forEachRead([&](Value &read) { sorted &= !isLate(impl(read), *node); });
+    }
+    if (!sorted)
+      sortNodes(graph);
+  }
+
+  bool isLate(const ValueImpl &value, const NodeImpl &reader) const {
+    return value.graph == &graph && value.producer && !value.producer->isBefore(reader);
+  }
+
+  void attachStatements() {
+    for (auto &[name, statement] : names->infos) {
+      ValueImpl *value = scope.values.lookup(name);
+      if (value && !value->info)
+        value->info = statement;
+      else
+        graph.orphans.emplace_back(name, statement);
+    }
+  }
+
+  void attachAnnotations() {
+    for (GraphNames::Annotated &entry : names->annotations) {
+      if (!llvm::all_of(entry.names, [&](StringRef name) { return scope.find(name); })) {
+        graph.otherFields = graph.model.save((graph.otherFields + entry.encoded).str());
+        continue;
+      }
+      entry.annotation.firstOperand = graph.annotated.operands.size();
+      graph.annotations.push_back(entry.annotation);
+      for (StringRef name : entry.names)
+        graph.annotated.addOperand(scope.find(name));
+    }
+  }
+
+  GraphImpl &graph;
+  NameTable &table;
+  std::unique_ptr<GraphNames> names;
+  Scope scope;
+};
+
+/// How deeply graphs and calls nest below `graph`. A depth of 0 in `known` marks a function that is being measured.
+unsigned depthOf(const Graph &graph, unsigned above, llvm::DenseMap<const Function *, unsigned> &known) {
+  unsigned depth = 0;
+  for (Node &node : graph.nodes()) {
+    if (above + depth > maxNesting)
+      break;
+    for (Graph *body : node.bodies())
+      depth = std::max(depth, depthOf(*body, above + 1, known));
+    const Function *callee = node.callee();
+    if (!callee)
+      continue;
+    if (known.try_emplace(callee, 0).second) {
+      const unsigned below = depthOf(callee->body(), above + 1, known);
+      known[callee] = below;
+    }
+    if (known[callee] == 0)
+      throw BadModel("function " + quote(node.qualifiedOpType()) + " calls itself");
+    depth = std::max(depth, known[callee]);
+  }
+  if (above + depth > maxNesting)
+    throw BadModel("graphs and function calls nest more than " + Twine(maxNesting) + " deep");
+  return depth + 1;
+}
+
+} // namespace
+
+void linkGraph(GraphImpl &root, NameTable &names) { GraphLinker(root, names, nullptr).run(); }
+
+void checkCalls(const Model &model) {
+  llvm::DenseMap<const Function *, unsigned> known;
+  for (const Function *function : model.functions())
+    depthOf(function->body(), 0, known);
+  if (!known.empty() || !model.functions().empty())
+    depthOf(model.graph(), 0, known);
+}
+
+} // namespace onnxopt

@@ -1,0 +1,142 @@
+#include "IO/Text.h"
+#include "IR/Impl.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/util/json_util.h>
+#include <llvm/Support/Regex.h>
+#include <onnx/defs/parser.h>
+
+namespace onnxopt {
+
+namespace protobuf = google::protobuf;
+
+namespace {
+
+std::string locate(StringRef path, StringRef text, size_t offset) {
+  const StringRef before = text.take_front(offset);
+  return (path + ":" + Twine(before.count('\n') + 1) + ":" + Twine(before.size() - before.rfind('\n'))).str();
+}
+
+/// libonnx's parser recurses without bound, and takes a NUL for the end.
+Error checkNesting(StringRef text, StringRef path) {
+  int depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '#')
+      at = std::min(text.find('\n', at), text.size());
+    else if (c == '"')
+      for (++at; at < text.size() && text[at] != '"'; ++at)
+        at += text[at] == '\\' ? 1 : 0;
+    else if (c == '\0')
+      return failAt(locate(path, text, at), "unexpected NUL; text models are UTF-8");
+    else if (c == ')' || c == '}')
+      depth = std::max(depth - 1, 0);
+    else if ((c == '(' || c == '{') && ++depth > static_cast<int>(2 * maxNesting))
+      return failAt(locate(path, text, at), "brackets nest more than " + Twine(2 * maxNesting) + " deep");
+  }
+  return Error::success();
+}
+
+/// For `alpha: float = 2` the parser sets both `f` and `i`, which the checker refuses.
+template <typename Nodes> void dropStrayIntegers(Nodes &nodes) {
+  for (onnx::NodeProto &node : nodes)
+    for (onnx::AttributeProto &attribute : *node.mutable_attribute()) {
+      if (attribute.type() == onnx::AttributeProto::FLOAT)
+        attribute.clear_i();
+      if (attribute.has_g())
+        dropStrayIntegers(*attribute.mutable_g()->mutable_node());
+    }
+}
+
+struct SyntaxParser : onnx::OnnxParser {
+  using OnnxParser::OnnxParser;
+  size_t offset() const { return next_ - start_; }
+};
+
+Error parseSyntax(StringRef text, StringRef path, onnx::ModelProto &model) {
+  if (Error error = checkNesting(text, path))
+    return error;
+  const std::string terminated = text.str();
+  SyntaxParser parser(terminated.c_str());
+  try {
+    if (const auto status = parser.Parse(model); !status.IsOK()) {
+      const bool elided = text.drop_front(parser.offset()).starts_with("...");
+      return failAt(locate(path, text, parser.offset()), StringRef(status.ErrorMessage()).rsplit('\n').second,
+                    elided ? "a dump leaves large tensors out; write the whole text with -o FILE.onnxtxt" : "");
+    }
+  } catch (const std::logic_error &) {
+    return failAt(locate(path, text, parser.offset()), "the number is invalid, out of range or subnormal");
+  }
+  dropStrayIntegers(*model.mutable_graph()->mutable_node());
+  for (onnx::FunctionProto &function : *model.mutable_functions()) {
+    dropStrayIntegers(*function.mutable_node());
+    for (onnx::AttributeProto &attribute : *function.mutable_attribute_proto())
+      if (attribute.type() == onnx::AttributeProto::FLOAT)
+        attribute.clear_i();
+  }
+  return Error::success();
+}
+
+Error parseTextProto(StringRef text, StringRef path, onnx::ModelProto &model) {
+  struct FirstError : protobuf::io::ErrorCollector {
+    void RecordError(int line, int column, absl::string_view what) override {
+      if (!message.empty())
+        return;
+      position = ":" + std::to_string(line + 1) + ":" + std::to_string(column + 1);
+      message = what;
+    }
+    std::string position, message;
+  } first;
+  protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&first);
+  parser.SetRecursionLimit(4 * maxNesting);
+  if (!parser.ParseFromString(std::string_view(text), &model))
+    return failAt(path.str() + first.position, first.message);
+  return Error::success();
+}
+
+Error parseJson(StringRef text, StringRef path, onnx::ModelProto &model) {
+  const absl::Status status = protobuf::util::JsonStringToMessage(std::string_view(text), &model);
+  if (status.ok())
+    return Error::success();
+  // Protobuf pads its messages with a varying number of spaces, which the pattern allows for.
+  SmallVector<StringRef> groups;
+  const StringRef message = status.message();
+  if (llvm::Regex("near +([0-9]+:[0-9]+) +\\(offset +[0-9]+\\): +(.*)").match(message, &groups))
+    return failAt((path + ":" + groups[1]).str(), "invalid JSON model: " + groups[2]);
+  return failAt(path, message);
+}
+
+} // namespace
+
+Expected<std::string> textToBinary(StringRef text, Format format, StringRef path) {
+  text.consume_front("\xEF\xBB\xBF");
+  onnx::ModelProto model;
+  const auto parse = format == Format::Text ? parseSyntax : format == Format::Json ? parseJson : parseTextProto;
+  if (Error error = parse(text, path, model))
+    return error;
+  return model.SerializeAsString();
+}
+
+Expected<std::string> binaryToText(StringRef binary, Format format) {
+  onnx::ModelProto model;
+  std::string text;
+  if (!model.ParseFromString(std::string_view(binary)))
+    return fail("protobuf cannot hold this model", "write it as .onnx");
+  if (format == Format::TextProto) {
+    protobuf::TextFormat::Printer printer;
+    printer.SetHideUnknownFields(true); // They have no names, so they could not be read back.
+    if (!printer.PrintToString(model, &text))
+      return fail("protobuf cannot print this model", "write it as .onnx");
+    return text;
+  }
+  protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.preserve_proto_field_names = true;
+  if (const absl::Status status = protobuf::util::MessageToJsonString(model, &text, options); !status.ok())
+    return fail("JSON cannot hold this model: " + StringRef(status.message()), "write it as .onnx");
+  return text;
+}
+
+} // namespace onnxopt

@@ -1,0 +1,281 @@
+// Edits of nodes and values. Those of a model's interface and declarations are in EditorInterface.cpp.
+#include "onnxopt/IR/Editor.h"
+
+#include "IR/Cloner.h"
+#include "IR/Journal.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
+
+namespace onnxopt {
+namespace {
+
+SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &body, ArrayRef<Value *> arguments) {
+  for (auto [index, input] : llvm::enumerate(body.inputs()))
+    cloner.map(*input, index < arguments.size() ? arguments[index] : nullptr);
+  for (Value *initializer : body.initializers()) {
+    if (initializer->isInput() && cloner.lookup(initializer))
+      continue;
+    if (journal.graph->owner && initializer->initializer())
+      cloner.map(*initializer, Editor(journal).constant(initializer->initializer()));
+    else if (journal.graph->owner)
+      journal.refusal = "a function cannot hold a sparse initializer";
+    else
+      journal.noteNew(cloner.cloneInitializer(*initializer, *journal.graph));
+  }
+  for (Node &node : body.nodes()) {
+    NodeImpl &copy = *cloner.clone(node, *journal.graph);
+    // What a body states may hold only in one iteration, or be as stale as the branch was unreachable.
+    for (Value *result : copy.results)
+      if (result && impl(*result).info && copy.Node::domain().empty())
+        impl(*result).info = nullptr;
+    journal.insert(copy);
+  }
+  return llvm::map_to_vector(body.outputs(), [&](Value *output) { return cloner.lookup(output); });
+}
+
+/// The nodes that this rewrite made to compute `value`.
+llvm::SmallPtrSet<const Node *, 8> newProducers(const Journal &journal, Value &value) {
+  llvm::SmallPtrSet<const Node *, 8> nodes;
+  SmallVector<Value *> pending = {&value};
+  while (!pending.empty()) {
+    Value *each = pending.pop_back_val();
+    if (journal.isNew(*each) && each->producer() && nodes.insert(each->producer()).second)
+      each->producer()->forEachRead([&](Value &read) { pending.push_back(&read); });
+  }
+  return nodes;
+}
+
+void inherit(Journal &journal, const ValueImpl &from, ValueImpl &to) {
+  if (!journal.isNew(to) || !to.origin.empty())
+    return;
+  if (!from.input && !from.isOutput())
+    to.name = from.name;
+  to.origin = from.origin;
+  if (to.producer && !to.info && to.graph == from.graph)
+    to.info = from.info;
+  if (to.producer && from.producer && to.producer->name.empty() && to.producer->otherFields.empty()) {
+    to.producer->name = from.producer->name;
+    to.producer->otherFields = from.producer->otherFields;
+  }
+}
+
+/// A value in the graph of `output` that holds what `to` does and can bear the output's name.
+Value *bearerFor(Journal &journal, const Value &output, Value &to) {
+  Editor editor(journal);
+  if (!editor.needsIdentity(output, to))
+    return &to;
+  const auto position = std::pair(journal.graph, journal.before);
+  editor.insertAtEnd(output.graph());
+  if (output.producer())
+    editor.insertBefore(*output.producer());
+  Value *bearer = &to;
+  const bool isFreshConstant = to.initializer() && journal.isNew(to) && !to.isOutput();
+  // Before opset 9 Constant has only real types, so there the initializer itself is the output.
+  if (isFreshConstant && editor.opset() >= 9)
+    bearer = editor.create("Constant", {}, Attribute::ofTensor("value", to.initializer()));
+  else if (!isFreshConstant || &to.graph() != &output.graph())
+    bearer = editor.create("Identity", &to);
+  std::tie(journal.graph, journal.before) = position;
+  return bearer;
+}
+
+} // namespace
+
+Model &Editor::model() const { return journal.model; }
+Graph &Editor::graph() const { return *journal.graph; }
+
+void Editor::insertBefore(Node &node) {
+  journal.graph = impl(node).graph;
+  journal.before = &impl(node);
+}
+
+void Editor::insertAtEnd(Graph &graph) {
+  journal.graph = &impl(graph);
+  journal.before = nullptr;
+}
+
+Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> operands,
+                         ArrayRef<Attribute> attributes, size_t numResults) {
+  if (graph().opset(canonicalDomain(domain)) == 0)
+    journal.refusal = "the domain " + quote(domain.empty() ? "ai.onnx" : domain) + " is not imported";
+  auto *node = new NodeImpl;
+  node->graph = journal.graph;
+  node->domain = journal.model.save(domain);
+  node->opType = journal.model.save(opType);
+  while (!operands.empty() && !operands.back())
+    operands = operands.drop_back();
+  for (Value *operand : operands)
+    node->addOperand(operand);
+  for (const Attribute &attribute : attributes)
+    node->attributes.push_back(Cloner(journal.model).adopt(attribute, *node));
+  for (size_t i = 0; i < numResults; ++i)
+    node->addResult();
+  journal.insert(*node);
+  return *node;
+}
+
+Value *Editor::create(StringRef opType, ArrayRef<Value *> operands, ArrayRef<Attribute> attributes) {
+  return createNode("", opType, operands, attributes).result();
+}
+
+Node &Editor::recreate(const Node &node, ArrayRef<Value *> operands, ArrayRef<Attribute> changes,
+                       ArrayRef<StringRef> dropped) {
+  SmallVector<Attribute> attributes;
+  for (const Attribute &attribute : node.attributes())
+    if (!llvm::is_contained(dropped, attribute.name()) &&
+        llvm::none_of(changes, [&](const Attribute &change) { return change.name() == attribute.name(); }))
+      attributes.push_back(attribute);
+  llvm::append_range(attributes, changes);
+  NodeImpl &copy = impl(createNode(node.domain(), node.opType(), operands, attributes, node.results().size()));
+  copy.overload = node.overload();
+  for (auto [old, result] : llvm::zip(node.results(), copy.results))
+    if (!old) {
+      journal.graph->values.emplace_back(&impl(*result)); // The journal may still point to it.
+      result = nullptr;
+    }
+  return copy;
+}
+
+Value *Editor::constant(const Tensor &tensor) {
+  if (journal.graph->owner)
+    return create("Constant", {}, Attribute::ofTensor("value", tensor));
+  ValueImpl &value = journal.graph->addValue("");
+  value.tensor = tensor;
+  journal.graph->listInitializer(value);
+  journal.noteNew(value);
+  return &value;
+}
+
+SmallVector<Value *> Editor::inlineGraph(const Graph &body, ArrayRef<Value *> arguments) {
+  Cloner cloner(journal.model);
+  return inlineWith(journal, cloner, body, arguments);
+}
+
+SmallVector<Value *> Editor::inlineCall(const Node &call) {
+  Cloner cloner(journal.model, &call);
+  return inlineWith(journal, cloner, call.callee()->body(), call.operands());
+}
+
+bool Editor::needsIdentity(const Value &from, const Value &to) const {
+  return from.isOutput() && (!to.producer() || &to.graph() != &from.graph() || to.isOutput() || to.isKept());
+}
+
+void Editor::replace(Value &from, Value &to) {
+  if (&from == &to)
+    return;
+  journal.guard(from);
+  // An output that captures a value from an outer graph is no reason to rename that value.
+  const bool ownsOutput = from.isOutput() && llvm::any_of(from.uses(), [&](const Use &use) {
+                            return use.isOutput() && &use.graph() == &from.graph();
+                          });
+  if (ownsOutput && from.isInput() && from.graph().isMain())
+    journal.refusal = quote(from.name()) + " is both an input and an output";
+  inherit(journal, impl(from), impl(to));
+  Value *bearer = ownsOutput ? bearerFor(journal, from, to) : &to;
+  if (ownsOutput) {
+    journal.assign(impl(*bearer).name, from.name());
+    inherit(journal, impl(from), impl(*bearer));
+  }
+  // Readers share the Constant that an output needs, rather than have the data twice.
+  Value &target = bearer->producer() && bearer->producer()->operands().empty() ? *bearer : to;
+  const bool readByNew = llvm::any_of(from.uses(), [&](const Use &use) {
+    return use.user() && use.user()->result() && journal.isNew(*use.user()->result());
+  });
+  const auto exempt = readByNew ? newProducers(journal, to) : llvm::SmallPtrSet<const Node *, 8>();
+  for (const Use &use : SmallVector<Use>(from.uses())) {
+    NodeImpl &holder = NodeImpl::holderOf(use);
+    if (exempt.contains(&holder))
+      continue;
+    Value &value = use.isOutput() ? *bearer : target;
+    journal.defineBefore(value, holder);
+    journal.redirect(holder, use.index(), &value);
+    if (use.user())
+      journal.edits.rewired.push_back(&holder);
+  }
+  journal.edits.replaced.emplace_back(&from, &target);
+}
+
+void Editor::replace(Node &node, ArrayRef<Value *> results) {
+  journal.guard(node);
+  for (auto [index, result] : llvm::enumerate(node.results())) {
+    if (!result || !result->isUsed())
+      continue;
+    if (index < results.size() && results[index])
+      replace(*result, *results[index]);
+    else
+      journal.refusal = "nothing takes the place of " + quote(result->name());
+  }
+  if (!node.isUsed())
+    journal.erase(impl(node));
+}
+
+void Editor::setOperand(Node &node, unsigned index, Value *value) {
+  journal.guard(node);
+  if (index >= node.operands().size()) {
+    SmallVector<Value *> operands(node.operands());
+    operands.resize(index + 1);
+    journal.setOperands(impl(node), operands);
+  }
+  if (value)
+    journal.defineBefore(*value, impl(node));
+  journal.redirect(impl(node), index, value);
+  journal.assign<const void *>(impl(node).operatorCache, nullptr);
+  journal.edits.altered.push_back(&node);
+}
+
+void Editor::setAttribute(Node &node, const Attribute &attribute) {
+  journal.guard(node);
+  const Attribute *old = node.attribute(attribute.name());
+  if (!attribute.graphs().empty() || (old && !old->graphs().empty())) {
+    journal.fault = "a graph cannot be set in place; recreate the node";
+    return;
+  }
+  auto attributes = impl(node).attributes;
+  if (old)
+    attributes[old - node.attributes().begin()] = attribute;
+  else
+    attributes.push_back(attribute);
+  journal.assign(impl(node).attributes, std::move(attributes));
+  journal.assign<const void *>(impl(node).operatorCache, nullptr);
+  journal.edits.altered.push_back(&node);
+}
+
+void Editor::truncateResults(Node &node, size_t count) {
+  journal.guard(node);
+  for (NodeImpl &self = impl(node); self.results.size() > count;) {
+    Value *result = self.results.pop_back_val();
+    if (result && result->isUsed())
+      journal.fault = quote(result->name()) + " is still used";
+    // The graph keeps the value alive, and gives it back on undo.
+    auto &owner = self.graph->values.emplace_back(static_cast<ValueImpl *>(result));
+    journal.onUndo([&self, index = &owner - self.graph->values.data()] {
+      self.results.push_back(self.graph->values[index].release());
+    });
+  }
+  journal.edits.rewired.push_back(&node);
+}
+
+void Editor::eraseOutput(Graph &body, size_t index) {
+  SmallVector<Value *> outputs(body.outputs());
+  outputs.erase(outputs.begin() + index);
+  auto slots = impl(body).slots;
+  slots.erase(slots.begin() + static_cast<ptrdiff_t>(index));
+  journal.setOperands(impl(body).sink, outputs);
+  journal.assign(impl(body).slots, std::move(slots));
+  journal.assign<const void *>(impl(body).parent->operatorCache, nullptr);
+}
+
+void Editor::erase(Node &node) { journal.erase(impl(node)); }
+
+int64_t Editor::nodeGrowth() {
+  journal.sweep();
+  return journal.edits.nodeGrowth;
+}
+
+int64_t Editor::byteGrowth() {
+  journal.sweep();
+  return journal.edits.byteGrowth;
+}
+
+} // namespace onnxopt

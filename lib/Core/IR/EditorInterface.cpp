@@ -1,0 +1,193 @@
+// Edits of what a model declares: its interface, stated types, functions, opset imports and annotations.
+#include "onnxopt/IR/Editor.h"
+
+#include "IR/Journal.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLExtras.h>
+
+namespace onnxopt {
+namespace {
+
+StatementRef restated(const StatementRef &old, const Type &type, bool trusted = false) {
+  if (old && old->type.saysSameAs(type) && (old->trusted || !trusted))
+    return old;
+  auto statement = old ? std::make_shared<Statement>(*old) : std::make_shared<Statement>();
+  statement->type = type;
+  statement->typeChanged = true;
+  statement->trusted = trusted;
+  return statement;
+}
+
+void update(Journal &journal, StatementRef &place, StatementRef statement) {
+  if (place != statement)
+    journal.assign(place, std::move(statement));
+}
+
+void rename(Journal &journal, Value &value, StringRef name) {
+  if (value.name() == name)
+    return;
+  journal.guard(value);
+  journal.assign(impl(value).name, journal.model.save(name));
+}
+
+/// Makes a new input, which the readers of `value` read from now on.
+ValueImpl &cutOff(Journal &journal, Value &value) {
+  journal.guard(value);
+  ValueImpl &input = journal.model.main->addValue(value.name());
+  input.origin = value.origin();
+  input.asInput = impl(value).info;
+  for (const Use &use : SmallVector<Use>(value.uses()))
+    journal.redirect(NodeImpl::holderOf(use), use.index(), &input);
+  return input;
+}
+
+void setInputs(Journal &journal, ArrayRef<Editor::Port> ports, llvm::DenseMap<Value *, Value *> &cuts) {
+  GraphImpl &graph = *journal.model.main;
+  std::vector<Value *> inputs;
+  for (const Editor::Port &port : ports) {
+    ValueImpl &input = port.value->isInput() ? impl(*port.value) : cutOff(journal, *port.value);
+    cuts[port.value] = &input;
+    inputs.push_back(&input);
+    rename(journal, input, port.name);
+    if (port.type.isKnown() || !input.asInput)
+      update(journal, input.asInput, restated(input.asInput, port.type));
+  }
+  if (inputs == graph.inputs)
+    return;
+  for (Value *input : graph.inputs)
+    journal.assign(impl(*input).input, false);
+  for (Value *input : inputs)
+    journal.assign(impl(*input).input, true);
+  const bool madeConstants =
+      llvm::any_of(graph.inputs, [](Value *old) { return !old->isInput() && old->isInitializer(); });
+  if (madeConstants && journal.model.irVersion < 4)
+    journal.assign<int64_t>(journal.model.irVersion, 4);
+  journal.assign(graph.inputs, std::move(inputs));
+}
+
+void setOutputs(Journal &journal, ArrayRef<Editor::Port> ports, const llvm::DenseMap<Value *, Value *> &cuts) {
+  GraphImpl &graph = *journal.model.main;
+  llvm::DenseMap<Value *, OutputSlot> oldSlots;
+  for (auto [value, slot] : llvm::zip(graph.outputs(), graph.slots))
+    oldSlots.try_emplace(value, slot);
+  std::vector<Value *> outputs;
+  std::vector<OutputSlot> slots;
+  llvm::DenseSet<Value *> named;
+  for (const Editor::Port &port : ports) {
+    Value *value = cuts.lookup_or(port.value, port.value);
+    OutputSlot slot = oldSlots.lookup_or(value, OutputSlot{impl(*value).info, value->origin()});
+    if (port.type.isKnown() || !slot.statement)
+      slot.statement = restated(slot.statement, port.type);
+    if ((value->isInput() || !named.insert(value).second) && value->name() != port.name)
+      value = Editor(journal).create("Identity", value);
+    rename(journal, *value, port.name);
+    outputs.push_back(value);
+    slots.push_back(std::move(slot));
+  }
+  auto sameStatement = [](const OutputSlot &a, const OutputSlot &b) { return a.statement == b.statement; };
+  if (ArrayRef(outputs) == graph.outputs() && llvm::equal(slots, graph.slots, sameStatement))
+    return;
+  journal.setOperands(graph.sink, outputs);
+  journal.assign(graph.slots, std::move(slots));
+}
+
+llvm::DenseSet<const Value *> neededValues(const Graph &graph) {
+  llvm::DenseSet<const Value *> needed(graph.outputs().begin(), graph.outputs().end());
+  for (NodeImpl *node = impl(graph).last; node; node = node->previous)
+    if (node->kept || node->results.empty() ||
+        llvm::any_of(node->results, [&](Value *result) { return result && needed.contains(result); }))
+      node->forEachRead([&](Value &read) { needed.insert(&read); });
+  return needed;
+}
+
+/// An annotation keeps its parameters alive, but not the tensor that it is about.
+void eraseIdleAnnotations(Journal &journal, GraphImpl &graph) {
+  if (graph.annotations.empty())
+    return;
+  const auto needed = neededValues(graph);
+  std::vector<Annotation> annotations;
+  SmallVector<Value *> operands;
+  for (Annotation annotation : graph.annotations) {
+    auto values = ArrayRef(graph.annotated.operands).slice(annotation.firstOperand, annotation.keys.size() + 1);
+    if (!needed.contains(values[0]) && !values[0]->isInput() && !values[0]->isKept())
+      continue;
+    annotation.firstOperand = operands.size();
+    llvm::append_range(operands, values);
+    annotations.push_back(std::move(annotation));
+  }
+  if (annotations.size() == graph.annotations.size())
+    return;
+  journal.setOperands(graph.annotated, operands);
+  journal.assign(graph.annotations, std::move(annotations));
+}
+
+std::vector<OpsetEntry> &opsetsOf(ModelImpl &model, Function *function) {
+  return function ? impl(*function).opsets : model.opsets;
+}
+
+} // namespace
+
+void Editor::setInterface(const std::vector<Port> *inputs, const std::vector<Port> *outputs) {
+  insertAtEnd(model().graph());
+  llvm::DenseMap<Value *, Value *> cuts;
+  if (inputs)
+    setInputs(journal, *inputs, cuts);
+  if (outputs)
+    setOutputs(journal, *outputs, cuts);
+  journal.edits.changedInterface = true;
+}
+
+void Editor::stateType(Value &value, const Type &type, bool trusted) {
+  ValueImpl &self = impl(value);
+  if (self.input && !self.graph->owner) {
+    update(journal, self.asInput, restated(self.asInput, type));
+    if (self.info)
+      update(journal, self.info, restated(self.info, type));
+  } else if (type.isKnown() || (self.info && !self.info->otherFields.empty())) {
+    update(journal, self.info, restated(self.info, type, trusted));
+  } else {
+    update(journal, self.info, nullptr);
+  }
+  journal.edits.changedInterface |= trusted || (self.input && self.graph->isMain());
+}
+
+void Editor::stateOutputType(Graph &graph, size_t index, const Type &type) {
+  StatementRef &place = impl(graph).slots[index].statement;
+  update(journal, place, restated(place, type));
+}
+
+void Editor::eraseUnused(Graph &graph) {
+  eraseIdleAnnotations(journal, impl(graph));
+  for (NodeImpl *node = impl(graph).last; node; node = node->previous)
+    if (!node->kept && !node->results.empty() && !node->isUsed())
+      journal.erase(*node);
+  for (Value *value : graph.initializers())
+    if (!value->isUsed() && !value->isInput() && !value->isKept())
+      journal.erase(impl(*value));
+}
+
+void Editor::erase(Function &function) {
+  journal.edits.byteGrowth -= static_cast<int64_t>(encodedSize(function.body()));
+  journal.assign(impl(function).erased, true);
+}
+
+int64_t Editor::importOpset(StringRef domain, int64_t version) {
+  domain = canonicalDomain(domain);
+  for (Function *scope : {graph().function(), static_cast<Function *>(nullptr)}) {
+    auto opsets = opsetsOf(journal.model, scope);
+    if (llvm::any_of(opsets, [&](const OpsetEntry &entry) { return entry.domain == domain; }))
+      continue;
+    opsets.push_back({journal.model.save(domain), version, {}});
+    journal.assign(opsetsOf(journal.model, scope), std::move(opsets));
+  }
+  return graph().opset(domain);
+}
+
+void Editor::eraseOpset(Function *function, StringRef domain) {
+  auto opsets = opsetsOf(journal.model, function);
+  if (std::erase_if(opsets, [&](const OpsetEntry &entry) { return entry.domain == domain; }) != 0)
+    journal.assign(opsetsOf(journal.model, function), std::move(opsets));
+}
+
+} // namespace onnxopt

@@ -1,0 +1,188 @@
+#include "IR/Impl.h"
+
+#include <algorithm>
+
+namespace onnxopt {
+namespace {
+
+constexpr uint64_t orderGap = uint64_t(1) << 32;
+
+/// Gives `node` an order between its neighbours'. Where there is no room, spreads the nodes that follow, over a
+/// stretch just wide enough to keep the amortized cost logarithmic.
+void assignOrder(NodeImpl &node) {
+  const uint64_t base = node.previous ? node.previous->order : 0;
+  uint64_t count = 1;
+  NodeImpl *end = node.following;
+  for (; end && end->order - base <= count * count; end = end->following)
+    ++count;
+  const uint64_t step = end ? (end->order - base) / (count + 1) : orderGap;
+  uint64_t order = base;
+  for (NodeImpl *each = &node; each != end; each = each->following)
+    each->order = order += step;
+}
+
+void pin(NodeImpl &node) {
+  node.kept = true;
+  for (Value *result : node.results)
+    if (result)
+      impl(*result).kept = true;
+}
+
+void pinAncestors(GraphImpl &graph) {
+  for (NodeImpl *node = graph.parent; node && !node->kept; node = node->graph->parent)
+    pin(*node);
+}
+
+} // namespace
+
+NodeImpl::~NodeImpl() {
+  for (Graph *body : bodies())
+    delete &impl(*body);
+  for (Value *result : results)
+    delete static_cast<ValueImpl *>(result);
+}
+
+void NodeImpl::setOperand(unsigned index, Value *value) {
+  if (operands[index]) {
+    ValueImpl &old = impl(*operands[index]);
+    const Use moved = old.uses.back();
+    old.uses[usePositions[index]] = moved;
+    holderOf(moved).usePositions[moved.index()] = usePositions[index];
+    old.uses.pop_back();
+    old.outputUses -= role == Role::Outputs ? 1 : 0;
+  }
+  operands[index] = value;
+  if (value) {
+    ValueImpl &used = impl(*value);
+    usePositions[index] = used.uses.size();
+    used.uses.emplace_back(this, index);
+    used.outputUses += role == Role::Outputs ? 1 : 0;
+  }
+}
+
+void NodeImpl::addOperand(Value *value) {
+  operands.push_back(nullptr);
+  usePositions.push_back(0);
+  setOperand(operands.size() - 1, value);
+}
+
+void NodeImpl::clearOperands() {
+  for (unsigned i = 0; i < operands.size(); ++i)
+    setOperand(i, nullptr);
+  operands.clear();
+  usePositions.clear();
+}
+
+ValueImpl *NodeImpl::addResult(bool omitted) {
+  ValueImpl *value = omitted ? nullptr : new ValueImpl;
+  results.push_back(value);
+  if (value) {
+    value->graph = graph;
+    value->producer = this;
+    value->id = graph->model.nextValueId++;
+  }
+  return value;
+}
+
+GraphImpl::GraphImpl(ModelImpl &model) : model(model) {
+  sink.role = NodeImpl::Role::Outputs;
+  annotated.role = NodeImpl::Role::Annotations;
+  sink.graph = annotated.graph = this;
+  sink.order = annotated.order = UINT64_MAX;
+}
+
+GraphImpl::~GraphImpl() {
+  while (first)
+    delete std::exchange(first, first->following);
+}
+
+ValueImpl &GraphImpl::addValue(StringRef valueName) {
+  ValueImpl &value = *values.emplace_back(std::make_unique<ValueImpl>());
+  value.name = valueName;
+  value.graph = this;
+  value.id = model.nextValueId++;
+  return value;
+}
+
+void GraphImpl::listInitializer(ValueImpl &value) {
+  if (!std::exchange(value.listed, true))
+    initializers.push_back(&value);
+}
+
+void GraphImpl::addOutput(Value &value, OutputSlot slot) {
+  sink.addOperand(&value);
+  slots.push_back(std::move(slot));
+}
+
+void GraphImpl::link(NodeImpl &node, NodeImpl *before) {
+  node.graph = this;
+  node.following = before;
+  node.previous = before ? before->previous : last;
+  (node.previous ? node.previous->following : first) = &node;
+  (before ? before->previous : last) = &node;
+  ++size;
+  assignOrder(node);
+}
+
+void GraphImpl::unlink(NodeImpl &node) {
+  (node.previous ? node.previous->following : first) = node.following;
+  (node.following ? node.following->previous : last) = node.previous;
+  --size;
+}
+
+ModelImpl::ModelImpl() : arena(std::make_shared<llvm::BumpPtrAllocator>()) {}
+ModelImpl::~ModelImpl() = default;
+
+bool ModelImpl::addFunction(std::unique_ptr<FunctionImpl> function) {
+  FunctionImpl &added = *functions.emplace_back(std::move(function));
+  return functionsByName.try_emplace({canonicalDomain(added.domain), added.name, added.overload}, &added).second;
+}
+
+NodeImpl *ancestorIn(const Graph &graph, NodeImpl &node) {
+  NodeImpl *ancestor = &node;
+  while (ancestor && ancestor->graph != &graph)
+    ancestor = ancestor->graph->parent;
+  return ancestor;
+}
+
+void forEachValue(const Graph &graph, function_ref<void(ValueImpl &)> visit) {
+  for (Value *input : graph.inputs())
+    visit(impl(*input));
+  for (Value *initializer : graph.initializers())
+    if (!initializer->isInput())
+      visit(impl(*initializer));
+  for (Node &node : graph.nodes())
+    for (Value *result : node.results())
+      if (result)
+        visit(impl(*result));
+}
+
+std::vector<std::pair<StringRef, StatementRef>> valueInfos(const Graph &graph) {
+  auto entries = impl(graph).orphans;
+  forEachValue(graph, [&](ValueImpl &value) {
+    if (value.info)
+      entries.emplace_back(value.name, value.info);
+  });
+  std::ranges::stable_sort(entries, {}, [](const auto &entry) { return entry.second->position; });
+  return entries;
+}
+
+void keep(Node &node) {
+  pinAncestors(*impl(node).graph);
+  pin(impl(node));
+  for (Graph *body : node.bodies())
+    body->walk([](Graph &graph) {
+      forEachValue(graph, [](ValueImpl &value) { value.kept = true; });
+      for (Node &inner : graph.nodes())
+        impl(inner).kept = true;
+    });
+}
+
+void keep(Value &value) {
+  impl(value).kept = true;
+  pinAncestors(*impl(value).graph);
+  if (value.producer())
+    pin(impl(*value.producer()));
+}
+
+} // namespace onnxopt

@@ -1,0 +1,180 @@
+// The data behind the public IR classes, and the primitive changes that keep its links consistent.
+//
+// Each part has `otherFields`: the encoded protobuf fields that the IR does not model (doc strings, metadata,
+// fields newer than we are, fields that are present but empty). They are written back first, so a modelled field
+// wins.
+#pragma once
+
+#include "onnxopt/IR/Model.h"
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/Support/Allocator.h>
+#include <llvm/Support/StringSaver.h>
+
+#include <map>
+
+namespace onnxopt {
+
+struct FunctionImpl;
+struct GraphImpl;
+struct ModelImpl;
+struct NodeImpl;
+
+/// Deeper nesting of graphs, types or function calls is refused, so that recursion on it is safe.
+constexpr unsigned maxNesting = 64;
+
+/// A ValueInfoProto less its name.
+struct Statement {
+  Type type;
+  StringRef encodedType; ///< As loaded; holds what `type` does not, such as denotations.
+  StringRef otherFields;
+  bool hadType = false;
+  bool typeChanged = false;
+  bool trusted = false;           ///< The user vouched for it.
+  unsigned position = UINT32_MAX; ///< In the graph's value_info.
+};
+
+using StatementRef = std::shared_ptr<const Statement>;
+
+struct ValueImpl final : Value {
+  StringRef name, origin;
+  GraphImpl *graph = nullptr;
+  NodeImpl *producer = nullptr;
+  SmallVector<Use, 1> uses;
+  Tensor tensor;
+  std::shared_ptr<const SparseTensor> sparse;
+  StatementRef info;    ///< From value_info.
+  StatementRef asInput; ///< From the list of inputs.
+  unsigned id = 0;
+  unsigned outputUses = 0;
+  bool input = false, kept = false, erased = false;
+  bool listed = false; ///< Whether it is in its graph's `initializers`.
+};
+
+struct NodeImpl final : Node {
+  /// A graph's outputs and annotations are the operands of two hidden nodes, so that all uses are alike.
+  enum class Role : uint8_t { Operator, Outputs, Annotations };
+
+  NodeImpl() = default;
+  ~NodeImpl();
+
+  void setOperand(unsigned index, Value *value);
+  void addOperand(Value *value);
+  void clearOperands();
+  /// Makes a result, or with `omitted` an empty slot.
+  ValueImpl *addResult(bool omitted = false);
+  static NodeImpl &holderOf(const Use &use) { return *static_cast<NodeImpl *>(use.slots); }
+
+  StringRef name, domain, opType, overload, otherFields;
+  GraphImpl *graph = nullptr;
+  NodeImpl *previous = nullptr, *following = nullptr;
+  uint64_t order = 0;
+  SmallVector<Value *, 2> operands;
+  SmallVector<unsigned, 2> usePositions; ///< Of each operand, in its value's `uses`.
+  SmallVector<Value *, 1> results;
+  SmallVector<Attribute, 0> attributes;
+  const void *operatorCache = nullptr; ///< Belongs to Ops/.
+  Role role = Role::Operator;
+  bool kept = false, erased = false;
+};
+
+struct OutputSlot {
+  StatementRef statement;
+  StringRef origin;
+};
+
+/// A TensorAnnotation. Its tensor and then each parameter are consecutive operands of the graph's `annotated`.
+struct Annotation {
+  unsigned firstOperand = 0;
+  SmallVector<StringRef, 2> keys;
+  StringRef otherFields;
+};
+
+struct GraphImpl final : Graph {
+  explicit GraphImpl(ModelImpl &model);
+  ~GraphImpl();
+
+  /// An input or initializer that the graph owns; the caller lists it as such.
+  ValueImpl &addValue(StringRef name);
+  void listInitializer(ValueImpl &value);
+  void addOutput(Value &value, OutputSlot slot);
+  /// With a null `before`, appends.
+  void link(NodeImpl &node, NodeImpl *before);
+  /// Leaves `node.following` alone, for iterators that stand on the node.
+  void unlink(NodeImpl &node);
+
+  ModelImpl &model;
+  NodeImpl *parent = nullptr;
+  FunctionImpl *owner = nullptr; ///< Of a function's body.
+  StringRef name, otherFields;
+  NodeImpl *first = nullptr, *last = nullptr;
+  size_t size = 0;
+  std::vector<std::unique_ptr<ValueImpl>> values;
+  std::vector<Value *> inputs;
+  std::vector<ValueImpl *> initializers; ///< Also those that no longer are.
+  NodeImpl sink, annotated;
+  std::vector<OutputSlot> slots;
+  std::vector<Annotation> annotations;
+  std::vector<std::pair<StringRef, StatementRef>> orphans; ///< value_info that no value here owns.
+};
+
+struct OpsetEntry {
+  StringRef domain;
+  int64_t version = 0;
+  StringRef encoded; ///< As loaded; empty once changed.
+};
+
+struct FunctionImpl final : Function {
+  StringRef name, domain, overload, otherFields;
+  std::unique_ptr<GraphImpl> body;
+  std::vector<OpsetEntry> opsets;
+  std::vector<StringRef> parameters;
+  /// Its attributes are the parameters that have defaults.
+  std::unique_ptr<NodeImpl> defaultsHolder;
+  bool erased = false;
+};
+
+struct ModelImpl final : Model {
+  ModelImpl();
+  ~ModelImpl() override;
+
+  /// A copy that lives as long as the model and its clones.
+  StringRef save(StringRef text) { return text.empty() ? StringRef() : llvm::StringSaver(*arena).save(text); }
+  /// False if one of that name is there already.
+  bool addFunction(std::unique_ptr<FunctionImpl> function);
+
+  std::shared_ptr<llvm::BumpPtrAllocator> arena;
+  std::unique_ptr<GraphImpl> main;
+  std::vector<std::unique_ptr<FunctionImpl>> functions;
+  std::map<std::tuple<StringRef, StringRef, StringRef>, FunctionImpl *> functionsByName;
+  std::vector<OpsetEntry> opsets;
+  int64_t irVersion = 0;
+  StringRef otherFields;
+  bool training = false;
+  bool namesSettled = true;
+  unsigned nextValueId = 0;
+  /// The file that the model came from, and those with its external data.
+  std::string sourcePath;
+  uint64_t sourceBytes = 0;
+  std::vector<std::string> dataPaths;
+};
+
+inline ValueImpl &impl(const Value &value) { return static_cast<ValueImpl &>(const_cast<Value &>(value)); }
+inline NodeImpl &impl(const Node &node) { return static_cast<NodeImpl &>(const_cast<Node &>(node)); }
+inline GraphImpl &impl(const Graph &graph) { return static_cast<GraphImpl &>(const_cast<Graph &>(graph)); }
+inline FunctionImpl &impl(const Function &f) { return static_cast<FunctionImpl &>(const_cast<Function &>(f)); }
+inline ModelImpl &impl(const Model &model) { return static_cast<ModelImpl &>(const_cast<Model &>(model)); }
+
+/// "ai.onnx" and "" are one domain.
+inline StringRef canonicalDomain(StringRef domain) { return domain == "ai.onnx" ? "" : domain; }
+/// The node of `graph` that is or holds `node`; null if `node` is outside `graph`.
+NodeImpl *ancestorIn(const Graph &graph, NodeImpl &node);
+/// Visits the inputs, initializers and results of `graph` itself, each once.
+void forEachValue(const Graph &graph, function_ref<void(ValueImpl &)> visit);
+/// The entries of a graph's value_info, in their order.
+std::vector<std::pair<StringRef, StatementRef>> valueInfos(const Graph &graph);
+/// Shields a node and all that it holds, or a value, from rewrites. Nodes around them cannot be replaced either.
+void keep(Node &node);
+void keep(Value &value);
+
+} // namespace onnxopt

@@ -1,0 +1,70 @@
+// Records the primitive edits of a rewrite, so that they can be undone, or reported once they stand.
+#pragma once
+
+#include "IR/Impl.h"
+
+namespace onnxopt {
+
+/// What a committed rewrite did. Nodes in these lists may have been erased by the same rewrite.
+struct Edits {
+  std::vector<Node *> created, erased;
+  std::vector<Node *> rewired; ///< Read other values that hold the same.
+  std::vector<Node *> altered; ///< Compute something else.
+  std::vector<std::pair<Value *, Value *>> replaced;
+  std::vector<Value *> released; ///< Lost a use.
+  bool changedInterface = false; ///< Also set when a trusted type changes.
+  int64_t nodeGrowth = 0, byteGrowth = 0;
+};
+
+class Journal {
+public:
+  explicit Journal(Model &model) : model(impl(model)) {}
+
+  /// Starts a rewrite whose nodes go before `anchor`, or else at the end of the main graph.
+  void begin(Node *anchor);
+  bool hasEdits() const { return !undoLog.empty(); }
+  /// Erases what the edits so far have left unused.
+  void sweep();
+  void rollBack();
+  const Edits &commit();
+
+  /// Why the rewrite must not stand, if so: it touched something kept, or (a fault of the pass) broke the IR.
+  std::string refusal, fault;
+  Edits edits;
+
+  // The primitives.
+  void onUndo(std::function<void()> step) { undoLog.push_back(std::move(step)); }
+  template <typename T> void assign(T &place, T value) {
+    onUndo([&place, old = std::move(place)]() mutable { place = std::move(old); });
+    place = std::move(value);
+  }
+  /// Links a new node at the insertion point.
+  void insert(NodeImpl &node);
+  void noteNew(ValueImpl &initializer);
+  void redirect(NodeImpl &holder, unsigned index, Value *value);
+  void setOperands(NodeImpl &holder, ArrayRef<Value *> values);
+  void erase(NodeImpl &node);
+  void erase(ValueImpl &initializer);
+  /// Moves the producer of `value`, and what that needs, in front of `reader` if it is not yet.
+  void defineBefore(Value &value, NodeImpl &reader);
+  /// Records a refusal if `value` is kept.
+  void guard(const Value &value);
+  void guard(const Node &node);
+  bool isNew(const Value &value) const { return value.id() >= firstNewId; }
+
+  ModelImpl &model;
+  GraphImpl *graph = nullptr;
+  NodeImpl *before = nullptr;
+
+private:
+  void detach(NodeImpl &node);
+  void move(NodeImpl &node, NodeImpl *position);
+
+  std::vector<std::function<void()>> undoLog;
+  std::vector<ValueImpl *> maybeUnused;
+  unsigned firstNewId = 0;
+  /// Erased nodes live as long as the journal, so that pointers to them stay harmless.
+  std::vector<std::unique_ptr<NodeImpl>> graveyard;
+};
+
+} // namespace onnxopt

@@ -1,0 +1,288 @@
+// The ring of dims: canonical form, sums, products, exact division and printing.
+#include "IR/Polynomial.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/MathExtras.h>
+#include <llvm/Support/xxhash.h>
+
+#include <algorithm>
+
+namespace onnxopt {
+
+using namespace detail;
+
+namespace {
+
+/// Larger expressions become unknown, which bounds the cost of every operation.
+constexpr unsigned maxWeight = 96;
+
+uint64_t mix(uint64_t seed, uint64_t value) {
+  seed = (seed ^ value) * 0x9e3779b97f4a7c15ULL;
+  return (seed ^ (seed >> 29)) + 0x632be59bd9b4e019ULL;
+}
+
+bool isInfinite(int64_t bound) { return bound == INT64_MAX || bound == INT64_MIN; }
+bool byHash(const AtomRef &a, const AtomRef &b) { return a->hash < b->hash; }
+
+bool sameFactors(const Term &a, const Term &b) {
+  return llvm::equal(a.factors, b.factors, [](const AtomRef &x, const AtomRef &y) { return sameAtom(*x, *y); });
+}
+
+/// A monomial order, as long division needs: by degree, then lexicographic.
+bool leads(const Term &a, const Term &b) {
+  if (a.factors.size() != b.factors.size())
+    return a.factors.size() > b.factors.size();
+  return std::ranges::lexicographical_compare(a.factors, b.factors, byHash);
+}
+
+std::pair<int64_t, int64_t> boundsOf(const Term &term) {
+  int64_t low = term.coefficient, high = term.coefficient;
+  for (const AtomRef &atom : term.factors)
+    std::tie(low, high) = std::minmax({multiplyBounds(low, atom->low), multiplyBounds(low, atom->high),
+                                       multiplyBounds(high, atom->low), multiplyBounds(high, atom->high)});
+  return {low, high};
+}
+
+SmallVector<Term, 4> allTerms(const Dim &dim) {
+  SmallVector<Term, 4> terms(termsOf(dim));
+  if (offsetOf(dim) != 0)
+    terms.push_back({offsetOf(dim), {}});
+  return terms;
+}
+
+Dim divideTerm(Term dividend, const Term &divisor) {
+  if (dividend.coefficient == INT64_MIN || dividend.coefficient % divisor.coefficient != 0)
+    return {};
+  dividend.coefficient /= divisor.coefficient;
+  for (const AtomRef &factor : divisor.factors) {
+    auto *found = llvm::find_if(dividend.factors, [&](const AtomRef &atom) { return sameAtom(*atom, *factor); });
+    if (found == dividend.factors.end())
+      return {};
+    dividend.factors.erase(found);
+  }
+  return sumOf({dividend}, 0);
+}
+
+std::string spell(const Atom &atom) {
+  static constexpr const char *functions[] = {"", "floordiv", "min", "max", "broadcast"};
+  if (atom.kind == Atom::Symbol)
+    return atom.name.empty() ? "?" : atom.name;
+  std::string left = atom.left.str(), right = atom.right.str();
+  if (atom.kind != Atom::FloorDiv && right < left)
+    std::swap(left, right);
+  return std::string(functions[atom.kind]) + "(" + left + ", " + right + ")";
+}
+
+} // namespace
+
+int64_t detail::addBounds(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  if (isInfinite(a) || isInfinite(b))
+    return isInfinite(a) ? a : b;
+  return llvm::AddOverflow(a, b, sum) ? (a < 0 ? INT64_MIN : INT64_MAX) : sum;
+}
+
+int64_t detail::multiplyBounds(int64_t a, int64_t b) {
+  int64_t result = 0;
+  if (a != 0 && b != 0 && (isInfinite(a) || isInfinite(b) || llvm::MulOverflow(a, b, result)))
+    return (a < 0) == (b < 0) ? INT64_MAX : INT64_MIN;
+  return result;
+}
+
+Dim detail::sumOf(SmallVector<Term, 4> terms, int64_t offset) {
+  llvm::sort(terms, leads);
+  Polynomial sum;
+  for (Term &term : terms) {
+    const bool merges = !sum.terms.empty() && sameFactors(sum.terms.back(), term);
+    if (!term.factors.empty() && !merges) {
+      sum.terms.push_back(std::move(term));
+      continue;
+    }
+    int64_t &total = merges ? sum.terms.back().coefficient : offset;
+    if (llvm::AddOverflow(total, term.coefficient, total))
+      return {};
+  }
+  llvm::erase_if(sum.terms, [](const Term &term) { return term.coefficient == 0; });
+  if (sum.terms.empty())
+    return offset;
+  bool unboundedBelow = false, unboundedAbove = false;
+  for (const Term &term : sum.terms) {
+    auto [low, high] = boundsOf(term);
+    unboundedBelow |= low == INT64_MIN;
+    unboundedAbove |= high == INT64_MAX;
+    sum.low = addBounds(sum.low, low);
+    sum.high = addBounds(sum.high, high);
+    sum.hash = mix(sum.hash, term.coefficient);
+    for (const AtomRef &atom : term.factors) {
+      sum.hash = mix(sum.hash, atom->hash);
+      sum.weight += atom->weight;
+    }
+  }
+  sum.low = unboundedBelow ? INT64_MIN : sum.low;
+  sum.high = unboundedAbove ? INT64_MAX : sum.high;
+  if (sum.weight > maxWeight)
+    return {};
+  return DimAccess::make(std::make_shared<Polynomial>(std::move(sum)), offset);
+}
+
+Dim detail::dimOf(Atom atom) {
+  if (atom.kind == Atom::Symbol) {
+    atom.hash = mix(llvm::xxh3_64bits(atom.name), atom.id);
+  } else {
+    if (atom.kind != Atom::FloorDiv && atom.right.hash() < atom.left.hash())
+      std::swap(atom.left, atom.right);
+    atom.hash = mix(mix(atom.kind, atom.left.hash()), atom.right.hash());
+    for (const Dim *operand : {&atom.left, &atom.right})
+      if (const Polynomial *polynomial = DimAccess::polynomial(*operand))
+        atom.weight += polynomial->weight;
+  }
+  return dimOf(std::make_shared<const Atom>(std::move(atom)));
+}
+
+const Atom *detail::soleAtom(const Dim &dim) {
+  ArrayRef<Term> terms = termsOf(dim);
+  const bool sole = terms.size() == 1 && offsetOf(dim) == 0 && terms[0].coefficient == 1;
+  return sole && terms[0].factors.size() == 1 ? terms[0].factors[0].get() : nullptr;
+}
+
+bool detail::sameAtom(const Atom &a, const Atom &b) {
+  if (&a == &b)
+    return true;
+  if (a.hash != b.hash || a.kind != b.kind)
+    return false;
+  if (a.kind == Atom::Symbol)
+    return a.id == b.id && a.name == b.name;
+  return provablyEqual(a.left, b.left) && provablyEqual(a.right, b.right);
+}
+
+Dim detail::namelessDim(uint64_t id) {
+  Atom atom;
+  atom.id = id;
+  return dimOf(std::move(atom));
+}
+
+Dim Dim::named(StringRef name) {
+  Atom atom;
+  atom.name = name.str();
+  return name.empty() ? Dim() : dimOf(std::move(atom));
+}
+
+StringRef Dim::name() const {
+  const Atom *atom = soleAtom(*this);
+  return atom ? StringRef(atom->name) : StringRef();
+}
+
+bool Dim::isNameable() const {
+  return known && llvm::all_of(termsOf(*this), [](const Term &term) {
+           return llvm::all_of(term.factors, [](const AtomRef &atom) {
+             return atom->kind == Atom::Symbol ? !atom->name.empty()
+                                               : atom->left.isNameable() && atom->right.isNameable();
+           });
+         });
+}
+
+int64_t Dim::lowerBound() const { return !known ? INT64_MIN : terms ? addBounds(terms->low, number) : number; }
+int64_t Dim::upperBound() const { return !known ? INT64_MAX : terms ? addBounds(terms->high, number) : number; }
+uint64_t Dim::hash() const { return mix(terms ? terms->hash : 0, number); }
+
+std::string Dim::str() const {
+  if (!terms)
+    return known ? std::to_string(number) : "?";
+  SmallVector<std::tuple<bool, std::string, int64_t>> parts;
+  for (const Term &term : terms->terms) {
+    auto names = llvm::to_vector(llvm::map_range(term.factors, [](const AtomRef &atom) { return spell(*atom); }));
+    llvm::sort(names);
+    parts.emplace_back(term.coefficient < 0, llvm::join(names, "*"), term.coefficient);
+  }
+  llvm::sort(parts);
+  if (number != 0)
+    parts.emplace_back(number < 0, "", number);
+  std::string text;
+  for (const auto &[negative, factors, coefficient] : parts) {
+    const std::string digits = std::to_string(coefficient).substr(negative ? 1 : 0);
+    text += text.empty() ? (negative ? "-" : "") : (negative ? " - " : " + ");
+    if (factors.empty() || digits != "1")
+      text += factors.empty() ? digits : digits + "*";
+    text += factors;
+  }
+  return text;
+}
+
+Dim operator+(const Dim &a, const Dim &b) {
+  int64_t offset = 0;
+  if (!a.isKnown() || !b.isKnown() || llvm::AddOverflow(offsetOf(a), offsetOf(b), offset))
+    return {};
+  if (a.isConstant() || b.isConstant())
+    return DimAccess::withOffset(a.isConstant() ? b : a, offset);
+  SmallVector<Term, 4> terms(termsOf(a));
+  llvm::append_range(terms, termsOf(b));
+  return sumOf(std::move(terms), offset);
+}
+
+Dim operator-(const Dim &a, const Dim &b) { return a + b * -1; }
+
+Dim operator*(const Dim &a, const Dim &b) {
+  if (!a.isKnown() || !b.isKnown())
+    return {};
+  if (a.is(1) || b.is(1))
+    return a.is(1) ? b : a;
+  if (int64_t result = 0; a.isConstant() && b.isConstant())
+    return llvm::MulOverflow(offsetOf(a), offsetOf(b), result) ? Dim() : Dim(result);
+  SmallVector<Term, 4> terms;
+  for (const Term &x : allTerms(a))
+    for (const Term &y : allTerms(b)) {
+      Term &term = terms.emplace_back();
+      if (llvm::MulOverflow(x.coefficient, y.coefficient, term.coefficient))
+        return {};
+      std::ranges::merge(x.factors, y.factors, std::back_inserter(term.factors), byHash);
+    }
+  return sumOf(std::move(terms), 0);
+}
+
+Dim product(ArrayRef<Dim> dims) {
+  Dim result = 1;
+  for (const Dim &dim : dims)
+    result = result * dim;
+  return result;
+}
+
+Dim exactDiv(const Dim &a, const Dim &b) {
+  if (!b.isKnown() || b.is(0))
+    return {};
+  const Term divisor = allTerms(b).front();
+  Dim quotient = 0, rest = a;
+  for (unsigned step = 0; step < maxWeight && rest.isKnown() && !rest.is(0); ++step) {
+    const Dim part = divideTerm(allTerms(rest).front(), divisor);
+    quotient = quotient + part;
+    rest = rest - part * b;
+  }
+  return rest.is(0) ? quotient : Dim();
+}
+
+bool provablyEqual(const Dim &a, const Dim &b) {
+  if (!a.isKnown() || !b.isKnown() || offsetOf(a) != offsetOf(b))
+    return false;
+  const Polynomial *x = DimAccess::polynomial(a), *y = DimAccess::polynomial(b);
+  if (x == y || !x || !y)
+    return x == y;
+  return x->hash == y->hash && llvm::equal(x->terms, y->terms, [](const Term &s, const Term &t) {
+           return s.coefficient == t.coefficient && sameFactors(s, t);
+         });
+}
+
+bool provablyEqual(ArrayRef<Dim> a, ArrayRef<Dim> b) {
+  return llvm::equal(a, b, [](const Dim &x, const Dim &y) { return provablyEqual(x, y); });
+}
+
+std::optional<SmallVector<int64_t>> constants(ArrayRef<Dim> dims) {
+  SmallVector<int64_t> numbers;
+  for (const Dim &dim : dims) {
+    if (!dim.isConstant())
+      return std::nullopt;
+    numbers.push_back(offsetOf(dim));
+  }
+  return numbers;
+}
+
+} // namespace onnxopt

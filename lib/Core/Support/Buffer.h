@@ -1,0 +1,37 @@
+// Bytes that a model is read from: a mapped file, a scratch file or memory.
+#pragma once
+
+#include "onnxopt/Support/Diagnostic.h"
+
+#include <memory>
+
+namespace onnxopt {
+
+class Buffer {
+public:
+  /// Maps a regular file; reads anything else (a pipe, or "-" for standard input) into memory.
+  static Expected<std::shared_ptr<Buffer>> open(StringRef path);
+  static std::shared_ptr<Buffer> own(std::string bytes);
+  /// `size` bytes that `fill` writes. Large ones live in an unnamed temporary file, not on the heap.
+  static std::shared_ptr<Buffer> build(size_t size, function_ref<void(llvm::MutableArrayRef<char>)> fill);
+
+  Buffer() = default;
+  Buffer(const Buffer &) = delete;
+  Buffer &operator=(const Buffer &) = delete;
+  ~Buffer();
+
+  StringRef bytes() const { return contents; }
+  /// Maps a part of `bytes()` in one go, which is cheaper than a fault for every page.
+  void prefetch(StringRef part) const;
+  /// Gives back the memory behind a part of `bytes()`. It stays readable.
+  void release(StringRef part) const;
+
+private:
+  void advise(StringRef part, int advice) const;
+
+  StringRef contents;
+  std::string owned;
+  bool mapped = false;
+};
+
+} // namespace onnxopt

@@ -1,0 +1,74 @@
+#include "onnxopt/Support/Diagnostic.h"
+
+#include <llvm/Support/raw_ostream.h>
+
+#include <algorithm>
+
+namespace onnxopt {
+namespace {
+
+struct Failure : llvm::ErrorInfo<Failure> {
+  Failure(std::string location, std::string text, std::string note)
+      : location(std::move(location)), text(std::move(text)), note(std::move(note)) {}
+
+  void log(llvm::raw_ostream &out) const override { out << location << (location.empty() ? "" : ": ") << text; }
+  std::error_code convertToErrorCode() const override { return llvm::inconvertibleErrorCode(); }
+
+  static char ID;
+  std::string location, text, note;
+};
+
+char Failure::ID;
+
+Failure unpack(Error error) {
+  Failure result("", "", "");
+  llvm::handleAllErrors(
+      std::move(error), [&](const Failure &failure) { result = failure; },
+      [&](const llvm::ErrorInfoBase &other) { result.text = other.message(); });
+  return result;
+}
+
+} // namespace
+
+Error fail(const Twine &message, const Twine &note) { return failAt("", message, note); }
+
+Error failAt(StringRef location, const Twine &message, const Twine &note) {
+  return llvm::make_error<Failure>(location.str(), message.str(), note.str());
+}
+
+Error inContext(Error error, StringRef location, const Twine &prefix) {
+  if (!error)
+    return Error::success();
+  Failure failure = unpack(std::move(error));
+  return failAt(failure.location.empty() ? location : failure.location, prefix + failure.text, failure.note);
+}
+
+void report(Error error, const DiagnosticHandler &handler) {
+  if (!error)
+    return;
+  Failure failure = unpack(std::move(error));
+  handler({Severity::Error, failure.location, failure.text});
+  if (!failure.note.empty())
+    handler({Severity::Note, failure.location, failure.note});
+}
+
+std::string quote(StringRef name) { return ("'" + name + "'").str(); }
+
+std::string didYouMean(StringRef name, ArrayRef<std::string> candidates) {
+  const unsigned limit = std::clamp<unsigned>(name.size() / 2, 2, 32);
+  unsigned best = limit + 1;
+  StringRef nearest;
+  for (StringRef candidate : candidates) {
+    unsigned distance = name.edit_distance_insensitive(candidate, true, limit);
+    // An abbreviation is as good as the farthest misspelling.
+    if (distance > limit && name.size() >= 3 && candidate.contains_insensitive(name))
+      distance = limit;
+    if (distance < best) {
+      best = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest.empty() ? "" : "; did you mean " + quote(nearest) + "?";
+}
+
+} // namespace onnxopt
