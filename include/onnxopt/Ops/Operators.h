@@ -1,0 +1,47 @@
+// What is known of ONNX's operators.
+#pragma once
+
+#include "onnxopt/IR/Model.h"
+
+namespace onnxopt {
+
+/// The operator type, if the node is of ONNX's own domain and can be taken at its word: we know its opset (7 or
+/// later), its operands and attributes fit the schema, and no attribute refers to a function's parameter.
+/// Otherwise empty. So a required operand or result of such a node is never null.
+StringRef standardOp(const Node &node);
+inline bool isOp(const Node &node, StringRef opType) {
+  return node.opType() == opType && !standardOp(node).empty();
+}
+
+/// The producer of `value` if that is a standard operator (of the type `opType`, if given) and is not kept.
+Node *producerOf(const Value *value, StringRef opType = "");
+
+enum class Trait : uint16_t {
+  Unary = 1,        ///< Each element of the result depends on the same element of the first operand alone.
+  Broadcasting = 2, ///< Elementwise over operands that broadcast together.
+  Commutative = 4,  ///< In its two operands.
+  Predicate = 8,    ///< Yields bool.
+  Reduction = 16,   ///< One of the Reduce operators.
+  Reshaping = 32,   ///< Gives the first operand's elements, in order, in another shape.
+  Random = 64,
+  Quantization = 128, ///< Marks a quantized tensor; runtimes look for these nodes.
+  Idempotent = 256,
+  Rearranging = 512, ///< Each element of the result is a copy of one of the first operand.
+  Selecting = 1024,  ///< The shape of the results depends on the data, but their size is bounded by the operands'.
+};
+bool hasTrait(const Node &node, Trait trait);
+
+/// Whether the opset that holds in `graph` has the operator, and allows `type` for its first operand.
+bool opsetHas(const Graph &graph, StringRef opType, ElementType type);
+/// Whether the schema lets the node go without this result.
+bool isOptionalResult(const Node &node, size_t index);
+
+/// The tensor that `value` always is, or null. Sees through Constant; refuses inputs with defaults, and kept
+/// values.
+Tensor constantOf(const Value *value);
+/// The elements of a small integer constant.
+std::optional<SmallVector<int64_t>> constantIntegers(const Value *value);
+/// The number that all elements of a constant are.
+std::optional<double> constantSplat(const Value *value);
+
+} // namespace onnxopt

@@ -1,0 +1,188 @@
+// Carries facts into and out of nested graphs and functions.
+#include "Analysis/ShapeAnalysis.h"
+
+#include "IR/Cloner.h"
+#include "onnxopt/Ops/Views.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace onnxopt {
+namespace {
+
+Shape common(ArrayRef<Dim> a, ArrayRef<Dim> b) {
+  Shape shape;
+  for (auto [x, y] : llvm::zip(a, b))
+    shape.push_back(provablyEqual(x, y) ? x : Dim());
+  return shape;
+}
+
+/// What is true of a value that is one or the other.
+Type either(const Type &a, const Type &b) {
+  if (a.kind() != b.kind())
+    return (a.isTensor() && !b.isKnown() ? a : b.isTensor() && !a.isKnown() ? b : Type()).withoutShape();
+  return a.hasRank() && a.rank() == b.rank() ? a.withShape(common(a.shape(), b.shape())) : a.withoutShape();
+}
+
+/// The type of the values of all iterations, stacked. A symbol may stand for another length in each iteration.
+Type stacked(const Type &element, int64_t axis, const Dim &count) {
+  auto position = normalizeAxis(axis, element.hasRank() ? element.rank() + 1 : -1);
+  if (!position)
+    return element.withoutShape();
+  Shape shape;
+  for (const Dim &dim : element.shape())
+    shape.push_back(dim.isNameable() && count.lowerBound() > 0 ? dim : dim.isConstant() ? dim : Dim());
+  shape.insert(shape.begin() + *position, count);
+  return element.withShape(shape);
+}
+
+int64_t entryOr0(ArrayRef<int64_t> list, size_t index) { return index < list.size() ? list[index] : 0; }
+
+} // namespace
+
+SmallVector<Facts> ShapeAnalysis::inferBody(const Graph &body, ArrayRef<Facts> inputs) {
+  failing.erase(&body);
+  for (auto [index, input] : llvm::enumerate(body.inputs())) {
+    entry(*input) = {};
+    store(*input, index < inputs.size() && inputs[index].type.isKnown() ? inputs[index] : factsOfSource(*input));
+    entry(*input).improved = clock;
+  }
+  for (Node &node : body.nodes())
+    infer(node);
+  return llvm::map_to_vector(body.outputs(), [&](Value *output) { return output ? factsOf(*output) : Facts(); });
+}
+
+/// Assumes that the carried values keep their shapes, and weakens that until the body bears it out.
+SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, SmallVector<Facts> inputs,
+                                                size_t firstCarriedInput, size_t firstCarriedOutput,
+                                                size_t numCarried) {
+  const auto carried = llvm::MutableArrayRef(inputs).slice(firstCarriedInput, numCarried);
+  ++loopDepth;
+  SmallVector<Facts> outputs;
+  // Each level of nesting multiplies the attempts, so deep loops assume nothing.
+  for (int attempts = loopDepth > 3 ? 0 : 2;; --attempts) {
+    for (Facts &facts : carried)
+      facts = {attempts > 0 && facts.type.isTensor() ? facts.type : facts.type.withoutShape(), nullptr};
+    outputs = inferBody(body, inputs);
+    bool holds = true;
+    for (auto [index, facts] : llvm::enumerate(carried)) {
+      Facts &output = outputs[firstCarriedOutput + index];
+      const Type weaker = either(facts.type, output.type);
+      holds &= weaker.saysSameAs(facts.type);
+      facts.type = weaker;
+      output = facts;
+    }
+    if (holds || attempts == 0)
+      break;
+  }
+  --loopDepth;
+  return outputs;
+}
+
+SmallVector<Facts> ShapeAnalysis::inferIf(const Node &node) {
+  SmallVector<Facts> whenTrue = inferBody(*node.graphAttribute("then_branch"), {});
+  SmallVector<Facts> whenFalse = inferBody(*node.graphAttribute("else_branch"), {});
+  const Shape *condition = contentsOf(node.operand(0));
+  if (condition && condition->size() == 1 && condition->front().isConstant())
+    return condition->front().is(0) ? whenFalse : whenTrue;
+  for (auto [a, b] : llvm::zip(whenTrue, whenFalse)) {
+    const bool comparable = a.contents && b.contents && a.contents->size() == b.contents->size();
+    a = {either(a.type, b.type), comparable ? std::make_shared<Shape>(common(*a.contents, *b.contents)) : nullptr};
+  }
+  return whenTrue;
+}
+
+SmallVector<Facts> ShapeAnalysis::inferLoop(const Node &node) {
+  const Graph &body = *node.graphAttribute("body");
+  const size_t numCarried = std::max<size_t>(node.operands().size(), 2) - 2;
+  if (body.inputs().size() != numCarried + 2 || body.outputs().size() <= numCarried)
+    return {};
+  // Runtimes give the counter and the condition the rank that the body states.
+  SmallVector<Facts> inputs;
+  for (ElementType element : {ElementType::Int64, ElementType::Bool})
+    inputs.push_back(
+        {body.inputs()[inputs.size()]->statedType().rank() == 0 ? Type::tensor(element, {}) : Type::tensor(element),
+         nullptr});
+  for (size_t i = 0; i < numCarried; ++i)
+    inputs.push_back(factsOf(*node.operand(i + 2)));
+  SmallVector<Facts> outputs = inferLoopBody(body, std::move(inputs), 2, 1, numCarried);
+  outputs.erase(outputs.begin());
+  // With no iteration, a runtime makes up the shape of a scan output from what the body states.
+  for (auto [index, output] : llvm::enumerate(outputs))
+    if (index >= numCarried)
+      output = {body.statedOutputType(index + 1).saysSameAs(output.type) ? stacked(output.type, 0, Dim())
+                                                                         : output.type.withoutShape(),
+                nullptr};
+  return outputs;
+}
+
+SmallVector<Facts> ShapeAnalysis::inferScan(const Node &node) {
+  const Graph &body = *node.graphAttribute("body");
+  const int64_t numScanned = node.intAttribute("num_scan_inputs", 0);
+  if (numScanned < 1 || std::cmp_greater(numScanned, node.operands().size()))
+    return {};
+  const size_t numCarried = node.operands().size() - numScanned;
+  if (body.inputs().size() != node.operands().size() || body.outputs().size() < numCarried)
+    return {};
+  SmallVector<Facts> inputs;
+  Dim count;
+  for (auto [index, operand] : llvm::enumerate(node.operands())) {
+    Type type = typeOf(operand);
+    if (index >= numCarried) {
+      auto axis = normalizeAxis(entryOr0(node.intsAttribute("scan_input_axes"), index - numCarried), type.rank());
+      Shape shape(type.shape());
+      if (axis) {
+        count = shape[*axis];
+        shape.erase(shape.begin() + *axis);
+      }
+      type = axis ? type.withShape(shape) : type.withoutShape();
+    }
+    inputs.push_back({type, nullptr});
+  }
+  SmallVector<Facts> outputs = inferLoopBody(body, std::move(inputs), 0, 0, numCarried);
+  for (size_t i = numCarried; i < outputs.size(); ++i)
+    outputs[i] = {stacked(outputs[i].type, entryOr0(node.intsAttribute("scan_output_axes"), i - numCarried), count),
+                  nullptr};
+  return outputs;
+}
+
+/// Infers a scratch copy of the function's body, with this call's operands and attributes in it.
+SmallVector<Facts> ShapeAnalysis::inferCall(const Node &node) {
+  const Graph &body = node.callee()->body();
+  callBudget -= static_cast<int64_t>(body.numNodes()) + 1;
+  if (callBudget < 0 || !node.bodies().empty())
+    return {};
+  GraphImpl scratch(impl(model));
+  scratch.owner = &impl(*node.callee());
+  Cloner cloner(impl(model), &node);
+  SmallVector<Facts> inputs;
+  for (auto [index, input] : llvm::enumerate(body.inputs())) {
+    if (node.operand(index)) {
+      inputs.push_back(factsOf(*node.operand(index)));
+      scratch.inputs.push_back(&scratch.addValue(""));
+      impl(*scratch.inputs.back()).input = true;
+    }
+    cloner.map(*input, node.operand(index) ? scratch.inputs.back() : nullptr);
+  }
+  for (Node &inner : body.nodes())
+    scratch.link(*cloner.clone(inner, scratch), nullptr);
+  for (Value *output : body.outputs())
+    scratch.sink.addOperand(cloner.lookup(output));
+  SmallVector<Facts> outputs = inferBody(scratch, inputs);
+  scratch.walk([&](Graph &graph) { failing.erase(&graph); });
+  return outputs;
+}
+
+SmallVector<Facts> ShapeAnalysis::inferNested(const Node &node) {
+  if (node.callee())
+    return inferCall(node);
+  if (isOp(node, "If"))
+    return inferIf(node);
+  if (isOp(node, "Loop"))
+    return inferLoop(node);
+  // At opset 8 Scan has a batch axis.
+  if (isOp(node, "Scan") && node.graph().opset() >= 9)
+    return inferScan(node);
+  return {};
+}
+
+} // namespace onnxopt

@@ -1,0 +1,353 @@
+#include "Analysis/ShapeAnalysis.h"
+
+#include "Analysis/Rules.h"
+#include "Ops/Schema.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace onnxopt {
+namespace {
+
+bool canHaveContents(const Type &type) {
+  using enum ElementType;
+  return llvm::is_contained({Int64, Int32, Bool}, type.elementType()) && type.staticShape() &&
+         type.numElements().upperBound() <= Shapes::maxContents;
+}
+
+/// A dim that stands for nothing but itself.
+bool isOpaque(const Dim &dim) {
+  const detail::Atom *atom = detail::soleAtom(dim);
+  return !dim.isKnown() || (atom && atom->kind == detail::Atom::Symbol && atom->name.empty());
+}
+
+const Dim &moreTelling(const Dim &a, const Dim &b) {
+  if (a.isConstant() || b.isConstant())
+    return a.isConstant() ? a : b;
+  return !a.isKnown() || (isOpaque(a) && !isOpaque(b)) ? b : a;
+}
+
+/// Both are true of one value. Where they are equally telling, `type` wins.
+Type merged(const Type &type, const Type &more) {
+  if (!type.isKnown() || !type.isTensor() || !more.isTensor())
+    return type.isKnown() ? type : more;
+  const ElementType element = type.elementType() != ElementType::Unknown ? type.elementType() : more.elementType();
+  if (type.rank() != more.rank() || !type.hasRank())
+    return (type.hasRank() ? type : more).withElementType(element);
+  Shape shape;
+  for (auto [a, b] : llvm::zip(type.shape(), more.shape()))
+    shape.push_back(moreTelling(a, b));
+  return Type::tensor(element, shape);
+}
+
+Facts merged(const Facts &facts, const Facts &more) {
+  Facts result{merged(facts.type, more.type), facts.contents ? facts.contents : more.contents};
+  if (facts.contents && more.contents && facts.contents->size() == more.contents->size()) {
+    auto contents = std::make_shared<Shape>();
+    for (auto [a, b] : llvm::zip(*facts.contents, *more.contents))
+      contents->push_back(moreTelling(a, b));
+    result.contents = contents;
+  }
+  return result;
+}
+
+bool saySame(const Facts &a, const Facts &b) {
+  auto asType = [](const Facts &facts) { return facts.contents ? Type().withShape(*facts.contents) : Type(); };
+  return a.type.saysSameAs(b.type) && (a.contents == b.contents || asType(a).saysSameAs(asType(b)));
+}
+
+} // namespace
+
+class ShapeAnalysis::NodeInference final : public Inference {
+public:
+  NodeInference(ShapeAnalysis &analysis, const Node &node, bool mayLearn)
+      : results(node.results().size()), analysis(analysis), subject(node), mayLearn(mayLearn) {}
+
+  const Node &node() const override { return subject; }
+  const Type &type(size_t operand) const override { return analysis.typeOf(subject.operand(operand)); }
+  const Shape *contents(size_t operand) const override { return analysis.contentsOf(subject.operand(operand)); }
+
+  void setType(size_t result, const Type &type) override {
+    if (result < results.size())
+      results[result].type = type;
+  }
+
+  void setContents(size_t result, ArrayRef<Dim> elements) override {
+    if (result < results.size() && elements.size() <= maxContents)
+      results[result].contents = std::make_shared<Shape>(elements);
+  }
+
+  Dim requireEqual(const Dim &a, const Dim &b) override {
+    if (provablyEqual(a, b))
+      return a;
+    if (provablyDifferent(a, b))
+      contradict("the lengths " + a.str() + " and " + b.str() + " must be equal");
+    else if (mayLearn)
+      analysis.constraints.learnEqual(a, b);
+    return moreTelling(a, b);
+  }
+
+  void requireAtLeast(const Dim &dim, int64_t least) override {
+    if (dim.upperBound() < least)
+      contradict("a length would be " + dim.str());
+    else if (mayLearn)
+      analysis.constraints.learnAtLeast(dim, least);
+  }
+
+  void contradict(const Twine &why) override { reason = reason.empty() ? why.str() : reason; }
+
+  void askLibonnx() {
+    SmallVector<Type> types;
+    SmallVector<Tensor> data;
+    for (Value *operand : subject.operands()) {
+      const Type &type = types.emplace_back(analysis.typeOf(operand));
+      Tensor &tensor = data.emplace_back(type.numElements().upperBound() <= 1024 ? constantOf(operand) : Tensor());
+      const Shape *elements = analysis.contentsOf(operand);
+      if (auto numbers = elements && !tensor ? constants(*elements) : std::nullopt)
+        tensor = Tensor::ofIntegers(type.elementType(), type.staticShape().value_or(Integers()), *numbers);
+    }
+    auto inferred = inferWithLibonnx(subject, types, data);
+    if (!inferred) {
+      libonnxComplaint = llvm::toString(inferred.takeError());
+      return;
+    }
+    for (auto [index, type] : llvm::enumerate(*inferred))
+      setType(index, type);
+  }
+
+  SmallVector<Facts, 1> results;
+  std::string reason;
+  /// libonnx also complains of some nodes that runtimes accept, so this proves no failure.
+  std::string libonnxComplaint;
+
+private:
+  ShapeAnalysis &analysis;
+  const Node &subject;
+  bool mayLearn;
+};
+
+ShapeAnalysis::ShapeAnalysis(const Model &model, CustomLookup findCustom)
+    : model(model), findCustom(std::move(findCustom)) {
+  start();
+  started = true;
+}
+
+void ShapeAnalysis::start() {
+  // Exporters use some names for "any length", and a name that repeats within one input is likely such a one.
+  meaninglessNames = {"?", "*", "-1", "None", "none", "null", "unk", "unknown", "dynamic", "Dynamic"};
+  for (const Value *input : model.graph().inputs()) {
+    llvm::StringSet<> seen;
+    const Type stated = input->statedType();
+    for (const Dim &dim : stated.shape())
+      if (!seen.insert(dim.name()).second)
+        meaninglessNames.insert(dim.name());
+  }
+  // Only a node that is sure to run can teach anything.
+  std::vector<bool> needed(impl(model).nextValueId);
+  auto isNeeded = [&](const Node &node) {
+    return llvm::any_of(node.results(), [&](Value *v) { return v && (v->isOutput() || needed[v->id()]); });
+  };
+  for (NodeImpl *node = impl(model.graph()).last; node; node = node->previous)
+    if (isNeeded(*node))
+      node->forEachRead([&](Value &read) { needed[read.id()] = true; });
+
+  // What a later node requires simplifies the facts about earlier ones, so go over the graph until it is all
+  // applied.
+  constexpr int maxSweeps = 4;
+  for (int sweep = 1;; ++sweep) {
+    const unsigned version = constraints.version();
+    entries.clear();
+    failing.clear();
+    firstContradiction.reset();
+    callBudget = 1 << 20;
+    for (Node &node : model.graph().nodes())
+      infer(node, sweep < maxSweeps && isNeeded(node));
+    if (constraints.version() == version)
+      return;
+  }
+}
+
+ShapeAnalysis::Entry &ShapeAnalysis::entry(const Value &value) {
+  if (value.id() >= entries.size())
+    entries.resize(impl(model).nextValueId);
+  return entries[value.id()];
+}
+
+Type ShapeAnalysis::believed(const Type &stated) const {
+  if (!stated.hasRank())
+    return stated.isTensor() ? stated : stated.withoutShape();
+  return stated.withShape(llvm::map_to_vector(stated.shape(), [&](const Dim &dim) {
+    return dim.isConstant() || (!dim.name().empty() && !meaninglessNames.contains(dim.name())) ? dim : Dim();
+  }));
+}
+
+Facts ShapeAnalysis::factsOfSource(const Value &value) const {
+  if (value.isInput())
+    return {value.graph().isMain() ? believed(value.statedType()) : value.statedType().withoutShape(), nullptr};
+  const Tensor tensor = value.producer() ? constantOf(&value) : value.initializer();
+  if (!tensor)
+    return {};
+  Facts facts{tensor.type(), nullptr};
+  if (canHaveContents(facts.type) && constantOf(&value))
+    facts.contents = std::make_shared<Shape>(llvm::to_vector_of<Dim, 4>(tensor.integers()));
+  return facts;
+}
+
+void ShapeAnalysis::store(const Value &value, Facts facts) {
+  if (facts.type.hasRank() && !facts.type.staticShape()) {
+    Shape shape;
+    for (const Dim &dim : facts.type.shape()) {
+      const uint64_t id = uint64_t(value.id() + 1) << 24 | shape.size();
+      shape.push_back(constraints.simplify(dim.isKnown() ? dim : detail::namelessDim(id)));
+    }
+    facts.type = facts.type.withShape(shape);
+  }
+  if (llvm::any_of(facts.type.shape(), [](const Dim &dim) { return dim.upperBound() < 0; }))
+    facts.type = facts.type.withoutShape();
+  if (facts.contents) {
+    auto overflows = [&](const Dim &dim) {
+      return facts.type.elementType() == ElementType::Int32 &&
+             (dim.lowerBound() > INT32_MAX || dim.upperBound() < INT32_MIN);
+    };
+    if (!canHaveContents(facts.type) ||
+        !facts.type.numElements().is(static_cast<int64_t>(facts.contents->size())) ||
+        llvm::any_of(*facts.contents, overflows))
+      facts.contents = nullptr;
+  }
+  Entry &stored = entry(value);
+  // What a body's values were known to be depends on what was assumed of its inputs.
+  const bool accumulates = stored.known && !value.graph().parentNode();
+  if (accumulates)
+    facts = merged(stored, facts);
+  stored.checked = ++clock;
+  if (stored.known && !saySame(stored, facts))
+    stored.improved = clock;
+  static_cast<Facts &>(stored) = std::move(facts);
+  stored.known = true;
+}
+
+void ShapeAnalysis::infer(Node &node, bool mayLearn) {
+  NodeInference inference(*this, node, mayLearn);
+  const CustomOperator *custom = fitsSchema(node) || node.callee() ? nullptr : findCustom(node);
+  if (!node.bodies().empty() || node.callee()) {
+    inference.results.assign(inferNested(node));
+    inference.results.resize(node.results().size());
+  } else if (isOp(node, "Constant") && constantOf(node.result())) {
+    inference.results[0] = factsOfSource(*node.result());
+  } else if (const Rule rule = findRule(node)) {
+    rule(inference);
+  } else if (custom && custom->inferShapes) {
+    custom->inferShapes(inference);
+  }
+  auto isUntyped = [](const Facts &facts) { return !facts.type.isKnown(); };
+  if (fitsSchema(node) && node.bodies().empty() && inference.reason.empty() &&
+      llvm::all_of(inference.results, isUntyped))
+    inference.askLibonnx();
+
+  const std::string &reason = inference.reason.empty() ? inference.libonnxComplaint : inference.reason;
+  if (!inference.reason.empty())
+    failing.insert(&node.graph());
+  if (!reason.empty() && node.graph().isMain() && !firstContradiction && !started)
+    firstContradiction = {&node, reason};
+
+  const bool isCustom = !fitsSchema(node) && !node.callee() && !node.graph().function();
+  for (auto [result, facts] : llvm::zip(node.results(), inference.results)) {
+    if (!result)
+      continue;
+    if (!inference.reason.empty())
+      facts = {facts.type.withoutShape(), nullptr};
+    if (isCustom || (impl(*result).info && impl(*result).info->trusted))
+      facts.type = merged(facts.type, believed(result->statedType()));
+    else if (facts.type.elementType() == ElementType::Unknown && !node.graph().function())
+      facts.type = merged(facts.type, result->statedType().withoutShape());
+    store(*result, std::move(facts));
+  }
+}
+
+const Facts &ShapeAnalysis::factsOf(const Value &wanted) {
+  // Depth first over what is missing, with a stack of our own: a graph may be a million nodes deep.
+  for (SmallVector<const Value *> pending = {&wanted}; !pending.empty();) {
+    const Value &value = *pending.back();
+    const size_t depth = pending.size();
+    if (!entry(value).known && value.producer())
+      value.producer()->forEachRead([&](Value &read) { entry(read).known ? void() : pending.push_back(&read); });
+    if (pending.size() != depth)
+      continue;
+    pending.pop_back();
+    if (!entry(value).known && value.producer() && !value.producer()->isErased())
+      infer(*value.producer());
+    if (!entry(value).known)
+      store(value, factsOfSource(value));
+  }
+  return entry(wanted);
+}
+
+const Type &ShapeAnalysis::typeOf(const Value *value) {
+  static const Type unknown;
+  if (value && entry(*value).known)
+    return entry(*value).type;
+  return value ? factsOf(*value).type : unknown;
+}
+
+const Shape *ShapeAnalysis::contentsOf(const Value *value) {
+  return value ? factsOf(*value).contents.get() : nullptr;
+}
+
+bool ShapeAnalysis::refresh(Node &node) {
+  const auto *first = llvm::find_if(node.results(), [](Value *result) { return result; });
+  if (first == node.results().end())
+    return false;
+  const uint32_t before = clock, checked = entry(**first).checked;
+  bool stale = checked == 0;
+  node.forEachRead([&](Value &read) {
+    factsOf(read);
+    stale |= entry(read).improved > checked;
+  });
+  if (!stale)
+    return false;
+  infer(node);
+  return llvm::any_of(node.results(), [&](Value *result) { return result && entry(*result).improved > before; });
+}
+
+void ShapeAnalysis::invalidate(Node &root) {
+  for (SmallVector<Node *> pending = {&root}; !pending.empty();) {
+    for (Value *result : pending.pop_back_val()->results()) {
+      if (!result || !entry(*result).known)
+        continue;
+      entry(*result) = {};
+      for (const Use &use : result->uses())
+        for (Node *node = use.user() ? use.user() : use.graph().parentNode(); node;
+             node = node->graph().parentNode())
+          pending.push_back(node);
+    }
+  }
+}
+
+void ShapeAnalysis::update(const Edits &edits) {
+  for (Node *node : edits.altered)
+    invalidate(*node);
+  bool retyped = false;
+  for (auto [from, to] : edits.replaced) {
+    if (!entry(*from).known || (to->producer() && to->producer()->isErased()) || impl(*to).erased)
+      continue;
+    const Facts old = entry(*from), now = factsOf(*to);
+    retyped |= old.type.elementType() != now.type.elementType() && old.type.elementType() != ElementType::Unknown &&
+               now.type.elementType() != ElementType::Unknown;
+    // Readers were inferred from the old facts, so keep to those. What held in a body need not hold outside it.
+    if (!retyped && &from->graph() == &to->graph() && to->producer() && to->id() > from->id())
+      static_cast<Facts &>(entry(*to)) = merged(old, now);
+  }
+  for (Node *node : edits.rewired) {
+    if (retyped)
+      invalidate(*node);
+    for (Value *result : node->results())
+      if (result)
+        entry(*result).checked = 0;
+  }
+}
+
+std::optional<SmallVector<SliceRange, 4>> Shapes::rangesOf(const Node &slice) {
+  return sliceRanges(slice, typeOf(slice.operand(0)),
+                     [&](size_t index) { return contentsOf(slice.operand(index)); });
+}
+
+} // namespace onnxopt

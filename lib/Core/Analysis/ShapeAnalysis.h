@@ -1,0 +1,76 @@
+// The engine behind Shapes: keeps the facts, applies the rules, and follows edits.
+#pragma once
+
+#include "Analysis/Constraints.h"
+#include "IR/Journal.h"
+#include "onnxopt/Analysis/Shapes.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/StringSet.h>
+
+#include <deque>
+
+namespace onnxopt {
+
+struct Facts {
+  Type type;
+  std::shared_ptr<const Shape> contents;
+};
+
+class ShapeAnalysis final : public Shapes {
+public:
+  using CustomLookup = std::function<const CustomOperator *(const Node &)>;
+
+  ShapeAnalysis(const Model &model, CustomLookup findCustom);
+
+  const Type &typeOf(const Value *value) override;
+  const Shape *contentsOf(const Value *value) override;
+  bool refresh(Node &node) override;
+  std::optional<Contradiction> contradiction() const override { return firstContradiction; }
+  bool alwaysFails(const Graph &graph) const override { return failing.contains(&graph); }
+
+  /// Takes in a committed rewrite that left the interface alone.
+  void update(const Edits &edits);
+
+private:
+  class NodeInference;
+  struct Entry : Facts {
+    uint32_t improved = 0; ///< When the facts last changed.
+    uint32_t checked = 0;  ///< When the producer was last inferred.
+    bool known = false;
+  };
+
+  void start();
+  Entry &entry(const Value &value);
+  const Facts &factsOf(const Value &value);
+  Facts factsOfSource(const Value &value) const;
+  Type believed(const Type &stated) const;
+  void store(const Value &value, Facts facts);
+  void invalidate(Node &node);
+  void infer(Node &node, bool mayLearn = false);
+
+  // In ControlFlowRules.cpp.
+  SmallVector<Facts> inferBody(const Graph &body, ArrayRef<Facts> inputs);
+  SmallVector<Facts> inferLoopBody(const Graph &body, SmallVector<Facts> inputs, size_t firstCarriedInput,
+                                   size_t firstCarriedOutput, size_t numCarried);
+  SmallVector<Facts> inferIf(const Node &node);
+  SmallVector<Facts> inferLoop(const Node &node);
+  SmallVector<Facts> inferScan(const Node &node);
+  SmallVector<Facts> inferCall(const Node &node);
+  SmallVector<Facts> inferNested(const Node &node);
+
+  const Model &model;
+  CustomLookup findCustom;
+  std::deque<Entry> entries; ///< By value id.
+  Constraints constraints;
+  llvm::StringSet<> meaninglessNames;
+  std::optional<Contradiction> firstContradiction;
+  llvm::DenseSet<const Graph *> failing;
+  uint32_t clock = 0;
+  unsigned loopDepth = 0;
+  /// How many more nodes of function bodies may be inferred; calls can multiply without bound.
+  int64_t callBudget = 0;
+  bool started = false;
+};
+
+} // namespace onnxopt
