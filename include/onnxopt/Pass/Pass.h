@@ -1,0 +1,95 @@
+// Passes, and what a running pass may ask for.
+#pragma once
+
+#include "onnxopt/Pass/Option.h"
+#include "onnxopt/Pass/Rewriter.h"
+
+namespace onnxopt {
+
+class Registry;
+
+/// What a pass does to a model's results.
+enum class Numerics { Exact, Rounding, Lossy };
+
+/// Every pass has one, as `static constexpr PassInfo info`.
+struct PassInfo {
+  const char *name;
+  const char *summary;
+  Numerics numerics = Numerics::Exact;
+  bool changesInterface = false;
+};
+
+class PassContext {
+public:
+  /// Runs `body` as one rewrite: named for --skip and --stats, numbered, and undone unless it succeeds. New nodes
+  /// go before `anchor`, which may be null. Returns whether the model changed. Rewrites do not nest.
+  virtual bool rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) = 0;
+
+  virtual Model &model() const = 0;
+  virtual const Registry &registry() const = 0;
+  virtual Shapes &shapes() = 0;
+  /// Whether equal operands give equal results, with no other effect. Looks into bodies and functions.
+  virtual bool isPure(const Node &node) const = 0;
+
+  /// How many bytes smaller the model is than at the start of the pipeline; may be negative.
+  virtual int64_t bytesSaved() = 0;
+  /// How many bytes the model may still gain if it is to stay within 10% plus 1 KiB of that size.
+  virtual int64_t roomToGrow() = 0;
+
+  /// A file to be written beside the result, if the whole pipeline succeeds.
+  virtual void addFile(StringRef path, StringRef contents) = 0;
+
+  /// A message that has been given already is not repeated.
+  virtual void warn(const Twine &message) = 0;
+  virtual void note(const Twine &message) = 0;
+  /// Says, under --remarks, why a node was left alone.
+  virtual void remark(const Node &node, const Twine &reason) = 0;
+
+protected:
+  ~PassContext() = default;
+};
+
+/// Derive from ModelPass or GraphPass. A pass object serves one step of a pipeline, and may be run many times.
+class Pass {
+public:
+  Pass() = default;
+  Pass(const Pass &) = delete;
+  Pass &operator=(const Pass &) = delete;
+  virtual ~Pass() = default;
+
+  ArrayRef<OptionBase *> options() const { return declared; }
+  /// Checks the options, before any model is read.
+  virtual Error validate(const Registry & /*registry*/) { return Error::success(); }
+  virtual Error runOnModel(PassContext &context) = 0;
+
+private:
+  friend class OptionBase;
+  std::vector<OptionBase *> declared;
+};
+
+class ModelPass : public Pass {
+public:
+  virtual Error run(Model &model, PassContext &context) = 0;
+  Error runOnModel(PassContext &context) final { return run(context.model(), context); }
+};
+
+/// Runs on the main graph, each function's body and each nested graph, outer ones first.
+class GraphPass : public Pass {
+public:
+  virtual Error run(Graph &graph, PassContext &context) = 0;
+  Error runOnModel(PassContext &context) final;
+};
+
+/// Finds the values of the main graph by the names that a user gives.
+class ValueFinder {
+public:
+  explicit ValueFinder(const Model &model);
+  /// The error names the nearest value that exists.
+  Expected<Value *> find(const Name &name) const;
+
+private:
+  const Model &model;
+  std::vector<Value *> sorted;
+};
+
+} // namespace onnxopt

@@ -1,0 +1,51 @@
+// Local rewrites, and the driver that applies them until none is left.
+#pragma once
+
+#include "onnxopt/Ops/Operators.h"
+#include "onnxopt/Pass/Pass.h"
+
+namespace onnxopt {
+
+/// A function that looks at one node, the root, and may rewrite around it. It is not called for kept or unused
+/// nodes, nor for a node of ONNX's own domain that is not a `standardOp`.
+class Pattern {
+public:
+  /// Which nodes can be roots.
+  struct Roots {
+    /// Qualified operator types, separated by spaces: "Add Sub com.acme.Swish".
+    Roots(const char *opTypes) : opTypes(opTypes) {}
+    Roots(std::initializer_list<Trait> traits, const char *opTypes = "") : opTypes(opTypes), traits(traits) {}
+    std::string opTypes;
+    std::vector<Trait> traits;
+  };
+
+  Pattern(StringRef name, StringRef summary, Roots roots, std::function<Outcome(Node &, Rewriter &)> function)
+      : key(name.str()), description(summary.str()), roots(std::move(roots)), function(std::move(function)) {}
+
+  /// For a function that takes a view, such as `ops::Transpose`, and is only called where that matches.
+  template <typename View>
+    requires(!std::is_same_v<View, Node>)
+  Pattern(StringRef name, StringRef summary, Roots roots, Outcome (*onView)(const View &, Rewriter &))
+      : Pattern(name, summary, std::move(roots), [onView](Node &node, Rewriter &rewriter) {
+          auto view = View::match(node);
+          return view ? onView(*view, rewriter) : rewriter.noMatch();
+        }) {}
+
+  StringRef name() const { return key; }
+  StringRef summary() const { return description; }
+  /// Depends only on the operator.
+  bool appliesTo(const Node &node) const;
+  Outcome apply(Node &root, Rewriter &rewriter) const { return function(root, rewriter); }
+
+private:
+  std::string key, description;
+  Roots roots;
+  std::function<Outcome(Node &, Rewriter &)> function;
+};
+
+/// Applies patterns to the nodes of `graph` itself until none applies; for one node, the earlier pattern goes
+/// first. A rewrite that would grow the model by more than a few hundred bytes is declined. Fails if they do not
+/// settle.
+Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context);
+
+} // namespace onnxopt

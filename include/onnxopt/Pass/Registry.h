@@ -1,0 +1,64 @@
+// Everything that a pipeline can name. Built-in passes and plugins enter it in the same way.
+#pragma once
+
+#include "onnxopt/Pass/Pattern.h"
+
+namespace onnxopt {
+
+class Registry {
+public:
+  struct PassEntry {
+    PassInfo info;
+    std::function<std::unique_ptr<Pass>()> create;
+  };
+
+  /// Knows ONNX Runtime's common contrib operators, and no passes.
+  Registry();
+  Registry(const Registry &) = delete;
+  Registry &operator=(const Registry &) = delete;
+  ~Registry();
+
+  /// Passes and patterns share one space of names. A clash is reported by `takeError`, and the first entry stays.
+  template <typename P> void addPass() {
+    addPass({P::info, [] { return std::make_unique<P>(); }});
+  }
+  void addPass(PassEntry entry);
+  /// The pass `simplify` applies the set "shrink" unless it is told otherwise.
+  void addPatterns(StringRef set, ArrayRef<Pattern> patterns);
+  /// Takes the place of what was known of that operator.
+  void addOperator(CustomOperator facts);
+  /// A pipeline in YAML that can be named instead of a file.
+  void addPreset(StringRef name, StringRef yaml);
+  Error takeError();
+
+  /// Loads a shared library made with ONNXOPT_PLUGIN, which stays loaded. Loading one twice does nothing.
+  Error loadPlugin(StringRef path);
+
+  /// Sorted by name.
+  std::vector<const PassEntry *> passes() const;
+  const PassEntry *findPass(StringRef name) const;
+  std::vector<std::string> patternSets() const;
+  /// The patterns of the set with this name, or the one pattern; empty if there is neither.
+  std::vector<Pattern> findPatterns(StringRef name) const;
+  const CustomOperator *findOperator(const Node &node) const;
+  std::vector<std::string> presets() const;
+  std::optional<StringRef> findPreset(StringRef name) const;
+
+private:
+  struct Contents;
+  std::unique_ptr<Contents> contents;
+};
+
+/// Raised when plugins that were built before can no longer be loaded.
+inline constexpr uint32_t pluginApiVersion = 1;
+
+/// What a plugin's entry point returns. The first two members keep their places in every version.
+struct PluginInfo {
+  uint32_t apiVersion;
+  uint32_t llvmVersion;
+  const char *name;
+  const char *version;
+  void (*registerWith)(Registry &);
+};
+
+} // namespace onnxopt

@@ -1,0 +1,52 @@
+// What a rewrite works with: an editor, the shape analysis, and the ways to end.
+#pragma once
+
+#include "onnxopt/Analysis/Shapes.h"
+#include "onnxopt/IR/Editor.h"
+
+namespace onnxopt {
+
+class PassContext;
+
+/// How a rewrite ended. Only a Rewriter makes one.
+class [[nodiscard]] Outcome {
+public:
+  bool applied() const { return commits; }
+  /// Why it was declined; empty if it was applied or did not match.
+  const std::string &reason() const { return why; }
+
+private:
+  friend class Rewriter;
+  Outcome(bool commits, std::string why) : commits(commits), why(std::move(why)) {}
+  bool commits;
+  std::string why;
+};
+
+/// A rewrite that does not end in `done` or a `replaceWith` is undone, so it may build first and judge later.
+class Rewriter : public Editor {
+public:
+  Rewriter(Journal &journal, PassContext &context, Node *root) : Editor(journal), within(context), anchor(root) {}
+
+  PassContext &context() const { return within; }
+  Shapes &shapes() const;
+  const Type &typeOf(const Value *value) const { return shapes().typeOf(value); }
+  int64_t rankOf(const Value *value) const { return typeOf(value).rank(); }
+  ElementType elementTypeOf(const Value *value) const { return typeOf(value).elementType(); }
+
+  /// This is not what the rewrite is about.
+  Outcome noMatch() const { return {false, ""}; }
+  /// It is, but a condition fails. The reason shows under --remarks.
+  Outcome decline(const Twine &reason) const { return {false, reason.str()}; }
+  Outcome done() const { return {true, ""}; }
+  /// Ends by replacing the results of the node that the rewrite is anchored at.
+  Outcome replaceWith(ArrayRef<Value *> results);
+  Outcome replaceWith(const Node &node) { return replaceWith(node.results()); }
+  /// The same, but declines unless that leaves fewer nodes.
+  Outcome replaceIfSmaller(ArrayRef<Value *> results);
+
+private:
+  PassContext &within;
+  Node *anchor;
+};
+
+} // namespace onnxopt

@@ -1,0 +1,79 @@
+// Building a pipeline from YAML, and running it.
+#pragma once
+
+#include "onnxopt/Pass/Registry.h"
+
+namespace onnxopt {
+
+/// Hears of each pass that a pipeline runs.
+class PassObserver {
+public:
+  virtual ~PassObserver() = default;
+  virtual void beforePass(const PassInfo & /*info*/, const Model & /*model*/) {}
+  virtual void afterPass(const PassInfo & /*info*/, const Model & /*model*/, bool /*changed*/) {}
+};
+
+struct RunOptions {
+  /// Names of nodes and values, or "op:TYPE", that no rewrite may touch.
+  std::vector<std::string> keep;
+  DiagnosticHandler diagnose;
+  PassObserver *observer = nullptr;
+  /// Whether `diagnose` hears why rewrites were declined.
+  bool remarks = false;
+  /// Verify the IR after each pass, rather than only after the last.
+  bool verifyEach = false;
+  /// Rewrites after this many are vetoed.
+  uint64_t rewriteLimit = UINT64_MAX;
+};
+
+struct RunResult {
+  /// How often each rewrite was applied, sorted by name.
+  std::vector<std::pair<std::string, uint64_t>> rewrites;
+  /// The paths and contents of the files that passes have made, such as the CSV of rename-io.
+  std::vector<std::pair<std::string, std::string>> files;
+
+  /// Writes each of `files` atomically.
+  Error writeFiles() const;
+};
+
+/// A validated list of passes with their options. It must not outlive its registry.
+class Pipeline {
+public:
+  struct Plan;
+  explicit Pipeline(std::shared_ptr<const Plan> plan) : plan(std::move(plan)) {}
+
+  bool empty() const;
+  /// After a failure the model is valid only as far as the pass that failed left it so.
+  Expected<RunResult> run(Model &model, const RunOptions &options = {}) const;
+
+private:
+  std::shared_ptr<const Plan> plan;
+};
+
+class PipelineBuilder {
+public:
+  /// Plugins that pipelines name are loaded into `registry`.
+  explicit PipelineBuilder(Registry &registry);
+  PipelineBuilder(const PipelineBuilder &) = delete;
+  PipelineBuilder &operator=(const PipelineBuilder &) = delete;
+  ~PipelineBuilder();
+
+  /// Appends the pipeline in a file or, if there is none, the preset of that name with or without ".yaml".
+  Error addPipeline(StringRef fileOrPreset);
+  /// Appends passes, written as the inside of a YAML flow list: "fix-dims: {dims: {batch: 1}}, cse".
+  Error addPasses(StringRef passes);
+  /// Appends one pass.
+  Error addPass(const Setting &name, const Setting &options);
+  /// "PASS.OPTION=VALUE" overrides the option wherever the pass stands.
+  Error set(StringRef assignment);
+  /// Leaves out a pass or a pattern.
+  void skip(StringRef name);
+  /// Checks all names and options.
+  Expected<Pipeline> build();
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+} // namespace onnxopt

@@ -1,0 +1,32 @@
+// All that the author of a pass includes.
+#pragma once
+
+#include "onnxopt/Ops/Views.h"
+#include "onnxopt/Pass/Registry.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Config/llvm-config.h>
+
+namespace onnxopt::detail {
+
+template <typename... Items> void registerAll(Registry &registry) {
+  (
+      [&] {
+        if constexpr (std::is_base_of_v<Pass, Items>)
+          registry.addPass<Items>();
+        else
+          Items::registerWith(registry);
+      }(),
+      ...);
+}
+
+} // namespace onnxopt::detail
+
+/// Makes a shared library a plugin. After its name and version come its passes, and any types with a
+/// `static void registerWith(Registry &)` that add patterns, presets or facts about operators.
+#define ONNXOPT_PLUGIN(name, version, ...)                                                                         \
+  extern "C" __attribute__((visibility("default"))) const ::onnxopt::PluginInfo *onnxoptGetPluginInfo() {          \
+    static const ::onnxopt::PluginInfo info{::onnxopt::pluginApiVersion, LLVM_VERSION_MAJOR, name, version,        \
+                                            ::onnxopt::detail::registerAll<__VA_ARGS__>};                          \
+    return &info;                                                                                                  \
+  }

@@ -1,0 +1,120 @@
+#include "onnxopt/Pass/Pattern.h"
+
+#include "Pass/Session.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace onnxopt {
+namespace {
+
+/// Enough for a new bias or a few small constants, and too little for a second copy of a weight.
+constexpr int64_t maxGrowth = 512;
+/// The other readers of a value are revisited only if they are this few, which keeps a rewrite's cost constant.
+constexpr size_t maxSiblings = 8;
+
+/// Sweeps the graph in order. What a rewrite touches behind the cursor is revisited before the sweep goes on, so
+/// the shapes of a node's operands are up to date when its turn comes.
+class Driver {
+public:
+  Driver(Graph &graph, ArrayRef<Pattern> patterns, Session &session)
+      : graph(graph), patterns(patterns), session(session), budget(100 * graph.numNodes() + 10000) {}
+
+  Error run() {
+    for (Node *node = graph.nodes().empty() ? nullptr : &*graph.nodes().begin(); node; node = frontier) {
+      frontier = node->next();
+      for (pending.insert(node); !pending.empty();)
+        if (const Pattern *applied = visit(*pending.pop_back_val()); applied && --budget == 0)
+          return fail("the patterns do not settle; the last to apply was " + quote(applied->name()),
+                      "leave it out with --skip=" + applied->name());
+      skipErased();
+    }
+    return Error::success();
+  }
+
+private:
+  ArrayRef<const Pattern *> patternsFor(const Node &node) {
+    if (node.domain().empty() && standardOp(node).empty())
+      return {};
+    auto [entry, isNew] = index.try_emplace(node.qualifiedOpType());
+    if (isNew)
+      for (const Pattern &pattern : patterns)
+        if (pattern.appliesTo(node) && !session.skips(pattern.name()))
+          entry->second.push_back(&pattern);
+    return entry->second;
+  }
+
+  const Pattern *visit(Node &node) {
+    if (node.isErased())
+      return nullptr;
+    if (session.shapes().refresh(node))
+      enqueueReaders(node);
+    if (node.isKept() || !node.isUsed())
+      return nullptr;
+    for (const Pattern *pattern : patternsFor(node)) {
+      const bool applied = session.rewrite(pattern->name(), &node, [&](Rewriter &rewriter) {
+        Outcome outcome = pattern->apply(node, rewriter);
+        const int64_t growth = outcome.applied() ? rewriter.byteGrowth() : 0;
+        const bool tooLarge =
+            growth > 0 && growth > std::min(std::max(maxGrowth, session.bytesSaved() / 64), session.roomToGrow());
+        return tooLarge ? rewriter.decline("the model would grow by " + Twine(growth) + " bytes") : outcome;
+      });
+      if (applied) {
+        follow(session.lastEdits());
+        enqueue(&node);
+        return pattern;
+      }
+    }
+    return nullptr;
+  }
+
+  void skipErased() {
+    if (frontier && frontier->isErased())
+      frontier = frontier->next();
+  }
+
+  void enqueue(Node *node) {
+    if (node && !node->isErased() && &node->graph() == &graph && (!frontier || node->isBefore(*frontier)))
+      pending.insert(node);
+  }
+
+  void enqueueReaders(const Node &node) {
+    for (Value *result : node.results())
+      for (const Use &use : result ? result->uses() : ArrayRef<Use>())
+        enqueue(use.user());
+  }
+
+  void follow(const Edits &edits) {
+    skipErased();
+    for (Value *value : edits.released)
+      if (value->producer() && value->uses().size() <= maxSiblings) {
+        enqueue(value->producer());
+        for (const Use &use : value->uses())
+          enqueue(use.user());
+      }
+    for (const std::vector<Node *> *nodes : {&edits.altered, &edits.rewired, &edits.created})
+      for (Node *node : llvm::reverse(*nodes))
+        enqueue(node);
+  }
+
+  Graph &graph;
+  ArrayRef<Pattern> patterns;
+  Session &session;
+  size_t budget;
+  llvm::StringMap<SmallVector<const Pattern *>> index;
+  llvm::SmallSetVector<Node *, 16> pending;
+  Node *frontier = nullptr; ///< The first node that the sweep has not reached.
+};
+
+} // namespace
+
+bool Pattern::appliesTo(const Node &node) const {
+  return llvm::is_contained(llvm::split(roots.opTypes, ' '), node.qualifiedOpType()) ||
+         llvm::any_of(roots.traits, [&](Trait trait) { return hasTrait(node, trait); });
+}
+
+Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context) {
+  return Driver(graph, patterns, static_cast<Session &>(context)).run();
+}
+
+} // namespace onnxopt

@@ -1,0 +1,134 @@
+#include "onnxopt/Pass/Registry.h"
+
+#include "Analysis/Rules.h"
+
+#include <llvm/ADT/StringSet.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Support/DynamicLibrary.h>
+#include <llvm/Support/FileSystem.h>
+
+#include <map>
+#include <set>
+
+namespace onnxopt {
+
+struct Registry::Contents {
+  bool claim(StringRef name) {
+    auto [entry, isNew] = owners.try_emplace(name, registrant);
+    if (!isNew && clash.empty())
+      clash = "the name " + quote(name) + " is already taken by " + entry->second;
+    return isNew;
+  }
+
+  std::map<std::string, PassEntry, std::less<>> passes;
+  std::map<std::string, std::vector<Pattern>, std::less<>> sets;
+  std::map<std::string, std::string, std::less<>> presets;
+  std::map<std::pair<std::string, std::string>, CustomOperator> operators;
+  std::set<void *> plugins;
+  llvm::StringMap<std::string> owners = {{"include", "the pipeline syntax"}, {"repeat", "the pipeline syntax"}};
+  std::string registrant = "onnx-opt itself", clash;
+};
+
+namespace {
+
+template <typename Map> std::vector<std::string> keysOf(const Map &map) {
+  auto keys = llvm::make_first_range(map);
+  return {keys.begin(), keys.end()};
+}
+
+} // namespace
+
+Registry::Registry() : contents(std::make_unique<Contents>()) {
+  for (CustomOperator &facts : contribOperators())
+    addOperator(std::move(facts));
+}
+
+Registry::~Registry() = default;
+
+void Registry::addPass(PassEntry entry) {
+  if (const char *name = entry.info.name; contents->claim(name))
+    contents->passes.emplace(name, std::move(entry));
+}
+
+void Registry::addPatterns(StringRef set, ArrayRef<Pattern> patterns) {
+  for (const Pattern &pattern : patterns)
+    if (contents->claim(pattern.name()))
+      contents->sets[set.str()].push_back(pattern);
+}
+
+void Registry::addOperator(CustomOperator facts) {
+  auto key = std::pair(facts.domain, facts.opType);
+  contents->operators.insert_or_assign(std::move(key), std::move(facts));
+}
+
+void Registry::addPreset(StringRef name, StringRef yaml) {
+  if (contents->claim((name + ".yaml").str()))
+    contents->presets.emplace(name, yaml);
+}
+
+Error Registry::takeError() {
+  return contents->clash.empty() ? Error::success() : fail(std::exchange(contents->clash, ""));
+}
+
+Error Registry::loadPlugin(StringRef path) {
+  const std::string subject = "plugin " + quote(path);
+  llvm::SmallString<128> real;
+  if (std::error_code cause = llvm::sys::fs::real_path(path, real))
+    return fail("cannot load " + subject + ": " + cause.message());
+  std::string problem;
+  auto library = llvm::sys::DynamicLibrary::getLibrary(real.c_str(), &problem);
+  if (!library.isValid())
+    return fail("cannot load " + subject + ": " + problem);
+  void *entryPoint = library.getAddressOfSymbol("onnxoptGetPluginInfo");
+  if (!entryPoint)
+    return fail(quote(path) + " is not an onnx-opt plugin", "a plugin declares itself with ONNXOPT_PLUGIN");
+  const PluginInfo &info = *reinterpret_cast<const PluginInfo *(*)()>(entryPoint)();
+  if (info.apiVersion != pluginApiVersion || info.llvmVersion != LLVM_VERSION_MAJOR)
+    return fail(subject + " was built for plugin API " + Twine(info.apiVersion) + " and LLVM " +
+                    Twine(info.llvmVersion) + ", but this is API " + Twine(pluginApiVersion) + " and LLVM " +
+                    Twine(LLVM_VERSION_MAJOR),
+                "rebuild it against this version of onnx-opt");
+  if (!contents->plugins.insert(entryPoint).second)
+    return Error::success();
+  contents->registrant = "the plugin " + quote(info.name) + " " + info.version;
+  info.registerWith(*this);
+  return inContext(takeError(), "", subject + ": ");
+}
+
+std::vector<const Registry::PassEntry *> Registry::passes() const {
+  std::vector<const PassEntry *> entries;
+  for (const PassEntry &entry : llvm::make_second_range(contents->passes))
+    entries.push_back(&entry);
+  return entries;
+}
+
+const Registry::PassEntry *Registry::findPass(StringRef name) const {
+  auto found = contents->passes.find(std::string_view(name));
+  return found == contents->passes.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> Registry::patternSets() const { return keysOf(contents->sets); }
+std::vector<std::string> Registry::presets() const { return keysOf(contents->presets); }
+
+std::vector<Pattern> Registry::findPatterns(StringRef name) const {
+  for (const auto &[set, patterns] : contents->sets) {
+    if (set == name)
+      return patterns;
+    for (const Pattern &pattern : patterns)
+      if (pattern.name() == name)
+        return {pattern};
+  }
+  return {};
+}
+
+const CustomOperator *Registry::findOperator(const Node &node) const {
+  auto found = contents->operators.find({node.domain().str(), node.opType().str()});
+  return found == contents->operators.end() ? nullptr : &found->second;
+}
+
+std::optional<StringRef> Registry::findPreset(StringRef name) const {
+  auto found = contents->presets.find(std::string_view(name));
+  return found == contents->presets.end() ? std::nullopt : std::optional<StringRef>(found->second);
+}
+
+} // namespace onnxopt

@@ -1,0 +1,24 @@
+#include "onnxopt/Ops/Operators.h"
+#include "onnxopt/Pass/Pass.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace onnxopt {
+
+Shapes &Rewriter::shapes() const { return within.shapes(); }
+
+Outcome Rewriter::replaceWith(ArrayRef<Value *> results) {
+  // Putting one Identity in the place of another would never end.
+  if (isOp(*anchor, "Identity") && results.size() == 1 && results[0] == anchor->operand(0) &&
+      needsIdentity(*anchor->result(), *results[0]))
+    return decline("an output needs it for its name");
+  replace(*anchor, results);
+  return done();
+}
+
+Outcome Rewriter::replaceIfSmaller(ArrayRef<Value *> results) {
+  Outcome outcome = replaceWith(results);
+  return !outcome.applied() || nodeGrowth() < 0 ? outcome : decline("that would leave no fewer nodes");
+}
+
+} // namespace onnxopt

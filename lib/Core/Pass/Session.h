@@ -1,0 +1,68 @@
+// The PassContext of one run of a pipeline.
+#pragma once
+
+#include "Analysis/ShapeAnalysis.h"
+#include "onnxopt/Pass/Registry.h"
+
+#include <map>
+
+namespace onnxopt {
+
+class Session final : public PassContext {
+public:
+  struct Settings {
+    llvm::StringSet<> skipped;
+    DiagnosticHandler diagnose;
+    bool remarks = false;
+    /// Rewrites after this many are vetoed.
+    uint64_t rewriteLimit = UINT64_MAX;
+  };
+
+  Session(Model &model, const Registry &registry, Settings settings);
+
+  /// Runs one pass. Errors are prefixed with its name.
+  Error run(Pass &pass, const PassInfo &info);
+  /// How many rewrites have been applied; the next one gets this number plus one.
+  uint64_t numRewrites() const { return applied; }
+  const std::map<std::string, uint64_t, std::less<>> &countsByName() const { return counts; }
+  bool skips(StringRef name) const { return settings.skipped.contains(name); }
+  const Edits &lastEdits() const { return journal->edits; }
+  /// Gives the remarks about nodes that are still there. A rewrite that declines at first often applies later.
+  void flushRemarks();
+
+  bool rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) override;
+  Model &model() const override { return subject; }
+  const Registry &registry() const override { return known; }
+  Shapes &shapes() override;
+  bool isPure(const Node &node) const override;
+  int64_t bytesSaved() override;
+  int64_t roomToGrow() override;
+  void addFile(StringRef path, StringRef contents) override { files.emplace_back(path, contents); }
+  void warn(const Twine &message) override { say(Severity::Warning, passName + ": " + message); }
+  void note(const Twine &message) override { say(Severity::Note, passName + ": " + message); }
+  void remark(const Node &node, const Twine &reason) override { addRemark(passName, node, reason); }
+
+  std::vector<std::pair<std::string, std::string>> files;
+
+private:
+  void say(Severity severity, const Twine &message);
+  void addRemark(StringRef rewriteName, const Node &node, const Twine &reason);
+  void findFaults();
+
+  Model &subject;
+  const Registry &known;
+  Settings settings;
+  StringRef passName;
+  std::unique_ptr<Journal> journal;
+  std::unique_ptr<ShapeAnalysis> analysis;
+  std::string fault;
+  bool rewriting = false;
+  uint64_t applied = 0;
+  std::map<std::string, uint64_t, std::less<>> counts;
+  llvm::StringSet<> said;
+  /// By the id of the node's first result, and the name of the rewrite.
+  std::map<std::pair<unsigned, std::string>, std::string> remarks;
+  int64_t startBytes, currentBytes;
+};
+
+} // namespace onnxopt

@@ -1,0 +1,133 @@
+// Runs a pipeline.
+#include "Ops/Schema.h"
+#include "Pass/Session.h"
+#include "Pipeline/Plan.h"
+#include "Support/OutputFile.h"
+
+namespace onnxopt {
+namespace {
+
+Error applyKeep(Model &model, ArrayRef<std::string> requests, const DiagnosticHandler &diagnose) {
+  if (requests.empty())
+    return Error::success();
+  llvm::StringMap<bool> matched;
+  for (const std::string &request : requests)
+    matched[request] = false;
+  std::vector<std::string> candidates;
+  auto isRequested = [&](const std::string &name) {
+    candidates.push_back(name);
+    auto found = matched.find(name);
+    return found != matched.end() && !name.empty() && (found->second = true);
+  };
+  model.settleNames();
+  model.walk([&](Graph &graph) {
+    forEachValue(graph, [&](Value &value) { isRequested(value.name().str()) ? keep(value) : void(); });
+    for (Node &node : graph.nodes())
+      for (const std::string &name : {node.name().str(), "op:" + node.qualifiedOpType()})
+        if (isRequested(name))
+          keep(node);
+  });
+  for (const std::string &request : requests) {
+    if (matched[request])
+      continue;
+    const std::string suggestion = didYouMean(request, candidates);
+    // One command line may serve many models, not all of which have the operator.
+    if (!StringRef(request).starts_with("op:"))
+      return fail("--keep: no node or value is named " + quote(request) + suggestion);
+    if (diagnose)
+      diagnose({Severity::Warning, "", "--keep: no node matches " + quote(request) + suggestion});
+  }
+  return Error::success();
+}
+
+void warnOfNewerVersions(const Model &model, const DiagnosticHandler &diagnose) {
+  if (model.irVersion() > newestKnownIrVersion())
+    diagnose({Severity::Warning, "",
+              "IR version " + std::to_string(model.irVersion()) +
+                  " is newer than this onnx-opt; what it does not know passes through unchanged"});
+  for (const Opset &opset : model.opsets())
+    if (isNewerThanKnown(opset))
+      diagnose({Severity::Warning, "",
+                "opset " + std::to_string(opset.version) + " of " +
+                    quote(opset.domain.empty() ? "ai.onnx" : opset.domain) +
+                    " is newer than this onnx-opt; its operators are left alone"});
+}
+
+struct Runner {
+  Error verify(StringRef after) {
+    if (std::exchange(verified, session.numRewrites()) == session.numRewrites())
+      return Error::success();
+    return inContext(session.model().verify(), "", "the model is broken after " + after + ": ");
+  }
+
+  Error runPass(const Step &step) {
+    const PassInfo &info = step.entry->info;
+    const uint64_t before = session.numRewrites();
+    if (options.observer)
+      options.observer->beforePass(info, session.model());
+    if (Error error = session.run(*step.pass, info))
+      return error;
+    // A dump of a broken model could crash.
+    if (options.verifyEach || info.changesInterface)
+      if (Error error = verify(quote(info.name)))
+        return error;
+    if (options.observer)
+      options.observer->afterPass(info, session.model(), session.numRewrites() != before);
+    return Error::success();
+  }
+
+  /// Ends as soon as every step has run since the last change.
+  Error repeat(const Step &step) {
+    size_t quietSteps = 0;
+    for (int64_t round = 0; round < step.maxRounds && quietSteps < step.group.size(); ++round)
+      for (const Step &inner : step.group) {
+        const uint64_t before = session.numRewrites();
+        if (Error error = run(inner))
+          return error;
+        quietSteps = session.numRewrites() == before ? quietSteps + 1 : 0;
+        if (quietSteps == step.group.size())
+          break;
+      }
+    return Error::success();
+  }
+
+  Error run(const Step &step) { return step.pass ? runPass(step) : repeat(step); }
+
+  Session &session;
+  const RunOptions &options;
+  uint64_t verified = 0;
+};
+
+} // namespace
+
+bool Pipeline::empty() const { return plan->steps.empty(); }
+
+Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const {
+  if (Error error = applyKeep(model, options.keep, options.diagnose))
+    return error;
+  if (options.diagnose)
+    warnOfNewerVersions(model, options.diagnose);
+  Session session(model, *plan->registry, {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit});
+  Runner runner{session, options};
+  for (const Step &step : plan->steps)
+    if (Error error = runner.run(step))
+      return error;
+  if (Error error = runner.verify("the pipeline (--verify-each names the pass)"))
+    return error;
+  session.flushRemarks();
+  return RunResult{{session.countsByName().begin(), session.countsByName().end()}, std::move(session.files)};
+}
+
+Error RunResult::writeFiles() const {
+  for (const auto &[path, contents] : files) {
+    auto file = OutputFile::create(path);
+    if (!file)
+      return file.takeError();
+    (*file)->stream() << contents;
+    if (Error error = (*file)->commit())
+      return error;
+  }
+  return Error::success();
+}
+
+} // namespace onnxopt

@@ -1,0 +1,99 @@
+#include "Pipeline/Yaml.h"
+
+#include <llvm/ADT/StringSet.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <sstream>
+
+namespace onnxopt {
+namespace {
+
+/// Aliases can make a small file stand for a huge or endless tree.
+constexpr int maxNodes = 100000, maxDepth = 64;
+
+struct Converter {
+  std::string locate(const YAML::Mark &mark) const {
+    if (mark.is_null())
+      return source.str();
+    const int column = mark.column + 1 - (mark.line == 0 ? skippedColumns : 0);
+    return (source + ":" + Twine(mark.line + 1) + ":" + Twine(std::max(column, 1))).str();
+  }
+
+  Setting convert(const YAML::Node &node, int depth) {
+    if (++count > maxNodes || depth > maxDepth)
+      throw YAML::Exception(node.Mark(), "the pipeline has more than " + std::to_string(maxNodes) + " entries or " +
+                                             std::to_string(maxDepth) + " levels, aliases included");
+    Setting setting;
+    setting.location = locate(node.Mark());
+    if (node.IsScalar()) {
+      setting.kind = Setting::Kind::Scalar;
+      setting.text = node.Scalar();
+    } else if (node.IsSequence()) {
+      setting.kind = Setting::Kind::List;
+      for (const YAML::Node &item : node)
+        setting.items.push_back(convert(item, depth + 1));
+    } else if (node.IsMap()) {
+      setting.kind = Setting::Kind::Map;
+      llvm::StringSet<> seen;
+      for (const auto &entry : node) {
+        if (!entry.first.IsScalar())
+          throw YAML::Exception(entry.first.Mark(), "expected a name before ':'");
+        if (!seen.insert(entry.first.Scalar()).second)
+          throw YAML::Exception(entry.first.Mark(), quote(entry.first.Scalar()) + " is given twice");
+        setting.keys.push_back(convert(entry.first, depth + 1));
+        setting.items.push_back(convert(entry.second, depth + 1));
+        if (entry.second.IsNull())
+          setting.items.back().location = setting.keys.back().location;
+      }
+    }
+    return setting;
+  }
+
+  StringRef source;
+  int skippedColumns;
+  int count = 0;
+};
+
+/// Counts documents without building them, and gives up at the second: yaml-cpp can find endless empty ones.
+struct DocumentCounter : YAML::EventHandler {
+  void OnDocumentStart(const YAML::Mark &) override { ++documents; }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark &, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark &mark, YAML::anchor_t) override { saw(mark); }
+  void OnScalar(const YAML::Mark &mark, const std::string &, YAML::anchor_t, const std::string &) override {
+    saw(mark);
+  }
+  void OnSequenceStart(const YAML::Mark &mark, const std::string &, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {
+    saw(mark);
+  }
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark &mark, const std::string &, YAML::anchor_t, YAML::EmitterStyle::value) override {
+    saw(mark);
+  }
+  void OnMapEnd() override {}
+
+  void saw(const YAML::Mark &mark) const {
+    if (documents > 1)
+      throw YAML::Exception(mark, "unexpected text after the end of the YAML document");
+  }
+  int documents = 0;
+};
+
+} // namespace
+
+Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns) {
+  Converter converter{source, skippedColumns};
+  try {
+    std::istringstream stream(bytes.str());
+    YAML::Parser parser(stream);
+    for (DocumentCounter counter; counter.documents < 3 && parser.HandleNextDocument(counter);)
+      continue;
+    return converter.convert(YAML::Load(bytes.str()), 0);
+  } catch (const YAML::Exception &exception) {
+    return failAt(converter.locate(exception.mark), exception.msg);
+  }
+}
+
+} // namespace onnxopt

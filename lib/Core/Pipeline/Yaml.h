@@ -1,0 +1,11 @@
+// The only place that sees yaml-cpp.
+#pragma once
+
+#include "onnxopt/Pass/Option.h"
+
+namespace onnxopt {
+
+/// Parses one document. Locations are "source:line:column"; the first `skippedColumns` are not the user's.
+Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns = 0);
+
+} // namespace onnxopt

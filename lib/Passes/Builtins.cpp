@@ -1,0 +1,16 @@
+#include "Builtins.h"
+
+#include "onnxopt/Passes.h"
+
+void onnxopt::registerBuiltins(Registry &registry) {
+  registerConstantFold(registry);
+  registerCse(registry);
+  registerDeadNodeElim(registry);
+  registerDedupWeights(registry);
+  registerExtractSubgraph(registry);
+  registerFixDims(registry);
+  registerFreezeInitializers(registry);
+  registerInferShapes(registry);
+  registerRenameIo(registry);
+  registerPresets(registry);
+}

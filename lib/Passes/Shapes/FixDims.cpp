@@ -1,0 +1,210 @@
+// Gives dims their sizes, then infers all shapes again.
+// `shapes` wins over `dims`, and that over `default`. A name that `shapes` gives a size in one input gets that size
+// in the others too. Constants in which an old size is baked are not changed; a contradiction is an error.
+#include "Builtins.h"
+#include "Shapes/Annotate.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
+
+#include <set>
+
+namespace onnxopt {
+
+template <> struct OptionType<Dim> {
+  static std::string describe() { return "size or name"; }
+  static std::string print(const Dim &dim) { return dim.str(); }
+  static Expected<Dim> parse(const Setting &setting) {
+    const StringRef text = setting.text;
+    if (setting.kind == Setting::Kind::Null || text == "?" || text == "-1")
+      return Dim();
+    if (int64_t size = 0; !text.getAsInteger(10, size) && size >= 0 && size <= Dim::maxLength)
+      return Dim(size);
+    if (text.empty() || llvm::isDigit(text[0]) || text[0] == '-')
+      return setting.error("expected a size from 0 to " + Twine(Dim::maxLength) + ", a name, or -1 for unknown" +
+                           (text.empty() ? "" : ", but found " + quote(text)));
+    return Dim::named(text);
+  }
+};
+
+namespace {
+
+using Bindings = llvm::StringMap<Dim>;
+
+Type mapDims(const Type &type, function_ref<Dim(const Dim &)> map) {
+  if (type.hasRank())
+    return type.withShape(llvm::map_to_vector(type.shape(), map));
+  return Type::of(type.kind(), type.elementType(), type.inner().isKnown() ? mapDims(type.inner(), map) : Type());
+}
+
+Type bind(const Type &type, const Bindings &bindings) {
+  return mapDims(type,
+                 [&](const Dim &dim) { return bindings.contains(dim.name()) ? bindings.lookup(dim.name()) : dim; });
+}
+
+/// Visits each value that can have a statement, other than the model's inputs.
+void forEachInnerValue(Graph &root, function_ref<void(Value &)> visit) {
+  root.walk([&](Graph &graph) {
+    for (Value *input : graph.isMain() ? ArrayRef<Value *>() : graph.inputs())
+      visit(*input);
+    for (Node &node : graph.nodes())
+      for (Value *result : node.results())
+        if (result)
+          visit(*result);
+  });
+}
+
+bool contradicts(const Type &inferred, const Type &wanted) {
+  return inferred.hasRank() && (inferred.rank() != wanted.rank() ||
+                                llvm::any_of(llvm::zip(inferred.shape(), wanted.shape()), [](const auto &dims) {
+                                  return std::get<1>(dims).isConstant() &&
+                                         provablyDifferent(std::get<0>(dims), std::get<1>(dims));
+                                }));
+}
+
+struct FixDims : ModelPass {
+  static constexpr PassInfo info{"fix-dims", "Give dims their sizes, and infer all shapes again", Numerics::Exact,
+                                 true};
+  Option<NameMap<std::vector<Dim>>> shapes{
+      *this, "shapes", {}, "The shapes of inputs, and of outputs or inner values that inference cannot find"};
+  Option<NameMap<Dim>> dims{*this, "dims", {}, "Sizes or new names for named dims, wherever they stand"};
+  Option<std::optional<int64_t>> fallback{
+      *this, "default", {}, "The size of every other unknown dim of the inputs"};
+
+  /// The types that `shapes` gives.
+  using Requests = llvm::MapVector<Value *, Type>;
+
+  Error validate(const Registry &) override {
+    if (fallback->value_or(0) < 0 || fallback->value_or(0) > Dim::maxLength)
+      return failAt(fallback.location(), "default must be from 0 to " + Twine(Dim::maxLength));
+    return Error::success();
+  }
+
+  Error checkDimNames(Graph &graph) const {
+    std::set<std::string> names;
+    auto collect = [&](Value &value) {
+      mapDims(value.statedType(), [&](const Dim &dim) { return names.insert(dim.name().str()), dim; });
+    };
+    llvm::for_each(llvm::make_pointee_range(graph.inputs()), collect);
+    forEachInnerValue(graph, collect);
+    for (const std::vector<Dim> &shape : llvm::make_second_range(*shapes))
+      for (const Dim &dim : shape)
+        names.insert(dim.name().str());
+    names.erase("");
+    const std::vector<std::string> known(names.begin(), names.end());
+    for (const Name &name : llvm::make_first_range(*dims))
+      if (!names.contains(name.text))
+        return failAt(name.location, "no dim is named " + quote(name.text) + didYouMean(name.text, known),
+                      known.empty() ? "the model names no dims; use shapes or default" : "");
+    return Error::success();
+  }
+
+  /// Also binds the names that the given shapes put sizes in the place of.
+  Expected<Requests> readShapes(const Model &model, Bindings &bindings) const {
+    Requests requests;
+    const ValueFinder finder(model);
+    Bindings implied;
+    for (const auto &[name, shape] : *shapes) {
+      auto value = finder.find(name);
+      if (!value)
+        return value.takeError();
+      const Type stated = (*value)->statedType(), wanted = bind(stated.withShape(shape), bindings);
+      if (stated.isKnown() && !stated.isTensor())
+        return failAt(name.location, quote(name.text) + " is " + stated.str() + ", not a tensor");
+      const Tensor &tensor = (*value)->initializer();
+      if (((*value)->isInput() && stated.hasRank() && stated.rank() != wanted.rank()) ||
+          (tensor && contradicts(tensor.type(), wanted)))
+        return failAt(name.location, quote(name.text) + " is " + (tensor ? tensor.type() : stated).str() +
+                                         ", so it cannot be " + wanted.str());
+      requests[*value] = wanted;
+      for (auto [old, size] : llvm::zip((*value)->isInput() ? stated.shape() : ArrayRef<Dim>(), wanted.shape()))
+        if (auto [entry, isNew] = implied.try_emplace(old.name(), size); !provablyEqual(entry->second, size))
+          entry->second = {};
+    }
+    for (const auto &entry : implied)
+      if (!entry.first().empty() && entry.second.isConstant())
+        bindings.try_emplace(entry.first(), entry.second);
+    return requests;
+  }
+
+  /// Returns whether a dim that had a size got another, which makes every stated size doubtful.
+  bool fixInputs(Rewriter &rewriter, const Requests &requests, Bindings &bindings) const {
+    bool resized = false;
+    for (Value *input : rewriter.model().graph().inputs()) {
+      const Type stated = input->statedType();
+      Type type = requests.contains(input) ? requests.lookup(input) : bind(stated, bindings);
+      if (const std::optional<int64_t> size = *fallback;
+          size && !requests.contains(input) && !input->isInitializer())
+        type = mapDims(type, [&](const Dim &dim) {
+          if (!dim.name().empty())
+            bindings.try_emplace(dim.name(), *size);
+          return dim.isConstant() ? dim : Dim(*size);
+        });
+      for (auto [old, now] : llvm::zip(stated.shape(), type.shape()))
+        resized |= old.isConstant() && !provablyEqual(old, now);
+      rewriter.stateType(*input, type);
+    }
+    return resized;
+  }
+
+  Outcome restate(Rewriter &rewriter, const Requests &requests, Bindings bindings) const {
+    const bool resized = fixInputs(rewriter, requests, bindings);
+    auto refreshed = [&](const Type &type) {
+      return resized ? mapDims(type, [](const Dim &) { return Dim(); }) : bind(type, bindings);
+    };
+    Graph &main = rewriter.model().graph();
+    forEachInnerValue(main, [&](Value &value) {
+      if (value.statedType().isKnown())
+        rewriter.stateType(value, refreshed(value.statedType()));
+    });
+    main.walk([&](Graph &graph) {
+      for (size_t index = 0; index < graph.outputs().size(); ++index)
+        rewriter.stateOutputType(graph, index, refreshed(graph.statedOutputType(index)));
+    });
+    return rewriter.done();
+  }
+
+  static Error stateInner(Value &value, const Type &wanted, PassContext &context) {
+    const Type inferred = context.shapes().typeOf(&value);
+    const Type type = isComplete(inferred) ? wanted.withElementType(inferred.elementType()) : wanted;
+    if (!isComplete(type))
+      return fail("the element type of " + quote(value.name()) + " is not known");
+    if (contradicts(inferred, type))
+      return fail(value.producer()->describe() + " yields " + inferred.str() + ", so " + quote(value.name()) +
+                  " cannot be " + type.str());
+    context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) {
+      rewriter.stateType(value, type, true);
+      return rewriter.done();
+    });
+    return Error::success();
+  }
+
+  Error run(Model &model, PassContext &context) override {
+    if (Error error = checkDimNames(model.graph()))
+      return error;
+    Bindings bindings;
+    for (const auto &[name, size] : *dims)
+      bindings[name.text] = size;
+    auto requests = readShapes(model, bindings);
+    if (!requests)
+      return requests.takeError();
+    context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) { return restate(rewriter, *requests, bindings); });
+    for (auto &[value, type] : *requests)
+      if (Error error = value->producer() ? stateInner(*value, type, context) : Error::success())
+        return error;
+    if (auto contradiction = context.shapes().contradiction())
+      return fail(contradiction->node->describe() + " cannot run with these shapes: " + contradiction->reason);
+    context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) {
+      model.graph().walk([&](Graph &graph) { annotate(graph, rewriter, Keep::Gaps); });
+      return rewriter.done();
+    });
+    return Error::success();
+  }
+};
+
+} // namespace
+
+void registerFixDims(Registry &registry) { registry.addPass<FixDims>(); }
+
+} // namespace onnxopt

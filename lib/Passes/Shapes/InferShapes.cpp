@@ -1,0 +1,29 @@
+// States the inferred type of every value, correcting stale statements. What inference does not know stays as
+// stated, and the outputs keep their named dims. Functions are left alone, since their types depend on the call.
+#include "Builtins.h"
+#include "Shapes/Annotate.h"
+
+namespace onnxopt {
+namespace {
+
+struct InferShapes : GraphPass {
+  static constexpr PassInfo info{"infer-shapes", "State the inferred type and shape of every value"};
+
+  Error run(Graph &graph, PassContext &context) override {
+    if (graph.function())
+      return Error::success();
+    if (auto contradiction = context.shapes().contradiction(); contradiction && graph.isMain())
+      context.warn(contradiction->node->describe() + ": " + contradiction->reason);
+    context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) {
+      annotate(graph, rewriter, Keep::Names);
+      return rewriter.done();
+    });
+    return Error::success();
+  }
+};
+
+} // namespace
+
+void registerInferShapes(Registry &registry) { registry.addPass<InferShapes>(); }
+
+} // namespace onnxopt

@@ -1,0 +1,18 @@
+find_package(GTest CONFIG REQUIRED)
+find_program(FILECHECK FileCheck HINTS ${LLVM_INSTALL_PREFIX}/libexec/llvm ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+find_program(LIT lit REQUIRED)
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${unit_sources})
+target_include_directories(unit-tests PRIVATE unit ${PROJECT_SOURCE_DIR}/lib/Core)
+target_link_libraries(unit-tests PRIVATE OnnxOpt::Passes GTest::gtest_main)
+target_compile_options(unit-tests PRIVATE -O0)
+target_precompile_headers(unit-tests PRIVATE <gtest/gtest.h> <onnxopt/Plugin.h>)
+
+foreach(plugin Clashing FromTheFuture Probe)
+  onnxopt_add_plugin(${plugin} plugins/${plugin}.cpp)
+endforeach()
+
+configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
+add_test(NAME unit COMMAND unit-tests)
+add_test(NAME lit COMMAND ${LIT} --verbose ${CMAKE_CURRENT_BINARY_DIR}/lit)

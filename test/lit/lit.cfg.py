@@ -1,0 +1,29 @@
+import os
+import sys
+from pathlib import Path
+
+import lit.formats
+
+here = Path(__file__).parent
+build = Path(config.build_dir)
+tools = here.parent / "tools"
+
+config.name = "onnx-opt"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".onnxtxt", ".test", ".py"]
+config.excludes = ["Inputs", "lit.cfg.py"]
+config.test_source_root = str(here)
+config.test_exec_root = str(build / "test" / "lit")
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), str(Path(config.filecheck).parent), config.environment["PATH"]]
+)
+config.environment["PYTHONPATH"] = str(tools)
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+config.environment["OPENBLAS_NUM_THREADS"] = "1"
+config.substitutions += [
+    ("%cases", f'"{sys.executable}" "{tools / "cases.py"}"'),
+    ("%agree", f'"{sys.executable}" "{tools / "agree.py"}"'),
+    ("%python", f'"{sys.executable}"'),
+    ("%lib", str(build / "lib")),
+    ("%root", str(here.parents[1])),
+]

@@ -1,0 +1,70 @@
+"""cases.py FILE ARG...: runs `onnx-opt ARG...` on each small model in FILE.
+
+A line `#--- what it shows` starts a case. FileCheck holds the dump, followed by the remarks, against the case's CHECK
+lines. If the model changed, both versions are run and must agree. Further directives in a case:
+
+    # OPSET: 13      the header to supply, unless the case has its own; 18 by default
+    # FLAGS: ...     more arguments
+    # UNCHANGED      the model must come out as it went in; without this it must change
+    # FAILS          onnx-opt must exit with 1
+    # NO-RUN         the runtime cannot run the model, or its results are not meant to stay
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import agree
+
+
+def directive(case: str, name: str) -> str | None:
+    found = re.search(rf"^# {name}\b(?!-):?(.*)$", case, re.MULTILINE)
+    return found[1].strip() if found else None
+
+
+def onnx_opt(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["onnx-opt", "--remarks", *arguments], capture_output=True, text=True, check=False)
+
+
+def run_case(case: str, arguments: list[str], folder: Path) -> None:
+    source, result = folder / "case.onnxtxt", folder / "result.onnx"
+    header = f'<ir_version: 10, opset_import: ["" : {directive(case, "OPSET") or 18}]>\n'
+    source.write_text(case if "<ir_version" in case else header + case)
+    arguments = [*arguments, *shlex.split(directive(case, "FLAGS") or ""), "--verify-each", str(source)]
+    run = onnx_opt(*arguments)
+    output = run.stdout + re.split(r"^ +before +after$", run.stderr, flags=re.MULTILINE)[0]
+    fails, unchanged = directive(case, "FAILS") is not None, directive(case, "UNCHANGED") is not None
+    assert run.returncode == int(fails), f"exit status {run.returncode}\n{output}"
+    if "# CHECK" in case or not unchanged:
+        check = subprocess.run(["FileCheck", source], input=output, capture_output=True, text=True, check=False)
+        assert check.returncode == 0, f"{check.stderr.splitlines()[0:2]}\n{output}"
+    if fails:
+        return
+    assert (run.stdout == onnx_opt(source).stdout) == unchanged, (
+        f"expected {'no' if unchanged else 'a'} change\n{output}"
+    )
+    if not unchanged and directive(case, "NO-RUN") is None:
+        onnx_opt(*arguments, "-o", result).check_returncode()
+        agree.assert_agree(agree.load(source), agree.load(result))
+
+
+def main(path: str, *arguments: str) -> int:
+    cases = re.split(r"^(?=#--- )", Path(path).read_text(), flags=re.MULTILINE)[1:]
+    failures = 0
+    for case in cases:
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                run_case(case, list(arguments), Path(folder))
+        except Exception as error:  # Each failing case is reported.
+            failures += 1
+            print(f"FAILED {case.splitlines()[0]}\n{error}\n", file=sys.stderr)
+    return 1 if failures or not cases else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,87 @@
+#include "IR/Polynomial.h"
+
+#include <gtest/gtest.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <random>
+
+using namespace onnxopt;
+
+namespace {
+
+const Dim n = Dim::named("n"), m = Dim::named("m");
+
+TEST(Dim, UnknownEqualsNothing) {
+  EXPECT_FALSE(provablyEqual(Dim(), Dim()));
+  EXPECT_FALSE(provablyDifferent(Dim(), 3));
+  EXPECT_FALSE((Dim() * 0).isKnown());
+  EXPECT_FALSE(provablyEqual(n, m));
+  EXPECT_FALSE(provablyDifferent(n, 0));
+  EXPECT_TRUE(provablyDifferent(n, -1));
+}
+
+TEST(Dim, HasOneFormForEachPolynomial) {
+  EXPECT_TRUE(provablyEqual((n + m) * (n - m), n * n - m * m));
+  EXPECT_EQ((n * 2 + 1 - m).str(), "2*n - m + 1");
+  EXPECT_EQ(exactDiv((n + 1) * (m + n) * 6, (m + n) * 3).str(), "2*n + 2");
+  EXPECT_FALSE(exactDiv(n * m + 1, n).isKnown());
+}
+
+TEST(Dim, SimplifiesDivisionAndOrder) {
+  EXPECT_EQ(floorDiv(n * 4 + 6, 2).str(), "2*n + 3");
+  EXPECT_TRUE(provablyEqual(floorDiv(floorDiv(n + 1, 2) + 1, 2), floorDiv(n + 3, 4)));
+  EXPECT_EQ(minOf(n + m, n).str(), "n");
+  EXPECT_EQ(maxOf(n - minOf(n, 3), 0).str(), "n - min(3, n)");
+  EXPECT_TRUE(provablyAtMost(floorDiv(n, 2), n));
+}
+
+TEST(Dim, BroadcastAllowsForZeroAndOne) {
+  EXPECT_EQ(broadcast(n, 1).str(), "n");
+  EXPECT_EQ(broadcast(n, 5).str(), "5");
+  EXPECT_EQ(broadcast(n, m).str(), "broadcast(m, n)");
+  EXPECT_EQ(broadcast(n, n + 1).str(), "broadcast(n, n + 1)");
+  EXPECT_TRUE(broadcastsInto(n, broadcast(n, m)));
+}
+
+TEST(Dim, OverflowIsUnknown) {
+  EXPECT_FALSE((Dim(INT64_MAX) + 1).isKnown());
+  EXPECT_FALSE((n * INT64_MAX * 2).isKnown());
+}
+
+/// Random expressions are built as dims and as numbers; all that is claimed of the former must hold of the latter.
+TEST(Dim, ClaimsHoldForAllValues) {
+  std::mt19937 random(7); // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  auto draw = [&](int64_t bound) { return static_cast<int64_t>(random() % bound); };
+  for (int trial = 0; trial < 1500; ++trial) {
+    std::vector<std::pair<Dim, int64_t>> pool = {{n, draw(7)}, {m, draw(7)}};
+    for (int64_t constant : {draw(4) + 1, draw(9) - 4})
+      pool.emplace_back(constant, constant);
+    for (int step = 0; step < 8; ++step) {
+      const auto [a, x] = pool[draw(std::ssize(pool))];
+      const auto [b, y] = pool[draw(std::ssize(pool))];
+      SCOPED_TRACE(a.str() + " and " + b.str());
+      EXPECT_TRUE(!provablyAtMost(a, b) || x <= y);
+      EXPECT_TRUE(!provablyEqual(a, b) || x == y);
+      EXPECT_TRUE(!zeroImplies(a, b) || x != 0 || y == 0);
+      const std::pair<Dim, int64_t> choices[] = {
+          {a + b, x + y},
+          {a - b, x - y},
+          {std::abs(x) < 999 ? a * b : Dim(), std::abs(x) < 999 ? x * y : 0},
+          {minOf(a, b), std::min(x, y)},
+          {maxOf(a, b), std::max(x, y)},
+          {y > 0 ? floorDiv(a, b) : Dim(), y > 0 ? llvm::divideFloorSigned(x, y) : 0}};
+      const auto [dim, value] = choices[draw(std::ssize(choices))];
+      if (!dim.isKnown())
+        continue;
+      EXPECT_LE(dim.lowerBound(), value);
+      EXPECT_GE(dim.upperBound(), value);
+      const Dim evaluated = detail::substitute(dim, [&](const detail::Atom &atom) {
+        return atom.name.empty() ? Dim() : Dim(pool[atom.name == "n" ? 0 : 1].second);
+      });
+      EXPECT_EQ(evaluated.constant().value_or(value), value) << dim.str();
+      pool.emplace_back(dim, value);
+    }
+  }
+}
+
+} // namespace

@@ -1,0 +1,52 @@
+#include "Help.h"
+
+#include <llvm/Support/Format.h>
+
+namespace onnxopt::tool {
+namespace {
+
+void printRow(llvm::raw_ostream &out, StringRef name, StringRef summary) {
+  out << "  " << llvm::left_justify(name, 27) << ' ' << summary << '\n';
+}
+
+} // namespace
+
+void listPasses(const Registry &registry, llvm::raw_ostream &out) {
+  out << "Passes:\n";
+  for (const Registry::PassEntry *entry : registry.passes())
+    printRow(out, entry->info.name, entry->info.summary);
+  for (const std::string &set : registry.patternSets()) {
+    out << "\nPatterns in the set " << quote(set) << ":\n";
+    for (const Pattern &pattern : registry.findPatterns(set))
+      printRow(out, pattern.name(), pattern.summary());
+  }
+  out << "\nPresets:\n";
+  for (const std::string &preset : registry.presets())
+    out << "  " << preset << '\n';
+}
+
+Error unknownPass(const Registry &registry, StringRef name) {
+  const auto names =
+      llvm::map_to_vector(registry.passes(), [](const auto *entry) { return std::string(entry->info.name); });
+  return fail("unknown pass " + quote(name) + didYouMean(name, names));
+}
+
+Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &out) {
+  static constexpr const char *numerics[] = {"exact", "equal up to rounding", "lossy"};
+  const Registry::PassEntry *entry = registry.findPass(name);
+  if (!entry)
+    return unknownPass(registry, name);
+  out << name << ": " << entry->info.summary << "\n\nResults: " << numerics[static_cast<int>(entry->info.numerics)]
+      << "\nInterface: " << (entry->info.changesInterface ? "may change" : "stays") << '\n';
+  const std::unique_ptr<Pass> pass = entry->create();
+  out << (pass->options().empty() ? "Options: none\n" : "Options:\n");
+  for (const OptionBase *option : pass->options()) {
+    out << "  " << option->name() << ": " << option->describeType();
+    if (const std::string value = option->printValue(); !value.empty())
+      out << " (default " << value << ")";
+    out << "\n      " << option->help() << '\n';
+  }
+  return Error::success();
+}
+
+} // namespace onnxopt::tool

@@ -1,0 +1,12 @@
+// Describes what the registry holds.
+#pragma once
+
+#include "onnxopt/Pass/Registry.h"
+
+namespace onnxopt::tool {
+
+void listPasses(const Registry &registry, llvm::raw_ostream &out);
+Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &out);
+Error unknownPass(const Registry &registry, StringRef name);
+
+} // namespace onnxopt::tool

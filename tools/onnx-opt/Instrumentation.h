@@ -1,0 +1,28 @@
+// Dumps and timers around each pass.
+#pragma once
+
+#include "Flags.h"
+
+#include <llvm/Support/Timer.h>
+
+#include <map>
+
+namespace onnxopt::tool {
+
+/// Prints the timers' report when it is destroyed.
+class Instrumentation : public PassObserver {
+public:
+  explicit Instrumentation(const Flags &flags) : flags(flags) {}
+
+  void beforePass(const PassInfo &info, const Model &model) override;
+  void afterPass(const PassInfo &info, const Model &model, bool changed) override;
+  /// Null unless --time-passes is given.
+  llvm::Timer *timer(const std::string &name);
+
+private:
+  const Flags &flags;
+  llvm::TimerGroup group{"passes", "Pass execution timing report"};
+  std::map<std::string, llvm::Timer> timers;
+};
+
+} // namespace onnxopt::tool
