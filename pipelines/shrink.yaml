@@ -3,11 +3,14 @@ description: Make the graph as small as it gets, with the same interface, opset 
 passes:
   - freeze-initializers
   - dead-node-elim
+  - inline-functions
   - repeat:
       max: 32
       passes:
         - constant-fold
-        - dedup-weights
         - cse
+        - simplify
+        - rebuild-shapes
+        - dedup-weights
         - dead-node-elim
   - infer-shapes

@@ -11,6 +11,9 @@ void onnxopt::registerBuiltins(Registry &registry) {
   registerFixDims(registry);
   registerFreezeInitializers(registry);
   registerInferShapes(registry);
+  registerInlineFunctions(registry);
+  registerRebuildShapes(registry);
+  registerSimplify(registry);
   registerRenameIo(registry);
   registerPresets(registry);
 }

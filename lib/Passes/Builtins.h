@@ -13,6 +13,9 @@ void registerExtractSubgraph(Registry &registry);
 void registerFixDims(Registry &registry);
 void registerFreezeInitializers(Registry &registry);
 void registerInferShapes(Registry &registry);
+void registerInlineFunctions(Registry &registry);
+void registerRebuildShapes(Registry &registry);
+void registerSimplify(Registry &registry);
 void registerRenameIo(Registry &registry);
 void registerPresets(Registry &registry);
 

@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/StringSaver.h>
 
 #include <map>
 
@@ -66,7 +67,8 @@ std::optional<Flags> parseFlags(int argc, char **argv) {
 
   static List pipelines("pipeline", cl::desc("Run a YAML file, or a preset such as shrink"),
                         cl::value_desc("FILE_OR_PRESET"), cl::cat(passes));
-  static List inlinePasses("p", cl::desc("Run passes, as in -p 'fix-dims: {dims: {batch: 1}}, cse'"),
+  static List inlinePasses("passes",
+                           cl::desc("Run passes; -p for short, as in -p 'fix-dims: {dims: {batch: 1}}, cse'"),
                            cl::value_desc("PASSES"), cl::cat(passes));
   static List assignments("set", cl::desc("Override an option wherever its pass stands"),
                           cl::value_desc("PASS.OPTION=VALUE"), cl::cat(passes));
@@ -99,8 +101,14 @@ std::optional<Flags> parseFlags(int argc, char **argv) {
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "onnx-opt " ONNXOPT_VERSION " (plugin API " << pluginApiVersion << ", LLVM " LLVM_VERSION_STRING ")\n";
   });
+  // LLVM lets one-letter flags be grouped, and would read a misspelt --pipeline as a group that starts with -p.
+  SmallVector<const char *> words(argv, argv + argc);
+  llvm::BumpPtrAllocator arena;
+  for (const char *&word : words)
+    if (StringRef(word) == "-p" || StringRef(word).starts_with("-p="))
+      word = llvm::StringSaver(arena).save(Twine("--passes") + (word + 2)).data();
   if (!cl::ParseCommandLineOptions(
-          argc, argv, "optimizes ONNX models\n\n  onnx-opt --pipeline=shrink model.onnx -o small.onnx\n",
+          argc, words.data(), "optimizes ONNX models\n\n  onnx-opt --pipeline=shrink model.onnx -o small.onnx\n",
           &llvm::errs()))
     return std::nullopt;
 

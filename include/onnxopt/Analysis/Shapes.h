@@ -35,8 +35,9 @@ public:
   virtual bool refresh(Node &node) = 0;
   /// The first one in the main graph, when the analysis was made.
   virtual std::optional<Contradiction> contradiction() const = 0;
-  /// Whether a node of this very graph had a contradiction, so that it cannot run to its end.
-  virtual bool alwaysFails(const Graph &graph) const = 0;
+  /// Whether, once this If takes that branch, some node is sure to get a tensor of a rank that it refuses.
+  /// Costs as much as analysing the model, so it answers only a few dozen times for one pass.
+  virtual bool leadsToFailure(const Node &branching, bool condition) = 0;
 
   int64_t rankOf(const Value *value) { return typeOf(value).rank(); }
   ElementType elementTypeOf(const Value *value) { return typeOf(value).elementType(); }
@@ -64,6 +65,8 @@ public:
   virtual void requireAtLeast(const Dim &dim, int64_t least) = 0;
   /// The node cannot run.
   virtual void contradict(const Twine &reason) = 0;
+  /// The same, if the rank of the operand is known and is another. Returns whether the node can run.
+  virtual bool requireRank(size_t operand, int64_t rank) = 0;
 
 protected:
   ~Inference() = default;

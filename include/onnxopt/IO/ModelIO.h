@@ -27,7 +27,7 @@ struct SaveOptions {
 
 /// Writes atomically: on failure what was at `path` is still whole. `path` may be where the model came from, or "-"
 /// for standard output. Returns the bytes written, external data included.
-Expected<uint64_t> saveModel(const Model &model, StringRef path, const SaveOptions &options = {});
+Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options = {});
 
 /// Prints ONNX's text syntax for people and for FileCheck. Tensors of more than 64 elements show as `{...}`.
 void dumpModel(const Model &model, llvm::raw_ostream &out);

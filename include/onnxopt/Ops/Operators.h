@@ -33,6 +33,8 @@ bool hasTrait(const Node &node, Trait trait);
 
 /// Whether the opset that holds in `graph` has the operator, and allows `type` for its first operand.
 bool opsetHas(const Graph &graph, StringRef opType, ElementType type);
+/// Whether the operator of `node` is the same one in that opset of its domain.
+bool meansSameAt(const Node &node, int64_t opset);
 /// Whether the schema lets the node go without this result.
 bool isOptionalResult(const Node &node, size_t index);
 

@@ -38,6 +38,8 @@ public:
   /// It is, but a condition fails. The reason shows under --remarks.
   Outcome decline(const Twine &reason) const { return {false, reason.str()}; }
   Outcome done() const { return {true, ""}; }
+  /// Declines unless there are now fewer nodes, not counting `foldable` new ones that compute constants.
+  Outcome doneIfSmaller(int64_t foldable = 0);
   /// Ends by replacing the results of the node that the rewrite is anchored at.
   Outcome replaceWith(ArrayRef<Value *> results);
   Outcome replaceWith(const Node &node) { return replaceWith(node.results()); }

@@ -81,14 +81,31 @@ SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, SmallVector<F
 SmallVector<Facts> ShapeAnalysis::inferIf(const Node &node) {
   SmallVector<Facts> whenTrue = inferBody(*node.graphAttribute("then_branch"), {});
   SmallVector<Facts> whenFalse = inferBody(*node.graphAttribute("else_branch"), {});
-  const Shape *condition = contentsOf(node.operand(0));
-  if (condition && condition->size() == 1 && condition->front().isConstant())
-    return condition->front().is(0) ? whenFalse : whenTrue;
+  const Shape *contents = contentsOf(node.operand(0));
+  Dim condition = contents && contents->size() == 1 ? contents->front() : Dim();
+  if (&node == assumed.first)
+    condition = assumed.second ? 1 : 0;
+  const bool mayBeTrue = !condition.is(0) && !failing.contains(node.graphAttribute("then_branch"));
+  const bool mayBeFalse = !condition.is(1) && !failing.contains(node.graphAttribute("else_branch"));
+  if (!mayBeTrue && !mayBeFalse && node.isUsed())
+    failing.insert(&node.graph());
+  if (mayBeTrue != mayBeFalse)
+    return mayBeTrue ? whenTrue : whenFalse;
   for (auto [a, b] : llvm::zip(whenTrue, whenFalse)) {
     const bool comparable = a.contents && b.contents && a.contents->size() == b.contents->size();
     a = {either(a.type, b.type), comparable ? std::make_shared<Shape>(common(*a.contents, *b.contents)) : nullptr};
   }
   return whenTrue;
+}
+
+bool ShapeAnalysis::leadsToFailure(const Node &branching, bool condition) {
+  if (failing.contains(branching.graphAttribute(condition ? "then_branch" : "else_branch")))
+    return true;
+  // A failure further on can only come from a rank that the branches leave open.
+  auto hasRank = [&](Value *result) { return !result || !result->isUsed() || typeOf(result).hasRank(); };
+  if (llvm::all_of(branching.results(), hasRank) || branching.graph().function() || --speculationsLeft < 0)
+    return false;
+  return ShapeAnalysis(model, findCustom, {&branching, condition}).failing.contains(&branching.graph());
 }
 
 SmallVector<Facts> ShapeAnalysis::inferLoop(const Node &node) {

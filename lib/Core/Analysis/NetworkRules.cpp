@@ -16,9 +16,8 @@ void inferSameAsFirst(Inference &in) {
 
 void inferGemm(Inference &in) {
   const int64_t a = in.node().intAttribute("transA", 0) != 0, b = in.node().intAttribute("transB", 0) != 0;
-  for (size_t operand : {0, 1})
-    if (in.type(operand).hasRank() && in.type(operand).rank() != 2)
-      return in.contradict(in.type(operand).str() + " is not a matrix");
+  if (!in.requireRank(0, 2) || !in.requireRank(1, 2))
+    return;
   in.requireEqual(in.type(0).dim(1 - a), in.type(1).dim(b));
   setShape(in, Shape{in.type(0).dim(a), in.type(1).dim(1 - b)});
 }
@@ -36,8 +35,8 @@ void inferConvolution(Inference &in, size_t weightOperand, ElementType element) 
   const Type &data = in.type(0), &weight = in.type(weightOperand);
   const int64_t rank = data.hasRank() ? data.rank() : weight.rank();
   in.setType(0, Type::tensor(element));
-  if (data.hasRank() && weight.hasRank() && data.rank() != weight.rank())
-    return in.contradict(data.str() + " and the weight " + weight.str() + " differ in rank");
+  if (weight.hasRank() && !in.requireRank(0, weight.rank()))
+    return;
   const auto window = ops::Window::of(in.node(), rank - 2);
   if (!window)
     return;
@@ -117,9 +116,7 @@ void inferResize(Inference &in) {
 void inferRecurrent(Inference &in) {
   const Node &node = in.node();
   const Type &data = in.type(0);
-  if (data.hasRank() && data.rank() != 3)
-    return in.contradict(data.str() + " is not of rank 3");
-  if (node.intAttribute("layout", 0) != 0)
+  if (!in.requireRank(0, 3) || node.intAttribute("layout", 0) != 0)
     return;
   const Dim directions = node.stringAttribute("direction") == "bidirectional" ? 2 : 1;
   const Dim hidden = node.attribute("hidden_size") ? Dim(node.intAttribute("hidden_size", 0)) : in.type(2).dim(2);

@@ -95,6 +95,15 @@ public:
 
   void contradict(const Twine &why) override { reason = reason.empty() ? why.str() : reason; }
 
+  bool requireRank(size_t operand, int64_t rank) override {
+    if (!type(operand).hasRank() || type(operand).rank() == rank)
+      return true;
+    contradict(type(operand).str() + " is not of rank " + Twine(rank));
+    if (subject.isUsed())
+      analysis.failing.insert(&subject.graph());
+    return false;
+  }
+
   void askLibonnx() {
     SmallVector<Type> types;
     SmallVector<Tensor> data;
@@ -125,8 +134,8 @@ private:
   bool mayLearn;
 };
 
-ShapeAnalysis::ShapeAnalysis(const Model &model, CustomLookup findCustom)
-    : model(model), findCustom(std::move(findCustom)) {
+ShapeAnalysis::ShapeAnalysis(const Model &model, CustomLookup findCustom, Assumption assumed)
+    : model(model), findCustom(std::move(findCustom)), assumed(std::move(assumed)) {
   start();
   started = true;
 }
@@ -244,8 +253,6 @@ void ShapeAnalysis::infer(Node &node, bool mayLearn) {
     inference.askLibonnx();
 
   const std::string &reason = inference.reason.empty() ? inference.libonnxComplaint : inference.reason;
-  if (!inference.reason.empty())
-    failing.insert(&node.graph());
   if (!reason.empty() && node.graph().isMain() && !firstContradiction && !started)
     firstContradiction = {&node, reason};
 

@@ -21,13 +21,16 @@ class ShapeAnalysis final : public Shapes {
 public:
   using CustomLookup = std::function<const CustomOperator *(const Node &)>;
 
-  ShapeAnalysis(const Model &model, CustomLookup findCustom);
+  /// An If, and the value that its condition is taken to have.
+  using Assumption = std::pair<const Node *, bool>;
+
+  ShapeAnalysis(const Model &model, CustomLookup findCustom, Assumption assumed = {});
 
   const Type &typeOf(const Value *value) override;
   const Shape *contentsOf(const Value *value) override;
   bool refresh(Node &node) override;
   std::optional<Contradiction> contradiction() const override { return firstContradiction; }
-  bool alwaysFails(const Graph &graph) const override { return failing.contains(&graph); }
+  bool leadsToFailure(const Node &branching, bool condition) override;
 
   /// Takes in a committed rewrite that left the interface alone.
   void update(const Edits &edits);
@@ -61,11 +64,13 @@ private:
 
   const Model &model;
   CustomLookup findCustom;
+  Assumption assumed;
+  int speculationsLeft = 48;
   std::deque<Entry> entries; ///< By value id.
   Constraints constraints;
   llvm::StringSet<> meaninglessNames;
   std::optional<Contradiction> firstContradiction;
-  llvm::DenseSet<const Graph *> failing;
+  llvm::DenseSet<const Graph *> failing; ///< Graphs in which a node gets a rank that it refuses.
   uint32_t clock = 0;
   unsigned loopDepth = 0;
   /// How many more nodes of function bodies may be inferred; calls can multiply without bound.

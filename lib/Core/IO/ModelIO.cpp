@@ -74,16 +74,16 @@ Expected<Staged> stage(StringRef path, function_ref<Error(llvm::raw_ostream &)> 
   return Staged{std::move(*file), size};
 }
 
-Expected<Staged> stageEncoded(StringRef path, const wire::Encoder &encoded, Format format) {
+Expected<Staged> stageEncoded(StringRef path, const wire::Encoder &encoded, const SaveOptions &options) {
   if (encoded.size() > protobufLimit)
     return failAt(path, "the model takes " + Twine(encoded.size()) + " bytes, and protobuf holds at most 2 GB",
                   "let weights go to a second file with --external-data=auto");
   return stage(path, [&](llvm::raw_ostream &out) -> Error {
-    if (format == Format::Binary) {
+    if (options.format == Format::Binary) {
       encoded.writeTo(out);
       return Error::success();
     }
-    auto text = binaryToText(encoded.str(), format);
+    auto text = binaryToText(encoded.str(), options.format, options.warn);
     if (!text)
       return text.takeError();
     out << *text;
@@ -101,11 +101,11 @@ Expected<uint64_t> commit(Expected<Staged> staged) {
 
 /// Two files cannot be replaced at once, and the old model needs the old data. So a model that names the data by
 /// its temporary name stands in while the data gets its final one.
-Error replaceBoth(const Model &model, StringRef path, Format format, OutputFile &data, const std::string &dataPath,
-                  OutputFile &finalModel) {
+Error replaceBoth(const Model &model, StringRef path, const SaveOptions &options, OutputFile &data,
+                  const std::string &dataPath, OutputFile &finalModel) {
   const std::string temporary = data.temporaryPath(), second = temporary + ".link";
   DataLayout layout{llvm::sys::path::filename(temporary).str(), {}, 0};
-  auto interim = stageEncoded(path, encodeModel(model, &layout), format);
+  auto interim = stageEncoded(path, encodeModel(model, &layout), options);
   if (!interim)
     return interim.takeError();
   std::error_code cause;
@@ -121,7 +121,7 @@ Error replaceBoth(const Model &model, StringRef path, Format format, OutputFile 
   return error;
 }
 
-Expected<uint64_t> saveWithData(const Model &model, StringRef path, Format format) {
+Expected<uint64_t> saveWithData(const Model &model, StringRef path, const SaveOptions &options) {
   if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path)))
     return failAt(path, "external data needs an output that is a regular file");
   const std::string dataPath = (path + ".data").str();
@@ -129,7 +129,7 @@ Expected<uint64_t> saveWithData(const Model &model, StringRef path, Format forma
   if (llvm::any_of(impl(model).dataPaths, isData) && !fs::equivalent(impl(model).sourcePath, path))
     return failAt(dataPath, "this file holds the weights of the input model", "choose another name for the output");
   DataLayout layout{llvm::sys::path::filename(dataPath).str(), {}, 0};
-  auto staged = stageEncoded(path, encodeModel(model, &layout), format);
+  auto staged = stageEncoded(path, encodeModel(model, &layout), options);
   if (!staged || layout.tensors.empty())
     return commit(std::move(staged));
   auto data = stage(dataPath, [&](llvm::raw_ostream &out) {
@@ -142,7 +142,7 @@ Expected<uint64_t> saveWithData(const Model &model, StringRef path, Format forma
   if (!data)
     return data.takeError();
   if (fs::exists(dataPath) && fs::exists(path) && !data->file->isDirect()) {
-    if (Error error = replaceBoth(model, path, format, *data->file, dataPath, *staged->file))
+    if (Error error = replaceBoth(model, path, options, *data->file, dataPath, *staged->file))
       return error;
   } else {
     for (OutputFile *file : {data->file.get(), staged->file.get()})
@@ -181,16 +181,17 @@ Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format) {
   return read(Buffer::own(contents.str()), format, "", "<memory>");
 }
 
-Expected<uint64_t> saveModel(const Model &model, StringRef path, const SaveOptions &options) {
-  const Format format = options.format == Format::Auto ? formatOf(path, Format::Binary) : options.format;
-  if (format == Format::Text)
+Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options) {
+  if (options.format == Format::Auto)
+    options.format = formatOf(path, Format::Binary);
+  if (options.format == Format::Text)
     return saveText(model, path, options);
   if (options.externalData != ExternalData::Always) {
     const wire::Encoder encoded = encodeModel(model);
     if (encoded.size() <= protobufLimit || options.externalData == ExternalData::Never)
-      return commit(stageEncoded(path, encoded, format));
+      return commit(stageEncoded(path, encoded, options));
   }
-  return saveWithData(model, path, format);
+  return saveWithData(model, path, options);
 }
 
 uint64_t loadedBytes(const Model &model) {

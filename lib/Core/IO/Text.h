@@ -10,7 +10,7 @@ namespace onnxopt {
 /// The binary encoding of a model in a text format. Errors are located in `path`.
 Expected<std::string> textToBinary(StringRef text, Format format, StringRef path);
 /// `format` is TextProto or Json.
-Expected<std::string> binaryToText(StringRef binary, Format format);
+Expected<std::string> binaryToText(StringRef binary, Format format, const DiagnosticHandler &warn);
 
 /// Prints ONNX's text syntax, eliding tensors of more than `maxElements`. Returns what the syntax could not hold.
 std::set<std::string> printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements);

@@ -119,15 +119,17 @@ Expected<std::string> textToBinary(StringRef text, Format format, StringRef path
   return model.SerializeAsString();
 }
 
-Expected<std::string> binaryToText(StringRef binary, Format format) {
+Expected<std::string> binaryToText(StringRef binary, Format format, const DiagnosticHandler &warn) {
   onnx::ModelProto model;
   std::string text;
   if (!model.ParseFromString(std::string_view(binary)))
     return fail("protobuf cannot hold this model", "write it as .onnx");
+  const size_t whole = model.ByteSizeLong();
+  model.DiscardUnknownFields();
+  if (warn && model.ByteSizeLong() != whole)
+    warn({Severity::Warning, "", "fields newer than this onnx-opt have no names, so only .onnx can hold them"});
   if (format == Format::TextProto) {
-    protobuf::TextFormat::Printer printer;
-    printer.SetHideUnknownFields(true); // They have no names, so they could not be read back.
-    if (!printer.PrintToString(model, &text))
+    if (!protobuf::TextFormat::PrintToString(model, &text))
       return fail("protobuf cannot print this model", "write it as .onnx");
     return text;
   }

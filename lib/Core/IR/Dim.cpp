@@ -208,9 +208,9 @@ Dim broadcast(const Dim &a, const Dim &b) {
     return a.lowerBound() > 1 ? a : b;
   if (!a.isKnown() || !b.isKnown())
     return {};
-  if (a.lowerBound() >= 1 && provablyAtMost(a, b))
+  if (provablyAtMost(a, b) && zeroImplies(a, b))
     return b;
-  if (b.lowerBound() >= 1 && provablyAtMost(b, a))
+  if (provablyAtMost(b, a) && zeroImplies(b, a))
     return a;
   return combine(Atom::Broadcast, a, b, std::max<int64_t>(std::min(a.lowerBound(), b.lowerBound()), 0),
                  std::max(a.upperBound(), b.upperBound()));
@@ -221,8 +221,12 @@ bool zeroImplies(const Dim &a, const Dim &b) {
     return true;
   if (termsOf(a).size() != 1 || offsetOf(a) != 0)
     return false;
-  return llvm::all_of(termsOf(a)[0].factors,
-                      [&](const AtomRef &atom) { return atom->low > 0 || exactDiv(b, dimOf(atom)).isKnown(); });
+  return llvm::all_of(termsOf(a)[0].factors, [&](const AtomRef &atom) {
+    // A minimum, a maximum or a broadcast is one of its operands.
+    const bool picks = atom->kind != Atom::Symbol && atom->kind != Atom::FloorDiv;
+    return atom->low > 0 || exactDiv(b, dimOf(atom)).isKnown() ||
+           (picks && zeroImplies(atom->left, b) && zeroImplies(atom->right, b));
+  });
 }
 
 } // namespace onnxopt

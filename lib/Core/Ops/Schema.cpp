@@ -117,6 +117,11 @@ bool opsetHas(const Graph &graph, StringRef opType, ElementType type) {
                       [&](const std::string *allowed) { return *allowed == wanted; });
 }
 
+bool meansSameAt(const Node &node, int64_t opset) {
+  return opset == node.graph().opset(node.domain()) || node.callee() ||
+         (schemaOf(node) && schemaOf(node) == lookUp(node.domain(), node.opType(), opset));
+}
+
 bool isOptionalResult(const Node &node, size_t index) {
   const OpSchema *schema = schemaOf(node);
   return schema && index < schema->outputs().size() && schema->outputs()[index].GetOption() == OpSchema::Optional;

@@ -18,7 +18,11 @@ Outcome Rewriter::replaceWith(ArrayRef<Value *> results) {
 
 Outcome Rewriter::replaceIfSmaller(ArrayRef<Value *> results) {
   Outcome outcome = replaceWith(results);
-  return !outcome.applied() || nodeGrowth() < 0 ? outcome : decline("that would leave no fewer nodes");
+  return outcome.applied() ? doneIfSmaller() : outcome;
+}
+
+Outcome Rewriter::doneIfSmaller(int64_t foldable) {
+  return nodeGrowth() < foldable ? done() : decline("that would leave no fewer nodes");
 }
 
 } // namespace onnxopt

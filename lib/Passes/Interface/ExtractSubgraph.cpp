@@ -63,6 +63,10 @@ struct ExtractSubgraph : ModelPass {
   /// Adds the model's inputs that the piece needs, or says which are missing.
   Error completeInputs(const Graph &graph, Ports &inputs, const Ports &outputs, PassContext &context) const {
     const auto needed = neededBy(outputs, inputs);
+    for (const Node &node : graph.nodes())
+      if (node.isKept() && llvm::none_of(node.results(), [&](Value *result) { return needed.contains(result); }))
+        return fail(quote(node.result() ? node.result()->name() : node.name()) +
+                    " is kept, but lies outside the piece");
     for (const Editor::Port &input : inputs)
       if (!needed.contains(input.value))
         context.warn("no output depends on the input " + quote(input.name));

@@ -32,7 +32,9 @@ with open(f"{stem}.onnxtxt") as text:
 indices = numpy_helper.from_array(np.array([3]), "at")
 sparse = helper.make_sparse_tensor(numpy_helper.from_array(np.ones(1, np.float32), "sparse"), indices, [8])
 graph.sparse_initializer.append(sparse)
-custom = helper.make_node("Op", ["", "x"], ["c", ""], name="", domain="acme", s=sparse, ts=[indices], tp=graph.input[1].type)
+custom = helper.make_node(
+    "Op", ["", "x"], ["c", ""], name="", domain="acme", s=sparse, ts=[indices], tp=graph.input[1].type
+)
 custom.attribute.add(name="untyped", i=3, doc_string="old")
 custom.attribute.add(name="implied", type=onnx.AttributeProto.INT)
 graph.node.append(custom)

@@ -1,0 +1,97 @@
+// Replaces calls of local functions by their bodies, so that each can be optimized for its own operands.
+// By default that is done to all if the model then keeps shrink's size promise, and else only where it saves bytes.
+// A function stays if its operators mean something else in the caller's opsets, or if a runtime has a kernel for
+// it.
+#include "Builtins.h"
+
+#include <llvm/ADT/DenseMap.h>
+
+namespace onnxopt {
+namespace {
+
+/// Calls can multiply without bound, so this holds even when all are asked for.
+constexpr int64_t maxGrowth = int64_t(1) << 30;
+
+class Inliner {
+public:
+  Inliner(Model &model, PassContext &context) : model(model), context(context) {}
+
+  Error run(bool always) {
+    int64_t growth = inlinedSize(model.graph()) - static_cast<int64_t>(encodedSize(model.graph()));
+    for (const Function *function : model.functions())
+      growth -= static_cast<int64_t>(encodedSize(function->body()));
+    if (always && growth > maxGrowth)
+      return fail("inlining every call would add more than 1 GiB");
+    all = always || growth <= context.roomToGrow();
+    model.walk([&](Graph &graph) {
+      // A call inside a function may be copied, so it counts as many.
+      for (const Node &node : graph.nodes())
+        calls[node.callee()] += graph.function() ? 2 : 1;
+    });
+    model.graph().walk([&](Graph &graph) { inlineIn(graph); });
+    return Error::success();
+  }
+
+private:
+  int64_t inlinedSize(Graph &root) {
+    auto size = static_cast<int64_t>(encodedSize(root));
+    root.walk([&](Graph &graph) {
+      for (const Node &node : graph.nodes())
+        if (const Function *callee = node.callee()) {
+          const int64_t inner = sizes.contains(callee) ? sizes[callee] : inlinedSize(callee->body());
+          sizes[callee] = inner;
+          size = std::min(size + inner - static_cast<int64_t>(encodedSize(node)), INT64_MAX / 4);
+        }
+    });
+    return size;
+  }
+
+  Outcome inlineCall(const Node &call, Function &callee, Rewriter &rewriter) const {
+    if (context.registry().findOperator(call))
+      return rewriter.decline("runtimes may have a kernel for it");
+    if (call.operands().size() > callee.body().inputs().size() ||
+        call.results().size() > callee.body().outputs().size())
+      return rewriter.decline("the call does not fit the function");
+    bool fits = true;
+    callee.body().walk([&](Graph &graph) {
+      for (const Node &node : graph.nodes())
+        fits &= graph.opset(node.domain()) != 0 &&
+                meansSameAt(node, rewriter.importOpset(node.domain(), graph.opset(node.domain())));
+    });
+    if (!fits)
+      return rewriter.decline("its operators mean something else in the caller's opset");
+    const bool isOnlyCall = calls.lookup(&callee) == 1;
+    Outcome outcome = rewriter.replaceWith(rewriter.inlineCall(call));
+    if (!all && !isOnlyCall && rewriter.byteGrowth() > 0)
+      return rewriter.decline("the model would grow too much; see the option always");
+    return outcome;
+  }
+
+  void inlineIn(Graph &graph) {
+    for (bool changed = true; std::exchange(changed, false);)
+      for (Node &node : graph.nodes())
+        if (Function *callee = node.callee(); callee && node.isUsed())
+          changed |= context.rewrite("inline-functions", &node,
+                                     [&](Rewriter &rewriter) { return inlineCall(node, *callee, rewriter); });
+  }
+
+  Model &model;
+  PassContext &context;
+  llvm::DenseMap<const Function *, int64_t> sizes, calls;
+  bool all = false;
+};
+
+struct InlineFunctions : ModelPass {
+  static constexpr PassInfo info{"inline-functions", "Replace calls of local functions by their bodies"};
+  Option<bool> always{*this, "always", false, "Inline even where the model grows by more than 10%"};
+
+  Error run(Model &model, PassContext &context) override {
+    return model.functions().empty() ? Error::success() : Inliner(model, context).run(*always);
+  }
+};
+
+} // namespace
+
+void registerInlineFunctions(Registry &registry) { registry.addPass<InlineFunctions>(); }
+
+} // namespace onnxopt

@@ -1,0 +1,144 @@
+// Reshape, Flatten, Squeeze and Unsqueeze.
+#include "Patterns/Families.h"
+
+namespace onnxopt {
+namespace {
+
+// Reshape(x, computed) -> Reshape(x, constant): 0 stands for a dim that x has in that place, and -1 for one other.
+Outcome constantReshapeTarget(Node &reshape, Rewriter &rewriter) {
+  const Type &result = rewriter.typeOf(reshape.result());
+  if (constantOf(reshape.operand(1)) || !result.hasRank())
+    return rewriter.noMatch();
+  Value *value = buildReshape(rewriter, reshape.operand(0), result.shape());
+  return value ? rewriter.replaceWith(value) : rewriter.decline("no constant target holds for every size");
+}
+
+// Any two of these in a row are one Reshape of the first one's operand.
+Outcome mergeReshapes(Node &outer, Rewriter &rewriter) {
+  const Node *inner = producerOf(outer.operand(0));
+  const Type &result = rewriter.typeOf(outer.result());
+  if (!inner || !hasTrait(*inner, Trait::Reshaping) || !result.hasRank())
+    return rewriter.noMatch();
+  Value *value = buildReshape(rewriter, inner->operand(0), result.shape(), &outer);
+  return value ? rewriter.replaceWith(value) : rewriter.decline("the target depends on the shape in between");
+}
+
+// Reshape(MatMul(Reshape(x), w)) -> MatMul(x, w), where the Reshapes only join and part the axes in front of the
+// last. A Gemm becomes MatMul and Add.
+Outcome unwrapMatMul(Node &outer, Rewriter &rewriter) {
+  const Type result = rewriter.typeOf(outer.result());
+  const Node *product = producerOf(outer.operand(0));
+  const Node *bias = product && product->opType() == "Add" ? product : nullptr;
+  Value *addend = nullptr;
+  if (bias) {
+    const int side = rewriter.rankOf(bias->operand(1)) <= 1 ? 0 : 1;
+    product = producerOf(bias->operand(side), "MatMul");
+    addend = bias->operand(1 - side);
+  }
+  if (!product || (product->opType() != "MatMul" && product->opType() != "Gemm"))
+    return rewriter.noMatch();
+  const Node *inner = producerOf(product->operand(0));
+  if (!inner || !hasTrait(*inner, Trait::Reshaping) || rewriter.rankOf(product->operand(1)) != 2)
+    return rewriter.noMatch();
+  const Type source = rewriter.typeOf(inner->operand(0));
+  const Dim contracted = rewriter.typeOf(inner->result()).dim(-1);
+  Value *value = inner->operand(0);
+  const bool keepsAxis = source.rank() >= 2 && provablyEqual(source.dim(-1), contracted);
+  // Otherwise the first Reshape stays, which is still a gain if it frees the second of a computed target.
+  const bool movesReshape = !keepsAxis && result.rank() >= 2 && outer.opType() == "Reshape" &&
+                            !constantOf(outer.operand(1)) &&
+                            provablyEqual(result.dim(-1), rewriter.typeOf(product->result()).dim(-1));
+  if (movesReshape) {
+    Shape shape(result.shape());
+    shape.back() = contracted;
+    value = buildReshape(rewriter, value, shape);
+  }
+  if (!value || !result.hasRank() || (!keepsAxis && !movesReshape))
+    return rewriter.decline("the first Reshape changes the contracted axis");
+  addend = addend ? addend : product->operand(2);
+  if (addend && rewriter.rankOf(addend) != 0 && rewriter.rankOf(addend) != 1)
+    return rewriter.decline("the bias depends on the rows");
+  if (addend && !broadcastsInto(rewriter.typeOf(addend).shape(), rewriter.typeOf(product->result()).shape()))
+    return rewriter.decline("the bias may widen the product");
+  Value *weight = product->operand(1);
+  const bool isTransposed = product->intAttribute("transB", 0) != 0;
+  if (product->intAttribute("transA", 0) != 0 || product->floatAttribute("alpha", 1) != 1 ||
+      product->floatAttribute("beta", 1) != 1 || (isTransposed && (!constantOf(weight) || !weight->hasOneUse())))
+    return rewriter.decline("the Gemm scales or transposes");
+  if (isTransposed)
+    weight = ops::Transpose::build(rewriter, weight, {1, 0});
+  value = rewriter.create("MatMul", {value, weight});
+  value = addend ? rewriter.create("Add", {value, addend}) : value;
+  value = buildReshape(rewriter, value, result.shape(), &outer);
+  if (!value)
+    return rewriter.decline("the target depends on the shape in between");
+  rewriter.replace(outer, value);
+  return rewriter.doneIfSmaller((isTransposed ? 1 : 0) + (movesReshape ? 1 : 0));
+}
+
+// Reshape(f(Reshape(x), c)) -> f(Reshape(x), c) with one Reshape or none, for a run of elementwise nodes whose
+// other operands are single numbers.
+Outcome unwrapElementwise(Node &outer, Rewriter &rewriter) {
+  SmallVector<std::pair<const Node *, size_t>> run;
+  const Node *node = producerOf(outer.operand(0));
+  while (node && run.size() < 8 && isElementwise(*node) && node->result()->hasOneUse()) {
+    auto isData = [&](Value *operand) { return operand && rewriter.rankOf(operand) != 0; };
+    if (llvm::count_if(node->operands(), isData) != 1)
+      return rewriter.noMatch();
+    run.emplace_back(node, llvm::find_if(node->operands(), isData) - node->operands().begin());
+    node = producerOf(node->operand(run.back().second));
+  }
+  const Type &result = rewriter.typeOf(outer.result());
+  if (run.empty() || !node || !hasTrait(*node, Trait::Reshaping) || !result.hasRank())
+    return rewriter.noMatch();
+  Value *value = buildReshape(rewriter, node->operand(0), result.shape(), &outer);
+  if (!value)
+    return rewriter.decline("the target depends on the shape in between");
+  for (auto [step, index] : llvm::reverse(run)) {
+    SmallVector<Value *> operands(step->operands());
+    operands[index] = value;
+    value = rewriter.recreate(*step, operands).result();
+  }
+  return rewriter.replaceIfSmaller(value);
+}
+
+// f(Unsqueeze(x), y) -> f(x, y), where only leading axes are added that broadcasting with y adds anyway.
+Outcome dropLeadingAxes(Node &node, Rewriter &rewriter) {
+  for (auto [index, operand] : llvm::enumerate(node.operands().take_front(4))) {
+    const Node *reshape = producerOf(operand);
+    if (!reshape || !hasTrait(*reshape, Trait::Reshaping) || !operand->hasOneUse())
+      continue;
+    const Type &narrow = rewriter.typeOf(reshape->operand(0)), &wide = rewriter.typeOf(operand);
+    if (!narrow.hasRank() || narrow.rank() >= wide.rank() ||
+        !product(wide.shape().drop_back(narrow.rank())).is(1) ||
+        !provablyEqual(narrow.shape(), wide.shape().take_back(narrow.rank())))
+      continue;
+    SmallVector<Value *> operands(node.operands());
+    operands[index] = reshape->operand(0);
+    if (llvm::none_of(operands, [&](Value *other) { return rewriter.rankOf(other) >= wide.rank(); }))
+      return rewriter.decline("no other operand has that rank");
+    return rewriter.replaceWith(rewriter.recreate(node, operands));
+  }
+  return rewriter.noMatch();
+}
+
+} // namespace
+
+Patterns reshapePatterns() {
+  return {
+      {"merge-reshapes", "Merge two of Reshape, Flatten, Squeeze and Unsqueeze", {Trait::Reshaping}, mergeReshapes},
+      {"constant-reshape-target", "Give a Reshape a constant target under dynamic dims", "Reshape",
+       constantReshapeTarget},
+      {"unwrap-matmul",
+       "Remove Reshapes that only flatten the rows of a MatMul or Gemm",
+       {Trait::Reshaping},
+       unwrapMatMul},
+      {"unwrap-elementwise", "Merge Reshapes across elementwise nodes", {Trait::Reshaping}, unwrapElementwise},
+      {"drop-leading-axes",
+       "Remove an Unsqueeze whose work a broadcast does",
+       {Trait::Broadcasting},
+       dropLeadingAxes},
+  };
+}
+
+} // namespace onnxopt
