@@ -13,4 +13,5 @@ passes:
         - rebuild-shapes
         - dedup-weights
         - dead-node-elim
-  - infer-shapes
+  # Named dims lead ONNX Runtime to fuse SkipLayerNormalization, which is slower on a CPU than its parts.
+  - infer-shapes: {name-dims: false}

@@ -92,20 +92,26 @@ private:
   void writeTensor(const Tensor &tensor, StringRef name) {
     using namespace field::tensor;
     const detail::TensorData::Form &form = tensor.data().form;
+    const bool isExternal = layout && tensor.byteSize() >= externalThreshold &&
+                            tensor.elementType() != ElementType::String &&
+                            (tensor.isReadable() || form.field == RawData);
+    const bool hasBytes = tensor.elementType() != ElementType::String && form.field != 0;
+    // These two come back as other fields, so they stand with those, and writing again gives the same bytes.
     out.raw(form.otherFields);
+    if (form.wasExternal && !isExternal)
+      out.integer(DataLocation, 0); // As `onnx.load` leaves it.
+    if (form.field == RawData && hasBytes && tensor.byteSize() == 0)
+      out.bytes(RawData, "");
     for (int64_t dim : tensor.dims())
       out.integer(Dims, dim);
     out.integer(DataType, static_cast<int64_t>(tensor.elementType()));
     out.text(Name, name);
     for (const std::string &value : tensor.strings())
       out.bytes(StringData, value);
-    if (tensor.elementType() == ElementType::String || form.field == 0)
-      return;
-    if (layout && tensor.byteSize() >= externalThreshold && (tensor.isReadable() || form.field == RawData))
-      return writeExternal(tensor);
-    out.contents(form.field, form.varints ? form.varints : tensor);
-    if (form.wasExternal)
-      out.integer(DataLocation, 0); // As `onnx.load` leaves it.
+    if (isExternal)
+      writeExternal(tensor);
+    else if (hasBytes && tensor.byteSize() != 0)
+      out.contents(form.field, form.varints ? form.varints : tensor);
   }
 
   void writeSparse(const SparseTensor &sparse, StringRef name) {

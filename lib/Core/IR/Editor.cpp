@@ -46,17 +46,25 @@ llvm::SmallPtrSet<const Node *, 8> newProducers(const Journal &journal, Value &v
   return nodes;
 }
 
+/// Names count toward a model's size.
+void rename(Journal &journal, ValueImpl &value, StringRef name) {
+  journal.edits.byteGrowth +=
+      (encodedNameSize(name) - encodedNameSize(value.name)) * static_cast<int64_t>(value.uses.size() + 1);
+  journal.assign(value.name, name);
+}
+
 void inherit(Journal &journal, const ValueImpl &from, ValueImpl &to) {
   if (!journal.isNew(to) || !to.origin.empty())
     return;
   if (!from.input && !from.isOutput())
-    to.name = from.name;
+    rename(journal, to, from.name);
   to.origin = from.origin;
   if (to.producer && !to.info && to.graph == from.graph)
     to.info = from.info;
   if (to.producer && from.producer && to.producer->name.empty() && to.producer->otherFields.empty()) {
     to.producer->name = from.producer->name;
     to.producer->otherFields = from.producer->otherFields;
+    journal.edits.byteGrowth += static_cast<int64_t>(to.producer->name.size() + to.producer->otherFields.size());
   }
 }
 
@@ -174,7 +182,7 @@ void Editor::replace(Value &from, Value &to) {
   inherit(journal, impl(from), impl(to));
   Value *bearer = ownsOutput ? bearerFor(journal, from, to) : &to;
   if (ownsOutput) {
-    journal.assign(impl(*bearer).name, from.name());
+    rename(journal, impl(*bearer), from.name());
     inherit(journal, impl(from), impl(*bearer));
   }
   // Readers share the Constant that an output needs, rather than have the data twice.
@@ -190,6 +198,7 @@ void Editor::replace(Value &from, Value &to) {
     Value &value = use.isOutput() ? *bearer : target;
     journal.defineBefore(value, holder);
     journal.redirect(holder, use.index(), &value);
+    journal.edits.byteGrowth += encodedNameSize(value.name()) - encodedNameSize(from.name());
     if (use.user())
       journal.edits.rewired.push_back(&holder);
   }

@@ -11,10 +11,7 @@ namespace {
 /// A field's tag and length.
 constexpr uint64_t framing = 2;
 
-uint64_t sizeOfName(const Value *value) {
-  constexpr uint64_t generatedName = 12;
-  return framing + (!value ? 0 : value->name().empty() ? generatedName : value->name().size());
-}
+uint64_t sizeOfName(const Value *value) { return value ? encodedNameSize(value->name()) : framing; }
 
 uint64_t sizeOf(const Tensor &tensor) {
   if (!tensor)

@@ -171,6 +171,10 @@ inline StringRef canonicalDomain(StringRef domain) { return domain == "ai.onnx" 
 NodeImpl *ancestorIn(const Graph &graph, NodeImpl &node);
 /// Visits the inputs, initializers and results of `graph` itself, each once.
 void forEachValue(const Graph &graph, function_ref<void(ValueImpl &)> visit);
+/// What one mention of a value takes in a file, where an empty name is one that is still to be given.
+inline int64_t encodedNameSize(StringRef name) {
+  return 2 + (name.empty() ? 12 : static_cast<int64_t>(name.size()));
+}
 /// The entries of a graph's value_info, in their order.
 std::vector<std::pair<StringRef, StatementRef>> valueInfos(const Graph &graph);
 /// Shields a node and all that it holds, or a value, from rewrites. Nodes around them cannot be replaced either.

@@ -20,7 +20,16 @@ public:
   Driver(Graph &graph, ArrayRef<Pattern> patterns, Session &session)
       : graph(graph), patterns(patterns), session(session), budget(100 * graph.numNodes() + 10000) {}
 
+  /// A pattern may look further than a rewrite's neighbours, so only a sweep without changes shows a fixed point.
   Error run() {
+    for (size_t before = 0; std::exchange(before, budget) != budget;)
+      if (Error error = sweep())
+        return error;
+    return Error::success();
+  }
+
+private:
+  Error sweep() {
     for (Node *node = graph.nodes().empty() ? nullptr : &*graph.nodes().begin(); node; node = frontier) {
       frontier = node->next();
       for (pending.insert(node); !pending.empty();)
@@ -32,7 +41,6 @@ public:
     return Error::success();
   }
 
-private:
   ArrayRef<const Pattern *> patternsFor(const Node &node) {
     if (node.domain().empty() && standardOp(node).empty())
       return {};

@@ -90,7 +90,12 @@ Expected<SmallVector<Tensor>> Folder::compute(const Node &node) {
                           (isOp(node, "Cast") && type.elementType() == operands[0].elementType());
   if (keepsBytes && shape && type.numElements().is(operands[0].numElements()))
     return SmallVector<Tensor>{operands[0].reshaped(*shape)};
-  return evaluate(node, operands);
+  auto results = evaluate(node, operands);
+  // The runtime gets some shapes wrong, such as that of a reduction of nothing over a negative axis.
+  if (results && shape && results->front() && !results->front().type().saysSameAs(type))
+    return fail("the runtime yields " + results->front().type().str() + " where the specification has " +
+                type.str());
+  return results;
 }
 
 bool Folder::evaluateHeld(Node &root) {

@@ -21,7 +21,7 @@ Expected<Ports> findPorts(const std::vector<Name> &names, const ValueFinder &fin
       return value.takeError();
     if (!seen.insert(*value).second)
       return failAt(name.location, quote(name.text) + " is listed twice");
-    Type type = bestType((*value)->statedType(), context.shapes().typeOf(*value), Keep::Names);
+    Type type = bestType((*value)->statedType(), context.shapes().typeOf(*value), {.names = true});
     if (!isComplete(type))
       return failAt(name.location, "the type of " + quote(name.text) + " cannot be inferred",
                     "cut elsewhere, or give the model a value_info for it");

@@ -136,37 +136,46 @@ Outcome fuseGated(Node &mul, Rewriter &rewriter) {
   return rewriter.noMatch();
 }
 
+struct Clamp {
+  const Node *node;
+  Value *data;
+  std::optional<double> low, high;
+};
+
 /// Relu, Clip, or Min or Max with a number.
-std::optional<ops::Clip> asClamp(Node *node, Rewriter &rewriter) {
-  if (!node || (node->opType() != "Min" && node->opType() != "Max"))
-    return node ? ops::Clip::match(*node) : std::nullopt;
-  const auto bound = withScalar(node, node->opType());
-  if (!bound || std::isnan(bound->number) || !keepsShapeOf(*node, bound->operand, rewriter))
+std::optional<Clamp> asClamp(Node *node, Rewriter &rewriter) {
+  if (const auto clip = node ? ops::Clip::match(*node) : std::nullopt)
+    return Clamp{node, clip->data(), clip->low, clip->high};
+  if (!node || (node->opType() != "Min" && node->opType() != "Max") || node->operands().size() != 2)
     return std::nullopt;
-  ops::Clip clamp{{node}, {}, {}};
-  (node->opType() == "Max" ? clamp.low : clamp.high) = bound->number;
+  const int side = scalarOf(node->operand(1)) ? 1 : 0;
+  const auto bound = scalarOf(node->operand(side));
+  if (!bound || !std::isfinite(*bound) || !keepsShapeOf(*node, node->operand(1 - side), rewriter))
+    return std::nullopt;
+  Clamp clamp{node, node->operand(1 - side), {}, {}};
+  (node->opType() == "Max" ? clamp.low : clamp.high) = bound;
   return clamp;
 }
 
 // Two clamps in a row are one Clip.
 Outcome mergeClamps(Node &node, Rewriter &rewriter) {
   const auto outer = asClamp(&node, rewriter),
-             inner = outer ? asClamp(producerOf(outer->data()), rewriter) : std::nullopt;
+             inner = outer ? asClamp(producerOf(outer->data), rewriter) : std::nullopt;
   if (!inner)
     return rewriter.noMatch();
   const double low = std::max(inner->low.value_or(-INFINITY), outer->low.value_or(-INFINITY));
   const double high = std::min(inner->high.value_or(INFINITY), outer->high.value_or(INFINITY));
-  const ElementType type = rewriter.elementTypeOf(inner->data());
+  const ElementType type = rewriter.elementTypeOf(inner->data);
   if (low > high)
     return rewriter.decline("the ranges do not overlap");
   if (type != ElementType::Float && (rewriter.opset() < 12 || !runsOn("Clip", type, rewriter)))
     return rewriter.decline("runtimes may lack Clip for that type");
   // A Clip without a bound clamps to the largest finite number, so that would lose infinities.
-  auto isOpen = [](const ops::Clip &clamp) { return clamp.node->opType() != "Clip"; };
+  auto isOpen = [](const Clamp &clamp) { return clamp.node->opType() != "Clip"; };
   if ((std::isinf(low) || std::isinf(high)) && isOpen(*inner) && isOpen(*outer))
     return rewriter.decline("one side is left open");
   auto bound = [](double number) { return std::isinf(number) ? std::nullopt : std::optional(number); };
-  return rewriter.replaceIfSmaller(ops::Clip::build(rewriter, inner->data(), type, bound(low), bound(high)));
+  return rewriter.replaceIfSmaller(ops::Clip::build(rewriter, inner->data, type, bound(low), bound(high)));
 }
 
 // Log(Softmax(x)) -> LogSoftmax(x), which stays finite where Softmax underflows.

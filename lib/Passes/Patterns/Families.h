@@ -24,6 +24,7 @@ Patterns affinePatterns();
 Patterns scalePatterns();
 Patterns matMulPatterns();
 Patterns padPatterns();
+Patterns quantizationPatterns();
 Patterns controlFlowPatterns();
 Patterns sequencePatterns();
 

@@ -11,6 +11,8 @@ bool hasGemm(const Value *value, Rewriter &rewriter) {
 
 // MatMul(a, b) + c -> Gemm(a, b, c) for matrices, and likewise for a Gemm that has no c yet.
 Outcome fuseGemm(Node &add, Rewriter &rewriter) {
+  if (add.operands().size() != 2)
+    return rewriter.noMatch();
   for (int side : {0, 1}) {
     const Node *product = producerOf(add.operand(side));
     if (!product || (product->opType() != "MatMul" && (product->opType() != "Gemm" || product->operand(2))) ||
@@ -77,7 +79,7 @@ Outcome einsumToMatMul(Node &einsum, Rewriter &rewriter) {
 
 Patterns matMulPatterns() {
   return {
-      {"fuse-gemm", "MatMul(a, b) + c -> Gemm(a, b, c) for matrices", "Add", fuseGemm},
+      {"fuse-gemm", "MatMul(a, b) + c -> Gemm(a, b, c) for matrices", "Add Sum", fuseGemm},
       {"transpose-into-gemm", "Fold the Transpose of a matrix into a Gemm", "Gemm MatMul", transposeIntoGemm},
       {"einsum-to-matmul", "Replace an Einsum that is a matrix product by MatMul", "Einsum", einsumToMatMul},
   };

@@ -35,10 +35,11 @@ struct Simplify : GraphPass {
 void registerSimplify(Registry &registry) {
   registry.addPass<Simplify>();
   // What removes a node outright goes before what fuses, and that before what only moves nodes about.
-  for (auto family : {eliminationPatterns, castPatterns, controlFlowPatterns, sequencePatterns,
-                      normalizationPatterns, activationPatterns, arithmeticPatterns, broadcastPatterns,
-                      reshapePatterns, slicePatterns, concatPatterns, reductionPatterns, movementPatterns,
-                      padPatterns, affinePatterns, scalePatterns, matMulPatterns, transposePatterns})
+  for (auto family :
+       {eliminationPatterns, castPatterns, quantizationPatterns, controlFlowPatterns, sequencePatterns,
+        normalizationPatterns, activationPatterns, arithmeticPatterns, broadcastPatterns, reshapePatterns,
+        slicePatterns, concatPatterns, reductionPatterns, movementPatterns, padPatterns, affinePatterns,
+        scalePatterns, matMulPatterns, transposePatterns})
     registry.addPatterns("shrink", family());
 }
 

@@ -7,13 +7,14 @@ namespace {
 constexpr size_t maxDimText = 48;
 
 Dim bestDim(const Dim &stated, const Dim &inferred, Keep keep) {
-  if (keep == Keep::Names && !stated.name().empty())
+  if (keep.names && !stated.name().empty())
     return stated;
   if (inferred.isConstant())
     return inferred;
   // A file holds an expression only as a name.
   const std::string text = inferred.isNameable() ? inferred.str() : "";
-  if (text.empty() || text.size() > maxDimText || (keep == Keep::Names && stated.isKnown()))
+  if (text.empty() || text.size() > maxDimText || (keep.names && stated.isKnown()) ||
+      (keep.nameless && !stated.isKnown()))
     return stated;
   return Dim::named(text);
 }
@@ -42,7 +43,7 @@ void annotate(Graph &graph, Rewriter &rewriter, Keep keep) {
     for (Value *result : node.results()) {
       if (!result)
         continue;
-      const Type type = bestType(result->statedType(), rewriter.typeOf(result), Keep::Gaps);
+      const Type type = bestType(result->statedType(), rewriter.typeOf(result), {.nameless = keep.nameless});
       if (isComplete(type) || result->isOutput())
         rewriter.stateType(*result, result->isOutput() ? Type() : type);
     }

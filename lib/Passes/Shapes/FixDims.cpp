@@ -196,7 +196,7 @@ struct FixDims : ModelPass {
     if (auto contradiction = context.shapes().contradiction())
       return fail(contradiction->node->describe() + " cannot run with these shapes: " + contradiction->reason);
     context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) {
-      model.graph().walk([&](Graph &graph) { annotate(graph, rewriter, Keep::Gaps); });
+      model.graph().walk([&](Graph &graph) { annotate(graph, rewriter, {}); });
       return rewriter.done();
     });
     return Error::success();

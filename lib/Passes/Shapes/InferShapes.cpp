@@ -8,6 +8,8 @@ namespace {
 
 struct InferShapes : GraphPass {
   static constexpr PassInfo info{"infer-shapes", "State the inferred type and shape of every value"};
+  Option<bool> nameDims{*this, "name-dims", true,
+                        "Give unnamed dynamic dims the names of the inputs' dims, or expressions over them"};
 
   Error run(Graph &graph, PassContext &context) override {
     if (graph.function())
@@ -15,7 +17,7 @@ struct InferShapes : GraphPass {
     if (auto contradiction = context.shapes().contradiction(); contradiction && graph.isMain())
       context.warn(contradiction->node->describe() + ": " + contradiction->reason);
     context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) {
-      annotate(graph, rewriter, Keep::Names);
+      annotate(graph, rewriter, {.names = true, .nameless = !*nameDims});
       return rewriter.done();
     });
     return Error::success();
