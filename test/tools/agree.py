@@ -14,6 +14,10 @@ import onnxruntime as ort
 SIZES = [(2, 3, 4, 5), (1,), (5, 2, 3), (3,), (4, 1), (8,), (0, 2), (2, 0), (0,)]
 
 
+class OriginalDoesNotRun(Exception):
+    pass
+
+
 def load(path: Path) -> onnx.ModelProto:
     if path.suffix in (".onnx", ".json", ".textproto"):
         return onnx.load(path)
@@ -62,9 +66,14 @@ def assert_close(want: Any, got: Any) -> None:
         np.testing.assert_array_equal(got, want, strict=True)
 
 
+def check(model: onnx.ModelProto) -> None:
+    # Small tests leave the types of their outputs to inference.
+    onnx.checker.check_model(onnx.shape_inference.infer_shapes(model, strict_mode=True))
+
+
 def is_valid(model: onnx.ModelProto) -> bool:
     try:
-        onnx.checker.check_model(model, full_check=True)
+        check(model)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
         return False
     return True
@@ -72,9 +81,15 @@ def is_valid(model: onnx.ModelProto) -> bool:
 
 def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
     if is_valid(original):
-        onnx.checker.check_model(result, full_check=True)
+        onnx.shape_inference.infer_shapes(result, check_type=True, strict_mode=True)
+        if all(output.type.tensor_type.HasField("shape") for output in result.graph.output):
+            check(result)
     assert [output.name for output in result.graph.output] == [output.name for output in original.graph.output]
-    reference, candidate = session(original), session(result)
+    try:
+        reference = session(original)
+    except Exception as error:
+        raise OriginalDoesNotRun(error) from error
+    candidate = session(result)
     quiet = ort.RunOptions()
     quiet.log_severity_level = 4
     compared = 0
@@ -84,9 +99,13 @@ def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
             wanted = reference.run(None, inputs, quiet)
         except Exception:  # The runtime's errors share no base class.
             continue
-        assert_close(wanted, candidate.run(None, inputs, quiet))
+        try:
+            assert_close(wanted, candidate.run(None, inputs, quiet))
+        except Exception as error:
+            raise AssertionError(f"with inputs {[value.shape for value in inputs.values()]}: {error}") from error
         compared += 1
-    assert compared > 0, "the original ran on none of the inputs"
+    if compared == 0:
+        raise OriginalDoesNotRun("the original ran on none of the inputs")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """cases.py FILE ARG...: runs `onnx-opt ARG...` on each small model in FILE.
 
 A line `#--- what it shows` starts a case. FileCheck holds the dump, followed by the remarks, against the case's CHECK
-lines. If the model changed, both versions are run and must agree. Further directives in a case:
+lines. If the model changed, both versions are run and must agree. In a title such as `#--- drop-cast: of a float`, the
+word before the colon takes the place of `@` in the arguments. Further directives in a case:
 
     # OPSET: 13      the header to supply, unless the case has its own; 18 by default
     # FLAGS: ...     more arguments
     # UNCHANGED      the model must come out as it went in; without this it must change
+    # DECLINES: why  the same, with a remark that says so
     # FAILS          onnx-opt must exit with 1
     # NO-RUN         the runtime cannot run the model, or its results are not meant to stay
 """
@@ -35,10 +37,15 @@ def run_case(case: str, arguments: list[str], folder: Path) -> None:
     source, result = folder / "case.onnxtxt", folder / "result.onnx"
     header = f'<ir_version: 10, opset_import: ["" : {directive(case, "OPSET") or 18}]>\n'
     source.write_text(case if "<ir_version" in case else header + case)
+    subject = case.removeprefix("#--- ").split(":")[0]
+    arguments = [argument.replace("@", subject) for argument in arguments]
     arguments = [*arguments, *shlex.split(directive(case, "FLAGS") or ""), "--verify-each", str(source)]
     run = onnx_opt(*arguments)
     output = run.stdout + re.split(r"^ +before +after$", run.stderr, flags=re.MULTILINE)[0]
     fails, unchanged = directive(case, "FAILS") is not None, directive(case, "UNCHANGED") is not None
+    if reason := directive(case, "DECLINES"):
+        assert re.search(f"remark: .*{re.escape(reason)}", run.stderr), f"no such remark\n{output}"
+        unchanged = True
     assert run.returncode == int(fails), f"exit status {run.returncode}\n{output}"
     if "# CHECK" in case or not unchanged:
         check = subprocess.run(["FileCheck", source], input=output, capture_output=True, text=True, check=False)
