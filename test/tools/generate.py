@@ -372,7 +372,7 @@ def body_of(b: Builder, x: Value, inputs: Sequence[str] = ()) -> tuple[onnx.Grap
         result = after if after and after.shape == x.shape else result
     results = [b.node("Identity", name) for name in (*inputs[1:2], result.name)]
     real = helper.np_dtype_to_tensor_dtype(np.dtype(b.real))
-    types = [(TensorProto.INT64, []), (TensorProto.BOOL, []), (real, None)]
+    types: list[tuple[int, list[int] | None]] = [(TensorProto.INT64, []), (TensorProto.BOOL, []), (real, None)]
     arguments = [helper.make_tensor_value_info(name, *type_) for name, type_ in zip(inputs, types, strict=False)]
     outputs = [
         helper.make_tensor_value_info(n, *type_) for n, type_ in zip(results, types[-len(results) :], strict=True)
@@ -410,7 +410,7 @@ def generate(seed: int) -> onnx.ModelProto:
     for _ in range(b.random.randint(3, 14)):
         source = b.values[-1] if b.chance(0.85) else b.random.choice(b.values)
         result = b.random.choice(STEPS)(b, source)
-        if result and 0 < min(result.shape, default=1) and math.prod(result.shape) < 20000:
+        if result and min(result.shape, default=1) > 0 and math.prod(result.shape) < 20000:
             b.values.append(result)
     last = b.values[-1]
     results = [b.node("Neg", last.name), *(b.node("Abs", v.name) for v in b.values[:-1] if b.chance(0.1))]

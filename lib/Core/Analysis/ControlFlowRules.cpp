@@ -52,10 +52,10 @@ SmallVector<Facts> ShapeAnalysis::inferBody(const Graph &body, ArrayRef<Facts> i
 }
 
 /// Assumes that the carried values keep their shapes, and weakens that until the body bears it out.
-SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, SmallVector<Facts> inputs,
+SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, llvm::MutableArrayRef<Facts> inputs,
                                                 size_t firstCarriedInput, size_t firstCarriedOutput,
                                                 size_t numCarried) {
-  const auto carried = llvm::MutableArrayRef(inputs).slice(firstCarriedInput, numCarried);
+  const auto carried = inputs.slice(firstCarriedInput, numCarried);
   ++loopDepth;
   SmallVector<Facts> outputs;
   // Each level of nesting multiplies the attempts, so deep loops assume nothing.
@@ -121,7 +121,7 @@ SmallVector<Facts> ShapeAnalysis::inferLoop(const Node &node) {
          nullptr});
   for (size_t i = 0; i < numCarried; ++i)
     inputs.push_back(factsOf(*node.operand(i + 2)));
-  SmallVector<Facts> outputs = inferLoopBody(body, std::move(inputs), 2, 1, numCarried);
+  SmallVector<Facts> outputs = inferLoopBody(body, inputs, 2, 1, numCarried);
   outputs.erase(outputs.begin());
   // With no iteration, a runtime makes up the shape of a scan output from what the body states.
   for (auto [index, output] : llvm::enumerate(outputs))
@@ -155,7 +155,7 @@ SmallVector<Facts> ShapeAnalysis::inferScan(const Node &node) {
     }
     inputs.push_back({type, nullptr});
   }
-  SmallVector<Facts> outputs = inferLoopBody(body, std::move(inputs), 0, 0, numCarried);
+  SmallVector<Facts> outputs = inferLoopBody(body, inputs, 0, 0, numCarried);
   for (size_t i = numCarried; i < outputs.size(); ++i)
     outputs[i] = {stacked(outputs[i].type, entryOr0(node.intsAttribute("scan_output_axes"), i - numCarried), count),
                   nullptr};

@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <cmath>
+#include <map>
 
 namespace onnxopt {
 namespace {

@@ -68,8 +68,11 @@ std::optional<Shape> tabulate(ArrayRef<Dim> shape, function_ref<Dim(ArrayRef<int
   Integers index(shape.size(), 0);
   for (int64_t i = 0; i < *count; ++i) {
     contents.push_back(element(index));
-    for (size_t axis = index.size(); axis-- > 0 && ++index[axis] == (*lengths)[axis];)
-      index[axis] = 0;
+    for (auto [position, length] : llvm::zip(llvm::reverse(index), llvm::reverse(*lengths))) {
+      position = (position + 1) % length;
+      if (position != 0)
+        break;
+    }
   }
   return contents;
 }

@@ -20,7 +20,7 @@ bool isOpaque(const Dim &dim) {
   return !dim.isKnown() || (atom && atom->kind == detail::Atom::Symbol && atom->name.empty());
 }
 
-const Dim &moreTelling(const Dim &a, const Dim &b) {
+Dim moreTelling(const Dim &a, const Dim &b) {
   if (a.isConstant() || b.isConstant())
     return a.isConstant() ? a : b;
   return !a.isKnown() || (isOpaque(a) && !isOpaque(b)) ? b : a;

@@ -54,7 +54,7 @@ private:
 
   // In ControlFlowRules.cpp.
   SmallVector<Facts> inferBody(const Graph &body, ArrayRef<Facts> inputs);
-  SmallVector<Facts> inferLoopBody(const Graph &body, SmallVector<Facts> inputs, size_t firstCarriedInput,
+  SmallVector<Facts> inferLoopBody(const Graph &body, llvm::MutableArrayRef<Facts> inputs, size_t firstCarriedInput,
                                    size_t firstCarriedOutput, size_t numCarried);
   SmallVector<Facts> inferIf(const Node &node);
   SmallVector<Facts> inferLoop(const Node &node);

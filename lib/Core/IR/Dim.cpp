@@ -64,7 +64,7 @@ Dim divideByConstant(const Dim &dividend, int64_t divisor) {
       rest.push_back(std::move(term));
     }
   }
-  const Dim quotient = sumOf(std::move(whole), llvm::divideFloorSigned(offsetOf(dividend), divisor));
+  Dim quotient = sumOf(std::move(whole), llvm::divideFloorSigned(offsetOf(dividend), divisor));
   if (rest.empty())
     return quotient;
   for (Term &term : rest)

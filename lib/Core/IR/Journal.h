@@ -35,8 +35,7 @@ public:
   // The primitives.
   void onUndo(std::function<void()> step) { undoLog.push_back(std::move(step)); }
   template <typename T> void assign(T &place, T value) {
-    onUndo([&place, old = std::move(place)]() mutable { place = std::move(old); });
-    place = std::move(value);
+    onUndo([&place, old = std::exchange(place, std::move(value))]() mutable { place = std::move(old); });
   }
   /// Links a new node at the insertion point.
   void insert(NodeImpl &node);

@@ -81,6 +81,15 @@ struct DocumentCounter : YAML::EventHandler {
   int documents = 0;
 };
 
+/// yaml-cpp's messages do not name what cannot be seen.
+StringRef likelyCause(StringRef bytes) {
+  if (bytes.contains('\t') || bytes.contains("\xC2\xA0"))
+    return "the text has a tab or a no-break space; YAML needs plain spaces";
+  if (bytes.contains('\r') && !bytes.contains('\n'))
+    return "the lines end in CR alone; save the file with LF or CRLF";
+  return bytes.contains("```") ? "remove the ``` lines" : "";
+}
+
 } // namespace
 
 Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns) {
@@ -92,7 +101,7 @@ Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumn
       continue;
     return converter.convert(YAML::Load(bytes.str()), 0);
   } catch (const YAML::Exception &exception) {
-    return failAt(converter.locate(exception.mark), exception.msg);
+    return failAt(converter.locate(exception.mark), exception.msg, likelyCause(bytes));
   }
 }
 

@@ -3,6 +3,7 @@
 // sparse tensors stay. A tensor is read only as far as it takes to tell it from the others of its type and shape.
 #include "Builtins.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/Hashing.h>
 
 #include <algorithm>

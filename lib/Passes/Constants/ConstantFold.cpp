@@ -2,11 +2,12 @@
 // Random and unknown operators stay, and so do QuantizeLinear and DequantizeLinear and what the runtime cannot do.
 //
 // Each fold is judged by its net growth. By default one that adds up to 64 KiB is made if earlier rewrites have
-// saved as much, or if all such folds together keep shrink's promise. Either way a second run finds nothing more to
+// saved as much, or if all such folds together stay well within shrink's promise. Either way a second run finds nothing more to
 // afford.
 #include "Builtins.h"
 #include "Constants/Folder.h"
 
+#include <algorithm>
 #include <deque>
 
 namespace onnxopt {
@@ -50,7 +51,8 @@ struct ConstantFold : ModelPass {
         growing.emplace_back(&folder, std::move(fold));
       }
     });
-    const bool allFit = total <= context.roomToGrow();
+    // A share of the promise that depends on the model as it is now, so that a second run decides the same.
+    const bool allFit = total > 0 && total <= static_cast<int64_t>(encodedSize(model)) / 16 + 640;
     std::ranges::stable_sort(growing, {}, [](const auto &entry) { return entry.second.growth; });
     for (auto &[folder, fold] : growing)
       if (const int64_t room = allFit ? context.roomToGrow() : context.bytesSaved(); fold.growth <= room)

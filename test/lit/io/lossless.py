@@ -9,10 +9,13 @@ from models import model_of, onnx_opt, optimized
 from onnx import TensorProto, helper, numpy_helper
 
 stem = sys.argv[1]
-model = model_of("""g (bool p, float[N,2] x) => (float[N,2] y) <float[9] orphan, float[N,2] u, float[-1,2] t, float[N,2] t>
+model = model_of("""g (bool p, float[N,2] x) => (float[N,2] y)
+    <float[9] orphan, float[N,2] u, float[-1,2] t, float[N,2] t>
     { t = Neg(x) u = Abs(t) dead = Exp(x)
-      y = If(p) <then_branch = a () => (float[N,2] r) { r = Add(u, w1) }, else_branch = b () => (float[N,2] r) { r = Abs(u) }> }
-    <domain: "local", opset_import: ["" : 18]> F <a, b: float = 2.0> (v) => (out) { out = Elu<alpha: float = @b>(v) }""")
+      y = If(p) <then_branch = a () => (float[N,2] r) { r = Add(u, w1) },
+                 else_branch = b () => (float[N,2] r) { r = Abs(u) }> }
+    <domain: "local", opset_import: ["" : 18]>
+    F <a, b: float = 2.0> (v) => (out) { out = Elu<alpha: float = @b>(v) }""")
 graph = model.graph
 for code in set(TensorProto.DataType.values()) - {TensorProto.UNDEFINED, TensorProto.STRING}:
     values = np.ones(5).astype(helper.tensor_dtype_to_np_dtype(code))
