@@ -14,6 +14,7 @@ dependencies:
   - yaml-cpp
   - gtest
   - xxhash
+  - libzip
   # Tests run models with the Python packages, which share no code with ours.
   - lit=22
   - onnx=1.22

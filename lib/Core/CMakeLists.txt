@@ -6,7 +6,7 @@ target_compile_features(OnnxOptCore PUBLIC cxx_std_20)
 target_include_directories(OnnxOptCore PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_include_directories(OnnxOptCore SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS}
                            PRIVATE ${ONNXRUNTIME_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-set_source_files_properties(Runtime/Evaluate.cpp PROPERTIES
+set_source_files_properties(Runtime/Ort.cpp PROPERTIES
                             COMPILE_DEFINITIONS ONNXOPT_RUNTIME_LIBRARY="${ONNXRUNTIME_LIBRARY}")
 
 # All of LLVM Support lives in the core, so that the tool and plugins share one copy without loading libLLVM.

@@ -1,6 +1,8 @@
 // Uses each thing that a plugin can register, and makes the mistakes that a plugin can make.
 #include <onnxopt/Plugin.h>
 
+#include <csignal>
+
 using namespace onnxopt;
 
 namespace {
@@ -18,6 +20,18 @@ struct Cycle : GraphPass {
   }
 };
 
+struct Crash : ModelPass {
+  static constexpr PassInfo info{"probe.crash", "Die"};
+
+  Error run(Model &, PassContext &) override {
+    std::raise(SIGSEGV);
+    return Error::success();
+  }
+};
+
+/// Right only where the operand is not negative.
+Outcome dropAbs(Node &abs, Rewriter &rewriter) { return rewriter.replaceWith(abs.operand(0)); }
+
 struct Knowledge {
   static void registerWith(Registry &registry) {
     registry.addOperator({"probe", "Double", true,
@@ -28,10 +42,11 @@ struct Knowledge {
     registry.addPatterns("endless", Pattern("probe.rebuild", "", "Neg", [](Node &neg, Rewriter &rewriter) {
                            return rewriter.replaceWith(rewriter.recreate(neg, neg.operands()));
                          }));
+    registry.addPatterns("wrong", Pattern("probe.drop-abs", "", "Abs", dropAbs));
     registry.addPreset("probe", "passes: [cse, infer-shapes]");
   }
 };
 
 } // namespace
 
-ONNXOPT_PLUGIN("probe", "1.0.0", Cycle, Knowledge)
+ONNXOPT_PLUGIN("probe", "1.0.0", Crash, Cycle, Knowledge)

@@ -44,7 +44,8 @@ std::optional<Flags> parseFlags(int argc, char **argv) {
     if (!llvm::is_contained({"help", "h", "version"}, name))
       option->removeArgument();
 
-  static cl::OptionCategory files("Files"), passes("Pipeline"), insight("Seeing what happens");
+  static cl::OptionCategory files("Files"), passes("Pipeline"), insight("Seeing what happens"),
+      checking("Checking results");
   using List = cl::list<std::string>;
   const auto formats = cl::values(clEnumValN(Format::Binary, "onnx", "Binary"),
                                   clEnumValN(Format::Text, "onnxtxt", "ONNX's text syntax"),
@@ -98,6 +99,21 @@ std::optional<Flags> parseFlags(int argc, char **argv) {
                                         cl::value_desc("N"), cl::init(UINT64_MAX), cl::cat(insight));
   static cl::opt<bool> quiet("quiet", cl::desc("Leave out the summary and notes"), cl::cat(insight));
 
+  static cl::opt<bool> check("check", cl::desc("Run the original and the result, and write nothing if they differ"),
+                             cl::cat(checking));
+  static cl::opt<std::string> compare("compare", cl::desc("Run INPUT and another model, and compare their results"),
+                                      cl::value_desc("MODEL"), cl::cat(checking));
+  static cl::opt<double> rtol("rtol", cl::desc("Relative tolerance (default 1e-3)"), cl::init(1e-3),
+                              cl::cat(checking));
+  static cl::opt<double> atol("atol", cl::desc("Absolute tolerance (default 1e-5)"), cl::init(1e-5),
+                              cl::cat(checking));
+  static List testShapes("test-shape", cl::desc("The shape with which an input is tested"),
+                         cl::value_desc("NAME:D0,D1,..."), cl::cat(checking));
+  static List testInputs("test-input", cl::desc("Values of inputs, in a .npy, .npz or ONNX .pb file"),
+                         cl::value_desc("[NAME=]FILE"), cl::cat(checking));
+  static List customOpLibraries("custom-op-library", cl::desc("Load kernels into ONNX Runtime"),
+                                cl::value_desc("FILE.so"), cl::cat(checking));
+
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "onnx-opt " ONNXOPT_VERSION " (plugin API " << pluginApiVersion << ", LLVM " LLVM_VERSION_STRING ")\n";
   });
@@ -138,7 +154,14 @@ std::optional<Flags> parseFlags(int argc, char **argv) {
                .timePasses = timePasses,
                .stats = stats,
                .remarks = remarks,
-               .quiet = quiet};
+               .quiet = quiet,
+               .check = check,
+               .compare = compare,
+               .rtol = rtol,
+               .atol = atol,
+               .testShapes = testShapes,
+               .testInputs = testInputs,
+               .customOpLibraries = customOpLibraries};
 }
 
 void printUsage() { cl::PrintHelpMessage(false, true); }

@@ -19,6 +19,11 @@ struct Flags {
   std::vector<std::string> plugins, assignments, skip, keep, inputShapes, printBefore, printAfter;
   uint64_t rewriteLimit;
   bool listPasses, verifyEach, printAfterAll, timePasses, stats, remarks, quiet;
+
+  bool check;
+  std::string compare;
+  double rtol, atol;
+  std::vector<std::string> testShapes, testInputs, customOpLibraries;
 };
 
 /// Nothing after bad usage, which has been reported. --help and --version end the process.

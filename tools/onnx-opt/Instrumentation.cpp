@@ -16,7 +16,8 @@ llvm::Timer *Instrumentation::timer(const std::string &name) {
   return flags.timePasses ? &timers.try_emplace(name, name, name, group).first->second : nullptr;
 }
 
-void Instrumentation::beforePass(const PassInfo &info, const Model &model) {
+void Instrumentation::beforePass(const PassInfo &info, StringRef step, const Model &model) {
+  Tracker::beforePass(info, step, model);
   if (llvm::is_contained(flags.printBefore, info.name))
     dump(Twine("Before ") + info.name, model);
   if (llvm::Timer *each = timer(info.name))

@@ -1,6 +1,7 @@
 // Dumps and timers around each pass.
 #pragma once
 
+#include "Check/Blame.h"
 #include "Flags.h"
 
 #include <llvm/Support/Timer.h>
@@ -10,11 +11,11 @@
 namespace onnxopt::tool {
 
 /// Prints the timers' report when it is destroyed.
-class Instrumentation : public PassObserver {
+class Instrumentation : public Tracker {
 public:
   explicit Instrumentation(const Flags &flags) : flags(flags) {}
 
-  void beforePass(const PassInfo &info, const Model &model) override;
+  void beforePass(const PassInfo &info, StringRef step, const Model &model) override;
   void afterPass(const PassInfo &info, const Model &model, bool changed) override;
   /// Null unless --time-passes is given.
   llvm::Timer *timer(const std::string &name);

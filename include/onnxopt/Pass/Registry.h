@@ -34,6 +34,9 @@ public:
   /// Loads a shared library made with ONNXOPT_PLUGIN, which stays loaded. Loading one twice does nothing.
   Error loadPlugin(StringRef path);
 
+  /// Absolute, in the order of loading.
+  ArrayRef<std::string> pluginPaths() const;
+
   /// Sorted by name.
   std::vector<const PassEntry *> passes() const;
   const PassEntry *findPass(StringRef name) const;

@@ -9,8 +9,13 @@ namespace onnxopt {
 class PassObserver {
 public:
   virtual ~PassObserver() = default;
-  virtual void beforePass(const PassInfo & /*info*/, const Model & /*model*/) {}
+  /// `step` is the pass with its options, as an entry of a pipeline's `passes`.
+  virtual void beforePass(const PassInfo & /*info*/, StringRef /*step*/, const Model & /*model*/) {}
   virtual void afterPass(const PassInfo & /*info*/, const Model & /*model*/, bool /*changed*/) {}
+  /// `nodes` are those that the rewrite removed or changed.
+  virtual void afterRewrite(uint64_t /*number*/, StringRef /*name*/, ArrayRef<const Node *> /*nodes*/) {}
+  /// The run is about to fail because a pass broke the rules, rather than because of what it was asked.
+  virtual void afterFault() {}
 };
 
 struct RunOptions {

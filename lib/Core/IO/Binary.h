@@ -19,6 +19,8 @@ struct DataLayout {
 
 /// With `layout`, fills it and refers to it.
 wire::Encoder encodeModel(const Model &model, DataLayout *layout = nullptr);
+/// A TensorProto.
+std::string encodeTensor(const Tensor &tensor, StringRef name);
 /// A NodeProto whose operands are named i0, i1, ... and whose results o0, o1, ...
 std::string encodeLoneNode(const Node &node);
 /// A model of that node alone, with its operands as inputs of the given types and its results as outputs.

@@ -68,27 +68,6 @@ public:
     });
   }
 
-  wire::Encoder out;
-
-private:
-  void writeEntry(unsigned number, StringRef key, StringRef value) {
-    out.message(number, [&] {
-      out.bytes(field::entry::Key, key);
-      out.bytes(field::entry::Value, value);
-    });
-  }
-
-  void writeExternal(const Tensor &tensor) {
-    // Runtimes can map a large tensor in place if it starts on a page.
-    const uint64_t offset = llvm::alignTo(layout->size, tensor.byteSize() >= (1 << 20) ? 4096 : 16);
-    layout->tensors.emplace_back(offset, tensor);
-    layout->size = offset + tensor.byteSize();
-    writeEntry(field::tensor::ExternalData, "location", layout->location);
-    writeEntry(field::tensor::ExternalData, "offset", std::to_string(offset));
-    writeEntry(field::tensor::ExternalData, "length", std::to_string(tensor.byteSize()));
-    out.integer(field::tensor::DataLocation, 1);
-  }
-
   void writeTensor(const Tensor &tensor, StringRef name) {
     using namespace field::tensor;
     const detail::TensorData::Form &form = tensor.data().form;
@@ -112,6 +91,27 @@ private:
       writeExternal(tensor);
     else if (hasBytes && tensor.byteSize() != 0)
       out.contents(form.field, form.varints ? form.varints : tensor);
+  }
+
+  wire::Encoder out;
+
+private:
+  void writeEntry(unsigned number, StringRef key, StringRef value) {
+    out.message(number, [&] {
+      out.bytes(field::entry::Key, key);
+      out.bytes(field::entry::Value, value);
+    });
+  }
+
+  void writeExternal(const Tensor &tensor) {
+    // Runtimes can map a large tensor in place if it starts on a page.
+    const uint64_t offset = llvm::alignTo(layout->size, tensor.byteSize() >= (1 << 20) ? 4096 : 16);
+    layout->tensors.emplace_back(offset, tensor);
+    layout->size = offset + tensor.byteSize();
+    writeEntry(field::tensor::ExternalData, "location", layout->location);
+    writeEntry(field::tensor::ExternalData, "offset", std::to_string(offset));
+    writeEntry(field::tensor::ExternalData, "length", std::to_string(tensor.byteSize()));
+    out.integer(field::tensor::DataLocation, 1);
   }
 
   void writeSparse(const SparseTensor &sparse, StringRef name) {
@@ -212,6 +212,12 @@ wire::Encoder encodeModel(const Model &model, DataLayout *layout) {
   Writer writer(layout);
   writer.writeModel(impl(model));
   return std::move(writer.out);
+}
+
+std::string encodeTensor(const Tensor &tensor, StringRef name) {
+  Writer writer;
+  writer.writeTensor(tensor, name);
+  return writer.out.str();
 }
 
 std::string encodeLoneNode(const Node &node) {

@@ -25,6 +25,7 @@ struct Registry::Contents {
   std::map<std::string, std::string, std::less<>> presets;
   std::map<std::pair<std::string, std::string>, CustomOperator> operators;
   std::set<void *> plugins;
+  std::vector<std::string> pluginPaths;
   llvm::StringMap<std::string> owners = {{"include", "the pipeline syntax"}, {"repeat", "the pipeline syntax"}};
   std::string registrant = "onnx-opt itself", clash;
 };
@@ -90,10 +91,13 @@ Error Registry::loadPlugin(StringRef path) {
                 "rebuild it against this version of onnx-opt");
   if (!contents->plugins.insert(entryPoint).second)
     return Error::success();
+  contents->pluginPaths.emplace_back(real);
   contents->registrant = "the plugin " + quote(info.name) + " " + info.version;
   info.registerWith(*this);
   return inContext(takeError(), "", subject + ": ");
 }
+
+ArrayRef<std::string> Registry::pluginPaths() const { return contents->pluginPaths; }
 
 std::vector<const Registry::PassEntry *> Registry::passes() const {
   std::vector<const PassEntry *> entries;

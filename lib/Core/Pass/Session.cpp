@@ -24,6 +24,7 @@ Error Session::run(Pass &pass, const PassInfo &info) {
     error.emplace(pass.runOnModel(*this));
   } catch (const std::exception &exception) {
     journal->rollBack();
+    faulty = true;
     error.emplace(fail(Twine("an exception was thrown: ") + exception.what()));
   }
   if (!*error && !fault.empty())
@@ -60,6 +61,7 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
     findFaults();
     if (journal->refusal.empty() && !journal->fault.empty())
       fault = "the rewrite " + quote(name) + " is faulty: " + journal->fault;
+    faulty |= !fault.empty();
   }
   if (!outcome.applied() || !journal->hasEdits() || !journal->refusal.empty() || !fault.empty()) {
     // An analysis that was made in the midst of the edits would describe a model that is no more.
@@ -78,6 +80,8 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
   auto count = counts.find(std::string_view(name));
   ++(count != counts.end() ? count->second : counts[name.str()]);
   currentBytes += edits.byteGrowth;
+  if (onCommit)
+    onCommit(name, edits);
   if (edits.changedInterface)
     analysis.reset();
   else if (analysis)

@@ -42,7 +42,11 @@ public:
   void note(const Twine &message) override { say(Severity::Note, passName + ": " + message); }
   void remark(const Node &node, const Twine &reason) override { addRemark(passName, node, reason); }
 
+  /// Whether a pass has broken the rules of the editor, or thrown.
+  bool isFaulty() const { return faulty; }
+
   std::vector<std::pair<std::string, std::string>> files;
+  std::function<void(StringRef name, const Edits &edits)> onCommit;
 
 private:
   void say(Severity severity, const Twine &message);
@@ -56,7 +60,7 @@ private:
   std::unique_ptr<Journal> journal;
   std::unique_ptr<ShapeAnalysis> analysis;
   std::string fault;
-  bool rewriting = false;
+  bool rewriting = false, faulty = false;
   uint64_t applied = 0;
   std::map<std::string, uint64_t, std::less<>> counts;
   llvm::StringSet<> said;

@@ -57,16 +57,22 @@ struct Runner {
   Error verify(StringRef after) {
     if (std::exchange(verified, session.numRewrites()) == session.numRewrites())
       return Error::success();
-    return inContext(session.model().verify(), "", "the model is broken after " + after + ": ");
+    Error error = inContext(session.model().verify(), "", "the model is broken after " + after + ": ");
+    if (error && options.observer)
+      options.observer->afterFault();
+    return error;
   }
 
   Error runPass(const Step &step) {
     const PassInfo &info = step.entry->info;
     const uint64_t before = session.numRewrites();
     if (options.observer)
-      options.observer->beforePass(info, session.model());
-    if (Error error = session.run(*step.pass, info))
+      options.observer->beforePass(info, step.yaml, session.model());
+    if (Error error = session.run(*step.pass, info)) {
+      if (session.isFaulty() && options.observer)
+        options.observer->afterFault();
       return error;
+    }
     // A dump of a broken model could crash.
     if (options.verifyEach || info.changesInterface)
       if (Error error = verify(quote(info.name)))
@@ -108,11 +114,15 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
   if (options.diagnose)
     warnOfNewerVersions(model, options.diagnose);
   Session session(model, *plan->registry, {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit});
+  if (PassObserver *observer = options.observer)
+    session.onCommit = [&session, observer](StringRef name, const Edits &edits) {
+      observer->afterRewrite(session.numRewrites(), name, edits.erased.empty() ? edits.altered : edits.erased);
+    };
   Runner runner{session, options};
   for (const Step &step : plan->steps)
     if (Error error = runner.run(step))
       return error;
-  if (Error error = runner.verify("the pipeline (--verify-each names the pass)"))
+  if (Error error = runner.verify("the pipeline"))
     return error;
   session.flushRemarks();
   return RunResult{{session.countsByName().begin(), session.countsByName().end()}, std::move(session.files)};

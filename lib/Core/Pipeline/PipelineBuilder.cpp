@@ -202,6 +202,7 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &opt
   if (options.kind != Kind::Map && options.kind != Kind::Null)
     return options.error("the options of " + quote(name) + " are a map, such as {option: value}");
   step.pass = step.entry->create();
+  step.yaml = toYaml({Kind::Map, "", {options}, {draft.name}, ""});
   const auto known =
       llvm::map_to_vector(step.pass->options(), [](OptionBase *option) { return option->name().str(); });
   if (Error error = checkKeys(options, known, "option", " of " + quote(name)))

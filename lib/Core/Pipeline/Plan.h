@@ -11,6 +11,7 @@ namespace onnxopt {
 struct Step {
   const Registry::PassEntry *entry = nullptr;
   std::unique_ptr<Pass> pass;
+  std::string yaml;
   std::vector<Step> group;
   int64_t maxRounds = 0;
 };

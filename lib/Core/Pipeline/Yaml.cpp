@@ -90,7 +90,26 @@ StringRef likelyCause(StringRef bytes) {
   return bytes.contains("```") ? "remove the ``` lines" : "";
 }
 
+YAML::Node toNode(const Setting &setting) {
+  if (setting.kind == Setting::Kind::Scalar)
+    return YAML::Node(setting.text);
+  YAML::Node node(setting.kind == Setting::Kind::List ? YAML::NodeType::Sequence : YAML::NodeType::Null);
+  for (size_t i = 0; i < setting.items.size(); ++i)
+    if (setting.keys.empty())
+      node.push_back(toNode(setting.items[i]));
+    else
+      node[setting.keys[i].text] = toNode(setting.items[i]);
+  return setting.kind == Setting::Kind::Map && setting.keys.empty() ? YAML::Node(YAML::NodeType::Map) : node;
+}
+
 } // namespace
+
+std::string toYaml(const Setting &setting) {
+  YAML::Emitter out;
+  out.SetMapFormat(YAML::Flow);
+  out.SetSeqFormat(YAML::Flow);
+  return (out << toNode(setting)).c_str();
+}
 
 Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns) {
   Converter converter{source, skippedColumns};

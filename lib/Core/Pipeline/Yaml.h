@@ -8,4 +8,7 @@ namespace onnxopt {
 /// Parses one document. Locations are "source:line:column"; the first `skippedColumns` are not the user's.
 Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns = 0);
 
+/// On one line. Of a key that is given twice, the last stands.
+std::string toYaml(const Setting &setting);
+
 } // namespace onnxopt

@@ -2,42 +2,15 @@
 
 #include "IO/Binary.h"
 #include "Ops/Schema.h"
+#include "Runtime/Ort.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
-#include <llvm/Support/DynamicLibrary.h>
 
-#define ORT_API_MANUAL_INIT
-#include <onnxruntime_cxx_api.h>
-
-#include <cstring>
 #include <deque>
 
 namespace onnxopt {
 namespace {
-
-/// The newest that the runtime accepts.
-constexpr int64_t runtimeOpset = 25, runtimeIrVersion = 13;
-
-/// Opened on first use: most runs never need the runtime, and it takes longer to start than they do.
-Expected<Ort::Env &> environment() {
-  static std::string problem;
-  static Ort::Env *const env = []() -> Ort::Env * {
-    auto library = llvm::sys::DynamicLibrary::getLibrary(ONNXOPT_RUNTIME_LIBRARY, &problem);
-    void *entry = library.isValid() ? library.getAddressOfSymbol("OrtGetApiBase") : nullptr;
-    const OrtApi *api =
-        entry ? reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(ORT_API_VERSION) : nullptr;
-    if (!api)
-      return nullptr;
-    Ort::InitApi(api);
-    auto *created = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "onnx-opt");
-    created->DisableTelemetryEvents();
-    return created;
-  }();
-  if (!env)
-    return fail("ONNX Runtime cannot be loaded: " + problem);
-  return *env;
-}
 
 /// Integer division traps on these, which would end the process.
 bool mayTrap(ArrayRef<Tensor> operands) {
@@ -54,12 +27,12 @@ bool mayTrap(ArrayRef<Tensor> operands) {
 StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
   if (!fitsSchema(node) || !node.bodies().empty())
     return "only standard operators without bodies are evaluated";
-  if (sinceVersion(node) > runtimeOpset)
+  if (sinceVersion(node) > ort::maxOpset)
     return "the operator is newer than the runtime";
   const StringRef op = node.opType();
   if ((op == "Div" || op == "Mod") && mayTrap(operands))
     return "the integer division is by zero or overflows";
-  if (op == "Attention" || op == "MaxUnpool" ||
+  if (op == "Attention" || op == "DFT" || op == "MaxUnpool" ||
       (op == "Resize" && node.stringAttribute("coordinate_transformation_mode") == "align_corners"))
     return "the runtime is known to differ from the specification here";
   for (const Tensor &operand : operands)
@@ -68,63 +41,13 @@ StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
   return "";
 }
 
-/// Lends the runtime a tensor's bytes in place, or an aligned copy of them.
-class Operand {
-public:
-  explicit Operand(const Tensor &tensor) : tensor(tensor), view(tensor) {}
-
-  Ort::Value lend() {
-    const auto type = static_cast<ONNXTensorElementDataType>(tensor.elementType());
-    const ArrayRef<int64_t> dims = tensor.dims();
-    const StringRef bytes = view.bytes();
-    if (!bytes.empty() && reinterpret_cast<uintptr_t>(bytes.data()) % (bitWidth(tensor.elementType()) / 8) == 0)
-      return Ort::Value::CreateTensor(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault),
-                                      const_cast<char *>(bytes.data()), bytes.size(), dims.data(), dims.size(),
-                                      type);
-    auto value = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), dims.data(), dims.size(), type);
-    for (auto [index, text] : llvm::enumerate(tensor.strings()))
-      llvm::copy(text, value.GetResizedStringTensorElementBuffer(index, text.size()));
-    if (!bytes.empty())
-      std::memcpy(value.GetTensorMutableRawData(), bytes.data(), bytes.size());
-    return value;
-  }
-
-private:
-  Tensor tensor;
-  Tensor::View view;
-};
-
-Tensor fromRuntime(const Ort::Value &value) {
-  if (!value.IsTensor())
-    throw std::runtime_error("a result is not a tensor");
-  const auto info = value.GetTensorTypeAndShapeInfo();
-  const auto type = static_cast<ElementType>(info.GetElementType());
-  if (type == ElementType::String) {
-    std::vector<std::string> strings(info.GetElementCount());
-    for (auto [index, text] : llvm::enumerate(strings))
-      text = value.GetStringTensorElement(index);
-    return Tensor::ofStrings(info.GetShape(), std::move(strings));
-  }
-  if (bitWidth(type) < 8)
-    throw std::runtime_error("packed element types are not evaluated");
-  return Tensor::build(type, info.GetShape(), [&](llvm::MutableArrayRef<char> bytes) {
-    std::copy_n(static_cast<const char *>(value.GetTensorRawData()), bytes.size(), bytes.data());
-  });
-}
-
 SmallVector<Tensor> run(Ort::Env &env, const Node &node, ArrayRef<Tensor> operands) {
-  Ort::SessionOptions options;
-  options.SetIntraOpNumThreads(1)
-      .SetGraphOptimizationLevel(ORT_DISABLE_ALL)
-      .DisableCpuMemArena()
-      .DisableMemPattern();
-  options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
   const auto types = llvm::map_to_vector(operands, [](const Tensor &each) { return each ? each.type() : Type(); });
-  const int64_t opset = std::min(node.graph().opset(node.domain()), runtimeOpset);
-  const std::string model = encodeLoneNodeModel(node, types, opset, runtimeIrVersion);
-  Ort::Session session(env, model.data(), model.size(), options);
+  const int64_t opset = std::min(node.graph().opset(node.domain()), ort::maxOpset);
+  const std::string model = encodeLoneNodeModel(node, types, opset, ort::maxIrVersion);
+  Ort::Session session(env, model.data(), model.size(), ort::plainOptions());
 
-  std::deque<Operand> lenders;
+  std::deque<ort::Operand> lenders;
   std::deque<std::string> names;
   std::vector<Ort::Value> inputs;
   std::vector<const char *> inputNames, outputNames;
@@ -140,7 +63,7 @@ SmallVector<Tensor> run(Ort::Env &env, const Node &node, ArrayRef<Tensor> operan
                                                       inputs.size(), outputNames.data(), outputNames.size());
   const Ort::Value *next = outputs.data();
   return llvm::map_to_vector(node.results(),
-                             [&](Value *result) { return result ? fromRuntime(*next++) : Tensor(); });
+                             [&](Value *result) { return result ? ort::toTensor(*next++) : Tensor(); });
 }
 
 } // namespace
@@ -148,7 +71,7 @@ SmallVector<Tensor> run(Ort::Env &env, const Node &node, ArrayRef<Tensor> operan
 Expected<SmallVector<Tensor>> evaluate(const Node &node, ArrayRef<Tensor> operands) {
   if (const StringRef reason = objection(node, operands); !reason.empty())
     return fail(reason);
-  auto env = environment();
+  auto env = ort::environment();
   if (!env)
     return env.takeError();
   SmallVector<Tensor> results;

@@ -1,0 +1,6 @@
+# Comparing, blaming and reducing. For the tools only, so it may use the core's private headers.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(OnnxOptCheck STATIC ${sources})
+target_include_directories(OnnxOptCheck PUBLIC .. ../Core)
+target_include_directories(OnnxOptCheck SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
+target_link_libraries(OnnxOptCheck PUBLIC OnnxOpt::Core PRIVATE ${ZIP_LIBRARY})

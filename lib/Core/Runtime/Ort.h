@@ -1,0 +1,33 @@
+// What the users of ONNX Runtime share.
+#pragma once
+
+#include "onnxopt/IR/Tensor.h"
+
+#define ORT_API_MANUAL_INIT
+#include <onnxruntime_cxx_api.h>
+
+namespace onnxopt::ort {
+
+/// The newest that the runtime accepts.
+constexpr int64_t maxOpset = 25, maxIrVersion = 13;
+
+/// Opened on first use: most runs never need the runtime, and it takes longer to start than they do.
+Expected<Ort::Env &> environment();
+/// Options under which the runtime computes just what the model says, and prints nothing.
+Ort::SessionOptions plainOptions();
+
+/// Lends the runtime a tensor's bytes in place, or an aligned copy of them.
+class Operand {
+public:
+  explicit Operand(const Tensor &tensor) : tensor(tensor), view(tensor) {}
+  Ort::Value lend();
+
+private:
+  Tensor tensor;
+  Tensor::View view;
+};
+
+/// Throws for what is not a tensor of whole bytes or strings.
+Tensor toTensor(const Ort::Value &value);
+
+} // namespace onnxopt::ort

@@ -1,0 +1,25 @@
+// Runs whole models in ONNX Runtime, in a process of their own so that a crash is reported rather than shared.
+#pragma once
+
+#include "onnxopt/IR/Model.h"
+
+#include <map>
+
+namespace onnxopt {
+
+using Feed = std::map<std::string, Tensor>;
+
+struct RunOutcome {
+  /// For each output, its tensors: one, or those of a sequence or map.
+  std::vector<std::vector<Tensor>> outputs;
+  std::string failure; ///< Empty if it ran.
+};
+
+/// One run may take this long, which ends a Loop that would not end itself.
+constexpr unsigned maxRunSeconds = 300;
+
+/// Runs `feeds` in turn until `enough` have succeeded. Fails if the runtime does not load the model.
+Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> feeds,
+                                           ArrayRef<std::string> customOpLibraries, size_t enough = SIZE_MAX);
+
+} // namespace onnxopt

@@ -1,0 +1,47 @@
+#include "Support/Process.h"
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/FileSystem.h>
+
+#include <csignal>
+#include <cstring>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace onnxopt {
+
+std::string runInChild(function_ref<void()> work) {
+  const pid_t child = ::fork();
+  if (child < 0)
+    return std::string("could not be started: ") + std::strerror(errno);
+  if (child == 0) {
+    // The parent's handlers would remove its files, or jump back into its code.
+    for (int signal : {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGTERM, SIGTRAP})
+      std::signal(signal, SIG_DFL);
+    work();
+    ::_exit(0);
+  }
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR)
+    continue;
+  if (WIFSIGNALED(status))
+    return WTERMSIG(status) == SIGALRM ? "ran out of time"
+                                       : std::string("crashed (") + ::strsignal(WTERMSIG(status)) + ")";
+  return WEXITSTATUS(status) == 0 ? "" : "exited with " + std::to_string(WEXITSTATUS(status));
+}
+
+void limitTime(unsigned seconds) { ::alarm(seconds); }
+
+Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
+  llvm::SmallString<128> path;
+  if (std::error_code cause = llvm::sys::fs::createUniqueDirectory("onnx-opt", path))
+    return fail("cannot make a temporary folder: " + cause.message());
+  return std::make_unique<ScratchFolder>(path.str().str());
+}
+
+ScratchFolder::~ScratchFolder() {
+  if (!path.empty())
+    llvm::consumeError(llvm::errorCodeToError(llvm::sys::fs::remove_directories(path)));
+}
+
+} // namespace onnxopt

@@ -1,0 +1,71 @@
+#include "Console.h"
+
+#include "Check/Reducer.h"
+#include "Support/Process.h"
+#include "onnxopt/IO/ModelIO.h"
+
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/InitLLVM.h>
+#include <llvm/Support/Program.h>
+
+using namespace onnxopt;
+namespace cl = llvm::cl;
+
+namespace {
+
+Error reduce(StringRef input, StringRef output, StringRef command, unsigned seconds,
+             const DiagnosticHandler &diagnose) {
+  auto model = loadModel(input);
+  if (!model)
+    return model.takeError();
+  auto folder = ScratchFolder::create();
+  if (!folder)
+    return folder.takeError();
+  const std::string path = (*folder)->file("candidate.onnx");
+  const std::string script = command.contains("$1") ? command.str() : (command + " \"$1\"").str();
+  unsigned tests = 0;
+  auto showsFault = [&](const Model &candidate) {
+    ++tests;
+    const std::optional<StringRef> silence[] = {"", "", ""};
+    return !llvm::errorToBool(saveModel(candidate, path).takeError()) &&
+           llvm::sys::ExecuteAndWait("/bin/sh", {"sh", "-c", script, "sh", path}, std::nullopt, silence, seconds) ==
+               0;
+  };
+  if (!showsFault(**model))
+    return fail("the command does not exit with 0 for the model as it is",
+                "it must do so while the fault is there");
+  const Registry registry;
+  const std::unique_ptr<Model> reduced = reduceModel(**model, registry, showsFault);
+  const Format format = output == "-" ? Format::Text : Format::Auto;
+  if (Error error = saveModel(*reduced, output, {format, ExternalData::Auto, diagnose}).takeError())
+    return error;
+  llvm::errs() << (*model)->graph().numNodes() << " nodes became " << reduced->graph().numNodes() << " in " << tests
+               << " tests\n";
+  return Error::success();
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  const llvm::InitLLVM init(argc, argv);
+  cl::OptionCategory category("Options");
+  const cl::opt<std::string> input(cl::Positional, cl::desc("MODEL"), cl::Required, cl::cat(category));
+  const cl::opt<std::string> command(
+      "test",
+      cl::desc(
+          "A shell command that exits with 0 while the fault is there. The model is $1, or else its last argument"),
+      cl::value_desc("COMMAND"), cl::Required, cl::cat(category));
+  const cl::opt<std::string> output("o", cl::desc("Where the result goes; by default, as text to standard output"),
+                                    cl::value_desc("OUTPUT"), cl::init("-"), cl::cat(category));
+  const cl::opt<unsigned> seconds("timeout", cl::desc("Seconds after which a test counts as not showing the fault"),
+                                  cl::init(60), cl::cat(category));
+  cl::HideUnrelatedOptions(category);
+  if (!cl::ParseCommandLineOptions(argc, argv, "cuts an ONNX model down while a fault stays in it\n",
+                                   &llvm::errs()))
+    return 1;
+  const DiagnosticHandler print = tool::printerFor(input);
+  Error error = reduce(input, output, command, seconds, print);
+  const int status = error ? 1 : 0;
+  report(std::move(error), print);
+  return status;
+}
