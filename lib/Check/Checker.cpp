@@ -61,6 +61,13 @@ std::unique_ptr<Model> referenceFor(const Model &original, const Model &result, 
   return reference;
 }
 
+bool isAllNaN(ArrayRef<Tensor> tensors) {
+  return llvm::any_of(tensors, [](const Tensor &tensor) {
+    return isReal(tensor.elementType()) && tensor.numElements() != 0 &&
+           llvm::all_of(tensor.reals(), [](double number) { return std::isnan(number); });
+  });
+}
+
 bool mayBeRandom(const Model &model) {
   return !llvm::all_of(model.graph().nodes(),
                        [](const Node &node) { return isPure(node, [](const Node &) { return false; }); });
@@ -97,27 +104,41 @@ Error Checker::runReference(const Model &original, const Model &result) {
   auto feeds = drawFeeds(*reference, registry, options.hints);
   if (!feeds)
     return feeds.takeError();
-  auto outcomes = runModel(*reference, *feeds, options.customOpLibraries, numRuns);
-  if (!outcomes)
-    return fail("the runtime does not load the original: " + llvm::toString(outcomes.takeError()),
-                "--custom-op-library loads your own kernels");
-  for (auto [feed, outcome] : llvm::zip(*feeds, *outcomes)) {
-    if (!outcome.failure.empty())
-      continue;
-    Values &values = runs.emplace_back();
-    for (const auto &[name, tensor] : feed)
-      values[name] = {tensor};
-    for (auto [output, tensors] : llvm::zip(reference->graph().outputs(), outcome.outputs))
-      values[output->origin().str()] = tensors;
+  // Inputs that are made up may be ones on which a kernel never returns, so they get less patience.
+  RunSettings settings{options.customOpLibraries};
+  if (options.hints.values.empty() && options.hints.shapes.empty())
+    settings.seconds = std::min<uint64_t>(settings.seconds, 5 + (encodedSize(original) >> 21));
+  std::vector<Values> weak;
+  std::string firstFailure;
+  for (ArrayRef<Feed> rest = *feeds; !rest.empty() && runs.size() < numRuns;) {
+    settings.enough = numRuns - runs.size();
+    auto outcomes = runModel(*reference, rest, settings);
+    if (!outcomes)
+      return fail("the runtime does not load the original: " + llvm::toString(outcomes.takeError()),
+                  "--custom-op-library loads your own kernels");
+    firstFailure = firstFailure.empty() ? outcomes->front().failure : firstFailure;
+    for (auto [feed, outcome] : llvm::zip(rest, *outcomes)) {
+      if (!outcome.failure.empty())
+        continue;
+      // An output that is all NaN mostly means an input too small for the model.
+      Values &values = (llvm::any_of(outcome.outputs, isAllNaN) ? weak : runs).emplace_back();
+      for (const auto &[name, tensor] : feed)
+        values[name] = {tensor};
+      for (auto [output, tensors] : llvm::zip(reference->graph().outputs(), outcome.outputs))
+        values[output->origin().str()] = tensors;
+    }
+    rest = outcomes->back().failure.empty() ? rest.drop_front(outcomes->size()) : ArrayRef<Feed>();
   }
   if (runs.empty())
-    return fail("the original runs on none of the inputs that were tried: " + outcomes->front().failure,
+    llvm::append_range(runs, ArrayRef(weak).take_front(numRuns));
+  if (runs.empty())
+    return fail("the original runs on none of the inputs that were tried: " + firstFailure,
                 "say more with --test-shape or --test-input");
   if (!mayBeRandom(original))
     return Error::success();
   // Twice in one session, since a seeded operator repeats itself in a new one.
   auto feed = feedFor(*reference, 0);
-  auto twice = feed ? runModel(*reference, {*feed, *feed}, options.customOpLibraries) : feed.takeError();
+  auto twice = feed ? runModel(*reference, {*feed, *feed}, {options.customOpLibraries}) : feed.takeError();
   if (!twice)
     return twice.takeError();
   for (auto [output, first, second] :
@@ -176,7 +197,7 @@ Verdict Checker::check(const Model &candidate, std::optional<size_t> onlyRun) co
                        fail("the output " + quote(output->name()) + " is no value of the original"));
     verdict.largestErrors.emplace_back(output->name(), 0);
   }
-  auto outcomes = runModel(candidate, feeds, options.customOpLibraries);
+  auto outcomes = runModel(candidate, feeds, {options.customOpLibraries});
   if (!outcomes)
     return verdictOf(Verdict::Different, "the runtime does not load the result: ", outcomes.takeError());
   auto differs = [&](size_t run, const std::string &reason) {
@@ -211,7 +232,7 @@ Checker::Values Checker::valuesOf(const Model &model, size_t run) const {
   expose(*copy, registry, results);
   auto feed = feedFor(*copy, run);
   const auto outcomes =
-      llvm::expectedToOptional(feed ? runModel(*copy, *feed, options.customOpLibraries) : feed.takeError());
+      llvm::expectedToOptional(feed ? runModel(*copy, *feed, {options.customOpLibraries}) : feed.takeError());
   Values values;
   if (outcomes && !outcomes->empty())
     for (auto [index, tensors] : llvm::enumerate(outcomes->front().outputs))

@@ -18,7 +18,7 @@ constexpr int numMixedTrials = 12;
 
 /// The sizes that successive symbols get. Leading axes stay small where the others are large.
 std::vector<Integers> sizeTrials() {
-  std::vector<Integers> trials = {{2, 3, 4, 5}, {1}, {3, 5, 2, 7}, {2}};
+  std::vector<Integers> trials = {{2, 3, 7, 4}, {1}, {3, 5, 7, 2}, {2, 3, 4, 7}};
   // A length that must be the sum of two others, as that of a mask over a cache, can stand anywhere.
   for (int64_t trial = 0; trial < numMixedTrials; ++trial) {
     Integers &sizes = trials.emplace_back(Integers{1 + trial % 2, 3, 3, 3, 3, 3, 3});
@@ -117,7 +117,7 @@ private:
     if (bitWidth(type) == 8 && type != ElementType::Bool)
       return static_cast<int64_t>(random() % 128);
     // A mask, a length or a count: 1 suits them all, and 0 is worth trying.
-    return trial % 2 == 0 && random() % 4 == 0 ? 0 : 1;
+    return trial != 0 && trial % 2 == 0 && random() % 4 == 0 ? 0 : 1;
   }
 
   std::mt19937 random;

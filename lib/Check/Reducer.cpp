@@ -22,7 +22,7 @@ Feed sampleOf(const Model &model, const Registry &registry) {
     llvm::copy_if(node.results(), std::back_inserter(results), [](Value *value) { return value; });
   expose(*copy, registry, results);
   auto feeds = drawFeeds(*copy, registry, {});
-  const auto outcomes = llvm::expectedToOptional(feeds ? runModel(*copy, *feeds, {}, 1) : feeds.takeError());
+  const auto outcomes = llvm::expectedToOptional(feeds ? runModel(*copy, *feeds, {{}, 1}) : feeds.takeError());
   if (!outcomes || outcomes->empty() || !outcomes->back().failure.empty())
     return {};
   Feed sample = (*feeds)[outcomes->size() - 1];

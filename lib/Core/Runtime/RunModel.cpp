@@ -48,8 +48,8 @@ wire::Encoder runOnce(Ort::Session &session, const Model &model, const Feed &fee
   return out;
 }
 
-void serve(const Model &model, const std::string &path, ArrayRef<Feed> feeds, ArrayRef<std::string> libraries,
-           size_t enough, llvm::raw_ostream &log) {
+void serve(const Model &model, const std::string &path, ArrayRef<Feed> feeds, RunSettings settings,
+           llvm::raw_ostream &log) {
   auto record = [&](Record kind, StringRef text) {
     wire::Encoder out;
     out.bytes(kind, text.split('\n').first);
@@ -61,17 +61,18 @@ void serve(const Model &model, const std::string &path, ArrayRef<Feed> feeds, Ar
     return record(LoadFailure, llvm::toString(env.takeError()));
   try {
     Ort::SessionOptions options = ort::plainOptions();
-    for (const std::string &library : libraries)
+    for (const std::string &library : settings.customOpLibraries)
       options.RegisterCustomOpsLibrary(library.c_str());
-    limitTime(maxRunSeconds);
+    limitTime(RunSettings().seconds);
     Ort::Session session(*env, path.c_str(), options);
     record(Loaded, "");
+    poisonAllocations();
     for (const Feed &feed : feeds) {
-      limitTime(maxRunSeconds);
+      limitTime(settings.seconds);
       try {
         runOnce(session, model, feed).writeTo(log);
         log.flush();
-        if (--enough == 0)
+        if (--settings.enough == 0)
           return;
       } catch (const std::exception &error) {
         record(RunFailure, error.what());
@@ -111,8 +112,7 @@ Error readLog(const std::shared_ptr<Buffer> &log, StringRef death, std::vector<R
 
 } // namespace
 
-Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> feeds,
-                                           ArrayRef<std::string> customOpLibraries, size_t enough) {
+Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> feeds, const RunSettings &settings) {
   auto folder = ScratchFolder::create();
   if (!folder)
     return folder.takeError();
@@ -128,12 +128,13 @@ Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> fe
   auto successes = [&]() -> size_t {
     return llvm::count_if(outcomes, [](const RunOutcome &run) { return run.failure.empty(); });
   };
-  while (outcomes.size() < feeds.size() && successes() < enough) {
+  for (int timeouts = 0; timeouts < 3 && outcomes.size() < feeds.size() && successes() < settings.enough;) {
     const std::string logPath = (*folder)->file("log-" + std::to_string(outcomes.size()));
     const std::string death = runInChild([&] {
       std::error_code ignored;
       llvm::raw_fd_ostream log(logPath, ignored);
-      serve(model, path, feeds.drop_front(outcomes.size()), customOpLibraries, enough - successes(), log);
+      serve(model, path, feeds.drop_front(outcomes.size()),
+            {settings.customOpLibraries, settings.enough - successes(), settings.seconds}, log);
     });
     auto log = Buffer::open(logPath);
     if (Error error = log ? readLog(*log, death, outcomes) : log.takeError())
@@ -142,8 +143,7 @@ Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> fe
       break;
     if (outcomes.size() < feeds.size())
       outcomes.push_back({{}, "the runtime " + death});
-    if (StringRef(death).contains("time"))
-      break;
+    timeouts += death == outOfTime ? 1 : 0;
   }
   return outcomes;
 }

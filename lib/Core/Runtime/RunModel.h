@@ -15,11 +15,16 @@ struct RunOutcome {
   std::string failure; ///< Empty if it ran.
 };
 
-/// One run may take this long, which ends a Loop that would not end itself.
-constexpr unsigned maxRunSeconds = 300;
+struct RunSettings {
+  std::vector<std::string> customOpLibraries;
+  /// Feeds are left out once this many have run.
+  size_t enough = SIZE_MAX;
+  /// One run may take this long, which ends a Loop that would not end itself.
+  unsigned seconds = 300;
+};
 
-/// Runs `feeds` in turn until `enough` have succeeded. Fails if the runtime does not load the model.
-Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> feeds,
-                                           ArrayRef<std::string> customOpLibraries, size_t enough = SIZE_MAX);
+/// Runs `feeds` in turn, and gives up after the third that takes too long. Fails if the runtime does not load the
+/// model.
+Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> feeds, const RunSettings &settings);
 
 } // namespace onnxopt

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,10 +26,12 @@ std::string runInChild(function_ref<void()> work) {
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR)
     continue;
   if (WIFSIGNALED(status))
-    return WTERMSIG(status) == SIGALRM ? "ran out of time"
-                                       : std::string("crashed (") + ::strsignal(WTERMSIG(status)) + ")";
+    return WTERMSIG(status) == SIGALRM ? outOfTime : std::string("crashed (") + ::strsignal(WTERMSIG(status)) + ")";
   return WEXITSTATUS(status) == 0 ? "" : "exited with " + std::to_string(WEXITSTATUS(status));
 }
+
+// glibc fills with the complement of the lowest byte, and takes 0 for "off".
+void poisonAllocations() { ::mallopt(M_PERTURB, 0x100); }
 
 void limitTime(unsigned seconds) { ::alarm(seconds); }
 

@@ -10,6 +10,10 @@ namespace onnxopt {
 /// Runs `work` in a copy of this process. Returns how that ended, such as "crashed (Segmentation fault)", or
 /// nothing if `work` returned.
 std::string runInChild(function_ref<void()> work);
+constexpr const char *outOfTime = "ran out of time";
+/// Fills new heap memory with NaNs, so that reading it by mistake shows, and shows the same each time. For
+/// children.
+void poisonAllocations();
 /// Ends this process unless it calls again within `seconds`. For children.
 void limitTime(unsigned seconds);
 

@@ -70,6 +70,11 @@ Outcome fuseNorm(Node &node, Rewriter &rewriter) {
     return rewriter.noMatch();
   if (rewriter.elementTypeOf(data) != ElementType::Float)
     return rewriter.decline("runtimes may have the fused operator only for float");
+  // Runtimes add these up one by one, with an error that grows with the count, and a variance magnifies it.
+  const Type &type = rewriter.typeOf(data);
+  const auto lengths = llvm::map_to_vector(reduce->writtenAxes, [&](int64_t axis) { return type.dim(axis); });
+  if (!isSqrt && product(lengths).upperBound() > 64)
+    return rewriter.decline("a long sum would lose precision");
   const StringRef op = isSqrt ? "ReduceL2" : inner->opType() == "Abs" ? "ReduceL1" : "ReduceSumSquare";
   return rewriter.replaceIfSmaller(ops::Reduce::build(rewriter, op, data, reduce->writtenAxes, reduce->keepDims));
 }

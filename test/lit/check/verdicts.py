@@ -68,6 +68,10 @@ assert "does not load the original" in checked("g (float x) => (float y) { y = U
 trap = "g (int64 x) => (int64 y) <int64 a = {-9223372036854775808}, int64 b = {-1}> { y = Div(a, b) }"
 assert "the runtime crashed" in checked(trap, status=3)
 
+# Sizes that give nothing but NaN are passed over.
+assert "warning" not in checked("""g (float[N] x) => (float y) <int64 k = {60}>
+    { n = Size(x) d = Sub(n, k) f = Cast<to = 1>(d) y = Sqrt(f) }""")
+
 # The interface is followed through a cut, a rename and fixed dims.
 chain = "g (float[N,2] x) => (float[N,2] y) { a = Exp(x) b = Log(a) c = Tanh(b) y = Neg(c) }"
 steps = "fix-dims: {dims: {N: 7}}, extract-subgraph: {inputs: [a], outputs: [c]}, rename-io, include: shrink"
