@@ -55,13 +55,24 @@ Outcome transposeIntoGemm(Node &node, Rewriter &rewriter) {
 }
 
 // Einsum<"...ij,...jk->...ik">(a, b) -> MatMul(a, b), whatever the letters; b may lack the batch axes.
+// It may also have its last two swapped, if the Transpose that this takes will be folded or merged.
 Outcome einsumToMatMul(Node &einsum, Rewriter &rewriter) {
   std::string equation = einsum.stringAttribute("equation").str();
   llvm::erase(equation, ' ');
   const auto [operands, result] = StringRef(equation).split("->");
-  const auto [a, b] = operands.split(',');
-  if (einsum.operands().size() != 2 || a.size() < 2 || b.size() < 2 || result.size() != a.size())
+  const auto [a, written] = operands.split(',');
+  if (einsum.operands().size() != 2 || a.size() < 2 || written.size() < 2 || result.size() != a.size())
     return rewriter.noMatch();
+  Value *right = einsum.operand(1);
+  std::string labels = written.str();
+  if (a.back() == written.back() && rewriter.rankOf(right) >= 2 && right->hasOneUse() &&
+      (constantOf(right) || producerOf(right, "Transpose"))) {
+    Integers perm = allAxes(rewriter.rankOf(right));
+    std::reverse(perm.end() - 2, perm.end());
+    std::reverse(labels.end() - 2, labels.end());
+    right = ops::Transpose::build(rewriter, right, perm);
+  }
+  const StringRef b = labels;
   const std::string letters = (a + b.take_back()).str();
   const bool areDistinct = llvm::all_of(letters, [&](char c) { return c == '.' || llvm::count(letters, c) == 1; });
   if (!areDistinct || StringRef(letters).take_back(3).contains('.') ||
@@ -69,10 +80,10 @@ Outcome einsumToMatMul(Node &einsum, Rewriter &rewriter) {
       (b.size() > 2 && b.drop_back(2) != a.drop_back(2)))
     return rewriter.noMatch();
   // Einsum also broadcasts the contracted axis.
-  if (!provablyEqual(rewriter.typeOf(einsum.operand(0)).dim(-1), rewriter.typeOf(einsum.operand(1)).dim(-2)) ||
+  if (!provablyEqual(rewriter.typeOf(einsum.operand(0)).dim(-1), rewriter.typeOf(right).dim(-2)) ||
       !hasGemm(einsum.result(), rewriter))
     return rewriter.decline("the contracted lengths may differ, or the type is not real");
-  return rewriter.replaceWith(rewriter.create("MatMul", einsum.operands()));
+  return rewriter.replaceWith(rewriter.create("MatMul", {einsum.operand(0), right}));
 }
 
 } // namespace

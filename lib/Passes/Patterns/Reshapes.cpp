@@ -102,6 +102,35 @@ Outcome unwrapElementwise(Node &outer, Rewriter &rewriter) {
   return rewriter.replaceIfSmaller(value);
 }
 
+// Reshape(f(Reshape(a), Reshape(b))) -> f(a, b), with one Reshape or none, for an elementwise f or a batched
+// MatMul. Both operands must have been reshaped alike, so that the same elements still meet.
+Outcome unwrapPair(Node &outer, Rewriter &rewriter) {
+  const Node *node = producerOf(outer.operand(0));
+  const bool isMatMul = node && node->opType() == "MatMul";
+  if (!node || node->operands().size() != 2 || (!isMatMul && !hasTrait(*node, Trait::Broadcasting)))
+    return rewriter.noMatch();
+  const int64_t matrixRank = isMatMul ? 2 : 0;
+  SmallVector<Value *, 2> sources;
+  SmallVector<ArrayRef<Dim>, 2> before, after;
+  for (Value *operand : node->operands()) {
+    const Node *inner = producerOf(operand);
+    if (!inner || !hasTrait(*inner, Trait::Reshaping))
+      return rewriter.noMatch();
+    const Type &source = rewriter.typeOf(inner->operand(0)), &wrapped = rewriter.typeOf(operand);
+    if (std::min(source.rank(), wrapped.rank()) < matrixRank ||
+        !provablyEqual(source.shape().take_back(matrixRank), wrapped.shape().take_back(matrixRank)))
+      return rewriter.decline("a Reshape changes the matrices, or a rank is unknown");
+    sources.push_back(inner->operand(0));
+    before.push_back(source.shape().drop_back(matrixRank));
+    after.push_back(wrapped.shape().drop_back(matrixRank));
+  }
+  const Type &result = rewriter.typeOf(outer.result());
+  if (!provablyEqual(before[0], before[1]) || !provablyEqual(after[0], after[1]) || !result.hasRank())
+    return rewriter.decline("the operands are not reshaped alike");
+  Value *value = buildReshape(rewriter, rewriter.recreate(*node, sources).result(), result.shape(), &outer);
+  return value ? rewriter.replaceIfSmaller(value) : rewriter.decline("the target depends on the shape in between");
+}
+
 // f(Unsqueeze(x), y) -> f(x, y), where only leading axes are added that broadcasting with y adds anyway.
 Outcome dropLeadingAxes(Node &node, Rewriter &rewriter) {
   for (auto [index, operand] : llvm::enumerate(node.operands().take_front(4))) {
@@ -134,6 +163,10 @@ Patterns reshapePatterns() {
        {Trait::Reshaping},
        unwrapMatMul},
       {"unwrap-elementwise", "Merge Reshapes across elementwise nodes", {Trait::Reshaping}, unwrapElementwise},
+      {"unwrap-pair",
+       "Remove Reshapes around both operands of an elementwise node or MatMul",
+       {Trait::Reshaping},
+       unwrapPair},
       {"drop-leading-axes",
        "Remove an Unsqueeze whose work a broadcast does",
        {Trait::Broadcasting},
