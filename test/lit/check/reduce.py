@@ -10,7 +10,8 @@ from models import model_of
 from onnx import numpy_helper
 
 blocks = [
-    f"s{i} = Shape(v{i}) r{i} = Reshape(v{i}, s{i}) m{i} = MatMul(r{i}, w) v{i + 1} = {'Abs' if i == 17 else 'Sin'}(m{i})"
+    f"s{i} = Shape(v{i}) r{i} = Reshape(v{i}, s{i}) m{i} = MatMul(r{i}, w) "
+    f"v{i + 1} = {'Abs' if i == 17 else 'Sin'}(m{i})"
     for i in range(30)
 ]
 weight = numpy_helper.from_array(np.random.default_rng(0).standard_normal((8, 8), dtype=np.float32), "w")

@@ -46,7 +46,8 @@ assert "'y' was constant" in compared(noisy % 0, noisy % 0.01)
 assert "'y' was all NaN" in checked(scaled % "nan")
 
 # Sizes and indices that the model accepts are found without hints.
-checked("""g (int64[N] i, float[1,1,L] x) => (float[N] y, float[1,1,?] z) <float[3] t = {1, 2, 3}, int64[3] s = {1, 1, 300}>
+checked("""g (int64[N] i, float[1,1,L] x) => (float[N] y, float[1,1,?] z)
+    <float[3] t = {1, 2, 3}, int64[3] s = {1, 1, 300}>
     { y = Gather(t, i) w = ConstantOfShape<value = float[1] {1}>(s) z = Conv(x, w) }""")
 odd = "g (float[N] x) => (float[?,?] y) <int64[2] s = {-1, 37}> { y = Reshape(x, s) }"
 assert "--test-shape" in checked(odd, status=3)
