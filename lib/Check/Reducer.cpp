@@ -116,13 +116,6 @@ private:
     return rewriter.done();
   }
 
-  static Ports unchanged(ArrayRef<Value *> values) {
-    Ports ports;
-    for (Value *value : values)
-      ports.push_back({value, value->name().str(), {}});
-    return ports;
-  }
-
   Outcome fixSizes(Rewriter &rewriter) const {
     Graph &graph = rewriter.model().graph();
     for (Value *input : graph.inputs())
@@ -140,7 +133,7 @@ private:
     for (const Node *node : nodes)
       if (!gone.contains(node))
         node->forEachRead([&](Value &value) { read.insert(&value); });
-    Ports inputs = unchanged(graph.inputs()), outputs;
+    Ports inputs = portsOf(graph.inputs()), outputs;
     SmallVector<Value *> integers;
     for (const Node *node : nodes) {
       const bool isRead = llvm::any_of(node->results(), [&](Value *result) { return read.contains(result); });
@@ -164,18 +157,18 @@ private:
 
   Outcome removeOutputs(Rewriter &rewriter, size_t first, size_t count) const {
     const Graph &graph = rewriter.model().graph();
-    Ports outputs = unchanged(graph.outputs().take_front(first));
-    llvm::append_range(outputs, unchanged(graph.outputs().drop_front(first + count)));
-    return finish(rewriter, unchanged(graph.inputs()), outputs);
+    Ports outputs = portsOf(graph.outputs().take_front(first));
+    llvm::append_range(outputs, portsOf(graph.outputs().drop_front(first + count)));
+    return finish(rewriter, portsOf(graph.inputs()), outputs);
   }
 
   Outcome removeWeights(Rewriter &rewriter, size_t first, size_t count) const {
     const Graph &graph = rewriter.model().graph();
-    Ports inputs = unchanged(graph.inputs());
+    Ports inputs = portsOf(graph.inputs());
     const std::vector<Value *> weights = largeWeights(graph);
     for (Value *weight : ArrayRef(weights).slice(first, count))
       inputs.push_back({weight, weight->name().str(), weight->initializer().type()});
-    return finish(rewriter, inputs, unchanged(graph.outputs()));
+    return finish(rewriter, inputs, portsOf(graph.outputs()));
   }
 
   std::unique_ptr<Model> best;

@@ -29,11 +29,16 @@ llvm::StringMap<Value *> valuesByOrigin(const Model &model) {
   return values;
 }
 
+std::vector<Editor::Port> portsOf(ArrayRef<Value *> values) {
+  std::vector<Editor::Port> ports;
+  for (Value *value : values)
+    ports.push_back({value, value->name().str(), {}});
+  return ports;
+}
+
 void expose(Model &model, const Registry &registry, ArrayRef<Value *> values) {
   editCopy(model, registry, [&](Rewriter &rewriter) {
-    std::vector<Editor::Port> ports;
-    for (Value *output : model.graph().outputs())
-      ports.push_back({output, output->name().str(), {}});
+    std::vector<Editor::Port> ports = portsOf(model.graph().outputs());
     llvm::DenseSet<Value *> seen;
     for (Value *value : values)
       if (!value->isOutput() && seen.insert(value).second)

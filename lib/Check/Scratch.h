@@ -11,6 +11,8 @@ namespace onnxopt {
 bool editCopy(Model &model, const Registry &registry, function_ref<Outcome(Rewriter &)> body);
 /// The values of the main graph by their origins; of several, the last.
 llvm::StringMap<Value *> valuesByOrigin(const Model &model);
+/// Ports that leave names and types as they are.
+std::vector<Editor::Port> portsOf(ArrayRef<Value *> values);
 /// Makes those of `values` outputs that are not, after the model's own.
 void expose(Model &model, const Registry &registry, ArrayRef<Value *> values);
 

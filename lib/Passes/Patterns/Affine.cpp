@@ -78,6 +78,13 @@ std::optional<Affine> affineOf(const Node &node, int64_t rank, int64_t axis, int
   return affine;
 }
 
+/// Maps an element of a grouped weight to its channel, for channels that lie on axis 1 within each group of rows.
+std::function<size_t(int64_t)> byGroupedColumn(const Tensor &weight, int64_t groups) {
+  const int64_t row = weight.numElements() / weight.dims()[0], rows = weight.dims()[0] / groups,
+                width = weight.dims()[1];
+  return [row, rows, width](int64_t index) { return index / row / rows * width + index % row / (row / width); };
+}
+
 /// A node whose result is linear in a constant weight, plus a bias.
 struct Layer {
   Tensor weight;
@@ -100,10 +107,7 @@ std::optional<Layer> layerOf(const Node &node, Rewriter &rewriter) {
   // The output channels of ConvTranspose lie on axis 1, within each group of rows.
   if (const int64_t groups = node.intAttribute("group", 1);
       op == "ConvTranspose" && weight.rank() > 2 && groups > 0 && dims[0] % groups == 0)
-    return Layer{weight, weight.rank(), 1, dims[1] * groups,
-                 [row, rows = dims[0] / groups, width = dims[1]](int64_t index) {
-                   return index / row / rows * width + index % row / (row / width);
-                 }};
+    return Layer{weight, weight.rank(), 1, dims[1] * groups, byGroupedColumn(weight, groups)};
   if (op == "Gemm" && weight.rank() == 2)
     return node.intAttribute("transB", 0) != 0 ? Layer{weight, 2, 1, dims[0], byRow}
                                                : Layer{weight, 2, 1, dims[1], byColumn};
@@ -210,9 +214,7 @@ Outcome foldIntoNextConv(Node &conv, Rewriter &rewriter) {
   for (auto [scale, shift] : llvm::zip(affine->scale, affine->shift))
     if (std::abs(shift) > std::abs(scale) * (bitWidth(layer->weight.elementType()) < 32 ? 0 : 256))
       return rewriter.decline("the shift is too large for the precision");
-  auto channelOf = [row, width, rows = layer->count / groups](int64_t index) {
-    return index / row / rows * width + index % row / (row / width);
-  };
+  const auto channelOf = byGroupedColumn(layer->weight, groups);
   Reals values(row);
   for (int64_t channel = 0; affine->shifts() && channel < layer->count; ++channel) {
     layer->weight.readReals(channel * row, values);
