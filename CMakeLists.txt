@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(onnx-opt VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ONNXOPT_WERROR "Treat compiler warnings as errors" OFF)
+option(ONNXOPT_SANITIZE "Build with ASan, UBSan and libFuzzer; needs clang" OFF)
 option(ONNXOPT_BUILD_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,6 +19,13 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${ONNXOPT_WERROR}>:-Werror>)
+
+if(ONNXOPT_SANITIZE)
+  # The vptr check needs type information that LLVM's classes lack.
+  set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -gline-tables-only)
+  add_link_options(${sanitizers})
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/AddPlugin.cmake)

@@ -15,11 +15,21 @@ dependencies:
   - gtest
   - xxhash
   - libzip
+  - libpng
+  - libjpeg-turbo
   # Tests run models with the Python packages, which share no code with ours.
   - lit=22
   - onnx=1.22
   - onnxruntime=1.24.2=*_cpu
   - numpy
+  - pillow
+  - jsonschema
+  - pyyaml
+  # Packaging
+  - pip
+  - wheel
+  # The sanitizer build
+  - compiler-rt=22
   # Linters
   - clang-tools=22
   - clang-22

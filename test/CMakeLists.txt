@@ -13,6 +13,10 @@ foreach(plugin Clashing FromTheFuture Probe)
   onnxopt_add_plugin(${plugin} plugins/${plugin}.cpp)
 endforeach()
 
+add_library(TwiceKernel MODULE plugins/TwiceKernel.cpp)
+target_include_directories(TwiceKernel SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+add_subdirectory(fuzz)
+
 configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
 add_test(NAME unit COMMAND unit-tests)
 add_test(NAME lit COMMAND ${LIT} --verbose ${CMAKE_CURRENT_BINARY_DIR}/lit)

@@ -16,5 +16,6 @@ add_library(OnnxOptPasses SHARED ${sources} ${CMAKE_CURRENT_BINARY_DIR}/Presets.
 add_library(OnnxOpt::Passes ALIAS OnnxOptPasses)
 target_include_directories(OnnxOptPasses PRIVATE .)
 target_link_libraries(OnnxOptPasses PUBLIC OnnxOpt::Core)
-target_link_options(OnnxOptPasses PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+target_link_options(OnnxOptPasses PRIVATE LINKER:-Bsymbolic-functions
+  $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
 target_precompile_headers(OnnxOptPasses PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)

@@ -20,6 +20,10 @@ config.environment["PATH"] = os.pathsep.join(
 config.environment["PYTHONPATH"] = str(tools)
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["OPENBLAS_NUM_THREADS"] = "1"
+for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS"):
+    config.environment[name] = os.environ.get(name, "")
+if config.sanitized:
+    config.available_features.add("sanitizers")
 config.substitutions += [
     ("%cases", f'"{sys.executable}" "{tools / "cases.py"}"'),
     ("%agree", f'"{sys.executable}" "{tools / "agree.py"}"'),

@@ -29,14 +29,22 @@ def directive(case: str, name: str) -> str | None:
     return found[1].strip() if found else None
 
 
+def cases_in(path: Path) -> list[str]:
+    return re.split(r"^(?=#--- )", path.read_text(), flags=re.MULTILINE)[1:]
+
+
+def model_text(case: str) -> str:
+    header = f'<ir_version: 10, opset_import: ["" : {directive(case, "OPSET") or 18}]>\n'
+    return case if "<ir_version" in case else header + case
+
+
 def onnx_opt(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(["onnx-opt", "--remarks", *arguments], capture_output=True, text=True, check=False)
 
 
 def run_case(case: str, arguments: list[str], folder: Path) -> None:
     source, result = folder / "case.onnxtxt", folder / "result.onnx"
-    header = f'<ir_version: 10, opset_import: ["" : {directive(case, "OPSET") or 18}]>\n'
-    source.write_text(case if "<ir_version" in case else header + case)
+    source.write_text(model_text(case))
     subject = case.removeprefix("#--- ").split(":")[0]
     arguments = [argument.replace("@", subject) for argument in arguments]
     arguments = [*arguments, *shlex.split(directive(case, "FLAGS") or ""), "--verify-each", str(source)]
@@ -61,7 +69,7 @@ def run_case(case: str, arguments: list[str], folder: Path) -> None:
 
 
 def main(path: str, *arguments: str) -> int:
-    cases = re.split(r"^(?=#--- )", Path(path).read_text(), flags=re.MULTILINE)[1:]
+    cases = cases_in(Path(path))
     failures = 0
     for case in cases:
         try:

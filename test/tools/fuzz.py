@@ -1,68 +1,109 @@
-"""fuzz.py FOLDER FIRST COUNT: shrinks the generated models with those seeds and compares each with its original.
+"""fuzz.py FOLDER FIRST COUNT [LIMIT]: shrinks the generated models with those seeds, and compares each with its original.
 
-A result must also keep the size promise and come out of a second run unchanged. Models that fail stay in FOLDER.
+A result must also keep the size promise and come out of a second run unchanged. Models that fail stay in FOLDER. The
+run ends early after LIMIT failures.
 """
 
 from __future__ import annotations
 
 import collections
-import os
+import json
+import multiprocessing
 import subprocess
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import agree
 import generate
 import onnx
 
+PATIENCE = 60
 
-def shrink(source: Path, result: Path) -> collections.Counter[str]:
+
+@dataclass
+class Trial:
+    seed: int
+    fired: dict[str, int] = field(default_factory=dict)
+    compared: bool = False
+    failure: str = ""
+
+
+def shrink(server: subprocess.Popen[str], path: Path) -> dict[str, int]:
     """Returns how often each rewrite was made."""
-    command = ["onnx-opt", "--pipeline=shrink", "--verify-each", "--quiet", "--stats", str(source), "-o", str(result)]
-    run = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
-    assert run.returncode == 0, f"exit status {run.returncode}: {run.stderr}"
-    rows = [line.split() for line in run.stderr.splitlines()]
-    return collections.Counter({row[1]: int(row[0]) for row in rows if len(row) == 2})
+    assert server.stdin and server.stdout
+    print(path, file=server.stdin, flush=True)
+    answer = json.loads(server.stdout.readline() or '"shrink crashed"')
+    assert isinstance(answer, dict), answer
+    return answer
 
 
-def compare_apart(original: onnx.ModelProto, result: onnx.ModelProto, log: Path) -> bool:
-    """Compares in a child process, since empty tensors can crash the runtime. False if nothing could be compared."""
-    if (child := os.fork()) == 0:
+def work(path: Path, seeds: range, pipe: Connection) -> None:
+    """Sends each trial twice, so that a death can be laid at the door of shrink or of the runtime."""
+    server = subprocess.Popen(["shrink-many"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    for seed in seeds:
+        trial, model = Trial(seed), generate.generate(seed)
+        onnx.save(model, path)
         try:
-            agree.assert_agree(original, result)
-        except agree.OriginalDoesNotRun:
-            os._exit(2)
-        except Exception as error:  # Reported by the parent.
-            log.write_text(str(error))
-            os._exit(1)
-        os._exit(0)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status != 1, log.read_text()
-    return status == 0
-
-
-def main(folder: Path, first: int, count: int) -> int:
-    folder.mkdir(parents=True, exist_ok=True)
-    source, result, again = (folder / f"{name}-{first}.onnx" for name in ("source", "result", "again"))
-    fired: collections.Counter[str] = collections.Counter()
-    compared = failures = 0
-    for seed in range(first, first + count):
-        model = generate.generate(seed)
-        onnx.save(model, source)
-        try:
-            fired += shrink(source, result)
-            shrunk = onnx.load(result)
-            compared += compare_apart(model, shrunk, folder / f"log-{first}.txt")
-            assert not (more := shrink(result, again)), f"a second run made {dict(more)}"
+            trial.fired = shrink(server, path)
+            shrunk = onnx.load(path)
+            assert not (more := shrink(server, path)), f"a second run made {more}"
+            pipe.send((trial, False))
+            agree.assert_agree(model, shrunk)
+            trial.compared = True
             del shrunk.graph.value_info[:]
             assert shrunk.ByteSize() <= 1.1 * model.ByteSize() + 1024, "the model grew"
-        except (AssertionError, subprocess.TimeoutExpired) as error:
-            failures += 1
-            source.rename(folder / f"{seed}.onnx")
-            print(f"seed {seed}: {' '.join(str(error).split())[:240]}", flush=True)
-    print(f"{count} models, {compared} compared, {failures} failed; {len(fired)} kinds of rewrite: {dict(fired)}")
-    return 1 if failures or compared < 0.8 * count else 0
+        except agree.OriginalDoesNotRun:
+            pass
+        except Exception as error:  # The runtime's errors share no base class.
+            trial.failure = " ".join(str(error).split())[:240]
+        pipe.send((trial, True))
+        if server.poll() is not None:
+            return
+
+
+def trials(path: Path, seeds: range) -> Iterator[Trial]:
+    """Works in a child process, since empty tensors can crash the runtime."""
+    while seeds:
+        ours, theirs = multiprocessing.Pipe()
+        child = multiprocessing.get_context("fork").Process(target=work, args=(path, seeds, theirs))
+        child.start()
+        theirs.close()
+        unfinished = None
+        try:
+            while ours.poll(PATIENCE):
+                unfinished, is_whole = ours.recv()
+                if is_whole:
+                    yield unfinished
+                    seeds, unfinished = seeds[1:], None
+            unfinished = unfinished or Trial(seeds[0], failure="shrink hangs")
+        except EOFError:
+            if child.join() or (child.exitcode and not unfinished):  # type: ignore[func-returns-value]
+                raise RuntimeError(f"the harness died at seed {seeds[0]}") from None
+        finally:
+            child.kill()
+        if unfinished:
+            yield unfinished
+            seeds = seeds[1:]
+
+
+def main(folder: Path, first: int, count: int, limit: int = sys.maxsize) -> int:
+    folder.mkdir(parents=True, exist_ok=True)
+    fired: collections.Counter[str] = collections.Counter()
+    tried = compared = failures = 0
+    for trial in trials(folder / f"model-{first}.onnx", range(first, first + count)):
+        tried, compared = tried + 1, compared + trial.compared
+        fired.update(trial.fired)
+        if trial.failure:
+            onnx.save(generate.generate(trial.seed), folder / f"{trial.seed}.onnx")
+            print(f"seed {trial.seed}: {trial.failure}", flush=True)
+            if (failures := failures + 1) == limit:
+                break
+    print(f"{tried} models, {compared} compared, {failures} failed; {len(fired)} kinds of rewrite: {dict(fired)}")
+    return 1 if failures or compared < 0.8 * tried else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])))
+    sys.exit(main(Path(sys.argv[1]), *map(int, sys.argv[2:])))

@@ -1,0 +1,11 @@
+add_executable(shrink-many ShrinkMany.cpp)
+target_link_libraries(shrink-many PRIVATE OnnxOpt::Passes)
+
+# Without libFuzzer it is only compiled, so that it does not rot.
+if(ONNXOPT_SANITIZE)
+  add_executable(model-fuzzer ModelFuzzer.cpp)
+  target_link_options(model-fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(model-fuzzer OBJECT ModelFuzzer.cpp)
+endif()
+target_link_libraries(model-fuzzer PRIVATE OnnxOpt::Passes)
