@@ -7,6 +7,8 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
+find_package(PNG REQUIRED)
+find_library(JPEG_LIBRARY turbojpeg REQUIRED)
 
 # ONNX Runtime is opened on first use rather than linked, and its CMake target names the wrong folder for headers.
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)

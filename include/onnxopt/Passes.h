@@ -5,6 +5,7 @@ namespace onnxopt {
 
 class Registry;
 
+/// Adds them all. Programs that call this link OnnxOpt::Passes.
 void registerBuiltins(Registry &registry);
 
 } // namespace onnxopt

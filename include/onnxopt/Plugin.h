@@ -1,8 +1,10 @@
 // All that the author of a pass includes.
 #pragma once
 
+#include "onnxopt/Ops/Specification.h"
 #include "onnxopt/Ops/Views.h"
 #include "onnxopt/Pass/Registry.h"
+#include "onnxopt/Runtime/Evaluate.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Config/llvm-config.h>

@@ -4,6 +4,7 @@
 #include "IR/Spelling.h"
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
+#include "Check/Layers.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
@@ -133,7 +134,7 @@ void Investigator::blame(const Checker &checker, size_t run, uint64_t rewrites,
        quote(tracker.wantedPassName));
   if (!tracker.rewrittenNodes.empty())
     note("it rewrote " + llvm::join(tracker.rewrittenNodes, ", "));
-  if (const std::string value = checker.firstDifference(*stageAt(good), *stageAt(bad), run); !value.empty())
+  if (const std::string value = firstDifference(checker, *stageAt(good), *stageAt(bad), run); !value.empty())
     note("the first value that differs is " + value);
   announceReproducer(tracker.passOfRewrite, &checker, run, diagnose);
 }

@@ -1,17 +1,15 @@
+// Runs a candidate and judges it. Reference.cpp runs the original.
 #include "Check/Checker.h"
 
 #include "Check/Scratch.h"
-#include "Ops/Schema.h"
+#include "IR/Impl.h"
+#include "onnxopt/Ops/Views.h"
 
-#include <llvm/ADT/DenseMap.h>
-#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/FormatVariadic.h>
 
 #include <cmath>
 
 namespace onnxopt {
-namespace {
-
-constexpr size_t numRuns = 3;
 
 Verdict verdictOf(Verdict::Kind kind, const Twine &prefix, Error error) {
   Verdict verdict;
@@ -25,159 +23,83 @@ Verdict verdictOf(Verdict::Kind kind, const Twine &prefix, Error error) {
   return verdict;
 }
 
-/// A copy of `original` that takes only the sizes that `result` takes, and also gives the values at its boundary.
-std::unique_ptr<Model> referenceFor(const Model &original, const Model &result, const Registry &registry) {
-  std::unique_ptr<Model> reference = original.clone();
-  const auto values = valuesByOrigin(*reference);
-  SmallVector<Value *> boundary;
-  editCopy(*reference, registry, [&](Rewriter &rewriter) {
-    // A size at a cut also fixes the named dim that it comes from.
-    llvm::StringMap<Dim> sizes;
-    llvm::DenseMap<const Value *, Type> narrowed;
-    for (const Value *input : result.graph().inputs()) {
-      Value *source = values.lookup(input->origin());
-      const Type type = narrowed[source] = input->statedType();
-      for (auto [old, now] : llvm::zip(rewriter.typeOf(source).shape(), type.shape()))
-        if (!old.name().empty() && now.isConstant())
-          sizes[old.name()] = now;
-      if (source && !source->isInput())
-        boundary.push_back(source);
-    }
-    for (Value *input : reference->graph().inputs()) {
-      const Type was = input->statedType(), now = narrowed.lookup(input);
-      Shape shape(was.hasRank() ? was.shape() : now.shape());
-      for (auto [axis, dim] : llvm::enumerate(shape))
-        if (const Dim size = now.dim(static_cast<int64_t>(axis)); !dim.isConstant())
-          dim = size.isConstant() ? size : sizes.contains(dim.name()) ? sizes[dim.name()] : dim;
-      if (was.hasRank() || now.hasRank())
-        rewriter.stateType(*input, was.withShape(shape));
-    }
-    return rewriter.done();
-  });
-  for (size_t index = 0; index < result.graph().outputs().size(); ++index)
-    if (Value *source = values.lookup(result.graph().outputOrigin(index)))
-      boundary.push_back(source);
-  expose(*reference, registry, boundary);
-  return reference;
-}
-
-bool isAllNaN(ArrayRef<Tensor> tensors) {
-  return llvm::any_of(tensors, [](const Tensor &tensor) {
-    return isReal(tensor.elementType()) && tensor.numElements() != 0 &&
-           llvm::all_of(tensor.reals(), [](double number) { return std::isnan(number); });
-  });
-}
-
-bool mayBeRandom(const Model &model) {
-  return !llvm::all_of(model.graph().nodes(),
-                       [](const Node &node) { return isPure(node, [](const Node &) { return false; }); });
-}
-
-} // namespace
-
-Expected<std::unique_ptr<Checker>> Checker::create(const Model &original, const Model &result,
-                                                   const Registry &registry, const CheckOptions &options) {
-  auto checker = std::make_unique<Checker>(registry, options);
-  InputHints &hints = checker->options.hints;
-  std::vector<std::string> names, required;
-  for (const Value *input : original.graph().inputs()) {
-    names.push_back(input->name().str());
-    if (!input->isInitializer())
-      required.push_back(names.back());
-  }
-  if (auto unnamed = hints.values.extract("")) {
-    if (required.size() != 1)
-      return fail("--test-input: the model has " + Twine(required.size()) + " inputs, so say which: NAME=FILE");
-    hints.values[required[0]] = unnamed.mapped();
-  }
-  for (const std::string &name :
-       llvm::concat<const std::string>(llvm::make_first_range(hints.shapes), llvm::make_first_range(hints.values)))
-    if (!llvm::is_contained(names, name))
-      return fail("no input is named " + quote(name) + didYouMean(name, names));
-  if (Error error = checker->runReference(original, result))
-    checker->obstacle = verdictOf(Verdict::Undecided, "", std::move(error));
-  return checker;
-}
-
-Error Checker::runReference(const Model &original, const Model &result) {
-  const std::unique_ptr<Model> reference = referenceFor(original, result, registry);
-  auto feeds = drawFeeds(*reference, registry, options.hints);
-  if (!feeds)
-    return feeds.takeError();
-  // Inputs that are made up may be ones on which a kernel never returns, so they get less patience.
-  RunSettings settings{options.customOpLibraries};
-  if (options.hints.values.empty() && options.hints.shapes.empty())
-    settings.seconds = std::min<uint64_t>(settings.seconds, 5 + (encodedSize(original) >> 21));
-  std::vector<Values> weak;
-  std::string firstFailure;
-  for (ArrayRef<Feed> rest = *feeds; !rest.empty() && runs.size() < numRuns;) {
-    settings.enough = numRuns - runs.size();
-    auto outcomes = runModel(*reference, rest, settings);
-    if (!outcomes)
-      return fail("the runtime does not load the original: " + llvm::toString(outcomes.takeError()),
-                  "--custom-op-library loads your own kernels");
-    firstFailure = firstFailure.empty() ? outcomes->front().failure : firstFailure;
-    for (auto [feed, outcome] : llvm::zip(rest, *outcomes)) {
-      if (!outcome.failure.empty())
-        continue;
-      // An output that is all NaN mostly means an input too small for the model.
-      Values &values = (llvm::any_of(outcome.outputs, isAllNaN) ? weak : runs).emplace_back();
-      for (const auto &[name, tensor] : feed)
-        values[name] = {tensor};
-      for (auto [output, tensors] : llvm::zip(reference->graph().outputs(), outcome.outputs))
-        values[output->origin().str()] = tensors;
-    }
-    rest = outcomes->back().failure.empty() ? rest.drop_front(outcomes->size()) : ArrayRef<Feed>();
-  }
-  if (runs.empty())
-    llvm::append_range(runs, ArrayRef(weak).take_front(numRuns));
-  if (runs.empty())
-    return fail("the original runs on none of the inputs that were tried: " + firstFailure,
-                "say more with --test-shape or --test-input");
-  if (!mayBeRandom(original))
-    return Error::success();
-  // Twice in one session, since a seeded operator repeats itself in a new one.
-  auto feed = feedFor(*reference, 0);
-  auto twice = feed ? runModel(*reference, {*feed, *feed}, {options.customOpLibraries}) : feed.takeError();
-  if (!twice)
-    return twice.takeError();
-  for (auto [output, first, second] :
-       llvm::zip(reference->graph().outputs(), twice->front().outputs, twice->back().outputs))
-    if (!differenceOf(first, second, options.tolerance).mismatch.empty())
-      return fail("the model is random: " + quote(output->name()) + " differs between two runs of the original");
-  return Error::success();
+static Tensor transposedLike(const Statement &port, const Tensor &tensor) {
+  return std::ssize(port.transposition) == tensor.rank() ? tensor.transposed(port.transposition) : tensor;
 }
 
 Expected<Feed> Checker::feedFor(const Model &candidate, size_t run) const {
+  if (run >= runs.size())
+    return fail(obstacle.reason, obstacle.note);
   candidate.settleNames();
+  const bool isBatched = batch.isTakenBy(candidate);
   Feed feed;
   for (const Value *input : candidate.graph().inputs()) {
-    auto found = runs[run].find(input->origin().str());
-    if (found != runs[run].end() && found->second.size() == 1)
-      feed[input->name().str()] = found->second[0];
-    else if (!input->isInitializer())
+    const std::string origin = input->origin().str();
+    SmallVector<Tensor> samples;
+    for (const Values &values : runs[run])
+      if (auto found = values.find(origin); found != values.end() && found->second.size() == 1)
+        samples.push_back(found->second[0]);
+    if (samples.empty() && !input->isInitializer())
       return fail("the input " + quote(input->name()) + " is no tensor of the original");
+    if (samples.empty())
+      continue;
+    Tensor tensor = isBatched && batch.axes.contains(origin) ? batch.join(samples, batch.axes.at(origin), run) : samples[0];
+    if (const ElementType type = input->statedType().elementType(); isReal(type) && isReal(tensor.elementType()) && type != tensor.elementType())
+      tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
+    feed[input->name().str()] = transposedLike(*impl(*input).asInput, tensor);
   }
   return feed;
 }
 
+std::vector<Tensor> Checker::wantedOf(const Model &candidate, size_t output, size_t run, ArrayRef<Tensor> got) const {
+  const OutputSlot &slot = impl(candidate.graph()).slots[output];
+  std::vector<Tensor> wanted = runs[run][0].at(slot.origin.str());
+  if (wanted.size() != 1 || got.size() != 1)
+    return wanted;
+  const auto samples = llvm::map_to_vector(runs[run], [&](const Values &values) {
+    return transposedLike(*slot.statement, values.at(slot.origin.str()).at(0));
+  });
+  const ArrayRef<int64_t> dims = samples[0].dims();
+  const int64_t axis = std::ranges::mismatch(dims, got[0].dims()).in1 - dims.begin();
+  const bool isShared = axis == std::ssize(dims) && llvm::all_of(samples, [&](const Tensor &each) { return each.equals(samples[0]); });
+  if (!batch.isTakenBy(candidate) || isShared)
+    return {samples[0]};
+  return {batch.join(samples, axis == std::ssize(dims) ? 0 : axis, run)};
+}
+
 void Checker::warnOfWeakOutputs(const Model &candidate, Verdict &verdict) const {
   for (auto [index, output] : llvm::enumerate(candidate.graph().outputs())) {
+    const std::string origin = candidate.graph().outputOrigin(index).str();
+    if (!runs[0][0].contains(origin)) {
+      verdict.warnings.push_back(quote(output->name()) + " is new, so there is nothing to compare it with");
+      continue;
+    }
     std::vector<double> numbers;
-    for (const Values &values : runs)
-      for (const Tensor &tensor : values.at(candidate.graph().outputOrigin(index).str()))
+    for (const Run &run : runs)
+      for (const Tensor &tensor : run[0].at(origin))
         if (tensor.isNumeric())
           llvm::append_range(numbers, tensor.reals());
     const bool allNaN = llvm::all_of(numbers, [](double number) { return std::isnan(number); });
-    const Values &first = runs.front();
-    const std::string origin = candidate.graph().outputOrigin(index).str();
-    const bool neverChanges = runs.size() > 1 && !candidate.graph().inputs().empty() &&
-                              options.hints.values.empty() && llvm::all_of(runs, [&](const Values &values) {
-                                return differenceOf(first.at(origin), values.at(origin), {0, 0}).mismatch.empty();
+    const bool neverChanges = runs.size() > 1 && !candidate.graph().inputs().empty() && options.hints.values.empty() &&
+                              llvm::all_of(runs, [&](const Run &run) {
+                                return differenceOf(runs[0][0].at(origin), run[0].at(origin), {0, 0}).mismatch.empty();
                               });
     if (!numbers.empty() && (allNaN || neverChanges || (numbers.size() > runs.size() && llvm::all_equal(numbers))))
       verdict.warnings.push_back(quote(output->name()) + " was " + (allNaN ? "all NaN" : "constant") +
                                  ", so its agreement shows little");
+  }
+}
+
+void Checker::judgeQuality(Verdict &verdict) const {
+  for (const Verdict::Output &output : verdict.outputs) {
+    const Difference &difference = output.difference;
+    if (verdict.kind == Verdict::Same && !(difference.snr() >= options.quality->minSnr))
+      verdict.reason = llvm::formatv("{0} has a signal-to-noise ratio of {1:f1} dB, below --min-snr={2:f1}", quote(output.name), difference.snr(), options.quality->minSnr);
+    else if (verdict.kind == Verdict::Same && difference.top1().value_or(1) < options.quality->minTop1)
+      verdict.reason = llvm::formatv("{0} has a top-1 agreement of {1:f3}, below --min-top1={2:f3}", quote(output.name), *difference.top1(), options.quality->minTop1);
+    else
+      continue;
+    verdict.kind = Verdict::Different;
   }
 }
 
@@ -191,67 +113,54 @@ Verdict Checker::check(const Model &candidate, std::optional<size_t> onlyRun) co
     if (Error error = feedFor(candidate, run).moveInto(feeds.emplace_back()))
       return verdictOf(Verdict::Undecided, "", std::move(error));
   Verdict verdict;
-  for (auto [index, output] : llvm::enumerate(graph.outputs())) {
-    if (!runs[0].contains(graph.outputOrigin(index).str()))
-      return verdictOf(Verdict::Undecided, "",
-                       fail("the output " + quote(output->name()) + " is no value of the original"));
-    verdict.largestErrors.emplace_back(output->name(), 0);
-  }
+  verdict.isLossy = options.quality.has_value();
+  SmallVector<size_t> compared;
+  for (auto [index, output] : llvm::enumerate(graph.outputs()))
+    if (runs[0][0].contains(graph.outputOrigin(index).str())) {
+      compared.push_back(index);
+      verdict.outputs.push_back({output->name().str()});
+    }
+  if (compared.empty())
+    return verdictOf(Verdict::Undecided, "", fail("no output is a value of the original"));
   auto outcomes = runModel(candidate, feeds, {options.customOpLibraries});
-  if (!outcomes)
-    return verdictOf(Verdict::Different, "the runtime does not load the result: ", outcomes.takeError());
+  if (!outcomes) {
+    verdict = verdictOf(Verdict::Different, "the runtime does not load the result: ", outcomes.takeError());
+    // The runtime has few kernels for narrow types, which is no fault of a model that is meant for another.
+    if (options.quality && StringRef(verdict.reason).contains("Could not find an implementation"))
+      verdict.kind = Verdict::Undecided;
+    return verdict;
+  }
+
   auto differs = [&](size_t run, const std::string &reason) {
     if (std::exchange(verdict.kind, Verdict::Different) == Verdict::Same)
       std::tie(verdict.failingRun, verdict.reason) = std::pair(run, reason);
   };
   for (auto [offset, outcome] : llvm::enumerate(*outcomes)) {
-    if (!outcome.failure.empty())
+    if (!outcome.failure.empty()) {
       differs(first + offset, "the result fails where the original runs: " + outcome.failure);
-    for (auto [index, tensors] : llvm::enumerate(outcome.outputs)) {
-      const Difference difference =
-          differenceOf(runs[first + offset].at(graph.outputOrigin(index).str()), tensors, options.tolerance);
-      auto &[name, largest] = verdict.largestErrors[index];
-      largest = std::max(largest, difference.largestError);
-      if (!difference.mismatch.empty())
-        differs(first + offset, quote(name) + " differs: " + difference.mismatch);
+      continue;
+    }
+    for (auto [index, output] : llvm::zip(compared, verdict.outputs)) {
+      const std::vector<Tensor> &got = outcome.outputs[index], wanted = wantedOf(candidate, index, first + offset, got);
+      const Difference difference = differenceOf(wanted, got, options.tolerance);
+      if (!wanted.empty() && !got.empty() && (!output.got || difference.largestError > output.difference.largestError))
+        std::tie(output.wanted, output.got) = std::pair(wanted[0], got[0]);
+      output.difference += difference;
+      if (!difference.mismatch.empty() && (!options.quality || !difference.isComparable))
+        differs(first + offset, quote(output.name) + " differs: " + difference.mismatch);
     }
   }
   verdict.runs = outcomes->size();
+  if (options.quality)
+    judgeQuality(verdict);
   if (verdict.kind == Verdict::Same && !onlyRun)
     warnOfWeakOutputs(candidate, verdict);
   return verdict;
 }
 
-/// All results in the main graph, by origin. Empty if the model does not run.
-Checker::Values Checker::valuesOf(const Model &model, size_t run) const {
-  const std::unique_ptr<Model> copy = model.clone();
-  SmallVector<Value *> results;
-  for (const Node &node : copy->graph().nodes())
-    llvm::copy_if(node.results(), std::back_inserter(results),
-                  [](Value *value) { return value && !value->origin().empty(); });
-  expose(*copy, registry, results);
-  auto feed = feedFor(*copy, run);
-  const auto outcomes =
-      llvm::expectedToOptional(feed ? runModel(*copy, *feed, {options.customOpLibraries}) : feed.takeError());
-  Values values;
-  if (outcomes && !outcomes->empty())
-    for (auto [index, tensors] : llvm::enumerate(outcomes->front().outputs))
-      values[copy->graph().outputOrigin(index).str()] = tensors;
-  return values;
-}
-
-std::string Checker::firstDifference(const Model &before, const Model &after, size_t run) const {
-  const Values was = valuesOf(before, run), now = valuesOf(after, run);
-  for (const Node &node : before.graph().nodes())
-    for (const Value *result : node.results()) {
-      const std::string origin = result ? result->origin().str() : "";
-      if (!was.contains(origin) || !now.contains(origin))
-        continue;
-      if (const std::string mismatch = differenceOf(was.at(origin), now.at(origin), options.tolerance).mismatch;
-          !mismatch.empty())
-        return quote(result->name()) + ": " + mismatch;
-    }
-  return "";
+Feed Checker::valuesOf(const Model &model, size_t run) const {
+  const auto feed = llvm::expectedToOptional(feedFor(model, run));
+  return feed ? allValuesOf(model, registry, *feed, options.customOpLibraries) : Feed();
 }
 
 } // namespace onnxopt

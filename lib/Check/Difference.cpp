@@ -18,17 +18,35 @@ double medianMagnitude(std::vector<double> values) {
   return std::abs(*middle);
 }
 
+void measure(ArrayRef<double> wanted, ArrayRef<double> got, const Tensor &shape, Difference &difference) {
+  const bool isExact = !isReal(shape.elementType());
+  for (auto [x, y] : llvm::zip(wanted, isExact ? ArrayRef<double>() : got)) {
+    difference.signal += std::isfinite(x) ? x * x : 0;
+    if (x != y && !(std::isnan(x) && std::isnan(y)))
+      difference.noise += std::isfinite(x - y) ? (x - y) * (x - y) : INFINITY;
+  }
+  const size_t length = isExact ? 1 : shape.rank() == 0 ? 0 : shape.dims().back();
+  for (size_t at = 0; (isExact || length > 1) && at < wanted.size(); at += length, ++difference.rows) {
+    const ArrayRef<double> a = wanted.slice(at, length), b = got.slice(at, length);
+    const bool agrees = isExact ? a[0] == b[0] : llvm::max_element(a) - a.begin() == llvm::max_element(b) - b.begin();
+    difference.agreeingRows += agrees ? 1 : 0;
+  }
+}
+
 void compare(const Tensor &wanted, const Tensor &got, const Tolerance &tolerance, Difference &difference) {
   auto mismatch = [&](const std::string &text) {
     difference.mismatch = difference.mismatch.empty() ? text : difference.mismatch;
   };
-  if (!wanted.type().saysSameAs(got.type()))
-    return mismatch(wanted.type().str() + " became " + got.type().str());
-  if (wanted.equals(got))
-    return;
   const ElementType type = wanted.elementType();
+  if (!wanted.type().saysSameAs(got.type()))
+    mismatch(wanted.type().str() + " became " + got.type().str());
+  if (wanted.dims() != got.dims() || (type != got.elementType() && !(isReal(type) && isReal(got.elementType())))) {
+    difference.isComparable = false;
+    return;
+  }
   if (wanted.isNumeric()) {
     const std::vector<double> a = wanted.reals(), b = got.reals();
+    measure(a, b, wanted, difference);
     const double scale = medianMagnitude(a);
     const double relative = std::max(tolerance.relative, type == ElementType::Float16    ? 1e-2
                                                          : type == ElementType::BFloat16 ? 5e-2
@@ -45,19 +63,39 @@ void compare(const Tensor &wanted, const Tensor &got, const Tolerance &tolerance
                                llvm::format("%.9g", y)));
     }
   }
-  if (!isReal(type))
+  if (!isReal(type) && !wanted.equals(got)) {
     mismatch("the values differ");
+    difference.isComparable &= wanted.isNumeric();
+  }
 }
 
 } // namespace
 
 Difference differenceOf(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, const Tolerance &tolerance) {
   Difference difference;
-  if (wanted.size() != got.size())
+  difference.isComparable = wanted.size() == got.size();
+  if (!difference.isComparable)
     difference.mismatch = std::to_string(wanted.size()) + " tensors became " + std::to_string(got.size());
   for (auto [a, b] : llvm::zip(wanted, got))
     compare(a, b, tolerance, difference);
   return difference;
+}
+
+Difference &Difference::operator+=(const Difference &other) {
+  largestError = std::max(largestError, other.largestError);
+  mismatch = mismatch.empty() ? other.mismatch : mismatch;
+  isComparable &= other.isComparable;
+  signal += other.signal;
+  noise += other.noise;
+  rows += other.rows;
+  agreeingRows += other.agreeingRows;
+  return *this;
+}
+
+double Difference::snr() const { return noise == 0 ? INFINITY : 10 * std::log10(signal / noise); }
+
+std::optional<double> Difference::top1() const {
+  return rows == 0 ? std::nullopt : std::optional(static_cast<double>(agreeingRows) / static_cast<double>(rows));
 }
 
 } // namespace onnxopt

@@ -16,20 +16,8 @@ using Ports = std::vector<Editor::Port>;
 
 /// The values of one run, by origin; none if the model does not run.
 Feed sampleOf(const Model &model, const Registry &registry) {
-  const std::unique_ptr<Model> copy = model.clone();
-  SmallVector<Value *> results;
-  for (const Node &node : copy->graph().nodes())
-    llvm::copy_if(node.results(), std::back_inserter(results), [](Value *value) { return value; });
-  expose(*copy, registry, results);
-  auto feeds = drawFeeds(*copy, registry, {});
-  const auto outcomes = llvm::expectedToOptional(feeds ? runModel(*copy, *feeds, {{}, 1}) : feeds.takeError());
-  if (!outcomes || outcomes->empty() || !outcomes->back().failure.empty())
-    return {};
-  Feed sample = (*feeds)[outcomes->size() - 1];
-  for (auto [output, tensors] : llvm::zip(copy->graph().outputs(), outcomes->back().outputs))
-    if (tensors.size() == 1)
-      sample[output->origin().str()] = tensors[0];
-  return sample;
+  const auto feeds = llvm::expectedToOptional(drawFeeds(model, registry, {}));
+  return feeds ? allValuesOf(model, registry, *feeds) : Feed();
 }
 
 class Reducer {

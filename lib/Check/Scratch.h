@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnxopt/Pass/Registry.h"
+#include "Runtime/RunModel.h"
 
 #include <llvm/ADT/StringMap.h>
 
@@ -11,9 +12,10 @@ namespace onnxopt {
 bool editCopy(Model &model, const Registry &registry, function_ref<Outcome(Rewriter &)> body);
 /// The values of the main graph by their origins; of several, the last.
 llvm::StringMap<Value *> valuesByOrigin(const Model &model);
-/// Ports that leave names and types as they are.
-std::vector<Editor::Port> portsOf(ArrayRef<Value *> values);
 /// Makes those of `values` outputs that are not, after the model's own.
 void expose(Model &model, const Registry &registry, ArrayRef<Value *> values);
+
+/// The inputs and all results of the main graph by origin, on the first of `feeds` that runs; empty if none does.
+Feed allValuesOf(const Model &model, const Registry &registry, ArrayRef<Feed> feeds, std::vector<std::string> customOpLibraries = {});
 
 } // namespace onnxopt

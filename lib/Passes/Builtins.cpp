@@ -15,5 +15,18 @@ void onnxopt::registerBuiltins(Registry &registry) {
   registerRebuildShapes(registry);
   registerSimplify(registry);
   registerRenameIo(registry);
+  registerChecks(registry);
+  registerConvertOpset(registry);
+  registerDensify(registry);
+  registerExposeValues(registry);
+  registerLowerOps(registry);
+  registerRenameOp(registry);
+  registerReplaceSubgraph(registry);
+  registerStrip(registry);
+  registerTransposeIo(registry);
+  registerNarrowFloats(registry);
+  registerQuantize(registry);
+  registerRewrite(registry);
+  registerTransformerPatterns(registry);
   registerPresets(registry);
 }

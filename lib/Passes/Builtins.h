@@ -17,6 +17,19 @@ void registerInlineFunctions(Registry &registry);
 void registerRebuildShapes(Registry &registry);
 void registerSimplify(Registry &registry);
 void registerRenameIo(Registry &registry);
+void registerChecks(Registry &registry);
+void registerConvertOpset(Registry &registry);
+void registerDensify(Registry &registry);
+void registerExposeValues(Registry &registry);
+void registerLowerOps(Registry &registry);
+void registerRenameOp(Registry &registry);
+void registerReplaceSubgraph(Registry &registry);
+void registerStrip(Registry &registry);
+void registerTransposeIo(Registry &registry);
+void registerNarrowFloats(Registry &registry);
+void registerQuantize(Registry &registry);
+void registerRewrite(Registry &registry);
+void registerTransformerPatterns(Registry &registry);
 void registerPresets(Registry &registry);
 
 } // namespace onnxopt

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -22,6 +23,7 @@ config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["OPENBLAS_NUM_THREADS"] = "1"
 for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS"):
     config.environment[name] = os.environ.get(name, "")
+config.available_features.update(filter(shutil.which, ["chromium", "dot"]))
 if config.sanitized:
     config.available_features.add("sanitizers")
 config.substitutions += [

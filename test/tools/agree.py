@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime as ort
+from onnx.reference import ReferenceEvaluator
 
 # Each run gives the dynamic dims these sizes in turn. Sizes that the original refuses are passed over.
 SIZES = [(2, 3, 4, 5), (1,), (5, 2, 3), (3,), (4, 1), (8,), (0, 2), (2, 0), (0,)]
@@ -79,7 +80,19 @@ def is_valid(model: onnx.ModelProto) -> bool:
     return True
 
 
-def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
+def is_sound(model: onnx.ModelProto, inputs: dict[str, Any], outputs: Any) -> bool:
+    """Whether ONNX's reference evaluator gives these outputs too. The runtime takes some inputs that the specification
+    forbids, such as empty tensors of clashing shapes, and may then yield memory that it never wrote."""
+    try:
+        with np.errstate(all="ignore"):
+            assert_close(ReferenceEvaluator(model).run(None, inputs), outputs)
+    except Exception:  # Its errors share no base class.
+        return False
+    return True
+
+
+def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto, excuse: bool = False) -> int:
+    """With `excuse`, a difference does not count where the original's own run is not sound. Returns how many such."""
     if is_valid(original):
         onnx.shape_inference.infer_shapes(result, check_type=True, strict_mode=True)
         if all(output.type.tensor_type.HasField("shape") for output in result.graph.output):
@@ -92,7 +105,7 @@ def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
     candidate = session(result)
     quiet = ort.RunOptions()
     quiet.log_severity_level = 4
-    compared = 0
+    compared = excused = 0
     for seed in range(len(SIZES)):
         inputs = feed(original, seed)
         try:
@@ -102,10 +115,14 @@ def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
         try:
             assert_close(wanted, candidate.run(None, inputs, quiet))
         except Exception as error:
+            if excuse and not is_sound(original, inputs, wanted):
+                excused += 1
+                continue
             raise AssertionError(f"with inputs {[value.shape for value in inputs.values()]}: {error}") from error
         compared += 1
     if compared == 0:
         raise OriginalDoesNotRun("the original ran on none of the inputs")
+    return excused
 
 
 if __name__ == "__main__":

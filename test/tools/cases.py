@@ -10,6 +10,8 @@ word before the colon takes the place of `@` in the arguments. Further directive
     # DECLINES: why  the same, with a remark that says so
     # FAILS          onnx-opt must exit with 1
     # NO-RUN         the runtime cannot run the model, or its results are not meant to stay
+
+`# NOT-EMPTY`, before the first case, leaves out the runs in which a dynamic dim is 0.
 """
 
 from __future__ import annotations
@@ -70,6 +72,8 @@ def run_case(case: str, arguments: list[str], folder: Path) -> None:
 
 def main(path: str, *arguments: str) -> int:
     cases = cases_in(Path(path))
+    if directive(Path(path).read_text(), "NOT-EMPTY") is not None:
+        agree.SIZES[:] = filter(all, agree.SIZES)
     failures = 0
     for case in cases:
         try:

@@ -28,6 +28,7 @@ class Trial:
     seed: int
     fired: dict[str, int] = field(default_factory=dict)
     compared: bool = False
+    excused: bool = False
     failure: str = ""
 
 
@@ -51,7 +52,7 @@ def work(path: Path, seeds: range, pipe: Connection) -> None:
             shrunk = onnx.load(path)
             assert not (more := shrink(server, path)), f"a second run made {more}"
             pipe.send((trial, False))
-            agree.assert_agree(model, shrunk)
+            trial.excused = agree.assert_agree(model, shrunk, excuse=True) > 0
             trial.compared = True
             del shrunk.graph.value_info[:]
             assert shrunk.ByteSize() <= 1.1 * model.ByteSize() + 1024, "the model grew"
@@ -96,6 +97,8 @@ def main(folder: Path, first: int, count: int, limit: int = sys.maxsize) -> int:
     for trial in trials(folder / f"model-{first}.onnx", range(first, first + count)):
         tried, compared = tried + 1, compared + trial.compared
         fired.update(trial.fired)
+        if trial.excused:
+            print(f"excused {trial.seed}: the original does not follow the specification there", flush=True)
         if trial.failure:
             onnx.save(generate.generate(trial.seed), folder / f"{trial.seed}.onnx")
             print(f"seed {trial.seed}: {trial.failure}", flush=True)

@@ -130,6 +130,11 @@ def unary(b: Builder, x: Value) -> Value:
 
 @step(1)
 def cast(b: Builder, x: Value) -> Value:
+    if b.chance(0.3):
+        # Far from 0 and from a tie, so that rounding cannot tip a narrowing Cast either way.
+        near = b.node("Add", b.node("Mul", b.node("Tanh", x.name), b.number(0.25)), b.number(2.5))
+        narrow = b.node("Cast", near, to=b.random.choice([TensorProto.INT32, TensorProto.BOOL]))
+        return b.value(x.shape, "Cast", narrow, to=helper.np_dtype_to_tensor_dtype(np.dtype(b.real)))
     wide = b.node("Cast", x.name, to=b.random.choice([TensorProto.DOUBLE, TensorProto.FLOAT]))
     return b.value(x.shape, "Cast", wide, to=helper.np_dtype_to_tensor_dtype(np.dtype(b.real)))
 
@@ -279,7 +284,8 @@ def reduction(b: Builder, x: Value) -> Value | None:
     axes = b.random.sample(range(x.rank), b.random.choice([1, 1, min(2, x.rank)]))
     if b.chance(0.25):
         return b.value(x.shape, "Softmax", x.name, axis=b.spelt(axes[0], x.rank))
-    return reduced(b, x, b.random.choice(["ReduceSum", "ReduceSum", "ReduceMean", "ReduceMax"]), axes, b.chance(0.5))
+    op = b.random.choice(["ReduceSum", "ReduceSum", "ReduceMean", "ReduceMax", "ReduceL1", "ReduceSumSquare"])
+    return reduced(b, x, op, axes, b.chance(0.5))
 
 
 @step(4)
@@ -297,7 +303,11 @@ def product(b: Builder, x: Value) -> Value | None:
     if others and b.chance(0.5):
         other = b.random.choice(others)
         return b.value((*x.shape[:-1], other.shape[-1]), "MatMul", x.name, other.name)
-    return b.value((*x.shape[:-1], columns), "MatMul", x.name, b.weight(x.shape[-1], columns))
+    result = b.value((*x.shape[:-1], columns), "MatMul", x.name, b.weight(x.shape[-1], columns))
+    if b.chance(0.6):
+        return result
+    bias = [b.random.choice([1, 3]) if d == 1 else d for d in (1, *result.shape)][b.random.choice([0, 1, 1, 2]) :]
+    return b.value(np.broadcast_shapes(result.shape, bias), "Add", result.name, b.weight(*bias))
 
 
 @step(2)
@@ -347,9 +357,15 @@ def spelt_out(b: Builder, x: Value) -> Value | None:
 
     if not x.rank or b.real is not np.float32:
         return None
-    kind = b.random.randrange(3)
+    kind = b.random.randrange(4)
+    if kind == 3:
+        axes = [b.random.randrange(x.rank)]
+        powers = b.value(x.shape, "Exp", b.node("Sub", x.name, reduced(b, x, "ReduceMax", axes, True).name))
+        return b.value(x.shape, "Div", powers.name, reduced(b, powers, "ReduceSum", axes, True).name)
     if kind == 0:
         gate = b.node("Add", b.node("Erf", b.node("Div", x.name, nearly(2**0.5))), nearly(1))
+        if x.rank < 5 and b.chance(0.2):
+            return b.value((1, *x.shape), "Mul", b.node("Mul", x.name, gate), b.number(np.full([1] * (x.rank + 1), 0.5)))
         return b.value(x.shape, "Mul", b.node("Mul", x.name, gate), nearly(0.5))
     if kind == 1 and b.opset >= 11:
         gate = b.node("Clip", b.node("Add", x.name, nearly(3)), b.number(0), nearly(6))

@@ -6,6 +6,7 @@ Each mutant is a copy of the passes' library in a temporary folder. The sources 
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -52,8 +53,9 @@ def main(build: Path, count: str) -> None:
             server.chmod(0o755)
             environment = os.environ | {"PATH": f"{name}{os.pathsep}{os.environ['PATH']}"}
             command = [sys.executable, str(TOOLS / "fuzz.py"), name, "0", count, "1"]
-            first = subprocess.run(command, env=environment, capture_output=True, text=True, check=False).stdout
-        print(f"{family}: {condition}: {'caught by ' + first.split(':')[0] if first.startswith('seed') else 'missed'}")
+            said = subprocess.run(command, env=environment, capture_output=True, text=True, check=False).stdout
+        seed = re.search(r"^seed \d+", said, re.MULTILINE)
+        print(f"{family}: {condition}: {'caught by ' + seed[0] if seed else 'missed'}", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def main(folder: Path) -> None:
         text = cases.model_text(case)
         if number % 20 == 0:
             (folder / f"text-{number}").write_text(text)
-        with contextlib.suppress(onnx.parser.ParseError):
+        with contextlib.suppress(onnx.parser.ParseError, IndexError):
             (folder / f"case-{number}").write_bytes(onnx.parser.parse_model(text).SerializeToString())
     for seed in range(100):
         (folder / f"generated-{seed}").write_bytes(generate.generate(seed).SerializeToString())

@@ -1,4 +1,4 @@
-add_executable(onnx-opt Checking.cpp Console.cpp Flags.cpp Help.cpp Instrumentation.cpp Main.cpp Optimize.cpp
-               Summary.cpp)
-target_compile_definitions(onnx-opt PRIVATE ONNXOPT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(onnx-opt PRIVATE OnnxOpt::Passes OnnxOptCheck)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(onnx-opt ${sources})
+target_link_libraries(onnx-opt PRIVATE OnnxOpt::Passes OnnxOptReport)
+target_precompile_headers(onnx-opt PRIVATE <onnxopt/Plugin.h> <llvm/Support/CommandLine.h> <llvm/Support/JSON.h>)

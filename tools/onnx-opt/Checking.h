@@ -1,4 +1,4 @@
-// --check and --compare.
+// What --check, --compare and --bench take from the flags.
 #pragma once
 
 #include "Check/Checker.h"
@@ -7,12 +7,10 @@
 namespace onnxopt::tool {
 
 /// Reads the files that the flags name.
-Expected<CheckOptions> checkOptionsOf(const Flags &flags);
+Expected<CheckOptions> checkOptionsOf(const Flags &flags, bool isLossy);
 /// The flags, other than inputs and passes, that a reproducer needs too.
 std::vector<std::string> flagsToRepeat(const Flags &flags);
-/// Returns the exit status.
-int present(const Verdict &verdict, const Flags &flags, const DiagnosticHandler &diagnose);
-/// Returns the exit status.
-Expected<int> compareFiles(const Flags &flags, const Registry &registry, const DiagnosticHandler &diagnose);
+/// Why two models cannot be compared by the names of their inputs and outputs; empty if they can.
+std::string interfaceMismatch(const Model &first, const Model &second);
 
 } // namespace onnxopt::tool

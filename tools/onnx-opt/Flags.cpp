@@ -11,11 +11,25 @@
 
 namespace onnxopt::tool {
 
-namespace cl = llvm::cl;
 
 namespace {
 
 Setting setting(Setting::Kind kind, StringRef text = "") { return {kind, text.str(), {}, {}, "--input-shape"}; }
+
+/// Reads a size such as 4096, 64K or 2GiB, if the flag is given.
+Error readSize(const Flags::Text &flag, uint64_t limit, uint64_t &size) {
+  if (flag.getNumOccurrences() == 0)
+    return Error::success();
+  const std::string lower = StringRef(flag).lower();
+  StringRef unit = lower;
+  const bool hasNumber = !unit.consumeInteger(10, size);
+  unit.consume_back("ib") || unit.consume_back("b");
+  const size_t power = unit.empty() ? 0 : unit.size() == 1 ? StringRef(" kmgt").find(unit) : StringRef::npos;
+  if (!hasNumber || power == StringRef::npos || size > limit >> (10 * power))
+    return failAt(("--" + flag.ArgStr).str(), "expected a size such as 4096, 64K or 2G, of at most " + Twine(limit >> 30) + "G, but found " + quote(flag));
+  size <<= 10 * power;
+  return Error::success();
+}
 
 /// The options of the fix-dims that --input-shape stands for.
 Expected<Setting> shapeOptions(ArrayRef<std::string> requests) {
@@ -37,83 +51,14 @@ Expected<Setting> shapeOptions(ArrayRef<std::string> requests) {
 
 } // namespace
 
-std::optional<Flags> parseFlags(int argc, char **argv) {
+const Flags *Flags::parse(int argc, char **argv) {
   // LLVM Support brings flags of its own, such as --stats, that mean nothing here.
   const auto inherited = cl::getRegisteredOptions();
   for (const auto &[name, option] : inherited)
     if (!llvm::is_contained({"help", "h", "version"}, name))
       option->removeArgument();
 
-  static cl::OptionCategory files("Files"), passes("Pipeline"), insight("Seeing what happens"),
-      checking("Checking results");
-  using List = cl::list<std::string>;
-  const auto formats = cl::values(clEnumValN(Format::Binary, "onnx", "Binary"),
-                                  clEnumValN(Format::Text, "onnxtxt", "ONNX's text syntax"),
-                                  clEnumValN(Format::TextProto, "textproto", "Protobuf's text format"),
-                                  clEnumValN(Format::Json, "json", "JSON"));
-  static cl::opt<std::string> input(cl::Positional, cl::desc("[INPUT]"), cl::init("-"), cl::cat(files));
-  static cl::opt<std::string> output("o",
-                                     cl::desc("Where the result goes; without it, a dump goes to standard output"),
-                                     cl::value_desc("OUTPUT"), cl::cat(files));
-  static cl::opt<Format> inputFormat("input-format", cl::desc("Overrides the input's extension"), formats,
-                                     cl::init(Format::Auto), cl::cat(files));
-  static cl::opt<Format> outputFormat("output-format", cl::desc("Overrides the output's extension"), formats,
-                                      cl::init(Format::Auto), cl::cat(files));
-  static cl::opt<ExternalData> externalData(
-      "external-data", cl::desc("When weights go to OUTPUT.data"),
-      cl::values(clEnumValN(ExternalData::Auto, "auto", "Past 2 GB (default)"),
-                 clEnumValN(ExternalData::Always, "always", "Tensors of 1 KiB or more"),
-                 clEnumValN(ExternalData::Never, "never", "Fail past 2 GB")),
-      cl::init(ExternalData::Auto), cl::cat(files));
-
-  static List pipelines("pipeline", cl::desc("Run a YAML file, or a preset such as shrink"),
-                        cl::value_desc("FILE_OR_PRESET"), cl::cat(passes));
-  static List inlinePasses("passes",
-                           cl::desc("Run passes; -p for short, as in -p 'fix-dims: {dims: {batch: 1}}, cse'"),
-                           cl::value_desc("PASSES"), cl::cat(passes));
-  static List assignments("set", cl::desc("Override an option wherever its pass stands"),
-                          cl::value_desc("PASS.OPTION=VALUE"), cl::cat(passes));
-  static List skip("skip", cl::CommaSeparated, cl::desc("Leave out passes or patterns"), cl::value_desc("NAME,..."),
-                   cl::cat(passes));
-  static List keep("keep", cl::CommaSeparated, cl::desc("Shield nodes and values from every rewrite"),
-                   cl::value_desc("NAME|op:TYPE,..."), cl::cat(passes));
-  static List plugins("load-pass-plugin", cl::desc("Load passes from a shared library"), cl::value_desc("FILE.so"),
-                      cl::cat(passes));
-  static List inputShapes("input-shape", cl::desc("Fix an input's shape before all else"),
-                          cl::value_desc("NAME:D0,D1,..."), cl::cat(passes));
-  static cl::opt<bool> listPasses("list-passes", cl::desc("List passes, patterns and presets"), cl::cat(passes));
-  static cl::opt<std::string> helpPass("help-pass", cl::desc("Describe a pass and its options"),
-                                       cl::value_desc("NAME"), cl::cat(passes));
-
-  static cl::opt<bool> verifyEach("verify-each", cl::desc("Verify the IR after each pass"), cl::cat(insight));
-  static List printBefore("print-before", cl::CommaSeparated, cl::desc("Dump the model before a pass"),
-                          cl::value_desc("PASS,..."), cl::cat(insight));
-  static List printAfter("print-after", cl::CommaSeparated, cl::desc("Dump the model after a pass"),
-                         cl::value_desc("PASS,..."), cl::cat(insight));
-  static cl::opt<bool> printAfterAll("print-after-all", cl::desc("Dump the model after each pass"),
-                                     cl::cat(insight));
-  static cl::opt<bool> timePasses("time-passes", cl::desc("Report the time of each pass"), cl::cat(insight));
-  static cl::opt<bool> stats("stats", cl::desc("Count the rewrites by name"), cl::cat(insight));
-  static cl::opt<bool> remarks("remarks", cl::desc("Say why nodes were left alone"), cl::cat(insight));
-  static cl::opt<uint64_t> rewriteLimit("rewrite-limit", cl::desc("Make only the first N rewrites"),
-                                        cl::value_desc("N"), cl::init(UINT64_MAX), cl::cat(insight));
-  static cl::opt<bool> quiet("quiet", cl::desc("Leave out the summary and notes"), cl::cat(insight));
-
-  static cl::opt<bool> check("check", cl::desc("Run the original and the result, and write nothing if they differ"),
-                             cl::cat(checking));
-  static cl::opt<std::string> compare("compare", cl::desc("Run INPUT and another model, and compare their results"),
-                                      cl::value_desc("MODEL"), cl::cat(checking));
-  static cl::opt<double> rtol("rtol", cl::desc("Relative tolerance (default 1e-3)"), cl::init(1e-3),
-                              cl::cat(checking));
-  static cl::opt<double> atol("atol", cl::desc("Absolute tolerance (default 1e-5)"), cl::init(1e-5),
-                              cl::cat(checking));
-  static List testShapes("test-shape", cl::desc("The shape with which an input is tested"),
-                         cl::value_desc("NAME:D0,D1,..."), cl::cat(checking));
-  static List testInputs("test-input", cl::desc("Values of inputs, in a .npy, .npz or ONNX .pb file"),
-                         cl::value_desc("[NAME=]FILE"), cl::cat(checking));
-  static List customOpLibraries("custom-op-library", cl::desc("Load kernels into ONNX Runtime"),
-                                cl::value_desc("FILE.so"), cl::cat(checking));
-
+  static Flags flags;
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "onnx-opt " ONNXOPT_VERSION " (plugin API " << pluginApiVersion << ", LLVM " LLVM_VERSION_STRING ")\n";
   });
@@ -126,66 +71,48 @@ std::optional<Flags> parseFlags(int argc, char **argv) {
   if (!cl::ParseCommandLineOptions(
           argc, words.data(), "optimizes ONNX models\n\n  onnx-opt --pipeline=shrink model.onnx -o small.onnx\n",
           &llvm::errs()))
-    return std::nullopt;
+    return nullptr;
 
-  std::map<unsigned, Flags::Source> sources;
-  for (List *list : {std::addressof(pipelines), std::addressof(inlinePasses)})
-    for (unsigned i = 0; i < list->size(); ++i)
-      sources[list->getPosition(i)] = {list == std::addressof(pipelines), (*list)[i]};
-  auto ordered = llvm::make_second_range(sources);
-  return Flags{.input = input,
-               .output = output,
-               .helpPass = helpPass,
-               .inputFormat = inputFormat,
-               .outputFormat = outputFormat,
-               .externalData = externalData,
-               .sources = {ordered.begin(), ordered.end()},
-               .plugins = plugins,
-               .assignments = assignments,
-               .skip = skip,
-               .keep = keep,
-               .inputShapes = inputShapes,
-               .printBefore = printBefore,
-               .printAfter = printAfter,
-               .rewriteLimit = rewriteLimit,
-               .listPasses = listPasses,
-               .verifyEach = verifyEach,
-               .printAfterAll = printAfterAll,
-               .timePasses = timePasses,
-               .stats = stats,
-               .remarks = remarks,
-               .quiet = quiet,
-               .check = check,
-               .compare = compare,
-               .rtol = rtol,
-               .atol = atol,
-               .testShapes = testShapes,
-               .testInputs = testInputs,
-               .customOpLibraries = customOpLibraries};
+  return &flags;
 }
 
-void printUsage() { cl::PrintHelpMessage(false, true); }
+Expected<SaveOptions> Flags::saveOptions() const {
+  constexpr uint64_t huge = uint64_t(1) << 50;
+  SaveOptions options{outputFormat, externalData};
+  for (auto [flag, limit, size] : {std::tuple(&externalThreshold, huge, &options.externalThreshold),
+                                   std::tuple(&externalAlignment, huge >> 20, &options.alignment),
+                                   std::tuple(&externalMaxSize, huge, &options.maxDataFileSize)})
+    if (Error error = readSize(*flag, limit, *size))
+      return error;
+  if (externalData.getNumOccurrences() == 0 && !(externalThreshold + externalAlignment + externalMaxSize).empty())
+    options.externalData = ExternalData::Always;
+  return options;
+}
 
-Expected<Pipeline> buildPipeline(const Flags &flags, Registry &registry) {
-  for (const std::string &plugin : flags.plugins)
+Expected<Pipeline> Flags::buildPipeline(Registry &registry) const {
+  for (const std::string &plugin : plugins)
     if (Error error = registry.loadPlugin(plugin))
       return error;
   PipelineBuilder builder(registry);
-  if (!flags.inputShapes.empty()) {
-    auto options = shapeOptions(flags.inputShapes);
+  if (!inputShapes.empty()) {
+    auto options = shapeOptions(inputShapes);
     if (Error error =
             options ? builder.addPass(setting(Setting::Kind::Scalar, "fix-dims"), *options) : options.takeError())
       return error;
   }
-  for (const Flags::Source &source : flags.sources)
-    if (Error error = source.isFile ? builder.addPipeline(source.text) : builder.addPasses(source.text))
+  std::map<unsigned, std::pair<const List *, size_t>> inOrder;
+  for (const List *list : {std::addressof(pipelines), std::addressof(inlinePasses)})
+    for (size_t i = 0; i < list->size(); ++i)
+      inOrder[list->getPosition(i)] = {list, i};
+  for (auto [list, i] : llvm::make_second_range(inOrder))
+    if (Error error = list == std::addressof(pipelines) ? builder.addPipeline((*list)[i]) : builder.addPasses((*list)[i]))
       return error;
-  for (const std::string &assignment : flags.assignments)
+  for (const std::string &assignment : assignments)
     if (Error error = builder.set(assignment))
       return error;
-  for (const std::string &name : flags.skip)
+  for (const std::string &name : skip)
     builder.skip(name);
-  for (const std::string &name : llvm::concat<const std::string>(flags.printBefore, flags.printAfter))
+  for (const std::string &name : llvm::concat<const std::string>(printBefore, printAfter))
     if (!registry.findPass(name))
       return unknownPass(registry, name);
   return builder.build();

@@ -5,6 +5,16 @@
 namespace onnxopt::tool {
 namespace {
 
+constexpr const char *numerics[] = {"exact", "equal up to rounding", "lossy"};
+
+/// For a cell of a Markdown table.
+std::string cell(StringRef text) {
+  std::string result;
+  for (char c : text)
+    result += StringRef("|*<").contains(c) ? std::string{'\\', c} : std::string{c};
+  return result;
+}
+
 void printRow(llvm::raw_ostream &out, StringRef name, StringRef summary) {
   out << "  " << llvm::left_justify(name, 27) << ' ' << summary << '\n';
 }
@@ -32,7 +42,6 @@ Error unknownPass(const Registry &registry, StringRef name) {
 }
 
 Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &out) {
-  static constexpr const char *numerics[] = {"exact", "equal up to rounding", "lossy"};
   const Registry::PassEntry *entry = registry.findPass(name);
   if (!entry)
     return unknownPass(registry, name);
@@ -47,6 +56,26 @@ Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &
     out << "\n      " << option->help() << '\n';
   }
   return Error::success();
+}
+
+void printPassReference(const Registry &registry, llvm::raw_ostream &out) {
+  out << "# Pass reference\n\nWritten by `onnx-opt --pass-reference` from the declarations of the passes.\n";
+  for (const Registry::PassEntry *entry : registry.passes()) {
+    const PassInfo &info = entry->info;
+    out << "\n## " << info.name << "\n\n" << info.summary << ". Results: " << numerics[static_cast<int>(info.numerics)] << '.'
+        << (info.changesInterface ? " May change the interface." : "");
+    if (info.mainOption)
+      out << " A bare value sets `" << info.mainOption << "`.";
+    const std::unique_ptr<Pass> pass = entry->create();
+    out << (pass->options().empty() ? "\n" : "\n\n| Option | Type | Default | Meaning |\n|---|---|---|---|\n");
+    for (const OptionBase *option : pass->options())
+      out << "| `" << option->name() << "` | " << cell(option->describeType()) << " | " << cell(option->printValue()) << " | " << cell(option->help()) << " |\n";
+  }
+  for (const std::string &set : registry.patternSets()) {
+    out << "\n## Patterns in the set `" << set << "`\n\n| Pattern | Does |\n|---|---|\n";
+    for (const Pattern &pattern : registry.findPatterns(set))
+      out << "| `" << pattern.name() << "` | " << cell(pattern.summary()) << " |\n";
+  }
 }
 
 } // namespace onnxopt::tool

@@ -7,6 +7,9 @@ namespace onnxopt::tool {
 
 void listPasses(const Registry &registry, llvm::raw_ostream &out);
 Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &out);
+/// In Markdown.
+void printPassReference(const Registry &registry, llvm::raw_ostream &out);
+Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out);
 Error unknownPass(const Registry &registry, StringRef name);
 
 } // namespace onnxopt::tool

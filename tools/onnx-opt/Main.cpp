@@ -1,13 +1,12 @@
-#include "Checking.h"
-#include "Console.h"
+#include "Flags.h"
 #include "Help.h"
 #include "Optimize.h"
-
+#include "Report/Console.h"
 #include "onnxopt/Passes.h"
 
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/InitLLVM.h>
-#include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Support/Parallel.h>
 #include <llvm/Support/Process.h>
 
 #include <csignal>
@@ -15,50 +14,41 @@
 using namespace onnxopt;
 using namespace onnxopt::tool;
 
-namespace {
-
-int failWith(Error error, const DiagnosticHandler &print) {
+static int finish(Error error) {
   const int status = error ? 1 : 0;
-  report(std::move(error), print);
+  report(std::move(error), printerFor("onnx-opt"));
   return status;
 }
-
-} // namespace
 
 int main(int argc, char **argv) {
   const llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
   llvm::CrashRecoveryContext::Enable();
   std::signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error like a full disk.
-  const std::optional<Flags> flags = parseFlags(argc, argv);
+
+  const Flags *flags = Flags::parse(argc, argv);
   if (!flags)
     return 1;
-
+  llvm::parallel::strategy = llvm::hardware_concurrency(flags->threads);
   Registry registry;
   registerBuiltins(registry);
-  auto pipeline = buildPipeline(*flags, registry);
+  auto pipeline = flags->buildPipeline(registry);
   if (!pipeline)
-    return failWith(pipeline.takeError(), printerFor("onnx-opt"));
+    return finish(pipeline.takeError());
   if (!flags->helpPass.empty())
-    return failWith(describePass(registry, flags->helpPass, llvm::outs()), printerFor("onnx-opt"));
-  if (flags->listPasses) {
-    listPasses(registry, llvm::outs());
-    return 0;
-  }
-  if (flags->input == "-" && llvm::sys::Process::StandardInIsUserInput()) {
-    printUsage();
-    return 1;
-  }
+    return finish(describePass(registry, flags->helpPass, llvm::outs()));
 
-  // --quiet drops notes, except those that explain an error.
-  bool failed = false;
-  const DiagnosticHandler diagnose =
-      [&, print = printerFor(flags->input == "-" ? "<stdin>" : flags->input)](const Diagnostic &diagnostic) {
-        failed |= diagnostic.severity == Severity::Error;
-        if (!flags->quiet || failed || diagnostic.severity != Severity::Note)
-          print(diagnostic);
-      };
-  Expected<int> status = flags->compare.empty() ? optimize(*flags, registry, *pipeline, diagnose)
-                                                : compareFiles(*flags, registry, diagnose);
-  return status ? *status : failWith(status.takeError(), diagnose);
+  if (flags->listPasses)
+    listPasses(registry, llvm::outs());
+  else if (flags->passReference)
+    printPassReference(registry, llvm::outs());
+  else if (flags->pipelineSchema)
+    return finish(printPipelineSchema(registry, llvm::outs()));
+  else if (flags->printPipeline)
+    llvm::outs() << pipeline->toYaml();
+  else if (flags->input == "-" && llvm::sys::Process::StandardInIsUserInput())
+    return cl::PrintHelpMessage(false, true), 1;
+  else
+    return optimize(*flags, registry, *pipeline);
+  return 0;
 }

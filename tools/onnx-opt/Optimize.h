@@ -1,12 +1,11 @@
-// One run of the tool: load, run the pipeline, check, write, sum up.
+// One run of the tool: load, run the pipeline, check, write, report.
 #pragma once
 
 #include "Flags.h"
 
 namespace onnxopt::tool {
 
-/// Returns the exit status.
-Expected<int> optimize(const Flags &flags, const Registry &registry, const Pipeline &pipeline,
-                       const DiagnosticHandler &diagnose);
+/// Reports its own errors, and returns the exit status.
+int optimize(const Flags &flags, const Registry &registry, const Pipeline &pipeline);
 
 } // namespace onnxopt::tool

@@ -1,3 +1,2 @@
-add_executable(onnx-reduce Main.cpp ../onnx-opt/Console.cpp)
-target_include_directories(onnx-reduce PRIVATE ../onnx-opt)
-target_link_libraries(onnx-reduce PRIVATE OnnxOptCheck)
+add_executable(onnx-reduce Main.cpp)
+target_link_libraries(onnx-reduce PRIVATE OnnxOptReport)

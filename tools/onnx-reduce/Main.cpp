@@ -1,4 +1,4 @@
-#include "Console.h"
+#include "Report/Console.h"
 
 #include "Check/Reducer.h"
 #include "Support/Process.h"
@@ -63,7 +63,7 @@ int main(int argc, char **argv) {
   if (!cl::ParseCommandLineOptions(argc, argv, "cuts an ONNX model down while a fault stays in it\n",
                                    &llvm::errs()))
     return 1;
-  const DiagnosticHandler print = tool::printerFor(input);
+  const DiagnosticHandler print = printerFor(input);
   Error error = reduce(input, output, command, seconds, print);
   const int status = error ? 1 : 0;
   report(std::move(error), print);

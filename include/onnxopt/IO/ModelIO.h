@@ -5,16 +5,27 @@
 
 #include <llvm/Support/raw_ostream.h>
 
+#include <map>
+
 namespace onnxopt {
 
 /// `Auto` follows the extension, as `onnx.load` does. Input without a known one is told by its first bytes.
 enum class Format { Auto, Binary, Text, TextProto, Json };
 
+struct LoadOptions {
+  Format format = Format::Auto;
+  /// Whether external data is left unopened. Such tensors are not readable, and the model cannot be saved.
+  bool withoutExternalData = false;
+};
+
 /// Reads the model at `path`, or standard input for "-". Weights stay in their files, which must not be changed in
 /// place while the model lives. Nodes come out in topological order.
-Expected<std::unique_ptr<Model>> loadModel(StringRef path, Format format = Format::Auto);
+Expected<std::unique_ptr<Model>> loadModel(StringRef path, const LoadOptions &options = {});
 /// Reads a model from memory. It cannot have external data.
 Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format = Format::Auto);
+/// Reads bare nodes in ONNX's text syntax as a graph without outputs, whose inputs are the names that they read but
+/// do not define. `location` is where the text starts, and each node is named by its own.
+Expected<std::unique_ptr<Model>> parseNodes(StringRef text, StringRef location);
 
 /// Whether weights go to a second file, PATH.data. `Auto` does that only past protobuf's limit of 2 GB.
 enum class ExternalData { Auto, Always, Never };
@@ -22,17 +33,27 @@ enum class ExternalData { Auto, Always, Never };
 struct SaveOptions {
   Format format = Format::Auto;
   ExternalData externalData = ExternalData::Auto;
-  DiagnosticHandler warn; ///< Hears what the text syntax cannot hold.
+  DiagnosticHandler warn = {}; ///< Hears what the text syntax cannot hold.
+  /// Smaller tensors stay in the model, where shape inference can read them.
+  uint64_t externalThreshold = 1024;
+  /// Of offsets in external data. 0 puts tensors of 1 MiB or more on a page, and others on 16 bytes.
+  uint64_t alignment = 0;
+  /// Past this size, data goes on in PATH.data.1 and so on. A larger tensor gets a file to itself.
+  uint64_t maxDataFileSize = UINT64_MAX;
+  /// Hears how many bytes have been written, and how many there will be.
+  std::function<void(uint64_t written, uint64_t total)> progress = {};
 };
 
 /// Writes atomically: on failure what was at `path` is still whole. `path` may be where the model came from, or "-"
 /// for standard output. Returns the bytes written, external data included.
 Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options = {});
 
-/// Prints ONNX's text syntax for people and for FileCheck. Tensors of more than 64 elements show as `{...}`.
-void dumpModel(const Model &model, llvm::raw_ostream &out);
+/// Prints ONNX's text syntax for people and for FileCheck. Tensors of more elements show as `{...}`.
+void dumpModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements = 64);
 
-/// The size of the files that a loaded model came from.
-uint64_t loadedBytes(const Model &model);
+/// Tensors by the names of inputs.
+using Feed = std::map<std::string, Tensor>;
+/// Reads a .npy, .npz or ONNX .pb file. A tensor is named as the file says, or else "".
+Expected<Feed> loadTensors(StringRef path);
 
 } // namespace onnxopt

@@ -43,10 +43,16 @@ public:
   /// An initializer, or in a function a Constant node.
   Value *constant(const Tensor &tensor);
   Value *int64s(ArrayRef<int64_t> values) { return constant(Tensor::int64s(values)); }
-  /// Copies the contents of a nested graph here, reading `arguments` for its inputs. Returns its outputs.
+  /// Copies the contents of a nested graph, or of another model's graph, here, reading `arguments` for its inputs.
+  /// Returns its outputs.
   SmallVector<Value *> inlineGraph(const Graph &body, ArrayRef<Value *> arguments);
   /// The same for the function that `call` calls, with its attributes filled in.
   SmallVector<Value *> inlineCall(const Node &call);
+
+  /// Defines a local function as a copy of `nodes`, which are in order and read only `inputs`, each other and
+  /// constants. It takes the attributes named in `parameters`, and ignores them. The name must be free.
+  void createFunction(StringRef domain, StringRef name, ArrayRef<Value *> inputs, ArrayRef<Node *> nodes,
+                      ArrayRef<Value *> outputs, ArrayRef<StringRef> parameters = {});
 
   /// Makes all readers of `from` read `to`, which must hold the same. A new value inherits the name and metadata of
   /// `from`; nodes that this rewrite made to compute it go on reading `from`. Costs the uses of `from`.
@@ -58,6 +64,10 @@ public:
   /// These two change what a node computes.
   void setOperand(Node &node, unsigned index, Value *value);
   void setAttribute(Node &node, const Attribute &attribute);
+  /// Makes a graph give another value, a result of one of its own nodes, under the same name.
+  void setOutput(Graph &graph, size_t index, Value &value);
+  /// Gives a dense or sparse initializer other contents.
+  void setInitializer(Value &initializer, const Tensor &tensor);
   /// Drops the results from `count` on, which must be unused.
   void truncateResults(Node &node, size_t count);
   /// Drops an output of a nested graph; its node must be given the matching results.
@@ -72,6 +82,10 @@ public:
   /// Gives the main graph another interface; a null list stays as it is. A value that becomes an input is cut off
   /// from its producer. An input that is left out becomes a constant if it has a default, and else must end unused.
   void setInterface(const std::vector<Port> *inputs, const std::vector<Port> *outputs);
+  /// From now on the model takes or gives `Transpose<perm>` of what it did there, under the same name. The stated
+  /// type has the rank of `perm`. An input must have no default, and neither may be the other kind of port too.
+  void transposeInput(size_t index, ArrayRef<int64_t> perm);
+  void transposeOutput(size_t index, ArrayRef<int64_t> perm);
   /// Changes what the model says of an input or an inner value; an unknown type removes the latter's statement.
   /// The analysis believes what is `trusted` wherever it knows no better.
   void stateType(Value &value, const Type &type, bool trusted = false);
@@ -82,6 +96,15 @@ public:
   /// From `function`, or from the model if that is null.
   void eraseOpset(Function *function, StringRef domain);
 
+  /// Changes the version of `domain` in the model and in all functions. The same rewrite must adapt the nodes.
+  void setOpset(StringRef domain, int64_t version);
+  void setIrVersion(int64_t version);
+
+  /// Removes every doc string and metadata property.
+  void eraseDocumentation();
+  /// Removes the names of graphs, nodes and inner values, unless they are kept.
+  void eraseInnerNames();
+
   /// How many nodes other than Constant, and how many bytes, this rewrite has added so far, less those that it has
   /// made unused. These erase what is unused by now, so ask last.
   int64_t nodeGrowth();
@@ -90,5 +113,8 @@ public:
 private:
   Journal &journal;
 };
+
+/// Ports that leave the names and types of `values` as they are.
+std::vector<Editor::Port> portsOf(ArrayRef<Value *> values);
 
 } // namespace onnxopt

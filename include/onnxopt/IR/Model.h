@@ -52,6 +52,8 @@ public:
   bool isInitializer() const;
   /// The dense initializer, or null. An input's is only a default: `constantOf` is the way to ask for a constant.
   const Tensor &initializer() const;
+  /// The sparse initializer, or null.
+  const SparseTensor *sparseInitializer() const;
   /// Whether the user, or a part of the model that we do not edit, shields this value from rewrites.
   bool isKept() const;
 

@@ -36,8 +36,8 @@ public:
   /// `fill` writes all bytes, before this returns. A large tensor is spilled to a temporary file.
   static Tensor build(ElementType type, ArrayRef<int64_t> dims,
                       function_ref<void(llvm::MutableArrayRef<char>)> fill);
-  /// A tensor of a real type that is computed each time that it is read: `compute` gives the elements from `first`
-  /// on. It must own all that it reads.
+  /// A real, integer or bool tensor that is computed each time that it is read: `compute` gives the elements from
+  /// `first` on. It must own all that it reads, and may be called by several threads at once.
   static Tensor computed(ElementType type, ArrayRef<int64_t> dims,
                          std::function<void(int64_t first, llvm::MutableArrayRef<double>)> compute);
   /// `type` is real, integer or bool, and there is one value for each element.
@@ -72,6 +72,8 @@ public:
 
   /// The same elements in another shape of equal size, without a copy.
   Tensor reshaped(ArrayRef<int64_t> dims) const;
+  /// The elements with their axes permuted, as by Transpose. `perm` is valid, and elements are whole bytes.
+  Tensor transposed(ArrayRef<int64_t> perm) const;
   /// Whether type, shape and bytes are equal.
   bool equals(const Tensor &other) const;
   /// A hash of the first `limit` bytes, the same in every run.

@@ -38,6 +38,15 @@ bool meansSameAt(const Node &node, int64_t opset);
 /// Whether the schema lets the node go without this result.
 bool isOptionalResult(const Node &node, size_t index);
 
+/// What the schema says of an attribute that the node leaves out, if that is a number, text or a list of integers.
+std::optional<Attribute> defaultAttribute(const Node &node, StringRef name);
+/// The name that the schema gives the type of an operand or a result, such as "T" or "tensor(int64)". Those of one
+/// name have one type, except in nodes with bodies. Empty for a node that fits no schema.
+StringRef operandConstraint(const Node &node, size_t index);
+StringRef resultConstraint(const Node &node, size_t index);
+/// Whether a tensor of `type` meets that constraint of the node's operator.
+bool constraintAllows(const Node &node, StringRef constraint, ElementType type);
+
 /// The tensor that `value` always is, or null. Sees through Constant; refuses inputs with defaults, and kept
 /// values.
 Tensor constantOf(const Value *value);

@@ -12,6 +12,8 @@ using Integers = SmallVector<int64_t>;
 
 /// 0, 1, ... up to `count`, which is the identity permutation.
 Integers allAxes(int64_t count);
+/// The permutation that undoes `perm`.
+Integers inversePermutation(ArrayRef<int64_t> perm);
 /// An axis counted from the front; nothing if it is out of range or the rank is unknown (negative).
 std::optional<int64_t> normalizeAxis(int64_t axis, int64_t rank);
 /// The same for a list, which must not name an axis twice. Keeps the order.

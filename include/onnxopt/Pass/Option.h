@@ -15,12 +15,23 @@ struct Setting {
 
   /// An error at this place.
   Error error(const Twine &message, const Twine &note = "") const { return failAt(location, message, note); }
+  /// The text as a path, which is relative to the file that holds it. A printed pipeline has it in full.
+  std::string path() const;
+  /// The YAML in the file at `path()`.
+  Expected<Setting> readFile() const;
+  /// The value that a map has for `key`, or null.
+  const Setting *find(StringRef key) const;
+  /// An error for the first key of a map that is not allowed; `what` is such as "option".
+  Error checkKeys(ArrayRef<std::string> allowed, const Twine &what, const Twine &owner = "") const;
 
   Kind kind = Kind::Null;
   std::string text;           ///< Of a scalar.
   std::vector<Setting> items; ///< Of a list, or the values of a map.
   std::vector<Setting> keys;  ///< Of a map.
-  std::string location;
+  std::string location;       ///< Of a block of text, its first line.
+  std::string folder = {};    ///< Of the file that holds it.
+  bool isQuoted = false; ///< Tells the text "1" from the number.
+  mutable bool isPath = false; ///< Whether `path()` has been asked for.
 };
 
 /// A name that can only be checked against a model, with its place for the error.
@@ -28,28 +39,46 @@ struct Name {
   std::string text, location;
 };
 
+/// A file or folder to read. A pipeline file names it relative to itself.
+struct Path {
+  std::string text, location;
+};
+
 /// A map from names, in the order written.
 template <typename T> using NameMap = std::vector<std::pair<Name, T>>;
 
-/// Specialize this to give options a type of your own.
+/// Specialize this to give options a type of your own. It has the functions `describe` (for help), `parse`, `print`
+/// (for the default) and, if editors are to check the value, `schema` (JSON Schema, as text).
 template <typename T> struct OptionType;
 
-#define ONNXOPT_SCALAR_OPTION(Type, words)                                                                         \
+namespace detail {
+template <typename T> std::string schemaOf() {
+  if constexpr (requires { OptionType<T>::schema(); })
+    return OptionType<T>::schema();
+  else
+    return "{}";
+}
+} // namespace detail
+
+#define ONNXOPT_SCALAR_OPTION(Type, words, json)                                                                         \
   template <> struct OptionType<Type> {                                                                            \
     static std::string describe() { return words; }                                                                \
+    static std::string schema() { return R"({"type": )" json "}"; } \
     static Expected<Type> parse(const Setting &setting);                                                           \
     static std::string print(const Type &value);                                                                   \
   }
-ONNXOPT_SCALAR_OPTION(bool, "true or false");
-ONNXOPT_SCALAR_OPTION(int64_t, "integer");
-ONNXOPT_SCALAR_OPTION(double, "number");
-ONNXOPT_SCALAR_OPTION(std::string, "text");
-ONNXOPT_SCALAR_OPTION(Name, "name");
+ONNXOPT_SCALAR_OPTION(bool, "true or false", R"("boolean")");
+ONNXOPT_SCALAR_OPTION(int64_t, "integer", R"("integer")");
+ONNXOPT_SCALAR_OPTION(double, "number", R"("number")");
+ONNXOPT_SCALAR_OPTION(std::string, "text", R"(["string", "number"])");
+ONNXOPT_SCALAR_OPTION(Name, "name", R"(["string", "number"])");
+ONNXOPT_SCALAR_OPTION(Path, "path", R"("string")");
 #undef ONNXOPT_SCALAR_OPTION
 
 /// An option that may be left out, and has no default.
 template <typename T> struct OptionType<std::optional<T>> {
   static std::string describe() { return OptionType<T>::describe(); }
+  static std::string schema() { return detail::schemaOf<T>(); }
   static std::string print(const std::optional<T> &value) { return value ? OptionType<T>::print(*value) : ""; }
   static Expected<std::optional<T>> parse(const Setting &setting) {
     auto value = OptionType<T>::parse(setting);
@@ -62,6 +91,9 @@ template <typename T> struct OptionType<std::optional<T>> {
 /// A single item stands for a list of one.
 template <typename T> struct OptionType<std::vector<T>> {
   static std::string describe() { return "[" + OptionType<T>::describe() + ", ...]"; }
+  static std::string schema() {
+    return R"({"anyOf": [{"type": "array", "items": )" + detail::schemaOf<T>() + "}, " + detail::schemaOf<T>() + "]}";
+  }
   static std::string print(const std::vector<T> &values) {
     std::string text;
     for (const T &value : values)
@@ -84,6 +116,7 @@ template <typename T> struct OptionType<std::vector<T>> {
 
 template <typename T> struct OptionType<NameMap<T>> {
   static std::string describe() { return "{name: " + OptionType<T>::describe() + ", ...}"; }
+  static std::string schema() { return R"({"type": "object", "additionalProperties": )" + detail::schemaOf<T>() + "}"; }
   static std::string print(const NameMap<T> &entries) {
     std::string text;
     for (const auto &[name, value] : entries)
@@ -114,8 +147,12 @@ public:
   StringRef help() const { return description; }
   /// Where the option was set; empty if it has its default.
   StringRef location() const { return place; }
+  /// An error unless the option was set; for `Pass::validate`.
+  Error require() const;
   Error set(const Setting &setting);
   virtual std::string describeType() const = 0;
+  /// JSON Schema, as text.
+  virtual std::string schema() const = 0;
   /// Empty if there is no value to show.
   virtual std::string printValue() const = 0;
 
@@ -136,11 +173,29 @@ public:
   const T &operator*() const { return value; }
   const T *operator->() const { return &value; }
   std::string describeType() const override { return OptionType<T>::describe(); }
+  std::string schema() const override { return detail::schemaOf<T>(); }
   std::string printValue() const override { return OptionType<T>::print(value); }
 
 private:
   Error parse(const Setting &setting) override { return OptionType<T>::parse(setting).moveInto(value); }
   T value;
+};
+
+/// An option that is one of some words, by default the first: `Choice form{*this, "form", {"a", "b"}, "Help"};`
+class Choice final : public OptionBase {
+public:
+  Choice(Pass &pass, StringRef name, std::vector<std::string> words, StringRef help)
+      : OptionBase(pass, name, help), words(std::move(words)) {}
+
+  StringRef operator*() const { return words[chosen]; }
+  std::string describeType() const override;
+  std::string schema() const override;
+  std::string printValue() const override { return words[chosen]; }
+
+private:
+  Error parse(const Setting &setting) override;
+  std::vector<std::string> words;
+  size_t chosen = 0;
 };
 
 } // namespace onnxopt

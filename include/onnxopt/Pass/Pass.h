@@ -17,6 +17,8 @@ struct PassInfo {
   const char *summary;
   Numerics numerics = Numerics::Exact;
   bool changesInterface = false;
+  /// The option that a step sets when it has a value rather than a map of options, as in `convert-opset: 21`.
+  const char *mainOption = nullptr;
 };
 
 class PassContext {
@@ -24,6 +26,10 @@ public:
   /// Runs `body` as one rewrite: named for --skip and --stats, numbered, and undone unless it succeeds. New nodes
   /// go before `anchor`, which may be null. Returns whether the model changed. Rewrites do not nest.
   virtual bool rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) = 0;
+
+  /// The same for a rewrite that the user has asked for: if it declines, or touches something kept, that is an
+  /// error. New nodes go at the end of the main graph.
+  virtual Error rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> body) = 0;
 
   virtual Model &model() const = 0;
   virtual const Registry &registry() const = 0;
@@ -60,6 +66,8 @@ public:
   ArrayRef<OptionBase *> options() const { return declared; }
   /// Checks the options, before any model is read.
   virtual Error validate(const Registry & /*registry*/) { return Error::success(); }
+  /// The names of rewrites that the registry does not know, so that --skip accepts them. Asked after `validate`.
+  virtual std::vector<std::string> rewriteNames() const { return {}; }
   virtual Error runOnModel(PassContext &context) = 0;
 
 private:

@@ -7,7 +7,7 @@
 namespace onnxopt {
 
 /// A function that looks at one node, the root, and may rewrite around it. It is not called for kept or unused
-/// nodes, nor for a node of ONNX's own domain that is not a `standardOp`.
+/// nodes, nor for a node of one of ONNX's own operators that is not a `standardOp`.
 class Pattern {
 public:
   /// Which nodes can be roots.
@@ -31,6 +31,10 @@ public:
           return view ? onView(*view, rewriter) : rewriter.noMatch();
         }) {}
 
+  /// Frees it from the limit on growth that `applyPatterns` sets.
+  Pattern &allowGrowth() { return growing = true, *this; }
+
+  bool mayGrow() const { return growing; }
   StringRef name() const { return key; }
   StringRef summary() const { return description; }
   /// Depends only on the operator.
@@ -41,6 +45,7 @@ private:
   std::string key, description;
   Roots roots;
   std::function<Outcome(Node &, Rewriter &)> function;
+  bool growing = false;
 };
 
 /// Applies patterns to the nodes of `graph` itself until none applies; for one node, the earlier pattern goes

@@ -48,6 +48,10 @@ public:
   explicit Pipeline(std::shared_ptr<const Plan> plan) : plan(std::move(plan)) {}
 
   bool empty() const;
+  /// The worst of its passes'.
+  Numerics numerics() const;
+  /// A pipeline file that does the same from any folder: includes, overrides and skipped passes are resolved.
+  std::string toYaml() const;
   /// After a failure the model is valid only as far as the pass that failed left it so.
   Expected<RunResult> run(Model &model, const RunOptions &options = {}) const;
 

@@ -1,7 +1,7 @@
-// Computes with constants, through ONNX Runtime.
+// Computes through ONNX Runtime.
 #pragma once
 
-#include "onnxopt/IR/Model.h"
+#include "onnxopt/IO/ModelIO.h"
 
 namespace onnxopt {
 
@@ -9,5 +9,14 @@ namespace onnxopt {
 /// results in the same way. Fails, with the reason, where the runtime cannot do that or must not be trusted with
 /// it. The caller makes sure that the results are of a bearable size.
 Expected<SmallVector<Tensor>> evaluate(const Node &node, ArrayRef<Tensor> operands);
+
+/// A copy of a model, loaded into the runtime, that gives chosen values of its main graph.
+class Probe {
+public:
+  static Expected<std::unique_ptr<Probe>> create(const Model &model, ArrayRef<Value *> watched);
+  virtual ~Probe() = default;
+  /// One tensor for each watched value.
+  virtual Expected<std::vector<Tensor>> run(const Feed &feed) = 0;
+};
 
 } // namespace onnxopt

@@ -40,7 +40,7 @@ Error fail(const Twine &message, const Twine &note = "");
 Error failAt(StringRef location, const Twine &message, const Twine &note = "");
 /// Puts `prefix` before the message of `error`, and gives it `location` if it has none. Success passes through.
 Error inContext(Error error, StringRef location, const Twine &prefix = "");
-/// Consumes `error` and reports it, followed by its note.
+/// Consumes `error` and reports it, followed by its note; or each of them, if it is made by `llvm::joinErrors`.
 void report(Error error, const DiagnosticHandler &handler);
 
 /// `name` in single quotes.

@@ -4,17 +4,36 @@
 #include "IO/Wire.h"
 #include "IR/Impl.h"
 #include "Support/Buffer.h"
+#include "onnxopt/IO/ModelIO.h"
 
 namespace onnxopt {
 
 /// External data is sought beside `path`, which may be empty.
-Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path);
+Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path, bool withoutExternalData = false);
 
 /// Where the larger tensors go when they are not in the model's own file.
-struct DataLayout {
-  std::string location;
-  std::vector<std::pair<uint64_t, Tensor>> tensors; ///< With their offsets.
-  uint64_t size = 0;
+class DataLayout {
+public:
+  struct File {
+    std::string location;
+    std::vector<std::pair<uint64_t, Tensor>> tensors = {}; ///< With their offsets.
+    uint64_t size = 0;
+  };
+
+  /// The files are called `stem`, `stem`.1 and so on, unless `names` says otherwise.
+  DataLayout(std::string stem, const SaveOptions &options, std::vector<std::string> names = {})
+      : stem(std::move(stem)), names(std::move(names)), options(options) {}
+
+  bool wants(const Tensor &tensor) const { return tensor.byteSize() >= std::max<uint64_t>(options.externalThreshold, 1); }
+  /// Appends the tensor to the last of `files`, and returns its offset.
+  uint64_t place(const Tensor &tensor);
+
+  std::vector<File> files;
+
+private:
+  std::string stem;
+  std::vector<std::string> names;
+  SaveOptions options;
 };
 
 /// With `layout`, fills it and refers to it.

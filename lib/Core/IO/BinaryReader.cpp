@@ -33,7 +33,9 @@ void collectNames(const onnx::GraphProto &graph, llvm::StringMap<bool> &names) {
 
 class Reader {
 public:
-  Reader(const std::shared_ptr<Buffer> &source, StringRef path) : tensors(source, path) {}
+  Reader(const std::shared_ptr<Buffer> &source, StringRef path, bool withoutExternalData) : tensors(source, path) {
+    tensors.skipsExternalData = withoutExternalData;
+  }
 
   std::unique_ptr<Model> read(StringRef message) {
     SmallVector<StringRef> training;
@@ -63,6 +65,8 @@ public:
     for (StringRef info : training)
       keepTrainedValues(info);
     model->dataPaths = std::move(tensors.dataPaths);
+    model->lacksData = tensors.skippedBytes != 0;
+    model->sourceBytes = tensors.skippedBytes;
     return std::move(model);
   }
 
@@ -321,10 +325,10 @@ private:
 
 } // namespace
 
-Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path) {
+Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path, bool withoutExternalData) {
   const StringRef bytes = source->bytes();
   try {
-    auto model = Reader(source, path).read(bytes);
+    auto model = Reader(source, path, withoutExternalData).read(bytes);
     source->release(bytes);
     return model;
   } catch (const BadModel &bad) {

@@ -10,9 +10,6 @@
 namespace onnxopt {
 namespace {
 
-/// Smaller tensors stay in the model, where shape inference can read them.
-constexpr uint64_t externalThreshold = 1024;
-
 class Writer {
 public:
   explicit Writer(DataLayout *layout = nullptr) : layout(layout) {}
@@ -71,7 +68,7 @@ public:
   void writeTensor(const Tensor &tensor, StringRef name) {
     using namespace field::tensor;
     const detail::TensorData::Form &form = tensor.data().form;
-    const bool isExternal = layout && tensor.byteSize() >= externalThreshold &&
+    const bool isExternal = layout && layout->wants(tensor) &&
                             tensor.elementType() != ElementType::String &&
                             (tensor.isReadable() || form.field == RawData);
     const bool hasBytes = tensor.elementType() != ElementType::String && form.field != 0;
@@ -104,11 +101,8 @@ private:
   }
 
   void writeExternal(const Tensor &tensor) {
-    // Runtimes can map a large tensor in place if it starts on a page.
-    const uint64_t offset = llvm::alignTo(layout->size, tensor.byteSize() >= (1 << 20) ? 4096 : 16);
-    layout->tensors.emplace_back(offset, tensor);
-    layout->size = offset + tensor.byteSize();
-    writeEntry(field::tensor::ExternalData, "location", layout->location);
+    const uint64_t offset = layout->place(tensor);
+    writeEntry(field::tensor::ExternalData, "location", layout->files.back().location);
     writeEntry(field::tensor::ExternalData, "offset", std::to_string(offset));
     writeEntry(field::tensor::ExternalData, "length", std::to_string(tensor.byteSize()));
     out.integer(field::tensor::DataLocation, 1);
@@ -206,6 +200,20 @@ private:
 };
 
 } // namespace
+
+uint64_t DataLayout::place(const Tensor &tensor) {
+  // Runtimes can map a large tensor in place if it starts on a page.
+  const uint64_t alignment = options.alignment != 0 ? options.alignment : tensor.byteSize() >= (1 << 20) ? 4096 : 16;
+  if (files.empty() || llvm::alignTo(files.back().size, alignment) + tensor.byteSize() > options.maxDataFileSize) {
+    const size_t index = files.size();
+    files.push_back({index < names.size() ? names[index] : index == 0 ? stem : stem + "." + std::to_string(index)});
+  }
+  File &file = files.back();
+  const uint64_t offset = llvm::alignTo(file.size, alignment);
+  file.tensors.emplace_back(offset, tensor);
+  file.size = offset + tensor.byteSize();
+  return offset;
+}
 
 wire::Encoder encodeModel(const Model &model, DataLayout *layout) {
   model.settleNames();

@@ -221,10 +221,14 @@ Tensor TensorReader::read(StringRef message) {
     throw BadModel(describe(*data) + " has a negative dim, or too many elements");
   if (type == ElementType::Unknown)
     throw BadModel(describe(*data) + " has no element type");
-  if (external)
+  if (external && skipsExternalData) {
+    data->readable = false;
+    skippedBytes += data->size;
+  } else if (external) {
     attachExternal(*data, entries);
-  else
+  } else {
     attachInline(*data, pieces);
+  }
   // Reading a tensor's header maps some of the weights around it.
   if ((bytesSinceRelease += message.size()) > (16 << 20)) {
     source->release(source->bytes());

@@ -19,6 +19,8 @@ public:
 
   /// The files of external data that were opened.
   std::vector<std::string> dataPaths;
+  bool skipsExternalData = false;
+  uint64_t skippedBytes = 0;
 
 private:
   struct Pieces;

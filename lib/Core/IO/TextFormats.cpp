@@ -13,9 +13,14 @@ namespace protobuf = google::protobuf;
 
 namespace {
 
+/// `path` may end in the line and column at which `text` starts.
 std::string locate(StringRef path, StringRef text, size_t offset) {
   const StringRef before = text.take_front(offset);
-  return (path + ":" + Twine(before.count('\n') + 1) + ":" + Twine(before.size() - before.rfind('\n'))).str();
+  size_t line = 1, column = 1;
+  if (SmallVector<StringRef> parts; llvm::Regex("^(.*):([0-9]+):([0-9]+)$").match(path, &parts) &&
+                                    !parts[2].getAsInteger(10, line) && !parts[3].getAsInteger(10, column))
+    path = parts[1];
+  return (path + ":" + Twine(line + before.count('\n')) + ":" + Twine(column - 1 + before.size() - before.rfind('\n'))).str();
 }
 
 /// libonnx's parser recurses without bound, and takes a NUL for the end.
@@ -54,13 +59,13 @@ struct SyntaxParser : onnx::OnnxParser {
   size_t offset() const { return next_ - start_; }
 };
 
-Error parseSyntax(StringRef text, StringRef path, onnx::ModelProto &model) {
+Error runParser(StringRef text, StringRef path, function_ref<onnx::Common::Status(SyntaxParser &)> parse) {
   if (Error error = checkNesting(text, path))
     return error;
   const std::string terminated = text.str();
   SyntaxParser parser(terminated.c_str());
   try {
-    if (const auto status = parser.Parse(model); !status.IsOK()) {
+    if (const auto status = parse(parser); !status.IsOK()) {
       const bool elided = text.drop_front(parser.offset()).starts_with("...");
       return failAt(locate(path, text, parser.offset()), StringRef(status.ErrorMessage()).rsplit('\n').second,
                     elided ? "a dump leaves large tensors out; write the whole text with -o FILE.onnxtxt" : "");
@@ -68,6 +73,12 @@ Error parseSyntax(StringRef text, StringRef path, onnx::ModelProto &model) {
   } catch (const std::logic_error &) {
     return failAt(locate(path, text, parser.offset()), "the number is invalid, out of range or subnormal");
   }
+  return Error::success();
+}
+
+Error parseSyntax(StringRef text, StringRef path, onnx::ModelProto &model) {
+  if (Error error = runParser(text, path, [&](SyntaxParser &parser) { return parser.Parse(model); }))
+    return error;
   dropStrayIntegers(*model.mutable_graph()->mutable_node());
   for (onnx::FunctionProto &function : *model.mutable_functions()) {
     dropStrayIntegers(*function.mutable_node());
@@ -116,6 +127,33 @@ Expected<std::string> textToBinary(StringRef text, Format format, StringRef path
   const auto parse = format == Format::Text ? parseSyntax : format == Format::Json ? parseJson : parseTextProto;
   if (Error error = parse(text, path, model))
     return error;
+  return model.SerializeAsString();
+}
+
+Expected<std::string> nodesToBinary(StringRef text, StringRef location) {
+  onnx::ModelProto model;
+  onnx::GraphProto &graph = *model.mutable_graph();
+  auto parse = [&](SyntaxParser &parser) {
+    auto status = onnx::Common::Status::OK();
+    while (status.IsOK() && !parser.EndOfInput()) {
+      parser.NextChar();
+      const std::string place = locate(location, text, parser.offset());
+      onnx::NodeProto &node = *graph.add_node();
+      status = parser.Parse(node);
+      node.set_name(place);
+    }
+    return status;
+  };
+  if (Error error = runParser(text, location, parse))
+    return error;
+  dropStrayIntegers(*graph.mutable_node());
+  std::set<std::string> known = {""};
+  for (const onnx::NodeProto &node : graph.node())
+    known.insert(node.output().begin(), node.output().end());
+  for (const onnx::NodeProto &node : graph.node())
+    for (const std::string &name : node.input())
+      if (known.insert(name).second)
+        graph.add_input()->set_name(name);
   return model.SerializeAsString();
 }
 

@@ -109,11 +109,14 @@ void Encoder::message(unsigned number, function_ref<void()> body) {
     deferred[i].first += width;
 }
 
-void Encoder::writeTo(llvm::raw_ostream &out) const {
+void Encoder::writeTo(llvm::raw_ostream &out, function_ref<void(const Tensor &)> writeTensor) const {
   size_t written = 0;
   for (const auto &[offset, tensor] : deferred) {
     out << StringRef(buffer).slice(written, offset);
-    tensor.forEachChunk([&](StringRef chunk) { out << chunk; });
+    if (writeTensor)
+      writeTensor(tensor);
+    else
+      tensor.forEachChunk([&](StringRef chunk) { out << chunk; });
     written = offset;
   }
   out << StringRef(buffer).drop_front(written);

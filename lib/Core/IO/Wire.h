@@ -56,7 +56,8 @@ public:
   void message(unsigned number, function_ref<void()> body);
 
   uint64_t size() const { return buffer.size() + deferredBytes; }
-  void writeTo(llvm::raw_ostream &out) const;
+  /// `writeTensor`, if given, appends the bytes of a large tensor to `out`.
+  void writeTo(llvm::raw_ostream &out, function_ref<void(const Tensor &)> writeTensor = nullptr) const;
   std::string str() const;
 
 private:

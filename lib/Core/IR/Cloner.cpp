@@ -108,6 +108,8 @@ std::unique_ptr<Model> Model::clone() const {
   const ModelImpl &source = impl(*this);
   auto copy = std::make_unique<ModelImpl>();
   copy->arena = source.arena;
+  copy->borrowedArenas = source.borrowedArenas;
+  copy->lacksData = source.lacksData;
   copy->opsets = source.opsets;
   copy->irVersion = source.irVersion;
   copy->otherFields = source.otherFields;

@@ -1,4 +1,4 @@
-// Edits of nodes and values. Those of a model's interface and declarations are in EditorInterface.cpp.
+// Edits of nodes and values.
 #include "onnxopt/IR/Editor.h"
 
 #include "IR/Cloner.h"
@@ -11,6 +11,14 @@ namespace onnxopt {
 namespace {
 
 SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &body, ArrayRef<Value *> arguments) {
+  const bool isForeign = &body.model() != &journal.model;
+  if (isForeign)
+    journal.model.borrowedArenas.insert(impl(body.model()).arena);
+  auto adopt = [&](ValueImpl &value) -> ValueImpl & {
+    if (isForeign)
+      value.name = value.origin = {};
+    return value;
+  };
   for (auto [index, input] : llvm::enumerate(body.inputs()))
     cloner.map(*input, index < arguments.size() ? arguments[index] : nullptr);
   for (Value *initializer : body.initializers()) {
@@ -21,13 +29,13 @@ SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &b
     else if (journal.graph->owner)
       journal.refusal = "a function cannot hold a sparse initializer";
     else
-      journal.noteNew(cloner.cloneInitializer(*initializer, *journal.graph));
+      journal.noteNew(adopt(cloner.cloneInitializer(*initializer, *journal.graph)));
   }
   for (Node &node : body.nodes()) {
     NodeImpl &copy = *cloner.clone(node, *journal.graph);
     // What a body states may hold only in one iteration, or be as stale as the branch was unreachable.
     for (Value *result : copy.results)
-      if (result && impl(*result).info && copy.Node::domain().empty())
+      if (result && adopt(impl(*result)).info && copy.Node::domain().empty())
         impl(*result).info = nullptr;
     journal.insert(copy);
   }
@@ -47,7 +55,7 @@ llvm::SmallPtrSet<const Node *, 8> newProducers(const Journal &journal, Value &v
 }
 
 /// Names count toward a model's size.
-void rename(Journal &journal, ValueImpl &value, StringRef name) {
+void passName(Journal &journal, ValueImpl &value, StringRef name) {
   journal.edits.byteGrowth +=
       (encodedNameSize(name) - encodedNameSize(value.name)) * static_cast<int64_t>(value.uses.size() + 1);
   journal.assign(value.name, name);
@@ -57,7 +65,7 @@ void inherit(Journal &journal, const ValueImpl &from, ValueImpl &to) {
   if (!journal.isNew(to) || !to.origin.empty())
     return;
   if (!from.input && !from.isOutput())
-    rename(journal, to, from.name);
+    passName(journal, to, from.name);
   to.origin = from.origin;
   if (to.producer && !to.info && to.graph == from.graph)
     to.info = from.info;
@@ -182,7 +190,7 @@ void Editor::replace(Value &from, Value &to) {
   inherit(journal, impl(from), impl(to));
   Value *bearer = ownsOutput ? bearerFor(journal, from, to) : &to;
   if (ownsOutput) {
-    rename(journal, impl(*bearer), from.name());
+    passName(journal, impl(*bearer), from.name());
     inherit(journal, impl(from), impl(*bearer));
   }
   // Readers share the Constant that an output needs, rather than have the data twice.
@@ -248,6 +256,15 @@ void Editor::setAttribute(Node &node, const Attribute &attribute) {
   journal.assign(impl(node).attributes, std::move(attributes));
   journal.assign<const void *>(impl(node).operatorCache, nullptr);
   journal.edits.altered.push_back(&node);
+}
+
+void Editor::setInitializer(Value &initializer, const Tensor &tensor) {
+  journal.guard(initializer);
+  journal.edits.byteGrowth -= static_cast<int64_t>(encodedSize(initializer));
+  journal.assign(impl(initializer).tensor, tensor);
+  journal.assign(impl(initializer).sparse, {});
+  journal.edits.byteGrowth += static_cast<int64_t>(encodedSize(initializer));
+  journal.edits.changedInterface = true;
 }
 
 void Editor::truncateResults(Node &node, size_t count) {

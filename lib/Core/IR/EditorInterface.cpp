@@ -1,4 +1,4 @@
-// Edits of what a model declares: its interface, stated types, functions, opset imports and annotations.
+// Edits of what a model declares: its interface, stated types and annotations.
 #include "onnxopt/IR/Editor.h"
 
 #include "IR/Journal.h"
@@ -122,8 +122,18 @@ void eraseIdleAnnotations(Journal &journal, GraphImpl &graph) {
   journal.assign(graph.annotations, std::move(annotations));
 }
 
-std::vector<OpsetEntry> &opsetsOf(ModelImpl &model, Function *function) {
-  return function ? impl(*function).opsets : model.opsets;
+Type permuted(const Type &type, ArrayRef<int64_t> perm) {
+  return type.withShape(llvm::map_to_vector(perm, [&](int64_t axis) { return type.dim(axis); }));
+}
+
+StatementRef transposed(const StatementRef &old, ArrayRef<int64_t> perm) {
+  auto statement = std::make_shared<Statement>(*old);
+  statement->type = permuted(old->type, perm);
+  statement->typeChanged = true;
+  statement->encodedType = {}; // Its denotations would name the wrong axes.
+  statement->transposition = llvm::map_to_vector<0>(
+      perm, [&](int64_t axis) { return old->transposition.empty() ? axis : old->transposition[axis]; });
+  return statement;
 }
 
 } // namespace
@@ -167,27 +177,47 @@ void Editor::eraseUnused(Graph &graph) {
       journal.erase(impl(*value));
 }
 
-void Editor::erase(Function &function) {
-  journal.edits.byteGrowth -= static_cast<int64_t>(encodedSize(function.body()));
-  journal.assign(impl(function).erased, true);
+void Editor::setOutput(Graph &graph, size_t index, Value &value) {
+  const Value &old = *graph.outputs()[index];
+  journal.guard(old);
+  if (!value.producer() || &value.graph() != &graph)
+    journal.fault = "an output must be the result of a node in its graph";
+  if (graph.isMain() && old.isInput())
+    journal.refusal = quote(old.name()) + " is both an input and an output";
+  if (graph.isMain())
+    rename(journal, value, old.name());
+  journal.redirect(impl(graph).sink, index, &value);
+  journal.edits.changedInterface = true;
 }
 
-int64_t Editor::importOpset(StringRef domain, int64_t version) {
-  domain = canonicalDomain(domain);
-  for (Function *scope : {graph().function(), static_cast<Function *>(nullptr)}) {
-    auto opsets = opsetsOf(journal.model, scope);
-    if (llvm::any_of(opsets, [&](const OpsetEntry &entry) { return entry.domain == domain; }))
-      continue;
-    opsets.push_back({journal.model.save(domain), version, {}});
-    journal.assign(opsetsOf(journal.model, scope), std::move(opsets));
-  }
-  return graph().opset(domain);
+void Editor::transposeInput(size_t index, ArrayRef<int64_t> perm) {
+  GraphImpl &main = *journal.model.main;
+  ValueImpl &input = impl(*main.inputs[index]);
+  journal.guard(input);
+  journal.assign(input.asInput, transposed(input.asInput, perm));
+  update(journal, input.info, nullptr);
+  SmallVector<int64_t> back(perm.size());
+  for (auto [position, axis] : llvm::enumerate(perm))
+    back[axis] = static_cast<int64_t>(position);
+  journal.graph = &main;
+  journal.before = main.first;
+  replace(input, *create("Transpose", &input, Attribute::ofInts("perm", back)));
+  journal.edits.changedInterface = true;
 }
 
-void Editor::eraseOpset(Function *function, StringRef domain) {
-  auto opsets = opsetsOf(journal.model, function);
-  if (std::erase_if(opsets, [&](const OpsetEntry &entry) { return entry.domain == domain; }) != 0)
-    journal.assign(opsetsOf(journal.model, function), std::move(opsets));
+void Editor::transposeOutput(size_t index, ArrayRef<int64_t> perm) {
+  GraphImpl &main = *journal.model.main;
+  insertAtEnd(main);
+  setOutput(main, index, *create("Transpose", main.outputs()[index], Attribute::ofInts("perm", perm)));
+  journal.assign(main.slots[index].statement, transposed(main.slots[index].statement, perm));
+  journal.edits.changedInterface = true;
+}
+
+std::vector<Editor::Port> portsOf(ArrayRef<Value *> values) {
+  std::vector<Editor::Port> ports;
+  for (Value *value : values)
+    ports.push_back({value, value->name().str(), {}});
+  return ports;
 }
 
 } // namespace onnxopt

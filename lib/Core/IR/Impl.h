@@ -12,6 +12,7 @@
 #include <llvm/Support/StringSaver.h>
 
 #include <map>
+#include <set>
 
 namespace onnxopt {
 
@@ -28,6 +29,8 @@ struct Statement {
   Type type;
   StringRef encodedType; ///< As loaded; holds what `type` does not, such as denotations.
   StringRef otherFields;
+  /// Of a port: the perm that turns the value of its origin into this one. Empty if there is no need.
+  SmallVector<int64_t, 0> transposition;
   bool hadType = false;
   bool typeChanged = false;
   bool trusted = false;           ///< The user vouched for it.
@@ -144,6 +147,7 @@ struct ModelImpl final : Model {
   bool addFunction(std::unique_ptr<FunctionImpl> function);
 
   std::shared_ptr<llvm::BumpPtrAllocator> arena;
+  std::set<std::shared_ptr<llvm::BumpPtrAllocator>> borrowedArenas; ///< Of models from which nodes were copied.
   std::unique_ptr<GraphImpl> main;
   std::vector<std::unique_ptr<FunctionImpl>> functions;
   std::map<std::tuple<StringRef, StringRef, StringRef>, FunctionImpl *> functionsByName;
@@ -151,11 +155,12 @@ struct ModelImpl final : Model {
   int64_t irVersion = 0;
   StringRef otherFields;
   bool training = false;
+  bool lacksData = false; ///< Its external data was left unopened.
   bool namesSettled = true;
   unsigned nextValueId = 0;
   /// The file that the model came from, and those with its external data.
   std::string sourcePath;
-  uint64_t sourceBytes = 0;
+  uint64_t sourceBytes = 0; ///< Of all those files.
   std::vector<std::string> dataPaths;
 };
 

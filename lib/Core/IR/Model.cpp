@@ -28,6 +28,7 @@ bool Value::isInput() const { return impl(*this).input; }
 bool Value::isOutput() const { return impl(*this).outputUses != 0; }
 bool Value::isInitializer() const { return impl(*this).tensor || impl(*this).sparse; }
 const Tensor &Value::initializer() const { return impl(*this).tensor; }
+const SparseTensor *Value::sparseInitializer() const { return impl(*this).sparse.get(); }
 bool Value::isKept() const { return impl(*this).kept; }
 ArrayRef<Use> Value::uses() const { return impl(*this).uses; }
 

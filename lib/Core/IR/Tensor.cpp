@@ -24,6 +24,7 @@ public:
     return range.substr(offset, size);
   }
   void release(StringRef bytes) const override { buffer->release(bytes); }
+  std::pair<const Buffer *, StringRef> place() const override { return {buffer.get(), range}; }
 
 private:
   std::shared_ptr<Buffer> buffer;

@@ -13,6 +13,8 @@ public:
   /// The bytes asked for, which may be put into `scratch`.
   virtual StringRef acquire(uint64_t offset, uint64_t size, std::string &scratch) const = 0;
   virtual void release(StringRef /*bytes*/) const {}
+  /// The buffer in which the bytes lie as they are, if any, and their range in it.
+  virtual std::pair<const Buffer *, StringRef> place() const { return {}; }
 };
 
 /// `range` is part of `buffer`.

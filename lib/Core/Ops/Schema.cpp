@@ -62,6 +62,15 @@ const OpSchema *schemaOf(const Node &node) {
   return cached == &none ? nullptr : static_cast<const OpSchema *>(cached);
 }
 
+bool allows(const OpSchema::FormalParameter &formal, ElementType type) {
+  const std::string wanted = ("tensor(" + nameOf(type) + ")").str();
+  return llvm::any_of(formal.GetTypes(), [&](const std::string *allowed) { return *allowed == wanted; });
+}
+
+StringRef constraintAt(ArrayRef<OpSchema::FormalParameter> formals, size_t index) {
+  return formals.empty() ? StringRef() : formals[std::min(index, formals.size() - 1)].GetTypeStr();
+}
+
 bool refersToParameter(const Node &node) {
   return llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); });
 }
@@ -90,7 +99,6 @@ onnx::TensorProto toProto(const Tensor &tensor) {
 
 bool fitsSchema(const Node &node) { return schemaOf(node) != nullptr; }
 int64_t sinceVersion(const Node &node) { return schemaOf(node)->SinceVersion(); }
-int64_t newestKnownIrVersion() { return onnx::IR_VERSION; }
 
 bool isNewerThanKnown(const Opset &opset) {
   const auto &ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
@@ -112,9 +120,32 @@ bool opsetHas(const Graph &graph, StringRef opType, ElementType type) {
   const OpSchema *schema = lookUp("", opType, graph.opset());
   if (!schema || schema->inputs().empty())
     return schema != nullptr;
-  const std::string wanted = ("tensor(" + nameOf(type) + ")").str();
-  return llvm::any_of(schema->inputs()[0].GetTypes(),
-                      [&](const std::string *allowed) { return *allowed == wanted; });
+  return allows(schema->inputs()[0], type);
+}
+
+std::optional<Attribute> defaultAttribute(const Node &node, StringRef name) {
+  if (!schemaOf(node) || !schemaOf(node)->attributes().contains(name.str()))
+    return std::nullopt;
+  const onnx::AttributeProto &value = schemaOf(node)->attributes().at(name.str()).default_value;
+  if (value.has_i() || value.has_f())
+    return value.has_i() ? Attribute::ofInt(name, value.i()) : Attribute::ofFloat(name, value.f());
+  if (value.has_s())
+    return Attribute::ofString(name, value.s());
+  return value.ints().empty() ? std::nullopt : std::optional(Attribute::ofInts(name, {value.ints().data(), value.ints().data() + value.ints_size()}));
+}
+
+StringRef operandConstraint(const Node &node, size_t index) {
+  return schemaOf(node) ? constraintAt(schemaOf(node)->inputs(), index) : "";
+}
+
+StringRef resultConstraint(const Node &node, size_t index) {
+  return schemaOf(node) ? constraintAt(schemaOf(node)->outputs(), index) : "";
+}
+
+bool constraintAllows(const Node &node, StringRef constraint, ElementType type) {
+  const OpSchema *schema = schemaOf(node);
+  auto isMet = [&](const auto &formal) { return formal.GetTypeStr() == constraint && allows(formal, type); };
+  return schema && (llvm::any_of(schema->inputs(), isMet) || llvm::any_of(schema->outputs(), isMet));
 }
 
 bool meansSameAt(const Node &node, int64_t opset) {

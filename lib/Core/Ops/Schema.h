@@ -11,7 +11,6 @@ bool fitsSchema(const Node &node);
 int64_t sinceVersion(const Node &node);
 /// Whether the domain is one of ONNX's own, at an opset newer than libonnx knows.
 bool isNewerThanKnown(const Opset &opset);
-int64_t newestKnownIrVersion();
 
 /// Whether equal operands give equal results, with no other effect. `isCustomPure` speaks for unknown operators.
 bool isPure(const Node &node, function_ref<bool(const Node &)> isCustomPure);

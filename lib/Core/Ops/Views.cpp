@@ -39,6 +39,13 @@ bool readBound(const Node &clip, StringRef attribute, size_t operand, std::optio
 
 Integers allAxes(int64_t count) { return llvm::to_vector(llvm::seq(std::max<int64_t>(count, 0))); }
 
+Integers inversePermutation(ArrayRef<int64_t> perm) {
+  Integers result(perm.size());
+  for (auto [position, axis] : llvm::enumerate(perm))
+    result[axis] = static_cast<int64_t>(position);
+  return result;
+}
+
 std::optional<int64_t> normalizeAxis(int64_t axis, int64_t rank) {
   if (rank < 0 || axis < -rank || axis >= rank)
     return std::nullopt;

@@ -1,6 +1,9 @@
 #include "onnxopt/Pass/Pass.h"
 
 #include <llvm/Support/FormatVariadic.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Format.h>
+#include <llvm/Support/JSON.h>
 
 namespace onnxopt {
 namespace {
@@ -17,6 +20,32 @@ Error expected(const Setting &setting, const Twine &what) {
 OptionBase::OptionBase(Pass &pass, StringRef name, StringRef help) : key(name.str()), description(help.str()) {
   pass.declared.push_back(this);
 }
+
+Error OptionBase::require() const {
+  return place.empty() ? fail("the option " + quote(key) + " is needed", key + ": " + description) : Error::success();
+}
+
+std::string Choice::describeType() const { return llvm::join(words, " | "); }
+
+std::string Choice::schema() const {
+  return llvm::formatv("{0}", llvm::json::Value(llvm::json::Object{{"enum", words}}));
+}
+
+Error Choice::parse(const Setting &setting) {
+  const auto found = llvm::find(words, setting.text);
+  if (found == words.end())
+    return expected(setting, "one of " + llvm::join(words, ", "));
+  chosen = found - words.begin();
+  return Error::success();
+}
+
+Expected<Path> OptionType<Path>::parse(const Setting &setting) {
+  if (setting.text.empty())
+    return expected(setting, "a path");
+  return Path{setting.path(), setting.location};
+}
+
+std::string OptionType<Path>::print(const Path &value) { return value.text; }
 
 Error OptionBase::set(const Setting &setting) {
   place = setting.location;
@@ -60,7 +89,7 @@ Expected<Name> OptionType<Name>::parse(const Setting &setting) {
 
 std::string OptionType<bool>::print(const bool &value) { return value ? "true" : "false"; }
 std::string OptionType<int64_t>::print(const int64_t &value) { return std::to_string(value); }
-std::string OptionType<double>::print(const double &value) { return llvm::formatv("{0:e}", value); }
+std::string OptionType<double>::print(const double &value) { return llvm::formatv("{0}", llvm::format("%g", value)); }
 std::string OptionType<std::string>::print(const std::string &value) { return value; }
 std::string OptionType<Name>::print(const Name &value) { return value.text; }
 

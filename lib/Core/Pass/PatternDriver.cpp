@@ -1,6 +1,7 @@
 #include "onnxopt/Pass/Pattern.h"
 
 #include "Pass/Session.h"
+#include "onnxopt/Ops/Specification.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
@@ -42,7 +43,7 @@ private:
   }
 
   ArrayRef<const Pattern *> patternsFor(const Node &node) {
-    if (node.domain().empty() && standardOp(node).empty())
+    if (node.domain().empty() && standardOp(node).empty() && isOnnxOperator(node.opType()))
       return {};
     auto [entry, isNew] = index.try_emplace(node.qualifiedOpType());
     if (isNew)
@@ -62,7 +63,7 @@ private:
     for (const Pattern *pattern : patternsFor(node)) {
       const bool applied = session.rewrite(pattern->name(), &node, [&](Rewriter &rewriter) {
         Outcome outcome = pattern->apply(node, rewriter);
-        const int64_t growth = outcome.applied() ? rewriter.byteGrowth() : 0;
+        const int64_t growth = outcome.applied() && !pattern->mayGrow() ? rewriter.byteGrowth() : 0;
         const bool tooLarge =
             growth > 0 && growth > std::min(std::max(maxGrowth, session.bytesSaved() / 64), session.roomToGrow());
         return tooLarge ? rewriter.decline("the model would grow by " + Twine(growth) + " bytes") : outcome;

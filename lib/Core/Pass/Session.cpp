@@ -69,6 +69,7 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
       analysis.reset();
     journal->rollBack();
     const std::string &reason = outcome.applied() ? journal->refusal : outcome.reason();
+    lastRefusal = reason;
     if (anchor && !reason.empty())
       addRemark(name, *anchor, reason);
     else if (outcome.applied() && journal->edits.changedInterface && !reason.empty())
@@ -87,6 +88,12 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
   else if (analysis)
     analysis->update(edits);
   return true;
+}
+
+Error Session::rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> body) {
+  lastRefusal.clear();
+  rewrite(name, nullptr, body);
+  return lastRefusal.empty() ? Error::success() : fail(lastRefusal);
 }
 
 Shapes &Session::shapes() {

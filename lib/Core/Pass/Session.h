@@ -31,6 +31,7 @@ public:
   void flushRemarks();
 
   bool rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) override;
+  Error rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> body) override;
   Model &model() const override { return subject; }
   const Registry &registry() const override { return known; }
   Shapes &shapes() override;
@@ -59,7 +60,7 @@ private:
   StringRef passName;
   std::unique_ptr<Journal> journal;
   std::unique_ptr<ShapeAnalysis> analysis;
-  std::string fault;
+  std::string fault, lastRefusal;
   bool rewriting = false, faulty = false;
   uint64_t applied = 0;
   std::map<std::string, uint64_t, std::less<>> counts;

@@ -3,6 +3,8 @@
 #include "Pass/Session.h"
 #include "Pipeline/Plan.h"
 #include "Support/OutputFile.h"
+#include "Pipeline/Yaml.h"
+#include "onnxopt/Ops/Specification.h"
 
 namespace onnxopt {
 namespace {
@@ -41,7 +43,7 @@ Error applyKeep(Model &model, ArrayRef<std::string> requests, const DiagnosticHa
 }
 
 void warnOfNewerVersions(const Model &model, const DiagnosticHandler &diagnose) {
-  if (model.irVersion() > newestKnownIrVersion())
+  if (model.irVersion() > newestIrVersion())
     diagnose({Severity::Warning, "",
               "IR version " + std::to_string(model.irVersion()) +
                   " is newer than this onnx-opt; what it does not know passes through unchanged"});
@@ -51,6 +53,20 @@ void warnOfNewerVersions(const Model &model, const DiagnosticHandler &diagnose) 
                 "opset " + std::to_string(opset.version) + " of " +
                     quote(opset.domain.empty() ? "ai.onnx" : opset.domain) +
                     " is newer than this onnx-opt; its operators are left alone"});
+}
+
+Numerics worstOf(ArrayRef<Step> steps) {
+  Numerics worst = Numerics::Exact;
+  for (const Step &step : steps)
+    worst = std::max(worst, step.pass ? step.entry->info.numerics : worstOf(step.group));
+  return worst;
+}
+
+std::string listOf(ArrayRef<Step> steps, const std::string &indent) {
+  std::string text = indent + (steps.empty() ? "passes: []\n" : "passes:\n");
+  for (const Step &step : steps)
+    text += indent + "  - " + (step.pass ? step.yaml + "\n" : "repeat:\n" + indent + "      max: " + std::to_string(step.maxRounds) + "\n" + listOf(step.group, indent + "      "));
+  return text;
 }
 
 struct Runner {
@@ -107,6 +123,17 @@ struct Runner {
 } // namespace
 
 bool Pipeline::empty() const { return plan->steps.empty(); }
+
+Numerics Pipeline::numerics() const { return worstOf(plan->steps); }
+
+std::string Pipeline::toYaml() const {
+  std::vector<std::string> skipped;
+  for (const StringRef name : plan->skipped.keys())
+    if (!plan->registry->findPass(name))
+      skipped.push_back(name.str());
+  llvm::sort(skipped);
+  return "version: 1\n" + yamlEntry("plugins", plan->registry->pluginPaths()) + yamlEntry("skip", skipped) + listOf(plan->steps, "");
+}
 
 Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const {
   if (Error error = applyKeep(model, options.keep, options.diagnose))

@@ -11,13 +11,12 @@
 namespace onnxopt {
 
 namespace fs = llvm::sys::fs;
-namespace path = llvm::sys::path;
 using Kind = Setting::Kind;
 
 namespace {
 
 constexpr int64_t formatVersion = 1, defaultRounds = 16;
-constexpr size_t maxSteps = 10000, maxIncludeDepth = 32, maxFileBytes = 16 << 20;
+constexpr size_t maxSteps = 10000, maxIncludeDepth = 32;
 
 /// A step as written.
 struct Draft {
@@ -31,27 +30,6 @@ struct Override {
   bool used = false;
 };
 
-Error checkKeys(const Setting &map, ArrayRef<std::string> allowed, const Twine &what, const Twine &owner = "") {
-  for (const Setting &key : map.keys)
-    if (!llvm::is_contained(allowed, key.text))
-      return key.error("unknown " + what + " " + quote(key.text) + owner + didYouMean(key.text, allowed),
-                       allowed.empty() ? "there are none" : "the choices are " + llvm::join(allowed, ", "));
-  return Error::success();
-}
-
-const Setting *lookUp(const Setting &map, StringRef key) {
-  for (auto [name, value] : llvm::zip(map.keys, map.items))
-    if (name.text == key)
-      return &value;
-  return nullptr;
-}
-
-std::string resolvedIn(StringRef folder, StringRef file) {
-  llvm::SmallString<128> full(path::is_absolute(file) ? "" : folder);
-  path::append(full, file);
-  return full.str().str();
-}
-
 } // namespace
 
 struct PipelineBuilder::State {
@@ -63,27 +41,27 @@ struct PipelineBuilder::State {
   Error readStep(const Setting &name, const Setting &options, std::vector<Draft> &into);
   Error resolve(ArrayRef<Draft> written, std::vector<Step> &into);
   Setting withOverrides(const Draft &draft);
-  Error resolvePass(const Draft &draft, const Setting &options, Step &step) const;
+  Error resolvePass(const Draft &draft, const Setting &options, Step &step);
   Error resolveRepeat(const Draft &draft, const Setting &options, Step &step);
   std::vector<std::string> passNames() const;
 
   Registry &registry;
   std::vector<Draft> drafts;
   std::vector<Override> overrides;
-  std::vector<std::string> skipped;
+  std::map<std::string, std::string> skipped; ///< With their places.
   std::vector<std::string> including;
-  /// That of the file being read; nothing inside a preset, which can include only presets.
-  std::optional<std::string> folder = "";
+  bool inPreset = false; ///< A preset can include only presets.
+  std::vector<std::string> rewriteNames;
   size_t numSteps = 0;
 };
 
 Error PipelineBuilder::State::readPipeline(const Setting &name, std::vector<Draft> &into) {
-  const std::string file = resolvedIn(folder.value_or(""), name.text);
+  const std::string file = name.path();
   StringRef stem = name.text;
   stem.consume_back(".yaml");
   const std::optional<StringRef> preset = registry.findPreset(stem);
   llvm::SmallString<128> real;
-  bool isFile = folder && fs::exists(file) && !fs::is_directory(file) && !(preset && stem == name.text);
+  bool isFile = !inPreset && fs::exists(file) && !fs::is_directory(file) && !(preset && stem == name.text);
   if (isFile && fs::real_path(file, real))
     real = file;
   // A shrink.yaml of the user's may build on the preset of that name.
@@ -98,21 +76,10 @@ Error PipelineBuilder::State::readPipeline(const Setting &name, std::vector<Draf
   if (including.size() >= maxIncludeDepth)
     return name.error("includes nest more than " + Twine(maxIncludeDepth) + " deep");
 
-  std::string bytes = preset.value_or("").str();
-  if (isFile) {
-    fs::file_status status;
-    if (!fs::status(file, status) &&
-        (status.getSize() > maxFileBytes || status.type() == fs::file_type::character_file))
-      return failAt(file, "this is not a pipeline file of at most 16 MiB");
-    auto buffer = llvm::MemoryBuffer::getFileAsStream(file);
-    if (!buffer)
-      return failAt(file, "cannot read: " + buffer.getError().message());
-    bytes = (*buffer)->getBuffer().str();
-  }
-  auto document = parseYaml(bytes, isFile ? file : identity);
+  auto document = isFile ? name.readFile() : parseYaml(*preset, identity);
   if (!document)
     return document.takeError();
-  const llvm::SaveAndRestore inFolder(folder, isFile ? std::optional(path::parent_path(file).str()) : std::nullopt);
+  const llvm::SaveAndRestore within(inPreset, !isFile);
   including.push_back(identity);
   Error error = readDocument(*document, into);
   including.pop_back();
@@ -123,21 +90,28 @@ Error PipelineBuilder::State::readDocument(const Setting &document, std::vector<
   if (document.kind != Kind::Map)
     return document.error("a pipeline is a map with the key 'passes'",
                           "for example: passes: [cse, dead-node-elim]");
-  if (const Setting *version = lookUp(document, "version");
+  if (const Setting *version = document.find("version");
       version && version->text != std::to_string(formatVersion))
     return version->error("this onnx-opt reads pipelines of version " + Twine(formatVersion) + ", not " +
                           quote(version->text));
-  if (Error error = checkKeys(document, {"version", "description", "plugins", "passes"}, "key"))
+  if (Error error = document.checkKeys({"version", "description", "plugins", "skip", "passes"}, "key"))
     return error;
-  if (const Setting *plugins = lookUp(document, "plugins"); plugins && plugins->kind != Kind::Null) {
-    auto files = OptionType<std::vector<Name>>::parse(*plugins);
+  if (const Setting *plugins = document.find("plugins"); plugins && plugins->kind != Kind::Null) {
+    auto files = OptionType<std::vector<Path>>::parse(*plugins);
     if (!files)
       return files.takeError();
-    for (const Name &file : *files)
-      if (Error error = registry.loadPlugin(resolvedIn(folder.value_or(""), file.text)))
+    for (const Path &file : *files)
+      if (Error error = registry.loadPlugin(file.text))
         return inContext(std::move(error), file.location);
   }
-  const Setting *passes = lookUp(document, "passes");
+  if (const Setting *skip = document.find("skip"); skip && skip->kind != Kind::Null) {
+    auto names = OptionType<std::vector<Name>>::parse(*skip);
+    if (!names)
+      return names.takeError();
+    for (const Name &name : *names)
+      skipped.insert({name.text, name.location});
+  }
+  const Setting *passes = document.find("passes");
   return passes ? readSteps(*passes, into) : document.error("the pipeline has no 'passes'");
 }
 
@@ -165,9 +139,9 @@ Error PipelineBuilder::State::readStep(const Setting &name, const Setting &optio
   Draft &draft = into.emplace_back(Draft{name, options, {}});
   if (name.text != "repeat")
     return Error::success();
-  if (Error error = checkKeys(options, {"max", "passes"}, "option", " of 'repeat'"))
+  if (Error error = options.checkKeys({"max", "passes"}, "option", " of 'repeat'"))
     return error;
-  const Setting *passes = lookUp(options, "passes");
+  const Setting *passes = options.find("passes");
   return passes ? readSteps(*passes, draft.group) : name.error("'repeat' needs 'passes'");
 }
 
@@ -181,16 +155,20 @@ std::vector<std::string> PipelineBuilder::State::passNames() const {
 /// Later entries win.
 Setting PipelineBuilder::State::withOverrides(const Draft &draft) {
   Setting options = draft.options;
+  const Registry::PassEntry *entry = registry.findPass(draft.name.text);
+  if (entry && entry->info.mainOption && options.kind != Kind::Map && options.kind != Kind::Null)
+    options = {Kind::Map, "", {draft.options}, {{Kind::Scalar, entry->info.mainOption, {}, {}, options.location}}, options.location};
   for (Override &override : overrides)
     if (override.pass == draft.name.text) {
       override.used = true;
+      options.kind = options.kind == Kind::Null ? Kind::Map : options.kind;
       options.keys.push_back(override.option);
       options.items.push_back(override.value);
     }
   return options;
 }
 
-Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &options, Step &step) const {
+Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &options, Step &step) {
   const std::string &name = draft.name.text;
   step.entry = registry.findPass(name);
   if (!step.entry) {
@@ -202,21 +180,24 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &opt
   if (options.kind != Kind::Map && options.kind != Kind::Null)
     return options.error("the options of " + quote(name) + " are a map, such as {option: value}");
   step.pass = step.entry->create();
-  step.yaml = toYaml({Kind::Map, "", {options}, {draft.name}, ""});
   const auto known =
       llvm::map_to_vector(step.pass->options(), [](OptionBase *option) { return option->name().str(); });
-  if (Error error = checkKeys(options, known, "option", " of " + quote(name)))
+  if (Error error = options.checkKeys(known, "option", " of " + quote(name)))
     return error;
   for (auto [key, value] : llvm::zip(options.keys, options.items))
     if (Error error = step.pass->options()[llvm::find(known, key.text) - known.begin()]->set(value))
       return inContext(std::move(error), key.location, name + "." + key.text + ": ");
-  if (llvm::is_contained(skipped, name))
+  if (skipped.contains(name))
     return Error::success();
-  return inContext(step.pass->validate(registry), draft.name.location, name + ": ");
+  step.yaml = toYaml(options.keys.empty() ? draft.name : Setting{Kind::Map, "", {options}, {draft.name}, ""});
+  if (Error error = step.pass->validate(registry))
+    return inContext(std::move(error), draft.name.location, name + ": ");
+  llvm::append_range(rewriteNames, step.pass->rewriteNames());
+  return Error::success();
 }
 
 Error PipelineBuilder::State::resolveRepeat(const Draft &draft, const Setting &options, Step &step) {
-  if (Error error = checkKeys(options, {"max", "passes"}, "option", " of 'repeat'"))
+  if (Error error = options.checkKeys({"max", "passes"}, "option", " of 'repeat'"))
     return error;
   step.maxRounds = defaultRounds;
   for (auto [key, value] : llvm::zip(options.keys, options.items))
@@ -232,7 +213,7 @@ Error PipelineBuilder::State::resolve(ArrayRef<Draft> written, std::vector<Step>
     if (Error error =
             draft.name.text == "repeat" ? resolveRepeat(draft, options, step) : resolvePass(draft, options, step))
       return error;
-    if (!llvm::is_contained(skipped, draft.name.text))
+    if (!skipped.contains(draft.name.text))
       into.push_back(std::move(step));
   }
   return Error::success();
@@ -266,7 +247,7 @@ Error PipelineBuilder::set(StringRef assignment) {
   return Error::success();
 }
 
-void PipelineBuilder::skip(StringRef name) { state->skipped.push_back(name.str()); }
+void PipelineBuilder::skip(StringRef name) { state->skipped.emplace(name, "--skip"); }
 
 Expected<Pipeline> PipelineBuilder::build() {
   auto plan = std::make_shared<Pipeline::Plan>();
@@ -282,9 +263,10 @@ Expected<Pipeline> PipelineBuilder::build() {
   for (const std::string &set : state->skipped.empty() ? std::vector<std::string>() : state->registry.patternSets())
     for (const Pattern &pattern : state->registry.findPatterns(set))
       names.push_back(pattern.name().str());
-  for (const std::string &name : state->skipped) {
+  llvm::append_range(names, state->rewriteNames);
+  for (const auto &[name, place] : state->skipped) {
     if (!llvm::is_contained(names, name))
-      return failAt("--skip", "unknown pass or pattern " + quote(name) + didYouMean(name, names));
+      return failAt(place, "unknown pass or pattern " + quote(name) + didYouMean(name, names));
     plan->skipped.insert(name);
   }
   return Pipeline(std::move(plan));

@@ -5,6 +5,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <sstream>
+#include <filesystem>
 
 namespace onnxopt {
 namespace {
@@ -29,6 +30,12 @@ struct Converter {
     if (node.IsScalar()) {
       setting.kind = Setting::Kind::Scalar;
       setting.text = node.Scalar();
+      setting.folder = folder;
+      setting.isQuoted = node.Tag() == "!";
+      if (const StringRef rest = bytes.substr(node.Mark().pos); rest.starts_with("|")) {
+        const StringRef first = rest.split('\n').second;
+        setting.location = (source + ":" + Twine(node.Mark().line + 2) + ":" + Twine(first.size() - first.ltrim(' ').size() + 1)).str();
+      }
     } else if (node.IsSequence()) {
       setting.kind = Setting::Kind::List;
       for (const YAML::Node &item : node)
@@ -50,7 +57,7 @@ struct Converter {
     return setting;
   }
 
-  StringRef source;
+  StringRef bytes, source, folder;
   int skippedColumns;
   int count = 0;
 };
@@ -90,29 +97,38 @@ StringRef likelyCause(StringRef bytes) {
   return bytes.contains("```") ? "remove the ``` lines" : "";
 }
 
-YAML::Node toNode(const Setting &setting) {
-  if (setting.kind == Setting::Kind::Scalar)
-    return YAML::Node(setting.text);
-  YAML::Node node(setting.kind == Setting::Kind::List ? YAML::NodeType::Sequence : YAML::NodeType::Null);
-  for (size_t i = 0; i < setting.items.size(); ++i)
-    if (setting.keys.empty())
-      node.push_back(toNode(setting.items[i]));
-    else
-      node[setting.keys[i].text] = toNode(setting.items[i]);
-  return setting.kind == Setting::Kind::Map && setting.keys.empty() ? YAML::Node(YAML::NodeType::Map) : node;
+void emit(const Setting &setting, YAML::Emitter &out) {
+  using enum Setting::Kind;
+  if (setting.kind == Null) {
+    out << YAML::Null;
+  } else if (setting.kind == Scalar) {
+    out << (setting.isQuoted ? YAML::DoubleQuoted : YAML::Auto)
+        << (setting.isPath ? std::filesystem::absolute(setting.path()).string() : setting.text);
+  } else {
+    out << YAML::Flow << (setting.kind == List ? YAML::BeginSeq : YAML::BeginMap);
+    for (auto [index, item] : llvm::enumerate(setting.items)) {
+      if (setting.kind == Map) {
+        const std::string &key = setting.keys[index].text;
+        if (llvm::any_of(ArrayRef(setting.keys).drop_front(index + 1), [&](const Setting &k) { return k.text == key; }))
+          continue;
+        out << key;
+      }
+      emit(item, out);
+    }
+    out << (setting.kind == List ? YAML::EndSeq : YAML::EndMap);
+  }
 }
 
 } // namespace
 
 std::string toYaml(const Setting &setting) {
   YAML::Emitter out;
-  out.SetMapFormat(YAML::Flow);
-  out.SetSeqFormat(YAML::Flow);
-  return (out << toNode(setting)).c_str();
+  emit(setting, out);
+  return out.c_str();
 }
 
-Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns) {
-  Converter converter{source, skippedColumns};
+Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns, StringRef folder) {
+  Converter converter{bytes.starts_with("\xEF\xBB\xBF") ? bytes.drop_front(3) : bytes, source, folder, skippedColumns};
   try {
     std::istringstream stream(bytes.str());
     YAML::Parser parser(stream);
@@ -122,6 +138,14 @@ Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumn
   } catch (const YAML::Exception &exception) {
     return failAt(converter.locate(exception.mark), exception.msg, likelyCause(bytes));
   }
+}
+
+std::string yamlEntry(StringRef key, ArrayRef<std::string> words) {
+  Setting list;
+  list.kind = Setting::Kind::List;
+  for (const std::string &word : words)
+    list.items.push_back({Setting::Kind::Scalar, word, {}, {}, ""});
+  return words.empty() ? "" : (key + ": " + toYaml(list) + "\n").str();
 }
 
 } // namespace onnxopt

@@ -6,9 +6,12 @@
 namespace onnxopt {
 
 /// Parses one document. Locations are "source:line:column"; the first `skippedColumns` are not the user's.
-Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns = 0);
+Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns = 0, StringRef folder = "");
 
 /// On one line. Of a key that is given twice, the last stands.
 std::string toYaml(const Setting &setting);
+
+/// The line "KEY: [WORD, ...]", or nothing if there are no words.
+std::string yamlEntry(StringRef key, ArrayRef<std::string> words);
 
 } // namespace onnxopt

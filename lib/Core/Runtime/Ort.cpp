@@ -1,17 +1,18 @@
 #include "Runtime/Ort.h"
+#include "IR/Impl.h"
+#include "Support/Process.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/DynamicLibrary.h>
 
 #include <cstring>
+#include <deque>
 
 namespace onnxopt::ort {
 
 Expected<Ort::Env &> environment() {
   static std::string problem;
   static Ort::Env *const env = []() -> Ort::Env * {
-    auto library = llvm::sys::DynamicLibrary::getLibrary(ONNXOPT_RUNTIME_LIBRARY, &problem);
-    void *entry = library.isValid() ? library.getAddressOfSymbol("OrtGetApiBase") : nullptr;
+    void *entry = findSymbol("libonnxruntime.so.1", "OrtGetApiBase", problem);
     const OrtApi *api =
         entry ? reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(ORT_API_VERSION) : nullptr;
     if (!api)
@@ -67,6 +68,30 @@ Tensor toTensor(const Ort::Value &value) {
   return Tensor::build(type, info.GetShape(), [&](llvm::MutableArrayRef<char> bytes) {
     std::copy_n(static_cast<const char *>(value.GetTensorRawData()), bytes.size(), bytes.data());
   });
+}
+
+Error save(const Model &model, StringRef path) {
+  // What a newer IR adds, the runtime refuses by itself if the model uses it.
+  const int64_t irVersion = std::exchange(impl(model).irVersion, std::min(model.irVersion(), maxIrVersion));
+  Error error = saveModel(model, path).takeError();
+  impl(model).irVersion = irVersion;
+  return error;
+}
+
+std::vector<Ort::Value> run(Ort::Session &session, const Feed &feed) {
+  std::deque<Operand> lenders;
+  std::vector<Ort::Value> inputs;
+  std::vector<const char *> inputNames, outputNames;
+  for (const auto &[name, tensor] : feed) {
+    inputNames.push_back(name.c_str());
+    inputs.push_back(lenders.emplace_back(tensor).lend());
+  }
+  const std::vector<std::string> names = session.GetOutputNames();
+  outputNames.reserve(names.size());
+  for (const std::string &name : names)
+    outputNames.push_back(name.c_str());
+  return session.Run(Ort::RunOptions(), inputNames.data(), inputs.data(), inputs.size(), outputNames.data(),
+                     outputNames.size());
 }
 
 } // namespace onnxopt::ort

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnxopt/IR/Tensor.h"
+#include "onnxopt/IO/ModelIO.h"
 
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
@@ -29,5 +30,10 @@ private:
 
 /// Throws for what is not a tensor of whole bytes or strings.
 Tensor toTensor(const Ort::Value &value);
+
+/// Writes a model in a form that the runtime takes.
+Error save(const Model &model, StringRef path);
+/// Gives all outputs, in order.
+std::vector<Ort::Value> run(Ort::Session &session, const Feed &feed);
 
 } // namespace onnxopt::ort

@@ -27,19 +27,8 @@ void flatten(const Ort::Value &value, wire::Encoder &out) {
     flatten(value.GetValue(static_cast<int>(i), Ort::AllocatorWithDefaultOptions()), out);
 }
 
-wire::Encoder runOnce(Ort::Session &session, const Model &model, const Feed &feed) {
-  std::deque<ort::Operand> lenders;
-  std::vector<Ort::Value> inputs;
-  std::vector<const char *> inputNames, outputNames;
-  for (const auto &[name, tensor] : feed) {
-    inputNames.push_back(name.c_str());
-    inputs.push_back(lenders.emplace_back(tensor).lend());
-  }
-  std::deque<std::string> names;
-  for (const Value *output : model.graph().outputs())
-    outputNames.push_back(names.emplace_back(output->name()).c_str());
-  const std::vector<Ort::Value> outputs = session.Run(Ort::RunOptions(), inputNames.data(), inputs.data(),
-                                                      inputs.size(), outputNames.data(), outputNames.size());
+wire::Encoder runOnce(Ort::Session &session, const Feed &feed) {
+  const std::vector<Ort::Value> outputs = ort::run(session, feed);
   wire::Encoder out;
   out.message(Run, [&] {
     for (const Ort::Value &output : outputs)
@@ -48,7 +37,7 @@ wire::Encoder runOnce(Ort::Session &session, const Model &model, const Feed &fee
   return out;
 }
 
-void serve(const Model &model, const std::string &path, ArrayRef<Feed> feeds, RunSettings settings,
+void serve(const std::string &path, ArrayRef<Feed> feeds, RunSettings settings,
            llvm::raw_ostream &log) {
   auto record = [&](Record kind, StringRef text) {
     wire::Encoder out;
@@ -70,7 +59,7 @@ void serve(const Model &model, const std::string &path, ArrayRef<Feed> feeds, Ru
     for (const Feed &feed : feeds) {
       limitTime(settings.seconds);
       try {
-        runOnce(session, model, feed).writeTo(log);
+        runOnce(session, feed).writeTo(log);
         log.flush();
         if (--settings.enough == 0)
           return;
@@ -117,13 +106,8 @@ Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> fe
   if (!folder)
     return folder.takeError();
   const std::string path = (*folder)->file("model.onnx");
-  // What a newer IR adds, the runtime refuses by itself if the model uses it.
-  const int64_t irVersion = std::exchange(impl(model).irVersion, std::min(model.irVersion(), ort::maxIrVersion));
-  Error unsaved = saveModel(model, path).takeError();
-  impl(model).irVersion = irVersion;
-  if (unsaved)
-    return unsaved;
-
+  if (Error error = ort::save(model, path))
+    return error;
   std::vector<RunOutcome> outcomes;
   auto successes = [&]() -> size_t {
     return llvm::count_if(outcomes, [](const RunOutcome &run) { return run.failure.empty(); });
@@ -133,7 +117,7 @@ Expected<std::vector<RunOutcome>> runModel(const Model &model, ArrayRef<Feed> fe
     const std::string death = runInChild([&] {
       std::error_code ignored;
       llvm::raw_fd_ostream log(logPath, ignored);
-      serve(model, path, feeds.drop_front(outcomes.size()),
+      serve(path, feeds.drop_front(outcomes.size()),
             {settings.customOpLibraries, settings.enough - successes(), settings.seconds}, log);
     });
     auto log = Buffer::open(logPath);

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "onnxopt/IR/Model.h"
+#include "onnxopt/IO/ModelIO.h"
 
 #include <map>
 
 namespace onnxopt {
-
-using Feed = std::map<std::string, Tensor>;
 
 struct RunOutcome {
   /// For each output, its tensors: one, or those of a sequence or map.

@@ -1,6 +1,7 @@
 #include "Support/Buffer.h"
 
 #include <llvm/ADT/SmallString.h>
+#include <sys/syscall.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -14,6 +15,7 @@ namespace onnxopt {
 namespace {
 
 constexpr size_t spillThreshold = 256 << 10;
+constexpr int maxKeptDescriptor = 128;
 /// Below this, a system call costs more than the pages that it concerns.
 constexpr size_t adviceThreshold = 32 << 10;
 /// MADV_POPULATE_READ, which older headers lack. Kernels before 5.14 refuse it, to no harm.
@@ -51,10 +53,14 @@ Expected<std::shared_ptr<Buffer>> Buffer::open(StringRef path) {
     return fail(std::strerror(errno));
   void *address = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
   const int cause = errno;
-  ::close(fd);
+  auto buffer = std::make_shared<Buffer>();
+  // A model may have a file for each tensor, and a process only so many descriptors.
+  if (fd < maxKeptDescriptor)
+    buffer->descriptor = fd;
+  else
+    ::close(fd);
   if (address == MAP_FAILED)
     return fail(std::strerror(cause));
-  auto buffer = std::make_shared<Buffer>();
   buffer->contents = StringRef(static_cast<char *>(address), status.st_size);
   buffer->mapped = true;
   return buffer;
@@ -68,18 +74,31 @@ std::shared_ptr<Buffer> Buffer::own(std::string bytes) {
 }
 
 std::shared_ptr<Buffer> Buffer::build(size_t size, function_ref<void(llvm::MutableArrayRef<char>)> fill) {
+  return build(size, [&](llvm::MutableArrayRef<char> bytes, function_ref<void()>) { fill(bytes); });
+}
+
+std::shared_ptr<Buffer> Buffer::build(size_t size, function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()>)> fill) {
   char *scratch = size >= spillThreshold ? mapScratchFile(size) : nullptr;
   auto buffer = own(std::string(scratch ? 0 : size, '\0'));
   if (scratch) {
     buffer->contents = StringRef(scratch, size);
     buffer->mapped = true;
   }
-  fill({scratch ? scratch : buffer->owned.data(), size});
+  fill({scratch ? scratch : buffer->owned.data(), size}, [&] { buffer->release(buffer->contents); });
   buffer->release(buffer->contents);
   return buffer;
 }
 
+size_t Buffer::copyTo(int file, StringRef part) const {
+  if (descriptor < 0 || part.size() < adviceThreshold)
+    return 0;
+  loff_t offset = part.data() - contents.data();
+  return std::max(::syscall(SYS_copy_file_range, descriptor, &offset, file, nullptr, part.size(), 0), 0L);
+}
+
 Buffer::~Buffer() {
+  if (descriptor >= 0)
+    ::close(descriptor);
   if (mapped)
     ::munmap(const_cast<char *>(contents.data()), contents.size());
 }

@@ -14,6 +14,8 @@ public:
   static std::shared_ptr<Buffer> own(std::string bytes);
   /// `size` bytes that `fill` writes. Large ones live in an unnamed temporary file, not on the heap.
   static std::shared_ptr<Buffer> build(size_t size, function_ref<void(llvm::MutableArrayRef<char>)> fill);
+  /// The same, where `fill` may call `release` to give back the memory of what it has written so far.
+  static std::shared_ptr<Buffer> build(size_t size, function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()> release)> fill);
 
   Buffer() = default;
   Buffer(const Buffer &) = delete;
@@ -26,12 +28,16 @@ public:
   /// Gives back the memory behind a part of `bytes()`. It stays readable.
   void release(StringRef part) const;
 
+  /// Has the kernel append a part of `bytes()` to a file. Returns how much it did, which may be nothing.
+  size_t copyTo(int file, StringRef part) const;
+
 private:
   void advise(StringRef part, int advice) const;
 
   StringRef contents;
   std::string owned;
   bool mapped = false;
+  int descriptor = -1;
 };
 
 } // namespace onnxopt

@@ -20,12 +20,11 @@ struct Failure : llvm::ErrorInfo<Failure> {
 
 char Failure::ID;
 
-Failure unpack(Error error) {
-  Failure result("", "", "");
+/// Errors that were joined come one by one.
+void forEachFailure(Error error, function_ref<void(const Failure &)> visit) {
   llvm::handleAllErrors(
-      std::move(error), [&](const Failure &failure) { result = failure; },
-      [&](const llvm::ErrorInfoBase &other) { result.text = other.message(); });
-  return result;
+      std::move(error), [&](const Failure &failure) { visit(failure); },
+      [&](const llvm::ErrorInfoBase &other) { visit(Failure("", other.message(), "")); });
 }
 
 } // namespace
@@ -37,19 +36,19 @@ Error failAt(StringRef location, const Twine &message, const Twine &note) {
 }
 
 Error inContext(Error error, StringRef location, const Twine &prefix) {
-  if (!error)
-    return Error::success();
-  Failure failure = unpack(std::move(error));
-  return failAt(failure.location.empty() ? location : failure.location, prefix + failure.text, failure.note);
+  Error result = Error::success();
+  forEachFailure(std::move(error), [&](const Failure &failure) {
+    result = llvm::joinErrors(std::move(result), failAt(failure.location.empty() ? location : failure.location, prefix + failure.text, failure.note));
+  });
+  return result;
 }
 
 void report(Error error, const DiagnosticHandler &handler) {
-  if (!error)
-    return;
-  Failure failure = unpack(std::move(error));
-  handler({Severity::Error, failure.location, failure.text});
-  if (!failure.note.empty())
-    handler({Severity::Note, failure.location, failure.note});
+  forEachFailure(std::move(error), [&](const Failure &failure) {
+    handler({Severity::Error, failure.location, failure.text});
+    if (!failure.note.empty())
+      handler({Severity::Note, failure.location, failure.note});
+  });
 }
 
 std::string quote(StringRef name) { return ("'" + name + "'").str(); }

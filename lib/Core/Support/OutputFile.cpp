@@ -23,7 +23,7 @@ Expected<std::unique_ptr<OutputFile>> OutputFile::create(StringRef path) {
   const bool exists = path != "-" && !fs::status(path, status);
   std::error_code cause;
   if (path == "-" || path == "/dev/stdout" || (exists && !fs::is_regular_file(status))) {
-    file->out = std::make_unique<llvm::raw_fd_ostream>(path, cause);
+    file->out = std::make_unique<FileStream>(path, cause);
     if (cause)
       return cannotWrite(path, cause);
     return file;
@@ -31,7 +31,7 @@ Expected<std::unique_ptr<OutputFile>> OutputFile::create(StringRef path) {
   llvm::SmallString<128> temporary(llvm::sys::path::parent_path(path));
   llvm::sys::path::append(temporary,
                           "onnx-opt-" + Twine::utohexstr(llvm::sys::Process::GetRandomNumber()) + ".tmp");
-  file->out = std::make_unique<llvm::raw_fd_ostream>(temporary, cause, fs::CD_CreateNew);
+  file->out = std::make_unique<FileStream>(temporary, cause, fs::CD_CreateNew);
   if (cause)
     return cannotWrite(path, cause);
   file->temporary = temporary.str();

@@ -2,12 +2,25 @@
 #pragma once
 
 #include "onnxopt/Support/Diagnostic.h"
+#include "Support/Buffer.h"
 
 #include <llvm/Support/raw_ostream.h>
 
 #include <memory>
 
 namespace onnxopt {
+
+class FileStream : public llvm::raw_fd_ostream {
+public:
+  using raw_fd_ostream::raw_fd_ostream;
+  /// Appends a part of `buffer` without reading it, as far as the kernel will. Returns how much that was.
+  size_t copy(const Buffer &buffer, StringRef part) {
+    flush();
+    const size_t copied = buffer.copyTo(get_fd(), part);
+    inc_pos(copied);
+    return copied;
+  }
+};
 
 /// Writes to a temporary neighbour of its path, which is removed on destruction or on a signal unless committed.
 /// Standard output ("-"), devices and pipes are written directly.
@@ -20,7 +33,7 @@ public:
   OutputFile &operator=(const OutputFile &) = delete;
   ~OutputFile();
 
-  llvm::raw_ostream &stream() { return *out; }
+  FileStream &stream() { return *out; }
   bool isDirect() const { return temporary.empty(); }
   const std::string &temporaryPath() const { return temporary; }
 
@@ -33,7 +46,7 @@ public:
 
 private:
   std::string path, temporary;
-  std::unique_ptr<llvm::raw_fd_ostream> out;
+  std::unique_ptr<FileStream> out;
 };
 
 /// The error for a failure to write `path`.

@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <dlfcn.h>
 
 namespace onnxopt {
 
@@ -32,6 +33,14 @@ std::string runInChild(function_ref<void()> work) {
 
 // glibc fills with the complement of the lowest byte, and takes 0 for "off".
 void poisonAllocations() { ::mallopt(M_PERTURB, 0x100); }
+
+void *findSymbol(const char *library, const char *symbol, std::string &problem) {
+  void *handle = ::dlopen(library, RTLD_LAZY | RTLD_LOCAL);
+  void *address = handle ? ::dlsym(handle, symbol) : nullptr;
+  if (!address)
+    problem = ::dlerror();
+  return address;
+}
 
 void limitTime(unsigned seconds) { ::alarm(seconds); }
 

@@ -1,4 +1,4 @@
-// Child processes and scratch folders.
+// Child processes, libraries and scratch folders.
 #pragma once
 
 #include "onnxopt/Support/Diagnostic.h"
@@ -16,6 +16,9 @@ constexpr const char *outOfTime = "ran out of time";
 void poisonAllocations();
 /// Ends this process unless it calls again within `seconds`. For children.
 void limitTime(unsigned seconds);
+
+/// Loads a library for good, by its name or path, and finds a symbol in it. Null, with a `problem`, on failure.
+void *findSymbol(const char *library, const char *symbol, std::string &problem);
 
 /// A temporary folder that is removed with all in it.
 class ScratchFolder {

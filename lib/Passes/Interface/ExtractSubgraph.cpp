@@ -32,21 +32,6 @@ Expected<Ports> findPorts(const std::vector<Name> &names, const ValueFinder &fin
   return ports;
 }
 
-/// Maps each value that the outputs need to the first output that needs it. The search ends at `inputs`.
-llvm::DenseMap<Value *, Value *> neededBy(const Ports &outputs, const Ports &inputs) {
-  llvm::DenseSet<Value *> boundary;
-  for (const Editor::Port &input : inputs)
-    boundary.insert(input.value);
-  llvm::DenseMap<Value *, Value *> needed;
-  for (const Editor::Port &output : outputs)
-    for (SmallVector<Value *> pending = {output.value}; !pending.empty();) {
-      Value *value = pending.pop_back_val();
-      if (needed.try_emplace(value, output.value).second && !boundary.contains(value) && value->producer())
-        value->producer()->forEachRead([&](Value &read) { pending.push_back(&read); });
-    }
-  return needed;
-}
-
 struct ExtractSubgraph : ModelPass {
   static constexpr PassInfo info{"extract-subgraph", "Cut out the piece between named values", Numerics::Exact,
                                  true};

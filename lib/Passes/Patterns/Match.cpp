@@ -101,13 +101,6 @@ Integers permuted(ArrayRef<int64_t> values, ArrayRef<int64_t> perm) {
   return llvm::map_to_vector(perm, [&](int64_t axis) { return values[axis]; });
 }
 
-Integers inverse(ArrayRef<int64_t> perm) {
-  Integers result(perm.size());
-  for (auto [position, axis] : llvm::enumerate(perm))
-    result[axis] = static_cast<int64_t>(position);
-  return result;
-}
-
 bool isIdentity(ArrayRef<int64_t> perm) { return llvm::is_sorted(perm); }
 
 std::optional<int64_t> axisOf(const Node &node, int64_t fallback, Rewriter &rewriter) {

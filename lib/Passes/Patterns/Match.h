@@ -36,7 +36,6 @@ Value *squaredValue(const Value *value, Rewriter &rewriter);
 bool endsActivation(const Node &node);
 
 Integers permuted(ArrayRef<int64_t> values, ArrayRef<int64_t> perm);
-Integers inverse(ArrayRef<int64_t> perm);
 bool isIdentity(ArrayRef<int64_t> perm);
 /// The attribute `axis`, counted from the front of the first operand.
 std::optional<int64_t> axisOf(const Node &node, int64_t fallback, Rewriter &rewriter);

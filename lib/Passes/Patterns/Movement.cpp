@@ -109,7 +109,7 @@ private:
       order[place] = index;
     const auto shape = llvm::map_to_vector(order, [&](int64_t index) { return lengthOf(groups[index]); });
     Value *value = buildReshape(rewriter, source, shape);
-    return value ? ops::Transpose::build(rewriter, value, inverse(order)) : nullptr;
+    return value ? ops::Transpose::build(rewriter, value, inversePermutation(order)) : nullptr;
   }
 
   /// For a chain that shuffles or repeats along one short axis other than the last, and leaves the rest in place.

@@ -28,6 +28,8 @@ StringRef objection(const Node &pool, const ops::Pad &pad, const ops::Window &wi
                : "the padding could be the maximum";
   if (pad.fill != 0 || (hadPads && pool.intAttribute("count_include_pad", 0) == 0))
     return "the padding is not zero, or only part of it counts";
+  if (pool.graph().opset() >= 19 && !llvm::all_equal(pads))
+    return "from opset 19 on, ONNX Runtime counts uneven padding wrongly";
   return "";
 }
 

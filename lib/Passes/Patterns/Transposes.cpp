@@ -73,7 +73,7 @@ public:
         for (const Use &use : result->uses()) {
           const auto transpose = use.user() ? ops::Transpose::match(*use.user()) : std::nullopt;
           leaves |= !transpose && !isInside(use);
-          growth -= transpose && transpose->perm(rank) == inverse(perm) ? 1 : 0;
+          growth -= transpose && transpose->perm(rank) == inversePermutation(perm) ? 1 : 0;
         }
         growth += leaves ? 1 : 0;
       }
@@ -155,7 +155,7 @@ private:
     if (known || rewriter.typeOf(value).numElements().is(1))
       return known ? known : value;
     Shape shape(rewriter.typeOf(value).shape());
-    const Integers missing = allAxes(rank - std::ssize(shape)), back = inverse(perm);
+    const Integers missing = allAxes(rank - std::ssize(shape)), back = inversePermutation(perm);
     shape.insert(shape.begin(), missing.size(), 1);
     const Tensor tensor = constantOf(value);
     if (!tensor)
@@ -183,8 +183,8 @@ private:
       return *ops::Slice::build(rewriter, operands[0], slice->ranges)->producer();
     }
     if (const auto pad = ops::Pad::match(node)) {
-      Integers pads = permuted(pad->writtenPads, inverse(perm));
-      pads.append(permuted(ArrayRef(pad->writtenPads).drop_front(rank), inverse(perm)));
+      Integers pads = permuted(pad->writtenPads, inversePermutation(perm));
+      pads.append(permuted(ArrayRef(pad->writtenPads).drop_front(rank), inversePermutation(perm)));
       if (node.attribute("pads"))
         return rewriter.recreate(node, operands, Attribute::ofInts("pads", pads));
       operands[1] = rewriter.int64s(pads);

@@ -1,8 +1,10 @@
 // Gives dims their sizes, then infers all shapes again.
 // `shapes` wins over `dims`, and that over `default`. A name that `shapes` gives a size in one input gets that size
-// in the others too. Constants in which an old size is baked are not changed; a contradiction is an error.
+// in the others too. A batch size that was frozen is traced through the graph, and constants in which it is baked are
+// repaired. For any other axis a contradiction is an error.
 #include "Builtins.h"
 #include "Shapes/Annotate.h"
+#include "Shapes/BatchTracer.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/StringExtras.h>
@@ -71,6 +73,8 @@ struct FixDims : ModelPass {
   Option<NameMap<Dim>> dims{*this, "dims", {}, "Sizes or new names for named dims, wherever they stand"};
   Option<std::optional<int64_t>> fallback{
       *this, "default", {}, "The size of every other unknown dim of the inputs"};
+
+  Option<bool> repair{*this, "repair", true, "Treat a frozen first axis that changes as a batch, and repair what depends on it"};
 
   /// The types that `shapes` gives.
   using Requests = llvm::MapVector<Value *, Type>;
@@ -165,6 +169,36 @@ struct FixDims : ModelPass {
     return rewriter.done();
   }
 
+  /// The frozen axes that become a batch: first ones, those named so, and those that change in the same way.
+  static Expected<BatchChange> batchChangeOf(const Requests &requests) {
+    BatchChange change;
+    for (const bool isSure : {true, false})
+      for (const auto &[value, type] : requests)
+        for (int64_t axis : allAxes(value->isInput() && !value->isInitializer() ? type.rank() : 0)) {
+          const Dim old = value->statedType().dim(axis), now = type.dim(axis);
+          if (!old.isConstant() || old.is(0) || provablyEqual(old, now) || change.axes.contains(value))
+            continue;
+          const bool isAlike = old.is(change.oldSize) && now.str() == change.newSize.str();
+          if (isSure ? axis != 0 && !now.name().starts_with_insensitive("batch") : !isAlike)
+            continue;
+          if (!change.axes.empty() && !isAlike)
+            return fail("the batch axes of " + quote(change.axes.front().first->name()) + " and " + quote(value->name()) + " change in different ways");
+          change.oldSize = old.lowerBound();
+          change.newSize = now;
+          change.axes[value] = axis;
+        }
+    return change;
+  }
+
+  Error repairBatch(const Requests &requests, PassContext &context) const {
+    auto change = batchChangeOf(requests);
+    Error error = !change ? change.takeError() : change->axes.empty() ? Error::success() : changeBatch(*change, context);
+    if (!error)
+      return error;
+    const std::string reason = llvm::toString(std::move(error));
+    return fail(reason, "if the axis is no batch, or no size is baked in, set the option repair to false");
+  }
+
   static Error stateInner(Value &value, const Type &wanted, PassContext &context) {
     const Type inferred = context.shapes().typeOf(&value);
     const Type type = isComplete(inferred) ? wanted.withElementType(inferred.elementType()) : wanted;
@@ -189,6 +223,8 @@ struct FixDims : ModelPass {
     auto requests = readShapes(model, bindings);
     if (!requests)
       return requests.takeError();
+    if (Error error = *repair ? repairBatch(*requests, context) : Error::success())
+      return error;
     context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) { return restate(rewriter, *requests, bindings); });
     for (auto &[value, type] : *requests)
       if (Error error = value->producer() ? stateInner(*value, type, context) : Error::success())

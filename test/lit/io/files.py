@@ -34,6 +34,19 @@ onnx_opt("é m.onnx", "-o", "whole.onnx")
 onnx_opt("whole.onnx", "-o", "whole.onnx")
 assert holds_weight("whole.onnx")
 
+# Several data files, aligned, with a threshold; and over themselves.
+parts = [numpy_helper.from_array(weight[:size], f"w{size}") for size in (10, 100, 3000, 3001, 9000)]
+onnx.save(model_of("g (float x) => (y) { y = Concat<axis = 0>(w10, w100, w3000, w3001, w9000) }", parts), "parts.onnx")
+for _ in range(2):
+    onnx_opt("parts.onnx", "-o", "parts.onnx", "--external-threshold=400", "--external-alignment=4K", "--external-max-size=16KiB")
+places = [[entry.value for entry in w.external_data][:2] for w in onnx.load("parts.onnx", load_external_data=False).graph.initializer]
+data = "parts.onnx.data"
+assert places == [[], [data, "0"], [data, "4096"], [f"{data}.1", "0"], [f"{data}.2", "0"]], places
+assert [w.raw_data for w in onnx.load("parts.onnx").graph.initializer] == [w.raw_data for w in parts]
+assert "expected a size" in onnx_opt("parts.onnx", "--external-max-size=big", status=1)
+for part in Path().glob("parts.*"):
+    part.unlink()
+
 # A failed write leaves both files, and no litter.
 for flag in ("always", "never"):
     run = subprocess.run(

@@ -1,7 +1,8 @@
-#include "Check/TensorFiles.h"
-
+// Tensors that the user supplies.
 #include "IO/TensorReader.h"
 #include "IO/Wire.h"
+#include "onnxopt/IO/ModelIO.h"
+#include "IR/TensorData.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Endian.h>
@@ -67,7 +68,7 @@ Expected<Feed> readNpz(StringRef path) {
 
 } // namespace
 
-Expected<Feed> readTensorFile(StringRef path) {
+Expected<Feed> loadTensors(StringRef path) {
   auto file = Buffer::open(path);
   if (!file)
     return inContext(file.takeError(), path, "cannot read: ");

@@ -1,0 +1,36 @@
+// What ONNX's own library can do for a pass: define an operator by others, convert it, and check a model.
+#pragma once
+
+#include "onnxopt/IR/Editor.h"
+
+namespace onnxopt {
+
+/// Nodes that can stand in for one node.
+class Expansion {
+public:
+  /// The body of the function by which ONNX defines the node's operator. `operands` has one type for each operand.
+  static Expected<Expansion> ofDefinition(const Node &node, ArrayRef<Type> operands);
+  /// What ONNX's version converter makes of a node without bodies in another opset of ONNX's own domain. It does not
+  /// know every change of meaning; the pass convert-opset does the rest.
+  static Expected<Expansion> inOpset(const Node &node, ArrayRef<Type> operands, int64_t opset);
+
+  /// Whether the node can stay as it is.
+  bool isSame() const { return !body; }
+  /// Makes the nodes, reading the operands of `node`. Returns one value for each of its results.
+  SmallVector<Value *> build(Editor &editor, const Node &node) const;
+
+private:
+  std::shared_ptr<const Model> body;
+};
+
+/// The newest opset of ONNX's own domain, and the newest IR version, that we know.
+int64_t newestOpset();
+int64_t newestIrVersion();
+/// Whether an opset of ONNX's own domain has the operator, and has not deprecated it.
+bool opsetDefines(int64_t opset, StringRef opType);
+/// Whether any opset has the operator.
+bool isOnnxOperator(StringRef opType);
+/// Runs ONNX's full checker and its strict shape inference, without reading large weights.
+Error checkSpecification(const Model &model);
+
+} // namespace onnxopt

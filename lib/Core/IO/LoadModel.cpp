@@ -1,0 +1,81 @@
+// Chooses the format of a model, and reads it.
+#include "IO/Binary.h"
+#include "IO/Text.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSwitch.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+
+namespace onnxopt {
+
+namespace fs = llvm::sys::fs;
+
+namespace {
+
+Expected<std::unique_ptr<Model>> read(std::shared_ptr<Buffer> source, Format format, StringRef path, StringRef shown, bool withoutExternalData = false) {
+  const StringRef bytes = source->bytes();
+  if (bytes.empty())
+    return fail("the file is empty");
+  if (bytes.starts_with("version https://git-lfs"))
+    return fail("this is a Git LFS pointer, not a model", "fetch the real file with 'git lfs pull'");
+  if (format == Format::Auto) {
+    auto isControl = [](char c) { return static_cast<uint8_t>(c) < ' ' && !llvm::isSpace(c); };
+    format = llvm::any_of(bytes.take_front(256), isControl) ? Format::Binary : Format::Text;
+  }
+  if (format != Format::Binary) {
+    auto binary = textToBinary(bytes, format, shown);
+    if (!binary)
+      return binary.takeError();
+    source = Buffer::own(std::move(*binary));
+  }
+  auto model = readBinary(source, path, withoutExternalData);
+  if (model) {
+    impl(**model).sourcePath = path.str();
+    impl(**model).sourceBytes += bytes.size();
+    for (const std::string &data : impl(**model).dataPaths)
+      if (uint64_t size = 0; !fs::file_size(data, size))
+        impl(**model).sourceBytes += size;
+  }
+  return model;
+}
+
+} // namespace
+
+Expected<std::unique_ptr<Model>> loadModel(StringRef path, const LoadOptions &options) {
+  const Format format = options.format == Format::Auto ? formatOf(path, Format::Auto) : options.format;
+  const StringRef shown = path == "-" ? "<stdin>" : path;
+  auto source = Buffer::open(path);
+  if (!source)
+    return inContext(source.takeError(), shown, "cannot read: ");
+  auto model =
+      read(*source, format, path == "-" ? "" : path, shown, options.withoutExternalData);
+  if (!model)
+    return inContext(model.takeError(), shown);
+  return model;
+}
+
+Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format) {
+  return read(Buffer::own(contents.str()), format, "", "<memory>");
+}
+
+Format formatOf(StringRef path, Format fallback) {
+  return llvm::StringSwitch<Format>(llvm::sys::path::extension(path).lower())
+      .Cases({".onnx", ".pb"}, Format::Binary)
+      .Cases({".onnxtxt", ".onnxtext"}, Format::Text)
+      .Cases({".textproto", ".txtpb", ".prototxt", ".pbtxt"}, Format::TextProto)
+      .Cases({".json", ".onnxjson"}, Format::Json)
+      .Default(fallback);
+}
+
+Expected<std::unique_ptr<Model>> parseNodes(StringRef text, StringRef location) {
+  auto binary = nodesToBinary(text, location);
+  auto model = binary ? readBinary(Buffer::own(std::move(*binary)), "") : binary.takeError();
+  if (!model)
+    return inContext(model.takeError(), location);
+  return model;
+}
+
+} // namespace onnxopt

@@ -1,0 +1,26 @@
+// Times two models in ONNX Runtime, in a process of their own.
+#pragma once
+
+#include "Runtime/RunModel.h"
+
+#include <array>
+
+namespace onnxopt {
+
+/// In seconds.
+struct Timing {
+  double load, median, low, high; ///< The last two are the quartiles.
+};
+
+struct BenchResult {
+  std::array<Timing, 2> timings;
+  int64_t pairs;
+  /// Whether the middle half of the pairs disagree on which is faster, or the medians are within 2%.
+  bool isWithinNoise;
+};
+
+/// Runs them in turn after a warm-up, with the runtime's own optimizations on, for about three seconds.
+Expected<BenchResult> benchModels(std::array<const Model *, 2> models, const std::array<Feed, 2> &feeds,
+                                  const RunSettings &settings, unsigned threads);
+
+} // namespace onnxopt

@@ -1,0 +1,83 @@
+// Rewrites operators that a target lacks: Flatten to Reshape, and any that ONNX defines as a function to its body.
+#include "Builtins.h"
+#include "Opsets/Lowering.h"
+#include "Patterns/Build.h"
+#include "Surgery/Selection.h"
+
+namespace onnxopt {
+namespace {
+
+Outcome lowerFlatten(Node &flatten, Rewriter &rewriter) {
+  Value *data = flatten.operand(0), *target = nullptr;
+  const Type from = rewriter.typeOf(data), to = rewriter.typeOf(flatten.result());
+  SmallVector<Attribute> attributes;
+  if (const auto numbers = to.hasRank() ? constantTarget(from, to.shape()) : std::nullopt) {
+    target = rewriter.int64s(*numbers);
+  } else {
+    const int64_t axis = flatten.intAttribute("axis", 1);
+    Value *shape = rewriter.create("Shape", data);
+    auto lengthOf = [&](int64_t start, int64_t end) {
+      return rewriter.create("ReduceProd", ops::Slice::build(rewriter, shape, {{0, start, end, 1}}));
+    };
+    target = rewriter.create("Concat", {axis == 0 ? rewriter.int64s(1) : lengthOf(0, axis), lengthOf(axis, INT32_MAX)},
+                             Attribute::ofInt("axis", 0));
+    if (rewriter.opset() >= 14)
+      attributes.push_back(Attribute::ofInt("allowzero", 1));
+  }
+  rewriter.replace(flatten, rewriter.create("Reshape", {data, target}, attributes));
+  return rewriter.done();
+}
+
+Outcome lower(Node &node, Rewriter &rewriter) {
+  rewriter.insertBefore(node);
+  if (isOp(node, "Flatten"))
+    return lowerFlatten(node, rewriter);
+  auto expansion = Expansion::ofDefinition(node, operandTypesOf(node, rewriter.shapes()));
+  if (!expansion)
+    return rewriter.decline(node.describe() + " cannot be lowered: " + llvm::toString(expansion.takeError()));
+  rewriter.replace(node, expansion->build(rewriter, node));
+  return rewriter.done();
+}
+
+struct LowerOps : ModelPass {
+  static constexpr PassInfo info{"lower-ops", "Spell operators out in simpler ones", Numerics::Rounding, false, "ops"};
+  Option<std::vector<Name>> types{*this, "ops", {}, "Flatten, or operators that ONNX defines as functions"};
+
+  Error validate(const Registry &) override { return types.require(); }
+
+  Error run(Model &model, PassContext &context) override {
+    const Selection selection(*types);
+    if (Error error = selection.checkOperators(model))
+      return error;
+    return lowerAll(context, info.name, [&](const Node &node) { return selection.contains(node.qualifiedOpType()); });
+  }
+};
+
+} // namespace
+
+SmallVector<Type> operandTypesOf(const Node &node, Shapes &shapes) {
+  return llvm::map_to_vector(node.operands(), [&](Value *operand) { return shapes.typeOf(operand); });
+}
+
+Error lowerAll(PassContext &context, StringRef rewriteName, function_ref<bool(const Node &)> isWanted) {
+  for (bool progress = true; std::exchange(progress, false);) {
+    SmallVector<Node *> nodes;
+    context.model().walk([&](Graph &graph) {
+      for (Node &node : graph.nodes())
+        if (isWanted(node))
+          nodes.push_back(&node);
+    });
+    for (Node *node : nodes) {
+      if (node->isErased())
+        continue;
+      if (Error error = context.rewriteOrFail(rewriteName, [&](Rewriter &rewriter) { return lower(*node, rewriter); }))
+        return error;
+      progress |= node->isErased();
+    }
+  }
+  return Error::success();
+}
+
+void registerLowerOps(Registry &registry) { registry.addPass<LowerOps>(); }
+
+} // namespace onnxopt

@@ -1,0 +1,34 @@
+// A Conv, Gemm or MatMul with a constant weight, and that weight in int8.
+#pragma once
+
+#include <onnxopt/Plugin.h>
+
+namespace onnxopt {
+
+struct Layer {
+  /// Nothing unless the weight, and the bias if there is one, are float constants in the usual form.
+  static std::optional<Layer> of(const Node &node);
+
+  int64_t channels() const { return weight.dims()[axis]; }
+
+  const Node *node;
+  Tensor weight;
+  int64_t axis;             ///< Of the weight, along which the output channels lie.
+  std::vector<double> bias; ///< Empty, or one for each channel.
+};
+
+struct WeightFormat {
+  bool isPerChannel;
+  int64_t limit; ///< The integers run from minus this to this.
+};
+
+struct QuantizedLayer {
+  /// With an `inputScale` other than 0 the bias is quantized too. With the mean of each input channel, the bias makes
+  /// up for what rounding the weight does to the mean of the result. Nothing if a number is not finite.
+  static std::optional<QuantizedLayer> of(const Layer &layer, WeightFormat format, double inputScale, ArrayRef<double> inputMeans);
+
+  Tensor weight, scale, zeroPoint;
+  Tensor bias, biasScale; ///< The bias is null if there is none.
+};
+
+} // namespace onnxopt

@@ -1,0 +1,127 @@
+// Converts float32 weights and arithmetic to float16 or bfloat16, in nested graphs too. A value is cast once, where a
+// node needs it in the other type. The bodies of functions stay as they are.
+#include "Builtins.h"
+#include "Precision/Narrowing.h"
+#include "Surgery/Selection.h"
+
+namespace onnxopt {
+namespace {
+
+class Converter {
+public:
+  Converter(ElementType type, const Narrowing &plan, Rewriter &rewriter) : type(type), plan(plan), rewriter(rewriter) {
+    // The analysis will not follow the edits, so it is asked first.
+    rewriter.model().graph().walk([&](Graph &graph) {
+      auto note = [&](Value *value) {
+        if (value && rewriter.typeOf(value).isTensor() && rewriter.elementTypeOf(value) == ElementType::Float)
+          floats.insert(value);
+      };
+      for (const Node &node : graph.nodes())
+        llvm::for_each(llvm::concat<Value *const>(node.operands(), node.results()), note);
+      llvm::for_each(llvm::concat<Value *const>(graph.inputs(), graph.outputs()), note);
+    });
+  }
+
+  void convert(Graph &graph, bool hasNarrowPorts) {
+    for (Value *input : graph.inputs())
+      if (hasNarrowPorts && floats.contains(input) && !input->isInitializer())
+        markNarrow(*input);
+    for (Node *node : llvm::to_vector(llvm::make_pointer_range(graph.nodes())))
+      convert(*node);
+    for (size_t index = 0; index < graph.outputs().size(); ++index) {
+      Value *output = graph.outputs()[index];
+      if (!floats.contains(output))
+        continue;
+      if (narrow.contains(output) != hasNarrowPorts) {
+        rewriter.insertAtEnd(graph);
+        rewriter.setOutput(graph, index, *cast(*output, hasNarrowPorts));
+      }
+      if (const Type &stated = graph.statedOutputType(index); hasNarrowPorts && stated.isTensor())
+        rewriter.stateOutputType(graph, index, stated.withElementType(type));
+    }
+  }
+
+private:
+  void markNarrow(Value &value) {
+    narrow.insert(&value);
+    if (const Type stated = value.statedType(); stated.isTensor())
+      rewriter.stateType(value, stated.withElementType(type));
+  }
+
+  Value *cast(Value &value, bool toNarrow) {
+    return rewriter.create("Cast", &value, Attribute::ofInt("to", static_cast<int64_t>(toNarrow ? type : ElementType::Float)));
+  }
+
+  Value *inOtherType(Value &value) {
+    Value *&other = counterparts[&value];
+    if (other)
+      return other;
+    Node *after = value.producer() ? value.producer()->next() : value.graph().nodes().empty() ? nullptr : &*value.graph().nodes().begin();
+    after ? rewriter.insertBefore(*after) : rewriter.insertAtEnd(value.graph());
+    const Tensor tensor = constantOf(&value);
+    if (!tensor)
+      return other = cast(value, !narrow.contains(&value));
+    other = rewriter.constant(plan.narrowed(tensor));
+    const bool isOnlyNarrow = llvm::all_of(value.uses(), [&](const Use &use) { return use.user() && plan.wantsNarrow(*use.user(), use.index()) == true; });
+    if (isOnlyNarrow) {
+      rewriter.stateType(value, {});
+      rewriter.replace(value, *other); // Passes its name on.
+    }
+    return other;
+  }
+
+  void convert(Node &node) {
+    for (unsigned index = 0; index < node.operands().size(); ++index) {
+      Value *operand = node.operand(index);
+      if (floats.contains(operand) && plan.wantsNarrow(node, index).value_or(narrow.contains(operand)) != narrow.contains(operand))
+        rewriter.setOperand(node, index, inOtherType(*operand));
+    }
+    for (Graph *body : node.isKept() ? SmallVector<Graph *, 2>() : node.bodies())
+      convert(*body, plan.isNarrow(node));
+    for (auto [index, result] : llvm::enumerate(node.results()))
+      if (floats.contains(result) && plan.yieldsNarrow(node, index))
+        markNarrow(*result);
+    if (node.opType() == "Cast" && narrow.contains(node.result()))
+      rewriter.setAttribute(node, Attribute::ofInt("to", static_cast<int64_t>(type)));
+    if (node.opType() == "ConstantOfShape" && narrow.contains(node.result())) {
+      const Attribute *fill = node.attribute("value");
+      rewriter.setAttribute(node, Attribute::ofTensor("value", fill ? plan.narrowed(fill->tensors()[0]) : Tensor::ofReals(type, 1, 0.0)));
+    }
+  }
+
+  ElementType type;
+  const Narrowing &plan;
+  Rewriter &rewriter;
+  llvm::DenseSet<const Value *> floats, narrow;
+  llvm::DenseMap<const Value *, Value *> counterparts;
+};
+
+struct NarrowFloats : ModelPass {
+  static constexpr PassInfo info{"narrow-floats", "Convert weights and arithmetic to a 16-bit type", Numerics::Lossy, true, "to"};
+  Choice to{*this, "to", {"float16", "bfloat16"}, "The new type"};
+  Option<bool> keepInterface{*this, "keep-interface", true, "Leave the inputs and outputs float32"};
+  Option<std::vector<Name>> keepOps{*this, "keep-ops", {}, "Operators that stay in float32"};
+  Option<std::vector<Name>> keepNodes{*this, "keep-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
+
+  Error run(Model &model, PassContext &context) override {
+    const ElementType type = *to == "float16" ? ElementType::Float16 : ElementType::BFloat16;
+    if (type == ElementType::BFloat16 && model.graph().opset() < 13)
+      return fail("bfloat16 needs opset 13, and convolutions take it from opset 22", "run convert-opset first");
+    const NodeSelection kept(*keepOps, *keepNodes);
+    if (Error error = kept.checkAgainst(model))
+      return error;
+    if (!model.functions().empty())
+      context.note("local functions stay in float32; inline-functions {always: true} puts them in reach");
+    const Narrowing plan(type, context, [&](const Node &node) { return kept.contains(node); });
+    return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
+      Converter(type, plan, rewriter).convert(model.graph(), !*keepInterface);
+      return rewriter.done();
+    });
+  }
+};
+
+} // namespace
+
+void registerNarrowFloats(Registry &registry) { registry.addPass<NarrowFloats>(); }
+
+} // namespace onnxopt

@@ -1,0 +1,35 @@
+// Decides which nodes compute in a 16-bit type.
+#pragma once
+
+#include <onnxopt/Plugin.h>
+
+#include <llvm/ADT/DenseSet.h>
+
+namespace onnxopt {
+
+class Narrowing {
+public:
+  /// `isKeptWide` tells the nodes that the user wants in float32.
+  Narrowing(ElementType type, PassContext &context, function_ref<bool(const Node &)> isKeptWide);
+
+  bool isNarrow(const Node &node) const { return narrow.contains(&node); }
+  /// Whether the node is to get a float32 operand in the narrow type. Nothing if it takes either.
+  std::optional<bool> wantsNarrow(const Node &node, size_t operand) const;
+  /// Whether a float32 result becomes narrow.
+  bool yieldsNarrow(const Node &node, size_t result) const;
+  /// Computed when it is read. What stands for "infinitely low" is brought into range, and stays finite.
+  Tensor narrowed(const Tensor &tensor) const;
+
+private:
+  bool isFloat(const Value *value) const { return value && context.shapes().elementTypeOf(value) == ElementType::Float && context.shapes().typeOf(value).isTensor(); }
+  bool canBeNarrow(const Node &node) const;
+  bool fits(const Tensor &tensor, StringRef name, const Node &reader);
+  bool startsHazard(const Node &node);
+  void keepMovesWide(Graph &graph);
+
+  ElementType type;
+  PassContext &context;
+  llvm::DenseSet<const Node *> narrow;
+};
+
+} // namespace onnxopt

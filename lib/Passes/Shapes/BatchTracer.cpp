@@ -1,0 +1,326 @@
+// Follows the batch from the inputs through each node. Most nodes stay as they are, and Reshape, Expand and Resize
+// get new targets. At a batch size of 1, a simplifier may have merged the axis into one that a node works along; the
+// samples are then moved to an axis that it leaves alone, which is added if there is none.
+#include "Shapes/BatchTracer.h"
+
+#include "Shapes/AxisMap.h"
+#include "Shapes/Batched.h"
+
+namespace onnxopt {
+namespace {
+
+std::optional<int64_t> positionOf(ArrayRef<int64_t> labels, int64_t label) {
+  const auto *found = llvm::find(labels, label);
+  return found == labels.end() ? std::nullopt : std::optional(found - labels.begin());
+}
+
+class Tracer {
+public:
+  Tracer(Rewriter &rewriter, int64_t oldSize, Batched::Length newSize)
+      : values(rewriter, oldSize, newSize), rewriter(rewriter), canMove(oldSize == 1) {}
+
+  /// Returns why the batch cannot pass through `node`; empty if it can.
+  std::string visit(Node &node, bool mayLift = true) {
+    bool isReached = false;
+    node.forEachRead([&](Value &read) { isReached |= values.axisOf(&read).has_value(); });
+    if (!isReached || !node.isUsed())
+      return "";
+    if (node.callee())
+      return "it calls a function; run inline-functions first";
+    if (standardOp(node).empty() || !node.bodies().empty())
+      return "it is no standard operator, or has a body";
+    if (llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()),
+                     [&](Value *value) { return value && !values.typeOf(value).hasRank(); }))
+      return "a rank is unknown";
+    rewriter.insertBefore(node);
+    if (node.opType() == "Shape")
+      return visitShape(node);
+    if (hasTrait(node, Trait::Reshaping))
+      return values.axisOf(node.operand(1)) ? "its shape depends on the data" : visitReshape(node);
+    const auto map = axisMapOf(node, [&](const Value *value) { return values.typeOf(value); });
+    return map ? visitMapped(node, *map, mayLift) : "nothing is known of how it treats its axes";
+  }
+
+  /// An output has its samples along an axis that had the old batch size, or else along the first.
+  void settleOutput(Value &output) {
+    const auto axis = values.axisOf(&output);
+    const Type type = values.typeOf(&output);
+    if (!axis || !canMove || type.dim(*axis).is(1))
+      return;
+    const auto *unit = llvm::find_if(type.shape(), [](const Dim &dim) { return dim.is(1); });
+    rewriter.insertAtEnd(output.graph());
+    rewriter.replace(output, *values.moved(&output, unit == type.shape().end() ? 0 : unit - type.shape().begin()));
+  }
+
+  Batched values;
+
+private:
+  std::string finish(Node &node, Value *result, std::optional<int64_t> axis) {
+    const Type type = values.typeOf(node.result());
+    rewriter.replace(node, values.note(result, type, axis));
+    return "";
+  }
+
+  /// What is computed from shapes goes on seeing the old ones, so that it need not be understood.
+  std::string visitShape(Node &node) {
+    if (node.result()->isOutput())
+      return node.result()->hasOneUse() ? "" : "its result is both an output and read by a node";
+    const Batched::Lengths lengths = values.oldLengths(node.operand(0));
+    const int64_t rank = std::ssize(lengths);
+    auto bound = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + rank : index, 0, rank); };
+    const int64_t start = bound(node.intAttribute("start", 0)), end = bound(node.intAttribute("end", rank));
+    const int64_t axis = values.axisOf(node.operand(0)).value_or(-1);
+    if (axis < start || axis >= end)
+      return "";
+    Value *old = values.vectorOf(ArrayRef(lengths).slice(start, end - start));
+    formerly[old] = node.result();
+    return finish(node, old, std::nullopt);
+  }
+
+  /// The axis of `to` along which the samples lie after a reshape.
+  std::optional<int64_t> axisAfterReshape(Value *data, const Type &to) const {
+    const Dim outer = product(values.typeOf(data).shape().take_front(values.axisOf(data).value_or(0)));
+    for (int64_t axis : allAxes(to.rank()))
+      if (provablyEqual(outer, product(to.shape().take_front(axis))) && exactDiv(to.dim(axis), values.oldSize).isKnown())
+        return axis;
+    return std::nullopt;
+  }
+
+  std::string visitReshape(Node &node) {
+    Value *data = node.operand(0);
+    const Type from = values.typeOf(data), to = values.typeOf(node.result());
+    if (const auto unsqueeze = ops::Unsqueeze::match(node)) {
+      Integers kept = allAxes(to.rank());
+      const Integers added = normalizeAxes(unsqueeze->axes, to.rank()).value_or(Integers());
+      llvm::erase_if(kept, [&](int64_t axis) { return llvm::is_contained(added, axis); });
+      values.note(node.result(), to, kept[*values.axisOf(data)]);
+      return "";
+    }
+    if (!axisAfterReshape(data, to) && canMove)
+      data = values.moved(data, 0);
+    const auto axis = axisAfterReshape(data, to);
+    if (!axis)
+      return "no axis of " + to.str() + " can hold the batch";
+    if (node.opType() == "Flatten" && data == node.operand(0) &&
+        (*axis == 0) == (*values.axisOf(data) < normalizeAxis(node.intAttribute("axis", 1), from.rank()).value_or(from.rank()))) {
+      values.note(node.result(), to, axis);
+      return "";
+    }
+    Batched::Lengths lengths = resultLengths(node, data, to);
+    if (lengths.empty())
+      return "its target is not known";
+    // Only one length can be left for the runtime to find.
+    if (lengths[*axis].number != -1)
+      lengths[*axis] = values.scaled(lengths[*axis]);
+    const bool hasOpen = llvm::any_of(lengths, [](Batched::Length length) { return length.number == -1; });
+    return finish(node, hasOpen ? rewriter.create("Reshape", {data, values.vectorOf(lengths)}) : values.reshape(data, lengths), axis);
+  }
+
+  /// The old lengths of a reshape's result, of which one may be -1. Empty if they cannot be had.
+  Batched::Lengths resultLengths(Node &node, Value *data, const Type &to) {
+    const Type from = values.typeOf(data);
+    const Batched::Lengths own = values.oldLengths(data);
+    Value *target = node.opType() == "Reshape" ? node.operand(1) : nullptr;
+    const Shape *contents = target ? rewriter.shapes().contentsOf(formerly.lookup_or(target, target)) : nullptr;
+    const Shape entries = contents ? *contents : Shape(to.rank());
+    Batched::Lengths lengths;
+    for (int64_t axis : allAxes(to.rank())) {
+      const Dim dim = to.dim(axis);
+      const auto *same = llvm::find_if(from.shape(), [&](const Dim &each) { return provablyEqual(each, dim); });
+      if (dim.isConstant())
+        lengths.push_back({dim.lowerBound()});
+      else if (same != from.shape().end())
+        lengths.push_back(own[same - from.shape().begin()]);
+      else if (entries[axis].is(0) && axis < from.rank())
+        lengths.push_back(own[axis]);
+      else if (entries[axis].isKnown() && entries[axis].lowerBound() >= 0)
+        lengths.push_back({0, rewriter.create("Gather", {target, rewriter.int64s(axis)})});
+      else
+        lengths.push_back({-1});
+    }
+    if (llvm::count_if(lengths, [](Batched::Length length) { return length.number == -1; }) > 1)
+      lengths.clear();
+    return lengths;
+  }
+
+  /// Whether every batched operand and every result has the label, at its full length.
+  bool suits(const Node &node, const AxisMap &map, int64_t label) const {
+    Dim length;
+    for (auto [result, labels] : llvm::zip(node.results(), map.results)) {
+      const auto axis = positionOf(labels, label);
+      if (result && !axis)
+        return false;
+      length = result ? values.typeOf(result).dim(*axis) : length;
+    }
+    for (auto [operand, labels] : llvm::zip(node.operands(), map.operands)) {
+      const auto axis = positionOf(labels, label);
+      const Dim own = axis ? values.typeOf(operand).dim(*axis) : Dim();
+      const bool isFull = provablyEqual(own, length) || !map.broadcasts;
+      if (values.axisOf(operand) ? !axis || !isFull || (!canMove && axis != values.axisOf(operand))
+                                 : axis && !isFull && !own.is(1))
+        return false;
+    }
+    return true;
+  }
+
+  std::string visitMapped(Node &node, const AxisMap &map, bool mayLift) {
+    Integers candidates;
+    for (auto [operand, labels] : llvm::zip(node.operands(), map.operands))
+      if (const auto axis = values.axisOf(operand))
+        candidates.push_back(labels[*axis]);
+    const auto first = values.axisOf(node.operand(0));
+    if (map.mixes && first && candidates[0] == AxisMap::none && values.typeOf(node.operand(0)).dim(*first).is(values.oldSize))
+      return "it computes across the samples";
+    llvm::append_range(candidates, map.results[0]);
+    const auto *label = llvm::find_if(candidates, [&](int64_t each) { return each != AxisMap::none && suits(node, map, each); });
+    if (label == candidates.end())
+      return canMove && mayLift ? lift(node, map) : "it works along the axis that holds the samples";
+
+    for (auto [index, labels] : llvm::enumerate(map.operands)) {
+      Value *operand = node.operand(index);
+      const auto axis = positionOf(labels, *label);
+      if (!axis || (!values.axisOf(operand) && map.broadcasts && values.typeOf(operand).dim(*axis).is(1)))
+        continue;
+      Value *placed = values.axisOf(operand) ? values.moved(operand, *axis) : values.repeated(operand, *axis);
+      if (!placed)
+        return quote(operand->name()) + " may differ from sample to sample";
+      if (placed != operand)
+        rewriter.setOperand(node, index, placed);
+    }
+    for (auto [result, labels] : llvm::zip(node.results(), map.results))
+      if (result)
+        values.note(result, values.typeOf(result), positionOf(labels, *label));
+    return repairTarget(node, *label);
+  }
+
+  std::string repairTarget(Node &node, int64_t axis) {
+    const unsigned index = node.opType() == "Expand" ? 1 : 3;
+    Value *target = node.opType() == "Expand" || node.opType() == "Resize" ? node.operand(index) : nullptr;
+    if (!target)
+      return "";
+    const int64_t rank = values.typeOf(node.result()).rank();
+    const auto count = values.typeOf(target).dim(0).constant();
+    if (!count)
+      return "the length of its target is unknown";
+    const auto listed = normalizeAxes(node.intsAttribute("axes"), rank).value_or(Integers());
+    const int64_t entry = listed.empty() ? axis - (rank - *count) : positionOf(listed, axis).value_or(-1);
+    if (entry < 0)
+      return "";
+    if (node.opType() == "Resize") {
+      rewriter.setOperand(node, index, values.scaledAt(target, *count, entry));
+    } else if (auto numbers = constantIntegers(target)) {
+      if (std::exchange((*numbers)[entry], 1) != 1)
+        rewriter.setOperand(node, index, rewriter.int64s(*numbers));
+    } else {
+      // The operand has the full length here, so 1 will do.
+      Integers mask(*count, 1), unit(*count, 0);
+      std::swap(mask[entry], unit[entry]);
+      Value *cleared = rewriter.create("Mul", {target, rewriter.int64s(mask)});
+      rewriter.setOperand(node, index, rewriter.create("Add", {cleared, rewriter.int64s(unit)}));
+    }
+    return "";
+  }
+
+  Value *unsqueezed(Value *value, ArrayRef<int64_t> axes) {
+    Shape shape(values.typeOf(value).shape());
+    for (int64_t axis : axes)
+      shape.insert(shape.begin() + axis, 1);
+    Value *result = ops::Unsqueeze::build(rewriter, value, axes);
+    return values.note(result, values.typeOf(value).withShape(shape), values.axisOf(value).has_value() ? std::optional(*values.axisOf(value) + (axes[0] == 0 ? std::ssize(axes) : 0)) : std::nullopt);
+  }
+
+  /// Does the same with one more axis: a first one where operands broadcast, and else a last one.
+  std::string lift(Node &node, const AxisMap &map) {
+    const StringRef op = node.opType();
+    const int64_t rank = values.typeOf(node.operand(0)).rank(), resultRank = values.typeOf(node.result()).rank();
+    const bool inFront = map.broadcasts && op != "Gemm";
+    const auto slice = ops::Slice::match(node);
+    const bool atBack = llvm::is_contained({"Concat", "Split", "Gather", "GatherND", "ScatterND"}, op) ||
+                        (slice && llvm::all_of(slice->ranges, [](const auto &range) { return range.axis >= 0; }));
+    if ((!inFront && !atBack) || resultRank == 0)
+      return "it works along every axis that could hold the samples";
+    SmallVector<Value *> operands(node.operands());
+    for (auto [index, operand] : llvm::enumerate(operands)) {
+      const int64_t own = values.typeOf(operand).rank();
+      if (inFront && values.axisOf(operand))
+        operand = unsqueezed(operand, allAxes(resultRank + 1 - own));
+      else if (!inFront && (index == 0 || op == "Concat" || (op == "ScatterND" && index == 2)))
+        operand = unsqueezed(operand, own);
+    }
+    SmallVector<Attribute> changes;
+    if (!inFront && node.intAttribute("axis", 0) < 0)
+      changes.push_back(Attribute::ofInt("axis", node.intAttribute("axis", 0) + rank));
+    Node &lifted = rewriter.recreate(node, operands, changes);
+    SmallVector<Value *> results;
+    for (auto [old, result] : llvm::zip(node.results(), lifted.results())) {
+      const Type type = values.typeOf(old);
+      Shape shape(type.shape());
+      shape.insert(inFront ? shape.begin() : shape.end(), 1);
+      values.note(result, type.withShape(shape), std::nullopt);
+      results.push_back(values.note(ops::Squeeze::build(rewriter, result, inFront ? 0 : resultRank), type, std::nullopt));
+    }
+    rewriter.replace(node, results);
+    std::string reason = visit(lifted, false);
+    for (Value *result : results)
+      reason = reason.empty() ? visit(*result->producer(), false) : reason;
+    return reason;
+  }
+
+  Rewriter &rewriter;
+  bool canMove;
+  llvm::DenseMap<Value *, Value *> formerly; ///< The Shape results that values stand in for.
+};
+
+bool mayHoldSizes(const Model &model) {
+  bool found = false;
+  model.walk([&](Graph &graph) {
+    found |= llvm::any_of(graph.nodes(), [](const Node &node) {
+      return llvm::is_contained({"Reshape", "Expand", "Resize", "Tile", "ConstantOfShape", "Squeeze"}, node.opType());
+    });
+  });
+  return found;
+}
+
+Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failure) {
+  Graph &graph = rewriter.model().graph();
+  const auto nodes = llvm::to_vector(llvm::make_pointer_range(graph.nodes()));
+  if (!nodes.empty())
+    rewriter.insertBefore(*nodes.front());
+  rewriter.shapes();
+  const auto [input, batchAxis] = change.axes.front();
+  Batched::Length size{change.newSize.constant().value_or(0)};
+  if (!change.newSize.isConstant())
+    size.computed = rewriter.create("Gather", {rewriter.create("Shape", input), rewriter.int64s(batchAxis)});
+  Tracer tracer(rewriter, change.oldSize, size);
+  for (const auto &[value, axis] : change.axes)
+    tracer.values.note(value, rewriter.typeOf(value), axis);
+  for (Node *node : nodes) {
+    const std::string name = node->describe();
+    if (const std::string reason = tracer.visit(*node); !reason.empty()) {
+      failure = "the batch axis cannot be traced through " + name + ": " + reason;
+      const bool isOpaque = standardOp(*node).empty() || !node->bodies().empty();
+      if (isOpaque && !mayHoldSizes(rewriter.model()))
+        rewriter.context().warn(std::exchange(failure, "") + "; as no node holds a size, only the shapes change");
+      return rewriter.noMatch();
+    }
+  }
+  for (size_t index = 0; index < graph.outputs().size(); ++index)
+    tracer.settleOutput(*graph.outputs()[index]);
+  return rewriter.done();
+}
+
+} // namespace
+
+Error changeBatch(const BatchChange &change, PassContext &context) {
+  for (Value *input : context.model().graph().inputs())
+    if (!input->isInitializer() && !change.axes.contains(input) && input->statedType().dim(0).is(change.oldSize))
+      context.note(quote(input->name()) + " keeps its shape, so all samples share it");
+  for (const Node &node : context.model().graph().nodes())
+    if (node.isKept())
+      return fail("the batch size cannot change while " + node.describe() + " is kept");
+  std::string failure;
+  context.rewrite("fix-dims", nullptr, [&](Rewriter &rewriter) { return trace(change, rewriter, failure); });
+  return failure.empty() ? Error::success() : fail(failure);
+}
+
+} // namespace onnxopt

@@ -1,0 +1,90 @@
+// Removes what a model tells about its makers, so that it can be shared.
+#include "Builtins.h"
+
+namespace onnxopt {
+namespace {
+
+/// Up to this size a blank weight stays an initializer.
+constexpr uint64_t smallBytes = 256;
+
+/// Shapes, axes, scalars and the scales of a Resize belong to the graph rather than to its training.
+bool isWeight(const Value &value, const Tensor &tensor) {
+  using enum ElementType;
+  if (!tensor || !tensor.isReadable() || tensor.numElements() <= 1 ||
+      (llvm::is_contained({Int32, Int64}, tensor.elementType()) && tensor.numElements() <= Shapes::maxContents))
+    return false;
+  return llvm::none_of(value.uses(), [](const Use &use) {
+    return use.user() && use.index() > 0 && llvm::is_contained({"Resize", "Upsample", "OneHot", "Split"}, use.user()->opType());
+  });
+}
+
+Tensor blank(ElementType type, ArrayRef<int64_t> dims, int64_t count) {
+  if (type == ElementType::String)
+    return Tensor::ofStrings(dims, std::vector<std::string>(count));
+  return Tensor::build(type, dims, [](llvm::MutableArrayRef<char> bytes) { std::ranges::fill(bytes, 0); });
+}
+
+void blankOut(Value &value, const Tensor &tensor, Rewriter &rewriter) {
+  const ElementType type = tensor.elementType();
+  if (!value.isInput() && tensor.byteSize() > smallBytes && rewriter.opset() >= 9 && tensor.isNumeric() &&
+      type != ElementType::BFloat16) {
+    const Attribute zero = Attribute::ofTensor("value", blank(type, 1, 1));
+    rewriter.replace(value, *rewriter.create("ConstantOfShape", rewriter.int64s(tensor.dims()), zero));
+  } else if (value.isInitializer()) {
+    rewriter.setInitializer(value, blank(type, tensor.dims(), tensor.numElements()));
+  } else {
+    rewriter.replace(value, *rewriter.constant(blank(type, tensor.dims(), tensor.numElements())));
+  }
+}
+
+Outcome blankWeights(Graph &graph, Rewriter &rewriter) {
+  rewriter.eraseUnused(graph);
+  std::vector<Value *> values = graph.initializers();
+  for (Node &node : graph.nodes()) {
+    if (isOp(node, "Constant"))
+      values.push_back(node.result());
+    else if (llvm::any_of(node.attributes(), [](const Attribute &each) {
+               return each.floats().size() > 16 || (!each.tensors().empty() && each.tensors()[0].numElements() > 1);
+             }))
+      rewriter.context().warn("the attributes of " + node.qualifiedOpType() + " nodes hold data, which stays");
+  }
+  for (Value *value : values) {
+    const Node *constant = value->producer();
+    if (value->sparseInitializer() || (constant && constant->attribute("sparse_value")))
+      return rewriter.decline(quote(value->name()) + " is sparse; run densify first");
+    if (value->isKept())
+      return rewriter.decline(quote(value->name()) + " is kept");
+    graph.nodes().empty() ? rewriter.insertAtEnd(graph) : rewriter.insertBefore(*graph.nodes().begin());
+    if (const Tensor tensor = constant ? constantOf(value) : value->initializer(); isWeight(*value, tensor))
+      blankOut(*value, tensor, rewriter);
+  }
+  return rewriter.done();
+}
+
+struct Strip : ModelPass {
+  static constexpr PassInfo info{"strip", "Remove doc strings and metadata, and on request names and weights"};
+  Option<bool> names{*this, "names", false, "Also replace the names of graphs, nodes and inner values"};
+  Option<bool> weights{*this, "weights", false, "Also make every weight zero, which changes the results"};
+
+  Error run(Model &model, PassContext &context) override {
+    if (model.hasTrainingInfo())
+      return fail("the model holds training graphs, which cannot be edited");
+    SmallVector<Graph *> graphs;
+    model.walk([&](Graph &graph) { *weights ? graphs.push_back(&graph) : void(); });
+    for (Graph *graph : llvm::reverse(graphs))
+      if (Error error = context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return blankWeights(*graph, rewriter); }))
+        return error;
+    return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
+      rewriter.eraseDocumentation();
+      if (*names)
+        rewriter.eraseInnerNames();
+      return rewriter.done();
+    });
+  }
+};
+
+} // namespace
+
+void registerStrip(Registry &registry) { registry.addPass<Strip>(); }
+
+} // namespace onnxopt

@@ -1,0 +1,229 @@
+// Softmax(scale * Q K' + mask) V -> Attention(Q, K, V, mask), wherever the factors stand and however the mask is
+// applied. Repeated key-value heads, a cache and the reshapes into heads are taken in where the operator can.
+// Blocks whose scores or weights are read elsewhere, or that cap their scores, stay as they are.
+#include "Patterns/Build.h"
+#include "Patterns/Match.h"
+#include "Transformers/Heads.h"
+#include "Transformers/Mask.h"
+
+namespace onnxopt {
+namespace {
+
+/// The way from the Softmax to the product with the values.
+struct Weights {
+  Node *product = nullptr;
+  bool isGuarded = false; ///< By Where(IsNaN(w), 0, w).
+  bool isShared = false;
+};
+
+Weights weightsOf(Value *value) {
+  Weights weights;
+  for (Node *next = nullptr; value; value = next ? next->result() : nullptr) {
+    next = nullptr;
+    size_t ownUses = 1;
+    for (const Use &use : value->uses()) {
+      Node *user = use.user();
+      if (!user || &user->graph() != &value->graph())
+        continue;
+      const Node *test = isOp(*user, "Where") && use.index() == 2 ? producerOf(user->operand(0), "IsNaN") : nullptr;
+      if (test && test->operand(0) == value && fillOf(user->operand(1)) == 0) {
+        weights.isGuarded = true;
+        ownUses = 2;
+        next = user;
+      } else if (use.index() == 0 && isOp(*user, "MatMul")) {
+        weights.product = user;
+      } else if (use.index() == 0 && (isOp(*user, "Cast") || hasTrait(*user, Trait::Reshaping))) {
+        next = user;
+      }
+    }
+    weights.isShared |= value->uses().size() != ownUses;
+    if (weights.product)
+      break;
+  }
+  return weights;
+}
+
+/// The heads of which `heads` has each several times in a row; else `heads` itself.
+Heads withoutRepeats(const Heads &heads, Rewriter &rewriter, double *scale) {
+  const Node *node = heads.perm.size() == 4 && heads.perm[1] == 1 ? producerOf(heads.base) : nullptr;
+  if (!node)
+    return heads;
+  Value *source = nullptr;
+  if (const auto indices = node->opType() == "Gather" && axisOf(*node, 0, rewriter) == 1 ? constantIntegers(node->operand(1)) : std::nullopt) {
+    const int64_t count = rewriter.typeOf(node->operand(0)).dim(1).constant().value_or(0), total = std::ssize(*indices);
+    const bool repeats = count > 0 && total % count == 0 && llvm::all_of(llvm::enumerate(*indices), [&](const auto &entry) {
+      return entry.value() == static_cast<int64_t>(entry.index()) / (total / count);
+    });
+    source = repeats ? node->operand(0) : nullptr;
+  } else if (node->opType() == "Expand") {
+    source = node->operand(0);
+  } else if (const Node *expand = node->opType() == "Reshape" ? producerOf(node->operand(0), "Expand") : nullptr) {
+    const Node *widen = producerOf(expand->operand(0));
+    const Type &narrow = rewriter.typeOf(expand->operand(0));
+    if (widen && hasTrait(*widen, Trait::Reshaping) && narrow.rank() == 5 && narrow.dim(2).is(1) && rewriter.rankOf(expand->result()) == 5 &&
+        provablyEqual(narrow.dim(1), rewriter.typeOf(expand->result()).dim(1)) && provablyEqual(narrow.dim(1), rewriter.typeOf(widen->operand(0)).dim(1)))
+      source = widen->operand(0);
+  }
+  const Type &type = rewriter.typeOf(source);
+  const bool fits = type.rank() == 4 && llvm::all_of(Integers{0, 2, 3}, [&](int64_t axis) { return provablyEqual(type.dim(axis), heads.type.dim(axis)); });
+  return fits ? Heads::of(source, heads.perm, rewriter, scale) : heads;
+}
+
+/// The Concat that appends the new positions to a cache, if only an output and this block read it.
+Node *cacheOf(const Heads &heads, Rewriter &rewriter) {
+  Node *concat = heads.perm == Integers{0, 1, 2, 3} ? producerOf(heads.base, "Concat") : nullptr;
+  const bool fits = concat && concat->operands().size() == 2 && axisOf(*concat, 0, rewriter) == 2 && heads.base->isOutput() &&
+                    heads.base->uses().size() == 2 && &concat->graph() == &rewriter.graph();
+  return fits ? concat : nullptr;
+}
+
+class Block {
+public:
+  Block(const Scores &scores, const Weights &weights, Rewriter &rewriter)
+      : scores(scores), weights(weights), rewriter(rewriter), rank(rewriter.rankOf(scores.product->result())), scale(scores.scale) {}
+
+  Outcome fuse() {
+    Value *const operands[] = {scores.product->operand(0), scores.product->operand(1), weights.product->operand(1)};
+    if ((rank != 3 && rank != 4) || llvm::any_of(operands, [&](Value *each) { return rewriter.rankOf(each) != rank; }))
+      return rewriter.decline("queries, keys and values are not all of rank 3 or all of rank 4");
+    const ElementType type = rewriter.elementTypeOf(operands[0]);
+    if (!hasFusedKernels(type) || rewriter.elementTypeOf(operands[2]) != type)
+      return rewriter.decline("runtimes have no Attention for these types");
+    Integers swapped = allAxes(rank);
+    std::swap(swapped[rank - 1], swapped[rank - 2]);
+    query = Heads::of(operands[0], allAxes(rank), rewriter, &scale);
+    key = Heads::of(operands[1], swapped, rewriter, &scale);
+    value = Heads::of(operands[2], allAxes(rank), rewriter);
+    if (!fitsOperator())
+      return rewriter.decline("the batches or heads of queries, keys and values differ");
+
+    rewriter.insertBefore(*weights.product);
+    Value *mask = scores.buildMask([&] { return lengths(rank); }, rewriter);
+    if (mask && rewriter.rankOf(mask) < 0)
+      return rewriter.decline("the rank of the mask is unknown");
+    const Dim side = rewriter.typeOf(mask).dim(-1);
+    if (isCausal(mask) && provablyEqual(query.dim(-2), side) && provablyEqual(key.dim(-2), side))
+      attributes.push_back(Attribute::ofInt("is_causal", 1));
+    else if (mask)
+      setMask(mask);
+    // ONNX Runtime 1.24 takes no mask for each head where heads are grouped.
+    if (rank == 4 && !hasMaskPerHead)
+      dropRepeats();
+    if (rank == 4 && hasMaskPerHead && !provablyEqual(query.dim(1), key.dim(1)))
+      return rewriter.decline("the heads share their keys, but not their mask");
+    rewriter.replace(*weights.product, build());
+    return rewriter.done();
+  }
+
+private:
+  bool fitsOperator() const {
+    const Type &applied = rewriter.typeOf(weights.product->operand(0));
+    return mustMatch(query.dim(0), key.dim(0)) && mustMatch(key.dim(0), value.dim(0)) && applied.rank() == rank &&
+           mustMatch(applied.dim(0), query.dim(0)) && mustMatch(applied.dim(-2), query.dim(-2)) &&
+           (rank == 3 || (provablyEqual(key.dim(1), value.dim(1)) && (key.dim(1).is(1) || provablyEqual(query.dim(1), key.dim(1)))));
+  }
+
+  /// The last `count` lengths of the scores.
+  Value *lengths(int64_t count) const {
+    SmallVector<Value *> pieces;
+    for (int64_t axis = -count; axis < -1; ++axis)
+      pieces.push_back(query.buildLength(axis, rewriter));
+    if (const Node *cache = producerOf(withoutRepeats(key, rewriter, nullptr).base, "Concat"); cache && cache->result()->isOutput() && key.perm == Integers{0, 1, 2, 3} && axisOf(*cache, 0, rewriter) == 2 && cache->operands().size() == 2) {
+      // The cache may become a result of the new node.
+      auto lengthOf = [&](Value *part) { return Heads::of(part, key.perm, rewriter).buildLength(2, rewriter); };
+      pieces.push_back(rewriter.create("Add", {lengthOf(cache->operand(0)), lengthOf(cache->operand(1))}));
+    } else {
+      pieces.push_back(key.buildLength(-2, rewriter));
+    }
+    return rewriter.create("Concat", pieces, Attribute::ofInt("axis", 0));
+  }
+
+  /// Runtimes broadcast a mask only over the batch and the heads.
+  void setMask(Value *mask) {
+    Type type = rewriter.typeOf(mask);
+    if (type.rank() < rank)
+      mask = ops::Unsqueeze::build(rewriter, mask, allAxes(rank - type.rank()));
+    if (rank == 3)
+      mask = ops::Unsqueeze::build(rewriter, mask, 1);
+    hasMaskPerHead = !rewriter.typeOf(mask).dim(1).is(1);
+    const PortableMask portable(mask, weights.isGuarded, rewriter);
+    const bool isFull = type.rank() >= 2 && provablyEqual(type.dim(-2), query.dim(-2)) && provablyEqual(type.dim(-1), key.dim(-2));
+    additive = isFull ? portable.mask : rewriter.create("Expand", {portable.mask, lengths(2)});
+    rowFactors = portable.rowFactors;
+  }
+
+  void dropRepeats() {
+    double factor = 1;
+    const Heads keys = withoutRepeats(key, rewriter, &factor), values = withoutRepeats(value, rewriter, nullptr);
+    if (!provablyEqual(keys.dim(1), values.dim(1)))
+      return;
+    std::tie(key, value) = std::pair(keys, values);
+    scale *= factor;
+  }
+
+  Value *build() {
+    Node *keyCache = cacheOf(key, rewriter), *valueCache = cacheOf(value, rewriter);
+    const bool isCached = keyCache && valueCache && keyCache != valueCache && attributes.empty() &&
+                          provablyEqual(rewriter.typeOf(keyCache->operand(1)).dim(2), rewriter.typeOf(valueCache->operand(1)).dim(2));
+    if (isCached) {
+      key = Heads::of(keyCache->operand(1), key.perm, rewriter);
+      value = Heads::of(valueCache->operand(1), value.perm, rewriter);
+    }
+    const bool isPacked = query.isPacked() && key.isPacked() && value.isPacked() && !(rowFactors && hasMaskPerHead);
+    SmallVector<Value *> operands;
+    for (const Heads *each : {&query, &key, &value})
+      operands.push_back(isPacked ? each->buildPacked(rewriter) : each->build(rewriter));
+    operands.append({additive, isCached ? keyCache->operand(0) : nullptr, isCached ? valueCache->operand(0) : nullptr});
+    if (isPacked || rank == 3) {
+      attributes.push_back(Attribute::ofInt("q_num_heads", isPacked ? query.dim(1).lowerBound() : 1));
+      attributes.push_back(Attribute::ofInt("kv_num_heads", isPacked ? key.dim(1).lowerBound() : 1));
+    }
+    attributes.push_back(Attribute::ofFloat("scale", static_cast<float>(scale)));
+    const Node &attention = rewriter.createNode("", "Attention", operands, attributes, isCached ? 3 : 1);
+    if (isCached) {
+      rewriter.replace(*keyCache, attention.result(1));
+      rewriter.replace(*valueCache, attention.result(2));
+    }
+    Value *result = attention.result();
+    if (rowFactors)
+      result = rewriter.create("Mul", {result, isPacked || rank == 3 ? ops::Squeeze::build(rewriter, rowFactors, 1) : rowFactors});
+    if (!isPacked)
+      return result;
+    return ops::Transpose::build(rewriter, unpack(result, query.dim(1).lowerBound(), value.dim(3).lowerBound(), rewriter), {0, 2, 1, 3});
+  }
+
+  const Scores &scores;
+  const Weights &weights;
+  Rewriter &rewriter;
+  int64_t rank;
+  double scale;
+  Heads query = {}, key = {}, value = {};
+  Value *additive = nullptr, *rowFactors = nullptr;
+  bool hasMaskPerHead = false;
+  SmallVector<Attribute> attributes;
+};
+
+} // namespace
+
+Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
+  const auto scores = Scores::of(softmax.operand(0), rewriter);
+  const Weights weights = weightsOf(softmax.result());
+  if (!scores)
+    return weights.product ? rewriter.decline("the scores are not a product with factors and masks") : rewriter.noMatch();
+  if (!weights.product)
+    return rewriter.decline("its result does not go straight into a product with the values");
+  if (rewriter.opset() < 23)
+    return rewriter.decline("Attention needs opset 23");
+  if (axisOf(softmax, -1, rewriter) != rewriter.rankOf(softmax.result()) - 1)
+    return rewriter.decline("the Softmax is not over the keys");
+  if (!scores->objection.empty())
+    return rewriter.decline(scores->objection);
+  if (weights.isShared || !softmax.operand(0)->hasOneUse())
+    return rewriter.decline("something else reads the scores or the weights");
+  if (!sameShape(rewriter.typeOf(weights.product->operand(0)), rewriter.typeOf(softmax.result())) ||
+      rewriter.rankOf(softmax.result()) != rewriter.rankOf(scores->product->result()))
+    return rewriter.decline("the Softmax has another shape than the products");
+  return Block(*scores, weights, rewriter).fuse();
+}
+
+} // namespace onnxopt

@@ -1,0 +1,52 @@
+#include "Transformers/Heads.h"
+
+#include "Builtins.h"
+#include "Patterns/Match.h"
+
+namespace onnxopt {
+
+Heads Heads::of(Value *value, ArrayRef<int64_t> perm, Rewriter &rewriter, double *scale) {
+  Heads heads{value, Integers(perm), {}};
+  for (;;) {
+    const auto transpose = producerOf<ops::Transpose>(heads.base);
+    const auto scaling = scale ? asScaling(producerOf(heads.base)) : std::nullopt;
+    if (const auto inner = transpose ? transpose->perm(std::ssize(perm)) : std::nullopt) {
+      heads = {transpose->data(), permuted(*inner, heads.perm), {}};
+    } else if (scaling && scaling->number > 0 && rewriter.rankOf(scaling->operand) == std::ssize(perm)) {
+      heads.base = scaling->operand;
+      *scale *= scaling->number;
+    } else {
+      heads.type = rewriter.typeOf(heads.base);
+      return heads;
+    }
+  }
+}
+
+Value *Heads::build(Rewriter &rewriter) const { return isIdentity(perm) ? base : ops::Transpose::build(rewriter, base, perm); }
+
+Value *Heads::buildPacked(Rewriter &rewriter) const {
+  return rewriter.create("Reshape", {base, rewriter.int64s({0, 0, (dim(1) * dim(3)).lowerBound()})});
+}
+
+Value *Heads::buildLength(int64_t axis, Rewriter &rewriter) const {
+  if (const auto length = dim(axis).constant())
+    return rewriter.int64s(*length);
+  const int64_t own = perm[axis < 0 ? axis + std::ssize(perm) : axis];
+  return rewriter.create("Shape", base, {Attribute::ofInt("start", own), Attribute::ofInt("end", own + 1)});
+}
+
+Value *unpack(Value *packed, int64_t heads, int64_t features, Rewriter &rewriter) {
+  return rewriter.create("Reshape", {packed, rewriter.int64s({0, 0, heads, features})});
+}
+
+bool mustMatch(const Dim &a, const Dim &b) { return provablyEqual(a, b) || (!a.is(1) && !b.is(1) && !provablyDifferent(a, b)); }
+
+bool hasFusedKernels(ElementType type) { return isReal(type) && type != ElementType::Double; }
+
+void registerTransformerPatterns(Registry &registry) {
+  registry.addPatterns("transformer",
+                       {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat", fuseRotaryEmbedding).allowGrowth(),
+                        Pattern("fuse-attention", "Recognise Attention", "Softmax", fuseAttention).allowGrowth()});
+}
+
+} // namespace onnxopt

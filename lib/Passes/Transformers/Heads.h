@@ -1,0 +1,38 @@
+// The operands of attention, seen through the Transposes and factors around them.
+#pragma once
+
+#include <onnxopt/Plugin.h>
+
+namespace onnxopt {
+
+/// `Transpose<perm>(base)`, whose axes are batch, head, position and feature; or without the head, for rank 3.
+struct Heads {
+  /// Looks through Transposes, and with `scale` through factors, which it multiplies into that.
+  static Heads of(Value *value, ArrayRef<int64_t> perm, Rewriter &rewriter, double *scale = nullptr);
+
+  Dim dim(int64_t axis) const { return type.dim(perm[axis < 0 ? axis + std::ssize(perm) : axis]); }
+  /// Whether the heads of a position lie side by side, as a projection leaves them.
+  bool isPacked() const { return perm == Integers{0, 2, 1, 3} && dim(1).isConstant() && dim(3).isConstant(); }
+
+  Value *build(Rewriter &rewriter) const;
+  /// As [batch, position, heads * features].
+  Value *buildPacked(Rewriter &rewriter) const;
+  /// A vector of the one length.
+  Value *buildLength(int64_t axis, Rewriter &rewriter) const;
+
+  Value *base;
+  Integers perm;
+  Type type; ///< Of `base`.
+};
+
+/// From [batch, position, heads * features] to [batch, position, heads, features].
+Value *unpack(Value *packed, int64_t heads, int64_t features, Rewriter &rewriter);
+/// Whether a length can only be the other one or fail to run with it; a constant 1 could be broadcast instead.
+bool mustMatch(const Dim &a, const Dim &b);
+/// The types for which runtimes have the operators of opset 23.
+bool hasFusedKernels(ElementType type);
+
+Outcome fuseAttention(Node &softmax, Rewriter &rewriter);
+Outcome fuseRotaryEmbedding(Node &root, Rewriter &rewriter);
+
+} // namespace onnxopt

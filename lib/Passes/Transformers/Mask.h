@@ -1,0 +1,38 @@
+// What happens to attention scores between their product and the Softmax, as a factor and an additive mask.
+#pragma once
+
+#include <onnxopt/Plugin.h>
+
+namespace onnxopt {
+
+struct Scores {
+  /// Nothing unless `value` comes from a MatMul by way of factors, masks, reshapes and Casts.
+  static std::optional<Scores> of(Value *value, Rewriter &rewriter);
+
+  /// Does to zeros what the steps do to the product; null if that leaves them zero. `shape` makes the product's shape.
+  Value *buildMask(function_ref<Value *()> shape, Rewriter &rewriter) const;
+
+  struct Step {
+    Node *node;
+    unsigned operand; ///< Where the scores come in.
+  };
+  Node *product = nullptr;
+  SmallVector<Step> steps; ///< In the order of the graph.
+  double scale = 1;
+  StringRef objection; ///< Why no mask can stand for the steps, if so.
+};
+
+/// A mask that every version of ONNX Runtime reads alike. They differ on a row in which nothing exceeds the lowest
+/// finite number.
+struct PortableMask {
+  /// With `zeroesEmptyRows`, a row of -inf is to give zeros rather than NaN.
+  PortableMask(Value *mask, bool zeroesEmptyRows, Rewriter &rewriter);
+
+  Value *mask;
+  Value *rowFactors = nullptr; ///< If set, 0 for such rows and else 1, in the mask's shape with a last axis of 1.
+};
+
+/// Whether `mask` is a constant square that hides just what lies after each position.
+bool isCausal(const Value *mask);
+
+} // namespace onnxopt

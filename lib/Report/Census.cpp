@@ -1,0 +1,97 @@
+#include "Report/Census.h"
+
+#include "Analysis/ShapeAnalysis.h"
+#include "IO/Wire.h"
+#include "IR/Impl.h"
+
+namespace onnxopt {
+namespace {
+
+constexpr size_t numLargest = 5;
+
+std::string producerOfModel(const Model &model) {
+  constexpr unsigned producerName = 2, producerVersion = 3;
+  std::string name, version;
+  wire::readFields(impl(model).otherFields, [&](const wire::Field &f) {
+    if (f.is(producerName) || f.is(producerVersion))
+      (f.is(producerName) ? name : version) = f.bytes.str();
+    return true;
+  });
+  return StringRef(name + " " + version).trim().str();
+}
+
+Dim multiplyAddsOf(const Node &node, Shapes &shapes) {
+  const StringRef op = standardOp(node);
+  auto type = [&](size_t operand) -> const Type & { return shapes.typeOf(node.operand(operand)); };
+  auto perFilter = [&](size_t operand) { return type(operand).rank() > 0 ? product(type(operand).shape().drop_front()) : Dim(); };
+  const Dim results = shapes.typeOf(node.result()).numElements();
+  if (llvm::is_contained({"Conv", "ConvInteger", "QLinearConv"}, op))
+    return results * perFilter(op == "QLinearConv" ? 3 : 1);
+  if (op == "ConvTranspose")
+    return type(0).numElements() * perFilter(1);
+  if (llvm::is_contained({"MatMul", "MatMulInteger", "QLinearMatMul", "Gemm"}, op))
+    return results * type(0).dim(node.intAttribute("transA", 0) != 0 ? 0 : -1);
+  if (op == "Attention")
+    return (type(0).numElements() + results) * (type(1).dim(-2) + (node.operand(4) ? type(4).dim(-2) : 0));
+  if (llvm::is_contained({"RNN", "GRU", "LSTM"}, op))
+    return type(0).dim(0) * type(0).dim(1) * (type(1).numElements() + type(2).numElements());
+  return 0;
+}
+
+} // namespace
+
+int64_t countNodes(const Model &model) {
+  int64_t nodes = 0;
+  model.walk([&](Graph &graph) { nodes += static_cast<int64_t>(graph.numNodes()); });
+  return nodes;
+}
+
+Census::Census(const Model &model) : producer(producerOfModel(model)), irVersion(model.irVersion()), opsets(model.opsets()) {
+  const Graph &main = model.graph();
+  for (const Value *input : main.inputs())
+    if (!input->isInitializer())
+      inputs.push_back({input->name().str(), input->statedType()});
+  for (auto [index, output] : llvm::enumerate(main.outputs()))
+    outputs.push_back({output->name().str(), main.statedOutputType(index)});
+
+  auto count = [&](const Value &value, const Tensor &tensor) {
+    parameters += tensor.numElements();
+    auto place = llvm::partition_point(largestTensors, [&](const Entry &each) { return each.bytes >= tensor.byteSize(); });
+    if (place - largestTensors.begin() == numLargest)
+      return;
+    largestTensors.insert(place, {(value.name().empty() ? value.origin() : value.name()).str(), tensor.type(), tensor.byteSize()});
+    largestTensors.resize(std::min(largestTensors.size(), numLargest));
+  };
+  model.walk([&](Graph &graph) {
+    for (const Value *value : graph.initializers())
+      count(*value, value->initializer() ? value->initializer() : value->sparseInitializer()->values);
+    for (const Node &node : graph.nodes()) {
+      ++operators[node.qualifiedOpType()];
+      if (node.opType() == "Constant" && node.result() && !node.attributes().empty())
+        for (const Tensor &tensor : node.attributes()[0].tensors())
+          count(*node.result(), tensor);
+    }
+    nodes += static_cast<int64_t>(graph.numNodes());
+  });
+}
+
+void Census::analyse(const Model &model, const Registry &registry) {
+  ShapeAnalysis shapes(model, [&](const Node &node) { return registry.findOperator(node); });
+  multiplyAdds = 0;
+  std::string expressions;
+  for (const Node &node : model.graph().nodes()) {
+    multiplyAdds = multiplyAdds + multiplyAddsOf(node, shapes);
+    const Shape *contents = shapes.contentsOf(node.result());
+    if (!contents || constants(*contents) || !llvm::all_of(*contents, std::mem_fn(&Dim::isNameable)))
+      continue;
+    ++shapeNodes;
+    for (const Dim &dim : isOp(node, "Shape") ? ArrayRef(*contents) : ArrayRef<Dim>())
+      expressions += dim.str() + " ";
+  }
+  for (const Entry &input : inputs)
+    for (const Dim &dim : input.type.shape())
+      if (!dim.name().empty() && StringRef(expressions).contains(dim.name()) && !llvm::is_contained(shapeDims, dim.name()))
+        shapeDims.push_back(dim.name().str());
+}
+
+} // namespace onnxopt

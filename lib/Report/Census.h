@@ -1,0 +1,40 @@
+// The figures of one model.
+#pragma once
+
+#include "onnxopt/Pass/Registry.h"
+
+#include <map>
+
+namespace onnxopt {
+
+struct Census {
+  struct Entry {
+    std::string name;
+    Type type;
+    uint64_t bytes = 0; ///< Of a weight.
+  };
+
+  /// Counts in all graphs and functions, without reading weights.
+  explicit Census(const Model &model);
+  /// Adds what takes a shape analysis.
+  void analyse(const Model &model, const Registry &registry);
+
+  std::string producer;
+  int64_t irVersion;
+  std::vector<Opset> opsets;
+  std::vector<Entry> inputs, outputs; ///< Inputs with defaults are left out.
+  std::vector<Entry> largestTensors;
+  std::map<std::string, int64_t> operators;
+  int64_t nodes = 0, parameters = 0;
+  uint64_t bytes = 0; ///< On disk, or else as it would be.
+
+  /// Of the convolutions, matrix products, attention and recurrent layers in the main graph.
+  Dim multiplyAdds;
+  /// How many nodes of the main graph only compute shapes, and the names of the dims that they read.
+  int64_t shapeNodes = 0;
+  std::vector<std::string> shapeDims;
+};
+
+int64_t countNodes(const Model &model);
+
+} // namespace onnxopt

@@ -1,0 +1,110 @@
+// A report for scripts. Keys may be added within a version, but none changes or goes.
+#include "Report/Report.h"
+
+#include <cmath>
+
+namespace onnxopt {
+namespace {
+
+using llvm::json::Array;
+using llvm::json::Object;
+using Json = llvm::json::Value;
+
+constexpr int schemaVersion = 1;
+
+std::string text(StringRef bytes) { return llvm::json::isUTF8(bytes) ? bytes.str() : llvm::json::fixUTF8(bytes); }
+Json finite(double number) { return std::isfinite(number) ? Json(number) : nullptr; }
+
+Object objectOf(const std::map<std::string, int64_t> &counts) {
+  Object object;
+  for (const auto &[name, count] : counts)
+    object[text(name)] = count;
+  return object;
+}
+
+Json ofEntry(const Census::Entry &entry) {
+  auto ofDim = [](const Dim &dim) { return dim.isConstant() ? Json(dim.lowerBound()) : dim.isKnown() ? Json(text(dim.str())) : nullptr; };
+  Object object{{"name", text(entry.name)},
+                {"type", text(entry.type.isTensor() ? nameOf(entry.type.elementType()).str() : entry.type.str())},
+                {"shape", entry.type.hasRank() ? Json(arrayOf(entry.type.shape(), ofDim)) : nullptr}};
+  if (entry.bytes != 0)
+    object["bytes"] = entry.bytes;
+  return object;
+}
+
+Json ofCensus(const Census &census) {
+  Object opsets;
+  for (const Opset &opset : census.opsets)
+    opsets[text(opset.domain.empty() ? "ai.onnx" : opset.domain)] = opset.version;
+  return Object{{"nodes", census.nodes},
+                {"bytes", census.bytes},
+                {"parameters", census.parameters},
+                {"multiply_adds", census.multiplyAdds.constant()},
+                {"ops", objectOf(census.operators)},
+                {"inputs", arrayOf(census.inputs, ofEntry)},
+                {"outputs", arrayOf(census.outputs, ofEntry)},
+                {"largest_tensors", arrayOf(census.largestTensors, ofEntry)},
+                {"opsets", std::move(opsets)},
+                {"ir_version", census.irVersion},
+                {"producer", text(census.producer)}};
+}
+
+Json ofVerdict(const Verdict &verdict) {
+  static constexpr const char *kinds[] = {"same", "different", "undecided"};
+  auto ofOutput = [](const Verdict::Output &output) {
+    return Object{{"name", text(output.name)},
+                  {"largest_error", finite(output.difference.largestError)},
+                  {"snr_db", finite(output.difference.snr())},
+                  {"top1", output.difference.top1()}};
+  };
+  auto ofLoss = [](const Verdict::Loss &loss) { return Object{{"node", text(loss.node)}, {"snr_db", loss.snr}, {"drop_db", loss.drop}}; };
+  return Object{{"verdict", kinds[verdict.kind]},
+                {"lossy", verdict.isLossy},
+                {"reason", text(verdict.reason)},
+                {"runs", verdict.runs},
+                {"outputs", arrayOf(verdict.outputs, ofOutput)},
+                {"losses", arrayOf(verdict.losses, ofLoss)}};
+}
+
+Json ofBench(const BenchResult &bench, StringRef inputs) {
+  auto ofTiming = [](const Timing &timing) {
+    return Object{{"load_seconds", timing.load}, {"median_seconds", timing.median}, {"quartile_seconds", Array{timing.low, timing.high}}};
+  };
+  return Object{{"before", ofTiming(bench.timings[0])}, {"after", ofTiming(bench.timings[1])}, {"pairs", bench.pairs},
+                {"within_noise", bench.isWithinNoise}, {"inputs", text(inputs)}};
+}
+
+} // namespace
+
+Json toJson(const Report &report) {
+  auto ofPass = [](const Report::PassRun &pass) {
+    return Object{{"name", text(pass.name)}, {"seconds", pass.seconds}, {"rewrites", pass.rewrites},
+                  {"nodes_before", pass.nodesBefore}, {"nodes_after", pass.nodesAfter}};
+  };
+  auto ofDiagnostic = [](const Diagnostic &each) {
+    return Object{{"severity", nameOf(each.severity)}, {"location", text(each.location)}, {"message", text(each.message)}};
+  };
+  Object counts, rewritten;
+  for (const auto &[name, rewrite] : report.rewrites) {
+    counts[text(name)] = rewrite.count;
+    rewritten[text(name)] = objectOf(rewrite.rewritten);
+  }
+  return Object{{"schema_version", schemaVersion},
+                {"tool_version", ONNXOPT_VERSION},
+                {"input", text(report.input)},
+                {"output", text(report.output)},
+                {"exit_status", report.status},
+                {"seconds", report.seconds},
+                {"before", report.before ? ofCensus(*report.before) : nullptr},
+                {"after", report.after ? ofCensus(*report.after) : nullptr},
+                {"interface_changes", arrayOf(report.interfaceChanges(), text)},
+                {"passes", arrayOf(report.passes, ofPass)},
+                {"patterns", std::move(counts)},
+                {"rewritten", std::move(rewritten)},
+                {"check", report.check ? ofVerdict(*report.check) : nullptr},
+                {"bench", report.bench ? ofBench(*report.bench, report.benchInputs) : nullptr},
+                {"diagnostics", arrayOf(report.diagnostics, ofDiagnostic)},
+                {"hint", text(report.hint())}};
+}
+
+} // namespace onnxopt

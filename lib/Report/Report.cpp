@@ -1,0 +1,113 @@
+// What the views of a report say alike.
+#include "Report/Report.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
+#include <llvm/Support/Format.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace onnxopt {
+namespace {
+
+std::string scaled(double amount, double step, ArrayRef<const char *> units) {
+  size_t unit = 0;
+  for (; amount >= step && unit + 1 < units.size(); ++unit)
+    amount /= step;
+  return llvm::formatv("{0}{1}", llvm::format(unit == 0 ? "%.0f" : "%.1f", amount), units[unit]);
+}
+
+void addChanges(StringRef side, ArrayRef<Census::Entry> before, ArrayRef<Census::Entry> after, std::vector<std::string> &changes) {
+  auto typesOf = [](ArrayRef<Census::Entry> ports) {
+    llvm::StringMap<std::string> types;
+    for (const Census::Entry &port : ports)
+      types[port.name] = port.type.str();
+    return types;
+  };
+  const auto was = typesOf(before), now = typesOf(after);
+  for (const Census::Entry &port : before)
+    if (!now.contains(port.name))
+      changes.push_back((side + " " + quote(port.name) + " is gone").str());
+  for (const Census::Entry &port : after)
+    if (!was.contains(port.name))
+      changes.push_back((side + " " + quote(port.name) + " is new: " + port.type.str()).str());
+    else if (was.at(port.name) != port.type.str() && StringRef(was.at(port.name)).contains('[') && !StringRef(was.at(port.name)).ends_with("[]"))
+      changes.push_back((side + " " + quote(port.name) + ": " + was.at(port.name) + " -> " + port.type.str()).str());
+}
+
+} // namespace
+
+std::string humanBytes(uint64_t bytes) { return scaled(static_cast<double>(bytes), 1024, {" B", " KiB", " MiB", " GiB", " TiB"}); }
+std::string humanCount(int64_t count) { return scaled(static_cast<double>(count), 1000, {"", " k", " M", " G", " T"}); }
+std::string shortNumber(double number) { return llvm::formatv("{0}", llvm::format("%.3g", number)); }
+
+std::string humanSeconds(double seconds) {
+  if (seconds >= 0.9995)
+    return llvm::formatv("{0:f2} s", seconds);
+  return seconds >= 0.9995e-3 ? shortNumber(seconds * 1e3) + " ms" : shortNumber(seconds * 1e6) + " us";
+}
+
+std::string percentChange(double before, double after) {
+  const double change = before == 0 ? 0 : 100 * (after - before) / before;
+  return std::abs(change) < 0.5 ? "" : llvm::formatv("{0}{1:f0}%", change > 0 ? "+" : "", change).str();
+}
+
+StringRef nameOf(Severity severity) {
+  static constexpr const char *names[] = {"error", "warning", "note", "remark"};
+  return names[static_cast<int>(severity)];
+}
+
+std::string verdictSentence(const Verdict &verdict) {
+  if (verdict.runs == 0)
+    return verdict.kind == Verdict::Undecided ? "no verdict" : "the result does not run";
+  const char *word = verdict.kind == Verdict::Different ? "different" : verdict.isLossy ? "close" : "same";
+  return llvm::formatv("{0} results in {1} run{2}", word, verdict.runs, verdict.runs == 1 ? "" : "s");
+}
+
+std::string benchSentence(const BenchResult &bench) {
+  const double ratio = bench.timings[0].median / bench.timings[1].median;
+  if (bench.isWithinNoise)
+    return "the difference is within noise";
+  return llvm::formatv("{0:f2} times {1}", std::max(ratio, 1 / ratio), ratio > 1 ? "faster" : "slower");
+}
+
+std::vector<Report::OperatorRow> Report::operatorRows() const {
+  std::map<std::string, OperatorRow> byName;
+  for (auto [census, count] : {std::pair(&before, &OperatorRow::before), std::pair(&after, &OperatorRow::after)})
+    if (*census)
+      for (const auto &[op, number] : (*census)->operators)
+        byName.try_emplace(op, OperatorRow{op}).first->second.*count = number;
+  auto values = llvm::make_second_range(byName);
+  std::vector<OperatorRow> rows(values.begin(), values.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const OperatorRow &row) {
+    return std::pair(std::abs(row.before - row.after), row.before == row.after ? row.before : 0);
+  });
+  return rows;
+}
+
+std::vector<std::string> Report::interfaceChanges() const {
+  std::vector<std::string> changes;
+  if (!before || !after)
+    return changes;
+  for (const Opset &now : after->opsets) {
+    auto was = llvm::find_if(before->opsets, [&](const Opset &opset) { return opset.domain == now.domain; });
+    if (was == before->opsets.end())
+      changes.push_back("the domain " + quote(now.domain) + " is new");
+    else if (was->version != now.version)
+      changes.push_back(llvm::formatv("opset {0} -> {1}", was->version, now.version));
+  }
+  addChanges("input", before->inputs, after->inputs, changes);
+  addChanges("output", before->outputs, after->outputs, changes);
+  return changes;
+}
+
+std::string Report::hint() const {
+  if (isLossy && !check)
+    return "this pipeline is lossy; --check --test-input=FILE measures by how much";
+  if (!after || after->shapeDims.empty())
+    return "";
+  const auto names = llvm::map_to_vector(ArrayRef(after->shapeDims).take_front(4), quote);
+  return llvm::formatv("{0} node{1} shapes from {2}; binding {3} with --input-shape or fix-dims would remove more",
+                       after->shapeNodes, after->shapeNodes == 1 ? " computes" : "s compute", llvm::join(names, ", "), names.size() == 1 ? "it" : "them");
+}
+
+} // namespace onnxopt

@@ -1,0 +1,75 @@
+// All that is known of one run. The terminal's summary, the JSON and the page are three views of it.
+#pragma once
+
+#include "Check/Checker.h"
+#include "Report/Census.h"
+#include "Runtime/Bench.h"
+
+#include <llvm/Support/JSON.h>
+
+namespace onnxopt {
+
+struct Report {
+  struct PassRun {
+    std::string name;
+    double seconds = 0;
+    int64_t nodesBefore = 0, nodesAfter = 0, rewrites = 0;
+  };
+  struct Rewrite {
+    int64_t count = 0;
+    std::map<std::string, int64_t> rewritten; ///< The nodes that it removed or changed, by operator.
+  };
+  struct OperatorRow {
+    std::string op;
+    int64_t before = 0, after = 0;
+  };
+
+  /// All operators, those that changed most first.
+  std::vector<OperatorRow> operatorRows() const;
+  /// One sentence for each input or output that came, went or changed, and for a new opset.
+  std::vector<std::string> interfaceChanges() const;
+  /// What else the user could do; empty if nothing would help.
+  std::string hint() const;
+
+  std::string input, output;
+  int status = 0; ///< The exit status.
+  double seconds = 0;
+  bool isLossy = false;
+  std::optional<Census> before, after;
+  std::vector<PassRun> passes;
+  std::map<std::string, Rewrite> rewrites;
+  std::optional<Verdict> check;
+  std::optional<BenchResult> bench;
+  std::string benchInputs;
+  std::vector<Diagnostic> diagnostics;
+};
+
+/// Such as "1.5 MiB", "2.3 M", "12 ms" and "-40%".
+std::string humanBytes(uint64_t bytes);
+std::string humanCount(int64_t count);
+std::string humanSeconds(double seconds);
+std::string percentChange(double before, double after);
+/// To three digits.
+std::string shortNumber(double number);
+std::string verdictSentence(const Verdict &verdict);
+std::string benchSentence(const BenchResult &bench);
+StringRef nameOf(Severity severity);
+
+template <typename Range, typename Convert> llvm::json::Array arrayOf(Range &&range, Convert convert) {
+  llvm::json::Array array;
+  for (const auto &each : range)
+    array.push_back(convert(each));
+  return array;
+}
+
+/// Fits one screen.
+void printSummary(const Report &report, llvm::raw_ostream &out);
+void printCheck(const Verdict &verdict, llvm::raw_ostream &out);
+void printBench(const Report &report, llvm::raw_ostream &out);
+void printInfo(const Census &census, llvm::raw_ostream &out);
+/// As docs/report.schema.json describes.
+llvm::json::Value toJson(const Report &report);
+/// One page that needs no other file.
+void printHtml(const Report &report, llvm::raw_ostream &out);
+
+} // namespace onnxopt

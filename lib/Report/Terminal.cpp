@@ -1,0 +1,123 @@
+// A report as plain text.
+#include "Report/Console.h"
+#include "Report/Report.h"
+
+#include <llvm/Support/FormatVariadic.h>
+
+namespace onnxopt {
+namespace {
+
+using Colour = llvm::raw_ostream::Colors;
+
+constexpr size_t maxOperators = 12, maxChanges = 4, maxOutputs = 3;
+
+void printRow(llvm::raw_ostream &out, StringRef name, const Twine &before, const Twine &after, StringRef change = "") {
+  out << llvm::formatv("  {0,-28} {1,10} {2,10}", name, before.str(), after.str());
+  if (!change.empty())
+    out << coloured(llvm::formatv(" {0,7}", change).str(), change[0] == '-' ? Colour::GREEN : Colour::YELLOW);
+  out << '\n';
+}
+
+template <typename T> void printTotal(llvm::raw_ostream &out, StringRef name, T before, T after, std::string (*spell)(T)) {
+  printRow(out, name, spell(before), spell(after), percentChange(static_cast<double>(before), static_cast<double>(after)));
+}
+
+void printRest(llvm::raw_ostream &out, size_t count, size_t shown, StringRef what) {
+  if (count > shown)
+    out << "  and " << count - shown << " more " << what << '\n';
+}
+
+void printEntries(llvm::raw_ostream &out, StringRef title, ArrayRef<Census::Entry> entries) {
+  out << (entries.empty() ? "" : title.str() + ":\n");
+  for (const Census::Entry &entry : entries) {
+    const std::string row = llvm::formatv("  {0,-36} {1,-24} {2}", harmless(entry.name), harmless(entry.type.str()), entry.bytes != 0 ? humanBytes(entry.bytes) : "");
+    out << StringRef(row).rtrim() << '\n';
+  }
+}
+
+} // namespace
+
+void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
+  if (verdict.runs == 0)
+    return;
+  out << "  check: " << coloured(verdictSentence(verdict), verdict.kind == Verdict::Same ? Colour::GREEN : Colour::RED)
+      << (verdict.isLossy ? "; signal-to-noise and top-1 agreement:\n" : "; largest errors:\n");
+  auto rows = verdict.outputs;
+  std::ranges::stable_sort(rows, std::greater(), [&](const Verdict::Output &row) {
+    return verdict.isLossy ? -row.difference.snr() : row.difference.largestError;
+  });
+  for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs)) {
+    const std::string figure = verdict.isLossy ? llvm::formatv("{0:f1} dB", row.difference.snr()) : shortNumber(row.difference.largestError);
+    out << llvm::formatv("    {0,-37} {1,10}", harmless(row.name), figure);
+    if (const auto top1 = row.difference.top1(); top1 && verdict.isLossy)
+      out << llvm::formatv(" {0,7:p1}", *top1);
+    out << '\n';
+  }
+  if (rows.size() > maxOutputs)
+    out << "    and " << rows.size() - maxOutputs << " more outputs, with none worse\n";
+  out << (verdict.losses.empty() ? "" : "  layers that lose the most:\n");
+  for (const Verdict::Loss &loss : verdict.losses)
+    out << llvm::formatv("    {0,-37} {1,7:f1} dB\n", harmless(loss.node), loss.snr);
+}
+
+void printBench(const Report &report, llvm::raw_ostream &out) {
+  const auto &[before, after] = report.bench->timings;
+  out << "  bench: " << benchSentence(*report.bench) << ", in " << report.bench->pairs << " pairs of runs on "
+      << harmless(report.benchInputs) << '\n';
+  printRow(out, "  load", humanSeconds(before.load), humanSeconds(after.load));
+  printRow(out, "  median", humanSeconds(before.median), humanSeconds(after.median),
+           report.bench->isWithinNoise ? "" : percentChange(before.median, after.median));
+  printRow(out, "  spread (quartiles)", humanSeconds(before.high - before.low), humanSeconds(after.high - after.low));
+}
+
+void printSummary(const Report &report, llvm::raw_ostream &out) {
+  const Census &before = *report.before, &after = *report.after;
+  auto rows = report.operatorRows();
+  std::erase_if(rows, [](const Report::OperatorRow &row) { return row.before == row.after; });
+  printRow(out, "", "before", "after");
+  // The other parts take their room from the operators.
+  const size_t shown = maxOperators - (report.check ? 4 : 0) - (report.bench ? 4 : 0);
+  for (const Report::OperatorRow &row : ArrayRef(rows).take_front(shown))
+    printRow(out, harmless(row.op), Twine(row.before), Twine(row.after));
+  printRest(out, rows.size(), shown, "operators");
+  printTotal<int64_t>(out, "nodes", before.nodes, after.nodes, [](int64_t count) { return std::to_string(count); });
+  printTotal(out, "parameters", before.parameters, after.parameters, humanCount);
+  printTotal(out, "bytes", before.bytes, after.bytes, humanBytes);
+  printRow(out, "time", "", llvm::formatv("{0:f2} s", report.seconds));
+  const std::vector<std::string> changes = report.interfaceChanges();
+  for (const std::string &change : ArrayRef(changes).take_front(maxChanges))
+    out << "  " << harmless(change) << '\n';
+  printRest(out, changes.size(), maxChanges, "changes to the interface");
+  if (report.check)
+    printCheck(*report.check, out);
+  if (report.bench)
+    printBench(report, out);
+  if (const std::string hint = report.hint(); !hint.empty())
+    out << "  " << coloured("hint:", Colour::CYAN) << ' ' << harmless(hint) << '\n';
+}
+
+void printInfo(const Census &census, llvm::raw_ostream &out) {
+  auto printLine = [&](StringRef name, const Twine &value) { out << llvm::formatv("{0,-14} {1}\n", name, harmless(value.str())); };
+  auto spelt = [](int64_t count) { return std::to_string(count) + (count < 1000 ? "" : " (" + humanCount(count) + ")"); };
+  printLine("producer", census.producer.empty() ? "unknown" : census.producer);
+  printLine("IR version", Twine(census.irVersion));
+  for (const Opset &opset : census.opsets)
+    printLine("opset", (opset.domain.empty() ? "ai.onnx" : opset.domain) + " " + Twine(opset.version));
+  printLine("bytes", humanBytes(census.bytes));
+  printLine("nodes", Twine(census.nodes));
+  printLine("parameters", spelt(census.parameters));
+  const Dim &work = census.multiplyAdds;
+  printLine("multiply-adds", work.isConstant()                              ? spelt(work.lowerBound())
+                             : work.isNameable() && work.str().size() < 100 ? work.str()
+                                                                            : "unknown; --input-shape may settle it");
+  printEntries(out, "inputs", census.inputs);
+  printEntries(out, "outputs", census.outputs);
+  std::vector<std::pair<std::string, int64_t>> operators(census.operators.begin(), census.operators.end());
+  std::ranges::stable_sort(operators, std::greater(), [](const auto &entry) { return entry.second; });
+  out << "operators:\n";
+  for (const auto &[op, count] : operators)
+    out << llvm::formatv("  {0,-36} {1}\n", harmless(op), count);
+  printEntries(out, "largest tensors", census.largestTensors);
+}
+
+} // namespace onnxopt
