@@ -1,3 +1,14 @@
+# The list of schemas that libonnx's headers declare, for Ops/SchemaTable.cpp.
+find_path(ONNX_DEFS_DIR operator_sets.h PATH_SUFFIXES onnx/defs REQUIRED)
+file(STRINGS ${ONNX_DEFS_DIR}/operator_sets.h own REGEX "^class ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME")
+file(STRINGS ${ONNX_DEFS_DIR}/operator_sets_ml.h ml REGEX "^class ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME")
+string(REGEX MATCHALL "\\([^)]*\\)" schemas "${own} ${ml}")
+list(JOIN schemas "\nONNXOPT_SCHEMA" schemas)
+file(CONFIGURE OUTPUT Schemas.inc CONTENT "ONNXOPT_SCHEMA${schemas}\n")
+set_source_files_properties(Ops/SchemaTable.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+# Loops over weights.
+set_source_files_properties(IR/Tensor.cpp Support/Halves.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(OnnxOptCore SHARED ${sources})
 add_library(OnnxOpt::Core ALIAS OnnxOptCore)

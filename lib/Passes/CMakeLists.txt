@@ -19,3 +19,5 @@ target_link_libraries(OnnxOptPasses PUBLIC OnnxOpt::Core)
 target_link_options(OnnxOptPasses PRIVATE LINKER:-Bsymbolic-functions
   $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
 target_precompile_headers(OnnxOptPasses PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)
+# Loops over weights.
+set_source_files_properties(Precision/Narrowing.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -85,6 +85,7 @@ ValueImpl *NodeImpl::addResult(bool omitted) {
 }
 
 GraphImpl::GraphImpl(ModelImpl &model) : model(model) {
+  ++model.graphsMade;
   sink.role = NodeImpl::Role::Outputs;
   annotated.role = NodeImpl::Role::Annotations;
   sink.graph = annotated.graph = this;

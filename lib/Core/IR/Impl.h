@@ -158,6 +158,7 @@ struct ModelImpl final : Model {
   bool lacksData = false; ///< Its external data was left unopened.
   bool namesSettled = true;
   unsigned nextValueId = 0;
+  size_t graphsMade = 0; ///< While it is 1, no node needs to be searched for bodies.
   /// The file that the model came from, and those with its external data.
   std::string sourcePath;
   uint64_t sourceBytes = 0; ///< Of all those files.

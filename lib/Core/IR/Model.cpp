@@ -120,6 +120,8 @@ void Node::forEachRead(function_ref<void(Value &)> visit) const {
   for (Value *value : operands())
     if (value)
       visit(*value);
+  if (impl(*this).graph->model.graphsMade == 1)
+    return;
   for (Graph *body : bodies())
     body->walk([&](Graph &inner) {
       auto visitCaptures = [&](const Node &reader) {
@@ -190,6 +192,8 @@ int64_t Graph::opset(StringRef domain) const {
 
 void Graph::walk(function_ref<void(Graph &)> visit) {
   visit(*this);
+  if (impl(*this).model.graphsMade == 1)
+    return;
   for (Node &node : nodes())
     for (Graph *body : node.bodies())
       if (!node.isErased())

@@ -1,6 +1,8 @@
 #include "IR/TensorData.h"
+#include "Support/Halves.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Parallel.h>
 #include <llvm/Support/MathExtras.h>
 #include <xxhash.h>
 
@@ -15,6 +17,14 @@ using namespace detail;
 namespace {
 
 constexpr uint64_t chunkBytes = 2 << 20;
+
+/// On all threads, unless there is too little to be worth starting them.
+void forEachPiece(size_t count, function_ref<void(size_t)> work) {
+  if (count >= 4)
+    llvm::parallelFor(0, count, work);
+  else
+    llvm::for_each(llvm::seq(count), work);
+}
 
 class BufferStorage : public Storage {
 public:
@@ -80,6 +90,9 @@ template <typename T> void decode(ElementType type, const char *bytes, llvm::Mut
 }
 
 template <typename T> void encode(ElementType type, ArrayRef<T> values, char *bytes) {
+  if constexpr (std::is_same_v<T, double>)
+    if (type == ElementType::Float16)
+      return storeHalves(values, bytes);
   withNativeType(type, [&](auto element) {
     for (size_t i = 0; i < values.size(); ++i) {
       element = convert<decltype(element)>(values[i]);
@@ -103,12 +116,13 @@ public:
     constexpr uint64_t batch = 1 << 16;
     const uint64_t width = bitWidth(type) / 8, first = offset / width, end = llvm::divideCeil(offset + size, width);
     scratch.resize((end - first) * width);
-    std::vector<double> values;
-    for (uint64_t at = first; at < end; at += batch) {
-      values.resize(std::min(batch, end - at));
+    forEachPiece(llvm::divideCeil(end - first, batch), [&](size_t piece) {
+      const uint64_t at = first + piece * batch;
+      SmallVector<double> values;
+      values.resize_for_overwrite(std::min(batch, end - at));
       compute(static_cast<int64_t>(at), values);
       encode<double>(type, values, scratch.data() + (at - first) * width);
-    }
+    });
     return StringRef(scratch).substr(offset % width, size);
   }
 
@@ -250,12 +264,13 @@ bool Tensor::equals(const Tensor &other) const {
     return false;
   if (shared->storage == other.shared->storage)
     return strings() == other.strings();
-  for (uint64_t offset = 0; offset < byteSize(); offset += chunkBytes) {
-    const uint64_t size = std::min(chunkBytes, byteSize() - offset);
-    if (View(*this, offset, size).bytes() != View(other, offset, size).bytes())
-      return false;
-  }
-  return true;
+  std::atomic<bool> differs = false;
+  forEachPiece(llvm::divideCeil(byteSize(), chunkBytes), [&](size_t piece) {
+    const uint64_t offset = piece * chunkBytes, size = std::min(chunkBytes, byteSize() - offset);
+    if (!differs && View(*this, offset, size).bytes() != View(other, offset, size).bytes())
+      differs = true;
+  });
+  return !differs;
 }
 
 uint64_t Tensor::hash(uint64_t limit) const {
@@ -263,11 +278,12 @@ uint64_t Tensor::hash(uint64_t limit) const {
   for (const std::string &value : strings())
     seed = XXH3_64bits_withSeed(value.data(), value.size(), seed);
   const uint64_t end = shared->storage ? std::min(limit, byteSize()) : 0;
-  for (uint64_t offset = 0; offset < end; offset += chunkBytes) {
-    const View view(*this, offset, std::min(chunkBytes, end - offset));
-    seed = XXH3_64bits_withSeed(view.bytes().data(), view.bytes().size(), seed);
-  }
-  return seed;
+  SmallVector<uint64_t> hashes(llvm::divideCeil(end, chunkBytes));
+  forEachPiece(hashes.size(), [&](size_t piece) {
+    const View view(*this, piece * chunkBytes, std::min(chunkBytes, end - piece * chunkBytes));
+    hashes[piece] = XXH3_64bits(view.bytes().data(), view.bytes().size());
+  });
+  return XXH3_64bits_withSeed(hashes.data(), hashes.size() * sizeof(uint64_t), seed);
 }
 
 } // namespace onnxopt

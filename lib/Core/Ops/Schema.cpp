@@ -2,6 +2,7 @@
 
 #include "IO/Binary.h"
 #include "IO/TypeProto.h"
+#include "Ops/SchemaTable.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
@@ -17,7 +18,7 @@ namespace {
 const OpSchema *lookUp(StringRef domain, StringRef opType, int64_t opset) {
   if (opset <= 0 || (!domain.empty() && domain != "ai.onnx.ml") || isNewerThanKnown({domain.str(), opset}))
     return nullptr;
-  const OpSchema *schema = onnx::OpSchemaRegistry::Schema(opType.str(), static_cast<int>(opset), domain.str());
+  const OpSchema *schema = findSchema(domain, opType, opset);
   return schema && !schema->Deprecated() ? schema : nullptr;
 }
 

@@ -5,6 +5,7 @@
 #include "Ops/Schema.h"
 #include "onnxopt/IO/ModelIO.h"
 #include "onnxopt/Ops/Operators.h"
+#include "Ops/SchemaTable.h"
 
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/Regex.h>
@@ -118,7 +119,9 @@ void dropIdleAttributes(onnx::NodeProto &node, const onnx::OpSchema &from, const
   auto &attributes = *node.mutable_attribute();
   attributes.erase(llvm::remove_if(attributes,
                                    [&](const onnx::AttributeProto &attribute) {
-                                     const auto &fallback = from.attributes().at(attribute.name()).default_value;
+                                     if (!from.attributes().contains(attribute.name()))
+ return false;
+const auto &fallback = from.attributes().at(attribute.name()).default_value;
                                      const bool isDefault = fallback.has_type() && fallback.i() == attribute.i() &&
                                                             fallback.f() == attribute.f() && fallback.s() == attribute.s();
                                      return !attribute.ref_attr_name().empty() ||
@@ -135,13 +138,25 @@ std::string essenceOf(const onnx::NodeProto &node) {
   return text;
 }
 
+/// The converter knows fewer ways down than up. A node that it would bring up from `opset` as it is means the same there.
+bool isSameInOlder(onnx::ModelProto model, int64_t opset) {
+  const int64_t own = model.opset_import(0).version();
+  const onnx::NodeProto node = model.graph().node(0);
+  const onnx::OpSchema *older = findSchema("", node.op_type(), opset);
+  model.mutable_opset_import(0)->set_version(opset);
+  if (!older || llvm::errorToBool(guarded([&] { model = onnx::version_conversion::ConvertVersion(model, own); })) || model.graph().node_size() != 1)
+    return false;
+  dropIdleAttributes(*model.mutable_graph()->mutable_node(0), *findSchema("", node.op_type(), own), older);
+  return essenceOf(model.graph().node(0)) == essenceOf(node);
+}
+
 } // namespace
 
 Expected<Expansion> Expansion::ofDefinition(const Node &node, ArrayRef<Type> operands) {
   if (standardOp(node).empty())
     return fail("it is no standard operator, or has an attribute that is a function's parameter");
   onnx::ModelProto model = loneModel(node, operands);
-  const onnx::OpSchema &schema = *onnx::OpSchemaRegistry::Schema(node.opType().str(), node.graph().opset());
+  const onnx::OpSchema &schema = *findSchema("", node.opType(), node.graph().opset());
   Expansion expansion;
   if (Error error = guarded([&] { define(model, schema, operands); }))
     return error;
@@ -169,16 +184,17 @@ Expected<Expansion> Expansion::inOpset(const Node &node, ArrayRef<Type> operands
   lone.clear_doc_string();
   lone.clear_metadata_props();
   const std::string before = essenceOf(lone);
-  dropIdleAttributes(lone, *onnx::OpSchemaRegistry::Schema(lone.op_type(), node.graph().opset()),
-                     onnx::OpSchemaRegistry::Schema(lone.op_type(), opset));
+  dropIdleAttributes(lone, *findSchema("", lone.op_type(), node.graph().opset()),
+                     findSchema("", lone.op_type(), opset));
 
   // Setting the converter up takes milliseconds.
   static thread_local std::map<std::pair<std::string, int64_t>, Expansion> answers;
   auto key = std::pair(before + model.SerializeAsString(), opset);
   if (auto known = answers.find(key); known != answers.end())
     return known->second;
-  if (Error error = guarded([&] { model = onnx::version_conversion::ConvertVersion(model, opset); }))
-    return error;
+  if (!(opset < node.graph().opset() && isSameInOlder(model, opset)))
+    if (Error error = guarded([&] { model = onnx::version_conversion::ConvertVersion(model, opset); }))
+      return error;
   Expansion expansion;
   if (model.graph().node_size() != 1 || essenceOf(model.graph().node(0)) != before)
     if (Error error = finish(model, node).moveInto(expansion.body))
@@ -199,11 +215,11 @@ int64_t newestOpset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Ins
 int64_t newestIrVersion() { return onnx::IR_VERSION; }
 
 bool opsetDefines(int64_t opset, StringRef opType) {
-  const onnx::OpSchema *schema = onnx::OpSchemaRegistry::Schema(opType.str(), opset);
+  const onnx::OpSchema *schema = findSchema("", opType, opset);
   return schema && !schema->Deprecated();
 }
 
-bool isOnnxOperator(StringRef opType) { return onnx::OpSchemaRegistry::Schema(opType.str()) != nullptr; }
+bool isOnnxOperator(StringRef opType) { return findSchema("", opType, INT64_MAX) != nullptr; }
 
 Error checkSpecification(const Model &model) {
   // The checker does not look for external data whose location starts with '#'.

@@ -3,6 +3,7 @@
 #include "IO/Binary.h"
 #include "Ops/Schema.h"
 #include "Runtime/Ort.h"
+#include "Runtime/Direct.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
@@ -71,6 +72,8 @@ SmallVector<Tensor> run(Ort::Env &env, const Node &node, ArrayRef<Tensor> operan
 Expected<SmallVector<Tensor>> evaluate(const Node &node, ArrayRef<Tensor> operands) {
   if (const StringRef reason = objection(node, operands); !reason.empty())
     return fail(reason);
+  if (Tensor result = evaluateDirectly(const_cast<Node &>(node), operands))
+    return SmallVector<Tensor>{std::move(result)};
   auto env = ort::environment();
   if (!env)
     return env.takeError();

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <mutex>
 
 namespace onnxopt {
 namespace {
@@ -106,15 +107,24 @@ Buffer::~Buffer() {
 void Buffer::prefetch(StringRef part) const { advise(part, populateRead); }
 
 void Buffer::release(StringRef part) const {
-  // A fault maps the pages around it too, up to a huge page, so those are released with it.
-  constexpr size_t around = 2 << 20;
+  // A fault maps the pages around it too, up to a huge page, so memory is given back by such regions. That waits until
+  // several have been read, since the next read is mostly in the same one.
+  constexpr size_t region = 2 << 20, maxHeldRegions = 8;
   if (!mapped || part.empty() || contents.size() < spillThreshold)
     return;
-  if (part.size() < adviceThreshold && contents.size() < 16 * around)
+  const size_t first = (part.data() - contents.data()) / region, last = (part.end() - 1 - contents.data()) / region;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  // A small file is not worth waiting for, as there may be thousands.
+  if (last - first >= maxHeldRegions || (contents.size() < 8 * maxHeldRegions * region && part.size() >= adviceThreshold))
+    return advise(contents.slice(first * region, (last + 1) * region), MADV_DONTNEED);
+  for (size_t index = first; index <= last; ++index)
+    if (!llvm::is_contained(heldRegions, index))
+      heldRegions.push_back(index);
+  if (heldRegions.size() <= maxHeldRegions)
     return;
-  const size_t begin = part.data() - contents.data();
-  advise(contents.slice(begin / around * around, (begin + part.size() + around - 1) / around * around),
-         MADV_DONTNEED);
+  for (size_t index : std::exchange(heldRegions, {}))
+    advise(contents.substr(index * region, region), MADV_DONTNEED);
 }
 
 void Buffer::advise(StringRef part, int advice) const {

@@ -38,6 +38,7 @@ private:
   std::string owned;
   bool mapped = false;
   int descriptor = -1;
+  mutable SmallVector<size_t, 0> heldRegions;
 };
 
 } // namespace onnxopt

@@ -40,6 +40,19 @@ bool needsExactness(const Value &value, int depth = 0) {
   });
 }
 
+/// Whether the result of `node` masks scores row by row, as a causal mask does. With padding a whole row may then be
+/// masked, and only float32's lowest numbers drown its scores.
+bool masksRowByRow(const Node &node, Shapes &shapes, int depth = 0) {
+  auto hasRows = [&](const Value *value) { return !constantOf(value) && shapes.rankOf(value) > 1 && !shapes.typeOf(value).dim(-2).is(1); };
+  auto feedsSoftmax = [](const Node &each) { return each.result()->soleUser() && isAmong(*each.result()->soleUser(), "Softmax"); };
+  if (feedsSoftmax(node))
+    return isAmong(node, "Where") && hasRows(node.operand(0));
+  return depth < 8 && llvm::any_of(node.result()->uses(), [&](const Use &use) {
+    const Node *user = use.user();
+    return user && (isElementwise(*user) || moves(*user)) && (feedsSoftmax(*user) ? hasRows(node.result()) : masksRowByRow(*user, shapes, depth + 1));
+  });
+}
+
 } // namespace
 
 Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(const Node &)> isKeptWide) : type(type), context(context) {
@@ -81,14 +94,16 @@ bool Narrowing::fits(const Tensor &tensor, StringRef name, const Node &reader) {
   const bool takesBounds = isAmong(reader, "Clip Max Min Where");
   double largest = 0;
   tensor.forEachChunk([&](StringRef bytes) {
-    float most = 0;
-    for (size_t at = 0; at < bytes.size(); at += sizeof most) {
-      float number = 0;
-      std::memcpy(&number, bytes.data() + at, sizeof number);
-      const float size = std::abs(number);
-      most = size > most && (size < sentinel || (number > 0 && !takesBounds && std::isfinite(size))) ? size : most;
+    // As integers, which order as the magnitudes do and let the loop be vectorized.
+    const int32_t far = std::bit_cast<int32_t>(static_cast<float>(sentinel));
+    const int32_t farIfPositive = takesBounds ? far : std::bit_cast<int32_t>(INFINITY);
+    int32_t most = 0;
+    for (size_t index = 0; index < bytes.size() / sizeof most; ++index) {
+      int32_t bits = 0;
+      std::memcpy(&bits, bytes.data() + index * sizeof bits, sizeof bits);
+      most = std::max(most, (bits & INT32_MAX) < (bits < 0 ? far : farIfPositive) ? bits & INT32_MAX : 0);
     }
-    largest = std::max<double>(largest, most);
+    largest = std::max<double>(largest, std::bit_cast<float>(most));
   });
   const bool isTiny = largest != 0 && largest < smallestNormalHalf && (tensor.numElements() == 1 || isAmong(reader, "Conv Div Gemm MatMul Mul"));
   if (largest > largestHalf || (isTiny && tensor.numElements() > 1))
@@ -107,6 +122,9 @@ bool Narrowing::startsHazard(const Node &node) {
       allFit &= fits(tensor, operand->name(), node);
   if (const Attribute *fill = isAmong(node, "ConstantOfShape") && isFloat(node.result()) ? node.attribute("value") : nullptr)
     allFit &= fits(fill->tensors()[0], node.result()->name(), node);
+  auto isMaskValue = [](const Value *operand) { return scalarOf(operand) < -sentinel && scalarOf(operand) > -INFINITY; };
+  if (isElementwise(node) && llvm::any_of(node.operands(), isMaskValue) && masksRowByRow(node, context.shapes()))
+    return true;
   const bool grows = isAmong(node, "CumSum Exp Pow Range ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceProd ReduceSum ReduceSumSquare") ||
                      (isAmong(node, "Mul") && node.operand(0) == node.operand(1));
   return !allFit || (grows && isFloat(node.result()));

@@ -54,7 +54,7 @@ private:
   }
 
   bool elementwise() {
-    if (hasTrait(node, Trait::Unary) || isAmong(op, "Identity Dropout CastLike"))
+    if (hasTrait(node, Trait::Unary) || isAmong(op, "Identity Dropout"))
       return parallelBefore(rank);
     if (isAmong(op, "QuantizeLinear DequantizeLinear") && node.intAttribute("block_size", 0) == 0)
       return parallelExcept([&](int64_t each) { return rankOf(1) > 0 && each == axis(1); });

@@ -23,7 +23,7 @@ public:
   std::string visit(Node &node, bool mayLift = true) {
     bool isReached = false;
     node.forEachRead([&](Value &read) { isReached |= values.axisOf(&read).has_value(); });
-    if (!isReached || !node.isUsed())
+    if (!isReached || !node.isUsed() || (isOp(node, "CastLike") && !values.axisOf(node.operand(0))))
       return "";
     if (node.callee())
       return "it calls a function; run inline-functions first";
@@ -35,6 +35,8 @@ public:
     rewriter.insertBefore(node);
     if (node.opType() == "Shape")
       return visitShape(node);
+    if (node.opType() == "CastLike")
+      return values.note(node.result(), values.typeOf(node.result()), values.axisOf(node.operand(0))), "";
     if (hasTrait(node, Trait::Reshaping))
       return values.axisOf(node.operand(1)) ? "its shape depends on the data" : visitReshape(node);
     const auto map = axisMapOf(node, [&](const Value *value) { return values.typeOf(value); });

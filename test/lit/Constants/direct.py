@@ -1,0 +1,28 @@
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+"""What is folded without the runtime has the runtime's bits, and a file is the same for any number of threads."""
+
+from pathlib import Path
+
+import agree
+import numpy as np
+from models import model_of, optimized
+from onnx import numpy_helper
+
+rng = np.random.default_rng(0)
+wide = (rng.standard_normal((2100, 1100)) * 10.0 ** rng.integers(-9, 6, (2100, 1100))).astype(np.float32)
+arrays = {"w": wide, "v": wide[::-1].copy(), "k": np.array([[0.3]], np.float32), "cube": wide[:6, :20].reshape(2, 3, 4, 5)}
+for nodes in [
+    "y = Transpose(w)",
+    "t = Transpose(w) y = Transpose(t)",
+    "y = Transpose<perm = [2, 0, 3, 1]>(cube)",
+    "y = Cast<to = 10>(w)",
+    "h = Cast<to = 16>(w) y = Cast<to = 1>(h)",
+    "a = Sub(k, w) b = Div(a, v) c = Mul(b, b) d = Sqrt(c) y = Add(d, k)",
+]:
+    weights = [numpy_helper.from_array(array, name) for name, array in arrays.items() if name in nodes]
+    model = model_of(f"g () => (y) {{ {nodes} }}", weights)
+    folded = optimized(model, "one", "-p", "constant-fold: {max-growth: 99999999}", "--threads=1")
+    assert [node.op_type for node in folded.graph.node] == ["Constant"], nodes
+    np.testing.assert_array_equal(agree.session(folded).run(None, {})[0], agree.session(model).run(None, {})[0], strict=True)
+    optimized(model, "many", "-p", "constant-fold: {max-growth: 99999999}", "--threads=3")
+    assert Path("one.out.onnx").read_bytes() == Path("many.out.onnx").read_bytes()
