@@ -8,7 +8,8 @@ namespace onnxopt {
 Type untransposedType(const Value &input) {
   const Type type = input.statedType();
   const Integers back = inversePermutation(impl(input).asInput->transposition);
-  return back.empty() ? type : type.withShape(llvm::map_to_vector(back, [&](int64_t axis) { return type.dim(axis); }));
+  return back.empty() ? type
+                      : type.withShape(llvm::map_to_vector(back, [&](int64_t axis) { return type.dim(axis); }));
 }
 
 Error Batch::add(const Value &input, const Type &was) {
@@ -49,13 +50,16 @@ Tensor Batch::join(ArrayRef<Tensor> samples, int64_t axis, size_t run) const {
     return first;
   Integers dims(first.dims());
   dims[axis] = dims[axis] * sizeIn(run) / oldSize;
-  const size_t blocks = product(first.type().shape().take_front(axis)).lowerBound(), piece = first.byteSize() / blocks;
+  const size_t blocks = product(first.type().shape().take_front(axis)).lowerBound(),
+               piece = first.byteSize() / blocks;
   return Tensor::build(first.elementType(), dims, [&](llvm::MutableArrayRef<char> bytes) {
     const size_t length = bytes.size() / blocks;
     for (size_t block = 0; block < blocks; ++block)
       for (size_t done = 0; done < length; done += piece)
-        llvm::copy(Tensor::View(samples[done / piece % samples.size()], block * piece, std::min(piece, length - done)).bytes(),
-                   bytes.begin() + block * length + done);
+        llvm::copy(
+            Tensor::View(samples[done / piece % samples.size()], block * piece, std::min(piece, length - done))
+                .bytes(),
+            bytes.begin() + block * length + done);
   });
 }
 

@@ -11,7 +11,8 @@ namespace onnxopt {
 Type untransposedType(const Value &input);
 
 struct Batch {
-  /// Notes how an input of the result differs from the value that it stands for. Fails for a change of another kind.
+  /// Notes how an input of the result differs from the value that it stands for. Fails for a change of another
+  /// kind.
   Error add(const Value &input, const Type &was);
   /// Whether the model has the new batch size, rather than being a stage before the change.
   bool isTakenBy(const Model &model) const;

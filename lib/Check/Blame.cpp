@@ -1,10 +1,10 @@
 #include "Check/Blame.h"
 
+#include "Check/Layers.h"
 #include "IO/Binary.h"
 #include "IR/Spelling.h"
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
-#include "Check/Layers.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>

@@ -43,15 +43,18 @@ Expected<Feed> Checker::feedFor(const Model &candidate, size_t run) const {
       return fail("the input " + quote(input->name()) + " is no tensor of the original");
     if (samples.empty())
       continue;
-    Tensor tensor = isBatched && batch.axes.contains(origin) ? batch.join(samples, batch.axes.at(origin), run) : samples[0];
-    if (const ElementType type = input->statedType().elementType(); isReal(type) && isReal(tensor.elementType()) && type != tensor.elementType())
+    Tensor tensor =
+        isBatched && batch.axes.contains(origin) ? batch.join(samples, batch.axes.at(origin), run) : samples[0];
+    if (const ElementType type = input->statedType().elementType();
+        isReal(type) && isReal(tensor.elementType()) && type != tensor.elementType())
       tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
     feed[input->name().str()] = transposedLike(*impl(*input).asInput, tensor);
   }
   return feed;
 }
 
-std::vector<Tensor> Checker::wantedOf(const Model &candidate, size_t output, size_t run, ArrayRef<Tensor> got) const {
+std::vector<Tensor> Checker::wantedOf(const Model &candidate, size_t output, size_t run,
+                                      ArrayRef<Tensor> got) const {
   const OutputSlot &slot = impl(candidate.graph()).slots[output];
   std::vector<Tensor> wanted = runs[run][0].at(slot.origin.str());
   if (wanted.size() != 1 || got.size() != 1)
@@ -61,7 +64,8 @@ std::vector<Tensor> Checker::wantedOf(const Model &candidate, size_t output, siz
   });
   const ArrayRef<int64_t> dims = samples[0].dims();
   const int64_t axis = std::ranges::mismatch(dims, got[0].dims()).in1 - dims.begin();
-  const bool isShared = axis == std::ssize(dims) && llvm::all_of(samples, [&](const Tensor &each) { return each.equals(samples[0]); });
+  const bool isShared = axis == std::ssize(dims) &&
+                        llvm::all_of(samples, [&](const Tensor &each) { return each.equals(samples[0]); });
   if (!batch.isTakenBy(candidate) || isShared)
     return {samples[0]};
   return {batch.join(samples, axis == std::ssize(dims) ? 0 : axis, run)};
@@ -80,10 +84,11 @@ void Checker::warnOfWeakOutputs(const Model &candidate, Verdict &verdict) const 
         if (tensor.isNumeric())
           llvm::append_range(numbers, tensor.reals());
     const bool allNaN = llvm::all_of(numbers, [](double number) { return std::isnan(number); });
-    const bool neverChanges = runs.size() > 1 && !candidate.graph().inputs().empty() && options.hints.values.empty() &&
-                              llvm::all_of(runs, [&](const Run &run) {
-                                return differenceOf(runs[0][0].at(origin), run[0].at(origin), {0, 0}).mismatch.empty();
-                              });
+    const bool neverChanges =
+        runs.size() > 1 && !candidate.graph().inputs().empty() && options.hints.values.empty() &&
+        llvm::all_of(runs, [&](const Run &run) {
+          return differenceOf(runs[0][0].at(origin), run[0].at(origin), {0, 0}).mismatch.empty();
+        });
     if (!numbers.empty() && (allNaN || neverChanges || (numbers.size() > runs.size() && llvm::all_equal(numbers))))
       verdict.warnings.push_back(quote(output->name()) + " was " + (allNaN ? "all NaN" : "constant") +
                                  ", so its agreement shows little");
@@ -94,9 +99,11 @@ void Checker::judgeQuality(Verdict &verdict) const {
   for (const Verdict::Output &output : verdict.outputs) {
     const Difference &difference = output.difference;
     if (verdict.kind == Verdict::Same && !(difference.snr() >= options.quality->minSnr))
-      verdict.reason = llvm::formatv("{0} has a signal-to-noise ratio of {1:f1} dB, below --min-snr={2:f1}", quote(output.name), difference.snr(), options.quality->minSnr);
+      verdict.reason = llvm::formatv("{0} has a signal-to-noise ratio of {1:f1} dB, below --min-snr={2:f1}",
+                                     quote(output.name), difference.snr(), options.quality->minSnr);
     else if (verdict.kind == Verdict::Same && difference.top1().value_or(1) < options.quality->minTop1)
-      verdict.reason = llvm::formatv("{0} has a top-1 agreement of {1:f3}, below --min-top1={2:f3}", quote(output.name), *difference.top1(), options.quality->minTop1);
+      verdict.reason = llvm::formatv("{0} has a top-1 agreement of {1:f3}, below --min-top1={2:f3}",
+                                     quote(output.name), *difference.top1(), options.quality->minTop1);
     else
       continue;
     verdict.kind = Verdict::Different;
@@ -141,9 +148,11 @@ Verdict Checker::check(const Model &candidate, std::optional<size_t> onlyRun) co
       continue;
     }
     for (auto [index, output] : llvm::zip(compared, verdict.outputs)) {
-      const std::vector<Tensor> &got = outcome.outputs[index], wanted = wantedOf(candidate, index, first + offset, got);
+      const std::vector<Tensor> &got = outcome.outputs[index],
+                                wanted = wantedOf(candidate, index, first + offset, got);
       const Difference difference = differenceOf(wanted, got, options.tolerance);
-      if (!wanted.empty() && !got.empty() && (!output.got || difference.largestError > output.difference.largestError))
+      if (!wanted.empty() && !got.empty() &&
+          (!output.got || difference.largestError > output.difference.largestError))
         std::tie(output.wanted, output.got) = std::pair(wanted[0], got[0]);
       output.difference += difference;
       if (!difference.mismatch.empty() && (!options.quality || !difference.isComparable))

@@ -25,10 +25,11 @@ struct Verdict {
   enum Kind { Same, Different, Undecided };
   struct Output {
     std::string name;
-    Difference difference = {}; ///< Over all runs.
+    Difference difference = {};   ///< Over all runs.
     Tensor wanted = {}, got = {}; ///< In the run with the largest error.
   };
-  /// A node of the original, with the signal-to-noise ratio of its result and how much less that is than its operands'.
+  /// A node of the original, with the signal-to-noise ratio of its result and how much less that is than its
+  /// operands'.
   struct Loss {
     std::string node;
     double snr, drop;
@@ -44,13 +45,13 @@ struct Verdict {
   size_t failingRun = 0;
 };
 
-/// Values are matched by their origins, so a model that was renamed, cut, transposed or given sizes is compared with
-/// the part of the original that it stands for.
+/// Values are matched by their origins, so a model that was renamed, cut, transposed or given sizes is compared
+/// with the part of the original that it stands for.
 class Checker {
 public:
   /// Runs `original` for all that `result` needs of it. Fails if a hint does not suit the original's inputs.
-  static Expected<std::unique_ptr<Checker>> create(const Model &original, const Model &result, const Registry &registry,
-                                                   const CheckOptions &options);
+  static Expected<std::unique_ptr<Checker>> create(const Model &original, const Model &result,
+                                                   const Registry &registry, const CheckOptions &options);
   Checker(const Registry &registry, CheckOptions options) : registry(registry), options(std::move(options)) {}
 
   /// Compares the result or a stage on the way to it, on all runs or on one.

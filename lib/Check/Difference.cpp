@@ -28,7 +28,8 @@ void measure(ArrayRef<double> wanted, ArrayRef<double> got, const Tensor &shape,
   const size_t length = isExact ? 1 : shape.rank() == 0 ? 0 : shape.dims().back();
   for (size_t at = 0; (isExact || length > 1) && at < wanted.size(); at += length, ++difference.rows) {
     const ArrayRef<double> a = wanted.slice(at, length), b = got.slice(at, length);
-    const bool agrees = isExact ? a[0] == b[0] : llvm::max_element(a) - a.begin() == llvm::max_element(b) - b.begin();
+    const bool agrees =
+        isExact ? a[0] == b[0] : llvm::max_element(a) - a.begin() == llvm::max_element(b) - b.begin();
     difference.agreeingRows += agrees ? 1 : 0;
   }
 }

@@ -68,7 +68,9 @@ bool isImagePath(StringRef path) {
 
 Expected<Image> loadImage(StringRef path) {
   auto file = Buffer::open(path);
-  auto image = !file ? file.takeError() : path.ends_with_insensitive(".png") ? decodePng((*file)->bytes()) : decodeJpeg((*file)->bytes());
+  auto image = !file                                ? file.takeError()
+               : path.ends_with_insensitive(".png") ? decodePng((*file)->bytes())
+                                                    : decodeJpeg((*file)->bytes());
   if (!image)
     return inContext(image.takeError(), path, "cannot read the image: ");
   return image;
@@ -90,8 +92,10 @@ Expected<Tensor> tensorOf(const Image &image, const Type &type) {
   auto isChannels = [&](int64_t axis) { return type.dim(axis).is(1) || type.dim(axis).is(3); };
   const ElementType element = type.elementType();
   const bool isLast = isChannels(-1);
-  if ((type.rank() != 3 && type.rank() != 4) || (!isLast && !isChannels(-3)) || !(isReal(element) || isInteger(element)))
-    return fail("it is " + type.str() + ", but an image needs a height, a width, and 1 or 3 channels before or after them");
+  if ((type.rank() != 3 && type.rank() != 4) || (!isLast && !isChannels(-3)) ||
+      !(isReal(element) || isInteger(element)))
+    return fail("it is " + type.str() +
+                ", but an image needs a height, a width, and 1 or 3 channels before or after them");
   const int64_t channels = type.dim(isLast ? -1 : -3).lowerBound();
   const int64_t height = type.dim(isLast ? -3 : -2).constant().value_or(image.height);
   const int64_t width = type.dim(isLast ? -2 : -1).constant().value_or(image.width);
@@ -104,7 +108,8 @@ Expected<Tensor> tensorOf(const Image &image, const Type &type) {
   std::vector<double> values(product(Shape(dims.begin(), dims.end())).lowerBound());
   for (auto [index, value] : llvm::enumerate(values)) {
     const int64_t at = static_cast<int64_t>(index) % (channels * height * width);
-    const int64_t pixel = isLast ? at / channels : at % (height * width), channel = isLast ? at % channels : at / (height * width);
+    const int64_t pixel = isLast ? at / channels : at % (height * width),
+                  channel = isLast ? at % channels : at / (height * width);
     value = cellOf(image, pixel % width, pixel / width, width, height, channels == 1 ? -1 : channel);
     value = isReal(element) ? value / 255 : std::round(value) - (element == ElementType::Int8 ? 128 : 0);
   }

@@ -58,10 +58,12 @@ bool isAllNaN(ArrayRef<Tensor> tensors) {
 }
 
 bool mayBeRandom(const Model &model) {
-  return !llvm::all_of(model.graph().nodes(), [](const Node &node) { return isPure(node, [](const Node &) { return false; }); });
+  return !llvm::all_of(model.graph().nodes(),
+                       [](const Node &node) { return isPure(node, [](const Node &) { return false; }); });
 }
 
-std::map<std::string, std::vector<Tensor>> valuesIn(const Model &reference, const Feed &feed, const RunOutcome &outcome) {
+std::map<std::string, std::vector<Tensor>> valuesIn(const Model &reference, const Feed &feed,
+                                                    const RunOutcome &outcome) {
   std::map<std::string, std::vector<Tensor>> values;
   for (const auto &[name, tensor] : feed)
     values[name] = {tensor};
@@ -81,19 +83,21 @@ template <typename Map> Error nameTheUnnamed(Map &map, ArrayRef<std::string> req
 
 } // namespace
 
-Expected<std::unique_ptr<Checker>> Checker::create(const Model &original, const Model &result, const Registry &registry,
-                                                   const CheckOptions &options) {
+Expected<std::unique_ptr<Checker>> Checker::create(const Model &original, const Model &result,
+                                                   const Registry &registry, const CheckOptions &options) {
   auto checker = std::make_unique<Checker>(registry, options);
   auto succeeds = [&](Error error) {
     if (error)
       checker->obstacle = verdictOf(Verdict::Undecided, "", std::move(error));
     return checker->obstacle.kind != Verdict::Undecided;
   };
-  const std::unique_ptr<Model> reference = referenceFor(
-      original, result, registry, [&](const Value &input, const Type &was) { succeeds(checker->batch.add(input, was)); });
+  const std::unique_ptr<Model> reference =
+      referenceFor(original, result, registry,
+                   [&](const Value &input, const Type &was) { succeeds(checker->batch.add(input, was)); });
   if (Error error = checker->resolveHints(*reference))
     return error;
-  if (succeeds(Error::success()) && succeeds(checker->runReference(*reference, original)) && succeeds(checker->refuseRandomness(*reference)))
+  if (succeeds(Error::success()) && succeeds(checker->runReference(*reference, original)) &&
+      succeeds(checker->refuseRandomness(*reference)))
     succeeds(checker->addSamples(*reference, result));
   return checker;
 }
@@ -106,11 +110,20 @@ Error Checker::resolveHints(const Model &reference) {
     if (!input->isInitializer())
       required.push_back(names.back());
   }
-  if (Error error = llvm::joinErrors(nameTheUnnamed(hints.values, required), nameTheUnnamed(options.images, required)))
+  if (Error error =
+          llvm::joinErrors(nameTheUnnamed(hints.values, required), nameTheUnnamed(options.images, required)))
     return error;
-  for (const std::string &name : llvm::concat<const std::string>(llvm::make_first_range(hints.shapes), llvm::make_first_range(hints.values), llvm::make_first_range(options.images)))
+  for (const std::string &name :
+       llvm::concat<const std::string>(llvm::make_first_range(hints.shapes), llvm::make_first_range(hints.values),
+                                       llvm::make_first_range(options.images)))
     if (!llvm::is_contained(names, name))
       return fail("no input is named " + quote(name) + didYouMean(name, names));
+  // NumPy's default types are wider than most models'.
+  for (auto &[name, tensor] : hints.values)
+    if (const ElementType type =
+            reference.graph().inputs()[llvm::find(names, name) - names.begin()]->statedType().elementType();
+        type != tensor.elementType() && isReal(type) && isReal(tensor.elementType()))
+      tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
   for (const auto &[name, image] : options.images) {
     Type type = reference.graph().inputs()[llvm::find(names, name) - names.begin()]->statedType();
     if (auto shape = hints.shapes.find(name); shape != hints.shapes.end())
@@ -133,7 +146,8 @@ Error Checker::runReference(const Model &reference, const Model &original) {
   const bool isAllGiven = feeds->front().size() == options.hints.values.size() && !options.hints.values.empty();
   std::vector<Run> weak;
   std::string firstFailure;
-  for (ArrayRef<Feed> rest = ArrayRef(*feeds).take_front(isAllGiven ? 1 : SIZE_MAX); !rest.empty() && runs.size() < numRuns;) {
+  for (ArrayRef<Feed> rest = ArrayRef(*feeds).take_front(isAllGiven ? 1 : SIZE_MAX);
+       !rest.empty() && runs.size() < numRuns;) {
     settings.enough = numRuns - runs.size();
     auto outcomes = runModel(reference, rest, settings);
     if (!outcomes)
@@ -162,7 +176,8 @@ Error Checker::refuseRandomness(const Model &reference) const {
   auto twice = feed ? runModel(reference, {*feed, *feed}, {options.customOpLibraries}) : feed.takeError();
   if (!twice)
     return twice.takeError();
-  for (auto [output, first, second] : llvm::zip(reference.graph().outputs(), twice->front().outputs, twice->back().outputs))
+  for (auto [output, first, second] :
+       llvm::zip(reference.graph().outputs(), twice->front().outputs, twice->back().outputs))
     if (!differenceOf(first, second, options.tolerance).mismatch.empty())
       return fail("the model is random: " + quote(output->name()) + " differs between two runs of the original");
   return Error::success();
@@ -178,7 +193,8 @@ Error Checker::addSamples(const Model &reference, const Model &result) {
       if (auto given = run[0].find(input->name().str()); given != run[0].end())
         hints.shapes[given->first].assign(given->second[0].dims());
     for (const Value *input : result.graph().inputs())
-      if (const std::string origin = input->origin().str(); hints.shapes.contains(origin) && !batch.axes.contains(origin))
+      if (const std::string origin = input->origin().str();
+          hints.shapes.contains(origin) && !batch.axes.contains(origin))
         hints.values[origin] = run[0].at(origin)[0];
     auto feeds = drawFeeds(reference, registry, hints);
     if (!feeds)

@@ -41,11 +41,13 @@ void expose(Model &model, const Registry &registry, ArrayRef<Value *> values) {
   });
 }
 
-Feed allValuesOf(const Model &model, const Registry &registry, ArrayRef<Feed> feeds, std::vector<std::string> customOpLibraries) {
+Feed allValuesOf(const Model &model, const Registry &registry, ArrayRef<Feed> feeds,
+                 std::vector<std::string> customOpLibraries) {
   const std::unique_ptr<Model> copy = model.clone();
   SmallVector<Value *> results;
   for (const Node &node : copy->graph().nodes())
-    llvm::copy_if(node.results(), std::back_inserter(results), [](Value *value) { return value && !value->origin().empty(); });
+    llvm::copy_if(node.results(), std::back_inserter(results),
+                  [](Value *value) { return value && !value->origin().empty(); });
   expose(*copy, registry, results);
   const auto outcomes = llvm::expectedToOptional(runModel(*copy, feeds, {std::move(customOpLibraries), 1}));
   if (!outcomes || outcomes->empty() || !outcomes->back().failure.empty())

@@ -1,8 +1,8 @@
 // Edits of private copies of a model.
 #pragma once
 
-#include "onnxopt/Pass/Registry.h"
 #include "Runtime/RunModel.h"
+#include "onnxopt/Pass/Registry.h"
 
 #include <llvm/ADT/StringMap.h>
 
@@ -16,6 +16,7 @@ llvm::StringMap<Value *> valuesByOrigin(const Model &model);
 void expose(Model &model, const Registry &registry, ArrayRef<Value *> values);
 
 /// The inputs and all results of the main graph by origin, on the first of `feeds` that runs; empty if none does.
-Feed allValuesOf(const Model &model, const Registry &registry, ArrayRef<Feed> feeds, std::vector<std::string> customOpLibraries = {});
+Feed allValuesOf(const Model &model, const Registry &registry, ArrayRef<Feed> feeds,
+                 std::vector<std::string> customOpLibraries = {});
 
 } // namespace onnxopt

@@ -14,8 +14,8 @@ add_library(OnnxOptCore SHARED ${sources})
 add_library(OnnxOpt::Core ALIAS OnnxOptCore)
 
 target_compile_features(OnnxOptCore PUBLIC cxx_std_20)
-target_include_directories(OnnxOptCore PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
-target_include_directories(OnnxOptCore SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS}
+target_include_directories(OnnxOptCore PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_include_directories(OnnxOptCore SYSTEM PUBLIC $<BUILD_INTERFACE:${LLVM_INCLUDE_DIRS}>
                            PRIVATE ${ONNXRUNTIME_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${ZIP_INCLUDE_DIR})
 
 

@@ -23,7 +23,9 @@ std::string producerOfModel(const Model &model) {
 Dim multiplyAddsOf(const Node &node, Shapes &shapes) {
   const StringRef op = standardOp(node);
   auto type = [&](size_t operand) -> const Type & { return shapes.typeOf(node.operand(operand)); };
-  auto perFilter = [&](size_t operand) { return type(operand).rank() > 0 ? product(type(operand).shape().drop_front()) : Dim(); };
+  auto perFilter = [&](size_t operand) {
+    return type(operand).rank() > 0 ? product(type(operand).shape().drop_front()) : Dim();
+  };
   const Dim results = shapes.typeOf(node.result()).numElements();
   if (llvm::is_contained({"Conv", "ConvInteger", "QLinearConv"}, op))
     return results * perFilter(op == "QLinearConv" ? 3 : 1);
@@ -46,7 +48,8 @@ int64_t countNodes(const Model &model) {
   return nodes;
 }
 
-Census::Census(const Model &model) : producer(producerOfModel(model)), irVersion(model.irVersion()), opsets(model.opsets()) {
+Census::Census(const Model &model)
+    : producer(producerOfModel(model)), irVersion(model.irVersion()), opsets(model.opsets()) {
   const Graph &main = model.graph();
   for (const Value *input : main.inputs())
     if (!input->isInitializer())
@@ -56,10 +59,12 @@ Census::Census(const Model &model) : producer(producerOfModel(model)), irVersion
 
   auto count = [&](const Value &value, const Tensor &tensor) {
     parameters += tensor.numElements();
-    auto place = llvm::partition_point(largestTensors, [&](const Entry &each) { return each.bytes >= tensor.byteSize(); });
+    auto place =
+        llvm::partition_point(largestTensors, [&](const Entry &each) { return each.bytes >= tensor.byteSize(); });
     if (place - largestTensors.begin() == numLargest)
       return;
-    largestTensors.insert(place, {(value.name().empty() ? value.origin() : value.name()).str(), tensor.type(), tensor.byteSize()});
+    largestTensors.insert(
+        place, {(value.name().empty() ? value.origin() : value.name()).str(), tensor.type(), tensor.byteSize()});
     largestTensors.resize(std::min(largestTensors.size(), numLargest));
   };
   model.walk([&](Graph &graph) {
@@ -90,7 +95,8 @@ void Census::analyse(const Model &model, const Registry &registry) {
   }
   for (const Entry &input : inputs)
     for (const Dim &dim : input.type.shape())
-      if (!dim.name().empty() && StringRef(expressions).contains(dim.name()) && !llvm::is_contained(shapeDims, dim.name()))
+      if (!dim.name().empty() && StringRef(expressions).contains(dim.name()) &&
+          !llvm::is_contained(shapeDims, dim.name()))
         shapeDims.push_back(dim.name().str());
 }
 

@@ -10,7 +10,9 @@
 namespace onnxopt {
 namespace {
 
-bool wantsColour() { return llvm::errs().has_colors() && llvm::sys::Process::GetEnv("NO_COLOR").value_or("").empty(); }
+bool wantsColour() {
+  return llvm::errs().has_colors() && llvm::sys::Process::GetEnv("NO_COLOR").value_or("").empty();
+}
 
 } // namespace
 
@@ -53,7 +55,8 @@ Progress::Progress(bool isWanted) {
   ticker = std::jthread([this](const std::stop_token &stop) {
     using namespace std::chrono_literals;
     std::unique_lock lock(mutex);
-    for (auto pause = 1000ms; !wakeUp.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); }); pause = 100ms)
+    for (auto pause = 1000ms; !wakeUp.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });
+         pause = 100ms)
       draw();
   });
 }

@@ -25,7 +25,8 @@ std::string escaped(StringRef text) {
 }
 
 bool isConstant(const Value &value) {
-  return value.isInitializer() || (value.producer() && value.producer()->opType() == "Constant" && !value.isOutput());
+  return value.isInitializer() ||
+         (value.producer() && value.producer()->opType() == "Constant" && !value.isOutput());
 }
 
 class Printer {
@@ -42,13 +43,15 @@ public:
       into.push_back(value.producer());
     };
     model.walk([&](Graph &graph) {
-      forEachValue(graph, [&](Value &value) { names.emplace_back(value.name()) == name ? addEnds(value, layer) : void(); });
+      forEachValue(
+          graph, [&](Value &value) { names.emplace_back(value.name()) == name ? addEnds(value, layer) : void(); });
       for (const Node &node : graph.nodes())
         if (names.emplace_back(node.name()) == name)
           layer.push_back(&node);
     });
     if (layer.empty())
-      return failAt("--dot-around", "no node or value of the result is named " + quote(name) + didYouMean(name, names));
+      return failAt("--dot-around",
+                    "no node or value of the result is named " + quote(name) + didYouMean(name, names));
     shown.emplace();
     for (unsigned step = 0; step <= radius && !layer.empty(); ++step)
       for (const Node *node : std::exchange(layer, {}))
@@ -60,7 +63,9 @@ public:
 
   void print() {
     size_t count = 0;
-    model.walk([&](Graph &graph) { count += llvm::count_if(graph.nodes(), [&](const Node &node) { return isShown(&node); }); });
+    model.walk([&](Graph &graph) {
+      count += llvm::count_if(graph.nodes(), [&](const Node &node) { return isShown(&node); });
+    });
     isLarge = count > manyNodes;
     out << "digraph model {\n  graph [fontname=Helvetica, fontsize=10, ranksep=0.3, newrank=true"
         << (isLarge ? ", splines=line, nslimit=1, nslimit1=1, mclimit=0.1" : "") << "];\n"
@@ -78,19 +83,24 @@ private:
     return node && (!shown || shown->contains(node)) && !(node->result() && isConstant(*node->result()));
   }
 
-  std::string idOf(const void *part) { return "n" + std::to_string(ids.try_emplace(part, ids.size()).first->second); }
+  std::string idOf(const void *part) {
+    return "n" + std::to_string(ids.try_emplace(part, ids.size()).first->second);
+  }
 
   void addEdge(const Value &value, const std::string &to) {
     const Type &type = shapes.typeOf(&value);
-    const auto dims = llvm::map_to_vector(type.shape(), [](const Dim &dim) { return dim.isNameable() ? dim.str() : "?"; });
+    const auto dims =
+        llvm::map_to_vector(type.shape(), [](const Dim &dim) { return dim.isNameable() ? dim.str() : "?"; });
     const std::string label = type.hasRank() ? "[" + llvm::join(dims, ",") + "]" : "";
     // A plain label doubles the ranks that the layout has to order.
-    edges += llvm::formatv("  {0} -> {1} [{2}=\" {3}\"];\n", value.producer() ? idOf(value.producer()) : idOf(&value), to,
-                           isLarge ? "headlabel" : "label", escaped(label));
+    edges +=
+        llvm::formatv("  {0} -> {1} [{2}=\" {3}\"];\n", value.producer() ? idOf(value.producer()) : idOf(&value),
+                      to, isLarge ? "headlabel" : "label", escaped(label));
   }
 
   void printPort(const std::string &id, const Value &value, const Type &type) {
-    out << "  " << id << " [shape=ellipse, style=filled, fillcolor=\"#fdf0d9\", label=\"" << escaped(value.name()) << "\\n"
+    out << "  " << id << " [shape=ellipse, style=filled, fillcolor=\"#fdf0d9\", label=\"" << escaped(value.name())
+        << "\\n"
         << escaped(type.str()) << "\"];\n";
   }
 
@@ -98,7 +108,8 @@ private:
     const Tensor tensor = constantOf(&value);
     if (!tensor || !tensor.isNumeric() || tensor.numElements() > 6)
       return shapes.typeOf(&value).str();
-    const auto numbers = llvm::map_to_vector(tensor.reals(), [](double number) { return llvm::formatv("{0}", llvm::format("%g", number)).str(); });
+    const auto numbers = llvm::map_to_vector(
+        tensor.reals(), [](double number) { return llvm::formatv("{0}", llvm::format("%g", number)).str(); });
     return tensor.rank() == 0 ? numbers[0] : "[" + llvm::join(numbers, ", ") + "]";
   }
 
@@ -124,7 +135,9 @@ private:
 
   void printGraph(const Graph &graph) {
     for (const Value *input : graph.inputs())
-      if (!isConstant(*input) && (!shown || llvm::any_of(input->uses(), [&](const Use &use) { return isShown(use.user()) || use.isOutput(); })))
+      if (!isConstant(*input) && (!shown || llvm::any_of(input->uses(), [&](const Use &use) {
+            return isShown(use.user()) || use.isOutput();
+          })))
         printPort(idOf(input), *input, input->statedType());
     for (const Node &node : graph.nodes()) {
       if (isShown(&node))
@@ -156,7 +169,8 @@ private:
 
 } // namespace
 
-Error printDot(const Model &model, const Registry &registry, StringRef around, unsigned radius, llvm::raw_ostream &out) {
+Error printDot(const Model &model, const Registry &registry, StringRef around, unsigned radius,
+               llvm::raw_ostream &out) {
   model.settleNames();
   Printer printer(model, registry, out);
   if (Error error = around.empty() ? Error::success() : printer.limitTo(around, radius))

@@ -25,18 +25,23 @@ constexpr size_t maxFigures = 8, profileBars = 120;
 
 /// The length of a bar, in percent.
 template <typename T> std::string share(T part, T whole) {
-  return llvm::formatv("{0:f1}", whole > 0 ? std::min(100 * static_cast<double>(part) / static_cast<double>(whole), 100.0) : 0.0);
+  return llvm::formatv(
+      "{0:f1}", whole > 0 ? std::min(100 * static_cast<double>(part) / static_cast<double>(whole), 100.0) : 0.0);
 }
 
 Object card(StringRef title, std::string before, std::string after, const std::string &change) {
-  return Object{{"title", title}, {"was", std::move(before)}, {"now", std::move(after)}, {"change", change},
+  return Object{{"title", title},
+                {"was", std::move(before)},
+                {"now", std::move(after)},
+                {"change", change},
                 {"mood", StringRef(change).starts_with("-") ? "good" : "warn"}};
 }
 
 Array cardsOf(const Report &report) {
   Array cards;
   auto add = [&]<typename T>(StringRef title, T before, T after, std::string (*spell)(T)) {
-    cards.push_back(card(title, spell(before), spell(after), percentChange(static_cast<double>(before), static_cast<double>(after))));
+    cards.push_back(card(title, spell(before), spell(after),
+                         percentChange(static_cast<double>(before), static_cast<double>(after))));
   };
   if (report.before && report.after) {
     add("Nodes", report.before->nodes, report.after->nodes, +[](int64_t count) { return std::to_string(count); });
@@ -46,7 +51,8 @@ Array cardsOf(const Report &report) {
   if (report.bench)
     add("Latency", report.bench->timings[0].median, report.bench->timings[1].median, humanSeconds);
   if (report.bench && report.bench->isWithinNoise)
-    *cards.back().getAsObject() = card("Latency", humanSeconds(report.bench->timings[0].median), humanSeconds(report.bench->timings[1].median), "within noise");
+    *cards.back().getAsObject() = card("Latency", humanSeconds(report.bench->timings[0].median),
+                                       humanSeconds(report.bench->timings[1].median), "within noise");
   return cards;
 }
 
@@ -84,8 +90,9 @@ Array operatorsOf(const Report &report) {
   for (const Report::OperatorRow &row : rows)
     most = std::max({most, row.before, row.after});
   return arrayOf(rows, [&](const Report::OperatorRow &row) {
-    return Object{{"name", harmless(row.op)}, {"was", std::to_string(row.before)}, {"now", std::to_string(row.after)},
-                  {"wasShare", share(row.before, most)}, {"nowShare", share(row.after, most)}, {"same", row.before == row.after}};
+    return Object{{"name", harmless(row.op)},           {"was", std::to_string(row.before)},
+                  {"now", std::to_string(row.after)},   {"wasShare", share(row.before, most)},
+                  {"nowShare", share(row.after, most)}, {"same", row.before == row.after}};
   });
 }
 
@@ -95,42 +102,53 @@ Array rewritesOf(const Report &report) {
   return arrayOf(rows, [](const auto &row) {
     std::vector<std::pair<std::string, int64_t>> nodes(row.second.rewritten.begin(), row.second.rewritten.end());
     std::ranges::stable_sort(nodes, std::greater(), [](const auto &entry) { return entry.second; });
-    const auto words = llvm::map_to_vector(nodes, [](const auto &entry) { return std::to_string(entry.second) + "\u00A0" + entry.first; });
-    return Object{{"name", harmless(row.first)}, {"count", std::to_string(row.second.count)}, {"nodes", harmless(llvm::join(words, ", "))}};
+    const auto words = llvm::map_to_vector(
+        nodes, [](const auto &entry) { return std::to_string(entry.second) + "\u00A0" + entry.first; });
+    return Object{{"name", harmless(row.first)},
+                  {"count", std::to_string(row.second.count)},
+                  {"nodes", harmless(llvm::join(words, ", "))}};
   });
 }
 
 void addFigure(const Verdict::Output &output, Object &row) {
   const Tensor &wanted = output.wanted, &got = output.got;
-  if (!wanted || !wanted.isNumeric() || !got.isNumeric() || wanted.dims() != got.dims() || wanted.numElements() == 0)
+  if (!wanted || !wanted.isNumeric() || !got.isNumeric() || wanted.dims() != got.dims() ||
+      wanted.numElements() == 0)
     return;
   if (const auto pictures = picturesOf(wanted, got)) {
     auto encoded = [](const Image &image) { return llvm::encodeBase64(encodePng(image)); };
-    row["pictures"] = Object{{"original", encoded(pictures->original)}, {"result", encoded(pictures->result)},
-                             {"difference", encoded(pictures->difference)}, {"caption", pictures->caption},
-                             {"scale", pictures->differenceScale == 0 ? "none" : "white is " + shortNumber(pictures->differenceScale)}};
+    row["pictures"] = Object{
+        {"original", encoded(pictures->original)},
+        {"result", encoded(pictures->result)},
+        {"difference", encoded(pictures->difference)},
+        {"caption", pictures->caption},
+        {"scale", pictures->differenceScale == 0 ? "none" : "white is " + shortNumber(pictures->differenceScale)}};
     return;
   }
   const std::vector<double> profile = errorProfile(wanted, got, profileBars);
   double top = 0;
   for (double error : profile)
     top = std::isfinite(error) ? std::max(top, error) : top;
-  const Array bars = arrayOf(profile, [&](double error) { return std::isfinite(error) ? share(error, top) : "100"; });
-  row["plot"] = Object{{"bars", Array(bars)}, {"top", shortNumber(top)}, {"last", std::to_string(wanted.numElements() - 1)}};
+  const Array bars =
+      arrayOf(profile, [&](double error) { return std::isfinite(error) ? share(error, top) : "100"; });
+  row["plot"] =
+      Object{{"bars", Array(bars)}, {"top", shortNumber(top)}, {"last", std::to_string(wanted.numElements() - 1)}};
 }
 
 Json checkOf(const Verdict &verdict) {
   Array outputs;
   auto rows = verdict.outputs;
-  std::ranges::stable_partition(rows, [&](const Verdict::Output &row) { return !verdict.isLossy && !row.difference.mismatch.empty(); });
+  std::ranges::stable_partition(
+      rows, [&](const Verdict::Output &row) { return !verdict.isLossy && !row.difference.mismatch.empty(); });
   for (const Verdict::Output &output : rows) {
     const Difference &difference = output.difference;
-    Object row{{"name", harmless(output.name)},
-               {"type", output.got ? output.got.type().str() : ""},
-               {"error", shortNumber(difference.largestError)},
-               {"snr", difference.noise == 0 ? "identical" : llvm::formatv("{0:f1} dB", difference.snr()).str()},
-               {"top1", verdict.isLossy && difference.top1() ? llvm::formatv("{0:p1}", *difference.top1()).str() : ""},
-               {"differs", !verdict.isLossy && !difference.mismatch.empty()}};
+    Object row{
+        {"name", harmless(output.name)},
+        {"type", output.got ? output.got.type().str() : ""},
+        {"error", shortNumber(difference.largestError)},
+        {"snr", difference.noise == 0 ? "identical" : llvm::formatv("{0:f1} dB", difference.snr()).str()},
+        {"top1", verdict.isLossy && difference.top1() ? llvm::formatv("{0:p1}", *difference.top1()).str() : ""},
+        {"differs", !verdict.isLossy && !difference.mismatch.empty()}};
     if (outputs.size() < maxFigures)
       addFigure(output, row);
     outputs.push_back(std::move(row));
@@ -138,24 +156,34 @@ Json checkOf(const Verdict &verdict) {
   const Array losses = arrayOf(verdict.losses, [](const Verdict::Loss &loss) {
     return Object{{"name", harmless(loss.node)}, {"snr", llvm::formatv("{0:f1} dB", loss.snr).str()}};
   });
-  return Object{{"sentence", verdictSentence(verdict)}, {"outputs", std::move(outputs)}, {"hasLosses", !losses.empty()}, {"losses", Array(losses)}};
+  return Object{{"sentence", verdictSentence(verdict)},
+                {"outputs", std::move(outputs)},
+                {"hasLosses", !losses.empty()},
+                {"losses", Array(losses)}};
 }
 
 Json benchOf(const Report &report) {
-  const Array rows = arrayOf(llvm::zip(std::array{"Original", "Result"}, report.bench->timings), [](const auto &row) {
-    const auto &[name, timing] = row;
-    return Object{{"name", name}, {"load", humanSeconds(timing.load)}, {"median", humanSeconds(timing.median)},
-                  {"spread", humanSeconds(timing.low) + " to " + humanSeconds(timing.high)}};
-  });
-  return Object{{"sentence", benchSentence(*report.bench)}, {"pairs", std::to_string(report.bench->pairs)},
-                {"inputs", harmless(report.benchInputs)}, {"rows", Array(rows)}};
+  const Array rows =
+      arrayOf(llvm::zip(std::array{"Original", "Result"}, report.bench->timings), [](const auto &row) {
+        const auto &[name, timing] = row;
+        return Object{{"name", name},
+                      {"load", humanSeconds(timing.load)},
+                      {"median", humanSeconds(timing.median)},
+                      {"spread", humanSeconds(timing.low) + " to " + humanSeconds(timing.high)}};
+      });
+  return Object{{"sentence", benchSentence(*report.bench)},
+                {"pairs", std::to_string(report.bench->pairs)},
+                {"inputs", harmless(report.benchInputs)},
+                {"rows", Array(rows)}};
 }
 
 Array portsOf(const Census &census) {
   Array rows;
   for (const auto *side : {&census.inputs, &census.outputs})
     for (const Census::Entry &port : *side)
-      rows.push_back(Object{{"side", side == &census.inputs ? "input" : "output"}, {"name", harmless(port.name)}, {"type", harmless(port.type.str())}});
+      rows.push_back(Object{{"side", side == &census.inputs ? "input" : "output"},
+                            {"name", harmless(port.name)},
+                            {"type", harmless(port.type.str())}});
   return rows;
 }
 
@@ -165,30 +193,33 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
   static constexpr const char *moods[] = {"good", "bad", "bad", "warn"};
   static constexpr const char *outcomes[] = {"Done, not checked", "Failed", "Results differ", "Check undecided"};
   auto ofDiagnostic = [](const Diagnostic &each) {
-    return Object{{"severity", nameOf(each.severity)}, {"message", harmless((each.location.empty() ? "" : each.location + ": ") + each.message)}};
+    return Object{{"severity", nameOf(each.severity)},
+                  {"message", harmless((each.location.empty() ? "" : each.location + ": ") + each.message)}};
   };
   Array messages = arrayOf(report.diagnostics, ofDiagnostic);
   if (const std::string hint = report.hint(); !hint.empty())
     messages.push_back(Object{{"severity", "hint"}, {"message", harmless(hint)}});
   const bool isChecked = report.check && report.status == 0;
-  Object data{{"title", harmless(llvm::sys::path::filename(report.input))},
-              {"output", report.status == 0 ? harmless(llvm::sys::path::filename(report.output)) : ""},
-              {"version", ONNXOPT_VERSION},
-              {"seconds", humanSeconds(report.seconds)},
-              {"outcome", isChecked ? report.check->isLossy ? "Results are close" : "Results agree" : outcomes[report.status]},
-              {"mood", report.status == 0 && !isChecked ? "plain" : moods[report.status]},
-              {"cards", cardsOf(report)},
-              {"hasMessages", !messages.empty()},
-{"messages", std::move(messages)},
-              {"changes", arrayOf(report.interfaceChanges(), [](const std::string &each) { return harmless(each); })},
-              {"hasPasses", !report.passes.empty()},
-              {"passes", passesOf(report)},
-              {"hasAfter", report.after.has_value()},
-              {"ports", report.after ? portsOf(*report.after) : Array()},
-              {"operators", operatorsOf(report)},
-              {"rewrites", rewritesOf(report)},
-              {"check", report.check ? checkOf(*report.check) : nullptr},
-              {"bench", report.bench ? benchOf(report) : nullptr}};
+  Object data{
+      {"title", harmless(llvm::sys::path::filename(report.input))},
+      {"output", report.status == 0 ? harmless(llvm::sys::path::filename(report.output)) : ""},
+      {"version", ONNXOPT_VERSION},
+      {"seconds", humanSeconds(report.seconds)},
+      {"outcome",
+       isChecked ? report.check->isLossy ? "Results are close" : "Results agree" : outcomes[report.status]},
+      {"mood", report.status == 0 && !isChecked ? "plain" : moods[report.status]},
+      {"cards", cardsOf(report)},
+      {"hasMessages", !messages.empty()},
+      {"messages", std::move(messages)},
+      {"changes", arrayOf(report.interfaceChanges(), [](const std::string &each) { return harmless(each); })},
+      {"hasPasses", !report.passes.empty()},
+      {"passes", passesOf(report)},
+      {"hasAfter", report.after.has_value()},
+      {"ports", report.after ? portsOf(*report.after) : Array()},
+      {"operators", operatorsOf(report)},
+      {"rewrites", rewritesOf(report)},
+      {"check", report.check ? checkOf(*report.check) : nullptr},
+      {"bench", report.bench ? benchOf(report) : nullptr}};
   llvm::BumpPtrAllocator allocator;
   llvm::StringSaver saver(allocator);
   llvm::mustache::MustacheContext context(allocator, saver);

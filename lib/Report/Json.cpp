@@ -23,7 +23,9 @@ Object objectOf(const std::map<std::string, int64_t> &counts) {
 }
 
 Json ofEntry(const Census::Entry &entry) {
-  auto ofDim = [](const Dim &dim) { return dim.isConstant() ? Json(dim.lowerBound()) : dim.isKnown() ? Json(text(dim.str())) : nullptr; };
+  auto ofDim = [](const Dim &dim) {
+    return dim.isConstant() ? Json(dim.lowerBound()) : dim.isKnown() ? Json(text(dim.str())) : nullptr;
+  };
   Object object{{"name", text(entry.name)},
                 {"type", text(entry.type.isTensor() ? nameOf(entry.type.elementType()).str() : entry.type.str())},
                 {"shape", entry.type.hasRank() ? Json(arrayOf(entry.type.shape(), ofDim)) : nullptr}};
@@ -57,7 +59,9 @@ Json ofVerdict(const Verdict &verdict) {
                   {"snr_db", finite(output.difference.snr())},
                   {"top1", output.difference.top1()}};
   };
-  auto ofLoss = [](const Verdict::Loss &loss) { return Object{{"node", text(loss.node)}, {"snr_db", loss.snr}, {"drop_db", loss.drop}}; };
+  auto ofLoss = [](const Verdict::Loss &loss) {
+    return Object{{"node", text(loss.node)}, {"snr_db", loss.snr}, {"drop_db", loss.drop}};
+  };
   return Object{{"verdict", kinds[verdict.kind]},
                 {"lossy", verdict.isLossy},
                 {"reason", text(verdict.reason)},
@@ -68,21 +72,30 @@ Json ofVerdict(const Verdict &verdict) {
 
 Json ofBench(const BenchResult &bench, StringRef inputs) {
   auto ofTiming = [](const Timing &timing) {
-    return Object{{"load_seconds", timing.load}, {"median_seconds", timing.median}, {"quartile_seconds", Array{timing.low, timing.high}}};
+    return Object{{"load_seconds", timing.load},
+                  {"median_seconds", timing.median},
+                  {"quartile_seconds", Array{timing.low, timing.high}}};
   };
-  return Object{{"before", ofTiming(bench.timings[0])}, {"after", ofTiming(bench.timings[1])}, {"pairs", bench.pairs},
-                {"within_noise", bench.isWithinNoise}, {"inputs", text(inputs)}};
+  return Object{{"before", ofTiming(bench.timings[0])},
+                {"after", ofTiming(bench.timings[1])},
+                {"pairs", bench.pairs},
+                {"within_noise", bench.isWithinNoise},
+                {"inputs", text(inputs)}};
 }
 
 } // namespace
 
 Json toJson(const Report &report) {
   auto ofPass = [](const Report::PassRun &pass) {
-    return Object{{"name", text(pass.name)}, {"seconds", pass.seconds}, {"rewrites", pass.rewrites},
-                  {"nodes_before", pass.nodesBefore}, {"nodes_after", pass.nodesAfter}};
+    return Object{{"name", text(pass.name)},
+                  {"seconds", pass.seconds},
+                  {"rewrites", pass.rewrites},
+                  {"nodes_before", pass.nodesBefore},
+                  {"nodes_after", pass.nodesAfter}};
   };
   auto ofDiagnostic = [](const Diagnostic &each) {
-    return Object{{"severity", nameOf(each.severity)}, {"location", text(each.location)}, {"message", text(each.message)}};
+    return Object{
+        {"severity", nameOf(each.severity)}, {"location", text(each.location)}, {"message", text(each.message)}};
   };
   Object counts, rewritten;
   for (const auto &[name, rewrite] : report.rewrites) {

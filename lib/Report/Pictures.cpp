@@ -43,8 +43,9 @@ std::optional<Geometry> geometryOf(ArrayRef<int64_t> dims) {
   auto isColour = [&](int64_t length) { return length == 3 || (length == 1 && dims.size() == 4); };
   const Geometry geometry = isColour(d[2]) ? Geometry{d[0], d[1], d[2], true} : Geometry{d[1], d[2], d[0], false};
   const int64_t least = geometry.isMap() ? minSide : 2;
-  const bool isPicture = dims.size() == 4 || (geometry.channels == 3 && geometry.height >= minSide &&
-                                              geometry.width <= 2 * geometry.height && geometry.height <= 2 * geometry.width);
+  const bool isPicture =
+      dims.size() == 4 || (geometry.channels == 3 && geometry.height >= minSide &&
+                           geometry.width <= 2 * geometry.height && geometry.height <= 2 * geometry.width);
   return isPicture && std::min(geometry.height, geometry.width) >= least ? std::optional(geometry) : std::nullopt;
 }
 
@@ -54,7 +55,9 @@ double errorOf(double wanted, double got) {
   return std::isfinite(wanted - got) ? std::abs(wanted - got) : INFINITY;
 }
 
-uint8_t byteOf(double fraction) { return std::isnan(fraction) ? 0 : std::lround(255 * std::clamp(fraction, 0.0, 1.0)); }
+uint8_t byteOf(double fraction) {
+  return std::isnan(fraction) ? 0 : std::lround(255 * std::clamp(fraction, 0.0, 1.0));
+}
 
 } // namespace
 
@@ -85,7 +88,9 @@ std::optional<Pictures> picturesOf(const Tensor &wanted, const Tensor &got) {
     for (int colour = 0; colour < 3; ++colour)
       pixel[colour] = byteOf(3 * error / worst - colour);
   });
-  const std::string caption = geometry->isMap() ? "first " + std::to_string(2 * geometry->tilesDown()) + " channels" : geometry->channels == 3 ? "colour" : "grey";
+  const std::string caption = geometry->isMap() ? "first " + std::to_string(2 * geometry->tilesDown()) + " channels"
+                              : geometry->channels == 3 ? "colour"
+                                                        : "grey";
   return Pictures{plain(a), plain(b), std::move(difference), caption, worst};
 }
 

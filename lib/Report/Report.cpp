@@ -16,7 +16,8 @@ std::string scaled(double amount, double step, ArrayRef<const char *> units) {
   return llvm::formatv("{0}{1}", llvm::format(unit == 0 ? "%.0f" : "%.1f", amount), units[unit]);
 }
 
-void addChanges(StringRef side, ArrayRef<Census::Entry> before, ArrayRef<Census::Entry> after, std::vector<std::string> &changes) {
+void addChanges(StringRef side, ArrayRef<Census::Entry> before, ArrayRef<Census::Entry> after,
+                std::vector<std::string> &changes) {
   auto typesOf = [](ArrayRef<Census::Entry> ports) {
     llvm::StringMap<std::string> types;
     for (const Census::Entry &port : ports)
@@ -30,14 +31,20 @@ void addChanges(StringRef side, ArrayRef<Census::Entry> before, ArrayRef<Census:
   for (const Census::Entry &port : after)
     if (!was.contains(port.name))
       changes.push_back((side + " " + quote(port.name) + " is new: " + port.type.str()).str());
-    else if (was.at(port.name) != port.type.str() && StringRef(was.at(port.name)).contains('[') && !StringRef(was.at(port.name)).ends_with("[]"))
-      changes.push_back((side + " " + quote(port.name) + ": " + was.at(port.name) + " -> " + port.type.str()).str());
+    else if (was.at(port.name) != port.type.str() && StringRef(was.at(port.name)).contains('[') &&
+             !StringRef(was.at(port.name)).ends_with("[]"))
+      changes.push_back(
+          (side + " " + quote(port.name) + ": " + was.at(port.name) + " -> " + port.type.str()).str());
 }
 
 } // namespace
 
-std::string humanBytes(uint64_t bytes) { return scaled(static_cast<double>(bytes), 1024, {" B", " KiB", " MiB", " GiB", " TiB"}); }
-std::string humanCount(int64_t count) { return scaled(static_cast<double>(count), 1000, {"", " k", " M", " G", " T"}); }
+std::string humanBytes(uint64_t bytes) {
+  return scaled(static_cast<double>(bytes), 1024, {" B", " KiB", " MiB", " GiB", " TiB"});
+}
+std::string humanCount(int64_t count) {
+  return scaled(static_cast<double>(count), 1000, {"", " k", " M", " G", " T"});
+}
 std::string shortNumber(double number) { return llvm::formatv("{0}", llvm::format("%.3g", number)); }
 
 std::string humanSeconds(double seconds) {
@@ -107,7 +114,8 @@ std::string Report::hint() const {
     return "";
   const auto names = llvm::map_to_vector(ArrayRef(after->shapeDims).take_front(4), quote);
   return llvm::formatv("{0} node{1} shapes from {2}; binding {3} with --input-shape or fix-dims would remove more",
-                       after->shapeNodes, after->shapeNodes == 1 ? " computes" : "s compute", llvm::join(names, ", "), names.size() == 1 ? "it" : "them");
+                       after->shapeNodes, after->shapeNodes == 1 ? " computes" : "s compute",
+                       llvm::join(names, ", "), names.size() == 1 ? "it" : "them");
 }
 
 } // namespace onnxopt

@@ -11,15 +11,18 @@ using Colour = llvm::raw_ostream::Colors;
 
 constexpr size_t maxOperators = 12, maxChanges = 4, maxOutputs = 3;
 
-void printRow(llvm::raw_ostream &out, StringRef name, const Twine &before, const Twine &after, StringRef change = "") {
+void printRow(llvm::raw_ostream &out, StringRef name, const Twine &before, const Twine &after,
+              StringRef change = "") {
   out << llvm::formatv("  {0,-28} {1,10} {2,10}", name, before.str(), after.str());
   if (!change.empty())
     out << coloured(llvm::formatv(" {0,7}", change).str(), change[0] == '-' ? Colour::GREEN : Colour::YELLOW);
   out << '\n';
 }
 
-template <typename T> void printTotal(llvm::raw_ostream &out, StringRef name, T before, T after, std::string (*spell)(T)) {
-  printRow(out, name, spell(before), spell(after), percentChange(static_cast<double>(before), static_cast<double>(after)));
+template <typename T>
+void printTotal(llvm::raw_ostream &out, StringRef name, T before, T after, std::string (*spell)(T)) {
+  printRow(out, name, spell(before), spell(after),
+           percentChange(static_cast<double>(before), static_cast<double>(after)));
 }
 
 void printRest(llvm::raw_ostream &out, size_t count, size_t shown, StringRef what) {
@@ -30,7 +33,8 @@ void printRest(llvm::raw_ostream &out, size_t count, size_t shown, StringRef wha
 void printEntries(llvm::raw_ostream &out, StringRef title, ArrayRef<Census::Entry> entries) {
   out << (entries.empty() ? "" : title.str() + ":\n");
   for (const Census::Entry &entry : entries) {
-    const std::string row = llvm::formatv("  {0,-36} {1,-24} {2}", harmless(entry.name), harmless(entry.type.str()), entry.bytes != 0 ? humanBytes(entry.bytes) : "");
+    const std::string row = llvm::formatv("  {0,-36} {1,-24} {2}", harmless(entry.name), harmless(entry.type.str()),
+                                          entry.bytes != 0 ? humanBytes(entry.bytes) : "");
     out << StringRef(row).rtrim() << '\n';
   }
 }
@@ -40,14 +44,16 @@ void printEntries(llvm::raw_ostream &out, StringRef title, ArrayRef<Census::Entr
 void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
   if (verdict.runs == 0)
     return;
-  out << "  check: " << coloured(verdictSentence(verdict), verdict.kind == Verdict::Same ? Colour::GREEN : Colour::RED)
+  out << "  check: "
+      << coloured(verdictSentence(verdict), verdict.kind == Verdict::Same ? Colour::GREEN : Colour::RED)
       << (verdict.isLossy ? "; signal-to-noise and top-1 agreement:\n" : "; largest errors:\n");
   auto rows = verdict.outputs;
   std::ranges::stable_sort(rows, std::greater(), [&](const Verdict::Output &row) {
     return verdict.isLossy ? -row.difference.snr() : row.difference.largestError;
   });
   for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs)) {
-    const std::string figure = verdict.isLossy ? llvm::formatv("{0:f1} dB", row.difference.snr()) : shortNumber(row.difference.largestError);
+    const std::string figure = verdict.isLossy ? llvm::formatv("{0:f1} dB", row.difference.snr())
+                                               : shortNumber(row.difference.largestError);
     out << llvm::formatv("    {0,-37} {1,10}", harmless(row.name), figure);
     if (const auto top1 = row.difference.top1(); top1 && verdict.isLossy)
       out << llvm::formatv(" {0,7:p1}", *top1);
@@ -67,7 +73,8 @@ void printBench(const Report &report, llvm::raw_ostream &out) {
   printRow(out, "  load", humanSeconds(before.load), humanSeconds(after.load));
   printRow(out, "  median", humanSeconds(before.median), humanSeconds(after.median),
            report.bench->isWithinNoise ? "" : percentChange(before.median, after.median));
-  printRow(out, "  spread (quartiles)", humanSeconds(before.high - before.low), humanSeconds(after.high - after.low));
+  printRow(out, "  spread (quartiles)", humanSeconds(before.high - before.low),
+           humanSeconds(after.high - after.low));
 }
 
 void printSummary(const Report &report, llvm::raw_ostream &out) {
@@ -97,8 +104,12 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
 }
 
 void printInfo(const Census &census, llvm::raw_ostream &out) {
-  auto printLine = [&](StringRef name, const Twine &value) { out << llvm::formatv("{0,-14} {1}\n", name, harmless(value.str())); };
-  auto spelt = [](int64_t count) { return std::to_string(count) + (count < 1000 ? "" : " (" + humanCount(count) + ")"); };
+  auto printLine = [&](StringRef name, const Twine &value) {
+    out << llvm::formatv("{0,-14} {1}\n", name, harmless(value.str()));
+  };
+  auto spelt = [](int64_t count) {
+    return std::to_string(count) + (count < 1000 ? "" : " (" + humanCount(count) + ")");
+  };
   printLine("producer", census.producer.empty() ? "unknown" : census.producer);
   printLine("IR version", Twine(census.irVersion));
   for (const Opset &opset : census.opsets)
@@ -107,9 +118,10 @@ void printInfo(const Census &census, llvm::raw_ostream &out) {
   printLine("nodes", Twine(census.nodes));
   printLine("parameters", spelt(census.parameters));
   const Dim &work = census.multiplyAdds;
-  printLine("multiply-adds", work.isConstant()                              ? spelt(work.lowerBound())
-                             : work.isNameable() && work.str().size() < 100 ? work.str()
-                                                                            : "unknown; --input-shape may settle it");
+  printLine("multiply-adds", work.isConstant() ? spelt(work.lowerBound())
+                             : work.isNameable() && work.str().size() < 100
+                                 ? work.str()
+                                 : "unknown; --input-shape may settle it");
   printEntries(out, "inputs", census.inputs);
   printEntries(out, "outputs", census.outputs);
   std::vector<std::pair<std::string, int64_t>> operators(census.operators.begin(), census.operators.end());

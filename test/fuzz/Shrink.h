@@ -1,9 +1,7 @@
 // The preset, ready to run on many models in one process.
 #pragma once
 
-#include <onnxopt/IO/ModelIO.h>
 #include <onnxopt/Passes.h>
-#include <onnxopt/Pipeline/Pipeline.h>
 
 #include <llvm/Support/CrashRecoveryContext.h>
 
@@ -14,9 +12,7 @@ inline Expected<RunResult> shrink(Model &model) {
   static const Pipeline pipeline = [] {
     llvm::CrashRecoveryContext::Enable();
     registerBuiltins(registry);
-    PipelineBuilder builder(registry);
-    llvm::cantFail(builder.addPipeline("shrink"));
-    return llvm::cantFail(builder.build());
+    return llvm::cantFail(Pipeline::load("shrink", registry));
   }();
   RunOptions options;
   options.verifyEach = true;

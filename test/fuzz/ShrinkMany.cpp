@@ -1,5 +1,5 @@
-// Shrinks the file that each line of standard input names, in place, and answers with a line of JSON: how often each
-// rewrite was made, or the error. It spares the generator's harness a start-up for each model.
+// Shrinks the file that each line of standard input names, in place, and answers with a line of JSON: how often
+// each rewrite was made, or the error. It spares the generator's harness a start-up for each model.
 #include "Shrink.h"
 
 #include <llvm/Support/JSON.h>

@@ -24,12 +24,15 @@ config.environment["OPENBLAS_NUM_THREADS"] = "1"
 for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS"):
     config.environment[name] = os.environ.get(name, "")
 config.available_features.update(filter(shutil.which, ["chromium", "dot"]))
+if all(shutil.which(tool, path=os.defpath) for tool in ("c++", "cmake", "make")):
+    config.available_features.add("system-compiler")
 if config.sanitized:
     config.available_features.add("sanitizers")
 config.substitutions += [
     ("%cases", f'"{sys.executable}" "{tools / "cases.py"}"'),
     ("%agree", f'"{sys.executable}" "{tools / "agree.py"}"'),
     ("%python", f'"{sys.executable}"'),
+    ("%build", str(build)),
     ("%lib", str(build / "lib")),
     ("%root", str(here.parents[1])),
 ]

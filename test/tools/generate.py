@@ -365,7 +365,9 @@ def spelt_out(b: Builder, x: Value) -> Value | None:
     if kind == 0:
         gate = b.node("Add", b.node("Erf", b.node("Div", x.name, nearly(2**0.5))), nearly(1))
         if x.rank < 5 and b.chance(0.2):
-            return b.value((1, *x.shape), "Mul", b.node("Mul", x.name, gate), b.number(np.full([1] * (x.rank + 1), 0.5)))
+            return b.value(
+                (1, *x.shape), "Mul", b.node("Mul", x.name, gate), b.number(np.full([1] * (x.rank + 1), 0.5))
+            )
         return b.value(x.shape, "Mul", b.node("Mul", x.name, gate), nearly(0.5))
     if kind == 1 and b.opset >= 11:
         gate = b.node("Clip", b.node("Add", x.name, nearly(3)), b.number(0), nearly(6))

@@ -39,7 +39,9 @@ def build_mutant(build: Path, family: str, condition: str, folder: Path) -> Path
     (compile_,) = (line for line in commands.splitlines() if line.endswith(str(source)))
     compile_ = compile_.split(" -MD ")[0] + f" -w -I{PATTERNS} -c {mutant} -o {folder}/Mutant.o"
     link = commands.splitlines()[-1].replace("-o lib/", f"-o {folder}/")
-    link = " ".join(f"{folder}/Mutant.o" if word.endswith(f"Patterns/{family}.cpp.o") else word for word in link.split())
+    link = " ".join(
+        f"{folder}/Mutant.o" if word.endswith(f"Patterns/{family}.cpp.o") else word for word in link.split()
+    )
     subprocess.run(f"{compile_} && {link}", shell=True, cwd=build, check=True)
     return folder / "libOnnxOptPasses.so"
 

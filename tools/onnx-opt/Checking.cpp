@@ -1,6 +1,5 @@
 #include "Checking.h"
 
-
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Format.h>
@@ -11,7 +10,6 @@
 
 namespace onnxopt::tool {
 namespace {
-
 
 std::string absolute(StringRef path) {
   llvm::SmallString<128> full(path);

@@ -11,7 +11,6 @@
 
 namespace onnxopt::tool {
 
-
 namespace {
 
 Setting setting(Setting::Kind kind, StringRef text = "") { return {kind, text.str(), {}, {}, "--input-shape"}; }
@@ -26,7 +25,8 @@ Error readSize(const Flags::Text &flag, uint64_t limit, uint64_t &size) {
   unit.consume_back("ib") || unit.consume_back("b");
   const size_t power = unit.empty() ? 0 : unit.size() == 1 ? StringRef(" kmgt").find(unit) : StringRef::npos;
   if (!hasNumber || power == StringRef::npos || size > limit >> (10 * power))
-    return failAt(("--" + flag.ArgStr).str(), "expected a size such as 4096, 64K or 2G, of at most " + Twine(limit >> 30) + "G, but found " + quote(flag));
+    return failAt(("--" + flag.ArgStr).str(), "expected a size such as 4096, 64K or 2G, of at most " +
+                                                  Twine(limit >> 30) + "G, but found " + quote(flag));
   size <<= 10 * power;
   return Error::success();
 }
@@ -105,7 +105,8 @@ Expected<Pipeline> Flags::buildPipeline(Registry &registry) const {
     for (size_t i = 0; i < list->size(); ++i)
       inOrder[list->getPosition(i)] = {list, i};
   for (auto [list, i] : llvm::make_second_range(inOrder))
-    if (Error error = list == std::addressof(pipelines) ? builder.addPipeline((*list)[i]) : builder.addPasses((*list)[i]))
+    if (Error error =
+            list == std::addressof(pipelines) ? builder.addPipeline((*list)[i]) : builder.addPasses((*list)[i]))
       return error;
   for (const std::string &assignment : assignments)
     if (Error error = builder.set(assignment))

@@ -24,30 +24,50 @@ struct Flags {
   /// Loads the plugins and builds the pipeline that the flags ask for.
   Expected<Pipeline> buildPipeline(Registry &registry) const;
 
-  cl::ValuesClass formats = cl::values(clEnumValN(Format::Binary, "onnx", "Binary"), clEnumValN(Format::Text, "onnxtxt", "ONNX's text syntax"),
-                                       clEnumValN(Format::TextProto, "textproto", "Protobuf's text format"), clEnumValN(Format::Json, "json", "JSON"));
-  cl::OptionCategory fileFlags{"Files"}, passFlags{"Pipeline"}, seeingFlags{"Seeing what happens"}, checkFlags{"Checking results"};
+  cl::ValuesClass formats = cl::values(clEnumValN(Format::Binary, "onnx", "Binary"),
+                                       clEnumValN(Format::Text, "onnxtxt", "ONNX's text syntax"),
+                                       clEnumValN(Format::TextProto, "textproto", "Protobuf's text format"),
+                                       clEnumValN(Format::Json, "json", "JSON"));
+  cl::OptionCategory fileFlags{"Files"}, passFlags{"Pipeline"}, seeingFlags{"Seeing what happens"},
+      checkFlags{"Checking results"};
   cl::cat files{fileFlags}, passes{passFlags}, seeing{seeingFlags}, checking{checkFlags};
 
   Text input{cl::Positional, cl::desc("[INPUT]"), cl::init("-"), files};
-  Text output{"o", cl::desc("Where the result goes; without it, a dump goes to standard output"), cl::value_desc("OUTPUT"), files};
-  cl::opt<Format> inputFormat{"input-format", cl::desc("Overrides the input's extension"), formats, cl::init(Format::Auto), files};
-  cl::opt<Format> outputFormat{"output-format", cl::desc("Overrides the output's extension"), formats, cl::init(Format::Auto), files};
+  Text output{"o", cl::desc("Where the result goes; without it, a dump goes to standard output"),
+              cl::value_desc("OUTPUT"), files};
+  cl::opt<Format> inputFormat{"input-format", cl::desc("Overrides the input's extension"), formats,
+                              cl::init(Format::Auto), files};
+  cl::opt<Format> outputFormat{"output-format", cl::desc("Overrides the output's extension"), formats,
+                               cl::init(Format::Auto), files};
   cl::opt<ExternalData> externalData{"external-data", cl::desc("When weights go to OUTPUT.data"),
-      cl::values(clEnumValN(ExternalData::Auto, "auto", "Past 2 GB (default)"), clEnumValN(ExternalData::Always, "always", "In any model"),
-                 clEnumValN(ExternalData::Never, "never", "Fail past 2 GB")), cl::init(ExternalData::Auto), files};
-  Text externalThreshold{"external-threshold", cl::desc("Smaller tensors stay in the model (default 1K)"), cl::value_desc("SIZE"), files};
-  Text externalAlignment{"external-alignment", cl::desc("Start each external tensor at a multiple of this, such as 4K"), cl::value_desc("SIZE"), files};
-  Text externalMaxSize{"external-max-size", cl::desc("Past this size, go on in OUTPUT.data.1 and so on"), cl::value_desc("SIZE"), files};
-  cl::opt<unsigned> threads{"threads", cl::desc("Threads for weights and for --bench (default: all cores)"), cl::value_desc("N"), files};
+                                     cl::values(clEnumValN(ExternalData::Auto, "auto", "Past 2 GB (default)"),
+                                                clEnumValN(ExternalData::Always, "always", "In any model"),
+                                                clEnumValN(ExternalData::Never, "never", "Fail past 2 GB")),
+                                     cl::init(ExternalData::Auto), files};
+  Text externalThreshold{"external-threshold", cl::desc("Smaller tensors stay in the model (default 1K)"),
+                         cl::value_desc("SIZE"), files};
+  Text externalAlignment{"external-alignment",
+                         cl::desc("Start each external tensor at a multiple of this, such as 4K"),
+                         cl::value_desc("SIZE"), files};
+  Text externalMaxSize{"external-max-size", cl::desc("Past this size, go on in OUTPUT.data.1 and so on"),
+                       cl::value_desc("SIZE"), files};
+  cl::opt<unsigned> threads{"threads", cl::desc("Threads for weights and for --bench (default: all cores)"),
+                            cl::value_desc("N"), files};
 
-  List pipelines{"pipeline", cl::desc("Run a YAML file, or a preset such as shrink"), cl::value_desc("FILE_OR_PRESET"), passes};
-  List inlinePasses{"passes", cl::desc("Run passes; -p for short, as in -p 'fix-dims: {dims: {batch: 1}}, cse'"), cl::value_desc("PASSES"), passes};
-  List assignments{"set", cl::desc("Override an option wherever its pass stands"), cl::value_desc("PASS.OPTION=VALUE"), passes};
-  List skip{"skip", cl::CommaSeparated, cl::desc("Leave out passes, patterns or rules"), cl::value_desc("NAME,..."), passes};
-  List keep{"keep", cl::CommaSeparated, cl::desc("Shield nodes and values from every rewrite"), cl::value_desc("NAME|op:TYPE,..."), passes};
-  List plugins{"load-pass-plugin", cl::desc("Load passes from a shared library"), cl::value_desc("FILE.so"), passes};
-  List inputShapes{"input-shape", cl::desc("Fix an input's shape before all else"), cl::value_desc("NAME:D0,D1,..."), passes};
+  List pipelines{"pipeline", cl::desc("Run a YAML file, or a preset such as shrink"),
+                 cl::value_desc("FILE_OR_PRESET"), passes};
+  List inlinePasses{"passes", cl::desc("Run passes; -p for short, as in -p 'fix-dims: {dims: {batch: 1}}, cse'"),
+                    cl::value_desc("PASSES"), passes};
+  List assignments{"set", cl::desc("Override an option wherever its pass stands"),
+                   cl::value_desc("PASS.OPTION=VALUE"), passes};
+  List skip{"skip", cl::CommaSeparated, cl::desc("Leave out passes, patterns or rules"), cl::value_desc("NAME,..."),
+            passes};
+  List keep{"keep", cl::CommaSeparated, cl::desc("Shield nodes and values from every rewrite"),
+            cl::value_desc("NAME|op:TYPE,..."), passes};
+  List plugins{"load-pass-plugin", cl::desc("Load passes from a shared library"), cl::value_desc("FILE.so"),
+               passes};
+  List inputShapes{"input-shape", cl::desc("Fix an input's shape before all else"),
+                   cl::value_desc("NAME:D0,D1,..."), passes};
   Switch listPasses{"list-passes", cl::desc("List passes, patterns and presets"), passes};
   Text helpPass{"help-pass", cl::desc("Describe a pass and its options"), cl::value_desc("NAME"), passes};
   Switch passReference{"pass-reference", cl::desc("Describe all passes and patterns, in Markdown"), passes};
@@ -55,32 +75,46 @@ struct Flags {
   Switch pipelineSchema{"pipeline-schema", cl::desc("Print a JSON Schema of pipeline files, for editors"), passes};
 
   Switch info{"info", cl::desc("Describe the model, without reading its weights"), seeing};
-  List reports{"report", cl::desc("Write a report for scripts or for people"), cl::value_desc("FILE.json|FILE.html"), seeing};
+  List reports{"report", cl::desc("Write a report for scripts or for people"),
+               cl::value_desc("FILE.json|FILE.html"), seeing};
   Text dot{"dot", cl::desc("Write the result's graph for Graphviz"), cl::value_desc("FILE"), seeing};
-  Text dotAround{"dot-around", cl::desc("Only the neighbourhood of a node or value"), cl::value_desc("NAME"), seeing};
-  cl::opt<unsigned> dotRadius{"dot-radius", cl::desc("How many edges that reaches (default 2)"), cl::value_desc("N"), cl::init(2), seeing};
+  Text dotAround{"dot-around", cl::desc("Only the neighbourhood of a node or value"), cl::value_desc("NAME"),
+                 seeing};
+  cl::opt<unsigned> dotRadius{"dot-radius", cl::desc("How many edges that reaches (default 2)"),
+                              cl::value_desc("N"), cl::init(2), seeing};
   Switch verifyEach{"verify-each", cl::desc("Verify the IR after each pass"), seeing};
-  List printBefore{"print-before", cl::CommaSeparated, cl::desc("Dump the model before a pass"), cl::value_desc("PASS,..."), seeing};
-  List printAfter{"print-after", cl::CommaSeparated, cl::desc("Dump the model after a pass"), cl::value_desc("PASS,..."), seeing};
+  List printBefore{"print-before", cl::CommaSeparated, cl::desc("Dump the model before a pass"),
+                   cl::value_desc("PASS,..."), seeing};
+  List printAfter{"print-after", cl::CommaSeparated, cl::desc("Dump the model after a pass"),
+                  cl::value_desc("PASS,..."), seeing};
   Switch printAfterAll{"print-after-all", cl::desc("Dump the model after each pass"), seeing};
   Switch printChanged{"print-changed", cl::desc("Show a diff after each pass that changes the dump"), seeing};
-  cl::opt<unsigned> dumpLimit{"dump-limit", cl::desc("Dumps leave out tensors of more elements (default 64)"), cl::value_desc("N"), cl::init(64), seeing};
+  cl::opt<unsigned> dumpLimit{"dump-limit", cl::desc("Dumps leave out tensors of more elements (default 64)"),
+                              cl::value_desc("N"), cl::init(64), seeing};
   Switch timePasses{"time-passes", cl::desc("Report the time of each pass"), seeing};
   Switch stats{"stats", cl::desc("Count the rewrites by name"), seeing};
   Switch remarks{"remarks", cl::desc("Say why nodes were left alone"), seeing};
-  cl::opt<uint64_t> rewriteLimit{"rewrite-limit", cl::desc("Make only the first N rewrites"), cl::value_desc("N"), cl::init(UINT64_MAX), seeing};
+  cl::opt<uint64_t> rewriteLimit{"rewrite-limit", cl::desc("Make only the first N rewrites"), cl::value_desc("N"),
+                                 cl::init(UINT64_MAX), seeing};
   Switch quiet{"quiet", cl::desc("Leave out the summary, notes and progress"), seeing};
 
   Switch check{"check", cl::desc("Run the original and the result, and write nothing if they differ"), checking};
-  Text compare{"compare", cl::desc("Run INPUT and another model, and compare their results"), cl::value_desc("MODEL"), checking};
+  Text compare{"compare", cl::desc("Run INPUT and another model, and compare their results"),
+               cl::value_desc("MODEL"), checking};
   Switch bench{"bench", cl::desc("Time the original and the result in ONNX Runtime"), checking};
   cl::opt<double> rtol{"rtol", cl::desc("Relative tolerance (default 1e-3)"), cl::init(1e-3), checking};
   cl::opt<double> atol{"atol", cl::desc("Absolute tolerance (default 1e-5)"), cl::init(1e-5), checking};
-  cl::opt<double> minSnr{"min-snr", cl::desc("The signal-to-noise ratio that a lossy result must reach (default 15)"), cl::value_desc("DB"), cl::init(15), checking};
-  cl::opt<double> minTop1{"min-top1", cl::desc("The top-1 agreement that it must reach, from 0 (default) to 1"), cl::value_desc("SHARE"), checking};
-  List testShapes{"test-shape", cl::desc("The shape with which an input is tested"), cl::value_desc("NAME:D0,D1,..."), checking};
-  List testInputs{"test-input", cl::desc("Values of inputs, in a .npy, .npz, ONNX .pb, PNG or JPEG file"), cl::value_desc("[NAME=]FILE"), checking};
-  List customOpLibraries{"custom-op-library", cl::desc("Load kernels into ONNX Runtime"), cl::value_desc("FILE.so"), checking};
+  cl::opt<double> minSnr{"min-snr",
+                         cl::desc("The signal-to-noise ratio that a lossy result must reach (default 15)"),
+                         cl::value_desc("DB"), cl::init(15), checking};
+  cl::opt<double> minTop1{"min-top1", cl::desc("The top-1 agreement that it must reach, from 0 (default) to 1"),
+                          cl::value_desc("SHARE"), checking};
+  List testShapes{"test-shape", cl::desc("The shape with which an input is tested"),
+                  cl::value_desc("NAME:D0,D1,..."), checking};
+  List testInputs{"test-input", cl::desc("Values of inputs, in a .npy, .npz, ONNX .pb, PNG or JPEG file"),
+                  cl::value_desc("[NAME=]FILE"), checking};
+  List customOpLibraries{"custom-op-library", cl::desc("Load kernels into ONNX Runtime"), cl::value_desc("FILE.so"),
+                         checking};
 };
 
 } // namespace onnxopt::tool

@@ -62,14 +62,16 @@ void printPassReference(const Registry &registry, llvm::raw_ostream &out) {
   out << "# Pass reference\n\nWritten by `onnx-opt --pass-reference` from the declarations of the passes.\n";
   for (const Registry::PassEntry *entry : registry.passes()) {
     const PassInfo &info = entry->info;
-    out << "\n## " << info.name << "\n\n" << info.summary << ". Results: " << numerics[static_cast<int>(info.numerics)] << '.'
+    out << "\n## " << info.name << "\n\n"
+        << info.summary << ". Results: " << numerics[static_cast<int>(info.numerics)] << '.'
         << (info.changesInterface ? " May change the interface." : "");
     if (info.mainOption)
       out << " A bare value sets `" << info.mainOption << "`.";
     const std::unique_ptr<Pass> pass = entry->create();
     out << (pass->options().empty() ? "\n" : "\n\n| Option | Type | Default | Meaning |\n|---|---|---|---|\n");
     for (const OptionBase *option : pass->options())
-      out << "| `" << option->name() << "` | " << cell(option->describeType()) << " | " << cell(option->printValue()) << " | " << cell(option->help()) << " |\n";
+      out << "| `" << option->name() << "` | " << cell(option->describeType()) << " | "
+          << cell(option->printValue()) << " | " << cell(option->help()) << " |\n";
   }
   for (const std::string &set : registry.patternSets()) {
     out << "\n## Patterns in the set `" << set << "`\n\n| Pattern | Does |\n|---|---|\n";

@@ -14,10 +14,12 @@ Expected<std::string> unifiedDiff(StringRef before, StringRef after) {
   auto folder = ScratchFolder::create();
   if (!folder)
     return folder.takeError();
-  const std::string old = (*folder)->file("before"), now = (*folder)->file("after"), result = (*folder)->file("diff");
+  const std::string old = (*folder)->file("before"), now = (*folder)->file("after"),
+                    result = (*folder)->file("diff");
   if (Error error = RunResult{{}, {{old, before.str()}, {now, after.str()}}}.writeFiles())
     return error;
-  const int status = llvm::sys::ExecuteAndWait("/usr/bin/env", {"env", "diff", "-a", "-u", "-L", "before", "-L", "after", old, now},
+  const int status = llvm::sys::ExecuteAndWait("/usr/bin/env",
+                                               {"env", "diff", "-a", "-u", "-L", "before", "-L", "after", old, now},
                                                std::nullopt, {{"", StringRef(result), std::nullopt}});
   if (status != 0 && status != 1)
     return fail("the program diff cannot be run");
@@ -27,7 +29,10 @@ Expected<std::string> unifiedDiff(StringRef before, StringRef after) {
   std::string text;
   using Colour = llvm::raw_ostream::Colors;
   for (StringRef line : llvm::split((*file)->bytes().rtrim('\n'), '\n'))
-    text += (line.starts_with("+") ? coloured(line, Colour::GREEN) : line.starts_with("-") ? coloured(line, Colour::RED) : line.str()) + "\n";
+    text += (line.starts_with("+")   ? coloured(line, Colour::GREEN)
+             : line.starts_with("-") ? coloured(line, Colour::RED)
+                                     : line.str()) +
+            "\n";
   return text;
 }
 

@@ -29,8 +29,12 @@ class Run {
 public:
   Run(const Flags &flags, const Registry &registry, const Pipeline &pipeline)
       : flags(flags), registry(registry), pipeline(pipeline), progress(!flags.quiet), sideFiles(flags),
-        instrumentation(flags, report, progress, diagnose),
-        options{{flags.keep.begin(), flags.keep.end()}, diagnose, &instrumentation, flags.remarks, flags.verifyEach, flags.rewriteLimit} {
+        instrumentation(flags, report, progress, diagnose), options{{flags.keep.begin(), flags.keep.end()},
+                                                                    diagnose,
+                                                                    &instrumentation,
+                                                                    flags.remarks,
+                                                                    flags.verifyEach,
+                                                                    flags.rewriteLimit} {
     report.input = flags.input == "-" ? "<stdin>" : flags.input.getValue();
     report.output = flags.output;
     report.isLossy = pipeline.numerics() == Numerics::Lossy;
@@ -70,8 +74,8 @@ private:
   }
 
   Error load(StringRef path, Format format, std::unique_ptr<Model> &into) {
-    const bool needsNoWeights = flags.info && flags.pipelines.empty() && flags.inlinePasses.empty() && flags.output.empty() &&
-                                !flags.check && !flags.bench && flags.compare.empty();
+    const bool needsNoWeights = flags.info && flags.pipelines.empty() && flags.inlinePasses.empty() &&
+                                flags.output.empty() && !flags.check && !flags.bench && flags.compare.empty();
     return timed("load", [&] { return loadModel(path, {format, needsNoWeights}); }).moveInto(into);
   }
 
@@ -80,7 +84,8 @@ private:
       return;
     census.emplace(counted);
     census->bytes = isResult && instrumentation.rewrites != 0 ? encodedSize(counted) : impl(counted).sourceBytes;
-    const bool mayHint = !pipeline.empty() && census->operators.contains("Shape") && census->nodes < maxNodesForHint;
+    const bool mayHint =
+        !pipeline.empty() && census->operators.contains("Shape") && census->nodes < maxNodesForHint;
     if (!flags.reports.empty() || (isResult && (flags.info || mayHint)))
       census->analyse(counted, registry);
   }
@@ -88,7 +93,8 @@ private:
   Error work() {
     const bool compares = !flags.compare.empty();
     if (compares && (!pipeline.empty() || !flags.output.empty()))
-      return failAt("--compare", "it runs no passes and writes nothing", "to check a pipeline's result, use --check");
+      return failAt("--compare", "it runs no passes and writes nothing",
+                    "to check a pipeline's result, use --check");
     if (Error error = flags.saveOptions().moveInto(saving))
       return error;
     if (Error error = sideFiles.open())
@@ -135,7 +141,8 @@ private:
     for (const std::string &warning : verdict.warnings)
       say({Severity::Warning, "", "check: " + warning});
     if (verdict.kind != Verdict::Same)
-      say({Severity::Error, "", (verdict.kind == Verdict::Different ? "check: " : "check: cannot decide: ") + verdict.reason});
+      say({Severity::Error, "",
+           (verdict.kind == Verdict::Different ? "check: " : "check: cannot decide: ") + verdict.reason});
     if (!verdict.note.empty())
       say({Severity::Note, "", verdict.note});
     report.status = verdict.kind == Verdict::Same ? 0 : verdict.kind == Verdict::Different ? 2 : 3;
@@ -148,7 +155,8 @@ private:
       announce(verdictOf(Verdict::Different, "", onnxopt::fail(mismatch)));
       return Error::success();
     }
-    auto checker = timed("run the original", [&] { return Checker::create(*original, *model, registry, checkOptions); });
+    auto checker =
+        timed("run the original", [&] { return Checker::create(*original, *model, registry, checkOptions); });
     if (!checker)
       return checker.takeError();
     if (compares || flags.check) {
@@ -157,7 +165,9 @@ private:
         verdict.losses = largestLosses(**checker, *original, *model);
       announce(std::move(verdict));
       if (report.status == 2 && !compares && !(report.check->isLossy && report.check->runs != 0))
-        timed("blame", [&] { investigator().blame(**checker, report.check->failingRun, instrumentation.rewrites, diagnose); });
+        timed("blame", [&] {
+          investigator().blame(**checker, report.check->failingRun, instrumentation.rewrites, diagnose);
+        });
     }
     if (!flags.bench || report.status != 0)
       return Error::success();
@@ -174,7 +184,8 @@ private:
       if (shapes.size() < 3)
         shapes.push_back(shapes.size() == 2 ? "..." : name + " " + tensor.type().str());
     report.benchInputs = llvm::join(shapes, ", ");
-    return benchModels({original.get(), model.get()}, feeds, {checkOptions.customOpLibraries}, flags.threads).moveInto(report.bench);
+    return benchModels({original.get(), model.get()}, feeds, {checkOptions.customOpLibraries}, flags.threads)
+        .moveInto(report.bench);
   }
 
   Error write() {
@@ -183,7 +194,9 @@ private:
       return flags.replacesDump() ? Error::success() : printOut(dumpOf(*model, flags));
     }
     saving.warn = diagnose;
-    saving.progress = [&](uint64_t written, uint64_t total) { progress.show("writing " + humanBytes(written) + " of " + humanBytes(total)); };
+    saving.progress = [&](uint64_t written, uint64_t total) {
+      progress.show("writing " + humanBytes(written) + " of " + humanBytes(total));
+    };
     auto bytes = saveModel(*model, flags.output.empty() ? "-" : flags.output.getValue(), saving);
     if (bytes && report.after)
       report.after->bytes = *bytes;

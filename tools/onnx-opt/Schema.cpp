@@ -16,7 +16,9 @@ Object closedObject(Object properties) {
 }
 
 Object oneOrMany(StringRef description) {
-  return Object{{"description", description}, {"type", Array{"array", "string", "null"}}, {"items", Object{{"type", "string"}}}};
+  return Object{{"description", description},
+                {"type", Array{"array", "string", "null"}},
+                {"items", Object{{"type", "string"}}}};
 }
 
 Expected<Json> schemaOf(const Registry::PassEntry &entry) {
@@ -26,7 +28,9 @@ Expected<Json> schemaOf(const Registry::PassEntry &entry) {
   for (const OptionBase *option : pass->options()) {
     auto schema = llvm::json::parse(option->schema());
     if (!schema || !schema->getAsObject())
-      return llvm::joinErrors(fail("the schema of " + Twine(entry.info.name) + "." + option->name() + " is no JSON object"), schema.takeError());
+      return llvm::joinErrors(
+          fail("the schema of " + Twine(entry.info.name) + "." + option->name() + " is no JSON object"),
+          schema.takeError());
     (*schema->getAsObject())["description"] = option->help().str();
     if (entry.info.mainOption && option->name() == entry.info.mainOption)
       forms.push_back(Object{{"allOf", Array{*schema, Object{{"not", Object{{"type", "object"}}}}}}});
@@ -42,8 +46,10 @@ Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out) {
   const Json steps = Object{{"$ref", "#/definitions/passes"}};
   Object repeat = closedObject(Object{{"max", Object{{"type", "integer"}, {"minimum", 1}}}, {"passes", steps}});
   repeat["required"] = Array{"passes"};
-  Object passes{{"repeat", std::move(repeat)},
-                {"include", Object{{"description", "A preset, or a file"}, {"type", "string"}, {"examples", registry.presets()}}}};
+  Object passes{
+      {"repeat", std::move(repeat)},
+      {"include",
+       Object{{"description", "A preset, or a file"}, {"type", "string"}, {"examples", registry.presets()}}}};
   Array names;
   for (const Registry::PassEntry *entry : registry.passes()) {
     auto schema = schemaOf(*entry);
@@ -63,7 +69,8 @@ Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out) {
   document["title"] = "onnx-opt pipeline";
   document["required"] = Array{"passes"};
   Object step{{"anyOf", Array{Object{{"enum", std::move(names)}}, std::move(withOptions)}}};
-  document["definitions"] = Object{{"passes", Object{{"type", Array{"array", "null"}}, {"items", std::move(step)}}}};
+  document["definitions"] =
+      Object{{"passes", Object{{"type", Array{"array", "null"}}, {"items", std::move(step)}}}};
   out << llvm::formatv("{0:2}\n", Json(std::move(document)));
   return Error::success();
 }

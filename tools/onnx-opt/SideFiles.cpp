@@ -11,7 +11,9 @@ namespace onnxopt::tool {
 Error SideFiles::open() {
   auto openOne = [&](const std::string &path, std::unique_ptr<OutputFile> &file) -> Error {
     std::error_code ignored;
-    auto full = [&](const std::string &name) { return std::filesystem::weakly_canonical(std::filesystem::absolute(name, ignored), ignored); };
+    auto full = [&](const std::string &name) {
+      return std::filesystem::weakly_canonical(std::filesystem::absolute(name, ignored), ignored);
+    };
     for (const Flags::Text *model : {&flags.input, &flags.output, &flags.compare})
       if (path != "-" && !model->empty() && full(*model) == full(path))
         return failAt(path, "that is the name of a model too");

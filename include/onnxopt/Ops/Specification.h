@@ -10,8 +10,8 @@ class Expansion {
 public:
   /// The body of the function by which ONNX defines the node's operator. `operands` has one type for each operand.
   static Expected<Expansion> ofDefinition(const Node &node, ArrayRef<Type> operands);
-  /// What ONNX's version converter makes of a node without bodies in another opset of ONNX's own domain. It does not
-  /// know every change of meaning; the pass convert-opset does the rest.
+  /// What ONNX's version converter makes of a node without bodies in another opset of ONNX's own domain. It does
+  /// not know every change of meaning; the pass convert-opset does the rest.
   static Expected<Expansion> inOpset(const Node &node, ArrayRef<Type> operands, int64_t opset);
 
   /// Whether the node can stay as it is.

@@ -25,12 +25,12 @@ struct Setting {
   Error checkKeys(ArrayRef<std::string> allowed, const Twine &what, const Twine &owner = "") const;
 
   Kind kind = Kind::Null;
-  std::string text;           ///< Of a scalar.
-  std::vector<Setting> items; ///< Of a list, or the values of a map.
-  std::vector<Setting> keys;  ///< Of a map.
-  std::string location;       ///< Of a block of text, its first line.
-  std::string folder = {};    ///< Of the file that holds it.
-  bool isQuoted = false; ///< Tells the text "1" from the number.
+  std::string text;            ///< Of a scalar.
+  std::vector<Setting> items;  ///< Of a list, or the values of a map.
+  std::vector<Setting> keys;   ///< Of a map.
+  std::string location;        ///< Of a block of text, its first line.
+  std::string folder = {};     ///< Of the file that holds it.
+  bool isQuoted = false;       ///< Tells the text "1" from the number.
   mutable bool isPath = false; ///< Whether `path()` has been asked for.
 };
 
@@ -60,10 +60,10 @@ template <typename T> std::string schemaOf() {
 }
 } // namespace detail
 
-#define ONNXOPT_SCALAR_OPTION(Type, words, json)                                                                         \
+#define ONNXOPT_SCALAR_OPTION(Type, words, json)                                                                   \
   template <> struct OptionType<Type> {                                                                            \
     static std::string describe() { return words; }                                                                \
-    static std::string schema() { return R"({"type": )" json "}"; } \
+    static std::string schema() { return R"({"type": )" json "}"; }                                                \
     static Expected<Type> parse(const Setting &setting);                                                           \
     static std::string print(const Type &value);                                                                   \
   }
@@ -92,7 +92,8 @@ template <typename T> struct OptionType<std::optional<T>> {
 template <typename T> struct OptionType<std::vector<T>> {
   static std::string describe() { return "[" + OptionType<T>::describe() + ", ...]"; }
   static std::string schema() {
-    return R"({"anyOf": [{"type": "array", "items": )" + detail::schemaOf<T>() + "}, " + detail::schemaOf<T>() + "]}";
+    return R"({"anyOf": [{"type": "array", "items": )" + detail::schemaOf<T>() + "}, " + detail::schemaOf<T>() +
+           "]}";
   }
   static std::string print(const std::vector<T> &values) {
     std::string text;
@@ -116,7 +117,9 @@ template <typename T> struct OptionType<std::vector<T>> {
 
 template <typename T> struct OptionType<NameMap<T>> {
   static std::string describe() { return "{name: " + OptionType<T>::describe() + ", ...}"; }
-  static std::string schema() { return R"({"type": "object", "additionalProperties": )" + detail::schemaOf<T>() + "}"; }
+  static std::string schema() {
+    return R"({"type": "object", "additionalProperties": )" + detail::schemaOf<T>() + "}";
+  }
   static std::string print(const NameMap<T> &entries) {
     std::string text;
     for (const auto &[name, value] : entries)

@@ -47,6 +47,9 @@ public:
   struct Plan;
   explicit Pipeline(std::shared_ptr<const Plan> plan) : plan(std::move(plan)) {}
 
+  /// The pipeline in a file, or a preset. `PipelineBuilder` can do more.
+  static Expected<Pipeline> load(StringRef fileOrPreset, Registry &registry);
+
   bool empty() const;
   /// The worst of its passes'.
   Numerics numerics() const;

@@ -9,7 +9,8 @@
 namespace onnxopt {
 
 /// External data is sought beside `path`, which may be empty.
-Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path, bool withoutExternalData = false);
+Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path,
+                                            bool withoutExternalData = false);
 
 /// Where the larger tensors go when they are not in the model's own file.
 class DataLayout {
@@ -24,7 +25,9 @@ public:
   DataLayout(std::string stem, const SaveOptions &options, std::vector<std::string> names = {})
       : stem(std::move(stem)), names(std::move(names)), options(options) {}
 
-  bool wants(const Tensor &tensor) const { return tensor.byteSize() >= std::max<uint64_t>(options.externalThreshold, 1); }
+  bool wants(const Tensor &tensor) const {
+    return tensor.byteSize() >= std::max<uint64_t>(options.externalThreshold, 1);
+  }
   /// Appends the tensor to the last of `files`, and returns its offset.
   uint64_t place(const Tensor &tensor);
 

@@ -325,7 +325,8 @@ private:
 
 } // namespace
 
-Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path, bool withoutExternalData) {
+Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path,
+                                            bool withoutExternalData) {
   const StringRef bytes = source->bytes();
   try {
     auto model = Reader(source, path, withoutExternalData).read(bytes);

@@ -68,8 +68,7 @@ public:
   void writeTensor(const Tensor &tensor, StringRef name) {
     using namespace field::tensor;
     const detail::TensorData::Form &form = tensor.data().form;
-    const bool isExternal = layout && layout->wants(tensor) &&
-                            tensor.elementType() != ElementType::String &&
+    const bool isExternal = layout && layout->wants(tensor) && tensor.elementType() != ElementType::String &&
                             (tensor.isReadable() || form.field == RawData);
     const bool hasBytes = tensor.elementType() != ElementType::String && form.field != 0;
     // These two come back as other fields, so they stand with those, and writing again gives the same bytes.
@@ -203,7 +202,9 @@ private:
 
 uint64_t DataLayout::place(const Tensor &tensor) {
   // Runtimes can map a large tensor in place if it starts on a page.
-  const uint64_t alignment = options.alignment != 0 ? options.alignment : tensor.byteSize() >= (1 << 20) ? 4096 : 16;
+  const uint64_t alignment = options.alignment != 0           ? options.alignment
+                             : tensor.byteSize() >= (1 << 20) ? 4096
+                                                              : 16;
   if (files.empty() || llvm::alignTo(files.back().size, alignment) + tensor.byteSize() > options.maxDataFileSize) {
     const size_t index = files.size();
     files.push_back({index < names.size() ? names[index] : index == 0 ? stem : stem + "." + std::to_string(index)});

@@ -8,14 +8,14 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
-
 namespace onnxopt {
 
 namespace fs = llvm::sys::fs;
 
 namespace {
 
-Expected<std::unique_ptr<Model>> read(std::shared_ptr<Buffer> source, Format format, StringRef path, StringRef shown, bool withoutExternalData = false) {
+Expected<std::unique_ptr<Model>> read(std::shared_ptr<Buffer> source, Format format, StringRef path,
+                                      StringRef shown, bool withoutExternalData = false) {
   const StringRef bytes = source->bytes();
   if (bytes.empty())
     return fail("the file is empty");
@@ -50,8 +50,7 @@ Expected<std::unique_ptr<Model>> loadModel(StringRef path, const LoadOptions &op
   auto source = Buffer::open(path);
   if (!source)
     return inContext(source.takeError(), shown, "cannot read: ");
-  auto model =
-      read(*source, format, path == "-" ? "" : path, shown, options.withoutExternalData);
+  auto model = read(*source, format, path == "-" ? "" : path, shown, options.withoutExternalData);
   if (!model)
     return inContext(model.takeError(), shown);
   return model;

@@ -22,7 +22,8 @@ using Staged = std::unique_ptr<OutputFile>;
 
 class Saver {
 public:
-  Saver(const Model &model, StringRef path, const SaveOptions &options) : model(model), path(path), options(options) {}
+  Saver(const Model &model, StringRef path, const SaveOptions &options)
+      : model(model), path(path), options(options) {}
 
   Error save() {
     if (options.format == Format::Text)
@@ -60,7 +61,8 @@ private:
     constexpr uint64_t copyStep = 64 << 20, readStep = 2 << 20;
     const auto [buffer, range] = tensor.data().storage->place();
     for (uint64_t offset = 0; offset < tensor.byteSize() && !out.has_error();) {
-      uint64_t size = buffer && range.size() >= readStep / 8 ? out.copy(*buffer, range.substr(offset, copyStep)) : 0;
+      uint64_t size =
+          buffer && range.size() >= readStep / 8 ? out.copy(*buffer, range.substr(offset, copyStep)) : 0;
       if (size == 0)
         out << Tensor::View(tensor, offset, size = std::min(readStep, tensor.byteSize() - offset)).bytes();
       offset += size;
@@ -117,9 +119,9 @@ private:
     });
   }
 
-  /// Two files cannot be replaced at once, and the old model needs the old data. So a model that names copies of the
-  /// new data stands in while the data gets its final names. Links would be cheaper, but ONNX's loader refuses them.
-  /// Returns the copies.
+  /// Two files cannot be replaced at once, and the old model needs the old data. So a model that names copies of
+  /// the new data stands in while the data gets its final names. Links would be cheaper, but ONNX's loader refuses
+  /// them. Returns the copies.
   Expected<std::vector<std::string>> placeStandIn(const DataLayout &layout) {
     const uint64_t size = written;
     std::vector<Staged> copies;

@@ -1,8 +1,8 @@
 // Tensors that the user supplies.
 #include "IO/TensorReader.h"
 #include "IO/Wire.h"
-#include "onnxopt/IO/ModelIO.h"
 #include "IR/TensorData.h"
+#include "onnxopt/IO/ModelIO.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Endian.h>

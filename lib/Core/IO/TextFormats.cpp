@@ -20,7 +20,9 @@ std::string locate(StringRef path, StringRef text, size_t offset) {
   if (SmallVector<StringRef> parts; llvm::Regex("^(.*):([0-9]+):([0-9]+)$").match(path, &parts) &&
                                     !parts[2].getAsInteger(10, line) && !parts[3].getAsInteger(10, column))
     path = parts[1];
-  return (path + ":" + Twine(line + before.count('\n')) + ":" + Twine(column - 1 + before.size() - before.rfind('\n'))).str();
+  return (path + ":" + Twine(line + before.count('\n')) + ":" +
+          Twine(column - 1 + before.size() - before.rfind('\n')))
+      .str();
 }
 
 /// libonnx's parser recurses without bound, and takes a NUL for the end.

@@ -324,6 +324,8 @@ std::set<std::string> printModel(const Model &model, llvm::raw_ostream &out, int
   return std::move(printer.losses);
 }
 
-void dumpModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements) { printModel(model, out, maxElements); }
+void dumpModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements) {
+  printModel(model, out, maxElements);
+}
 
 } // namespace onnxopt

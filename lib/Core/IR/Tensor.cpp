@@ -2,8 +2,8 @@
 #include "Support/Halves.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/Parallel.h>
 #include <llvm/Support/MathExtras.h>
+#include <llvm/Support/Parallel.h>
 #include <xxhash.h>
 
 #include <bit>

@@ -132,7 +132,9 @@ std::optional<Attribute> defaultAttribute(const Node &node, StringRef name) {
     return value.has_i() ? Attribute::ofInt(name, value.i()) : Attribute::ofFloat(name, value.f());
   if (value.has_s())
     return Attribute::ofString(name, value.s());
-  return value.ints().empty() ? std::nullopt : std::optional(Attribute::ofInts(name, {value.ints().data(), value.ints().data() + value.ints_size()}));
+  return value.ints().empty() ? std::nullopt
+                              : std::optional(Attribute::ofInts(
+                                    name, {value.ints().data(), value.ints().data() + value.ints_size()}));
 }
 
 StringRef operandConstraint(const Node &node, size_t index) {

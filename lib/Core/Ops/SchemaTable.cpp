@@ -24,7 +24,8 @@ struct Entry {
 constexpr const char *domainOnnx = "", *domainOnnxML = "ai.onnx.ml";
 constexpr Entry entries[] = {
 #define ONNXOPT_SCHEMA(domain_, version, name)                                                                     \
-  {domain##domain_, #name, version, [] { return onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain_, version, name)>(); }},
+  {domain##domain_, #name, version,                                                                                \
+   [] { return onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain_, version, name)>(); }},
 #include "Schemas.inc"
 #undef ONNXOPT_SCHEMA
 };

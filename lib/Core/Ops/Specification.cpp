@@ -3,9 +3,9 @@
 #include "IO/Binary.h"
 #include "IO/TypeProto.h"
 #include "Ops/Schema.h"
+#include "Ops/SchemaTable.h"
 #include "onnxopt/IO/ModelIO.h"
 #include "onnxopt/Ops/Operators.h"
-#include "Ops/SchemaTable.h"
 
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/Regex.h>
@@ -120,10 +120,11 @@ void dropIdleAttributes(onnx::NodeProto &node, const onnx::OpSchema &from, const
   attributes.erase(llvm::remove_if(attributes,
                                    [&](const onnx::AttributeProto &attribute) {
                                      if (!from.attributes().contains(attribute.name()))
- return false;
-const auto &fallback = from.attributes().at(attribute.name()).default_value;
+                                       return false;
+                                     const auto &fallback = from.attributes().at(attribute.name()).default_value;
                                      const bool isDefault = fallback.has_type() && fallback.i() == attribute.i() &&
-                                                            fallback.f() == attribute.f() && fallback.s() == attribute.s();
+                                                            fallback.f() == attribute.f() &&
+                                                            fallback.s() == attribute.s();
                                      return !attribute.ref_attr_name().empty() ||
                                             (to && to->SinceVersion() < from.SinceVersion() && isDefault &&
                                              !to->attributes().contains(attribute.name()));
@@ -138,13 +139,15 @@ std::string essenceOf(const onnx::NodeProto &node) {
   return text;
 }
 
-/// The converter knows fewer ways down than up. A node that it would bring up from `opset` as it is means the same there.
+/// The converter knows fewer ways down than up. A node that it would bring up from `opset` as it is means the same
+/// there.
 bool isSameInOlder(onnx::ModelProto model, int64_t opset) {
   const int64_t own = model.opset_import(0).version();
   const onnx::NodeProto node = model.graph().node(0);
   const onnx::OpSchema *older = findSchema("", node.op_type(), opset);
   model.mutable_opset_import(0)->set_version(opset);
-  if (!older || llvm::errorToBool(guarded([&] { model = onnx::version_conversion::ConvertVersion(model, own); })) || model.graph().node_size() != 1)
+  if (!older || llvm::errorToBool(guarded([&] { model = onnx::version_conversion::ConvertVersion(model, own); })) ||
+      model.graph().node_size() != 1)
     return false;
   dropIdleAttributes(*model.mutable_graph()->mutable_node(0), *findSchema("", node.op_type(), own), older);
   return essenceOf(model.graph().node(0)) == essenceOf(node);

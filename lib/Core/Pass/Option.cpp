@@ -1,8 +1,8 @@
 #include "onnxopt/Pass/Pass.h"
 
-#include <llvm/Support/FormatVariadic.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Format.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
 
 namespace onnxopt {
@@ -22,7 +22,8 @@ OptionBase::OptionBase(Pass &pass, StringRef name, StringRef help) : key(name.st
 }
 
 Error OptionBase::require() const {
-  return place.empty() ? fail("the option " + quote(key) + " is needed", key + ": " + description) : Error::success();
+  return place.empty() ? fail("the option " + quote(key) + " is needed", key + ": " + description)
+                       : Error::success();
 }
 
 std::string Choice::describeType() const { return llvm::join(words, " | "); }
@@ -89,7 +90,9 @@ Expected<Name> OptionType<Name>::parse(const Setting &setting) {
 
 std::string OptionType<bool>::print(const bool &value) { return value ? "true" : "false"; }
 std::string OptionType<int64_t>::print(const int64_t &value) { return std::to_string(value); }
-std::string OptionType<double>::print(const double &value) { return llvm::formatv("{0}", llvm::format("%g", value)); }
+std::string OptionType<double>::print(const double &value) {
+  return llvm::formatv("{0}", llvm::format("%g", value));
+}
 std::string OptionType<std::string>::print(const std::string &value) { return value; }
 std::string OptionType<Name>::print(const Name &value) { return value.text; }
 

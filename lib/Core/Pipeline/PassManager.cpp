@@ -2,8 +2,8 @@
 #include "Ops/Schema.h"
 #include "Pass/Session.h"
 #include "Pipeline/Plan.h"
-#include "Support/OutputFile.h"
 #include "Pipeline/Yaml.h"
+#include "Support/OutputFile.h"
 #include "onnxopt/Ops/Specification.h"
 
 namespace onnxopt {
@@ -65,7 +65,10 @@ Numerics worstOf(ArrayRef<Step> steps) {
 std::string listOf(ArrayRef<Step> steps, const std::string &indent) {
   std::string text = indent + (steps.empty() ? "passes: []\n" : "passes:\n");
   for (const Step &step : steps)
-    text += indent + "  - " + (step.pass ? step.yaml + "\n" : "repeat:\n" + indent + "      max: " + std::to_string(step.maxRounds) + "\n" + listOf(step.group, indent + "      "));
+    text += indent + "  - " +
+            (step.pass ? step.yaml + "\n"
+                       : "repeat:\n" + indent + "      max: " + std::to_string(step.maxRounds) + "\n" +
+                             listOf(step.group, indent + "      "));
   return text;
 }
 
@@ -132,7 +135,8 @@ std::string Pipeline::toYaml() const {
     if (!plan->registry->findPass(name))
       skipped.push_back(name.str());
   llvm::sort(skipped);
-  return "version: 1\n" + yamlEntry("plugins", plan->registry->pluginPaths()) + yamlEntry("skip", skipped) + listOf(plan->steps, "");
+  return "version: 1\n" + yamlEntry("plugins", plan->registry->pluginPaths()) + yamlEntry("skip", skipped) +
+         listOf(plan->steps, "");
 }
 
 Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const {

@@ -90,8 +90,7 @@ Error PipelineBuilder::State::readDocument(const Setting &document, std::vector<
   if (document.kind != Kind::Map)
     return document.error("a pipeline is a map with the key 'passes'",
                           "for example: passes: [cse, dead-node-elim]");
-  if (const Setting *version = document.find("version");
-      version && version->text != std::to_string(formatVersion))
+  if (const Setting *version = document.find("version"); version && version->text != std::to_string(formatVersion))
     return version->error("this onnx-opt reads pipelines of version " + Twine(formatVersion) + ", not " +
                           quote(version->text));
   if (Error error = document.checkKeys({"version", "description", "plugins", "skip", "passes"}, "key"))
@@ -157,7 +156,11 @@ Setting PipelineBuilder::State::withOverrides(const Draft &draft) {
   Setting options = draft.options;
   const Registry::PassEntry *entry = registry.findPass(draft.name.text);
   if (entry && entry->info.mainOption && options.kind != Kind::Map && options.kind != Kind::Null)
-    options = {Kind::Map, "", {draft.options}, {{Kind::Scalar, entry->info.mainOption, {}, {}, options.location}}, options.location};
+    options = {Kind::Map,
+               "",
+               {draft.options},
+               {{Kind::Scalar, entry->info.mainOption, {}, {}, options.location}},
+               options.location};
   for (Override &override : overrides)
     if (override.pass == draft.name.text) {
       override.used = true;
@@ -270,6 +273,13 @@ Expected<Pipeline> PipelineBuilder::build() {
     plan->skipped.insert(name);
   }
   return Pipeline(std::move(plan));
+}
+
+Expected<Pipeline> Pipeline::load(StringRef fileOrPreset, Registry &registry) {
+  PipelineBuilder builder(registry);
+  if (Error error = builder.addPipeline(fileOrPreset))
+    return error;
+  return builder.build();
 }
 
 } // namespace onnxopt

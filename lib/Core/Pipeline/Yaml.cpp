@@ -4,8 +4,8 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
-#include <sstream>
 #include <filesystem>
+#include <sstream>
 
 namespace onnxopt {
 namespace {
@@ -34,7 +34,9 @@ struct Converter {
       setting.isQuoted = node.Tag() == "!";
       if (const StringRef rest = bytes.substr(node.Mark().pos); rest.starts_with("|")) {
         const StringRef first = rest.split('\n').second;
-        setting.location = (source + ":" + Twine(node.Mark().line + 2) + ":" + Twine(first.size() - first.ltrim(' ').size() + 1)).str();
+        setting.location =
+            (source + ":" + Twine(node.Mark().line + 2) + ":" + Twine(first.size() - first.ltrim(' ').size() + 1))
+                .str();
       }
     } else if (node.IsSequence()) {
       setting.kind = Setting::Kind::List;
@@ -109,7 +111,8 @@ void emit(const Setting &setting, YAML::Emitter &out) {
     for (auto [index, item] : llvm::enumerate(setting.items)) {
       if (setting.kind == Map) {
         const std::string &key = setting.keys[index].text;
-        if (llvm::any_of(ArrayRef(setting.keys).drop_front(index + 1), [&](const Setting &k) { return k.text == key; }))
+        if (llvm::any_of(ArrayRef(setting.keys).drop_front(index + 1),
+                         [&](const Setting &k) { return k.text == key; }))
           continue;
         out << key;
       }
@@ -128,7 +131,8 @@ std::string toYaml(const Setting &setting) {
 }
 
 Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns, StringRef folder) {
-  Converter converter{bytes.starts_with("\xEF\xBB\xBF") ? bytes.drop_front(3) : bytes, source, folder, skippedColumns};
+  Converter converter{bytes.starts_with("\xEF\xBB\xBF") ? bytes.drop_front(3) : bytes, source, folder,
+                      skippedColumns};
   try {
     std::istringstream stream(bytes.str());
     YAML::Parser parser(stream);

@@ -55,7 +55,8 @@ BenchResult measure(Ort::Env &env, const std::array<std::string, 2> &paths, cons
     ratios.push_back(took[1] / took[0]);
   }
   const Timing ratio = timingOf(0, ratios);
-  return {{timingOf(loads[0], seconds[0]), timingOf(loads[1], seconds[1])}, std::ssize(ratios),
+  return {{timingOf(loads[0], seconds[0]), timingOf(loads[1], seconds[1])},
+          std::ssize(ratios),
           (ratio.low <= 1 && ratio.high >= 1) || std::abs(ratio.median - 1) < 0.02};
 }
 

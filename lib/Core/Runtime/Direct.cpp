@@ -14,22 +14,25 @@ using Compute = std::function<void(int64_t, llvm::MutableArrayRef<double>)>;
 Tensor stored(ElementType type, ArrayRef<int64_t> dims, Compute compute) {
   const Tensor lazy = Tensor::computed(type, dims, std::move(compute));
   auto data = detail::makeTensorData(type, dims);
-  const auto buffer = Buffer::build(data->size, [&](llvm::MutableArrayRef<char> bytes, function_ref<void()> release) {
-    char *next = bytes.data();
-    lazy.forEachChunk([&](StringRef chunk) {
-      next = llvm::copy(chunk, next);
-      release();
-    });
-  });
+  const auto buffer =
+      Buffer::build(data->size, [&](llvm::MutableArrayRef<char> bytes, function_ref<void()> release) {
+        char *next = bytes.data();
+        lazy.forEachChunk([&](StringRef chunk) {
+          next = llvm::copy(chunk, next);
+          release();
+        });
+      });
   data->storage = detail::storageIn(buffer, buffer->bytes());
   return Tensor(std::move(data));
 }
 
 /// Rounding to double and then to float gives what one rounding would, for these four and for the root.
 template <typename Operation> Tensor arithmetic(const Tensor &a, const Tensor &b, Operation operation) {
-  const bool isSecondLarger = b.numElements() > a.numElements() || (b.numElements() == a.numElements() && b.rank() > a.rank());
+  const bool isSecondLarger =
+      b.numElements() > a.numElements() || (b.numElements() == a.numElements() && b.rank() > a.rank());
   const Tensor &larger = isSecondLarger ? b : a, &smaller = isSecondLarger ? a : b;
-  if (b.elementType() != ElementType::Float || (a.dims() != b.dims() && (smaller.numElements() != 1 || smaller.rank() > larger.rank())))
+  if (b.elementType() != ElementType::Float ||
+      (a.dims() != b.dims() && (smaller.numElements() != 1 || smaller.rank() > larger.rank())))
     return {};
   return stored(ElementType::Float, larger.dims(), [&](int64_t first, llvm::MutableArrayRef<double> values) {
     std::vector<double> others(smaller.numElements() == 1 ? 1 : values.size());
@@ -44,16 +47,21 @@ template <typename Operation> Tensor arithmetic(const Tensor &a, const Tensor &b
 
 Tensor cast(const Tensor &tensor, ElementType to) {
   auto isExact = [](int64_t number) { return number > -(int64_t(1) << 53) && number < (int64_t(1) << 53); };
-  const bool isSmallInteger = isSignedInteger(tensor.elementType()) && tensor.numElements() <= 1024 && llvm::all_of(tensor.integers(), isExact);
+  const bool isSmallInteger = isSignedInteger(tensor.elementType()) && tensor.numElements() <= 1024 &&
+                              llvm::all_of(tensor.integers(), isExact);
   if (!isReal(to) || (!isReal(tensor.elementType()) && !(isSmallInteger && bitWidth(to) >= 32)))
     return {};
-  return stored(to, tensor.dims(), [&](int64_t first, llvm::MutableArrayRef<double> values) { tensor.readReals(first, values); });
+  return stored(to, tensor.dims(),
+                [&](int64_t first, llvm::MutableArrayRef<double> values) { tensor.readReals(first, values); });
 }
 
 Tensor filled(const Node &node, const Tensor &shape) {
   const Attribute *value = node.attribute("value");
-  const auto number = !value ? 0.0 : value->tensors()[0].numElements() == 1 ? value->tensors()[0].splat() : std::nullopt;
-  if (!number || shape.elementType() != ElementType::Int64 || shape.rank() != 1 || !detail::elementCount(shape.integers()))
+  const auto number = !value                                   ? 0.0
+                      : value->tensors()[0].numElements() == 1 ? value->tensors()[0].splat()
+                                                               : std::nullopt;
+  if (!number || shape.elementType() != ElementType::Int64 || shape.rank() != 1 ||
+      !detail::elementCount(shape.integers()))
     return {};
   return stored(value ? value->tensors()[0].elementType() : ElementType::Float, shape.integers(),
                 [&](int64_t, llvm::MutableArrayRef<double> values) { std::ranges::fill(values, *number); });
@@ -63,7 +71,8 @@ Tensor filled(const Node &node, const Tensor &shape) {
 
 Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
   const StringRef op = standardOp(node);
-  if (operands.empty() || !llvm::all_of(operands, [](const Tensor &operand) { return operand && operand.isNumeric(); }))
+  if (operands.empty() ||
+      !llvm::all_of(operands, [](const Tensor &operand) { return operand && operand.isNumeric(); }))
     return {};
   const Tensor &first = operands[0];
   if (const auto transpose = ops::Transpose::match(node))
@@ -77,7 +86,8 @@ Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
   if (op == "Add" || op == "Sub")
     return op == "Add" ? arithmetic(first, operands[1], std::plus()) : arithmetic(first, operands[1], std::minus());
   if (op == "Mul" || op == "Div")
-    return op == "Mul" ? arithmetic(first, operands[1], std::multiplies()) : arithmetic(first, operands[1], std::divides());
+    return op == "Mul" ? arithmetic(first, operands[1], std::multiplies())
+                       : arithmetic(first, operands[1], std::divides());
   return {};
 }
 

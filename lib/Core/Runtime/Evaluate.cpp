@@ -2,8 +2,8 @@
 
 #include "IO/Binary.h"
 #include "Ops/Schema.h"
-#include "Runtime/Ort.h"
 #include "Runtime/Direct.h"
+#include "Runtime/Ort.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>

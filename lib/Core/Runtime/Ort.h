@@ -1,8 +1,8 @@
 // What the users of ONNX Runtime share.
 #pragma once
 
-#include "onnxopt/IR/Tensor.h"
 #include "onnxopt/IO/ModelIO.h"
+#include "onnxopt/IR/Tensor.h"
 
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>

@@ -20,7 +20,8 @@ private:
 };
 
 Tensor adopt(Ort::Value value) {
-  const auto type = static_cast<ElementType>(value.IsTensor() ? value.GetTensorTypeAndShapeInfo().GetElementType() : 0);
+  const auto type =
+      static_cast<ElementType>(value.IsTensor() ? value.GetTensorTypeAndShapeInfo().GetElementType() : 0);
   if (bitWidth(type) < 8)
     return ort::toTensor(value);
   auto data = detail::makeTensorData(type, value.GetTensorTypeAndShapeInfo().GetShape());
@@ -28,7 +29,9 @@ Tensor adopt(Ort::Value value) {
   return Tensor(std::move(data));
 }
 
-Error complaint(const std::exception &error) { return fail("the runtime says: " + StringRef(error.what()).split('\n').first); }
+Error complaint(const std::exception &error) {
+  return fail("the runtime says: " + StringRef(error.what()).split('\n').first);
+}
 
 struct SessionProbe final : Probe {
   Expected<std::vector<Tensor>> run(const Feed &feed) override {

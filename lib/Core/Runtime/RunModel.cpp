@@ -37,8 +37,7 @@ wire::Encoder runOnce(Ort::Session &session, const Feed &feed) {
   return out;
 }
 
-void serve(const std::string &path, ArrayRef<Feed> feeds, RunSettings settings,
-           llvm::raw_ostream &log) {
+void serve(const std::string &path, ArrayRef<Feed> feeds, RunSettings settings, llvm::raw_ostream &log) {
   auto record = [&](Record kind, StringRef text) {
     wire::Encoder out;
     out.bytes(kind, text.split('\n').first);

@@ -1,8 +1,8 @@
 // Runs whole models in ONNX Runtime, in a process of their own so that a crash is reported rather than shared.
 #pragma once
 
-#include "onnxopt/IR/Model.h"
 #include "onnxopt/IO/ModelIO.h"
+#include "onnxopt/IR/Model.h"
 
 #include <map>
 

@@ -1,16 +1,16 @@
 #include "Support/Buffer.h"
 
 #include <llvm/ADT/SmallString.h>
-#include <sys/syscall.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <sys/syscall.h>
 
 #include <cstring>
 #include <fcntl.h>
+#include <mutex>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <mutex>
 
 namespace onnxopt {
 namespace {
@@ -78,7 +78,8 @@ std::shared_ptr<Buffer> Buffer::build(size_t size, function_ref<void(llvm::Mutab
   return build(size, [&](llvm::MutableArrayRef<char> bytes, function_ref<void()>) { fill(bytes); });
 }
 
-std::shared_ptr<Buffer> Buffer::build(size_t size, function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()>)> fill) {
+std::shared_ptr<Buffer> Buffer::build(size_t size,
+                                      function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()>)> fill) {
   char *scratch = size >= spillThreshold ? mapScratchFile(size) : nullptr;
   auto buffer = own(std::string(scratch ? 0 : size, '\0'));
   if (scratch) {
@@ -107,8 +108,8 @@ Buffer::~Buffer() {
 void Buffer::prefetch(StringRef part) const { advise(part, populateRead); }
 
 void Buffer::release(StringRef part) const {
-  // A fault maps the pages around it too, up to a huge page, so memory is given back by such regions. That waits until
-  // several have been read, since the next read is mostly in the same one.
+  // A fault maps the pages around it too, up to a huge page, so memory is given back by such regions. That waits
+  // until several have been read, since the next read is mostly in the same one.
   constexpr size_t region = 2 << 20, maxHeldRegions = 8;
   if (!mapped || part.empty() || contents.size() < spillThreshold)
     return;
@@ -116,7 +117,8 @@ void Buffer::release(StringRef part) const {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   // A small file is not worth waiting for, as there may be thousands.
-  if (last - first >= maxHeldRegions || (contents.size() < 8 * maxHeldRegions * region && part.size() >= adviceThreshold))
+  if (last - first >= maxHeldRegions ||
+      (contents.size() < 8 * maxHeldRegions * region && part.size() >= adviceThreshold))
     return advise(contents.slice(first * region, (last + 1) * region), MADV_DONTNEED);
   for (size_t index = first; index <= last; ++index)
     if (!llvm::is_contained(heldRegions, index))

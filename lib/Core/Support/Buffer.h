@@ -15,7 +15,8 @@ public:
   /// `size` bytes that `fill` writes. Large ones live in an unnamed temporary file, not on the heap.
   static std::shared_ptr<Buffer> build(size_t size, function_ref<void(llvm::MutableArrayRef<char>)> fill);
   /// The same, where `fill` may call `release` to give back the memory of what it has written so far.
-  static std::shared_ptr<Buffer> build(size_t size, function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()> release)> fill);
+  static std::shared_ptr<Buffer>
+  build(size_t size, function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()> release)> fill);
 
   Buffer() = default;
   Buffer(const Buffer &) = delete;

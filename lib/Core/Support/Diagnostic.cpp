@@ -38,7 +38,8 @@ Error failAt(StringRef location, const Twine &message, const Twine &note) {
 Error inContext(Error error, StringRef location, const Twine &prefix) {
   Error result = Error::success();
   forEachFailure(std::move(error), [&](const Failure &failure) {
-    result = llvm::joinErrors(std::move(result), failAt(failure.location.empty() ? location : failure.location, prefix + failure.text, failure.note));
+    result = llvm::joinErrors(std::move(result), failAt(failure.location.empty() ? location : failure.location,
+                                                        prefix + failure.text, failure.note));
   });
   return result;
 }

@@ -1,8 +1,8 @@
 // A file that appears whole or not at all.
 #pragma once
 
-#include "onnxopt/Support/Diagnostic.h"
 #include "Support/Buffer.h"
+#include "onnxopt/Support/Diagnostic.h"
 
 #include <llvm/Support/raw_ostream.h>
 

@@ -5,10 +5,10 @@
 
 #include <csignal>
 #include <cstring>
+#include <dlfcn.h>
 #include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <dlfcn.h>
 
 namespace onnxopt {
 

@@ -1,18 +1,20 @@
 // Makes inner values of the main graph outputs, after the model's own; or with `reduce`, their ranges.
 #include "Builtins.h"
-#include <llvm/ADT/StringSet.h>
 #include "Interface/Ports.h"
 #include "Shapes/Annotate.h"
 #include "Surgery/Selection.h"
+#include <llvm/ADT/StringSet.h>
 
 namespace onnxopt {
 namespace {
 
 struct ExposeValues : ModelPass {
-  static constexpr PassInfo info{"expose-values", "Make inner values, or their ranges, outputs", Numerics::Exact, true, "names"};
+  static constexpr PassInfo info{"expose-values", "Make inner values, or their ranges, outputs", Numerics::Exact,
+                                 true, "names"};
   Option<std::vector<Name>> names{*this, "names", {}, "Values, by name or glob"};
   Option<std::vector<Name>> types{*this, "ops", {}, "Operators whose results are exposed"};
-  Option<std::vector<Name>> reductions{*this, "reduce", {}, "Of min, max and mean: expose NAME_min and so on instead of each real value"};
+  Option<std::vector<Name>> reductions{
+      *this, "reduce", {}, "Of min, max and mean: expose NAME_min and so on instead of each real value"};
 
   Error validate(const Registry &) override {
     if (names->empty() && types->empty())
@@ -59,7 +61,8 @@ struct ExposeValues : ModelPass {
       taken.insert(value->name());
     for (Value *value : values) {
       const Type type = bestType(value->statedType(), rewriter.typeOf(value), {});
-      if (reductions->empty() ? !isComplete(type) || (type.isTensor() && !type.hasRank()) : !isReal(type.elementType())) {
+      if (reductions->empty() ? !isComplete(type) || (type.isTensor() && !type.hasRank())
+                              : !isReal(type.elementType())) {
         rewriter.context().note(quote(value->name()) + " is left out, as " +
                                 (reductions->empty() ? "its type or rank is not known" : "it is no real tensor"));
         continue;

@@ -24,7 +24,8 @@ template <> struct OptionType<Relayout> {
       if (Error error = OptionType<int64_t>::parse(item).moveInto(relayout.perm.emplace_back()))
         return error;
     if (relayout.perm.empty() || normalizeAxes(relayout.perm, std::ssize(relayout.perm)) != relayout.perm)
-      return setting.error("expected two layouts of the same letters, such as NHWC-to-NCHW, or a permutation such as [0, 3, 1, 2]");
+      return setting.error(
+          "expected two layouts of the same letters, such as NHWC-to-NCHW, or a permutation such as [0, 3, 1, 2]");
     return relayout;
   }
 };
@@ -33,7 +34,8 @@ namespace {
 
 struct TransposeIo : ModelPass {
   static constexpr PassInfo info{"transpose-io", "Give inputs and outputs another layout", Numerics::Exact, true};
-  Option<NameMap<Relayout>> inputs{*this, "inputs", {}, "For each input, its old and new layout, or the old axes in their new order"};
+  Option<NameMap<Relayout>> inputs{
+      *this, "inputs", {}, "For each input, its old and new layout, or the old axes in their new order"};
   Option<NameMap<Relayout>> outputs{*this, "outputs", {}, "The same for outputs"};
 
   Error validate(const Registry &) override {
@@ -54,7 +56,8 @@ struct TransposeIo : ModelPass {
     Type type = isInput ? value.statedType() : graph.statedOutputType(index);
     type = type.hasRank() ? type : context.shapes().typeOf(&value);
     if (!type.isTensor() || type.rank() != std::ssize(perm))
-      return failAt(name.location, quote(name.text) + " is " + type.str() + ", but the layout has " + Twine(perm.size()) + " axes");
+      return failAt(name.location, quote(name.text) + " is " + type.str() + ", but the layout has " +
+                                       Twine(perm.size()) + " axes");
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
       if (isInput) {
         rewriter.transposeInput(index, perm);

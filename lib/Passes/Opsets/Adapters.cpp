@@ -66,7 +66,8 @@ private:
     const Attribute *listed = node.attribute("scales");
     if (!listed && !node.operand(1))
       return Conversion();
-    const Tensor scales = listed ? Tensor::ofReals(ElementType::Float, std::ssize(listed->floats()), SmallVector<double>(listed->floats()))
+    const Tensor scales = listed ? Tensor::ofReals(ElementType::Float, std::ssize(listed->floats()),
+                                                   SmallVector<double>(listed->floats()))
                                  : constantOf(node.operand(1));
     const std::vector<double> factors = scales && scales.isNumeric() ? scales.reals() : std::vector<double>();
     const std::string mode = node.stringAttribute("mode", "nearest") == "nearest" ? "nearest" : "linear";
@@ -78,7 +79,8 @@ private:
     return single([=, isListed = listed != nullptr](Editor &e, Node &self) {
       Value *region = e.opset() < 13 ? e.constant(Tensor::ofReals(ElementType::Float, 0L, {})) : nullptr;
       return e.create("Resize", {self.operand(0), region, isListed ? e.constant(scales) : self.operand(1)},
-                      {Attribute::ofString("coordinate_transformation_mode", "asymmetric"), Attribute::ofString("mode", mode),
+                      {Attribute::ofString("coordinate_transformation_mode", "asymmetric"),
+                       Attribute::ofString("mode", mode),
                        Attribute::ofString("nearest_mode", shrinks ? "ceil" : "floor")});
     });
   }
@@ -92,7 +94,8 @@ private:
       Values operands(self.operands());
       operands.resize(std::max<size_t>(operands.size(), 3));
       for (size_t index : {1, 2})
-        operands[index] = operands[index] ? operands[index] : e.constant(Tensor::ofReals(ElementType::Float, 0L, {}));
+        operands[index] =
+            operands[index] ? operands[index] : e.constant(Tensor::ofReals(ElementType::Float, 0L, {}));
       return e.recreate(self, operands, {}, {"antialias", "keep_aspect_ratio_policy"}).result();
     });
   }
@@ -111,12 +114,15 @@ private:
     const auto pads = view ? view->pads(type.rank()) : std::nullopt;
     const std::string mode = node.stringAttribute("mode", "constant").str();
     const double fill = view ? view->fill.value_or(0) : 0;
-    if (!pads || (mode == "constant" && !view->fill) || mode == "wrap" || (fill != 0 && !isReal(type.elementType())))
+    if (!pads || (mode == "constant" && !view->fill) || mode == "wrap" ||
+        (fill != 0 && !isReal(type.elementType())))
       return fail("its amounts, mode or value have no counterpart");
     return single([=, element = type.elementType()](Editor &e, Node &self) {
       const Attribute how = Attribute::ofString("mode", mode);
       if (e.opset() < 11)
-        return e.create("Pad", self.operand(0), {how, Attribute::ofInts("pads", *pads), Attribute::ofFloat("value", static_cast<float>(fill))});
+        return e.create(
+            "Pad", self.operand(0),
+            {how, Attribute::ofInts("pads", *pads), Attribute::ofFloat("value", static_cast<float>(fill))});
       Value *value = fill != 0 ? e.constant(Tensor::ofReals(element, {}, fill)) : nullptr;
       return e.create("Pad", {self.operand(0), e.int64s(*pads), value}, how);
     });
@@ -128,7 +134,9 @@ private:
       return split();
     if (!axis || !llvm::is_contained({"Concat", "Gather", "Flatten", "Softmax", "LogSoftmax", "Hardmax"}, op))
       return fail("a negative axis needs opset 11");
-    return single([=](Editor &e, Node &self) { return e.recreate(self, self.operands(), Attribute::ofInt("axis", *axis)).result(); });
+    return single([=](Editor &e, Node &self) {
+      return e.recreate(self, self.operands(), Attribute::ofInt("axis", *axis)).result();
+    });
   }
 
   Conversion reshape() const {
@@ -147,27 +155,35 @@ private:
   }
 
   Expected<Conversion> split() const {
-    const int64_t written = node.intAttribute("axis", 0), axis = normalizeAxis(written, type.rank()).value_or(written);
+    const int64_t written = node.intAttribute("axis", 0),
+                  axis = normalizeAxis(written, type.rank()).value_or(written);
     Integers sizes;
     for (Value *result : node.results()) {
       const auto size = context.shapes().typeOf(result).dim(axis).constant();
       if (!size)
-        return to >= 13 && !node.attribute("num_outputs") ? Conversion([&self = node](Editor &e) { return Values(e.recreate(self, self.operands()).results()); })
-                                                          : Expected<Conversion>(fail("the sizes of its parts are not constant"));
+        return to >= 13 && !node.attribute("num_outputs")
+                   ? Conversion(
+                         [&self = node](Editor &e) { return Values(e.recreate(self, self.operands()).results()); })
+                   : Expected<Conversion>(fail("the sizes of its parts are not constant"));
       sizes.push_back(*size);
     }
-    return Conversion([=, &self = node](Editor &e) { return Values(ops::Split::build(e, self.operand(0), axis, sizes).results()); });
+    return Conversion([=, &self = node](Editor &e) {
+      return Values(ops::Split::build(e, self.operand(0), axis, sizes).results());
+    });
   }
 
   /// Lists that were operands become attributes.
   Expected<Conversion> withLists() const {
-    auto inOlderForm = [&](ArrayRef<int64_t> axes, int64_t rank) { return to < 11 ? normalizeAxes(axes, rank) : Integers(axes); };
+    auto inOlderForm = [&](ArrayRef<int64_t> axes, int64_t rank) {
+      return to < 11 ? normalizeAxes(axes, rank) : Integers(axes);
+    };
     std::optional<Integers> axes;
     if (op == "Split" && (node.operand(1) || node.attribute("num_outputs")))
       return split();
     if (const auto view = ops::Squeeze::match(node); view && (axes = inOlderForm(view->axes, type.rank())))
       return single([=](Editor &e, Node &self) { return ops::Squeeze::build(e, self.operand(0), *axes); });
-    if (const auto view = ops::Unsqueeze::match(node); view && (axes = inOlderForm(view->axes, context.shapes().rankOf(node.result()))))
+    if (const auto view = ops::Unsqueeze::match(node);
+        view && (axes = inOlderForm(view->axes, context.shapes().rankOf(node.result()))))
       return single([=](Editor &e, Node &self) { return ops::Unsqueeze::build(e, self.operand(0), *axes); });
     if (const auto view = ops::Reduce::match(node); view && (axes = inOlderForm(view->writtenAxes, type.rank())))
       return single([=, keep = view->keepDims](Editor &e, Node &self) {
@@ -176,9 +192,11 @@ private:
       });
     if (auto view = to < 11 ? ops::Slice::match(node) : std::nullopt) {
       for (ops::Slice::Range &range : view->ranges)
-        if ((range.axis = normalizeAxis(range.axis, type.rank()).value_or(range.axis)) < 0 || (to < 10 && range.step != 1))
+        if ((range.axis = normalizeAxis(range.axis, type.rank()).value_or(range.axis)) < 0 ||
+            (to < 10 && range.step != 1))
           return fail("it has a step or a negative axis");
-      return single([ranges = view->ranges](Editor &e, Node &self) { return ops::Slice::build(e, self.operand(0), ranges); });
+      return single(
+          [ranges = view->ranges](Editor &e, Node &self) { return ops::Slice::build(e, self.operand(0), ranges); });
     }
     const bool takesAxes = op == "Squeeze" || op == "Unsqueeze" || hasTrait(node, Trait::Reduction);
     if (takesAxes && node.operand(1) && to < (op.starts_with("Reduce") && op != "ReduceSum" ? 18 : 13))
@@ -197,7 +215,8 @@ private:
 
 Expected<Conversion> adapterFor(Node &node, int64_t opset, PassContext &context) {
   auto conversion = Adapter(node, opset, context).find();
-  if (conversion && *conversion && llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); }))
+  if (conversion && *conversion &&
+      llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); }))
     return fail("an attribute is a function's parameter; run inline-functions first");
   return conversion;
 }

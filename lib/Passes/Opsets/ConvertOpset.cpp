@@ -13,7 +13,8 @@ bool fitsItsOpset(const Node &node) { return !resultConstraint(node, 0).empty();
 
 /// Runtimes have put some operators of their own into ONNX's domain.
 bool isSpecified(const Node &node) {
-  return node.domain().empty() && !node.callee() && (fitsItsOpset(node) || opsetDefines(newestOpset(), node.opType()));
+  return node.domain().empty() && !node.callee() &&
+         (fitsItsOpset(node) || opsetDefines(newestOpset(), node.opType()));
 }
 
 Error noPath(const Node &node, int64_t opset, Error cause) {
@@ -25,7 +26,9 @@ Expected<Conversion> conversionOf(Node &node, int64_t opset, PassContext &contex
   if (!fitsItsOpset(node))
     return fail("it does not fit its own opset");
   if (!node.bodies().empty())
-    return node.opType() == "Scan" && (node.graph().opset() < 9 || opset < 9) ? Expected<Conversion>(fail("Scan changed in opset 9")) : Conversion();
+    return node.opType() == "Scan" && (node.graph().opset() < 9 || opset < 9)
+               ? Expected<Conversion>(fail("Scan changed in opset 9"))
+               : Conversion();
   auto own = adapterFor(node, opset, context);
   if (!own || *own || node.opType() == "Constant")
     return own;
@@ -43,8 +46,9 @@ Error misfitOf(const Node &node, Shapes &shapes) {
   if (!fitsItsOpset(node))
     return fail("that opset lacks the operator, or one of its operands or attributes");
   for (auto [index, operand] : llvm::enumerate(node.operands()))
-    if (const Type &type = shapes.typeOf(operand); type.isTensor() && type.elementType() != ElementType::Unknown &&
-                                                   !constraintAllows(node, operandConstraint(node, index), type.elementType()))
+    if (const Type &type = shapes.typeOf(operand);
+        type.isTensor() && type.elementType() != ElementType::Unknown &&
+        !constraintAllows(node, operandConstraint(node, index), type.elementType()))
       return fail("there it does not take " + nameOf(type.elementType()));
   return Error::success();
 }
@@ -52,7 +56,9 @@ Error misfitOf(const Node &node, Shapes &shapes) {
 /// Calls `visit` on ONNX's own nodes until it fails.
 Error forEachSpecified(const Model &model, int64_t opset, function_ref<Error(Node &)> visit) {
   SmallVector<Node *> nodes;
-  model.walk([&](Graph &graph) { llvm::append_range(nodes, llvm::make_pointer_range(llvm::make_filter_range(graph.nodes(), isSpecified))); });
+  model.walk([&](Graph &graph) {
+    llvm::append_range(nodes, llvm::make_pointer_range(llvm::make_filter_range(graph.nodes(), isSpecified)));
+  });
   for (Node *node : nodes)
     if (Error error = visit(*node))
       return noPath(*node, opset, std::move(error));
@@ -60,13 +66,16 @@ Error forEachSpecified(const Model &model, int64_t opset, function_ref<Error(Nod
 }
 
 Error convert(Model &model, int64_t opset, PassContext &context) {
-  auto isTooNew = [&](const Node &node) { return isSpecified(node) && opset < node.graph().opset() && !opsetDefines(opset, node.opType()); };
+  auto isTooNew = [&](const Node &node) {
+    return isSpecified(node) && opset < node.graph().opset() && !opsetDefines(opset, node.opType());
+  };
   if (Error error = lowerAll(context, "convert-opset", isTooNew))
     return inContext(std::move(error), "", "opset " + Twine(opset) + " lacks an operator, and ");
   std::vector<std::pair<Node *, Conversion>> plan;
   auto addToPlan = [&](Node &node) {
     Conversion conversion;
-    Error error = meansSameAt(node, opset) ? Error::success() : conversionOf(node, opset, context).moveInto(conversion);
+    Error error =
+        meansSameAt(node, opset) ? Error::success() : conversionOf(node, opset, context).moveInto(conversion);
     if (conversion)
       plan.emplace_back(&node, std::move(conversion));
     return error;
@@ -90,7 +99,8 @@ Error convert(Model &model, int64_t opset, PassContext &context) {
 
 int64_t irVersionNeededBy(const Type &type) {
   using enum ElementType;
-  static constexpr std::pair<ElementType, int64_t> firsts[] = {{UInt2, 13}, {Float8E8M0, 12}, {Float4E2M1, 11}, {UInt4, 10}, {Float8E4M3FN, 9}, {BFloat16, 4}};
+  static constexpr std::pair<ElementType, int64_t> firsts[] = {{UInt2, 13}, {Float8E8M0, 12},  {Float4E2M1, 11},
+                                                               {UInt4, 10}, {Float8E4M3FN, 9}, {BFloat16, 4}};
   for (auto [first, version] : firsts)
     if (type.elementType() >= first)
       return version;
@@ -99,7 +109,9 @@ int64_t irVersionNeededBy(const Type &type) {
 
 Error setIrVersion(Model &model, int64_t version, PassContext &context) {
   std::pair<int64_t, std::string> most;
-  auto need = [&](int64_t needed, const Twine &what) { most = needed > most.first ? std::pair(needed, what.str()) : most; };
+  auto need = [&](int64_t needed, const Twine &what) {
+    most = needed > most.first ? std::pair(needed, what.str()) : most;
+  };
   for (const Function *function : model.functions())
     need(function->overload().empty() ? 8 : 10, "the function " + quote(function->name()));
   model.walk([&](Graph &graph) {
@@ -119,10 +131,12 @@ Error setIrVersion(Model &model, int64_t version, PassContext &context) {
 }
 
 struct ConvertOpset : ModelPass {
-  static constexpr PassInfo info{"convert-opset", "Move the model to another opset or IR version", Numerics::Rounding, false, "to"};
+  static constexpr PassInfo info{"convert-opset", "Move the model to another opset or IR version",
+                                 Numerics::Rounding, false, "to"};
   Option<std::optional<int64_t>> to{*this, "to", {}, "The opset of ONNX's own domain"};
   Option<bool> atLeast{*this, "at-least", false, "Leave a model of a newer opset as it is"};
-  Option<std::optional<int64_t>> irVersion{*this, "ir-version", {}, "The IR version to state, for a runtime that refuses newer ones"};
+  Option<std::optional<int64_t>> irVersion{
+      *this, "ir-version", {}, "The IR version to state, for a runtime that refuses newer ones"};
 
   Error validate(const Registry &) override {
     if (*to && (**to < oldestOpset || **to > newestOpset()))

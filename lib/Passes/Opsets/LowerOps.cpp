@@ -19,8 +19,9 @@ Outcome lowerFlatten(Node &flatten, Rewriter &rewriter) {
     auto lengthOf = [&](int64_t start, int64_t end) {
       return rewriter.create("ReduceProd", ops::Slice::build(rewriter, shape, {{0, start, end, 1}}));
     };
-    target = rewriter.create("Concat", {axis == 0 ? rewriter.int64s(1) : lengthOf(0, axis), lengthOf(axis, INT32_MAX)},
-                             Attribute::ofInt("axis", 0));
+    target =
+        rewriter.create("Concat", {axis == 0 ? rewriter.int64s(1) : lengthOf(0, axis), lengthOf(axis, INT32_MAX)},
+                        Attribute::ofInt("axis", 0));
     if (rewriter.opset() >= 14)
       attributes.push_back(Attribute::ofInt("allowzero", 1));
   }
@@ -40,7 +41,8 @@ Outcome lower(Node &node, Rewriter &rewriter) {
 }
 
 struct LowerOps : ModelPass {
-  static constexpr PassInfo info{"lower-ops", "Spell operators out in simpler ones", Numerics::Rounding, false, "ops"};
+  static constexpr PassInfo info{"lower-ops", "Spell operators out in simpler ones", Numerics::Rounding, false,
+                                 "ops"};
   Option<std::vector<Name>> types{*this, "ops", {}, "Flatten, or operators that ONNX defines as functions"};
 
   Error validate(const Registry &) override { return types.require(); }
@@ -49,7 +51,8 @@ struct LowerOps : ModelPass {
     const Selection selection(*types);
     if (Error error = selection.checkOperators(model))
       return error;
-    return lowerAll(context, info.name, [&](const Node &node) { return selection.contains(node.qualifiedOpType()); });
+    return lowerAll(context, info.name,
+                    [&](const Node &node) { return selection.contains(node.qualifiedOpType()); });
   }
 };
 
@@ -70,7 +73,8 @@ Error lowerAll(PassContext &context, StringRef rewriteName, function_ref<bool(co
     for (Node *node : nodes) {
       if (node->isErased())
         continue;
-      if (Error error = context.rewriteOrFail(rewriteName, [&](Rewriter &rewriter) { return lower(*node, rewriter); }))
+      if (Error error =
+              context.rewriteOrFail(rewriteName, [&](Rewriter &rewriter) { return lower(*node, rewriter); }))
         return error;
       progress |= node->isErased();
     }

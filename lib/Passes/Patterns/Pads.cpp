@@ -56,7 +56,9 @@ Outcome foldPad(Node &node, Rewriter &rewriter) {
                                                 : "it does not pad with zeros";
       !reason.empty())
     return rewriter.decline(reason);
-  if (!isConv && llvm::any_of(allAxes(rank - 2), [&](int64_t axis) { return rewriter.typeOf(pad->data()).dim(axis + 2).lowerBound() < 1; }))
+  if (!isConv && llvm::any_of(allAxes(rank - 2), [&](int64_t axis) {
+        return rewriter.typeOf(pad->data()).dim(axis + 2).lowerBound() < 1;
+      }))
     return rewriter.decline("a pool refuses an axis that is empty without the padding");
   SmallVector<Attribute> changes = {Attribute::ofInts("pads", pads)};
   if (node.opType() == "AveragePool")

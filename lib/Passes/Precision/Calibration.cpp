@@ -13,8 +13,10 @@ constexpr size_t numBins = 4096;
 Expected<std::vector<std::string>> samplesIn(const Path &folder) {
   std::vector<std::string> paths;
   std::error_code cause;
-  for (llvm::sys::fs::directory_iterator entry(folder.text, cause), end; !cause && entry != end; entry.increment(cause))
-    if (StringRef(entry->path()).ends_with_insensitive(".npz") && !StringRef(entry->path()).rsplit('/').second.starts_with("."))
+  for (llvm::sys::fs::directory_iterator entry(folder.text, cause), end; !cause && entry != end;
+       entry.increment(cause))
+    if (StringRef(entry->path()).ends_with_insensitive(".npz") &&
+        !StringRef(entry->path()).rsplit('/').second.starts_with("."))
       paths.push_back(entry->path());
   if (cause || paths.empty())
     return failAt(folder.location, "no samples in " + quote(folder.text) + (cause ? ": " + cause.message() : ""),
@@ -27,10 +29,13 @@ Expected<std::vector<std::string>> samplesIn(const Path &folder) {
 Error adapt(Tensor &tensor, const Value &input) {
   const Type type = input.statedType();
   const ElementType element = type.elementType();
-  const bool fitsShape = !type.hasRank() || (type.rank() == tensor.rank() && llvm::all_of(llvm::zip(type.shape(), tensor.dims()), [](const auto &dims) {
-    return !std::get<0>(dims).isConstant() || std::get<0>(dims).is(std::get<1>(dims));
-  }));
-  if (!fitsShape || isReal(element) != isReal(tensor.elementType()) || !(isReal(element) || isInteger(element) || element == ElementType::Bool))
+  const bool fitsShape =
+      !type.hasRank() ||
+      (type.rank() == tensor.rank() && llvm::all_of(llvm::zip(type.shape(), tensor.dims()), [](const auto &dims) {
+         return !std::get<0>(dims).isConstant() || std::get<0>(dims).is(std::get<1>(dims));
+       }));
+  if (!fitsShape || isReal(element) != isReal(tensor.elementType()) ||
+      !(isReal(element) || isInteger(element) || element == ElementType::Bool))
     return fail(quote(input.name()) + " is " + tensor.type().str() + ", but the model takes " + type.str());
   if (element != tensor.elementType())
     tensor = Tensor::ofReals(element, tensor.dims(), tensor.reals());
@@ -48,7 +53,8 @@ Expected<Feed> loadSample(const std::string &path, const Graph &graph) {
   for (const Value *input : graph.inputs()) {
     auto array = arrays->extract(input->name().str());
     if (!array && !input->isInitializer())
-      return failAt(path, "there is no array for the input " + quote(input->name()) + didYouMean(input->name(), SmallVector<std::string>(keys.begin(), keys.end())));
+      return failAt(path, "there is no array for the input " + quote(input->name()) +
+                              didYouMean(input->name(), SmallVector<std::string>(keys.begin(), keys.end())));
     if (Error error = array ? adapt(array.mapped(), *input) : Error::success())
       return inContext(std::move(error), path);
     feed.insert(std::move(array));
@@ -100,7 +106,9 @@ struct Observer {
   Statistics finish(double percentile) {
     auto binsToDrop = [&](auto first) {
       double dropped = 0, number = 0;
-      for (; number < static_cast<double>(bins.size()) && (dropped += static_cast<double>(*first++)) <= static_cast<double>(count) * (100 - percentile) / 200; ++number)
+      for (; number < static_cast<double>(bins.size()) &&
+             (dropped += static_cast<double>(*first++)) <= static_cast<double>(count) * (100 - percentile) / 200;
+           ++number)
         continue;
       return number;
     };
@@ -108,7 +116,7 @@ struct Observer {
       statistics.low += width * binsToDrop(bins.begin());
       statistics.high -= width * binsToDrop(bins.rbegin());
     }
-    for (double sum : hasChannels && count != 0 ? sums : std::vector<double>())
+    for (double sum : hasChannels &&count != 0 ? sums : std::vector<double>())
       statistics.channelMeans.push_back(sum * static_cast<double>(sums.size()) / static_cast<double>(count));
     return statistics;
   }
@@ -122,14 +130,16 @@ struct Observer {
 
 } // namespace
 
-Expected<llvm::DenseMap<const Value *, Statistics>> calibrate(const Model &model, ArrayRef<Value *> values, const Path &folder, double percentile) {
+Expected<llvm::DenseMap<const Value *, Statistics>> calibrate(const Model &model, ArrayRef<Value *> values,
+                                                              const Path &folder, double percentile) {
   auto paths = samplesIn(folder);
   auto probe = paths ? Probe::create(model, values) : paths.takeError();
   if (!probe)
     return probe.takeError();
   std::vector<Observer> observers(values.size());
   for (auto add : {&Observer::addRange, &Observer::addToBins})
-    for (const std::string &path : add == &Observer::addRange || percentile < 100 ? *paths : std::vector<std::string>()) {
+    for (const std::string &path :
+         add == &Observer::addRange || percentile < 100 ? *paths : std::vector<std::string>()) {
       auto feed = loadSample(path, model.graph());
       auto tensors = feed ? (*probe)->run(*feed) : feed.takeError();
       if (!tensors)

@@ -23,9 +23,10 @@ struct WeightFormat {
 };
 
 struct QuantizedLayer {
-  /// With an `inputScale` other than 0 the bias is quantized too. With the mean of each input channel, the bias makes
-  /// up for what rounding the weight does to the mean of the result. Nothing if a number is not finite.
-  static std::optional<QuantizedLayer> of(const Layer &layer, WeightFormat format, double inputScale, ArrayRef<double> inputMeans);
+  /// With an `inputScale` other than 0 the bias is quantized too. With the mean of each input channel, the bias
+  /// makes up for what rounding the weight does to the mean of the result. Nothing if a number is not finite.
+  static std::optional<QuantizedLayer> of(const Layer &layer, WeightFormat format, double inputScale,
+                                          ArrayRef<double> inputMeans);
 
   Tensor weight, scale, zeroPoint;
   Tensor bias, biasScale; ///< The bias is null if there is none.

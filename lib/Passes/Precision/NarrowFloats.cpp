@@ -1,5 +1,5 @@
-// Converts float32 weights and arithmetic to float16 or bfloat16, in nested graphs too. A value is cast once, where a
-// node needs it in the other type. The bodies of functions stay as they are.
+// Converts float32 weights and arithmetic to float16 or bfloat16, in nested graphs too. A value is cast once, where
+// a node needs it in the other type. The bodies of functions stay as they are.
 #include "Builtins.h"
 #include "Precision/Narrowing.h"
 #include "Surgery/Selection.h"
@@ -9,7 +9,8 @@ namespace {
 
 class Converter {
 public:
-  Converter(ElementType type, const Narrowing &plan, Rewriter &rewriter) : type(type), plan(plan), rewriter(rewriter) {
+  Converter(ElementType type, const Narrowing &plan, Rewriter &rewriter)
+      : type(type), plan(plan), rewriter(rewriter) {
     // The analysis will not follow the edits, so it is asked first.
     rewriter.model().graph().walk([&](Graph &graph) {
       auto note = [&](Value *value) {
@@ -49,20 +50,25 @@ private:
   }
 
   Value *cast(Value &value, bool toNarrow) {
-    return rewriter.create("Cast", &value, Attribute::ofInt("to", static_cast<int64_t>(toNarrow ? type : ElementType::Float)));
+    return rewriter.create("Cast", &value,
+                           Attribute::ofInt("to", static_cast<int64_t>(toNarrow ? type : ElementType::Float)));
   }
 
   Value *inOtherType(Value &value) {
     Value *&other = counterparts[&value];
     if (other)
       return other;
-    Node *after = value.producer() ? value.producer()->next() : value.graph().nodes().empty() ? nullptr : &*value.graph().nodes().begin();
+    Node *after = value.producer()                ? value.producer()->next()
+                  : value.graph().nodes().empty() ? nullptr
+                                                  : &*value.graph().nodes().begin();
     after ? rewriter.insertBefore(*after) : rewriter.insertAtEnd(value.graph());
     const Tensor tensor = constantOf(&value);
     if (!tensor)
       return other = cast(value, !narrow.contains(&value));
     other = rewriter.constant(plan.narrowed(tensor));
-    const bool isOnlyNarrow = llvm::all_of(value.uses(), [&](const Use &use) { return use.user() && plan.wantsNarrow(*use.user(), use.index()) == true; });
+    const bool isOnlyNarrow = llvm::all_of(value.uses(), [&](const Use &use) {
+      return use.user() && plan.wantsNarrow(*use.user(), use.index()) == true;
+    });
     if (isOnlyNarrow) {
       rewriter.stateType(value, {});
       rewriter.replace(value, *other); // Passes its name on.
@@ -73,7 +79,8 @@ private:
   void convert(Node &node) {
     for (unsigned index = 0; index < node.operands().size(); ++index) {
       Value *operand = node.operand(index);
-      if (floats.contains(operand) && plan.wantsNarrow(node, index).value_or(narrow.contains(operand)) != narrow.contains(operand))
+      if (floats.contains(operand) &&
+          plan.wantsNarrow(node, index).value_or(narrow.contains(operand)) != narrow.contains(operand))
         rewriter.setOperand(node, index, inOtherType(*operand));
     }
     for (Graph *body : node.isKept() ? SmallVector<Graph *, 2>() : node.bodies())
@@ -85,7 +92,8 @@ private:
       rewriter.setAttribute(node, Attribute::ofInt("to", static_cast<int64_t>(type)));
     if (node.opType() == "ConstantOfShape" && narrow.contains(node.result())) {
       const Attribute *fill = node.attribute("value");
-      rewriter.setAttribute(node, Attribute::ofTensor("value", fill ? plan.narrowed(fill->tensors()[0]) : Tensor::ofReals(type, 1, 0.0)));
+      rewriter.setAttribute(node, Attribute::ofTensor("value", fill ? plan.narrowed(fill->tensors()[0])
+                                                                    : Tensor::ofReals(type, 1, 0.0)));
     }
   }
 
@@ -97,11 +105,13 @@ private:
 };
 
 struct NarrowFloats : ModelPass {
-  static constexpr PassInfo info{"narrow-floats", "Convert weights and arithmetic to a 16-bit type", Numerics::Lossy, true, "to"};
+  static constexpr PassInfo info{"narrow-floats", "Convert weights and arithmetic to a 16-bit type",
+                                 Numerics::Lossy, true, "to"};
   Choice to{*this, "to", {"float16", "bfloat16"}, "The new type"};
   Option<bool> keepInterface{*this, "keep-interface", true, "Leave the inputs and outputs float32"};
   Option<std::vector<Name>> keepOps{*this, "keep-ops", {}, "Operators that stay in float32"};
-  Option<std::vector<Name>> keepNodes{*this, "keep-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
+  Option<std::vector<Name>> keepNodes{
+      *this, "keep-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
 
   Error run(Model &model, PassContext &context) override {
     const ElementType type = *to == "float16" ? ElementType::Float16 : ElementType::BFloat16;

@@ -21,7 +21,10 @@ public:
   Tensor narrowed(const Tensor &tensor) const;
 
 private:
-  bool isFloat(const Value *value) const { return value && context.shapes().elementTypeOf(value) == ElementType::Float && context.shapes().typeOf(value).isTensor(); }
+  bool isFloat(const Value *value) const {
+    return value && context.shapes().elementTypeOf(value) == ElementType::Float &&
+           context.shapes().typeOf(value).isTensor();
+  }
   bool canBeNarrow(const Node &node) const;
   bool fits(const Tensor &tensor, StringRef name, const Node &reader);
   bool startsHazard(const Node &node);

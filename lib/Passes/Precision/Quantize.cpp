@@ -1,5 +1,6 @@
-// Quantizes Conv, Gemm and MatMul with constant weights to int8. Static quantization takes the ranges of activations
-// from samples, and reaches the main graph; quantizing only the weights needs no samples, and reaches all graphs.
+// Quantizes Conv, Gemm and MatMul with constant weights to int8. Static quantization takes the ranges of
+// activations from samples, and reaches the main graph; quantizing only the weights needs no samples, and reaches
+// all graphs.
 #include "Builtins.h"
 #include "Precision/Quantizer.h"
 #include "Surgery/Selection.h"
@@ -8,23 +9,34 @@ namespace onnxopt {
 namespace {
 
 struct Quantize : ModelPass {
-  static constexpr PassInfo info{"quantize", "Quantize weights, and activations by their ranges on samples, to 8 bits", Numerics::Lossy, false, "samples"};
+  static constexpr PassInfo info{"quantize",
+                                 "Quantize weights, and activations by their ranges on samples, to 8 bits",
+                                 Numerics::Lossy, false, "samples"};
   Option<Path> samples{*this, "samples", {}, "A folder of .npz files, one sample each, keyed by input name"};
-  Choice form{*this, "form", {"qdq", "qoperator", "weights-only"}, "QuantizeLinear and DequantizeLinear around float nodes; QLinearConv and the like; or int8 weights alone, without samples"};
+  Choice form{*this,
+              "form",
+              {"qdq", "qoperator", "weights-only"},
+              "QuantizeLinear and DequantizeLinear around float nodes; QLinearConv and the like; or int8 weights "
+              "alone, without samples"};
   Choice calibration{*this, "calibration", {"min-max", "percentile"}, "How the range of an activation is chosen"};
-  Option<double> percentile{*this, "percentile", 99.999, "The share of elements, in percent, that such a range holds"};
+  Option<double> percentile{*this, "percentile", 99.999,
+                            "The share of elements, in percent, that such a range holds"};
   Option<bool> perChannel{*this, "per-channel", true, "Give each output channel of a weight its own scale"};
-  Option<bool> reduceRange{*this, "reduce-range", false, "Keep weights within 64 of 0, for x86 processors without VNNI, whose integer products saturate"};
+  Option<bool> reduceRange{
+      *this, "reduce-range", false,
+      "Keep weights within 64 of 0, for x86 processors without VNNI, whose integer products saturate"};
   Option<bool> symmetric{*this, "symmetric", false, "Centre the ranges of activations on 0"};
   Choice activations{*this, "activations", {"uint8", "int8"}, "The type of activations"};
   Option<std::vector<Name>> excludeOps{*this, "exclude-ops", {}, "Operators that stay in float32"};
-  Option<std::vector<Name>> excludeNodes{*this, "exclude-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
+  Option<std::vector<Name>> excludeNodes{
+      *this, "exclude-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
 
   Error validate(const Registry &) override {
     if (!(*percentile > 50 && *percentile <= 100))
       return failAt(percentile.location(), "the percentile must be above 50, and at most 100");
     if (*form != "weights-only" && samples->text.empty())
-      return fail("static quantization needs samples", "give them with --set quantize.samples=DIR, or use --set quantize.form=weights-only");
+      return fail("static quantization needs samples",
+                  "give them with --set quantize.samples=DIR, or use --set quantize.form=weights-only");
     return Error::success();
   }
 
@@ -39,9 +51,11 @@ struct Quantize : ModelPass {
         const auto weights = QuantizedLayer::of(*layer, weightFormat(), 0, {});
         if (!weights)
           return rewriter.decline("its weights are not finite");
-        Value &weight = *node.operand(1), *reals = dequantize(weights->weight, weights->scale, weights->zeroPoint, layer->axis, rewriter);
+        Value &weight = *node.operand(1),
+              *reals = dequantize(weights->weight, weights->scale, weights->zeroPoint, layer->axis, rewriter);
         for (const Use &use : SmallVector<Use>(weight.uses()))
-          if (use.user() && &use.graph() == &graph && use.index() == 1 && !excluded.contains(*use.user()) && Layer::of(*use.user()))
+          if (use.user() && &use.graph() == &graph && use.index() == 1 && !excluded.contains(*use.user()) &&
+              Layer::of(*use.user()))
             rewriter.setOperand(*use.user(), 1, reals);
         return rewriter.done();
       });
@@ -56,20 +70,23 @@ struct Quantize : ModelPass {
       return error;
     model.walk([&](Graph &graph) {
       for (const Node &node : graph.nodes())
-        if (llvm::is_contained({"Conv", "Gemm", "MatMul"}, node.opType()) && (!Layer::of(node) || (!graph.isMain() && *form != "weights-only")))
-          context.remark(node, "it is not in the main graph, or has no constant float weight and bias in the usual form");
+        if (llvm::is_contained({"Conv", "Gemm", "MatMul"}, node.opType()) &&
+            (!Layer::of(node) || (!graph.isMain() && *form != "weights-only")))
+          context.remark(node,
+                         "it is not in the main graph, or has no constant float weight and bias in the usual form");
     });
     if (*form == "weights-only") {
       model.walk([&](Graph &graph) { quantizeWeights(graph, excluded, context); });
       return Error::success();
     }
-    Quantizer quantizer(model.graph(), {weightFormat(), *symmetric, *activations == "int8", *form == "qoperator"}, context.shapes(),
-                        [&](const Node &node) { return excluded.contains(node); });
+    Quantizer quantizer(model.graph(), {weightFormat(), *symmetric, *activations == "int8", *form == "qoperator"},
+                        context.shapes(), [&](const Node &node) { return excluded.contains(node); });
     if (quantizer.watched().empty()) {
       context.warn("the main graph has no float Conv, Gemm or MatMul with a constant weight");
       return Error::success();
     }
-    auto statistics = calibrate(model, quantizer.watched(), *samples, *calibration == "percentile" ? *percentile : 100);
+    auto statistics =
+        calibrate(model, quantizer.watched(), *samples, *calibration == "percentile" ? *percentile : 100);
     if (!statistics)
       return statistics.takeError();
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {

@@ -4,38 +4,49 @@ namespace onnxopt {
 namespace {
 
 bool sharesScale(const Node &node) {
-  return node.results().size() == 1 && (hasTrait(node, Trait::Rearranging) || isOp(node, "MaxPool") ||
-                                        (isOp(node, "Resize") && node.stringAttribute("mode", "nearest") == "nearest" &&
-                                         node.stringAttribute("coordinate_transformation_mode") != "tf_crop_and_resize"));
+  return node.results().size() == 1 &&
+         (hasTrait(node, Trait::Rearranging) || isOp(node, "MaxPool") ||
+          (isOp(node, "Resize") && node.stringAttribute("mode", "nearest") == "nearest" &&
+           node.stringAttribute("coordinate_transformation_mode") != "tf_crop_and_resize"));
 }
 
 /// The operands that are quantized if the node is; none for a node that cannot be.
 ArrayRef<Value *> dataOf(const Node &node) {
   if (isOp(node, "Add") || isOp(node, "Concat"))
     return node.operands();
-  const bool hasOne = sharesScale(node) || isOp(node, "AveragePool") || isOp(node, "GlobalAveragePool") || Layer::of(node);
+  const bool hasOne =
+      sharesScale(node) || isOp(node, "AveragePool") || isOp(node, "GlobalAveragePool") || Layer::of(node);
   return node.operands().take_front(hasOne ? 1 : 0);
 }
 
 Node *activationAfter(const Node &node) {
   Node *user = node.result()->soleUser();
   const auto clip = user && !user->isKept() && !sharesScale(node) ? ops::Clip::match(*user) : std::nullopt;
-  return clip && clip->data() == node.result() && clip->low.value_or(0) <= 0 && clip->high.value_or(0) >= 0 ? user : nullptr;
+  return clip && clip->data() == node.result() && clip->low.value_or(0) <= 0 && clip->high.value_or(0) >= 0
+             ? user
+             : nullptr;
 }
 
 } // namespace
 
-Value *dequantize(const Tensor &integers, const Tensor &scale, const Tensor &zeroPoint, int64_t axis, Rewriter &rewriter) {
+Value *dequantize(const Tensor &integers, const Tensor &scale, const Tensor &zeroPoint, int64_t axis,
+                  Rewriter &rewriter) {
   SmallVector<Attribute> attributes;
   if (scale.rank() != 0)
     attributes.push_back(Attribute::ofInt("axis", axis));
-  return rewriter.create("DequantizeLinear", {rewriter.constant(integers), rewriter.constant(scale), zeroPoint ? rewriter.constant(zeroPoint) : nullptr}, attributes);
+  return rewriter.create(
+      "DequantizeLinear",
+      {rewriter.constant(integers), rewriter.constant(scale), zeroPoint ? rewriter.constant(zeroPoint) : nullptr},
+      attributes);
 }
 
-Quantizer::Quantizer(Graph &graph, QuantizeSettings settings, Shapes &shapes, function_ref<bool(const Node &)> isExcluded) : settings(settings) {
+Quantizer::Quantizer(Graph &graph, QuantizeSettings settings, Shapes &shapes,
+                     function_ref<bool(const Node &)> isExcluded)
+    : settings(settings) {
   std::vector<Step> candidates;
   for (Node &node : graph.nodes())
-    if (!dataOf(node).empty() && !node.isKept() && !isExcluded(node) && shapes.elementTypeOf(node.result()) == ElementType::Float) {
+    if (!dataOf(node).empty() && !node.isKept() && !isExcluded(node) &&
+        shapes.elementTypeOf(node.result()) == ElementType::Float) {
       Node *activation = activationAfter(node);
       candidates.push_back({&node, activation && !isExcluded(*activation) ? activation : nullptr, false});
     }
@@ -44,10 +55,13 @@ Quantizer::Quantizer(Graph &graph, QuantizeSettings settings, Shapes &shapes, fu
   // A node between layers runs on integers if its operands can come as such, and its result is wanted as such.
   llvm::DenseSet<const Value *> available, wanted;
   for (const Step &step : candidates)
-    if (Layer::of(*step.node) || llvm::all_of(dataOf(*step.node), [&](Value *operand) { return available.contains(operand); }))
+    if (Layer::of(*step.node) ||
+        llvm::all_of(dataOf(*step.node), [&](Value *operand) { return available.contains(operand); }))
       available.insert(resultOf(step));
   for (Step &step : llvm::reverse(candidates)) {
-    step.quantizesResult = step.node->opType() == "Conv" || (settings.usesOperators && step.node->opType() == "MatMul") || wanted.contains(resultOf(step));
+    step.quantizesResult = step.node->opType() == "Conv" ||
+                           (settings.usesOperators && step.node->opType() == "MatMul") ||
+                           wanted.contains(resultOf(step));
     if (!Layer::of(*step.node) && !(step.quantizesResult && available.contains(resultOf(step))))
       continue;
     wanted.insert_range(dataOf(*step.node));
@@ -63,9 +77,11 @@ Quantizer::Quantized Quantizer::parametersFor(const Statistics &statistics, Rewr
   const double low = std::min(statistics.low, 0.0), high = std::max(statistics.high, 0.0);
   const auto exact = static_cast<float>(settings.isSymmetric ? std::max(-low, high) / 127 : (high - low) / 255);
   const double step = exact < 1e-12 ? 1e-12F : exact;
-  const double zero = (settings.isSymmetric ? 128 : std::min(std::nearbyint(-low / step), 255.0)) - (settings.isSigned ? 128 : 0);
+  const double zero =
+      (settings.isSymmetric ? 128 : std::min(std::nearbyint(-low / step), 255.0)) - (settings.isSigned ? 128 : 0);
   return {nullptr, rewriter.constant(Tensor::ofReals(ElementType::Float, {}, step)),
-          rewriter.constant(Tensor::ofReals(settings.isSigned ? ElementType::Int8 : ElementType::UInt8, {}, zero)), nullptr, step};
+          rewriter.constant(Tensor::ofReals(settings.isSigned ? ElementType::Int8 : ElementType::UInt8, {}, zero)),
+          nullptr, step};
 }
 
 Quantizer::Quantized Quantizer::finish(Quantized value, Rewriter &rewriter) const {
@@ -79,29 +95,40 @@ Quantizer::Quantized Quantizer::quantized(Value *value, Quantized parameters, Re
 }
 
 /// Returns the result as reals, or else sets the integers of `output`.
-Value *Quantizer::buildLayer(const Layer &layer, const QuantizedLayer &weights, const Quantized &input, Quantized &output, Rewriter &rewriter) const {
+Value *Quantizer::buildLayer(const Layer &layer, const QuantizedLayer &weights, const Quantized &input,
+                             Quantized &output, Rewriter &rewriter) const {
   const Node &node = *layer.node;
   if (!settings.usesOperators)
-    return rewriter.recreate(node, {input.reals, dequantize(weights.weight, weights.scale, weights.zeroPoint, layer.axis, rewriter),
-                                    weights.bias ? dequantize(weights.bias, weights.biasScale, {}, 0, rewriter) : nullptr}).result();
+    return rewriter
+        .recreate(node,
+                  {input.reals, dequantize(weights.weight, weights.scale, weights.zeroPoint, layer.axis, rewriter),
+                   weights.bias ? dequantize(weights.bias, weights.biasScale, {}, 0, rewriter) : nullptr})
+        .result();
   Value *bias = weights.bias ? rewriter.constant(weights.bias) : nullptr;
   if (node.opType() == "Gemm") {
     // ONNX has no QLinearGemm.
     Value *weight = rewriter.constant(layer.axis == 0 ? weights.weight.transposed({1, 0}) : weights.weight);
     Value *sums = rewriter.create("MatMulInteger", {input.integers, weight, input.zeroPoint});
-    Value *reals = rewriter.create("Cast", bias ? rewriter.create("Add", {sums, bias}) : sums, Attribute::ofInt("to", static_cast<int64_t>(ElementType::Float)));
+    Value *reals = rewriter.create("Cast", bias ? rewriter.create("Add", {sums, bias}) : sums,
+                                   Attribute::ofInt("to", static_cast<int64_t>(ElementType::Float)));
     return rewriter.create("Mul", {reals, rewriter.constant(weights.biasScale)});
   }
   output.integers = rewriter.create(("QLinear" + node.opType()).str(),
-                                    {input.integers, input.scale, input.zeroPoint, rewriter.constant(weights.weight), rewriter.constant(weights.scale),
-                                     rewriter.constant(weights.zeroPoint), output.scale, output.zeroPoint, bias}, node.attributes());
+                                    {input.integers, input.scale, input.zeroPoint,
+                                     rewriter.constant(weights.weight), rewriter.constant(weights.scale),
+                                     rewriter.constant(weights.zeroPoint), output.scale, output.zeroPoint, bias},
+                                    node.attributes());
   return nullptr;
 }
 
-void Quantizer::applyStep(const Step &step, const llvm::DenseMap<const Value *, Statistics> &statistics, Rewriter &rewriter) {
+void Quantizer::applyStep(const Step &step, const llvm::DenseMap<const Value *, Statistics> &statistics,
+                          Rewriter &rewriter) {
   Node &node = *step.node, &last = step.activation && step.quantizesResult ? *step.activation : node;
-  auto statisticsOf = [&](const Value *value) -> const Statistics & { return statistics.at(originals.lookup_or(value, value)); };
-  if (!llvm::all_of(dataOf(node), [&](Value *operand) { return statisticsOf(operand).isUsable(); }) || (step.quantizesResult && !statisticsOf(last.result()).isUsable()))
+  auto statisticsOf = [&](const Value *value) -> const Statistics & {
+    return statistics.at(originals.lookup_or(value, value));
+  };
+  if (!llvm::all_of(dataOf(node), [&](Value *operand) { return statisticsOf(operand).isUsable(); }) ||
+      (step.quantizesResult && !statisticsOf(last.result()).isUsable()))
     return rewriter.context().warn(node.describe() + " stays in float32, as the samples give it no finite range");
   rewriter.insertBefore(node);
   SmallVector<Value *> operands(node.operands());
@@ -111,10 +138,13 @@ void Quantizer::applyStep(const Step &step, const llvm::DenseMap<const Value *, 
     operands[index] = known[operand].reals;
   }
   const Quantized input = known[node.operand(0)];
-  Quantized output = sharesScale(node) ? input : step.quantizesResult ? parametersFor(statisticsOf(last.result()), rewriter) : Quantized();
+  Quantized output = sharesScale(node)      ? input
+                     : step.quantizesResult ? parametersFor(statisticsOf(last.result()), rewriter)
+                                            : Quantized();
   Value *reals = nullptr;
   if (const auto layer = Layer::of(node)) {
-    const auto weights = QuantizedLayer::of(*layer, settings.weights, input.step, statisticsOf(node.operand(0)).channelMeans);
+    const auto weights =
+        QuantizedLayer::of(*layer, settings.weights, input.step, statisticsOf(node.operand(0)).channelMeans);
     if (!weights)
       return rewriter.context().warn(node.describe() + " stays in float32, as its weights are not finite");
     reals = buildLayer(*layer, *weights, input, output, rewriter);

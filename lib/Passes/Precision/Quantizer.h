@@ -11,7 +11,8 @@ namespace onnxopt {
 struct QuantizeSettings {
   WeightFormat weights;
   bool isSymmetric, isSigned;
-  bool usesOperators; ///< QLinearConv and the like, rather than QuantizeLinear and DequantizeLinear around float nodes.
+  bool usesOperators; ///< QLinearConv and the like, rather than QuantizeLinear and DequantizeLinear around float
+                      ///< nodes.
 };
 
 /// Layers run on integers. So do the nodes between two of them that can share a scale, or add, join or pool.
@@ -38,7 +39,8 @@ private:
   Quantized parametersFor(const Statistics &statistics, Rewriter &rewriter) const;
   Quantized finish(Quantized value, Rewriter &rewriter) const;
   Quantized quantized(Value *value, Quantized parameters, Rewriter &rewriter) const;
-  Value *buildLayer(const Layer &layer, const QuantizedLayer &weights, const Quantized &input, Quantized &output, Rewriter &rewriter) const;
+  Value *buildLayer(const Layer &layer, const QuantizedLayer &weights, const Quantized &input, Quantized &output,
+                    Rewriter &rewriter) const;
   void applyStep(const Step &step, const llvm::DenseMap<const Value *, Statistics> &statistics, Rewriter &rewriter);
 
   QuantizeSettings settings;
@@ -49,6 +51,7 @@ private:
   llvm::DenseMap<const Value *, const Value *> originals;
 };
 
-Value *dequantize(const Tensor &integers, const Tensor &scale, const Tensor &zeroPoint, int64_t axis, Rewriter &rewriter);
+Value *dequantize(const Tensor &integers, const Tensor &scale, const Tensor &zeroPoint, int64_t axis,
+                  Rewriter &rewriter);
 
 } // namespace onnxopt

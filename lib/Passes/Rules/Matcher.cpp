@@ -7,7 +7,8 @@
 namespace onnxopt {
 namespace {
 
-/// One number stands for a constant of one element, of any rank. Reals are compared as the tensor's type holds them.
+/// One number stands for a constant of one element, of any rank. Reals are compared as the tensor's type holds
+/// them.
 bool holds(const Tensor &tensor, ArrayRef<double> numbers) {
   return tensor && tensor.isNumeric() && tensor.numElements() == std::ssize(numbers) &&
          llvm::all_of(llvm::zip(tensor.reals(), numbers), [&](const auto &pair) {
@@ -22,19 +23,23 @@ bool equalsConstant(const Node &written, const Value *value) {
   const Attribute &attribute = written.attributes()[0];
   const Tensor tensor = constantOf(value);
   if (attribute.tensors().empty())
-    return attribute.floats().empty() ? holds(tensor, SmallVector<double>(attribute.ints())) : holds(tensor, SmallVector<double>(attribute.floats()));
+    return attribute.floats().empty() ? holds(tensor, SmallVector<double>(attribute.ints()))
+                                      : holds(tensor, SmallVector<double>(attribute.floats()));
   const Tensor &wanted = attribute.tensors()[0];
-  return wanted.equals(tensor) || (wanted.isNumeric() && holds(tensor, wanted.reals()) && (wanted.numElements() == 1 || wanted.dims() == tensor.dims()));
+  return wanted.equals(tensor) || (wanted.isNumeric() && holds(tensor, wanted.reals()) &&
+                                   (wanted.numElements() == 1 || wanted.dims() == tensor.dims()));
 }
 
 bool saysSame(const Attribute &a, const Attribute &b) {
   const bool isNumber = a.kind() == Attribute::Kind::Int && b.kind() == Attribute::Kind::Float;
-  return isNumber ? !a.ints().empty() && !b.floats().empty() && static_cast<float>(a.ints()[0]) == b.floats()[0] : a.renamed(b.name()).equals(b);
+  return isNumber ? !a.ints().empty() && !b.floats().empty() && static_cast<float>(a.ints()[0]) == b.floats()[0]
+                  : a.renamed(b.name()).equals(b);
 }
 
 class Matcher {
 public:
-  Matcher(const Rule &rule, Node &root, Shapes &shapes, std::string &objection) : rule(rule), root(root), shapes(shapes), objection(objection) {}
+  Matcher(const Rule &rule, Node &root, Shapes &shapes, std::string &objection)
+      : rule(rule), root(root), shapes(shapes), objection(objection) {}
 
   /// Tries every way to extend `match` by the rule's next node.
   std::optional<Match> extend(const Match &match) {
@@ -42,8 +47,9 @@ public:
       return accept(match);
     const Node &written = *rule.order[match.nodes.size()];
     for (Node *node : candidatesFor(written, match)) {
-      if (!node || node->isKept() || &node->graph() != &root.graph() || node->opType() != written.opType() || node->domain() != written.domain() ||
-          llvm::is_contained(match.nodes, node) || (node->domain().empty() && standardOp(*node).empty() && isOnnxOperator(node->opType())))
+      if (!node || node->isKept() || &node->graph() != &root.graph() || node->opType() != written.opType() ||
+          node->domain() != written.domain() || llvm::is_contained(match.nodes, node) ||
+          (node->domain().empty() && standardOp(*node).empty() && isOnnxOperator(node->opType())))
         continue;
       for (const bool isSwapped : {false, true}) {
         Match longer = match;
@@ -58,7 +64,8 @@ public:
 
 private:
   static bool commutes(const Node &node) {
-    return node.operands().size() == 2 && (hasTrait(node, Trait::Commutative) || llvm::is_contained({"Max", "Min", "Sum", "Mean"}, standardOp(node)));
+    return node.operands().size() == 2 && (hasTrait(node, Trait::Commutative) ||
+                                           llvm::is_contained({"Max", "Min", "Sum", "Mean"}, standardOp(node)));
   }
 
   SmallVector<Node *> candidatesFor(const Node &written, const Match &match) const {
@@ -96,20 +103,27 @@ private:
 
   std::string bindAttributes(const Node &written, const Node &node, Match &match) const {
     for (const Attribute &wanted : written.attributes()) {
-      const auto actual = node.attribute(wanted.name()) ? *node.attribute(wanted.name()) : defaultAttribute(node, wanted.name());
-      const auto &expected = wanted.reference().empty() ? std::optional(wanted) : match.attributes.try_emplace(wanted.reference(), actual).first->second;
+      const auto actual =
+          node.attribute(wanted.name()) ? *node.attribute(wanted.name()) : defaultAttribute(node, wanted.name());
+      const auto &expected = wanted.reference().empty()
+                                 ? std::optional(wanted)
+                                 : match.attributes.try_emplace(wanted.reference(), actual).first->second;
       if (actual.has_value() != expected.has_value() || (actual && !saysSame(*expected, *actual)))
         return "the attribute " + quote(wanted.name()) + " of " + node.describe() + " has another value";
     }
     for (const Attribute &attribute : rule.ignoresOtherAttributes ? ArrayRef<Attribute>() : node.attributes())
-      if (const auto fallback = defaultAttribute(node, attribute.name()); !written.attribute(attribute.name()) && !(fallback && fallback->equals(attribute)))
-        return node.describe() + " has the attribute " + quote(attribute.name()) + ", which the rule does not mention; see ignore-other-attributes";
+      if (const auto fallback = defaultAttribute(node, attribute.name());
+          !written.attribute(attribute.name()) && !(fallback && fallback->equals(attribute)))
+        return node.describe() + " has the attribute " + quote(attribute.name()) +
+               ", which the rule does not mention; see ignore-other-attributes";
     return "";
   }
 
   StringRef failedPart(const Condition &condition, const Value *value, llvm::StringMap<Dim> &lengths) const {
     const Type &type = shapes.typeOf(value);
-    if (!condition.types.empty() && (!type.isTensor() || llvm::none_of(condition.types, [&](const Name &name) { return name.text == nameOf(type.elementType()); })))
+    if (!condition.types.empty() && (!type.isTensor() || llvm::none_of(condition.types, [&](const Name &name) {
+          return name.text == nameOf(type.elementType());
+        })))
       return "type";
     if (condition.rank && type.rank() != *condition.rank)
       return "rank";
@@ -120,7 +134,8 @@ private:
         return size == -1 || dim.is(size);
       return provablyEqual(lengths.try_emplace(name.text, dim).first->second, dim);
     };
-    if (condition.shape && (type.rank() != std::ssize(*condition.shape) || !llvm::all_of(llvm::zip(*condition.shape, type.shape()), fits)))
+    if (condition.shape && (type.rank() != std::ssize(*condition.shape) ||
+                            !llvm::all_of(llvm::zip(*condition.shape, type.shape()), fits)))
       return "shape";
     if (condition.isConstant && *condition.isConstant != static_cast<bool>(constantOf(value)))
       return "constant";
@@ -135,12 +150,14 @@ private:
       const Value *value = *results.insert(match.values.lookup(result.first)).first;
       first = value->producer()->isBefore(*first) ? value->producer() : first;
     }
-    auto pending = llvm::map_to_vector(rule.arguments, [&](Value *argument) { return match.values.lookup(argument); });
+    auto pending =
+        llvm::map_to_vector(rule.arguments, [&](Value *argument) { return match.values.lookup(argument); });
     while (!pending.empty()) {
       const Value *value = pending.pop_back_val();
       if (results.contains(value))
         return true;
-      if (value && value->producer() && &value->graph() == &root.graph() && first->isBefore(*value->producer()) && seen.insert(value).second)
+      if (value && value->producer() && &value->graph() == &root.graph() && first->isBefore(*value->producer()) &&
+          seen.insert(value).second)
         value->producer()->forEachRead([&](Value &read) { pending.push_back(&read); });
     }
     return false;
@@ -152,7 +169,8 @@ private:
       reason = reason.empty() ? bindAttributes(*written, *node, match) : reason;
     llvm::StringMap<Dim> lengths;
     for (const Condition &condition : rule.conditions)
-      if (const StringRef part = failedPart(condition, match.values.lookup(condition.value), lengths); reason.empty() && !part.empty())
+      if (const StringRef part = failedPart(condition, match.values.lookup(condition.value), lengths);
+          reason.empty() && !part.empty())
         reason = quote(condition.value->name()) + " does not meet the condition " + quote(part);
     if (reason.empty() && makesCycle(match))
       reason = "the replacement would depend on its own result";

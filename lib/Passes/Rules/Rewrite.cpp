@@ -16,7 +16,8 @@ struct Part {
   Setting setting;
 };
 
-constexpr const char *ruleSchema = R"({"type": "object", "required": ["match", "replace"], "additionalProperties": false,
+constexpr const char *ruleSchema =
+    R"({"type": "object", "required": ["match", "replace"], "additionalProperties": false,
   "properties": {"name": {"type": "string"}, "match": {"type": "string"}, "replace": {"type": "string"},
     "where": {"type": "object"}, "opsets": {"type": "object"}, "ignore-other-attributes": {"type": "boolean"}}})";
 
@@ -73,7 +74,9 @@ public:
     if (!match)
       return objection.empty() ? rewriter.noMatch() : rewriter.decline(objection);
     last = &rule;
-    const unsigned generation = std::ranges::min(llvm::map_to_vector(match->nodes, [&](Node *node) { return generations.lookup(node); })) + 1;
+    const unsigned generation =
+        std::ranges::min(llvm::map_to_vector(match->nodes, [&](Node *node) { return generations.lookup(node); })) +
+        1;
     if (generation > maxGenerations)
       return stop(rule.location, neverEnds(), rewriter);
 
@@ -81,14 +84,16 @@ public:
     for (auto [input, argument] : llvm::zip(rule.replace->graph().inputs(), rule.arguments))
       values[input] = match->values.lookup(argument);
     for (const Node &written : rule.replace->graph().nodes()) {
-      const auto operands = llvm::map_to_vector(written.operands(), [&](Value *operand) { return values.lookup(operand); });
+      const auto operands =
+          llvm::map_to_vector(written.operands(), [&](Value *operand) { return values.lookup(operand); });
       if (written.qualifiedOpType() == "Identity" && operands.size() == 1 && operands[0]) {
         values[written.result()] = operands[0];
         continue;
       }
       const Node &node = build(written, operands, rule, *match, rewriter);
       if (node.domain().empty() && resultConstraint(node, 0).empty() && isOnnxOperator(node.opType()))
-        return stop(written.name(), "this node does not fit " + node.opType() + " in opset " + Twine(rewriter.opset()), rewriter);
+        return stop(written.name(),
+                    "this node does not fit " + node.opType() + " in opset " + Twine(rewriter.opset()), rewriter);
       generations[&node] = generation;
       for (auto [from, to] : llvm::zip(written.results(), node.results()))
         values[from] = from ? to : nullptr;
@@ -99,13 +104,16 @@ public:
       // Only what a model states tells the type of a custom operator's result.
       if (to.producer() && standardOp(*to.producer()).empty() && isComplete(type) && !from.isOutput())
         rewriter.stateType(to, type);
-      if (!(isOp(*from.producer(), "Identity") && from.producer()->operand(0) == &to && rewriter.needsIdentity(from, to)))
+      if (!(isOp(*from.producer(), "Identity") && from.producer()->operand(0) == &to &&
+            rewriter.needsIdentity(from, to)))
         rewriter.replace(from, to);
     }
     return rewriter.done();
   }
 
-  std::string neverEnds() const { return "the rule " + quote(last->name) + " would apply for ever: what it makes is matched again"; }
+  std::string neverEnds() const {
+    return "the rule " + quote(last->name) + " would apply for ever: what it makes is matched again";
+  }
 
   std::string failure, location;
   const Rule *last = nullptr;
@@ -120,12 +128,15 @@ private:
     return rewriter.noMatch();
   }
 
-  static Node &build(const Node &written, ArrayRef<Value *> operands, const Rule &rule, const Match &match, Rewriter &rewriter) {
+  static Node &build(const Node &written, ArrayRef<Value *> operands, const Rule &rule, const Match &match,
+                     Rewriter &rewriter) {
     SmallVector<Attribute> attributes;
     for (const Attribute &attribute : written.attributes())
-      if (const auto &value = attribute.reference().empty() ? std::optional(attribute) : match.attributes.at(attribute.reference()))
+      if (const auto &value =
+              attribute.reference().empty() ? std::optional(attribute) : match.attributes.at(attribute.reference()))
         attributes.push_back(value->renamed(attribute.name()));
-    auto stated = llvm::find_if(rule.opsets, [&](const auto &entry) { return entry.first.text == written.domain(); });
+    auto stated =
+        llvm::find_if(rule.opsets, [&](const auto &entry) { return entry.first.text == written.domain(); });
     if (!written.domain().empty())
       rewriter.importOpset(written.domain(), stated == rule.opsets.end() ? 1 : stated->second);
     return rewriter.createNode(written.domain(), written.opType(), operands, attributes, written.results().size());
@@ -135,15 +146,20 @@ private:
 };
 
 struct Rewrite : GraphPass {
-  static constexpr PassInfo info{"rewrite", "Apply rules that are written in ONNX's text syntax", Numerics::Rounding, false, "rules"};
+  static constexpr PassInfo info{"rewrite", "Apply rules that are written in ONNX's text syntax",
+                                 Numerics::Rounding, false, "rules"};
   Option<Rules> listed{*this, "rules", {}, "Rules, and files of them"};
   Option<Rules> file{*this, "file", {}, "A file of rules"};
   Option<Part> name{*this, "name", {}, "Of a single rule: its name for --skip, --stats and --remarks"};
   Option<Part> match{*this, "match", {}, "The nodes to find"};
   Option<Part> replace{*this, "replace", {}, "The nodes that take their place"};
-  Option<Part> where{*this, "where", {}, "Conditions on the type, rank, shape and constant value of names in match"};
+  Option<Part> where{
+      *this, "where", {}, "Conditions on the type, rank, shape and constant value of names in match"};
   Option<Part> opsets{*this, "opsets", {}, "The versions at which new domains are imported. By default 1"};
-  Option<Part> ignores{*this, "ignore-other-attributes", {}, "Whether nodes match whatever attributes they have besides those written"};
+  Option<Part> ignores{*this,
+                       "ignore-other-attributes",
+                       {},
+                       "Whether nodes match whatever attributes they have besides those written"};
 
   Error validate(const Registry &) override {
     llvm::append_range(rules, llvm::concat<const Rule>(listed->list, file->list));

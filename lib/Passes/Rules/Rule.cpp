@@ -36,7 +36,8 @@ Values valuesOf(const Graph &graph) {
 
 Error unbound(StringRef location, StringRef name, const Values &bound) {
   const auto names = llvm::make_first_range(bound);
-  return failAt(location, quote(name) + " is not bound by match" + didYouMean(name, std::vector<std::string>(names.begin(), names.end())));
+  return failAt(location, quote(name) + " is not bound by match" +
+                              didYouMean(name, std::vector<std::string>(names.begin(), names.end())));
 }
 
 Error orderNodes(Rule &rule) {
@@ -45,10 +46,13 @@ Error orderNodes(Rule &rule) {
     if (node.opType() != "Constant")
       rest.insert(rest.begin(), &node);
   llvm::DenseSet<const Value *> bound;
-  auto touches = [&](ArrayRef<Value *> values) { return llvm::any_of(values, [&](Value *value) { return value && bound.contains(value); }); };
+  auto touches = [&](ArrayRef<Value *> values) {
+    return llvm::any_of(values, [&](Value *value) { return value && bound.contains(value); });
+  };
   while (!rest.empty()) {
     // A producer is found at once, while readers have to be searched.
-    auto next = llvm::find_if(rest, [&](const Node *node) { return rule.order.empty() || touches(node->results()); });
+    auto next =
+        llvm::find_if(rest, [&](const Node *node) { return rule.order.empty() || touches(node->results()); });
     if (next == rest.end())
       next = llvm::find_if(rest, [&](const Node *node) { return touches(node->operands()); });
     if (next == rest.end())
@@ -73,13 +77,15 @@ Error linkSides(Rule &rule, const Values &bound) {
       if (!operand || !operand->isInput())
         continue;
       auto found = bound.find(operand->name().str());
-      if (found == bound.end() || (!found->second->isUsed() && !llvm::is_contained(rule.order, found->second->producer())))
+      if (found == bound.end() ||
+          (!found->second->isUsed() && !llvm::is_contained(rule.order, found->second->producer())))
         return unbound(node.name(), operand->name(), bound);
     }
     for (Value *result : node.results()) {
       auto old = result ? bound.find(result->name().str()) : bound.end();
       if (old != bound.end() && !llvm::is_contained(rule.order, old->second->producer()))
-        return failAt(node.name(), quote(result->name()) + " is an input or a constant of match, so replace cannot define it");
+        return failAt(node.name(),
+                      quote(result->name()) + " is an input or a constant of match, so replace cannot define it");
       if (old != bound.end())
         rule.results.emplace_back(old->second, result);
     }
@@ -87,7 +93,8 @@ Error linkSides(Rule &rule, const Values &bound) {
   for (const Value *input : rule.replace->graph().inputs())
     rule.arguments.push_back(bound.at(input->name().str()));
   if (llvm::none_of(rule.results, [&](const auto &result) { return result.first->producer() == rule.order[0]; }))
-    return failAt(rule.order[0]->name(), "replace does not define " + quote(rule.order[0]->result()->name()) + ", so nothing would take its place");
+    return failAt(rule.order[0]->name(), "replace does not define " + quote(rule.order[0]->result()->name()) +
+                                             ", so nothing would take its place");
   return Error::success();
 }
 
@@ -127,17 +134,20 @@ Error readConditions(const Setting &where, const Values &bound, Rule &rule) {
 Expected<Rule> Rule::parse(const Setting &setting) {
   if (setting.kind != Setting::Kind::Map)
     return setting.error("expected a rule: a map with name, match and replace");
-  if (Error error = setting.checkKeys({"name", "match", "replace", "where", "opsets", "ignore-other-attributes"}, "key", " of a rule"))
+  if (Error error = setting.checkKeys({"name", "match", "replace", "where", "opsets", "ignore-other-attributes"},
+                                      "key", " of a rule"))
     return error;
   Rule rule;
   rule.location = setting.location;
-  if (Error error = llvm::joinErrors(readSide(setting, "match", rule.match), readSide(setting, "replace", rule.replace)))
+  if (Error error =
+          llvm::joinErrors(readSide(setting, "match", rule.match), readSide(setting, "replace", rule.replace)))
     return error;
   if (Error error = orderNodes(rule))
     return error;
   rule.name = "rewrite-" + rule.order[0]->opType().lower();
-  if (Error error = llvm::joinErrors(llvm::joinErrors(read(setting, "name", rule.name), read(setting, "opsets", rule.opsets)),
-                                     read(setting, "ignore-other-attributes", rule.ignoresOtherAttributes)))
+  if (Error error =
+          llvm::joinErrors(llvm::joinErrors(read(setting, "name", rule.name), read(setting, "opsets", rule.opsets)),
+                           read(setting, "ignore-other-attributes", rule.ignoresOtherAttributes)))
     return error;
   const Values bound = valuesOf(rule.match->graph());
   if (Error error = linkSides(rule, bound))

@@ -10,7 +10,8 @@ struct Condition {
   Value *value; ///< In the rule's match.
   std::vector<Name> types = {};
   std::optional<int64_t> rank = {};
-  std::optional<std::vector<Name>> shape = {}; ///< Sizes, names that stand for one length wherever they occur, and "?".
+  std::optional<std::vector<Name>> shape =
+      {}; ///< Sizes, names that stand for one length wherever they occur, and "?".
   std::optional<bool> isConstant = {};
   std::optional<std::vector<double>> numbers = {};
 };

@@ -13,7 +13,8 @@ bool isAmong(StringRef op, StringRef list) { return llvm::is_contained(llvm::spl
 class Mapper {
 public:
   Mapper(Node &node, function_ref<Type(const Value *)> typeOf)
-      : node(node), typeOf(typeOf), op(standardOp(node)), rank(rankOf(0)), resultRank(typeOf(node.result()).rank()) {
+      : node(node), typeOf(typeOf), op(standardOp(node)), rank(rankOf(0)),
+        resultRank(typeOf(node.result()).rank()) {
     for (size_t i = 0; i < node.operands().size(); ++i)
       map.operands.emplace_back(std::max<int64_t>(rankOf(i), 0), none);
     map.results.assign(node.results().size(), allAxes(resultRank));
@@ -26,7 +27,9 @@ public:
 
 private:
   int64_t rankOf(size_t operand) const { return typeOf(node.operand(operand)).rank(); }
-  int64_t axis(int64_t fallback) const { return normalizeAxis(node.intAttribute("axis", fallback), rank).value_or(0); }
+  int64_t axis(int64_t fallback) const {
+    return normalizeAxis(node.intAttribute("axis", fallback), rank).value_or(0);
+  }
 
   /// Lines up the last axes of an operand with those of the result.
   void alignRight(size_t operand) {
@@ -165,11 +168,13 @@ private:
       const auto pads = pad->pads(rank);
       return pads && parallelExcept([&](int64_t each) { return (*pads)[each] != 0 || (*pads)[each + rank] != 0; });
     }
-    // Where these leave a length as it is, they leave the axis alone; but a Pad may also shift it, and a Resize crop.
+    // Where these leave a length as it is, they leave the axis alone; but a Pad may also shift it, and a Resize
+    // crop.
     const Type from = typeOf(node.operand(0)), to = typeOf(node.result());
     const int64_t candidates = op == "Tile" ? rank : isAmong(op, "Pad Resize Upsample") ? 1 : 0;
     if (candidates != 0 && node.stringAttribute("keep_aspect_ratio_policy", "stretch") == "stretch")
-      return parallelExcept([&](int64_t each) { return each >= candidates || !provablyEqual(from.dim(each), to.dim(each)); });
+      return parallelExcept(
+          [&](int64_t each) { return each >= candidates || !provablyEqual(from.dim(each), to.dim(each)); });
     return op == "Trilu" && parallelBefore(rank - 2);
   }
 

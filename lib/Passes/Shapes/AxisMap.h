@@ -5,7 +5,8 @@
 
 namespace onnxopt {
 
-/// Labels axes as an einsum does: those of one label run in parallel. An axis that the operator works across has none.
+/// Labels axes as an einsum does: those of one label run in parallel. An axis that the operator works across has
+/// none.
 struct AxisMap {
   static constexpr int64_t none = -1;
 

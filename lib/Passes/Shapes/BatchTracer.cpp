@@ -1,6 +1,6 @@
 // Follows the batch from the inputs through each node. Most nodes stay as they are, and Reshape, Expand and Resize
-// get new targets. At a batch size of 1, a simplifier may have merged the axis into one that a node works along; the
-// samples are then moved to an axis that it leaves alone, which is added if there is none.
+// get new targets. At a batch size of 1, a simplifier may have merged the axis into one that a node works along;
+// the samples are then moved to an axis that it leaves alone, which is added if there is none.
 #include "Shapes/BatchTracer.h"
 
 #include "Shapes/AxisMap.h"
@@ -83,7 +83,8 @@ private:
   std::optional<int64_t> axisAfterReshape(Value *data, const Type &to) const {
     const Dim outer = product(values.typeOf(data).shape().take_front(values.axisOf(data).value_or(0)));
     for (int64_t axis : allAxes(to.rank()))
-      if (provablyEqual(outer, product(to.shape().take_front(axis))) && exactDiv(to.dim(axis), values.oldSize).isKnown())
+      if (provablyEqual(outer, product(to.shape().take_front(axis))) &&
+          exactDiv(to.dim(axis), values.oldSize).isKnown())
         return axis;
     return std::nullopt;
   }
@@ -104,7 +105,8 @@ private:
     if (!axis)
       return "no axis of " + to.str() + " can hold the batch";
     if (node.opType() == "Flatten" && data == node.operand(0) &&
-        (*axis == 0) == (*values.axisOf(data) < normalizeAxis(node.intAttribute("axis", 1), from.rank()).value_or(from.rank()))) {
+        (*axis == 0) == (*values.axisOf(data) <
+                         normalizeAxis(node.intAttribute("axis", 1), from.rank()).value_or(from.rank()))) {
       values.note(node.result(), to, axis);
       return "";
     }
@@ -115,7 +117,10 @@ private:
     if (lengths[*axis].number != -1)
       lengths[*axis] = values.scaled(lengths[*axis]);
     const bool hasOpen = llvm::any_of(lengths, [](Batched::Length length) { return length.number == -1; });
-    return finish(node, hasOpen ? rewriter.create("Reshape", {data, values.vectorOf(lengths)}) : values.reshape(data, lengths), axis);
+    return finish(node,
+                  hasOpen ? rewriter.create("Reshape", {data, values.vectorOf(lengths)})
+                          : values.reshape(data, lengths),
+                  axis);
   }
 
   /// The old lengths of a reshape's result, of which one may be -1. Empty if they cannot be had.
@@ -171,10 +176,12 @@ private:
       if (const auto axis = values.axisOf(operand))
         candidates.push_back(labels[*axis]);
     const auto first = values.axisOf(node.operand(0));
-    if (map.mixes && first && candidates[0] == AxisMap::none && values.typeOf(node.operand(0)).dim(*first).is(values.oldSize))
+    if (map.mixes && first && candidates[0] == AxisMap::none &&
+        values.typeOf(node.operand(0)).dim(*first).is(values.oldSize))
       return "it computes across the samples";
     llvm::append_range(candidates, map.results[0]);
-    const auto *label = llvm::find_if(candidates, [&](int64_t each) { return each != AxisMap::none && suits(node, map, each); });
+    const auto *label =
+        llvm::find_if(candidates, [&](int64_t each) { return each != AxisMap::none && suits(node, map, each); });
     if (label == candidates.end())
       return canMove && mayLift ? lift(node, map) : "it works along the axis that holds the samples";
 
@@ -228,7 +235,10 @@ private:
     for (int64_t axis : axes)
       shape.insert(shape.begin() + axis, 1);
     Value *result = ops::Unsqueeze::build(rewriter, value, axes);
-    return values.note(result, values.typeOf(value).withShape(shape), values.axisOf(value).has_value() ? std::optional(*values.axisOf(value) + (axes[0] == 0 ? std::ssize(axes) : 0)) : std::nullopt);
+    return values.note(result, values.typeOf(value).withShape(shape),
+                       values.axisOf(value).has_value()
+                           ? std::optional(*values.axisOf(value) + (axes[0] == 0 ? std::ssize(axes) : 0))
+                           : std::nullopt);
   }
 
   /// Does the same with one more axis: a first one where operands broadcast, and else a last one.
@@ -259,7 +269,8 @@ private:
       Shape shape(type.shape());
       shape.insert(inFront ? shape.begin() : shape.end(), 1);
       values.note(result, type.withShape(shape), std::nullopt);
-      results.push_back(values.note(ops::Squeeze::build(rewriter, result, inFront ? 0 : resultRank), type, std::nullopt));
+      results.push_back(
+          values.note(ops::Squeeze::build(rewriter, result, inFront ? 0 : resultRank), type, std::nullopt));
     }
     rewriter.replace(node, results);
     std::string reason = visit(lifted, false);
@@ -277,7 +288,8 @@ bool mayHoldSizes(const Model &model) {
   bool found = false;
   model.walk([&](Graph &graph) {
     found |= llvm::any_of(graph.nodes(), [](const Node &node) {
-      return llvm::is_contained({"Reshape", "Expand", "Resize", "Tile", "ConstantOfShape", "Squeeze"}, node.opType());
+      return llvm::is_contained({"Reshape", "Expand", "Resize", "Tile", "ConstantOfShape", "Squeeze"},
+                                node.opType());
     });
   });
   return found;

@@ -13,8 +13,8 @@ struct BatchChange {
   Dim newSize;
 };
 
-/// Rewrites the main graph so that it computes for each sample what it did before. The stated types are left for the
-/// caller to change. The error names the node at which the axis is lost.
+/// Rewrites the main graph so that it computes for each sample what it did before. The stated types are left for
+/// the caller to change. The error names the node at which the axis is lost.
 Error changeBatch(const BatchChange &change, PassContext &context);
 
 } // namespace onnxopt

@@ -105,7 +105,8 @@ bool Batched::hasAlikeSamples(const Value *value, int64_t axis) const {
   if (!tensor || !tensor.isNumeric() || tensor.numElements() == 0)
     return producerOf(value, "ConstantOfShape") != nullptr;
   const Tensor::View view(tensor);
-  const size_t whole = tensor.byteSize() / product(type.shape().take_front(axis)).lowerBound(), one = whole / oldSize;
+  const size_t whole = tensor.byteSize() / product(type.shape().take_front(axis)).lowerBound(),
+               one = whole / oldSize;
   for (StringRef rest = view.bytes(); !rest.empty(); rest = rest.drop_front(whole))
     if (rest.slice(one, whole) != rest.take_front(whole - one))
       return false;

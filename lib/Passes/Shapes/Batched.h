@@ -7,8 +7,8 @@
 
 namespace onnxopt {
 
-/// A batched value has the rank that it had. The samples lie one after the other along one of its axes, whose length
-/// is thus the old one divided by the old batch size and multiplied by the new.
+/// A batched value has the rank that it had. The samples lie one after the other along one of its axes, whose
+/// length is thus the old one divided by the old batch size and multiplied by the new.
 class Batched {
 public:
   /// A number, or else a vector of one element.
@@ -18,7 +18,8 @@ public:
   };
   using Lengths = SmallVector<Length>;
 
-  Batched(Rewriter &rewriter, int64_t oldSize, Length newSize) : oldSize(oldSize), rewriter(rewriter), size(newSize) {}
+  Batched(Rewriter &rewriter, int64_t oldSize, Length newSize)
+      : oldSize(oldSize), rewriter(rewriter), size(newSize) {}
 
   /// As in the old graph.
   Type typeOf(const Value *value) const;

@@ -1,7 +1,7 @@
 // Gives dims their sizes, then infers all shapes again.
 // `shapes` wins over `dims`, and that over `default`. A name that `shapes` gives a size in one input gets that size
-// in the others too. A batch size that was frozen is traced through the graph, and constants in which it is baked are
-// repaired. For any other axis a contradiction is an error.
+// in the others too. A batch size that was frozen is traced through the graph, and constants in which it is baked
+// are repaired. For any other axis a contradiction is an error.
 #include "Builtins.h"
 #include "Shapes/Annotate.h"
 #include "Shapes/BatchTracer.h"
@@ -74,7 +74,8 @@ struct FixDims : ModelPass {
   Option<std::optional<int64_t>> fallback{
       *this, "default", {}, "The size of every other unknown dim of the inputs"};
 
-  Option<bool> repair{*this, "repair", true, "Treat a frozen first axis that changes as a batch, and repair what depends on it"};
+  Option<bool> repair{*this, "repair", true,
+                      "Treat a frozen first axis that changes as a batch, and repair what depends on it"};
 
   /// The types that `shapes` gives.
   using Requests = llvm::MapVector<Value *, Type>;
@@ -182,7 +183,8 @@ struct FixDims : ModelPass {
           if (isSure ? axis != 0 && !now.name().starts_with_insensitive("batch") : !isAlike)
             continue;
           if (!change.axes.empty() && !isAlike)
-            return fail("the batch axes of " + quote(change.axes.front().first->name()) + " and " + quote(value->name()) + " change in different ways");
+            return fail("the batch axes of " + quote(change.axes.front().first->name()) + " and " +
+                        quote(value->name()) + " change in different ways");
           change.oldSize = old.lowerBound();
           change.newSize = now;
           change.axes[value] = axis;
@@ -192,7 +194,9 @@ struct FixDims : ModelPass {
 
   Error repairBatch(const Requests &requests, PassContext &context) const {
     auto change = batchChangeOf(requests);
-    Error error = !change ? change.takeError() : change->axes.empty() ? Error::success() : changeBatch(*change, context);
+    Error error = !change                ? change.takeError()
+                  : change->axes.empty() ? Error::success()
+                                         : changeBatch(*change, context);
     if (!error)
       return error;
     const std::string reason = llvm::toString(std::move(error));

@@ -13,7 +13,11 @@ std::string placeOf(const Graph &graph) {
 
 struct CheckOps : ModelPass {
   static constexpr PassInfo info{"check-ops", "Fail, listing every node that a target does not support"};
-  Option<std::vector<Name>> allow{*this, "allow", {}, "The only operators that may occur, by name or glob. A call of a local function counts as its body"};
+  Option<std::vector<Name>> allow{
+      *this,
+      "allow",
+      {},
+      "The only operators that may occur, by name or glob. A call of a local function counts as its body"};
   Option<std::vector<Name>> deny{*this, "deny", {}, "Operators that may not occur"};
   Option<std::optional<int64_t>> maxOpset{*this, "max-opset", {}, "The newest opset of ONNX's own domain"};
 
@@ -29,7 +33,9 @@ struct CheckOps : ModelPass {
       return error;
     model.settleNames();
     Error errors = Error::success();
-    auto add = [&](const Twine &message, const Twine &note = "") { errors = llvm::joinErrors(std::move(errors), fail(message, note)); };
+    auto add = [&](const Twine &message, const Twine &note = "") {
+      errors = llvm::joinErrors(std::move(errors), fail(message, note));
+    };
     const int64_t limit = maxOpset->value_or(INT64_MAX);
     model.walk([&](Graph &graph) {
       for (const Node &node : graph.nodes()) {
@@ -48,7 +54,8 @@ struct CheckOps : ModelPass {
 };
 
 struct CheckModel : ModelPass {
-  static constexpr PassInfo info{"check-model", "Fail unless ONNX's full checker and strict inference accept the model"};
+  static constexpr PassInfo info{"check-model",
+                                 "Fail unless ONNX's full checker and strict inference accept the model"};
   Error run(Model &model, PassContext &) override { return checkSpecification(model); }
 };
 

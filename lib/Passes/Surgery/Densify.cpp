@@ -74,10 +74,12 @@ struct Densify : GraphPass {
 
   Error run(Graph &graph, PassContext &context) override {
     for (Value *value : graph.initializers())
-      if (Error error = value->sparseInitializer() ? densify(*value, *value->sparseInitializer(), context) : Error::success())
+      if (Error error =
+              value->sparseInitializer() ? densify(*value, *value->sparseInitializer(), context) : Error::success())
         return error;
     for (Node &node : graph.nodes())
-      if (const Attribute *value = isOp(node, "Constant") ? node.attribute("sparse_value") : nullptr; value && !value->sparseTensors().empty())
+      if (const Attribute *value = isOp(node, "Constant") ? node.attribute("sparse_value") : nullptr;
+          value && !value->sparseTensors().empty())
         if (Error error = densify(*node.result(), value->sparseTensors()[0], context))
           return error;
     return Error::success();

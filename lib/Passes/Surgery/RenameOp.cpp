@@ -1,4 +1,5 @@
-// Gives the nodes of one operator, or of one domain, another. A standard operator must fit what is left of the node.
+// Gives the nodes of one operator, or of one domain, another. A standard operator must fit what is left of the
+// node.
 #include "Builtins.h"
 #include "Surgery/Selection.h"
 
@@ -9,9 +10,15 @@ struct RenameOp : ModelPass {
   static constexpr PassInfo info{"rename-op", "Map an operator or a domain to another"};
   Option<Name> from{*this, "from", {}, "An operator such as com.acme.Print, or a domain such as com.acme.*"};
   Option<Name> to{*this, "to", {}, "The new operator, or the new domain followed by .*"};
-  Option<std::optional<std::vector<int64_t>>> operands{*this, "operands", {}, "The positions of the operands to keep, in their new order. By default all"};
-  Option<std::optional<std::vector<Name>>> attributes{*this, "attributes", {}, "The attributes to keep. By default all"};
-  Option<std::optional<int64_t>> version{*this, "version", {}, "The opset to import for a new domain. By default 1, or for a whole domain its old one"};
+  Option<std::optional<std::vector<int64_t>>> operands{
+      *this, "operands", {}, "The positions of the operands to keep, in their new order. By default all"};
+  Option<std::optional<std::vector<Name>>> attributes{
+      *this, "attributes", {}, "The attributes to keep. By default all"};
+  Option<std::optional<int64_t>> version{
+      *this,
+      "version",
+      {},
+      "The opset to import for a new domain. By default 1, or for a whole domain its old one"};
 
   Error validate(const Registry &) override {
     if (Error error = from.require())
@@ -30,18 +37,22 @@ struct RenameOp : ModelPass {
       kept = llvm::map_to_vector(**operands, [&](int64_t position) { return node.operand(position); });
     SmallVector<Attribute> keptAttributes(node.attributes());
     if (*attributes)
-      llvm::erase_if(keptAttributes, [listed = Selection(**attributes)](const Attribute &each) { return !listed.contains(each.name()); });
+      llvm::erase_if(keptAttributes, [listed = Selection(**attributes)](const Attribute &each) {
+        return !listed.contains(each.name());
+      });
     rewriter.insertBefore(node);
-    rewriter.importOpset(domain, version->value_or(type == "*" ? std::max<int64_t>(node.graph().opset(node.domain()), 1) : 1));
+    rewriter.importOpset(
+        domain, version->value_or(type == "*" ? std::max<int64_t>(node.graph().opset(node.domain()), 1) : 1));
     type = type == "*" ? node.opType() : type;
     size_t count = node.results().size();
     while (domain.empty() && count > 1 && !(node.result(count - 1) && node.result(count - 1)->isUsed()))
       --count;
     const Node &renamed = rewriter.createNode(domain, type, kept, keptAttributes, count);
     if (domain.empty() && resultConstraint(renamed, 0).empty())
-      return rewriter.decline(opsetDefines(rewriter.opset(), type)
-                                  ? node.describe() + " does not fit " + type.str() + "; list the operands and attributes to keep"
-                                  : "opset " + std::to_string(rewriter.opset()) + " has no operator " + quote(type));
+      return rewriter.decline(
+          opsetDefines(rewriter.opset(), type)
+              ? node.describe() + " does not fit " + type.str() + "; list the operands and attributes to keep"
+              : "opset " + std::to_string(rewriter.opset()) + " has no operator " + quote(type));
     rewriter.replace(node, renamed.results());
     return rewriter.done();
   }
@@ -63,14 +74,18 @@ struct RenameOp : ModelPass {
           attributeNames.push_back(attribute.name().str());
       }
     });
-    if (Error error = *attributes ? Selection(**attributes).checkAgainst(attributeNames, "attribute") : Error::success())
+    if (Error error =
+            *attributes ? Selection(**attributes).checkAgainst(attributeNames, "attribute") : Error::success())
       return error;
     for (int64_t position : operands->value_or(std::vector<int64_t>()))
       if (std::cmp_greater_equal(position, mostOperands))
         return failAt(operands.location(), "no such node has an operand at position " + Twine(position));
     // Inner nodes go first, since renaming a node copies its bodies.
     for (Node *node : llvm::reverse(nodes))
-      if (Error error = node->isErased() ? Error::success() : context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return rename(*node, rewriter); }))
+      if (Error error =
+              node->isErased() ? Error::success() : context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
+                return rename(*node, rewriter);
+              }))
         return error;
     return Error::success();
   }

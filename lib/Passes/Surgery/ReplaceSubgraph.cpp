@@ -26,7 +26,10 @@ template <> struct OptionType<Literal> {
     for (const Setting &item : isList ? ArrayRef(setting.items) : ArrayRef(setting)) {
       if (item.kind != Setting::Kind::Scalar)
         return item.error("expected a number, text or a list of those");
-      const StringRef text = item.isQuoted ? "" : item.text == "true" ? "1" : item.text == "false" ? "0" : StringRef(item.text);
+      const StringRef text = item.isQuoted          ? ""
+                             : item.text == "true"  ? "1"
+                             : item.text == "false" ? "0"
+                                                    : StringRef(item.text);
       if (int64_t integer = 0; !text.getAsInteger(10, integer))
         integers.push_back(integer);
       if (double real = 0; !text.getAsDouble(real))
@@ -78,14 +81,17 @@ Error collectNodes(Piece &piece, const Graph &graph) {
 }
 
 struct ReplaceSubgraph : ModelPass {
-  static constexpr PassInfo info{"replace-subgraph", "Put one node in the place of everything between named values"};
+  static constexpr PassInfo info{"replace-subgraph",
+                                 "Put one node in the place of everything between named values"};
   Option<std::vector<Name>> inputs{*this, "inputs", {}, "The values that the new node reads"};
   Option<std::vector<Name>> outputs{*this, "outputs", {}, "The values that it gives"};
   Option<Name> op{*this, "op", {}, "Its type, which may start with a domain"};
-  Option<std::optional<std::string>> domain{*this, "domain", {}, "Its domain. By default ONNX's own if that has the type, and else 'custom'"};
+  Option<std::optional<std::string>> domain{
+      *this, "domain", {}, "Its domain. By default ONNX's own if that has the type, and else 'custom'"};
   Option<int64_t> version{*this, "version", 1, "The opset to import, unless the domain is imported"};
   Option<NameMap<Literal>> attributes{*this, "attributes", {}, "Its attributes; quote a number to make it text"};
-  Option<bool> keepBody{*this, "keep-body", false, "Keep the old nodes as a local function, so that any runtime can run it"};
+  Option<bool> keepBody{*this, "keep-body", false,
+                        "Keep the old nodes as a local function, so that any runtime can run it"};
 
   Error validate(const Registry &) override {
     for (const OptionBase *option : std::initializer_list<const OptionBase *>{&inputs, &outputs, &op})
@@ -101,7 +107,8 @@ struct ReplaceSubgraph : ModelPass {
       if (const Type best = bestType(value->statedType(), rewriter.typeOf(value), {.names = true});
           value->producer() && isComplete(best))
         rewriter.stateType(*value, best);
-    const auto given = llvm::map_to_vector(*attributes, [](const auto &entry) { return entry.second.attribute.renamed(entry.first.text); });
+    const auto given = llvm::map_to_vector(
+        *attributes, [](const auto &entry) { return entry.second.attribute.renamed(entry.first.text); });
     rewriter.importOpset(nodeDomain, *version);
     if (*keepBody)
       rewriter.createFunction(nodeDomain, type, piece.inputs, piece.nodes, piece.outputs,
@@ -130,7 +137,8 @@ struct ReplaceSubgraph : ModelPass {
       nodeDomain = "custom";
     if (*keepBody && nodeDomain.empty())
       return fail("a function needs a domain other than ONNX's own");
-    return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return replace(piece, nodeDomain, type, rewriter); });
+    return context.rewriteOrFail(info.name,
+                                 [&](Rewriter &rewriter) { return replace(piece, nodeDomain, type, rewriter); });
   }
 };
 

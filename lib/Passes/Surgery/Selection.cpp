@@ -20,7 +20,8 @@ bool Selection::contains(StringRef name) const {
 Error Selection::checkAgainst(ArrayRef<std::string> candidates, const Twine &what) const {
   for (auto [entry, name] : llvm::enumerate(names))
     if (llvm::none_of(candidates, [&, entry = entry](StringRef candidate) { return matches(entry, candidate); }))
-      return failAt(name.location, "no " + what + " matches " + quote(name.text) + didYouMean(name.text, candidates));
+      return failAt(name.location,
+                    "no " + what + " matches " + quote(name.text) + didYouMean(name.text, candidates));
   return Error::success();
 }
 
@@ -34,7 +35,9 @@ Error Selection::checkOperators(const Model &model) const {
 
 bool NodeSelection::contains(const Node &node) const {
   return operators.contains(node.qualifiedOpType()) || names.contains(node.name()) ||
-         llvm::any_of(node.results(), [&](Value *result) { return result && (names.contains(result->name()) || names.contains(result->origin())); });
+         llvm::any_of(node.results(), [&](Value *result) {
+           return result && (names.contains(result->name()) || names.contains(result->origin()));
+         });
 }
 
 Error NodeSelection::checkAgainst(const Model &model) const {

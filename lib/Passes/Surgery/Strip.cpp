@@ -14,7 +14,8 @@ bool isWeight(const Value &value, const Tensor &tensor) {
       (llvm::is_contained({Int32, Int64}, tensor.elementType()) && tensor.numElements() <= Shapes::maxContents))
     return false;
   return llvm::none_of(value.uses(), [](const Use &use) {
-    return use.user() && use.index() > 0 && llvm::is_contained({"Resize", "Upsample", "OneHot", "Split"}, use.user()->opType());
+    return use.user() && use.index() > 0 &&
+           llvm::is_contained({"Resize", "Upsample", "OneHot", "Split"}, use.user()->opType());
   });
 }
 
@@ -72,7 +73,8 @@ struct Strip : ModelPass {
     SmallVector<Graph *> graphs;
     model.walk([&](Graph &graph) { *weights ? graphs.push_back(&graph) : void(); });
     for (Graph *graph : llvm::reverse(graphs))
-      if (Error error = context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return blankWeights(*graph, rewriter); }))
+      if (Error error =
+              context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return blankWeights(*graph, rewriter); }))
         return error;
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
       rewriter.eraseDocumentation();

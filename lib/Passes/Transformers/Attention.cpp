@@ -49,42 +49,53 @@ Heads withoutRepeats(const Heads &heads, Rewriter &rewriter, double *scale) {
   if (!node)
     return heads;
   Value *source = nullptr;
-  if (const auto indices = node->opType() == "Gather" && axisOf(*node, 0, rewriter) == 1 ? constantIntegers(node->operand(1)) : std::nullopt) {
-    const int64_t count = rewriter.typeOf(node->operand(0)).dim(1).constant().value_or(0), total = std::ssize(*indices);
-    const bool repeats = count > 0 && total % count == 0 && llvm::all_of(llvm::enumerate(*indices), [&](const auto &entry) {
-      return entry.value() == static_cast<int64_t>(entry.index()) / (total / count);
-    });
+  if (const auto indices = node->opType() == "Gather" && axisOf(*node, 0, rewriter) == 1
+                               ? constantIntegers(node->operand(1))
+                               : std::nullopt) {
+    const int64_t count = rewriter.typeOf(node->operand(0)).dim(1).constant().value_or(0),
+                  total = std::ssize(*indices);
+    const bool repeats =
+        count > 0 && total % count == 0 && llvm::all_of(llvm::enumerate(*indices), [&](const auto &entry) {
+          return entry.value() == static_cast<int64_t>(entry.index()) / (total / count);
+        });
     source = repeats ? node->operand(0) : nullptr;
   } else if (node->opType() == "Expand") {
     source = node->operand(0);
   } else if (const Node *expand = node->opType() == "Reshape" ? producerOf(node->operand(0), "Expand") : nullptr) {
     const Node *widen = producerOf(expand->operand(0));
     const Type &narrow = rewriter.typeOf(expand->operand(0));
-    if (widen && hasTrait(*widen, Trait::Reshaping) && narrow.rank() == 5 && narrow.dim(2).is(1) && rewriter.rankOf(expand->result()) == 5 &&
-        provablyEqual(narrow.dim(1), rewriter.typeOf(expand->result()).dim(1)) && provablyEqual(narrow.dim(1), rewriter.typeOf(widen->operand(0)).dim(1)))
+    if (widen && hasTrait(*widen, Trait::Reshaping) && narrow.rank() == 5 && narrow.dim(2).is(1) &&
+        rewriter.rankOf(expand->result()) == 5 &&
+        provablyEqual(narrow.dim(1), rewriter.typeOf(expand->result()).dim(1)) &&
+        provablyEqual(narrow.dim(1), rewriter.typeOf(widen->operand(0)).dim(1)))
       source = widen->operand(0);
   }
   const Type &type = rewriter.typeOf(source);
-  const bool fits = type.rank() == 4 && llvm::all_of(Integers{0, 2, 3}, [&](int64_t axis) { return provablyEqual(type.dim(axis), heads.type.dim(axis)); });
+  const bool fits = type.rank() == 4 && llvm::all_of(Integers{0, 2, 3}, [&](int64_t axis) {
+                      return provablyEqual(type.dim(axis), heads.type.dim(axis));
+                    });
   return fits ? Heads::of(source, heads.perm, rewriter, scale) : heads;
 }
 
 /// The Concat that appends the new positions to a cache, if only an output and this block read it.
 Node *cacheOf(const Heads &heads, Rewriter &rewriter) {
   Node *concat = heads.perm == Integers{0, 1, 2, 3} ? producerOf(heads.base, "Concat") : nullptr;
-  const bool fits = concat && concat->operands().size() == 2 && axisOf(*concat, 0, rewriter) == 2 && heads.base->isOutput() &&
-                    heads.base->uses().size() == 2 && &concat->graph() == &rewriter.graph();
+  const bool fits = concat && concat->operands().size() == 2 && axisOf(*concat, 0, rewriter) == 2 &&
+                    heads.base->isOutput() && heads.base->uses().size() == 2 &&
+                    &concat->graph() == &rewriter.graph();
   return fits ? concat : nullptr;
 }
 
 class Block {
 public:
   Block(const Scores &scores, const Weights &weights, Rewriter &rewriter)
-      : scores(scores), weights(weights), rewriter(rewriter), rank(rewriter.rankOf(scores.product->result())), scale(scores.scale) {}
+      : scores(scores), weights(weights), rewriter(rewriter), rank(rewriter.rankOf(scores.product->result())),
+        scale(scores.scale) {}
 
   Outcome fuse() {
     Value *const operands[] = {scores.product->operand(0), scores.product->operand(1), weights.product->operand(1)};
-    if ((rank != 3 && rank != 4) || llvm::any_of(operands, [&](Value *each) { return rewriter.rankOf(each) != rank; }))
+    if ((rank != 3 && rank != 4) ||
+        llvm::any_of(operands, [&](Value *each) { return rewriter.rankOf(each) != rank; }))
       return rewriter.decline("queries, keys and values are not all of rank 3 or all of rank 4");
     const ElementType type = rewriter.elementTypeOf(operands[0]);
     if (!hasFusedKernels(type) || rewriter.elementTypeOf(operands[2]) != type)
@@ -120,7 +131,8 @@ private:
     const Type &applied = rewriter.typeOf(weights.product->operand(0));
     return mustMatch(query.dim(0), key.dim(0)) && mustMatch(key.dim(0), value.dim(0)) && applied.rank() == rank &&
            mustMatch(applied.dim(0), query.dim(0)) && mustMatch(applied.dim(-2), query.dim(-2)) &&
-           (rank == 3 || (provablyEqual(key.dim(1), value.dim(1)) && (key.dim(1).is(1) || provablyEqual(query.dim(1), key.dim(1)))));
+           (rank == 3 || (provablyEqual(key.dim(1), value.dim(1)) &&
+                          (key.dim(1).is(1) || provablyEqual(query.dim(1), key.dim(1)))));
   }
 
   /// The last `count` lengths of the scores.
@@ -128,7 +140,9 @@ private:
     SmallVector<Value *> pieces;
     for (int64_t axis = -count; axis < -1; ++axis)
       pieces.push_back(query.buildLength(axis, rewriter));
-    if (const Node *cache = producerOf(withoutRepeats(key, rewriter, nullptr).base, "Concat"); cache && cache->result()->isOutput() && key.perm == Integers{0, 1, 2, 3} && axisOf(*cache, 0, rewriter) == 2 && cache->operands().size() == 2) {
+    if (const Node *cache = producerOf(withoutRepeats(key, rewriter, nullptr).base, "Concat");
+        cache && cache->result()->isOutput() && key.perm == Integers{0, 1, 2, 3} &&
+        axisOf(*cache, 0, rewriter) == 2 && cache->operands().size() == 2) {
       // The cache may become a result of the new node.
       auto lengthOf = [&](Value *part) { return Heads::of(part, key.perm, rewriter).buildLength(2, rewriter); };
       pieces.push_back(rewriter.create("Add", {lengthOf(cache->operand(0)), lengthOf(cache->operand(1))}));
@@ -147,7 +161,8 @@ private:
       mask = ops::Unsqueeze::build(rewriter, mask, 1);
     hasMaskPerHead = !rewriter.typeOf(mask).dim(1).is(1);
     const PortableMask portable(mask, weights.isGuarded, rewriter);
-    const bool isFull = type.rank() >= 2 && provablyEqual(type.dim(-2), query.dim(-2)) && provablyEqual(type.dim(-1), key.dim(-2));
+    const bool isFull =
+        type.rank() >= 2 && provablyEqual(type.dim(-2), query.dim(-2)) && provablyEqual(type.dim(-1), key.dim(-2));
     additive = isFull ? portable.mask : rewriter.create("Expand", {portable.mask, lengths(2)});
     rowFactors = portable.rowFactors;
   }
@@ -163,8 +178,9 @@ private:
 
   Value *build() {
     Node *keyCache = cacheOf(key, rewriter), *valueCache = cacheOf(value, rewriter);
-    const bool isCached = keyCache && valueCache && keyCache != valueCache && attributes.empty() &&
-                          provablyEqual(rewriter.typeOf(keyCache->operand(1)).dim(2), rewriter.typeOf(valueCache->operand(1)).dim(2));
+    const bool isCached =
+        keyCache && valueCache && keyCache != valueCache && attributes.empty() &&
+        provablyEqual(rewriter.typeOf(keyCache->operand(1)).dim(2), rewriter.typeOf(valueCache->operand(1)).dim(2));
     if (isCached) {
       key = Heads::of(keyCache->operand(1), key.perm, rewriter);
       value = Heads::of(valueCache->operand(1), value.perm, rewriter);
@@ -173,7 +189,8 @@ private:
     SmallVector<Value *> operands;
     for (const Heads *each : {&query, &key, &value})
       operands.push_back(isPacked ? each->buildPacked(rewriter) : each->build(rewriter));
-    operands.append({additive, isCached ? keyCache->operand(0) : nullptr, isCached ? valueCache->operand(0) : nullptr});
+    operands.append(
+        {additive, isCached ? keyCache->operand(0) : nullptr, isCached ? valueCache->operand(0) : nullptr});
     if (isPacked || rank == 3) {
       attributes.push_back(Attribute::ofInt("q_num_heads", isPacked ? query.dim(1).lowerBound() : 1));
       attributes.push_back(Attribute::ofInt("kv_num_heads", isPacked ? key.dim(1).lowerBound() : 1));
@@ -186,10 +203,12 @@ private:
     }
     Value *result = attention.result();
     if (rowFactors)
-      result = rewriter.create("Mul", {result, isPacked || rank == 3 ? ops::Squeeze::build(rewriter, rowFactors, 1) : rowFactors});
+      result = rewriter.create(
+          "Mul", {result, isPacked || rank == 3 ? ops::Squeeze::build(rewriter, rowFactors, 1) : rowFactors});
     if (!isPacked)
       return result;
-    return ops::Transpose::build(rewriter, unpack(result, query.dim(1).lowerBound(), value.dim(3).lowerBound(), rewriter), {0, 2, 1, 3});
+    return ops::Transpose::build(
+        rewriter, unpack(result, query.dim(1).lowerBound(), value.dim(3).lowerBound(), rewriter), {0, 2, 1, 3});
   }
 
   const Scores &scores;
@@ -209,7 +228,8 @@ Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
   const auto scores = Scores::of(softmax.operand(0), rewriter);
   const Weights weights = weightsOf(softmax.result());
   if (!scores)
-    return weights.product ? rewriter.decline("the scores are not a product with factors and masks") : rewriter.noMatch();
+    return weights.product ? rewriter.decline("the scores are not a product with factors and masks")
+                           : rewriter.noMatch();
   if (!weights.product)
     return rewriter.decline("its result does not go straight into a product with the values");
   if (rewriter.opset() < 23)

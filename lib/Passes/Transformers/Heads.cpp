@@ -22,7 +22,9 @@ Heads Heads::of(Value *value, ArrayRef<int64_t> perm, Rewriter &rewriter, double
   }
 }
 
-Value *Heads::build(Rewriter &rewriter) const { return isIdentity(perm) ? base : ops::Transpose::build(rewriter, base, perm); }
+Value *Heads::build(Rewriter &rewriter) const {
+  return isIdentity(perm) ? base : ops::Transpose::build(rewriter, base, perm);
+}
 
 Value *Heads::buildPacked(Rewriter &rewriter) const {
   return rewriter.create("Reshape", {base, rewriter.int64s({0, 0, (dim(1) * dim(3)).lowerBound()})});
@@ -39,14 +41,18 @@ Value *unpack(Value *packed, int64_t heads, int64_t features, Rewriter &rewriter
   return rewriter.create("Reshape", {packed, rewriter.int64s({0, 0, heads, features})});
 }
 
-bool mustMatch(const Dim &a, const Dim &b) { return provablyEqual(a, b) || (!a.is(1) && !b.is(1) && !provablyDifferent(a, b)); }
+bool mustMatch(const Dim &a, const Dim &b) {
+  return provablyEqual(a, b) || (!a.is(1) && !b.is(1) && !provablyDifferent(a, b));
+}
 
 bool hasFusedKernels(ElementType type) { return isReal(type) && type != ElementType::Double; }
 
 void registerTransformerPatterns(Registry &registry) {
-  registry.addPatterns("transformer",
-                       {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat", fuseRotaryEmbedding).allowGrowth(),
-                        Pattern("fuse-attention", "Recognise Attention", "Softmax", fuseAttention).allowGrowth()});
+  registry.addPatterns(
+      "transformer",
+      {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat", fuseRotaryEmbedding)
+           .allowGrowth(),
+       Pattern("fuse-attention", "Recognise Attention", "Softmax", fuseAttention).allowGrowth()});
 }
 
 } // namespace onnxopt

@@ -25,7 +25,8 @@ SmallVector<unsigned, 2> entriesOf(const Node &node) {
     return {0, 1};
   if (op == "Where")
     return {1, 2};
-  const bool isUnary = op == "Sub" || op == "Div" || op == "Cast" || op == "Tanh" || op == "Clip" || hasTrait(node, Trait::Reshaping);
+  const bool isUnary = op == "Sub" || op == "Div" || op == "Cast" || op == "Tanh" || op == "Clip" ||
+                       hasTrait(node, Trait::Reshaping);
   return isUnary ? SmallVector<unsigned, 2>{0} : SmallVector<unsigned, 2>();
 }
 
@@ -33,7 +34,7 @@ bool findProduct(Value *value, Scores &scores, int depth) {
   Node *node = producerOf(value);
   if (node && node->opType() == "MatMul" && !constantOf(node->operand(0)) && !constantOf(node->operand(1)))
     return scores.product = node, true;
-  for (unsigned operand : node && depth < maxSteps ? entriesOf(*node) : SmallVector<unsigned, 2>())
+  for (unsigned operand : node &&depth < maxSteps ? entriesOf(*node) : SmallVector<unsigned, 2>())
     if (findProduct(node->operand(operand), scores, depth + 1))
       return scores.steps.push_back({node, operand}), true;
   return false;
@@ -53,7 +54,9 @@ StringRef objectionTo(const Scores::Step &step, bool isOnlyMask, Rewriter &rewri
   if (!from.hasRank() || !to.hasRank() || !isReal(to.elementType()))
     return "the rank of the scores or of a mask is unknown";
   if (op == "Mul" || op == "Div")
-    return asScaling(&node) && asScaling(&node)->number > 0 ? "" : "the scores are multiplied by more than a positive constant";
+    return asScaling(&node) && asScaling(&node)->number > 0
+               ? ""
+               : "the scores are multiplied by more than a positive constant";
   if (op == "Where" || op == "Max") {
     const double fill = fillIn(step).value_or(0);
     if (!absorbs(fill, to.elementType()) && !(op == "Where" && isOnlyMask && fill <= -1e4))
@@ -87,8 +90,8 @@ std::optional<Scores> Scores::of(Value *value, Rewriter &rewriter) {
   if (!findProduct(value, scores, 0))
     return std::nullopt;
   const bool isOnlyMask = llvm::count_if(scores.steps, [](const Step &step) {
-    return llvm::is_contained({"Add", "Sub", "Where"}, step.node->opType());
-  }) == 1;
+                            return llvm::is_contained({"Add", "Sub", "Where"}, step.node->opType());
+                          }) == 1;
   for (const Step &step : scores.steps) {
     if (scores.objection.empty())
       scores.objection = objectionTo(step, isOnlyMask, rewriter);
@@ -124,7 +127,9 @@ Value *Scores::buildMask(function_ref<Value *()> shape, Rewriter &rewriter) cons
       operands[3 - step.operand] = scalar(rewriter, element, lowestOf(element) * 0.75);
     mask = rewriter.recreate(node, operands).result();
   }
-  return rewriter.elementTypeOf(mask) == type ? mask : rewriter.create("Cast", mask, Attribute::ofInt("to", static_cast<int64_t>(type)));
+  return rewriter.elementTypeOf(mask) == type
+             ? mask
+             : rewriter.create("Cast", mask, Attribute::ofInt("to", static_cast<int64_t>(type)));
 }
 
 PortableMask::PortableMask(Value *original, bool zeroesEmptyRows, Rewriter &rewriter) : mask(original) {
@@ -137,10 +142,12 @@ PortableMask::PortableMask(Value *original, bool zeroesEmptyRows, Rewriter &rewr
     mask = rewriter.create("Max", {mask, almostLowest});
     return;
   }
-  mask = rewriter.create("Where", {rewriter.create("Equal", {mask, scalar(rewriter, type, lowest)}), almostLowest, mask});
+  mask = rewriter.create("Where",
+                         {rewriter.create("Equal", {mask, scalar(rewriter, type, lowest)}), almostLowest, mask});
   if (!zeroesEmptyRows)
     return;
-  Value *isLive = rewriter.create("Greater", {ops::Reduce::build(rewriter, "ReduceMax", mask, -1, true), scalar(rewriter, type, lowest)});
+  Value *isLive = rewriter.create(
+      "Greater", {ops::Reduce::build(rewriter, "ReduceMax", mask, -1, true), scalar(rewriter, type, lowest)});
   mask = rewriter.create("Where", {isLive, mask, scalar(rewriter, type, 0)});
   rowFactors = rewriter.create("Cast", isLive, Attribute::ofInt("to", static_cast<int64_t>(type)));
 }
@@ -151,7 +158,8 @@ bool isCausal(const Value *mask) {
   if (side < 2 || tensor.numElements() != side * side || tensor.dims().end()[-2] != side)
     return false;
   return llvm::all_of(llvm::enumerate(tensor.reals()), [&](const auto &entry) {
-    return entry.index() % side > entry.index() / side ? absorbs(entry.value(), tensor.elementType()) : entry.value() == 0;
+    return entry.index() % side > entry.index() / side ? absorbs(entry.value(), tensor.elementType())
+                                                       : entry.value() == 0;
   });
 }
 

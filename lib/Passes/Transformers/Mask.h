@@ -9,7 +9,8 @@ struct Scores {
   /// Nothing unless `value` comes from a MatMul by way of factors, masks, reshapes and Casts.
   static std::optional<Scores> of(Value *value, Rewriter &rewriter);
 
-  /// Does to zeros what the steps do to the product; null if that leaves them zero. `shape` makes the product's shape.
+  /// Does to zeros what the steps do to the product; null if that leaves them zero. `shape` makes the product's
+  /// shape.
   Value *buildMask(function_ref<Value *()> shape, Rewriter &rewriter) const;
 
   struct Step {

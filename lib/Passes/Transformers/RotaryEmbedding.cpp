@@ -12,7 +12,9 @@ struct Rotation {
   Value *x, *cos, *sin;
 };
 
-bool isAlongLast(const Node &node, Rewriter &rewriter) { return axisOf(node, 0, rewriter) == rewriter.rankOf(node.operand(0)) - 1; }
+bool isAlongLast(const Node &node, Rewriter &rewriter) {
+  return axisOf(node, 0, rewriter) == rewriter.rankOf(node.operand(0)) - 1;
+}
 
 /// The value of which `half` is the first or second half along the last axis.
 Value *wholeOf(const Value *half, int which, Rewriter &rewriter) {
@@ -24,7 +26,9 @@ Value *wholeOf(const Value *half, int which, Rewriter &rewriter) {
   if (!length.isConstant() || !provablyEqual(whole.dim(-1), length * 2))
     return nullptr;
   if (node->opType() == "Split")
-    return node->results().size() == 2 && node->result(which) == half && isAlongLast(*node, rewriter) ? node->operand(0) : nullptr;
+    return node->results().size() == 2 && node->result(which) == half && isAlongLast(*node, rewriter)
+               ? node->operand(0)
+               : nullptr;
   const auto ranges = node->opType() == "Slice" ? rewriter.shapes().rangesOf(*node) : std::nullopt;
   const bool fits = ranges && llvm::all_of(*ranges, [](const SliceRange &range) { return range.step == 1; }) &&
                     provablyEqual(ranges->back().start, length * which) &&
@@ -54,17 +58,22 @@ bool hasEqualHalves(const Value *value, Rewriter &rewriter, int depth = 0) {
     return llvm::all_of(node->operands(), holdsOf);
   const auto transpose = ops::Transpose::match(*node);
   const auto perm = transpose ? transpose->perm(type.rank()) : std::nullopt;
-  const bool keepsRows = hasTrait(*node, Trait::Reshaping) || node->opType() == "Expand" || node->opType() == "Slice" ||
-                         (node->opType() == "Gather" && !isAlongLast(*node, rewriter)) || (perm && perm->back() == type.rank() - 1);
-  return keepsRows && provablyEqual(type.dim(-1), rewriter.typeOf(node->operand(0)).dim(-1)) && holdsOf(node->operand(0));
+  const bool keepsRows =
+      hasTrait(*node, Trait::Reshaping) || node->opType() == "Expand" || node->opType() == "Slice" ||
+      (node->opType() == "Gather" && !isAlongLast(*node, rewriter)) || (perm && perm->back() == type.rank() - 1);
+  return keepsRows && provablyEqual(type.dim(-1), rewriter.typeOf(node->operand(0)).dim(-1)) &&
+         holdsOf(node->operand(0));
 }
 
 std::optional<Rotation> asSum(const Node &add, Rewriter &rewriter) {
   for (int side : {0, 1})
     for (int factor : {0, 1}) {
-      const Node *turned = producerOf(add.operand(side), "Mul"), *straight = producerOf(add.operand(1 - side), "Mul");
+      const Node *turned = producerOf(add.operand(side), "Mul"),
+                 *straight = producerOf(add.operand(1 - side), "Mul");
       const Node *concat = turned && straight ? producerOf(turned->operand(factor), "Concat") : nullptr;
-      const Node *neg = concat && concat->operands().size() == 2 && isAlongLast(*concat, rewriter) ? producerOf(concat->operand(0), "Neg") : nullptr;
+      const Node *neg = concat && concat->operands().size() == 2 && isAlongLast(*concat, rewriter)
+                            ? producerOf(concat->operand(0), "Neg")
+                            : nullptr;
       Value *x = neg ? wholeOf(neg->operand(0), 1, rewriter) : nullptr;
       if (x && x == wholeOf(concat->operand(1), 0, rewriter) && otherOperand(straight, x))
         return Rotation{x, otherOperand(straight, x), turned->operand(1 - factor)};
@@ -74,16 +83,19 @@ std::optional<Rotation> asSum(const Node &add, Rewriter &rewriter) {
 
 std::optional<Rotation> asHalves(const Node &concat, Rewriter &rewriter) {
   const Node *sub = producerOf(concat.operand(0), "Sub"), *add = producerOf(concat.operand(1), "Add");
-  const Node *first = sub ? producerOf(sub->operand(0), "Mul") : nullptr, *second = sub ? producerOf(sub->operand(1), "Mul") : nullptr;
+  const Node *first = sub ? producerOf(sub->operand(0), "Mul") : nullptr,
+             *second = sub ? producerOf(sub->operand(1), "Mul") : nullptr;
   if (!first || !second || !add || concat.operands().size() != 2 || !isAlongLast(concat, rewriter))
     return std::nullopt;
   auto isTerm = [&](Value *a, const Value *b) {
-    return llvm::any_of(add->operands(), [&](Value *term) { return otherOperand(producerOf(term, "Mul"), a) == b; });
+    return llvm::any_of(add->operands(),
+                        [&](Value *term) { return otherOperand(producerOf(term, "Mul"), a) == b; });
   };
   for (Value *x1 : first->operands())
     for (Value *x2 : second->operands()) {
       const Rotation rotation{wholeOf(x1, 0, rewriter), otherOperand(first, x1), otherOperand(second, x2)};
-      if (rotation.x && rotation.x == wholeOf(x2, 1, rewriter) && isTerm(x2, rotation.cos) && isTerm(x1, rotation.sin))
+      if (rotation.x && rotation.x == wholeOf(x2, 1, rewriter) && isTerm(x2, rotation.cos) &&
+          isTerm(x1, rotation.sin))
         return rotation;
     }
   return std::nullopt;
@@ -95,7 +107,9 @@ Value *buildAngles(Value *angles, int64_t headAxis, const Heads &x, Rewriter &re
   if (rank < 4)
     angles = ops::Unsqueeze::build(rewriter, angles, allAxes(4 - rank));
   angles = ops::Slice::build(rewriter, ops::Squeeze::build(rewriter, angles, headAxis), {{2, 0, half, 1}});
-  Value *shape = rewriter.create("Concat", {x.buildLength(0, rewriter), x.buildLength(2, rewriter), rewriter.int64s(half)}, Attribute::ofInt("axis", 0));
+  Value *shape =
+      rewriter.create("Concat", {x.buildLength(0, rewriter), x.buildLength(2, rewriter), rewriter.int64s(half)},
+                      Attribute::ofInt("axis", 0));
   return rewriter.create("Expand", {angles, shape});
 }
 
@@ -109,25 +123,30 @@ Outcome fuseRotaryEmbedding(Node &root, Rewriter &rewriter) {
   const Type type = rewriter.typeOf(rotation->x), result = rewriter.typeOf(root.result());
   if (rewriter.opset() < 23 || !hasFusedKernels(type.elementType()))
     return rewriter.decline("RotaryEmbedding needs opset 23, and a real type of at most 32 bits");
-  if (type.rank() != 4 || result.rank() != 4 || !llvm::all_of(allAxes(4), [&](int64_t axis) { return mustMatch(type.dim(axis), result.dim(axis)); }))
+  if (type.rank() != 4 || result.rank() != 4 ||
+      !llvm::all_of(allAxes(4), [&](int64_t axis) { return mustMatch(type.dim(axis), result.dim(axis)); }))
     return rewriter.decline("the heads are not of rank 4, or the angles widen them");
   if (isSum && !(hasEqualHalves(rotation->cos, rewriter) && hasEqualHalves(rotation->sin, rewriter)))
     return rewriter.decline("the two halves may turn by different angles");
   auto isShared = [&](int64_t axis) {
-    return type.dim(axis).isConstant() && llvm::all_of(std::array{rotation->cos, rotation->sin}, [&](Value *angles) {
-      return rewriter.rankOf(angles) < 4 - axis || rewriter.typeOf(angles).dim(axis - 4).is(1);
-    });
+    return type.dim(axis).isConstant() &&
+           llvm::all_of(std::array{rotation->cos, rotation->sin}, [&](Value *angles) {
+             return rewriter.rankOf(angles) < 4 - axis || rewriter.typeOf(angles).dim(axis - 4).is(1);
+           });
   };
   if (!isShared(1) && !isShared(2))
     return rewriter.decline("the angles differ from head to head");
   const int64_t headAxis = isShared(1) ? 1 : 2;
   const Heads x = Heads::of(rotation->x, {0, headAxis, 3 - headAxis, 3}, rewriter);
-  Value *cos = buildAngles(rotation->cos, headAxis, x, rewriter), *sin = buildAngles(rotation->sin, headAxis, x, rewriter);
-  Value *turned = x.isPacked() ? rewriter.create("RotaryEmbedding", {x.buildPacked(rewriter), cos, sin}, Attribute::ofInt("num_heads", x.dim(1).lowerBound()))
+  Value *cos = buildAngles(rotation->cos, headAxis, x, rewriter),
+        *sin = buildAngles(rotation->sin, headAxis, x, rewriter);
+  Value *turned = x.isPacked() ? rewriter.create("RotaryEmbedding", {x.buildPacked(rewriter), cos, sin},
+                                                 Attribute::ofInt("num_heads", x.dim(1).lowerBound()))
                                : rewriter.create("RotaryEmbedding", {x.build(rewriter), cos, sin});
   if (x.isPacked())
     turned = unpack(turned, x.dim(1).lowerBound(), x.dim(3).lowerBound(), rewriter);
-  return rewriter.replaceWith(x.isPacked() == (headAxis == 1) ? ops::Transpose::build(rewriter, turned, {0, 2, 1, 3}) : turned);
+  return rewriter.replaceWith(
+      x.isPacked() == (headAxis == 1) ? ops::Transpose::build(rewriter, turned, {0, 2, 1, 3}) : turned);
 }
 
 } // namespace onnxopt

@@ -10,7 +10,12 @@ from onnx import numpy_helper
 
 rng = np.random.default_rng(0)
 wide = (rng.standard_normal((2100, 1100)) * 10.0 ** rng.integers(-9, 6, (2100, 1100))).astype(np.float32)
-arrays = {"w": wide, "v": wide[::-1].copy(), "k": np.array([[0.3]], np.float32), "cube": wide[:6, :20].reshape(2, 3, 4, 5)}
+arrays = {
+    "w": wide,
+    "v": wide[::-1].copy(),
+    "k": np.array([[0.3]], np.float32),
+    "cube": wide[:6, :20].reshape(2, 3, 4, 5),
+}
 for nodes in [
     "y = Transpose(w)",
     "t = Transpose(w) y = Transpose(t)",
@@ -23,6 +28,8 @@ for nodes in [
     model = model_of(f"g () => (y) {{ {nodes} }}", weights)
     folded = optimized(model, "one", "-p", "constant-fold: {max-growth: 99999999}", "--threads=1")
     assert [node.op_type for node in folded.graph.node] == ["Constant"], nodes
-    np.testing.assert_array_equal(agree.session(folded).run(None, {})[0], agree.session(model).run(None, {})[0], strict=True)
+    np.testing.assert_array_equal(
+        agree.session(folded).run(None, {})[0], agree.session(model).run(None, {})[0], strict=True
+    )
     optimized(model, "many", "-p", "constant-fold: {max-growth: 99999999}", "--threads=3")
     assert Path("one.out.onnx").read_bytes() == Path("many.out.onnx").read_bytes()

@@ -38,8 +38,18 @@ assert holds_weight("whole.onnx")
 parts = [numpy_helper.from_array(weight[:size], f"w{size}") for size in (10, 100, 3000, 3001, 9000)]
 onnx.save(model_of("g (float x) => (y) { y = Concat<axis = 0>(w10, w100, w3000, w3001, w9000) }", parts), "parts.onnx")
 for _ in range(2):
-    onnx_opt("parts.onnx", "-o", "parts.onnx", "--external-threshold=400", "--external-alignment=4K", "--external-max-size=16KiB")
-places = [[entry.value for entry in w.external_data][:2] for w in onnx.load("parts.onnx", load_external_data=False).graph.initializer]
+    onnx_opt(
+        "parts.onnx",
+        "-o",
+        "parts.onnx",
+        "--external-threshold=400",
+        "--external-alignment=4K",
+        "--external-max-size=16KiB",
+    )
+places = [
+    [entry.value for entry in w.external_data][:2]
+    for w in onnx.load("parts.onnx", load_external_data=False).graph.initializer
+]
 data = "parts.onnx.data"
 assert places == [[], [data, "0"], [data, "4096"], [f"{data}.1", "0"], [f"{data}.2", "0"]], places
 assert [w.raw_data for w in onnx.load("parts.onnx").graph.initializer] == [w.raw_data for w in parts]

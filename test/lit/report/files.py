@@ -28,7 +28,9 @@ def reported(*arguments, status=0):
 
 
 name = "<script>é&"
-onnx.save(model_of(f'g (float[N,3,H,W] x) => (float[N,3,H,W] "{name}") {{ a = Identity(x) "{name}" = Relu(a) }}'), "m.onnx")
+onnx.save(
+    model_of(f'g (float[N,3,H,W] x) => (float[N,3,H,W] "{name}") {{ a = Identity(x) "{name}" = Relu(a) }}'), "m.onnx"
+)
 pixels = np.random.default_rng(0).integers(0, 256, (6, 10, 3), np.uint8)
 pixels[0, :2] = [[0] * 3, [255] * 3]
 Image.fromarray(pixels).save("photo é.png")

@@ -49,7 +49,14 @@ assert "\x1b" not in dump and "\x9b" not in dump and "{...}" in dump
 assert "{...}" not in subprocess.check_output(["onnx-opt", "conv.onnx", "--quiet", "--dump-limit=108"], text=True)
 os.remove("conv.data")
 info = subprocess.check_output(["onnx-opt", "conv.onnx", "--info"], text=True)
-for words in ("producer +maker", "ai.onnx 18", "parameters +108", r"adds +3888\*batch", "Conv +1", r"w +float\[4,3,3,3\] +432 B"):
+for words in (
+    "producer +maker",
+    "ai.onnx 18",
+    "parameters +108",
+    r"adds +3888\*batch",
+    "Conv +1",
+    r"w +float\[4,3,3,3\] +432 B",
+):
     assert re.search(words, info), (words, info)
 assert r"y\x1B[2J\x9B" in info
 assert "7776" in subprocess.check_output(["onnx-opt", "conv.onnx", "--info", "--input-shape=x:2,3,8,8"], text=True)

@@ -1,0 +1,44 @@
+# What `cmake --install` and CPack lay out. The result runs from any folder: the libraries of other projects go to
+# lib/onnx-opt, where they clash with nothing, and everything finds them by relative run paths.
+include(CMakePackageConfigHelpers)
+
+set_target_properties(OnnxOptCore PROPERTIES EXPORT_NAME Core)
+set_target_properties(OnnxOptPasses PROPERTIES EXPORT_NAME Passes)
+set_target_properties(OnnxOptCore OnnxOptPasses CoordConv OrtFusions QuickGelu PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(onnx-opt onnx-reduce PROPERTIES INSTALL_RPATH $ORIGIN/../lib/onnx-opt)
+install(TARGETS OnnxOptCore OnnxOptPasses EXPORT OnnxOpt DESTINATION lib/onnx-opt
+  INCLUDES DESTINATION include include/onnxopt/third-party)
+install(TARGETS onnx-opt onnx-reduce DESTINATION bin)
+install(PROGRAMS tools/update-checks/onnx-opt-update-checks DESTINATION bin)
+install(TARGETS CoordConv OrtFusions QuickGelu DESTINATION lib/onnx-opt)
+install(FILES plugins/onnxruntime.yaml DESTINATION lib/onnx-opt)
+install(DIRECTORY include/onnxopt DESTINATION include)
+install(DIRECTORY pipelines plugins examples docs DESTINATION share/onnx-opt)
+install(FILES LICENSE README.md DESTINATION share/onnx-opt)
+
+install(EXPORT OnnxOpt FILE OnnxOptTargets.cmake NAMESPACE OnnxOpt:: DESTINATION lib/cmake/OnnxOpt)
+configure_package_config_file(cmake/OnnxOptConfig.cmake.in OnnxOptConfig.cmake INSTALL_DESTINATION lib/cmake/OnnxOpt)
+write_basic_package_version_file(OnnxOptConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/OnnxOptConfig.cmake ${PROJECT_BINARY_DIR}/OnnxOptConfigVersion.cmake
+  cmake/AddPlugin.cmake DESTINATION lib/cmake/OnnxOpt)
+
+# Of LLVM, the folders of the headers that ours include, and what a plugin's tests run.
+install(DIRECTORY ${LLVM_INCLUDE_DIRS}/llvm/ADT ${LLVM_INCLUDE_DIRS}/llvm/Config ${LLVM_INCLUDE_DIRS}/llvm/Support
+  DESTINATION include/onnxopt/third-party/llvm)
+install(DIRECTORY ${LLVM_INCLUDE_DIRS}/llvm-c DESTINATION include/onnxopt/third-party)
+set(test_tools ${LLVM_INSTALL_PREFIX}/libexec/llvm/FileCheck ${LLVM_INSTALL_PREFIX}/libexec/llvm/not)
+
+file(GENERATE OUTPUT Bundle.cmake CONTENT "
+set(programs [[$<TARGET_FILE:onnx-opt>]])
+set(test_tools [[${test_tools}]])
+set(runtime [[${ONNXRUNTIME_LIBRARY}.1]])
+set(dependency_dir [[${dependency_dir}]])
+set(llvm_library [[${dependency_dir}/libLLVMSupport.a]])
+include([[${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake]])
+")
+install(SCRIPT ${PROJECT_BINARY_DIR}/Bundle.cmake)
+
+string(TOLOWER ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR} platform)
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME onnx-opt-${PROJECT_VERSION}-${platform})
+include(CPack)
