@@ -1,4 +1,4 @@
-"""fuzz.py FOLDER FIRST COUNT [LIMIT]: shrinks the generated models with those seeds, and compares each with its original.
+"""fuzz.py FOLDER FIRST COUNT [LIMIT]: shrinks the generated models with those seeds, and compares the results.
 
 A result must also keep the size promise and come out of a second run unchanged. Models that fail stay in FOLDER. The
 run ends early after LIMIT failures.

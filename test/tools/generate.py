@@ -306,8 +306,8 @@ def product(b: Builder, x: Value) -> Value | None:
     result = b.value((*x.shape[:-1], columns), "MatMul", x.name, b.weight(x.shape[-1], columns))
     if b.chance(0.6):
         return result
-    bias = [b.random.choice([1, 3]) if d == 1 else d for d in (1, *result.shape)][b.random.choice([0, 1, 1, 2]) :]
-    return b.value(np.broadcast_shapes(result.shape, bias), "Add", result.name, b.weight(*bias))
+    wide = [b.random.choice([1, 3]) if d == 1 else d for d in (1, *result.shape)][b.random.choice([0, 1, 1, 2]) :]
+    return b.value(np.broadcast_shapes(result.shape, wide), "Add", result.name, b.weight(*wide))
 
 
 @step(2)

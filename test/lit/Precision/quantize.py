@@ -54,11 +54,13 @@ ort.InferenceSession(default.SerializeToString(), options)
 fused = operators(onnx.load("fused.onnx"))
 assert fused["QLinearConv"] == 2 and fused["QLinearAdd"] == fused["QGemm"] == 1 and not fused["MatMul"], fused
 
+assert max(w.max() for w in constants(default, np.int8)) == 64
+assert max(w.max() for w in constants(quantized("reduce-range=false"), np.int8)) == 127
 assert all(scale.ndim == 0 for scale in constants(quantized("per-channel=false"), np.float32))
 symmetric = quantized("symmetric=true", "activations=int8")
 assert operators(symmetric)["Relu"] == 1 and not constants(symmetric, np.uint8)
 assert not any(zero.any() for zero in constants(symmetric, np.int8) if zero.ndim == 0)
-in_operators = operators(quantized("form=qoperator", "reduce-range=true"))
+in_operators = operators(quantized("form=qoperator"))
 assert in_operators["QLinearConv"] == 2 and in_operators["QLinearMatMul"] == in_operators["MatMulInteger"] == 1
 assert operators(quantized("form=weights-only"))["QuantizeLinear"] == 0
 assert any(w.shape == shapes["w1"] for w in constants(quantized("exclude-nodes=c1"), np.float32))
