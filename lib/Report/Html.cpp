@@ -142,13 +142,14 @@ Json checkOf(const Verdict &verdict) {
       rows, [&](const Verdict::Output &row) { return !verdict.isLossy && !row.difference.mismatch.empty(); });
   for (const Verdict::Output &output : rows) {
     const Difference &difference = output.difference;
-    Object row{
-        {"name", harmless(output.name)},
-        {"type", output.got ? output.got.type().str() : ""},
-        {"error", shortNumber(difference.largestError)},
-        {"snr", difference.noise == 0 ? "identical" : llvm::formatv("{0:f1} dB", difference.snr()).str()},
-        {"top1", verdict.isLossy && difference.top1() ? llvm::formatv("{0:p1}", *difference.top1()).str() : ""},
-        {"differs", !verdict.isLossy && !difference.mismatch.empty()}};
+    Object row{{"name", harmless(output.name)},
+               {"type", output.got ? output.got.type().str() : ""},
+               {"error", shortNumber(difference.largestError)},
+               {"snr", difference.noise == 0 ? "identical" : llvm::formatv("{0:f1} dB", difference.snr()).str()},
+               {"top1", verdict.isLossy && difference.top1()
+                            ? Json(llvm::formatv("{0:p1}", *difference.top1()).str())
+                            : nullptr},
+               {"differs", !verdict.isLossy && !difference.mismatch.empty()}};
     if (outputs.size() < maxFigures)
       addFigure(output, row);
     outputs.push_back(std::move(row));
@@ -202,7 +203,9 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
   const bool isChecked = report.check && report.status == 0;
   Object data{
       {"title", harmless(llvm::sys::path::filename(report.input))},
-      {"output", report.status == 0 ? harmless(llvm::sys::path::filename(report.output)) : ""},
+      {"output", report.status == 0 && !report.output.empty()
+                     ? Json(harmless(llvm::sys::path::filename(report.output)))
+                     : nullptr},
       {"version", ONNXOPT_VERSION},
       {"seconds", humanSeconds(report.seconds)},
       {"outcome",

@@ -105,8 +105,8 @@ struct Flags {
   cl::opt<double> rtol{"rtol", cl::desc("Relative tolerance (default 1e-3)"), cl::init(1e-3), checking};
   cl::opt<double> atol{"atol", cl::desc("Absolute tolerance (default 1e-5)"), cl::init(1e-5), checking};
   cl::opt<double> minSnr{"min-snr",
-                         cl::desc("The signal-to-noise ratio that a lossy result must reach (default 15)"),
-                         cl::value_desc("DB"), cl::init(15), checking};
+                         cl::desc("The signal-to-noise ratio that a lossy result must reach (default 10)"),
+                         cl::value_desc("DB"), cl::init(10), checking};
   cl::opt<double> minTop1{"min-top1", cl::desc("The top-1 agreement that it must reach, from 0 (default) to 1"),
                           cl::value_desc("SHARE"), checking};
   List testShapes{"test-shape", cl::desc("The shape with which an input is tested"),

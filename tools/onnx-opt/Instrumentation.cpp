@@ -3,6 +3,7 @@
 #include "Support/Buffer.h"
 #include "Support/Process.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Program.h>
 
@@ -77,7 +78,7 @@ void Instrumentation::afterRewrite(uint64_t number, StringRef name, ArrayRef<con
   ++report.passes.back().rewrites;
   Report::Rewrite &rewrite = report.rewrites[name.str()];
   ++rewrite.count;
-  for (const Node *node : nodes)
+  for (const Node *node : llvm::DenseSet<const Node *>(nodes.begin(), nodes.end()))
     ++rewrite.rewritten[node->qualifiedOpType()];
 }
 

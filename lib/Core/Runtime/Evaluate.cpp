@@ -37,7 +37,7 @@ StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
       (op == "Resize" && node.stringAttribute("coordinate_transformation_mode") == "align_corners"))
     return "the runtime is known to differ from the specification here";
   for (const Tensor &operand : operands)
-    if (operand && operand.elementType() != ElementType::String && bitWidth(operand.elementType()) < 8)
+    if (operand && !ort::isExchangeable(operand.elementType()))
       return "packed element types are not evaluated";
   return "";
 }

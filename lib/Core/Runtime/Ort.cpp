@@ -63,7 +63,7 @@ Tensor toTensor(const Ort::Value &value) {
       text = value.GetStringTensorElement(index);
     return Tensor::ofStrings(info.GetShape(), std::move(strings));
   }
-  if (bitWidth(type) < 8)
+  if (!isExchangeable(type))
     throw std::runtime_error("packed element types are not evaluated");
   return Tensor::build(type, info.GetShape(), [&](llvm::MutableArrayRef<char> bytes) {
     std::copy_n(static_cast<const char *>(value.GetTensorRawData()), bytes.size(), bytes.data());

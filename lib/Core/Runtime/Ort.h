@@ -28,6 +28,9 @@ private:
   Tensor::View view;
 };
 
+/// Whether tensors of `type` can pass to and from the runtime: their elements are strings or whole bytes, and it
+/// gives the type ONNX's number, which it does not for the newest ones.
+inline bool isExchangeable(ElementType type) { return type > ElementType::Unknown && type < ElementType::UInt4; }
 /// Throws for what is not a tensor of whole bytes or strings.
 Tensor toTensor(const Ort::Value &value);
 

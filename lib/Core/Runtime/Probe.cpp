@@ -22,7 +22,7 @@ private:
 Tensor adopt(Ort::Value value) {
   const auto type =
       static_cast<ElementType>(value.IsTensor() ? value.GetTensorTypeAndShapeInfo().GetElementType() : 0);
-  if (bitWidth(type) < 8)
+  if (!ort::isExchangeable(type) || type == ElementType::String)
     return ort::toTensor(value);
   auto data = detail::makeTensorData(type, value.GetTensorTypeAndShapeInfo().GetShape());
   data->storage = std::make_shared<ResultStorage>(std::move(value));

@@ -73,9 +73,11 @@ std::optional<QuantizedLayer> QuantizedLayer::of(const Layer &layer, WeightForma
                                                  ArrayRef<double> inputMeans) {
   const bool perChannel = format.isPerChannel;
   const Tensor &weight = layer.weight;
-  const bool isDepthwise = layer.node->intAttribute("group", 1) == layer.channels() && weight.rank() > 2 && weight.dims()[1] == 1 && layer.channels() > 1;
+  const bool isDepthwise = layer.node->intAttribute("group", 1) == layer.channels() && weight.rank() > 2 &&
+                           weight.dims()[1] == 1 && layer.channels() > 1;
   Grid grid{product(weight.type().shape().drop_front(layer.axis + 1)).lowerBound(), layer.channels(),
-            format.avoidsSaturation && !isDepthwise ? 64.0 : 127.0, std::vector<double>(perChannel ? layer.channels() : 1)};
+            format.avoidsSaturation && !isDepthwise ? 64.0 : 127.0,
+            std::vector<double>(perChannel ? layer.channels() : 1)};
   bool isFinite = true;
   auto widen = [&](int64_t channel, double scale) {
     double &own = grid.scales[perChannel ? channel : 0];

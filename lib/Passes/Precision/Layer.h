@@ -19,8 +19,8 @@ struct Layer {
 
 struct WeightFormat {
   bool isPerChannel;
-  /// x86 processors without VNNI add each two products in 16 bits, which saturate unless weights stay within 64 of 0.
-  /// Depthwise convolutions have kernels that do not. Otherwise the integers run from -127 to 127.
+  /// x86 processors without VNNI add each two products in 16 bits, which saturate unless weights stay within 64 of
+  /// 0. Depthwise convolutions have kernels that do not. Otherwise the integers run from -127 to 127.
   bool avoidsSaturation;
 };
 

@@ -23,7 +23,8 @@ struct Quantize : ModelPass {
                             "The share of elements, in percent, that such a range holds"};
   Option<bool> perChannel{*this, "per-channel", true, "Give each output channel of a weight its own scale"};
   Option<bool> reduceRange{
-      *this, "reduce-range", true, "Keep weights within 64 of 0 where the integer kernels of x86 processors without VNNI would saturate"};
+      *this, "reduce-range", true,
+      "Keep weights within 64 of 0 where the integer kernels of x86 processors without VNNI would saturate"};
   Option<bool> symmetric{*this, "symmetric", false, "Centre the ranges of activations on 0"};
   Choice activations{*this, "activations", {"uint8", "int8"}, "The type of activations"};
   Option<std::vector<Name>> excludeOps{*this, "exclude-ops", {}, "Operators that stay in float32"};

@@ -14,6 +14,7 @@ struct Weights {
   Node *product = nullptr;
   bool isGuarded = false; ///< By Where(IsNaN(w), 0, w).
   bool isShared = false;
+  SmallVector<Node *, 1> reshapes;
 };
 
 Weights weightsOf(Value *value) {
@@ -39,6 +40,8 @@ Weights weightsOf(Value *value) {
     weights.isShared |= value->uses().size() != ownUses;
     if (weights.product)
       break;
+    if (next && hasTrait(*next, Trait::Reshaping))
+      weights.reshapes.push_back(next);
   }
   return weights;
 }
@@ -131,6 +134,7 @@ private:
     const Type &applied = rewriter.typeOf(weights.product->operand(0));
     return mustMatch(query.dim(0), key.dim(0)) && mustMatch(key.dim(0), value.dim(0)) && applied.rank() == rank &&
            mustMatch(applied.dim(0), query.dim(0)) && mustMatch(applied.dim(-2), query.dim(-2)) &&
+           (rank == 3 || mustMatch(applied.dim(1), query.dim(1))) &&
            (rank == 3 || (provablyEqual(key.dim(1), value.dim(1)) &&
                           (key.dim(1).is(1) || provablyEqual(query.dim(1), key.dim(1)))));
   }
@@ -225,7 +229,7 @@ private:
 } // namespace
 
 Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
-  const auto scores = Scores::of(softmax.operand(0), rewriter);
+  auto scores = Scores::of(softmax.operand(0), rewriter);
   const Weights weights = weightsOf(softmax.result());
   if (!scores)
     return weights.product ? rewriter.decline("the scores are not a product with factors and masks")
@@ -240,9 +244,12 @@ Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
     return rewriter.decline(scores->objection);
   if (weights.isShared || !softmax.operand(0)->hasOneUse())
     return rewriter.decline("something else reads the scores or the weights");
-  if (!sameShape(rewriter.typeOf(weights.product->operand(0)), rewriter.typeOf(softmax.result())) ||
-      rewriter.rankOf(softmax.result()) != rewriter.rankOf(scores->product->result()))
-    return rewriter.decline("the Softmax has another shape than the products");
+  // A reshape that keeps the rows could as well come before the Softmax.
+  for (Node *reshape : weights.reshapes) {
+    if (!provablyEqual(rewriter.typeOf(reshape->operand(0)).dim(-1), rewriter.typeOf(reshape->result()).dim(-1)))
+      return rewriter.decline("a reshape mixes the rows of the weights");
+    scores->steps.push_back({reshape, 0});
+  }
   return Block(*scores, weights, rewriter).fuse();
 }
 
