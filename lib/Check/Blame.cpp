@@ -2,7 +2,6 @@
 
 #include "Check/Layers.h"
 #include "IO/Binary.h"
-#include "IR/Spelling.h"
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
 
@@ -37,10 +36,9 @@ void Tracker::afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node 
     rewrittenNodes.push_back(node->describe());
 }
 
-Investigator::Investigator(const Model &original, const Pipeline &pipeline, const Registry &registry,
-                           RunOptions options, std::vector<std::string> flagsToRepeat)
-    : original(original), pipeline(pipeline), registry(registry), options(std::move(options)),
-      flagsToRepeat(std::move(flagsToRepeat)) {
+Investigator::Investigator(const Model &original, const Pipeline &pipeline, RunOptions options,
+                           std::vector<std::string> flagsToRepeat)
+    : original(original), pipeline(pipeline), options(std::move(options)), flagsToRepeat(std::move(flagsToRepeat)) {
   this->options.diagnose = nullptr;
   this->options.remarks = false;
   this->options.verifyEach = true;
@@ -85,10 +83,9 @@ Expected<std::string> Investigator::saveReproducer(size_t passNumber, const Chec
     result.files.emplace_back((*folder)->file(file), encodeTensor(tensor, name));
     words.push_back("--test-input=" + file);
   }
-  const auto plugins =
-      llvm::map_to_vector(registry.pluginPaths(), [](const std::string &path) { return stringLiteral(path); });
-  result.files.emplace_back((*folder)->file("pipeline.yaml"), "version: 1\nplugins: [" + llvm::join(plugins, ", ") +
-                                                                  "]\npasses:\n  - " + tracker.wantedYaml + "\n");
+  const std::string whole = pipeline.toYaml();
+  result.files.emplace_back((*folder)->file("pipeline.yaml"), whole.substr(0, whole.find("\npasses:")) +
+                                                                  "\npasses:\n  - " + tracker.wantedYaml + "\n");
   result.files.emplace_back((*folder)->file("run.sh"),
                             "cd \"$(dirname \"$0\")\" && exec \"${ONNX_OPT:-onnx-opt}\" " +
                                 llvm::join(llvm::map_range(words, shellWord), " ") + "\n");

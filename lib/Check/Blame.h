@@ -31,7 +31,7 @@ public:
 /// Runs a pipeline again and again on copies of the original. Runs repeat exactly, so a rewrite keeps its number.
 class Investigator {
 public:
-  Investigator(const Model &original, const Pipeline &pipeline, const Registry &registry, RunOptions options,
+  Investigator(const Model &original, const Pipeline &pipeline, RunOptions options,
                std::vector<std::string> flagsToRepeat);
 
   /// Bisects the first `rewrites` rewrites for the one after which a run of the checker differs.
@@ -48,7 +48,6 @@ private:
 
   const Model &original;
   const Pipeline &pipeline;
-  const Registry &registry;
   RunOptions options;
   std::vector<std::string> flagsToRepeat;
 };

@@ -149,7 +149,7 @@ private:
     for (auto [index, output] : llvm::enumerate(graph.outputs())) {
       if (shown && !isShown(output->producer()))
         continue;
-      const std::string id = idOf(&graph.outputs()[index]);
+      const std::string id = idOf(&impl(graph).slots[index]);
       printPort(id, *output, graph.statedOutputType(index));
       if (!isConstant(*output))
         addEdge(*output, id);

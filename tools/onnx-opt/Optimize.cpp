@@ -121,7 +121,7 @@ private:
     return error ? std::move(error) : timed("save", [&] { return write(); });
   }
 
-  Investigator investigator() const { return {*original, pipeline, registry, options, flagsToRepeat(flags)}; }
+  Investigator investigator() const { return {*original, pipeline, options, flagsToRepeat(flags)}; }
 
   /// Reports a failure itself, since a fault of a pass is followed by more.
   bool transform() {

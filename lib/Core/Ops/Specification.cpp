@@ -7,6 +7,7 @@
 #include "onnxopt/IO/ModelIO.h"
 #include "onnxopt/Ops/Operators.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/Regex.h>
 #include <onnx/checker.h>
@@ -59,7 +60,8 @@ void instantiate(onnx::GraphProto &graph, const std::map<std::string, std::strin
   for (onnx::NodeProto &node : *graph.mutable_node()) {
     for (auto *list : {node.mutable_input(), node.mutable_output()})
       for (std::string &name : *list)
-        name = names.contains(name) ? names.at(name) : name.empty() ? name : "." + name;
+        if (!name.empty())
+          name = names.contains(name) ? names.at(name) : (Twine(".") + name).str();
     const auto attributes = node.attribute();
     node.clear_attribute();
     for (const onnx::AttributeProto &attribute : attributes) {

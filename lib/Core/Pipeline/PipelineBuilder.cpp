@@ -7,6 +7,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/SaveAndRestore.h>
+#include <map>
 
 namespace onnxopt {
 

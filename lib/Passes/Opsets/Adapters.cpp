@@ -34,7 +34,7 @@ public:
   }
 
 private:
-  template <typename Build> Conversion single(Build build) const {
+  template <typename Build> Conversion single(const Build &build) const {
     return [build, &self = node](Editor &editor) { return Values{build(editor, self)}; };
   }
 

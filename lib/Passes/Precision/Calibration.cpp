@@ -105,12 +105,11 @@ struct Observer {
 
   Statistics finish(double percentile) {
     auto binsToDrop = [&](auto first) {
-      double dropped = 0, number = 0;
-      for (; number < static_cast<double>(bins.size()) &&
-             (dropped += static_cast<double>(*first++)) <= static_cast<double>(count) * (100 - percentile) / 200;
-           ++number)
-        continue;
-      return number;
+      const double spare = static_cast<double>(count) * (100 - percentile) / 200;
+      size_t number = 0;
+      for (int64_t dropped = *first; number + 1 < bins.size() && static_cast<double>(dropped) <= spare; ++number)
+        dropped += *++first;
+      return static_cast<double>(number);
     };
     if (const double width = binWidth(); !bins.empty()) {
       statistics.low += width * binsToDrop(bins.begin());

@@ -102,8 +102,11 @@ bool Narrowing::canBeNarrow(const Node &node) const {
     return !value || (context.shapes().typeOf(value).isTensor() &&
                       context.shapes().elementTypeOf(value) != ElementType::Unknown);
   };
-  if (!llvm::all_of(values, isPlain) ||
-      llvm::any_of(node.results(), [](Value *result) { return result && result->isKept(); }))
+  auto reachesKept = [](Value *result) {
+    return result &&
+           llvm::any_of(result->uses(), [](const Use &use) { return use.user() && use.user()->isKept(); });
+  };
+  if (!llvm::all_of(values, isPlain) || llvm::any_of(node.results(), reachesKept))
     return false;
   if (isFloat(node.result()) || !node.bodies().empty()) {
     const StringRef constraint = resultConstraint(node, 0);

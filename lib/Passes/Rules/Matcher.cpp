@@ -2,6 +2,7 @@
 
 #include "Patterns/Match.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringMap.h>
 
 namespace onnxopt {

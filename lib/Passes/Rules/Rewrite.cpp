@@ -73,6 +73,10 @@ public:
     const auto match = failure.empty() ? findMatch(rule, root, rewriter.shapes(), objection) : std::nullopt;
     if (!match)
       return objection.empty() ? rewriter.noMatch() : rewriter.decline(objection);
+    // A node that stays for the sake of its other results has been served.
+    if (llvm::none_of(rule.results,
+                      [&](const auto &result) { return match->values.lookup(result.first)->isUsed(); }))
+      return rewriter.noMatch();
     last = &rule;
     const unsigned generation =
         std::ranges::min(llvm::map_to_vector(match->nodes, [&](Node *node) { return generations.lookup(node); })) +

@@ -311,7 +311,7 @@ Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failur
   for (Node *node : nodes) {
     const std::string name = node->describe();
     if (const std::string reason = tracer.visit(*node); !reason.empty()) {
-      failure = "the batch axis cannot be traced through " + name + ": " + reason;
+      failure = (Twine("the batch axis cannot be traced through ") + name + ": " + reason).str();
       const bool isOpaque = standardOp(*node).empty() || !node->bodies().empty();
       if (isOpaque && !mayHoldSizes(rewriter.model()))
         rewriter.context().warn(std::exchange(failure, "") + "; as no node holds a size, only the shapes change");

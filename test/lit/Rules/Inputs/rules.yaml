@@ -38,3 +38,6 @@ rules:
   - name: knot
     match: f = Floor(x)  y = Max(f, other)
     replace: f, y = com.acme.Knot(x, other)
+  - name: pool
+    match: y = MaxPool<kernel_shape = [1]>(x)
+    replace: y = Identity(x)
