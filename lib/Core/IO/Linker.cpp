@@ -76,6 +76,8 @@ public:
 
 private:
   void declare(ValueImpl &value) {
+    if (value.name.empty())
+      throw BadModel("an input or initializer of graph " + quote(graph.name) + " has no name");
     value.origin = value.name;
     if (!scope.values.try_emplace(value.name, &value).second)
       throw BadModel(quote(value.name) + " is defined twice in graph " + quote(graph.name));

@@ -98,6 +98,7 @@ for name, contents, message in [
     ("bad.textproto", "graph {\n  nme: 1 }", "bad.textproto:2:"),
     ("bad.json", '{"graph":\n  {"nme": 1}}', "bad.json:2:"),
     ("deep.onnxtxt", "g (" + "seq(" * 100_000, "brackets nest more than 128 deep"),
+    ("nameless.onnxtxt", 'g (float x, float "") => (x) {}', "an input or initializer of graph 'g' has no name"),
     ("escape.onnxtxt", 'g () => ("\x1b[2J") {}', r"'\x1B[2J'"),
 ]:
     Path(name).write_text(contents)
