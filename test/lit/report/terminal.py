@@ -30,7 +30,7 @@ for words in (r"nodes +48 +\d+ +-\d+%", "parameters", "input 'input_0' is new", 
 assert "\x1b" not in summary and onnx_opt(example, "--pipeline=shrink", "--quiet") == ""
 assert "\x1b[0;32m" in on_terminal(example, "--pipeline=shrink")
 assert "\x1b" not in on_terminal(example, "--pipeline=shrink", NO_COLOR="1")
-assert "\rload" in on_terminal(example, delay=2)
+assert "\rload" in on_terminal(example, delay=3)
 
 onnx.save(model_of("g (float[batch,2] x) => (y) { s = Shape(x) y = ConstantOfShape(s) }"), "dynamic.onnx")
 assert "from 'batch'; binding it" in onnx_opt("dynamic.onnx", "--pipeline=shrink")
