@@ -3,6 +3,7 @@
 
 #include "IR/Cloner.h"
 #include "IR/Journal.h"
+#include "IR/TensorData.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -154,6 +155,9 @@ Node &Editor::recreate(const Node &node, ArrayRef<Value *> operands, ArrayRef<At
 }
 
 Value *Editor::constant(const Tensor &tensor) {
+  // Even if it is empty, the reader would refuse it.
+  if (!detail::elementCount(tensor.dims()))
+    journal.refusal = "the dims of " + tensor.type().str() + " are out of range";
   if (journal.graph->owner)
     return create("Constant", {}, Attribute::ofTensor("value", tensor));
   ValueImpl &value = journal.graph->addValue("");
