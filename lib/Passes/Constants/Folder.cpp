@@ -258,7 +258,7 @@ std::vector<Fold> Folder::run(int64_t limit) {
 
 void Folder::remarkOnHeldNodes() {
   for (Node *node : held)
-    if (isFrontier(*node))
+    if (isFrontier(*node) && growthOf(node) > allowance)
       context.remark(*node, "the model would grow by " + Twine(growthOf(node)) + " bytes; see max-growth");
 }
 
