@@ -214,11 +214,7 @@ private:
 } // namespace
 
 Expected<Conversion> adapterFor(Node &node, int64_t opset, PassContext &context) {
-  auto conversion = Adapter(node, opset, context).find();
-  if (conversion && *conversion &&
-      llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); }))
-    return fail("an attribute is a function's parameter; run inline-functions first");
-  return conversion;
+  return Adapter(node, opset, context).find();
 }
 
 } // namespace onnxopt

@@ -22,7 +22,7 @@ Error noPath(const Node &node, int64_t opset, Error cause) {
 }
 
 /// Null if the node stays.
-Expected<Conversion> conversionOf(Node &node, int64_t opset, PassContext &context) {
+Expected<Conversion> findConversion(Node &node, int64_t opset, PassContext &context) {
   if (!fitsItsOpset(node))
     return fail("it does not fit its own opset");
   if (!node.bodies().empty())
@@ -37,9 +37,15 @@ Expected<Conversion> conversionOf(Node &node, int64_t opset, PassContext &contex
     return expansion.takeError();
   if (expansion->isSame())
     return Conversion();
-  if (llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); }))
-    return fail("an attribute is a function's parameter; run inline-functions first");
   return Conversion([&node, expansion = *expansion](Editor &editor) { return expansion.build(editor, node); });
+}
+
+Expected<Conversion> conversionOf(Node &node, int64_t opset, PassContext &context) {
+  auto conversion = findConversion(node, opset, context);
+  if (conversion && *conversion &&
+      llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); }))
+    return fail("an attribute is a function's parameter; run inline-functions first");
+  return conversion;
 }
 
 Error misfitOf(const Node &node, Shapes &shapes) {

@@ -40,6 +40,8 @@ bool findProduct(Value *value, Scores &scores, int depth) {
   return false;
 }
 
+bool masks(const Scores::Step &step) { return llvm::is_contained({"Add", "Sub", "Where"}, step.node->opType()); }
+
 /// The number that a Where or a Max puts in the place of scores.
 std::optional<double> fillIn(const Scores::Step &step) {
   return fillOf(step.node->operand(step.node->opType() == "Where" ? 3 - step.operand : 1 - step.operand));
@@ -89,9 +91,7 @@ std::optional<Scores> Scores::of(Value *value, Rewriter &rewriter) {
   Scores scores;
   if (!findProduct(value, scores, 0))
     return std::nullopt;
-  const bool isOnlyMask = llvm::count_if(scores.steps, [](const Step &step) {
-                            return llvm::is_contained({"Add", "Sub", "Where"}, step.node->opType());
-                          }) == 1;
+  const bool isOnlyMask = llvm::count_if(scores.steps, masks) == 1;
   for (const Step &step : scores.steps) {
     if (scores.objection.empty())
       scores.objection = objectionTo(step, isOnlyMask, rewriter);
@@ -105,7 +105,6 @@ std::optional<Scores> Scores::of(Value *value, Rewriter &rewriter) {
 
 Value *Scores::buildMask(function_ref<Value *()> shape, Rewriter &rewriter) const {
   const ElementType type = rewriter.elementTypeOf(product->result());
-  auto masks = [](const Step &step) { return llvm::is_contained({"Add", "Sub", "Where"}, step.node->opType()); };
   if (llvm::none_of(steps, masks))
     return nullptr;
   Value *mask = nullptr;
