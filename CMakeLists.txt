@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(onnx-opt VERSION 1.0.0 LANGUAGES C CXX)
+project(onnx-opt VERSION 1.1.0 LANGUAGES C CXX)
 
 option(ONNXOPT_WERROR "Treat compiler warnings as errors" OFF)
 option(ONNXOPT_SANITIZE "Build with ASan, UBSan and libFuzzer; needs clang" OFF)
@@ -31,9 +31,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/AddPlugin.cmake)
 
 add_subdirectory(lib/Core)
+add_subdirectory(lib/Worker)
 add_subdirectory(lib/Passes)
 add_subdirectory(lib/Check)
 add_subdirectory(lib/Report)
+add_subdirectory(lib/Driver)
 add_subdirectory(tools/onnx-opt)
 add_subdirectory(tools/onnx-reduce)
 add_subdirectory(plugins)

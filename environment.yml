@@ -6,8 +6,8 @@ dependencies:
   - gxx_linux-64=16
   - cmake
   - ninja
-  - libonnx=1.22
   - libprotobuf=7.35
+  # Only for its headers, which work with any later release. The library comes from the wheel below.
   - onnxruntime-cpp=1.24.2=*_cpu
   - llvmdev=22
   - zlib
@@ -17,10 +17,9 @@ dependencies:
   - libzip
   - libpng
   - libjpeg-turbo
-  # Tests run models with the Python packages, which share no code with ours.
+  # Tests
+  - python=3.11
   - lit=22
-  - onnx=1.22
-  - onnxruntime=1.24.2=*_cpu
   - numpy
   - pillow
   - jsonschema
@@ -35,3 +34,7 @@ dependencies:
   - clang-22
   - ruff
   - mypy
+  # conda-forge lags behind these two. `./dev` builds libonnx from the source release of the same version.
+  - pip:
+      - onnx==1.24.0
+      - onnxruntime==1.32.0

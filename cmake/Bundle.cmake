@@ -1,14 +1,14 @@
 # Runs at install time. Copies the libraries that the tools need from the dependencies' folder, with the licence of
 # each, which conda keeps with the package that holds the file. The C library and its kin stay the system's.
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} ${test_tools} LIBRARIES ${runtime} RESOLVED_DEPENDENCIES_VAR found
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} ${test_tools} RESOLVED_DEPENDENCIES_VAR found
   UNRESOLVED_DEPENDENCIES_VAR unresolved CONFLICTING_DEPENDENCIES_PREFIX conflicting
   PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread)\\.so.*)$")
 
 set(root $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
 file(MAKE_DIRECTORY ${root}/lib/onnx-opt ${root}/libexec/onnx-opt)
 set(bundled ${llvm_library})
-foreach(library IN LISTS found runtime conflicting_FILENAMES)
+foreach(library IN LISTS found conflicting_FILENAMES)
   cmake_path(GET library FILENAME name)
   if(EXISTS ${dependency_dir}/${name})
     file(REAL_PATH ${dependency_dir}/${name} real)
@@ -16,6 +16,13 @@ foreach(library IN LISTS found runtime conflicting_FILENAMES)
     list(APPEND bundled ${real})
   endif()
 endforeach()
+# ONNX Runtime comes from its Python package, and libonnx is built from source and linked statically.
+file(COPY_FILE ${runtime} ${root}/lib/onnx-opt/libonnxruntime.so.1)
+cmake_path(GET runtime PARENT_PATH runtime_dir)
+file(COPY ${runtime_dir}/../LICENSE ${runtime_dir}/../ThirdPartyNotices.txt
+  DESTINATION ${root}/share/onnx-opt/licenses/onnxruntime)
+file(COPY ${dependency_dir}/../share/licenses/onnx/ DESTINATION ${root}/share/onnx-opt/licenses/libonnx)
+
 foreach(tool IN LISTS test_tools)
   cmake_path(GET tool FILENAME name)
   file(COPY_FILE ${tool} ${root}/libexec/onnx-opt/${name})

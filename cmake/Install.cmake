@@ -4,13 +4,15 @@ include(CMakePackageConfigHelpers)
 
 set_target_properties(OnnxOptCore PROPERTIES EXPORT_NAME Core)
 set_target_properties(OnnxOptPasses PROPERTIES EXPORT_NAME Passes)
-set_target_properties(OnnxOptCore OnnxOptPasses CoordConv OrtFusions QuickGelu PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(OnnxOptDriver PROPERTIES EXPORT_NAME Driver)
+set_target_properties(OnnxOptCore OnnxOptPasses OnnxOptDriver onnx-opt-worker CoordConv OrtFusions QuickGelu
+  PROPERTIES INSTALL_RPATH $ORIGIN)
 set_target_properties(onnx-opt onnx-reduce PROPERTIES INSTALL_RPATH $ORIGIN/../lib/onnx-opt)
-install(TARGETS OnnxOptCore OnnxOptPasses EXPORT OnnxOpt DESTINATION lib/onnx-opt
+install(TARGETS OnnxOptCore OnnxOptPasses OnnxOptDriver EXPORT OnnxOpt DESTINATION lib/onnx-opt
   INCLUDES DESTINATION include include/onnxopt/third-party)
 install(TARGETS onnx-opt onnx-reduce DESTINATION bin)
 install(PROGRAMS tools/update-checks/onnx-opt-update-checks DESTINATION bin)
-install(TARGETS CoordConv OrtFusions QuickGelu DESTINATION lib/onnx-opt)
+install(TARGETS onnx-opt-worker CoordConv OrtFusions QuickGelu DESTINATION lib/onnx-opt)
 install(FILES plugins/onnxruntime.yaml DESTINATION lib/onnx-opt)
 install(DIRECTORY include/onnxopt DESTINATION include)
 install(DIRECTORY pipelines plugins examples docs DESTINATION share/onnx-opt)
@@ -31,7 +33,7 @@ set(test_tools ${LLVM_INSTALL_PREFIX}/libexec/llvm/FileCheck ${LLVM_INSTALL_PREF
 file(GENERATE OUTPUT Bundle.cmake CONTENT "
 set(programs [[$<TARGET_FILE:onnx-opt>]])
 set(test_tools [[${test_tools}]])
-set(runtime [[${ONNXRUNTIME_LIBRARY}.1]])
+set(runtime [[${ONNXRUNTIME_LIBRARY}]])
 set(dependency_dir [[${dependency_dir}]])
 set(llvm_library [[${dependency_dir}/libLLVMSupport.a]])
 include([[${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake]])

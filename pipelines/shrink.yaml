@@ -13,5 +13,6 @@ passes:
         - rebuild-shapes
         - dedup-weights
         - dead-node-elim
+  - settle-lengths
   # Named dims lead ONNX Runtime to fuse SkipLayerNormalization, which is slower on a CPU than its parts.
   - infer-shapes: {name-dims: false}

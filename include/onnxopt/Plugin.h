@@ -1,10 +1,16 @@
 // All that the author of a pass includes.
 #pragma once
 
+#include "onnxopt/Analysis/AxisMap.h"
+#include "onnxopt/Ops/LinearLayer.h"
 #include "onnxopt/Ops/Specification.h"
 #include "onnxopt/Ops/Views.h"
 #include "onnxopt/Pass/Registry.h"
 #include "onnxopt/Runtime/Evaluate.h"
+#include "onnxopt/Toolkit/Annotate.h"
+#include "onnxopt/Toolkit/Build.h"
+#include "onnxopt/Toolkit/PatternMatch.h"
+#include "onnxopt/Toolkit/Select.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Config/llvm-config.h>

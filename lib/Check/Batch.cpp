@@ -40,7 +40,8 @@ bool Batch::isTakenBy(const Model &model) const {
 }
 
 size_t Batch::samplesIn(size_t run) const {
-  return axes.empty() ? 1 : std::min<int64_t>((sizeIn(run) + oldSize - 1) / oldSize, 4);
+  constexpr int64_t maxSamples = 4;
+  return axes.empty() ? 1 : std::min((sizeIn(run) + oldSize - 1) / oldSize, maxSamples);
 }
 
 Tensor Batch::join(ArrayRef<Tensor> samples, int64_t axis, size_t run) const {

@@ -119,7 +119,10 @@ void Investigator::blame(const Checker &checker, size_t run, uint64_t rewrites,
   uint64_t good = 0, bad = rewrites;
   while (good + 1 < bad) {
     const uint64_t middle = good + (bad - good) / 2;
-    (checker.check(*stageAt(middle), run).kind == Verdict::Different ? bad : good) = middle;
+    if (checker.check(*stageAt(middle), run).kind == Verdict::Different)
+      bad = middle;
+    else
+      good = middle;
   }
   Tracker tracker;
   tracker.wantedRewrite = bad;

@@ -18,6 +18,13 @@ double medianMagnitude(std::vector<double> values) {
   return std::abs(*middle);
 }
 
+/// A 16-bit type cannot be expected to agree more closely.
+double leastToleranceOf(ElementType type) {
+  if (type == ElementType::Float16)
+    return 1e-2;
+  return type == ElementType::BFloat16 ? 5e-2 : 0;
+}
+
 void measure(ArrayRef<double> wanted, ArrayRef<double> got, const Tensor &shape, Difference &difference) {
   const bool isExact = !isReal(shape.elementType());
   for (auto [x, y] : llvm::zip(wanted, isExact ? ArrayRef<double>() : got)) {
@@ -25,7 +32,8 @@ void measure(ArrayRef<double> wanted, ArrayRef<double> got, const Tensor &shape,
     if (x != y && !(std::isnan(x) && std::isnan(y)))
       difference.noise += std::isfinite(x - y) ? (x - y) * (x - y) : INFINITY;
   }
-  const size_t length = isExact ? 1 : shape.rank() == 0 ? 0 : shape.dims().back();
+  const size_t rowLength = shape.rank() == 0 ? 0 : shape.dims().back();
+  const size_t length = isExact ? 1 : rowLength;
   for (size_t at = 0; (isExact || length > 1) && at < wanted.size(); at += length, ++difference.rows) {
     const ArrayRef<double> a = wanted.slice(at, length), b = got.slice(at, length);
     const bool agrees =
@@ -49,9 +57,7 @@ void compare(const Tensor &wanted, const Tensor &got, const Tolerance &tolerance
     const std::vector<double> a = wanted.reals(), b = got.reals();
     measure(a, b, wanted, difference);
     const double scale = medianMagnitude(a);
-    const double relative = std::max(tolerance.relative, type == ElementType::Float16    ? 1e-2
-                                                         : type == ElementType::BFloat16 ? 5e-2
-                                                                                         : 0);
+    const double relative = std::max(tolerance.relative, leastToleranceOf(type));
     for (auto [index, x, y] : llvm::enumerate(a, b)) {
       if (x == y || (std::isnan(x) && std::isnan(y)))
         continue;

@@ -68,9 +68,9 @@ bool isImagePath(StringRef path) {
 
 Expected<Image> loadImage(StringRef path) {
   auto file = Buffer::open(path);
-  auto image = !file                                ? file.takeError()
-               : path.ends_with_insensitive(".png") ? decodePng((*file)->bytes())
-                                                    : decodeJpeg((*file)->bytes());
+  if (!file)
+    return inContext(file.takeError(), path, "cannot read the image: ");
+  auto image = path.ends_with_insensitive(".png") ? decodePng((*file)->bytes()) : decodeJpeg((*file)->bytes());
   if (!image)
     return inContext(image.takeError(), path, "cannot read the image: ");
   return image;
@@ -111,7 +111,10 @@ Expected<Tensor> tensorOf(const Image &image, const Type &type) {
     const int64_t pixel = isLast ? at / channels : at % (height * width),
                   channel = isLast ? at % channels : at / (height * width);
     value = cellOf(image, pixel % width, pixel / width, width, height, channels == 1 ? -1 : channel);
-    value = isReal(element) ? value / 255 : std::round(value) - (element == ElementType::Int8 ? 128 : 0);
+    if (isReal(element))
+      value /= UINT8_MAX;
+    else
+      value = std::round(value) + (element == ElementType::Int8 ? INT8_MIN : 0);
   }
   return Tensor::ofReals(element, dims, values);
 }

@@ -14,7 +14,12 @@ namespace onnxopt {
 namespace {
 
 constexpr int64_t maxElements = 1 << 24;
+/// For an input whose shape the user or the model gives, and for all inputs of all trials together.
+constexpr int64_t maxGivenElements = 16 * maxElements, maxTotalElements = 4 * maxElements;
 constexpr int numMixedTrials = 12;
+constexpr int64_t largestSmallSize = 7;
+/// Integers stay below these, so that they fit a signed type of 8 or of 16 bits.
+constexpr int64_t byteLimit = 128, indexLimit = 32768;
 
 /// The sizes that successive symbols get. Leading axes stay small where the others are large.
 std::vector<Integers> sizeTrials() {
@@ -35,22 +40,35 @@ struct Usage {
   Integers comparedWith;
 };
 
+/// How many rows the node picks from with an index; as many as there can be if that is unknown.
+int64_t rowsIndexedBy(const Node &node, const ops::Row &row, Shapes &shapes) {
+  if (row.axes != ops::AxisRule::Gather && row.axes != ops::AxisRule::GatherElements)
+    return INT64_MAX;
+  return shapes.typeOf(node.operand(0))
+      .dim(node.intAttribute("axis", row.defaultAxis))
+      .constant()
+      .value_or(INT64_MAX);
+}
+
 Usage usageOf(const Value &input, Shapes &shapes) {
+  constexpr size_t maxValuesFollowed = 256;
   Usage usage;
   llvm::SmallDenseSet<const Value *> seen;
-  for (SmallVector<const Value *> pending = {&input}; !pending.empty() && seen.size() < 256;) {
+  for (SmallVector<const Value *> pending = {&input}; !pending.empty() && seen.size() < maxValuesFollowed;) {
     const Value *value = pending.pop_back_val();
-    for (const Use &use : seen.insert(value).second ? value->uses() : ArrayRef<Use>()) {
+    if (!seen.insert(value).second)
+      continue;
+    for (const Use &use : value->uses()) {
       const Node *user = use.user();
-      const StringRef op = user ? user->opType() : "";
-      if ((op == "Gather" || op == "GatherElements") && use.index() == 1)
-        usage.limit = std::min(
-            usage.limit,
-            shapes.typeOf(user->operand(0)).dim(user->intAttribute("axis", 0)).constant().value_or(INT64_MAX));
-      else if (const auto numbers = op == "Equal" ? constantIntegers(user->operand(1 - use.index())) : std::nullopt)
-        llvm::append_range(usage.comparedWith, *numbers);
-      else if (user && user->result() && use.index() == 0 &&
-               (hasTrait(*user, Trait::Rearranging) || op == "Cast" || op == "Identity"))
+      const ops::Row *row = user ? ops::rowOf(*user) : nullptr;
+      if (!row)
+        continue;
+      if (row->roleOf(use.index()) == ops::Role::Indices)
+        usage.limit = std::min(usage.limit, rowsIndexedBy(*user, *row, shapes));
+      else if (isOp(*user, "Equal"))
+        llvm::append_range(usage.comparedWith,
+                           constantIntegers(user->operand(1 - use.index())).value_or(Integers()));
+      else if (use.index() == 0 && (row->rearranges() || isOp(*user, "Cast")))
         pending.push_back(user->result());
     }
   }
@@ -58,9 +76,9 @@ Usage usageOf(const Value &input, Shapes &shapes) {
   return usage;
 }
 
-class Drawer {
+class InputGenerator {
 public:
-  Drawer(unsigned trial, ArrayRef<int64_t> sizes) : random(trial), trial(trial), sizes(sizes) {}
+  InputGenerator(unsigned trial, ArrayRef<int64_t> sizes) : random(trial), trial(trial), sizes(sizes) {}
 
   void bind(const Type &type, ArrayRef<int64_t> shape) {
     for (auto [dim, size] : llvm::zip(type.shape(), shape))
@@ -77,9 +95,8 @@ public:
         const int64_t wanted = sizes[bound.size() % sizes.size()];
         // Just at its lower bound a network may shrink a length to 1, which tests little.
         const int64_t least = atom.low > 1 ? atom.low + wanted : atom.low;
-        return bound
-            .try_emplace(atom.hash, std::max(least, shape.empty() && wanted > 7 && type.rank() > 1 ? 1 : wanted))
-            .first->second;
+        const bool isLargeBatch = shape.empty() && type.rank() > 1 && wanted > largestSmallSize;
+        return bound.try_emplace(atom.hash, std::max(least, isLargeBatch ? 1 : wanted)).first->second;
       });
       shape.push_back(size.constant().value_or(1));
     }
@@ -112,10 +129,10 @@ private:
     if (count == 1 && !usage.comparedWith.empty())
       return usage.comparedWith[trial % usage.comparedWith.size()];
     if (usage.limit != INT64_MAX)
-      return static_cast<int64_t>(random() %
-                                  std::clamp<int64_t>(usage.limit, 1, bitWidth(type) == 8 ? 128 : 32768));
+      return static_cast<int64_t>(
+          random() % std::clamp<int64_t>(usage.limit, 1, bitWidth(type) == 8 ? byteLimit : indexLimit));
     if (bitWidth(type) == 8 && type != ElementType::Bool)
-      return static_cast<int64_t>(random() % 128);
+      return static_cast<int64_t>(random() % byteLimit);
     // A mask, a length or a count: 1 suits them all, and 0 is worth trying.
     return trial != 0 && trial % 2 == 0 && random() % 4 == 0 ? 0 : 1;
   }
@@ -127,13 +144,14 @@ private:
 };
 
 /// Nothing if the sizes make an input too large.
-std::optional<Feed> drawFeed(Drawer drawer, const Graph &graph, Shapes &shapes, const InputHints &hints) {
+std::optional<Feed> drawFeed(InputGenerator generator, const Graph &graph, Shapes &shapes,
+                             const InputHints &hints) {
   Feed feed = hints.values;
   for (const Value *input : graph.inputs()) {
     if (auto given = feed.find(input->name().str()); given != feed.end())
-      drawer.bind(shapes.typeOf(input), given->second.dims());
+      generator.bind(shapes.typeOf(input), given->second.dims());
     else if (auto shape = hints.shapes.find(input->name().str()); shape != hints.shapes.end())
-      drawer.bind(shapes.typeOf(input), shape->second);
+      generator.bind(shapes.typeOf(input), shape->second);
   }
   for (const Value *input : graph.inputs()) {
     const std::string name = input->name().str();
@@ -141,20 +159,20 @@ std::optional<Feed> drawFeed(Drawer drawer, const Graph &graph, Shapes &shapes, 
       continue;
     const Type &type = shapes.typeOf(input);
     const bool isHinted = hints.shapes.contains(name);
-    const Integers shape = isHinted ? hints.shapes.at(name) : drawer.shapeOf(type);
+    const Integers shape = isHinted ? hints.shapes.at(name) : generator.shapeOf(type);
     if (detail::elementCount(shape).value_or(INT64_MAX) >
-        (isHinted || type.staticShape() ? 16 * maxElements : maxElements))
+        (isHinted || type.staticShape() ? maxGivenElements : maxElements))
       return std::nullopt;
-    feed[name] =
-        drawer.draw(type.elementType(), shape, isInteger(type.elementType()) ? usageOf(*input, shapes) : Usage());
+    feed[name] = generator.draw(type.elementType(), shape,
+                                isInteger(type.elementType()) ? usageOf(*input, shapes) : Usage());
   }
   return feed;
 }
 
 } // namespace
 
-Expected<std::vector<Feed>> drawFeeds(const Model &model, const Registry &registry, const InputHints &hints) {
-  ShapeAnalysis shapes(model, [&](const Node &node) { return registry.findOperator(node); });
+Expected<std::vector<Feed>> drawFeeds(const Model &model, const InputHints &hints) {
+  ShapeAnalysis shapes(model);
   for (const Value *input : model.graph().inputs()) {
     const Type &type = shapes.typeOf(input);
     const ElementType element = type.elementType();
@@ -167,8 +185,8 @@ Expected<std::vector<Feed>> drawFeeds(const Model &model, const Registry &regist
   std::vector<Feed> feeds;
   int64_t elements = 0;
   for (auto [trial, sizes] : llvm::enumerate(sizeTrials())) {
-    auto feed =
-        elements < 4 * maxElements ? drawFeed(Drawer(trial, sizes), model.graph(), shapes, hints) : std::nullopt;
+    auto feed = elements < maxTotalElements ? drawFeed(InputGenerator(trial, sizes), model.graph(), shapes, hints)
+                                            : std::nullopt;
     if (!feed)
       continue;
     for (const Tensor &tensor : llvm::make_second_range(*feed))

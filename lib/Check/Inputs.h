@@ -14,6 +14,6 @@ struct InputHints {
 
 /// Seeded feeds, the most promising first. Dims respect what the shape analysis knows of them, and indices stay
 /// within the tables that they index. Inputs with defaults are fed only if a hint gives them a value.
-Expected<std::vector<Feed>> drawFeeds(const Model &model, const Registry &registry, const InputHints &hints);
+Expected<std::vector<Feed>> drawFeeds(const Model &model, const InputHints &hints);
 
 } // namespace onnxopt

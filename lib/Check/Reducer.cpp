@@ -16,7 +16,7 @@ using Ports = std::vector<Editor::Port>;
 
 /// The values of one run, by origin; none if the model does not run.
 Feed sampleOf(const Model &model, const Registry &registry) {
-  const auto feeds = llvm::expectedToOptional(drawFeeds(model, registry, {}));
+  const auto feeds = llvm::expectedToOptional(drawFeeds(model, {}));
   return feeds ? allValuesOf(model, registry, *feeds) : Feed();
 }
 

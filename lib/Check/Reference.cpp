@@ -10,6 +10,8 @@ namespace onnxopt {
 namespace {
 
 constexpr size_t numRuns = 3;
+/// The time that a run on made-up inputs may take.
+constexpr uint64_t leastSeconds = 5, bytesPerSecond = 2 << 20;
 
 /// A copy of `original` that takes only the sizes that `result` takes, and also gives the values at its boundary.
 /// `compare` hears of each input of the result, and of the type that it had.
@@ -35,9 +37,14 @@ std::unique_ptr<Model> referenceFor(const Model &original, const Model &result, 
     for (Value *input : reference->graph().inputs()) {
       const Type was = input->statedType(), now = narrowed.lookup(input);
       Shape shape(was.hasRank() ? was.shape() : now.shape());
-      for (auto [axis, dim] : llvm::enumerate(shape))
-        if (const Dim size = now.dim(static_cast<int64_t>(axis)); !dim.isConstant())
-          dim = size.isConstant() ? size : sizes.contains(dim.name()) ? sizes[dim.name()] : dim;
+      for (auto [axis, dim] : llvm::enumerate(shape)) {
+        if (dim.isConstant())
+          continue;
+        if (const Dim size = now.dim(static_cast<int64_t>(axis)); size.isConstant())
+          dim = size;
+        else if (sizes.contains(dim.name()))
+          dim = sizes[dim.name()];
+      }
       if (was.hasRank() || now.hasRank())
         rewriter.stateType(*input, was.withShape(shape));
     }
@@ -58,8 +65,7 @@ bool isAllNaN(ArrayRef<Tensor> tensors) {
 }
 
 bool mayBeRandom(const Model &model) {
-  return !llvm::all_of(model.graph().nodes(),
-                       [](const Node &node) { return isPure(node, [](const Node &) { return false; }); });
+  return !llvm::all_of(model.graph().nodes(), [](const Node &node) { return fitsSchema(node) && isPure(node); });
 }
 
 std::map<std::string, std::vector<Tensor>> valuesIn(const Model &reference, const Feed &feed,
@@ -135,13 +141,13 @@ Error Checker::resolveHints(const Model &reference) {
 }
 
 Error Checker::runReference(const Model &reference, const Model &original) {
-  auto feeds = drawFeeds(reference, registry, options.hints);
+  auto feeds = drawFeeds(reference, options.hints);
   if (!feeds)
     return feeds.takeError();
   // Inputs that are made up may be ones on which a kernel never returns, so they get less patience.
   RunSettings settings{options.customOpLibraries};
   if (options.hints.values.empty() && options.hints.shapes.empty())
-    settings.seconds = std::min<uint64_t>(settings.seconds, 5 + (encodedSize(original) >> 21));
+    settings.seconds = std::min<uint64_t>(settings.seconds, leastSeconds + encodedSize(original) / bytesPerSecond);
   // Where the user gives every input, all runs would be the same.
   const bool isAllGiven = feeds->front().size() == options.hints.values.size() && !options.hints.values.empty();
   std::vector<Run> weak;
@@ -156,8 +162,10 @@ Error Checker::runReference(const Model &reference, const Model &original) {
     firstFailure = firstFailure.empty() ? outcomes->front().failure : firstFailure;
     // An output that is all NaN mostly means an input too small for the model.
     for (auto [feed, outcome] : llvm::zip(rest, *outcomes))
-      if (outcome.failure.empty())
-        (llvm::any_of(outcome.outputs, isAllNaN) ? weak : runs).push_back({valuesIn(reference, feed, outcome)});
+      if (outcome.failure.empty()) {
+        std::vector<Run> &kind = llvm::any_of(outcome.outputs, isAllNaN) ? weak : runs;
+        kind.push_back({valuesIn(reference, feed, outcome)});
+      }
     rest = outcomes->back().failure.empty() ? rest.drop_front(outcomes->size()) : ArrayRef<Feed>();
   }
   if (runs.empty())
@@ -196,7 +204,7 @@ Error Checker::addSamples(const Model &reference, const Model &result) {
       if (const std::string origin = input->origin().str();
           hints.shapes.contains(origin) && !batch.axes.contains(origin))
         hints.values[origin] = run[0].at(origin)[0];
-    auto feeds = drawFeeds(reference, registry, hints);
+    auto feeds = drawFeeds(reference, hints);
     if (!feeds)
       return feeds.takeError();
     std::ranges::reverse(*feeds);

@@ -13,6 +13,7 @@ void onnxopt::registerBuiltins(Registry &registry) {
   registerInferShapes(registry);
   registerInlineFunctions(registry);
   registerRebuildShapes(registry);
+  registerSettleLengths(registry);
   registerSimplify(registry);
   registerRenameIo(registry);
   registerChecks(registry);

@@ -15,6 +15,7 @@ void registerFreezeInitializers(Registry &registry);
 void registerInferShapes(Registry &registry);
 void registerInlineFunctions(Registry &registry);
 void registerRebuildShapes(Registry &registry);
+void registerSettleLengths(Registry &registry);
 void registerSimplify(Registry &registry);
 void registerRenameIo(Registry &registry);
 void registerChecks(Registry &registry);

@@ -20,4 +20,4 @@ target_link_options(OnnxOptPasses PRIVATE LINKER:-Bsymbolic-functions
   $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
 target_precompile_headers(OnnxOptPasses PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)
 # Loops over weights.
-set_source_files_properties(Precision/Narrowing.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(Precision/Narrowing.cpp Precision/Magnitudes.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -13,31 +13,34 @@ std::string producerOfModel(const Model &model) {
   constexpr unsigned producerName = 2, producerVersion = 3;
   std::string name, version;
   wire::readFields(impl(model).otherFields, [&](const wire::Field &f) {
-    if (f.is(producerName) || f.is(producerVersion))
-      (f.is(producerName) ? name : version) = f.bytes.str();
+    if (f.is(producerName))
+      name = f.bytes.str();
+    else if (f.is(producerVersion))
+      version = f.bytes.str();
     return true;
   });
   return StringRef(name + " " + version).trim().str();
 }
 
 Dim multiplyAddsOf(const Node &node, Shapes &shapes) {
-  const StringRef op = standardOp(node);
+  const ops::Row *row = ops::rowOf(node);
+  if (!row)
+    return 0;
   auto type = [&](size_t operand) -> const Type & { return shapes.typeOf(node.operand(operand)); };
-  auto perFilter = [&](size_t operand) {
-    return type(operand).rank() > 0 ? product(type(operand).shape().drop_front()) : Dim();
-  };
   const Dim results = shapes.typeOf(node.result()).numElements();
-  if (llvm::is_contained({"Conv", "ConvInteger", "QLinearConv"}, op))
-    return results * perFilter(op == "QLinearConv" ? 3 : 1);
-  if (op == "ConvTranspose")
-    return type(0).numElements() * perFilter(1);
-  if (llvm::is_contained({"MatMul", "MatMulInteger", "QLinearMatMul", "Gemm"}, op))
-    return results * type(0).dim(node.intAttribute("transA", 0) != 0 ? 0 : -1);
-  if (op == "Attention")
-    return (type(0).numElements() + results) * (type(1).dim(-2) + (node.operand(4) ? type(4).dim(-2) : 0));
-  if (llvm::is_contained({"RNN", "GRU", "LSTM"}, op))
+  if (row->axes == ops::AxisRule::Attention) {
+    const Dim positions = type(1).dim(-2) + (node.operand(4) ? type(4).dim(-2) : 0);
+    return (type(0).numElements() + results) * positions;
+  }
+  if (row->axes == ops::AxisRule::LSTM)
     return type(0).dim(0) * type(0).dim(1) * (type(1).numElements() + type(2).numElements());
-  return 0;
+  if (row->kind != ops::Kind::LinearLayer)
+    return 0;
+  if (row->axes != ops::AxisRule::FirstOnly)
+    return results * type(0).dim(node.intAttribute("transA", 0) != 0 ? -2 : -1);
+  const Type &filters = type(row->operandWith(ops::Role::Weight).value_or(1));
+  const Dim perFilter = filters.rank() > 0 ? product(filters.shape().drop_front()) : Dim();
+  return (isOp(node, "ConvTranspose") ? type(0).numElements() : results) * perFilter;
 }
 
 } // namespace
@@ -80,8 +83,8 @@ Census::Census(const Model &model)
   });
 }
 
-void Census::analyse(const Model &model, const Registry &registry) {
-  ShapeAnalysis shapes(model, [&](const Node &node) { return registry.findOperator(node); });
+void Census::analyse(const Model &model) {
+  ShapeAnalysis shapes(model);
   multiplyAdds = 0;
   std::string expressions;
   for (const Node &node : model.graph().nodes()) {

@@ -17,7 +17,7 @@ struct Census {
   /// Counts in all graphs and functions, without reading weights.
   explicit Census(const Model &model);
   /// Adds what takes a shape analysis.
-  void analyse(const Model &model, const Registry &registry);
+  void analyse(const Model &model);
 
   std::string producer;
   int64_t irVersion;

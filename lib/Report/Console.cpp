@@ -10,19 +10,21 @@
 namespace onnxopt {
 namespace {
 
-bool wantsColour() {
-  return llvm::errs().has_colors() && llvm::sys::Process::GetEnv("NO_COLOR").value_or("").empty();
+bool wantsColour(const llvm::raw_ostream &out) {
+  return out.has_colors() && llvm::sys::Process::GetEnv("NO_COLOR").value_or("").empty();
 }
 
 } // namespace
 
-std::string harmless(StringRef text, bool keepsLines) {
+std::string escapeForDisplay(StringRef text, bool keepsLines) {
   const std::string valid = llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
   std::string result;
   for (size_t at = 0; at < valid.size(); ++at) {
     // The second range of control codes, U+0080 to U+009F, takes two bytes.
     const bool isWideControl = valid[at] == '\xC2' && static_cast<uint8_t>(valid[at + 1]) < 0xA0;
-    const char c = valid[at += isWideControl ? 1 : 0];
+    if (isWideControl)
+      ++at;
+    const char c = valid[at];
     if (isWideControl || c == '\x7f' || (static_cast<uint8_t>(c) < ' ' && !(keepsLines && c == '\n')))
       result += "\\x" + llvm::toHex(StringRef(&c, 1));
     else
@@ -31,9 +33,9 @@ std::string harmless(StringRef text, bool keepsLines) {
   return result;
 }
 
-std::string coloured(StringRef text, llvm::raw_ostream::Colors colour) {
+std::string coloured(StringRef text, llvm::raw_ostream::Colors colour, const llvm::raw_ostream &out) {
   using llvm::sys::Process;
-  if (!wantsColour() || text.empty())
+  if (!wantsColour(out) || text.empty())
     return text.str();
   return Process::OutputColor(static_cast<char>(colour), false, false) + text.str() + Process::ResetColor();
 }
@@ -43,9 +45,10 @@ DiagnosticHandler printerFor(StringRef subject) {
     using llvm::SourceMgr;
     static constexpr SourceMgr::DiagKind kinds[] = {SourceMgr::DK_Error, SourceMgr::DK_Warning, SourceMgr::DK_Note,
                                                     SourceMgr::DK_Remark};
-    const llvm::SMDiagnostic message(harmless(diagnostic.location.empty() ? subject : diagnostic.location),
-                                     kinds[static_cast<int>(diagnostic.severity)], harmless(diagnostic.message));
-    message.print(nullptr, llvm::errs(), wantsColour());
+    const llvm::SMDiagnostic message(escapeForDisplay(diagnostic.location.empty() ? subject : diagnostic.location),
+                                     kinds[static_cast<int>(diagnostic.severity)],
+                                     escapeForDisplay(diagnostic.message));
+    message.print(nullptr, llvm::errs(), wantsColour(llvm::errs()));
   };
 }
 
@@ -72,7 +75,7 @@ void Progress::show(const Twine &activity) {
   if (!ticker.joinable())
     return;
   const std::scoped_lock lock(mutex);
-  text = harmless(activity.str());
+  text = escapeForDisplay(activity.str());
   if (text.empty())
     draw();
 }

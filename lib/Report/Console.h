@@ -12,9 +12,9 @@
 namespace onnxopt {
 
 /// `text` as valid UTF-8 with control characters escaped, so that a name from a model cannot command the terminal.
-std::string harmless(StringRef text, bool keepsLines = false);
-/// `text` in a colour, if standard error is a terminal and NO_COLOR is not set.
-std::string coloured(StringRef text, llvm::raw_ostream::Colors colour);
+std::string escapeForDisplay(StringRef text, bool keepsLines = false);
+/// `text` in a colour, if `out` is a terminal and NO_COLOR is not set.
+std::string coloured(StringRef text, llvm::raw_ostream::Colors colour, const llvm::raw_ostream &out);
 /// Prints diagnostics as compilers do. `subject` stands in for a missing location.
 DiagnosticHandler printerFor(StringRef subject);
 

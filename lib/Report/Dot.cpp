@@ -19,7 +19,7 @@ constexpr size_t manyNodes = 300;
 /// A line of a label. Graphviz reads backslashes and HTML entities in it.
 std::string escaped(StringRef text) {
   std::string result;
-  for (char c : harmless(text.size() <= maxLabel ? text.str() : "..." + text.take_back(maxLabel - 3).str()))
+  for (char c : escapeForDisplay(text.size() <= maxLabel ? text.str() : "..." + text.take_back(maxLabel - 3).str()))
     result += c == '"' || c == '\\' ? std::string{'\\', c} : c == '&' ? "&amp;" : std::string{c};
   return result;
 }
@@ -31,8 +31,7 @@ bool isConstant(const Value &value) {
 
 class Printer {
 public:
-  Printer(const Model &model, const Registry &registry, llvm::raw_ostream &out)
-      : model(model), shapes(model, [&](const Node &node) { return registry.findOperator(node); }), out(out) {}
+  Printer(const Model &model, llvm::raw_ostream &out) : model(model), shapes(model), out(out) {}
 
   Error limitTo(StringRef name, unsigned radius) {
     std::vector<std::string> names;
@@ -169,10 +168,9 @@ private:
 
 } // namespace
 
-Error printDot(const Model &model, const Registry &registry, StringRef around, unsigned radius,
-               llvm::raw_ostream &out) {
+Error printDot(const Model &model, StringRef around, unsigned radius, llvm::raw_ostream &out) {
   model.settleNames();
-  Printer printer(model, registry, out);
+  Printer printer(model, out);
   if (Error error = around.empty() ? Error::success() : printer.limitTo(around, radius))
     return error;
   printer.print();

@@ -74,7 +74,7 @@ Array passesOf(const Report &report) {
   for (const Report::PassRun &row : rows)
     longest = std::max(longest, row.seconds);
   return arrayOf(rows, [&](const Report::PassRun &row) {
-    return Object{{"name", harmless(row.name)},
+    return Object{{"name", escapeForDisplay(row.name)},
                   {"nodes", std::to_string(row.nodesAfter)},
                   {"kept", share(std::min(row.nodesBefore, row.nodesAfter), mostNodes)},
                   {"delta", share(std::abs(row.nodesBefore - row.nodesAfter), mostNodes)},
@@ -90,7 +90,7 @@ Array operatorsOf(const Report &report) {
   for (const Report::OperatorRow &row : rows)
     most = std::max({most, row.before, row.after});
   return arrayOf(rows, [&](const Report::OperatorRow &row) {
-    return Object{{"name", harmless(row.op)},           {"was", std::to_string(row.before)},
+    return Object{{"name", escapeForDisplay(row.op)},   {"was", std::to_string(row.before)},
                   {"now", std::to_string(row.after)},   {"wasShare", share(row.before, most)},
                   {"nowShare", share(row.after, most)}, {"same", row.before == row.after}};
   });
@@ -104,9 +104,9 @@ Array rewritesOf(const Report &report) {
     std::ranges::stable_sort(nodes, std::greater(), [](const auto &entry) { return entry.second; });
     const auto words = llvm::map_to_vector(
         nodes, [](const auto &entry) { return std::to_string(entry.second) + "\u00A0" + entry.first; });
-    return Object{{"name", harmless(row.first)},
+    return Object{{"name", escapeForDisplay(row.first)},
                   {"count", std::to_string(row.second.count)},
-                  {"nodes", harmless(llvm::join(words, ", "))}};
+                  {"nodes", escapeForDisplay(llvm::join(words, ", "))}};
   });
 }
 
@@ -142,7 +142,7 @@ Json checkOf(const Verdict &verdict) {
       rows, [&](const Verdict::Output &row) { return !verdict.isLossy && !row.difference.mismatch.empty(); });
   for (const Verdict::Output &output : rows) {
     const Difference &difference = output.difference;
-    Object row{{"name", harmless(output.name)},
+    Object row{{"name", escapeForDisplay(output.name)},
                {"type", output.got ? output.got.type().str() : ""},
                {"error", shortNumber(difference.largestError)},
                {"snr", difference.noise == 0 ? "identical" : llvm::formatv("{0:f1} dB", difference.snr()).str()},
@@ -155,7 +155,7 @@ Json checkOf(const Verdict &verdict) {
     outputs.push_back(std::move(row));
   }
   const Array losses = arrayOf(verdict.losses, [](const Verdict::Loss &loss) {
-    return Object{{"name", harmless(loss.node)}, {"snr", llvm::formatv("{0:f1} dB", loss.snr).str()}};
+    return Object{{"name", escapeForDisplay(loss.node)}, {"snr", llvm::formatv("{0:f1} dB", loss.snr).str()}};
   });
   return Object{{"sentence", verdictSentence(verdict)},
                 {"outputs", std::move(outputs)},
@@ -174,7 +174,7 @@ Json benchOf(const Report &report) {
       });
   return Object{{"sentence", benchSentence(*report.bench)},
                 {"pairs", std::to_string(report.bench->pairs)},
-                {"inputs", harmless(report.benchInputs)},
+                {"inputs", escapeForDisplay(report.benchInputs)},
                 {"rows", Array(rows)}};
 }
 
@@ -183,8 +183,8 @@ Array portsOf(const Census &census) {
   for (const auto *side : {&census.inputs, &census.outputs})
     for (const Census::Entry &port : *side)
       rows.push_back(Object{{"side", side == &census.inputs ? "input" : "output"},
-                            {"name", harmless(port.name)},
-                            {"type", harmless(port.type.str())}});
+                            {"name", escapeForDisplay(port.name)},
+                            {"type", escapeForDisplay(port.type.str())}});
   return rows;
 }
 
@@ -194,35 +194,36 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
   static constexpr const char *moods[] = {"good", "bad", "bad", "warn"};
   static constexpr const char *outcomes[] = {"Done, not checked", "Failed", "Results differ", "Check undecided"};
   auto ofDiagnostic = [](const Diagnostic &each) {
-    return Object{{"severity", nameOf(each.severity)},
-                  {"message", harmless((each.location.empty() ? "" : each.location + ": ") + each.message)}};
+    return Object{
+        {"severity", nameOf(each.severity)},
+        {"message", escapeForDisplay((each.location.empty() ? "" : each.location + ": ") + each.message)}};
   };
   Array messages = arrayOf(report.diagnostics, ofDiagnostic);
   if (const std::string hint = report.hint(); !hint.empty())
-    messages.push_back(Object{{"severity", "hint"}, {"message", harmless(hint)}});
+    messages.push_back(Object{{"severity", "hint"}, {"message", escapeForDisplay(hint)}});
   const bool isChecked = report.check && report.status == 0;
-  Object data{
-      {"title", harmless(llvm::sys::path::filename(report.input))},
-      {"output", report.status == 0 && !report.output.empty()
-                     ? Json(harmless(llvm::sys::path::filename(report.output)))
-                     : nullptr},
-      {"version", ONNXOPT_VERSION},
-      {"seconds", humanSeconds(report.seconds)},
-      {"outcome",
-       isChecked ? report.check->isLossy ? "Results are close" : "Results agree" : outcomes[report.status]},
-      {"mood", report.status == 0 && !isChecked ? "plain" : moods[report.status]},
-      {"cards", cardsOf(report)},
-      {"hasMessages", !messages.empty()},
-      {"messages", std::move(messages)},
-      {"changes", arrayOf(report.interfaceChanges(), [](const std::string &each) { return harmless(each); })},
-      {"hasPasses", !report.passes.empty()},
-      {"passes", passesOf(report)},
-      {"hasAfter", report.after.has_value()},
-      {"ports", report.after ? portsOf(*report.after) : Array()},
-      {"operators", operatorsOf(report)},
-      {"rewrites", rewritesOf(report)},
-      {"check", report.check ? checkOf(*report.check) : nullptr},
-      {"bench", report.bench ? benchOf(report) : nullptr}};
+  Object data{{"title", escapeForDisplay(llvm::sys::path::filename(report.input))},
+              {"output", report.status == 0 && !report.output.empty()
+                             ? Json(escapeForDisplay(llvm::sys::path::filename(report.output)))
+                             : nullptr},
+              {"version", ONNXOPT_VERSION},
+              {"seconds", humanSeconds(report.seconds)},
+              {"outcome",
+               isChecked ? report.check->isLossy ? "Results are close" : "Results agree" : outcomes[report.status]},
+              {"mood", report.status == 0 && !isChecked ? "plain" : moods[report.status]},
+              {"cards", cardsOf(report)},
+              {"hasMessages", !messages.empty()},
+              {"messages", std::move(messages)},
+              {"changes",
+               arrayOf(report.interfaceChanges(), [](const std::string &each) { return escapeForDisplay(each); })},
+              {"hasPasses", !report.passes.empty()},
+              {"passes", passesOf(report)},
+              {"hasAfter", report.after.has_value()},
+              {"ports", report.after ? portsOf(*report.after) : Array()},
+              {"operators", operatorsOf(report)},
+              {"rewrites", rewritesOf(report)},
+              {"check", report.check ? checkOf(*report.check) : nullptr},
+              {"bench", report.bench ? benchOf(report) : nullptr}};
   llvm::BumpPtrAllocator allocator;
   llvm::StringSaver saver(allocator);
   llvm::mustache::MustacheContext context(allocator, saver);

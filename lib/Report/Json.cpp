@@ -24,7 +24,9 @@ Object objectOf(const std::map<std::string, int64_t> &counts) {
 
 Json ofEntry(const Census::Entry &entry) {
   auto ofDim = [](const Dim &dim) {
-    return dim.isConstant() ? Json(dim.lowerBound()) : dim.isKnown() ? Json(text(dim.str())) : nullptr;
+    if (dim.isConstant())
+      return Json(dim.lowerBound());
+    return dim.isKnown() ? Json(text(dim.str())) : nullptr;
   };
   Object object{{"name", text(entry.name)},
                 {"type", text(entry.type.isTensor() ? nameOf(entry.type.elementType()).str() : entry.type.str())},

@@ -66,7 +66,8 @@ StringRef nameOf(Severity severity) {
 std::string verdictSentence(const Verdict &verdict) {
   if (verdict.runs == 0)
     return verdict.kind == Verdict::Undecided ? "no verdict" : "the result does not run";
-  const char *word = verdict.kind == Verdict::Different ? "different" : verdict.isLossy ? "close" : "same";
+  const char *agreeing = verdict.isLossy ? "close" : "same";
+  const char *word = verdict.kind == Verdict::Different ? "different" : agreeing;
   return llvm::formatv("{0} results in {1} run{2}", word, verdict.runs, verdict.runs == 1 ? "" : "s");
 }
 

@@ -15,7 +15,7 @@ void printRow(llvm::raw_ostream &out, StringRef name, const Twine &before, const
               StringRef change = "") {
   out << llvm::formatv("  {0,-28} {1,10} {2,10}", name, before.str(), after.str());
   if (!change.empty())
-    out << coloured(llvm::formatv(" {0,7}", change).str(), change[0] == '-' ? Colour::GREEN : Colour::YELLOW);
+    out << coloured(llvm::formatv(" {0,7}", change).str(), change[0] == '-' ? Colour::GREEN : Colour::YELLOW, out);
   out << '\n';
 }
 
@@ -33,8 +33,9 @@ void printRest(llvm::raw_ostream &out, size_t count, size_t shown, StringRef wha
 void printEntries(llvm::raw_ostream &out, StringRef title, ArrayRef<Census::Entry> entries) {
   out << (entries.empty() ? "" : title.str() + ":\n");
   for (const Census::Entry &entry : entries) {
-    const std::string row = llvm::formatv("  {0,-36} {1,-24} {2}", harmless(entry.name), harmless(entry.type.str()),
-                                          entry.bytes != 0 ? humanBytes(entry.bytes) : "");
+    const std::string row =
+        llvm::formatv("  {0,-36} {1,-24} {2}", escapeForDisplay(entry.name), escapeForDisplay(entry.type.str()),
+                      entry.bytes != 0 ? humanBytes(entry.bytes) : "");
     out << StringRef(row).rtrim() << '\n';
   }
 }
@@ -45,7 +46,7 @@ void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
   if (verdict.runs == 0)
     return;
   out << "  check: "
-      << coloured(verdictSentence(verdict), verdict.kind == Verdict::Same ? Colour::GREEN : Colour::RED)
+      << coloured(verdictSentence(verdict), verdict.kind == Verdict::Same ? Colour::GREEN : Colour::RED, out)
       << (verdict.isLossy ? "; signal-to-noise and top-1 agreement:\n" : "; largest errors:\n");
   auto rows = verdict.outputs;
   std::ranges::stable_sort(rows, std::greater(), [&](const Verdict::Output &row) {
@@ -54,7 +55,7 @@ void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
   for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs)) {
     const std::string figure = verdict.isLossy ? llvm::formatv("{0:f1} dB", row.difference.snr())
                                                : shortNumber(row.difference.largestError);
-    out << llvm::formatv("    {0,-37} {1,10}", harmless(row.name), figure);
+    out << llvm::formatv("    {0,-37} {1,10}", escapeForDisplay(row.name), figure);
     if (const auto top1 = row.difference.top1(); top1 && verdict.isLossy)
       out << llvm::formatv(" {0,7:p1}", *top1);
     out << '\n';
@@ -63,13 +64,13 @@ void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
     out << "    and " << rows.size() - maxOutputs << " more outputs, with none worse\n";
   out << (verdict.losses.empty() ? "" : "  layers that lose the most:\n");
   for (const Verdict::Loss &loss : verdict.losses)
-    out << llvm::formatv("    {0,-37} {1,7:f1} dB\n", harmless(loss.node), loss.snr);
+    out << llvm::formatv("    {0,-37} {1,7:f1} dB\n", escapeForDisplay(loss.node), loss.snr);
 }
 
 void printBench(const Report &report, llvm::raw_ostream &out) {
   const auto &[before, after] = report.bench->timings;
   out << "  bench: " << benchSentence(*report.bench) << ", in " << report.bench->pairs << " pairs of runs on "
-      << harmless(report.benchInputs) << '\n';
+      << escapeForDisplay(report.benchInputs) << '\n';
   printRow(out, "  load", humanSeconds(before.load), humanSeconds(after.load));
   printRow(out, "  median", humanSeconds(before.median), humanSeconds(after.median),
            report.bench->isWithinNoise ? "" : percentChange(before.median, after.median));
@@ -83,9 +84,10 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
   std::erase_if(rows, [](const Report::OperatorRow &row) { return row.before == row.after; });
   printRow(out, "", "before", "after");
   // The other parts take their room from the operators.
-  const size_t shown = maxOperators - (report.check ? 4 : 0) - (report.bench ? 4 : 0);
+  constexpr size_t rowsPerPart = 4;
+  const size_t shown = maxOperators - rowsPerPart * (report.check.has_value() + report.bench.has_value());
   for (const Report::OperatorRow &row : ArrayRef(rows).take_front(shown))
-    printRow(out, harmless(row.op), Twine(row.before), Twine(row.after));
+    printRow(out, escapeForDisplay(row.op), Twine(row.before), Twine(row.after));
   printRest(out, rows.size(), shown, "operators");
   printTotal<int64_t>(out, "nodes", before.nodes, after.nodes, [](int64_t count) { return std::to_string(count); });
   printTotal(out, "parameters", before.parameters, after.parameters, humanCount);
@@ -93,19 +95,19 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
   printRow(out, "time", "", llvm::formatv("{0:f2} s", report.seconds));
   const std::vector<std::string> changes = report.interfaceChanges();
   for (const std::string &change : ArrayRef(changes).take_front(maxChanges))
-    out << "  " << harmless(change) << '\n';
+    out << "  " << escapeForDisplay(change) << '\n';
   printRest(out, changes.size(), maxChanges, "changes to the interface");
   if (report.check)
     printCheck(*report.check, out);
   if (report.bench)
     printBench(report, out);
   if (const std::string hint = report.hint(); !hint.empty())
-    out << "  " << coloured("hint:", Colour::CYAN) << ' ' << harmless(hint) << '\n';
+    out << "  " << coloured("hint:", Colour::CYAN, out) << ' ' << escapeForDisplay(hint) << '\n';
 }
 
 void printInfo(const Census &census, llvm::raw_ostream &out) {
   auto printLine = [&](StringRef name, const Twine &value) {
-    out << llvm::formatv("{0,-14} {1}\n", name, harmless(value.str()));
+    out << llvm::formatv("{0,-14} {1}\n", name, escapeForDisplay(value.str()));
   };
   auto spelt = [](int64_t count) {
     return std::to_string(count) + (count < 1000 ? "" : " (" + humanCount(count) + ")");
@@ -117,18 +119,21 @@ void printInfo(const Census &census, llvm::raw_ostream &out) {
   printLine("bytes", humanBytes(census.bytes));
   printLine("nodes", Twine(census.nodes));
   printLine("parameters", spelt(census.parameters));
+  constexpr size_t maxExpressionLength = 100;
   const Dim &work = census.multiplyAdds;
-  printLine("multiply-adds", work.isConstant() ? spelt(work.lowerBound())
-                             : work.isNameable() && work.str().size() < 100
-                                 ? work.str()
-                                 : "unknown; --input-shape may settle it");
+  if (work.isConstant())
+    printLine("multiply-adds", spelt(work.lowerBound()));
+  else if (work.isNameable() && work.str().size() < maxExpressionLength)
+    printLine("multiply-adds", work.str());
+  else
+    printLine("multiply-adds", "unknown; --input-shape may settle it");
   printEntries(out, "inputs", census.inputs);
   printEntries(out, "outputs", census.outputs);
   std::vector<std::pair<std::string, int64_t>> operators(census.operators.begin(), census.operators.end());
   std::ranges::stable_sort(operators, std::greater(), [](const auto &entry) { return entry.second; });
   out << "operators:\n";
   for (const auto &[op, count] : operators)
-    out << llvm::formatv("  {0,-36} {1}\n", harmless(op), count);
+    out << llvm::formatv("  {0,-36} {1}\n", escapeForDisplay(op), count);
   printEntries(out, "largest tensors", census.largestTensors);
 }
 

@@ -21,9 +21,10 @@ config.environment["PATH"] = os.pathsep.join(
 config.environment["PYTHONPATH"] = str(tools)
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["OPENBLAS_NUM_THREADS"] = "1"
-for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS"):
+config.environment["ORT_DISABLE_TELEMETRY"] = "1"
+for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "CASE"):
     config.environment[name] = os.environ.get(name, "")
-config.available_features.update(filter(shutil.which, ["chromium", "dot"]))
+config.available_features.update(filter(shutil.which, ["chromium", "dot", "strace"]))
 if all(shutil.which(tool, path=os.defpath) for tool in ("c++", "cmake", "make")):
     config.available_features.add("system-compiler")
 if config.sanitized:

@@ -12,10 +12,13 @@ word before the colon takes the place of `@` in the arguments. Further directive
     # NO-RUN         the runtime cannot run the model, or its results are not meant to stay
 
 `# NOT-EMPTY`, before the first case, leaves out the runs in which a dynamic dim is 0.
+
+With the environment variable CASE, only the cases whose title holds that text are run.
 """
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import subprocess
@@ -74,15 +77,16 @@ def main(path: str, *arguments: str) -> int:
     cases = cases_in(Path(path))
     if directive(Path(path).read_text(), "NOT-EMPTY") is not None:
         agree.SIZES[:] = filter(all, agree.SIZES)
+    chosen = [case for case in cases if os.environ.get("CASE", "") in case.splitlines()[0]]
     failures = 0
-    for case in cases:
+    for case in chosen:
         try:
             with tempfile.TemporaryDirectory() as folder:
                 run_case(case, list(arguments), Path(folder))
         except Exception as error:  # Each failing case is reported.
             failures += 1
             print(f"FAILED {case.splitlines()[0]}\n{error}\n", file=sys.stderr)
-    return 1 if failures or not cases else 0
+    return 1 if failures or not chosen else 0
 
 
 if __name__ == "__main__":

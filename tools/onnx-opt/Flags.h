@@ -1,8 +1,7 @@
 // The command line.
 #pragma once
 
-#include "onnxopt/IO/ModelIO.h"
-#include "onnxopt/Pipeline/Pipeline.h"
+#include "onnxopt/Driver/Run.h"
 
 #include <llvm/Support/CommandLine.h>
 
@@ -18,11 +17,10 @@ struct Flags {
   /// Null after bad usage, which has been reported. --help and --version end the process.
   static const Flags *parse(int argc, char **argv);
 
-  /// Whether a flag asks for something other than the dump on standard output.
-  bool replacesDump() const { return info || bench || !dot.empty(); }
-  Expected<SaveOptions> saveOptions() const;
-  /// Loads the plugins and builds the pipeline that the flags ask for.
-  Expected<Pipeline> buildPipeline(Registry &registry) const;
+  /// Whether the result goes to standard output as a dump: no flag asks for a file, or for something else there.
+  bool wantsDump() const {
+    return output.empty() && outputFormat == Format::Auto && compare.empty() && !info && !bench && dot.empty();
+  }
 
   cl::ValuesClass formats = cl::values(clEnumValN(Format::Binary, "onnx", "Binary"),
                                        clEnumValN(Format::Text, "onnxtxt", "ONNX's text syntax"),

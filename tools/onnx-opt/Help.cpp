@@ -7,6 +7,12 @@ namespace {
 
 constexpr const char *numerics[] = {"exact", "equal up to rounding", "lossy"};
 
+std::string resultsOf(const Registry::PassEntry &entry) {
+  const std::string usual = numerics[static_cast<int>(entry.info.numerics)];
+  const bool isVariable = dynamic_cast<const passes::NumericsByOptions *>(entry.create().get()) != nullptr;
+  return isVariable ? usual + ", unless an option says otherwise" : usual;
+}
+
 /// For a cell of a Markdown table.
 std::string cell(StringRef text) {
   std::string result;
@@ -45,7 +51,7 @@ Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &
   const Registry::PassEntry *entry = registry.findPass(name);
   if (!entry)
     return unknownPass(registry, name);
-  out << name << ": " << entry->info.summary << "\n\nResults: " << numerics[static_cast<int>(entry->info.numerics)]
+  out << name << ": " << entry->info.summary << "\n\nResults: " << resultsOf(*entry)
       << "\nInterface: " << (entry->info.changesInterface ? "may change" : "stays") << '\n';
   const std::unique_ptr<Pass> pass = entry->create();
   out << (pass->options().empty() ? "Options: none\n" : "Options:\n");
@@ -63,7 +69,7 @@ void printPassReference(const Registry &registry, llvm::raw_ostream &out) {
   for (const Registry::PassEntry *entry : registry.passes()) {
     const PassInfo &info = entry->info;
     out << "\n## " << info.name << "\n\n"
-        << info.summary << ". Results: " << numerics[static_cast<int>(info.numerics)] << '.'
+        << info.summary << ". Results: " << resultsOf(*entry) << '.'
         << (info.changesInterface ? " May change the interface." : "");
     if (info.mainOption)
       out << " A bare value sets `" << info.mainOption << "`.";

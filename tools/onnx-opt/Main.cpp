@@ -1,9 +1,9 @@
 #include "Flags.h"
 #include "Help.h"
-#include "Optimize.h"
-#include "Report/Console.h"
-#include "onnxopt/Passes.h"
+#include "Request.h"
+#include "Terminal.h"
 
+#include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Parallel.h>
@@ -20,6 +20,21 @@ static int finish(Error error) {
   return status;
 }
 
+static int optimize(const Flags &flags, driver::Request request, const Registry &registry,
+                    const Pipeline &pipeline) {
+  if (flags.input == "-" && llvm::sys::Process::StandardInIsUserInput()) {
+    cl::PrintHelpMessage(false, true);
+    return 1;
+  }
+  Terminal terminal(flags);
+  request.listener = &terminal;
+  driver::Result result = driver::run(request, registry, pipeline);
+  const int status = terminal.present(result);
+  // Freeing a million nodes one by one would only delay the exit.
+  llvm::BuryPointer(std::move(result.model));
+  return status;
+}
+
 int main(int argc, char **argv) {
   const llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
@@ -32,9 +47,15 @@ int main(int argc, char **argv) {
   llvm::parallel::strategy = llvm::hardware_concurrency(flags->threads);
   Registry registry;
   registerBuiltins(registry);
-  auto pipeline = flags->buildPipeline(registry);
+  auto request = requestOf(*flags);
+  if (!request)
+    return finish(request.takeError());
+  auto pipeline = driver::buildPipeline(request->pipeline, registry);
   if (!pipeline)
     return finish(pipeline.takeError());
+  for (const std::string &name : llvm::concat<const std::string>(flags->printBefore, flags->printAfter))
+    if (!registry.findPass(name))
+      return finish(unknownPass(registry, name));
   if (!flags->helpPass.empty())
     return finish(describePass(registry, flags->helpPass, llvm::outs()));
 
@@ -46,9 +67,7 @@ int main(int argc, char **argv) {
     return finish(printPipelineSchema(registry, llvm::outs()));
   else if (flags->printPipeline)
     llvm::outs() << pipeline->toYaml();
-  else if (flags->input == "-" && llvm::sys::Process::StandardInIsUserInput())
-    return cl::PrintHelpMessage(false, true), 1;
   else
-    return optimize(*flags, registry, *pipeline);
+    return optimize(*flags, std::move(*request), registry, *pipeline);
   return 0;
 }

@@ -46,8 +46,13 @@ Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out) {
   const Json steps = Object{{"$ref", "#/definitions/passes"}};
   Object repeat = closedObject(Object{{"max", Object{{"type", "integer"}, {"minimum", 1}}}, {"passes", steps}});
   repeat["required"] = Array{"passes"};
+  Object conditional = closedObject(
+      Object{{"patterns", Object{{"type", Array{"array", "string"}}, {"items", Object{{"type", "string"}}}}},
+             {"passes", steps}});
+  conditional["required"] = Array{"patterns", "passes"};
   Object passes{
       {"repeat", std::move(repeat)},
+      {"only-if-it-enables", std::move(conditional)},
       {"include",
        Object{{"description", "A preset, or a file"}, {"type", "string"}, {"examples", registry.presets()}}}};
   Array names;

@@ -38,6 +38,8 @@ public:
   /// Whether, once this If takes that branch, some node is sure to get a tensor of a rank that it refuses.
   /// Costs as much as analysing the model, so it answers only a few dozen times for one pass.
   virtual bool leadsToFailure(const Node &branching, bool condition) = 0;
+  /// Whether some node in this body of an If or a Loop is sure to get shapes that it refuses.
+  virtual bool cannotRun(const Graph & /*body*/) { return false; }
 
   int64_t rankOf(const Value *value) { return typeOf(value).rank(); }
   ElementType elementTypeOf(const Value *value) { return typeOf(value).elementType(); }
@@ -60,7 +62,7 @@ public:
   virtual void setType(size_t result, const Type &type) = 0;
   virtual void setContents(size_t result, ArrayRef<Dim> elements) = 0;
 
-  /// The node only runs if these are equal. Returns the more telling one.
+  /// The node only runs if these are equal. Returns the more specific one.
   virtual Dim requireEqual(const Dim &a, const Dim &b) = 0;
   virtual void requireAtLeast(const Dim &dim, int64_t least) = 0;
   /// The node cannot run.
@@ -72,7 +74,7 @@ protected:
   ~Inference() = default;
 };
 
-/// What a plugin knows of a custom operator.
+/// The two facts that `Registry::addOperator` takes. A row of the operator table can say more.
 struct CustomOperator {
   std::string domain, opType;
   /// Equal operands give equal results and nothing else happens, so that equal nodes may be merged.

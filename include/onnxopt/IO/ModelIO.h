@@ -48,6 +48,13 @@ struct SaveOptions {
 /// for standard output. Returns the bytes written, external data included.
 Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options = {});
 
+namespace io {
+
+/// The model in ONNX's binary format, with all its weights. Fails past protobuf's limit of 2 GB.
+Expected<std::string> serializeModel(const Model &model);
+
+} // namespace io
+
 /// Prints ONNX's text syntax for people and for FileCheck. Tensors of more elements show as `{...}`.
 void dumpModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements = 64);
 

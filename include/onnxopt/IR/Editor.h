@@ -110,7 +110,7 @@ public:
   int64_t nodeGrowth();
   int64_t byteGrowth();
 
-private:
+protected:
   Journal &journal;
 };
 

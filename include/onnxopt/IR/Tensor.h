@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnxopt/IR/Type.h"
+#include "onnxopt/Support/Contract.h"
 
 namespace onnxopt {
 
@@ -36,11 +37,12 @@ public:
   /// `fill` writes all bytes, before this returns. A large tensor is spilled to a temporary file.
   static Tensor build(ElementType type, ArrayRef<int64_t> dims,
                       function_ref<void(llvm::MutableArrayRef<char>)> fill);
-  /// A real, integer or bool tensor that is computed each time that it is read: `compute` gives the elements from
+  /// A tensor of numbers that is computed each time that it is read: `compute` gives the elements from
   /// `first` on. It must own all that it reads, and may be called by several threads at once.
   static Tensor computed(ElementType type, ArrayRef<int64_t> dims,
                          std::function<void(int64_t first, llvm::MutableArrayRef<double>)> compute);
-  /// `type` is real, integer or bool, and there is one value for each element.
+  /// `type` holds numbers, and there is one value for each element. In a type of 8 bits or fewer that C++ lacks,
+  /// such as int4 or float8e4m3fn, a value is rounded to the nearest that the type has, and saturates.
   static Tensor ofIntegers(ElementType type, ArrayRef<int64_t> dims, ArrayRef<int64_t> values);
   static Tensor ofReals(ElementType type, ArrayRef<int64_t> dims, ArrayRef<double> values);
   static Tensor ofStrings(ArrayRef<int64_t> dims, std::vector<std::string> values);
@@ -56,8 +58,10 @@ public:
   Type type() const;
   /// False for an element type newer than we are, or a segment; such a tensor can only be passed on.
   bool isReadable() const;
-  /// Whether the elements are real, integer or bool, as `integers`, `reals` and `splat` need.
+  /// Whether the elements are real, integer or bool, as `splat` needs.
   bool isNumeric() const;
+  /// Whether they are that, or floats or integers of 8 bits or fewer, as `integers` and `reals` need.
+  bool holdsNumbers() const;
 
   /// Lends the bytes piece by piece, so that memory does not grow with the tensor.
   void forEachChunk(function_ref<void(StringRef)> visit) const;
@@ -72,14 +76,17 @@ public:
 
   /// The same elements in another shape of equal size, without a copy.
   Tensor reshaped(ArrayRef<int64_t> dims) const;
-  /// The elements with their axes permuted, as by Transpose. `perm` is valid, and elements are whole bytes.
+  /// The elements with their axes permuted, as by Transpose. `perm` is valid.
   Tensor transposed(ArrayRef<int64_t> perm) const;
   /// Whether type, shape and bytes are equal.
   bool equals(const Tensor &other) const;
   /// A hash of the first `limit` bytes, the same in every run.
   uint64_t hash(uint64_t limit = UINT64_MAX) const;
 
-  const detail::TensorData &data() const { return *shared; }
+  const detail::TensorData &data() const {
+    ONNXOPT_REQUIRE(shared, "a null Tensor was read");
+    return *shared;
+  }
 
 private:
   std::shared_ptr<const detail::TensorData> shared;

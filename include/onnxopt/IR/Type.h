@@ -34,6 +34,8 @@ enum class ElementType : int32_t {
   Float8E8M0,
   UInt2,
   Int2,
+  Float6E2M3,
+  Float6E3M2,
 };
 
 /// The name in ONNX's text syntax; empty for a type that we do not know.
@@ -47,6 +49,19 @@ bool isInteger(ElementType type);
 bool isSignedInteger(ElementType type);
 /// Whether every value of `from` is also a value of `to`.
 bool holdsExactly(ElementType to, ElementType from);
+
+namespace types {
+
+/// All that we know, in the order of their numbers.
+ArrayRef<ElementType> all();
+/// A floating-point type of 8 bits or fewer.
+bool isSmallFloat(ElementType type);
+/// An integer type of 4 or 2 bits.
+bool isSmallInteger(ElementType type);
+/// The first IR version that has the type.
+int64_t irVersionOf(ElementType type);
+
+} // namespace types
 
 /// The type of a value. Any part of it may be unknown.
 class Type {

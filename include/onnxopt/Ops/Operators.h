@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnxopt/IR/Model.h"
+#include "onnxopt/Table/Row.h"
 
 namespace onnxopt {
 
@@ -16,10 +17,32 @@ inline bool isOp(const Node &node, StringRef opType) {
 /// The producer of `value` if that is a standard operator (of the type `opType`, if given) and is not kept.
 Node *producerOf(const Value *value, StringRef opType = "");
 
+namespace ops {
+
+/// The node's row in the operator table: that of a `standardOp`, of an operator of "ai.onnx.ml", of one of ONNX
+/// Runtime's, or one that a plugin has added. Null if there is none, or if the node does not fit it. So the first
+/// operand of a node with a row is never null if it is data.
+const Row *rowOf(const Node &node);
+
+// Short forms. A node without a row is of the kind Other, and has no property.
+Kind kindOf(const Node &node);
+bool has(const Node &node, Property property);
+bool hasRole(const Node &node, size_t operand, Role role);
+/// Whether the node has just two operands, and they can be swapped.
+bool commutes(const Node &node);
+/// Whether the node computes each element by itself from operands that broadcast, as Relu, Add and PRelu do.
+bool isElementwise(const Node &node);
+
+/// Like `producerOf`, but for any operator with a row. `Editor::recreate` can rebuild such a node.
+Node *knownProducerOf(const Value *value);
+
+} // namespace ops
+
+/// The columns of the table by which a pattern can choose its roots. Only a `standardOp` has traits.
 enum class Trait : uint16_t {
   Unary = 1,        ///< Each element of the result depends on the same element of the first operand alone.
   Broadcasting = 2, ///< Elementwise over operands that broadcast together.
-  Commutative = 4,  ///< In its two operands.
+  Commutative = 4,  ///< In its two operands. `ops::commutes` also knows Max and the like.
   Predicate = 8,    ///< Yields bool.
   Reduction = 16,   ///< One of the Reduce operators.
   Reshaping = 32,   ///< Gives the first operand's elements, in order, in another shape.

@@ -23,6 +23,17 @@ private:
   std::shared_ptr<const Model> body;
 };
 
+namespace ops {
+
+/// What libonnx expects of the results of a standard node without bodies, given the types of its operands and the
+/// contents of those that are small constants. Its lengths can be wrong, so they serve only as an estimate.
+SmallVector<Type> guessResultTypes(const Node &node, ArrayRef<Type> operands, ArrayRef<Tensor> contents);
+/// What the node does that the schema of its operator forbids, such as "Gather does not take float8e4m3fn in opset
+/// 21"; empty if nothing. Operators that ONNX does not define, and unknown types, pass.
+std::string schemaViolationOf(const Node &node, function_ref<const Type &(const Value *)> typeOf);
+
+} // namespace ops
+
 /// The newest opset of ONNX's own domain, and the newest IR version, that we know.
 int64_t newestOpset();
 int64_t newestIrVersion();

@@ -87,6 +87,56 @@ struct Clip : View {
   std::optional<double> low, high;
 };
 
+/// Resize and Upsample.
+struct Resize : View {
+  static std::optional<Resize> match(Node &node);
+  /// The axes to which the scales or sizes belong.
+  std::optional<Integers> axes(int64_t rank) const;
+  /// Where the scales stand, unless they are an attribute.
+  size_t scalesOperand;
+  std::vector<double> scales; ///< Empty unless they are constant.
+  bool keepsAspectRatio, crops;
+};
+
+struct Cast : View {
+  static std::optional<Cast> match(Node &node);
+  static Value *build(Editor &editor, Value *data, ElementType to);
+  ElementType to;
+};
+
+/// Softmax, LogSoftmax and Hardmax. Before opset 13 they work across all axes from the given one on.
+struct Softmax : View {
+  static std::optional<Softmax> match(Node &node);
+  /// Null if the opset cannot express it: before 13, `axis` must be the last of `rank`.
+  static Value *build(Editor &editor, StringRef opType, Value *data, int64_t axis, int64_t rank);
+  /// The axes across which it works, sorted.
+  std::optional<Integers> axes(int64_t rank) const;
+  /// Whether that is the last axis alone. The rank, or -1, is not always needed.
+  bool isAlongLast(int64_t rank) const;
+  int64_t writtenAxis; ///< With the opset's default filled in.
+  bool spansFollowingAxes;
+};
+
+/// Any operator whose row has the rule AlongAxes, such as Concat, ReduceSum, Softmax, CumSum and TopK.
+struct AlongAxes : View {
+  /// `rank` is that of the data.
+  static std::optional<AlongAxes> match(Node &node, int64_t rank);
+  /// The same operator on other operands, along as many other axes. Null if the opset cannot express that.
+  Node *rebuild(Editor &editor, ArrayRef<Value *> operands, ArrayRef<int64_t> newAxes) const;
+  Integers axes; ///< Counted from the front, and sorted.
+  bool keepsAxes;
+  int64_t rank;
+};
+
+/// The equation without spaces, with "." for an ellipsis, and with the result written out.
+struct Einsum : View {
+  static std::optional<Einsum> match(Node &node);
+  /// The same equation with a label of its own for each axis of an ellipsis. Nothing if the ranks do not fit.
+  std::optional<Einsum> forRanks(ArrayRef<int64_t> ranks) const;
+  SmallVector<std::string, 2> operandLabels;
+  std::string resultLabels;
+};
+
 /// The sliding window of a convolution or a pool.
 struct Window {
   /// `spatialRank` is the number of axes after batch and channel.

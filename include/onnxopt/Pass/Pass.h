@@ -24,7 +24,8 @@ struct PassInfo {
 class PassContext {
 public:
   /// Runs `body` as one rewrite: named for --skip and --stats, numbered, and undone unless it succeeds. New nodes
-  /// go before `anchor`, which may be null. Returns whether the model changed. Rewrites do not nest.
+  /// go before the node `anchor`, which `replaceWith` replaces and remarks are about; it may be null. Returns
+  /// whether the model changed. Rewrites do not nest.
   virtual bool rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) = 0;
 
   /// The same for a rewrite that the user has asked for: if it declines, or touches something kept, that is an
@@ -51,6 +52,9 @@ public:
   /// Says, under --remarks, why a node was left alone.
   virtual void remark(const Node &node, const Twine &reason) = 0;
 
+  /// The runtime that the model is meant for.
+  virtual const targets::Target &target() const;
+
 protected:
   ~PassContext() = default;
 };
@@ -74,6 +78,20 @@ private:
   friend class OptionBase;
   std::vector<OptionBase *> declared;
 };
+
+namespace passes {
+
+/// A second base class for a pass whose options decide what it does to the results. It overrules `info.numerics`.
+class NumericsByOptions {
+public:
+  /// Asked after `validate`.
+  virtual Numerics numerics() const = 0;
+
+protected:
+  ~NumericsByOptions() = default;
+};
+
+} // namespace passes
 
 class ModelPass : public Pass {
 public:

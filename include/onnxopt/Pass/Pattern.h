@@ -32,11 +32,16 @@ public:
         }) {}
 
   /// Frees it from the limit on growth that `applyPatterns` sets.
-  Pattern &allowGrowth() { return growing = true, *this; }
+  Pattern &allowGrowth() {
+    growing = true;
+    return *this;
+  }
 
   bool mayGrow() const { return growing; }
   StringRef name() const { return key; }
   StringRef summary() const { return description; }
+  /// The roots that are given by name, separated by spaces.
+  StringRef rootNames() const { return roots.opTypes; }
   /// Depends only on the operator.
   bool appliesTo(const Node &node) const;
   Outcome apply(Node &root, Rewriter &rewriter) const { return function(root, rewriter); }
@@ -50,7 +55,7 @@ private:
 
 /// Applies patterns to the nodes of `graph` itself until none applies; for one node, the earlier pattern goes
 /// first. A rewrite that would grow the model by more than a few hundred bytes is declined. Fails if they do not
-/// settle.
+/// settle. Warns of a root that looks like a misspelt operator.
 Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context);
 
 } // namespace onnxopt

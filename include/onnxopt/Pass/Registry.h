@@ -12,7 +12,7 @@ public:
     std::function<std::unique_ptr<Pass>()> create;
   };
 
-  /// Knows ONNX Runtime's common contrib operators, and no passes.
+  /// Has no passes.
   Registry();
   Registry(const Registry &) = delete;
   Registry &operator=(const Registry &) = delete;
@@ -25,7 +25,10 @@ public:
   void addPass(PassEntry entry);
   /// The pass `simplify` applies the set "shrink" unless it is told otherwise.
   void addPatterns(StringRef set, ArrayRef<Pattern> patterns);
-  /// Takes the place of what was known of that operator.
+  /// Adds a row to the operator table, in the place of any that the operator had. ONNX's own operators keep theirs.
+  /// The operator counts as pure unless the row has the property Random.
+  void addRow(ops::Row row);
+  /// Adds a row that says only whether the operator is pure, and how its shapes are inferred.
   void addOperator(CustomOperator facts);
   /// A pipeline in YAML that can be named instead of a file.
   void addPreset(StringRef name, StringRef yaml);
@@ -43,7 +46,13 @@ public:
   std::vector<std::string> patternSets() const;
   /// The patterns of the set with this name, or the one pattern; empty if there is neither.
   std::vector<Pattern> findPatterns(StringRef name) const;
+  /// Whether a plugin has registered the pass or pattern of that name.
+  bool isFromPlugin(StringRef name) const;
+  /// Null unless the operator is one of ONNX Runtime's own, or has been added.
   const CustomOperator *findOperator(const Node &node) const;
+  ArrayRef<ops::Row> addedRows() const;
+  /// Lets `ops::rowOf` find the added rows for the nodes of `model`. Running a pipeline does this.
+  void lendRowsTo(Model &model) const;
   std::vector<std::string> presets() const;
   std::optional<StringRef> findPreset(StringRef name) const;
 

@@ -3,6 +3,7 @@
 
 #include "onnxopt/Analysis/Shapes.h"
 #include "onnxopt/IR/Editor.h"
+#include "onnxopt/Target/Target.h"
 
 namespace onnxopt {
 
@@ -23,15 +24,23 @@ private:
 };
 
 /// A rewrite that does not end in `done` or a `replaceWith` is undone, so it may build first and judge later.
+/// So is one that makes or changes a node which does not fit its schema, or which the target cannot run although it
+/// could run the nodes that the rewrite removes.
 class Rewriter : public Editor {
 public:
   Rewriter(Journal &journal, PassContext &context, Node *root) : Editor(journal), within(context), anchor(root) {}
 
   PassContext &context() const { return within; }
   Shapes &shapes() const;
+  const targets::Target &target() const;
   const Type &typeOf(const Value *value) const { return shapes().typeOf(value); }
   int64_t rankOf(const Value *value) const { return typeOf(value).rank(); }
   ElementType elementTypeOf(const Value *value) const { return typeOf(value).elementType(); }
+
+  /// Lets this rewrite make nodes that the target cannot run, because the user has asked for just those.
+  void waiveTarget();
+  /// The values that this rewrite has put in the place of others so far.
+  SmallVector<Value *> replacements() const;
 
   /// This is not what the rewrite is about.
   Outcome noMatch() const { return {false, ""}; }
@@ -50,5 +59,14 @@ private:
   PassContext &within;
   Node *anchor;
 };
+
+namespace targets {
+
+/// The signature of a node in a model.
+Signature signatureOf(const Node &node, Shapes &shapes);
+/// Such as "ONNX Runtime cannot run Gelu on double in opset 20".
+std::string describeMissingKernel(const Target &target, const Signature &signature);
+
+} // namespace targets
 
 } // namespace onnxopt

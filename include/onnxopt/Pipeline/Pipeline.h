@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnxopt/Pass/Registry.h"
+#include "onnxopt/Runtime/Engine.h"
 
 namespace onnxopt {
 
@@ -29,6 +30,10 @@ struct RunOptions {
   bool verifyEach = false;
   /// Rewrites after this many are vetoed.
   uint64_t rewriteLimit = UINT64_MAX;
+  /// Null for the default target.
+  const targets::Target *target = nullptr;
+  /// If null, the model gets one of its own when it is first needed.
+  std::shared_ptr<runtime::Engine> engine = {};
 };
 
 struct RunResult {
@@ -55,6 +60,9 @@ public:
   Numerics numerics() const;
   /// A pipeline file that does the same from any folder: includes, overrides and skipped passes are resolved.
   std::string toYaml() const;
+  /// The files that it was made from or that its options name, and those that its passes will write.
+  ArrayRef<std::string> filesToRead() const;
+  ArrayRef<std::string> filesToWrite() const;
   /// After a failure the model is valid only as far as the pass that failed left it so.
   Expected<RunResult> run(Model &model, const RunOptions &options = {}) const;
 

@@ -4,8 +4,6 @@
 namespace onnxopt {
 namespace {
 
-void inferSameAsFirst(Inference &in) { in.setType(0, in.type(0)); }
-
 /// The first operand's shape with another last dim.
 void setLastDim(Inference &in, const Dim &length) {
   Shape shape(in.type(0).shape());
@@ -45,9 +43,20 @@ void inferGroupQueryAttention(Inference &in) {
 }
 
 void inferFusedMatMul(Inference &in) {
-  if (llvm::all_of(in.node().attributes(),
-                   [&](const Attribute &each) { return in.node().intAttribute(each.name(), 0) == 0; }))
+  auto transposes = [&](const Attribute &each) { return in.node().intAttribute(each.name(), 0) != 0; };
+  if (llvm::none_of(in.node().attributes(), transposes))
     inferMatMul(in, 0, 1, in.type(0).elementType());
+}
+
+void inferPackedMatMul(Inference &in) {
+  const Node &node = in.node();
+  const bool isUsual = node.attribute("N") && node.intAttribute("transB", 1) != 0;
+  setLastDim(in, isUsual ? Dim(node.intAttribute("N", 0)) : Dim());
+}
+
+void inferQuantizedPool(Inference &in) {
+  if (in.node().intAttribute("channels_last", 0) == 0)
+    inferPool(in);
 }
 
 void inferQuantizedBinary(Inference &in) {
@@ -68,31 +77,24 @@ void inferQuantizedGlobalPool(Inference &in) {
 
 } // namespace
 
-std::vector<CustomOperator> contribOperators() {
-  std::vector<CustomOperator> operators;
-  auto add = [&](std::initializer_list<const char *> names, Rule rule, const char *domain = "com.microsoft") {
-    for (const char *name : names)
-      operators.push_back({domain, name, true, rule});
-  };
-  add({"BiasGelu", "BiasSoftmax", "FastGelu", "Gelu", "GroupNorm", "QLinearLeakyRelu", "QLinearSigmoid",
-       "QLinearSoftmax", "QuickGelu", "RotaryEmbedding"},
-      inferSameAsFirst);
-  add({"LayerNormalization", "SimplifiedLayerNormalization"}, inferSameAsFirst, "");
-  add({"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, inferSkipNormalization);
-  add({"EmbedLayerNormalization"}, inferEmbedNormalization);
-  add({"Attention"}, inferAttention);
-  add({"MultiHeadAttention"}, inferMultiHeadAttention);
-  add({"GroupQueryAttention"}, inferGroupQueryAttention);
-  add({"FusedMatMul"}, inferFusedMatMul);
-  add({"MatMulNBits"},
-      [](Inference &in) { setLastDim(in, in.node().attribute("N") ? in.node().intAttribute("N", 0) : Dim()); });
-  add({"MatMulIntegerToFloat"}, [](Inference &in) { inferMatMul(in, 0, 1, in.type(2).elementType()); });
-  add({"DynamicQuantizeMatMul"}, [](Inference &in) { inferMatMul(in, 0, 1, in.type(0).elementType()); });
-  add({"QLinearAdd", "QLinearMul"}, inferQuantizedBinary);
-  add({"QLinearGlobalAveragePool"}, inferQuantizedGlobalPool);
-  add({"QLinearAveragePool"},
-      [](Inference &in) { in.node().intAttribute("channels_last", 0) == 0 ? inferPool(in) : void(); });
-  return operators;
+void addContribRules(RuleTable &table) {
+  table["SkipLayerNormalization"] = table["SkipSimplifiedLayerNormalization"] = inferSkipNormalization;
+  table["EmbedLayerNormalization"] = inferEmbedNormalization;
+  table["Attention"] = inferAttention;
+  table["MultiHeadAttention"] = inferMultiHeadAttention;
+  table["GroupQueryAttention"] = inferGroupQueryAttention;
+  table["FusedMatMul"] = inferFusedMatMul;
+  table["MatMulNBits"] = table["MatMulBnb4"] = inferPackedMatMul;
+  table["GemmFastGelu"] = [](Inference &in) { setLastDim(in, in.type(1).dim(-1)); };
+  table["MatMulIntegerToFloat"] = [](Inference &in) { inferMatMul(in, 0, 1, in.type(2).elementType()); };
+  table["DynamicQuantizeMatMul"] = [](Inference &in) { inferMatMul(in, 0, 1, in.type(0).elementType()); };
+  table["FusedConv"] = [](Inference &in) { inferConvolution(in, 1, in.type(0).elementType()); };
+  table["FusedGemm"] = inferGemm;
+  table["QLinearAdd"] = table["QLinearMul"] = inferQuantizedBinary;
+  table["QLinearGlobalAveragePool"] = inferQuantizedGlobalPool;
+  table["QLinearAveragePool"] = inferQuantizedPool;
+  table["QuantizeLinear"] = inferQuantize;
+  table["DequantizeLinear"] = inferDequantize;
 }
 
 } // namespace onnxopt

@@ -18,8 +18,11 @@ Shape common(ArrayRef<Dim> a, ArrayRef<Dim> b) {
 
 /// What is true of a value that is one or the other.
 Type either(const Type &a, const Type &b) {
-  if (a.kind() != b.kind())
-    return (a.isTensor() && !b.isKnown() ? a : b.isTensor() && !a.isKnown() ? b : Type()).withoutShape();
+  if (a.kind() != b.kind()) {
+    const Type &known = a.isKnown() ? a : b;
+    const bool isOtherUnknown = !a.isKnown() || !b.isKnown();
+    return isOtherUnknown && known.isTensor() ? known.withoutShape() : Type();
+  }
   return a.hasRank() && a.rank() == b.rank() ? a.withShape(common(a.shape(), b.shape())) : a.withoutShape();
 }
 
@@ -29,8 +32,10 @@ Type stacked(const Type &element, int64_t axis, const Dim &count) {
   if (!position)
     return element.withoutShape();
   Shape shape;
-  for (const Dim &dim : element.shape())
-    shape.push_back(dim.isNameable() && count.lowerBound() > 0 ? dim : dim.isConstant() ? dim : Dim());
+  for (const Dim &dim : element.shape()) {
+    const bool isSameInAll = dim.isConstant() || (dim.isNameable() && count.lowerBound() > 0);
+    shape.push_back(isSameInAll ? dim : Dim());
+  }
   shape.insert(shape.begin() + *position, count);
   return element.withShape(shape);
 }
@@ -51,7 +56,8 @@ SmallVector<Facts> ShapeAnalysis::inferBody(const Graph &body, ArrayRef<Facts> i
   return llvm::map_to_vector(body.outputs(), [&](Value *output) { return output ? factsOf(*output) : Facts(); });
 }
 
-/// Assumes that the carried values keep their shapes, and weakens that until the body bears it out.
+/// Assumes that each carried value keeps its shape, infers the body, marks dims that changed as unknown, and
+/// repeats.
 SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, llvm::MutableArrayRef<Facts> inputs,
                                                 size_t firstCarriedInput, size_t firstCarriedOutput,
                                                 size_t numCarried) {
@@ -59,7 +65,9 @@ SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, llvm::Mutable
   ++loopDepth;
   SmallVector<Facts> outputs;
   // Each level of nesting multiplies the attempts, so deep loops assume nothing.
-  for (int attempts = loopDepth > 3 ? 0 : 2;; --attempts) {
+  constexpr unsigned maxGuessingDepth = 3;
+  constexpr int maxGuesses = 2;
+  for (int attempts = loopDepth > maxGuessingDepth ? 0 : maxGuesses;; --attempts) {
     for (Facts &facts : carried)
       facts = {attempts > 0 && facts.type.isTensor() ? facts.type : facts.type.withoutShape(), nullptr};
     outputs = inferBody(body, inputs);
@@ -105,7 +113,13 @@ bool ShapeAnalysis::leadsToFailure(const Node &branching, bool condition) {
   auto hasRank = [&](Value *result) { return !result || !result->isUsed() || typeOf(result).hasRank(); };
   if (llvm::all_of(branching.results(), hasRank) || branching.graph().function() || --speculationsLeft < 0)
     return false;
-  return ShapeAnalysis(model, findCustom, {&branching, condition}).failing.contains(&branching.graph());
+  return ShapeAnalysis(model, {&branching, condition}).failing.contains(&branching.graph());
+}
+
+bool ShapeAnalysis::cannotRun(const Graph &body) {
+  for (const Value *result : body.parentNode() ? body.parentNode()->results() : ArrayRef<Value *>())
+    typeOf(result);
+  return failing.contains(&body);
 }
 
 SmallVector<Facts> ShapeAnalysis::inferLoop(const Node &node) {

@@ -5,7 +5,11 @@ namespace onnxopt {
 namespace {
 
 /// 1 if `yes`, 0 if `no`, else unknown.
-Dim truth(bool yes, bool no) { return yes ? Dim(1) : no ? Dim(0) : Dim(); }
+Dim truth(bool yes, bool no) {
+  if (yes)
+    return 1;
+  return no ? Dim(0) : Dim();
+}
 Dim atMost(const Dim &a, const Dim &b) { return truth(provablyAtMost(a, b), provablyAtMost(b + 1, a)); }
 
 /// Integer Div rounds toward zero.
@@ -64,7 +68,9 @@ Dim applyAt(const Inference &in, ArrayRef<int64_t> index) {
   Dim result = elementAt(in, 0, index);
   if (in.node().opType() == "Where") {
     const Dim yes = elementAt(in, 1, index), no = elementAt(in, 2, index);
-    return result.is(0) ? no : result.isConstant() || provablyEqual(yes, no) ? yes : Dim();
+    if (result.is(0))
+      return no;
+    return result.isConstant() || provablyEqual(yes, no) ? yes : Dim();
   }
   for (size_t i = 1; i < in.node().operands().size(); ++i)
     result = applyBinary(in.node(), result, elementAt(in, i, index));
@@ -75,22 +81,23 @@ Dim applyAt(const Inference &in, ArrayRef<int64_t> index) {
 
 void inferUnary(Inference &in) {
   const Node &node = in.node();
-  ElementType element = hasTrait(node, Trait::Predicate) ? ElementType::Bool : in.type(0).elementType();
-  if (node.opType() == "Cast")
-    element = static_cast<ElementType>(node.intAttribute("to", 0));
+  ElementType element = ops::has(node, ops::Property::Predicate) ? ElementType::Bool : in.type(0).elementType();
+  if (const auto cast = ops::Cast::match(const_cast<Node &>(node)))
+    element = cast->to;
   in.setType(0, in.type(0).withElementType(element));
   if (const Shape *contents = in.contents(0))
-    in.setContents(
-        0, llvm::map_to_vector(*contents, [&](const Dim &dim) { return applyUnary(node.opType(), element, dim); }));
+    in.setContents(0, llvm::map_to_vector(
+                          *contents, [&](const Dim &dim) { return applyUnary(standardOp(node), element, dim); }));
 }
 
 void inferBroadcasting(Inference &in) {
   const Node &node = in.node();
-  ElementType element = hasTrait(node, Trait::Predicate) ? ElementType::Bool : ElementType::Unknown;
+  ElementType element = ops::has(node, ops::Property::Predicate) ? ElementType::Bool : ElementType::Unknown;
   Shape shape;
   bool ranked = true, anyContents = false;
   for (size_t i = 0; i < node.operands().size(); ++i) {
-    const bool givesType = node.opType() == "Where" ? i > 0 : node.opType() != "Pow" || i == 0;
+    // An exponent may have a type of its own.
+    const bool givesType = !ops::hasRole(node, i, ops::Role::Condition) && (i == 0 || node.opType() != "Pow");
     if (element == ElementType::Unknown && givesType)
       element = in.type(i).elementType();
     ranked &= in.type(i).hasRank();
@@ -98,7 +105,7 @@ void inferBroadcasting(Inference &in) {
     shape = broadcastShapes(in, shape, in.type(i).shape());
   }
   in.setType(0, ranked ? Type::tensor(element, shape) : Type::tensor(element));
-  if (ranked && anyContents)
+  if (ranked && anyContents && !standardOp(node).empty())
     if (auto contents = tabulate(shape, [&](ArrayRef<int64_t> index) { return applyAt(in, index); }))
       in.setContents(0, *contents);
 }

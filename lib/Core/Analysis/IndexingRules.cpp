@@ -10,7 +10,9 @@ Dim fromFront(const Dim &bound, const Dim &length) {
     return length;
   if (bound.isConstant() && bound.lowerBound() <= -Dim::maxLength && bound.lowerBound() < -length.lowerBound())
     return -1;
-  return provablyAtMost(0, bound) ? bound : provablyAtMost(bound, -1) ? bound + length : Dim();
+  if (provablyAtMost(0, bound))
+    return bound;
+  return provablyAtMost(bound, -1) ? bound + length : Dim();
 }
 
 SliceRange resolve(const Dim &start, const Dim &end, const Dim &stride, const Dim &length) {
@@ -76,6 +78,21 @@ void inferGatherND(Inference &in) {
   setShape(in, shape);
 }
 
+/// The length of another axis than the joined one. The specification wants it equal in all operands, but ONNX
+/// Runtime ignores an operand that is empty, as a cache is at first. So only operands that add something can be
+/// relied on.
+Dim sharedLength(Inference &in, int64_t axis, int64_t joinedAxis) {
+  std::optional<Dim> length;
+  bool areAllEqual = true;
+  for (size_t operand = 0; operand < in.node().operands().size(); ++operand) {
+    const Type &type = in.type(operand);
+    areAllEqual &= provablyEqual(type.dim(axis), in.type(0).dim(axis));
+    if (type.dim(joinedAxis).lowerBound() > 0)
+      length = length ? in.requireEqual(*length, type.dim(axis)) : type.dim(axis);
+  }
+  return length.value_or(areAllEqual ? in.type(0).dim(axis) : Dim());
+}
+
 void inferConcat(Inference &in) {
   const size_t count = in.node().operands().size();
   size_t ranked = 0;
@@ -96,10 +113,12 @@ void inferConcat(Inference &in) {
     // ONNX Runtime lets an empty operand have any other dims.
     if (type.numElements().is(0) && !type.dim(*axis).is(0))
       return;
-    for (int64_t each = 0; each < reference.rank(); ++each)
-      shape[each] = each == *axis ? shape[each] + type.dim(each) : in.requireEqual(shape[each], type.dim(each));
+    shape[*axis] = shape[*axis] + type.dim(*axis);
     anyContents |= in.contents(i) != nullptr;
   }
+  for (int64_t other = 0; other < reference.rank(); ++other)
+    if (other != *axis)
+      shape[other] = sharedLength(in, other, *axis);
   in.setType(0, reference.withShape(shape));
   auto element = [&](ArrayRef<int64_t> index) {
     Integers source(index);
@@ -160,6 +179,27 @@ void inferTopK(Inference &in) {
   in.setType(1, type.withElementType(ElementType::Int64));
 }
 
+void inferOneHot(Inference &in) {
+  const Type &indices = in.type(0);
+  const auto axis =
+      indices.hasRank() ? normalizeAxis(in.node().intAttribute("axis", -1), indices.rank() + 1) : std::nullopt;
+  if (!axis)
+    return;
+  Shape shape(indices.shape());
+  shape.insert(shape.begin() + *axis, scalarOf(in, 1));
+  in.setType(0, Type::tensor(in.type(2).elementType(), shape));
+}
+
+void inferCompress(Inference &in) {
+  if (!in.node().attribute("axis"))
+    return setShape(in, Shape(1));
+  if (const auto axis = axisOf(in, 0)) {
+    Shape shape(in.type(0).shape());
+    shape[*axis] = {};
+    setShape(in, shape);
+  }
+}
+
 } // namespace
 
 std::optional<SmallVector<SliceRange, 4>> sliceRanges(const Node &slice, const Type &data,
@@ -196,6 +236,9 @@ void addIndexingRules(RuleTable &table) {
   table["Concat"] = inferConcat;
   table["Split"] = inferSplit;
   table["TopK"] = inferTopK;
+  table["OneHot"] = inferOneHot;
+  table["Compress"] = inferCompress;
+  table["NonMaxSuppression"] = [](Inference &in) { in.setType(0, Type::tensor(ElementType::Int64, {Dim(), 3})); };
   table["GatherElements"] = [](Inference &in) {
     in.setType(0, in.type(1).withElementType(in.type(0).elementType()));
   };
@@ -203,7 +246,7 @@ void addIndexingRules(RuleTable &table) {
     in.setType(0,
                Type::tensor(ElementType::Int64, {in.type(0).rank() > 0 ? Dim(in.type(0).rank()) : Dim(), Dim()}));
   };
-  // libonnx would unite the shapes of a sequence's elements as if they were alike.
+  // The elements of a sequence need not be alike, whatever its type says.
   table["SequenceAt"] = [](Inference &in) { in.setType(0, in.type(0).inner().withoutShape()); };
 }
 

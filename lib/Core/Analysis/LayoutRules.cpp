@@ -1,4 +1,4 @@
-// Operators that read shapes, make tensors of a given shape, or give the same elements another shape.
+// Operators that read shapes, or give the same elements another shape.
 #include "Analysis/Rules.h"
 
 namespace onnxopt {
@@ -185,29 +185,6 @@ void inferTile(Inference &in) {
   setShape(in, shape);
 }
 
-void inferConstantOfShape(Inference &in) {
-  const Attribute *value = in.node().attribute("value");
-  const Tensor fill = value ? value->tensors()[0] : Tensor::ofReals(ElementType::Float, {}, 0.0);
-  const auto shape = listOf(in, "", 0);
-  in.setType(0, shape ? Type::tensor(fill.elementType(), *shape) : Type::tensor(fill.elementType()));
-  if (!shape || !fill.isNumeric() || isReal(fill.elementType()) || fill.numElements() != 1)
-    return;
-  if (auto contents = tabulate(*shape, [&](ArrayRef<int64_t>) { return fill.integers()[0]; }))
-    in.setContents(0, *contents);
-}
-
-void inferRange(Inference &in) {
-  auto scalar = [&](size_t operand) {
-    const Shape *contents = in.contents(operand);
-    return contents && contents->size() == 1 ? contents->front() : Dim();
-  };
-  const Dim start = scalar(0), limit = scalar(1), delta = scalar(2);
-  if (isReal(in.type(0).elementType()))
-    return;
-  const Dim count = delta.upperBound() < 0 ? ceilDiv(start - limit, 0 - delta) : ceilDiv(limit - start, delta);
-  setShapeAndContents(in, maxOf(count, 0), [&](ArrayRef<int64_t> index) { return start + delta * index[0]; });
-}
-
 void inferPad(Inference &in) {
   const Type &data = in.type(0);
   if (!data.hasRank())
@@ -248,8 +225,6 @@ void addLayoutRules(RuleTable &table) {
   table["Transpose"] = inferTranspose;
   table["Expand"] = inferExpand;
   table["Tile"] = inferTile;
-  table["ConstantOfShape"] = inferConstantOfShape;
-  table["Range"] = inferRange;
   table["Pad"] = inferPad;
   table["DepthToSpace"] = table["SpaceToDepth"] = inferBlockMove;
   table["CastLike"] = [](Inference &in) { in.setType(0, in.type(0).withElementType(in.type(1).elementType())); };

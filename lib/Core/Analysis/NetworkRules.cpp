@@ -1,27 +1,10 @@
 // Matrix products, convolutions, pools and the other layers of networks.
 #include "Analysis/Rules.h"
 
-#include <llvm/ADT/StringExtras.h>
-
-#include <cmath>
 #include <map>
 
 namespace onnxopt {
 namespace {
-
-void inferSameAsFirst(Inference &in) {
-  // The further results of these operators are left to libonnx.
-  if (in.node().results().size() == 1)
-    in.setType(0, in.type(0));
-}
-
-void inferGemm(Inference &in) {
-  const int64_t a = in.node().intAttribute("transA", 0) != 0, b = in.node().intAttribute("transB", 0) != 0;
-  if (!in.requireRank(0, 2) || !in.requireRank(1, 2))
-    return;
-  in.requireEqual(in.type(0).dim(1 - a), in.type(1).dim(b));
-  setShape(in, Shape{in.type(0).dim(a), in.type(1).dim(1 - b)});
-}
 
 Dim extent(const ops::Window &window, int64_t axis, const Dim &kernel) {
   return (kernel - 1) * window.dilations[axis] + 1;
@@ -30,6 +13,125 @@ Dim extent(const ops::Window &window, int64_t axis, const Dim &kernel) {
 /// How far the window can slide along a spatial axis.
 Dim travel(const ops::Window &window, int64_t axis, const Dim &length, const Dim &kernel) {
   return length + window.pads[axis] + window.pads[axis + window.strides.size()] - extent(window, axis, kernel);
+}
+
+void inferConvTranspose(Inference &in) {
+  const Node &node = in.node();
+  const Type &data = in.type(0), &weight = in.type(1);
+  const auto window = ops::Window::of(node, data.rank() - 2);
+  const ArrayRef<int64_t> extra = node.intsAttribute("output_padding");
+  if (!window || (!extra.empty() && extra.size() != window->strides.size()))
+    return;
+  Shape shape = {data.dim(0), weight.dim(1) * node.intAttribute("group", 1)};
+  // Runtimes differ on the lengths that auto_pad and output_shape lead to.
+  const bool isCertain = !window->same && !node.attribute("output_shape");
+  for (int64_t axis = 0; axis + 2 < data.rank(); ++axis) {
+    const Dim spread = (data.dim(axis + 2) - 1) * window->strides[axis] + (extra.empty() ? 0 : extra[axis]);
+    shape.push_back(isCertain ? spread - travel(*window, axis, 0, weight.dim(axis + 2)) : Dim());
+  }
+  setShape(in, shape);
+}
+
+void inferGlobalPool(Inference &in) {
+  if (in.type(0).rank() < 2)
+    return setShape(in, std::nullopt);
+  Shape shape(in.type(0).shape().take_front(2));
+  shape.resize(in.type(0).rank(), 1);
+  setShape(in, shape);
+}
+
+void inferRecurrent(Inference &in) {
+  const Node &node = in.node();
+  const Type &data = in.type(0);
+  if (!in.requireRank(0, 3) || node.intAttribute("layout", 0) != 0)
+    return;
+  const Dim directions = node.stringAttribute("direction") == "bidirectional" ? 2 : 1;
+  const Dim hidden = node.attribute("hidden_size") ? Dim(node.intAttribute("hidden_size", 0)) : in.type(2).dim(2);
+  const Dim batch = in.requireEqual(data.dim(1), in.type(5).dim(1));
+  in.setType(0, Type::tensor(data.elementType(), {data.dim(0), directions, batch, hidden}));
+  for (size_t state : {1, 2})
+    in.setType(state, Type::tensor(data.elementType(), {directions, batch, hidden}));
+}
+
+void inferEinsum(Inference &in) {
+  Integers ranks;
+  for (size_t operand = 0; operand < in.node().operands().size(); ++operand)
+    ranks.push_back(in.type(operand).rank());
+  const auto written = ops::Einsum::match(const_cast<Node &>(in.node()));
+  const auto einsum = written ? written->forRanks(ranks) : std::nullopt;
+  if (!einsum) {
+    const bool hasRank = written && !StringRef(written->resultLabels).contains('.');
+    return setShape(in, hasRank ? std::optional(Shape(written->resultLabels.size())) : std::nullopt);
+  }
+  std::map<char, Dim> lengths;
+  for (auto [operand, labels] : llvm::enumerate(einsum->operandLabels))
+    for (auto [label, dim] : llvm::zip(labels, in.type(operand).shape())) {
+      Dim &length = lengths.try_emplace(label, 1).first->second;
+      length = broadcast(length, dim);
+    }
+  setShape(in, llvm::map_to_vector(einsum->resultLabels, [&](char label) { return lengths[label]; }));
+}
+
+void inferAttention(Inference &in) {
+  const Type &query = in.type(0), &key = in.type(1), &value = in.type(2);
+  if (query.rank() != 3 && query.rank() != 4)
+    return setShape(in, std::nullopt);
+  // With rank 3, the heads lie side by side along the last axis.
+  const bool isPacked = query.rank() == 3;
+  const Dim sharedHeads = isPacked ? Dim(in.node().intAttribute("kv_num_heads", 0)) : key.dim(1);
+  auto featuresOf = [&](const Type &type) { return isPacked ? floorDiv(type.dim(2), sharedHeads) : type.dim(3); };
+  Shape shape(query.shape());
+  shape.back() = isPacked ? featuresOf(value) * in.node().intAttribute("q_num_heads", 0) : featuresOf(value);
+  setShape(in, shape);
+  const Dim positions = key.dim(-2) + (in.node().operand(4) ? in.type(4).dim(2) : 0);
+  in.setType(1, Type::tensor(key.elementType(), {query.dim(0), sharedHeads, positions, featuresOf(key)}));
+  in.setType(2, Type::tensor(value.elementType(), {query.dim(0), sharedHeads, positions, featuresOf(value)}));
+}
+
+void inferDropout(Inference &in) {
+  in.setType(0, in.type(0));
+  in.setType(1, in.type(0).withElementType(ElementType::Unknown));
+}
+
+void inferDynamicQuantize(Inference &in) {
+  in.setType(0, in.type(0).withElementType(ElementType::UInt8));
+  in.setType(1, Type::tensor(ElementType::Float, {}));
+  in.setType(2, Type::tensor(ElementType::UInt8, {}));
+}
+
+/// The attribute `output_dtype`, or else `fallback`.
+ElementType outputTypeOr(const Inference &in, ElementType fallback) {
+  const int64_t stated = in.node().intAttribute("output_dtype", 0);
+  return stated != 0 ? static_cast<ElementType>(stated) : fallback;
+}
+
+} // namespace
+
+void inferQuantize(Inference &in) {
+  const ElementType type = in.node().operand(2) ? in.type(2).elementType() : outputTypeOr(in, ElementType::UInt8);
+  in.setType(0, in.type(0).withElementType(type));
+}
+
+void inferDequantize(Inference &in) {
+  in.setType(0, in.type(0).withElementType(outputTypeOr(in, in.type(1).elementType())));
+}
+
+void inferGemm(Inference &in) {
+  const Node &node = in.node();
+  const Type &data = in.type(0), &weight = in.type(1);
+  const bool takesAnyRank =
+      isOp(node, "Gemm") && node.graph().opset() >= ops::rowOf(node)->opsetOf(ops::Change::MoreValues);
+  if ((!takesAnyRank && !in.requireRank(0, 2)) || !in.requireRank(1, 2))
+    return;
+  Shape shape = takesAnyRank || data.hasRank() ? Shape(data.shape()) : Shape(2);
+  if (shape.empty())
+    return setShape(in, std::nullopt);
+  if (node.intAttribute("transA", 0) != 0 && shape.size() > 1)
+    std::swap(shape.back(), shape[shape.size() - 2]);
+  const int64_t contracted = node.intAttribute("transB", 0) != 0 ? 1 : 0;
+  in.requireEqual(shape.back(), weight.dim(contracted));
+  shape.back() = weight.dim(1 - contracted);
+  setShape(in, shape);
 }
 
 void inferConvolution(Inference &in, size_t weightOperand, ElementType element) {
@@ -52,102 +154,6 @@ void inferConvolution(Inference &in, size_t weightOperand, ElementType element) 
   }
   in.setType(0, Type::tensor(element, shape));
 }
-
-void inferConvTranspose(Inference &in) {
-  const Node &node = in.node();
-  const Type &data = in.type(0), &weight = in.type(1);
-  const auto window = ops::Window::of(node, data.rank() - 2);
-  const ArrayRef<int64_t> extra = node.intsAttribute("output_padding");
-  if (!window || window->same || node.attribute("output_shape") ||
-      (!extra.empty() && extra.size() != window->strides.size()))
-    return;
-  Shape shape = {data.dim(0), weight.dim(1) * node.intAttribute("group", 1)};
-  for (int64_t axis = 0; axis + 2 < data.rank(); ++axis)
-    shape.push_back((data.dim(axis + 2) - 1) * window->strides[axis] + (extra.empty() ? 0 : extra[axis]) -
-                    travel(*window, axis, 0, weight.dim(axis + 2)));
-  setShape(in, shape);
-}
-
-void inferGlobalPool(Inference &in) {
-  if (in.type(0).rank() < 2)
-    return setShape(in, std::nullopt);
-  Shape shape(in.type(0).shape().take_front(2));
-  shape.resize(in.type(0).rank(), 1);
-  setShape(in, shape);
-}
-
-Dim scaled(const Dim &length, double scale) {
-  if (!(scale > 0 && scale < INT32_MAX))
-    return {};
-  if (scale == std::floor(scale))
-    return length * static_cast<int64_t>(scale);
-  if (int exponent = 0; std::frexp(scale, &exponent) == 0.5 && exponent > -30)
-    return floorDiv(length, int64_t(1) << (1 - exponent));
-  if (!length.isConstant() || length.lowerBound() > INT32_MAX)
-    return {};
-  // Runtimes multiply in single or in double precision; only a result that both give is certain.
-  const double exact = static_cast<double>(length.lowerBound()) * scale;
-  return std::floor(exact) == std::floor(static_cast<float>(exact)) ? Dim(static_cast<int64_t>(exact)) : Dim();
-}
-
-void inferResize(Inference &in) {
-  const Node &node = in.node();
-  const Type &data = in.type(0);
-  if (!data.hasRank())
-    return setShape(in, std::nullopt);
-  setShape(in, Shape(data.rank()));
-  const auto axes =
-      node.attribute("axes") ? normalizeAxes(node.intsAttribute("axes"), data.rank()) : allAxes(data.rank());
-  if (!axes || node.stringAttribute("keep_aspect_ratio_policy", "stretch") != "stretch")
-    return;
-  Shape lengths = listOf(in, "", 3).value_or(Shape(axes->size()));
-  const Tensor scales = constantOf(node.operand(node.graph().opset() >= 11 ? 2 : 1));
-  if (lengths.empty() && scales && scales.isNumeric() && std::cmp_equal(scales.numElements(), axes->size()) &&
-      node.stringAttribute("coordinate_transformation_mode") != "tf_crop_and_resize")
-    for (auto [axis, scale] : llvm::zip(*axes, scales.reals()))
-      lengths.push_back(scaled(data.dim(axis), scale));
-  if (lengths.size() != axes->size())
-    return;
-  Shape shape(data.shape());
-  for (auto [axis, length] : llvm::zip(*axes, lengths))
-    shape[axis] = length;
-  setShape(in, shape);
-}
-
-void inferRecurrent(Inference &in) {
-  const Node &node = in.node();
-  const Type &data = in.type(0);
-  if (!in.requireRank(0, 3) || node.intAttribute("layout", 0) != 0)
-    return;
-  const Dim directions = node.stringAttribute("direction") == "bidirectional" ? 2 : 1;
-  const Dim hidden = node.attribute("hidden_size") ? Dim(node.intAttribute("hidden_size", 0)) : in.type(2).dim(2);
-  const Dim batch = in.requireEqual(data.dim(1), in.type(5).dim(1));
-  in.setType(0, Type::tensor(data.elementType(), {data.dim(0), directions, batch, hidden}));
-  for (size_t state : {1, 2})
-    in.setType(state, Type::tensor(data.elementType(), {directions, batch, hidden}));
-}
-
-void inferEinsum(Inference &in) {
-  std::string equation = in.node().stringAttribute("equation").str();
-  llvm::erase(equation, ' ');
-  const auto [operands, result] = StringRef(equation).split("->");
-  setShape(in, std::nullopt);
-  if (!StringRef(equation).contains("->") || StringRef(equation).contains('.'))
-    return;
-  std::map<char, Dim> lengths;
-  size_t operand = 0;
-  for (StringRef labels : llvm::split(operands, ',')) {
-    const Type &type = in.type(operand++);
-    for (auto [axis, label] : llvm::enumerate(labels)) {
-      const Dim dim = std::cmp_equal(type.rank(), labels.size()) ? type.shape()[axis] : Dim();
-      Dim &length = lengths.try_emplace(label, 1).first->second;
-      length = broadcast(length, dim);
-    }
-  }
-  setShape(in, llvm::map_to_vector(result, [&](char label) { return lengths[label]; }));
-}
-
-} // namespace
 
 void inferMatMul(Inference &in, size_t left, size_t right, ElementType element) {
   const Type &a = in.type(left), &b = in.type(right);
@@ -190,10 +196,6 @@ void inferPool(Inference &in) {
 }
 
 void addNetworkRules(RuleTable &table) {
-  for (StringRef op : {"BatchNormalization", "CumSum", "Dropout", "GroupNormalization", "Hardmax",
-                       "InstanceNormalization", "LRN", "LayerNormalization", "LogSoftmax", "LpNormalization",
-                       "PRelu", "RotaryEmbedding", "ScatterElements", "ScatterND", "Softmax", "Trilu"})
-    table[op] = inferSameAsFirst;
   table["MatMul"] = [](Inference &in) { inferMatMul(in, 0, 1, in.type(0).elementType()); };
   table["MatMulInteger"] = [](Inference &in) { inferMatMul(in, 0, 1, ElementType::Int32); };
   table["QLinearMatMul"] = [](Inference &in) { inferMatMul(in, 0, 3, in.type(7).elementType()); };
@@ -204,7 +206,12 @@ void addNetworkRules(RuleTable &table) {
   table["ConvTranspose"] = inferConvTranspose;
   table["MaxPool"] = table["AveragePool"] = table["LpPool"] = inferPool;
   table["GlobalMaxPool"] = table["GlobalAveragePool"] = table["GlobalLpPool"] = inferGlobalPool;
-  table["Resize"] = inferResize;
+  table["Attention"] = inferAttention;
+  table["Dropout"] = inferDropout;
+  table["QuantizeLinear"] = inferQuantize;
+  table["DequantizeLinear"] = inferDequantize;
+  table["DynamicQuantizeLinear"] = inferDynamicQuantize;
+  table["BitCast"] = table["RegexFullMatch"] = inferSameShape;
   table["LSTM"] = table["GRU"] = table["RNN"] = inferRecurrent;
   table["Einsum"] = inferEinsum;
 }

@@ -1,22 +1,80 @@
 #include "Analysis/Rules.h"
 
-namespace onnxopt {
+#include "Ops/Schema.h"
 
-Rule findRule(const Node &node) {
-  static const RuleTable table = [] {
-    RuleTable rules;
-    addLayoutRules(rules);
-    addIndexingRules(rules);
-    addNetworkRules(rules);
-    return rules;
-  }();
-  if (const Rule rule = table.lookup(standardOp(node)))
-    return rule;
-  if (hasTrait(node, Trait::Unary))
-    return inferUnary;
-  if (hasTrait(node, Trait::Broadcasting))
-    return inferBroadcasting;
-  return hasTrait(node, Trait::Reduction) ? inferReduction : nullptr;
+namespace onnxopt {
+namespace {
+
+RuleTable tableOf(std::initializer_list<void (*)(RuleTable &)> parts) {
+  RuleTable table;
+  for (auto add : parts)
+    add(table);
+  return table;
+}
+
+Rule ruleByName(const Node &node) {
+  if (node.domain().empty()) {
+    static const RuleTable table =
+        tableOf({addLayoutRules, addIndexingRules, addNetworkRules, addResamplingRules, addGeneratorRules});
+    return table.lookup(standardOp(node));
+  }
+  static const RuleTable classical = tableOf({addClassicalRules}), contrib = tableOf({addContribRules});
+  if (node.domain() == "ai.onnx.ml")
+    return classical.lookup(node.opType());
+  return node.domain() == "com.microsoft" ? contrib.lookup(node.opType()) : nullptr;
+}
+
+void inferRanking(Inference &in, const ops::Row &row) {
+  const auto axis = axisOf(in, row.defaultAxis);
+  if (!axis)
+    return in.setType(0, Type::tensor(ElementType::Int64));
+  Shape shape(in.type(0).shape());
+  if (in.node().intAttribute("keepdims", 1) != 0)
+    shape[*axis] = 1;
+  else
+    shape.erase(shape.begin() + *axis);
+  in.setType(0, Type::tensor(ElementType::Int64, shape));
+}
+
+void inferByRow(Inference &in, const ops::Row &row) {
+  using ops::Kind;
+  const bool isStandard = !standardOp(in.node()).empty();
+  if (row.kind == Kind::Unary)
+    inferUnary(in);
+  else if (row.kind == Kind::Broadcasting)
+    inferBroadcasting(in);
+  else if (row.has(ops::Property::KeepsType) || row.kind == Kind::Gating)
+    in.setType(0, in.type(0));
+  else if (isStandard && row.kind == Kind::Reduction)
+    inferReduction(in);
+  else if (isStandard && row.kind == Kind::Ranking)
+    inferRanking(in, row);
+  else if (row.kind == Kind::Normalization)
+    inferSameShape(in);
+}
+
+} // namespace
+
+void applyRule(Inference &in) {
+  const Node &node = in.node();
+  // A rule that comes with a row checks the node by itself.
+  if (const ops::Row *custom = customRowOf(node); custom && custom->inferShapes)
+    return custom->inferShapes(in);
+  const ops::Row *row = ops::rowOf(node);
+  if (!row)
+    return;
+  const bool isBuiltIn = fitsSchema(node) || row == ops::findVendorRow(node.domain(), node.opType());
+  if (const Rule rule = isBuiltIn ? ruleByName(node) : nullptr)
+    rule(in);
+  else
+    inferByRow(in, *row);
+}
+
+void inferSameShape(Inference &in) { in.setType(0, in.type(0).withElementType(ElementType::Unknown)); }
+
+Dim scalarOf(const Inference &in, size_t operand) {
+  const Shape *contents = in.contents(operand);
+  return contents && contents->size() == 1 ? contents->front() : Dim();
 }
 
 void setShape(Inference &in, std::optional<ArrayRef<Dim>> shape) {

@@ -1,4 +1,5 @@
-// Shape rules. One that sets no type leaves the node to libonnx.
+// Shape rules. Where a rule leaves an element type open, or there is no rule, libonnx gives element types and
+// ranks.
 #pragma once
 
 #include "onnxopt/Analysis/Shapes.h"
@@ -12,8 +13,8 @@ namespace onnxopt {
 using Rule = void (*)(Inference &);
 using RuleTable = llvm::StringMap<Rule>;
 
-/// The rule for a standard operator, if we have one.
-Rule findRule(const Node &node);
+/// Applies the rule of the node's operator, or else the one that its row in the operator table implies.
+void applyRule(Inference &in);
 
 void inferUnary(Inference &in);
 void inferBroadcasting(Inference &in);
@@ -21,12 +22,19 @@ void inferReduction(Inference &in);
 void addLayoutRules(RuleTable &table);
 void addIndexingRules(RuleTable &table);
 void addNetworkRules(RuleTable &table);
-
-/// ONNX Runtime's common operators in the domain com.microsoft.
-std::vector<CustomOperator> contribOperators();
+void addResamplingRules(RuleTable &table);
+void addGeneratorRules(RuleTable &table);
+/// For the domain ai.onnx.ml.
+void addClassicalRules(RuleTable &table);
+/// For the domain com.microsoft.
+void addContribRules(RuleTable &table);
 
 /// Gives the first result the first operand's element type and `shape`, or no rank.
 void setShape(Inference &in, std::optional<ArrayRef<Dim>> shape);
+/// Gives the first result the first operand's shape, and leaves its element type open.
+void inferSameShape(Inference &in);
+/// The one element of an integer operand; unknown if it is omitted or not known.
+Dim scalarOf(const Inference &in, size_t operand);
 /// A list that is an attribute in older opsets and an operand in newer ones. Empty if it is neither; its entries
 /// may be unknown; nothing if even its length is.
 std::optional<Shape> listOf(const Inference &in, StringRef attribute, size_t operand);
@@ -45,6 +53,10 @@ Dim ceilDiv(const Dim &a, const Dim &b);
 std::optional<SmallVector<SliceRange, 4>> sliceRanges(const Node &slice, const Type &data,
                                                       function_ref<const Shape *(size_t)> contents);
 void inferMatMul(Inference &in, size_t left, size_t right, ElementType element);
+void inferGemm(Inference &in);
+void inferConvolution(Inference &in, size_t weightOperand, ElementType element);
 void inferPool(Inference &in);
+void inferQuantize(Inference &in);
+void inferDequantize(Inference &in);
 
 } // namespace onnxopt

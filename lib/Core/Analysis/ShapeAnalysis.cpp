@@ -20,13 +20,14 @@ bool isOpaque(const Dim &dim) {
   return !dim.isKnown() || (atom && atom->kind == detail::Atom::Symbol && atom->name.empty());
 }
 
-Dim moreTelling(const Dim &a, const Dim &b) {
+Dim moreSpecific(const Dim &a, const Dim &b) {
   if (a.isConstant() || b.isConstant())
     return a.isConstant() ? a : b;
-  return !a.isKnown() || (isOpaque(a) && !isOpaque(b)) ? b : a;
+  const bool isSecondBetter = !a.isKnown() || (isOpaque(a) && !isOpaque(b));
+  return isSecondBetter ? b : a;
 }
 
-/// Both are true of one value. Where they are equally telling, `type` wins.
+/// Combines two types of one value, keeping the more specific of each dim. `type` wins ties.
 Type merged(const Type &type, const Type &more) {
   if (!type.isKnown() || !type.isTensor() || !more.isTensor())
     return type.isKnown() ? type : more;
@@ -35,7 +36,7 @@ Type merged(const Type &type, const Type &more) {
     return (type.hasRank() ? type : more).withElementType(element);
   Shape shape;
   for (auto [a, b] : llvm::zip(type.shape(), more.shape()))
-    shape.push_back(moreTelling(a, b));
+    shape.push_back(moreSpecific(a, b));
   return Type::tensor(element, shape);
 }
 
@@ -44,7 +45,7 @@ Facts merged(const Facts &facts, const Facts &more) {
   if (facts.contents && more.contents && facts.contents->size() == more.contents->size()) {
     auto contents = std::make_shared<Shape>();
     for (auto [a, b] : llvm::zip(*facts.contents, *more.contents))
-      contents->push_back(moreTelling(a, b));
+      contents->push_back(moreSpecific(a, b));
     result.contents = contents;
   }
   return result;
@@ -83,7 +84,7 @@ public:
       contradict("the lengths " + a.str() + " and " + b.str() + " must be equal");
     else if (mayLearn)
       analysis.constraints.learnEqual(a, b);
-    return moreTelling(a, b);
+    return moreSpecific(a, b);
   }
 
   void requireAtLeast(const Dim &dim, int64_t least) override {
@@ -93,7 +94,13 @@ public:
       analysis.constraints.learnAtLeast(dim, least);
   }
 
-  void contradict(const Twine &why) override { reason = reason.empty() ? why.str() : reason; }
+  void contradict(const Twine &why) override {
+    if (reason.empty())
+      reason = why.str();
+    // The main graph is taken to run, so a contradiction there more likely means that a stated shape is wrong.
+    if (subject.isUsed() && subject.graph().parentNode() && !subject.graph().function() && fitsSchema(subject))
+      analysis.failing.insert(&subject.graph());
+  }
 
   bool requireRank(size_t operand, int64_t rank) override {
     if (!type(operand).hasRank() || type(operand).rank() == rank)
@@ -104,12 +111,15 @@ public:
     return false;
   }
 
+  /// Takes only element types and ranks. The lengths that libonnx infers are often not those that runtimes give.
   void askLibonnx() {
+    constexpr int64_t maxElementsShown = 1024;
     SmallVector<Type> types;
     SmallVector<Tensor> data;
     for (Value *operand : subject.operands()) {
       const Type &type = types.emplace_back(analysis.typeOf(operand));
-      Tensor &tensor = data.emplace_back(type.numElements().upperBound() <= 1024 ? constantOf(operand) : Tensor());
+      Tensor &tensor =
+          data.emplace_back(type.numElements().upperBound() <= maxElementsShown ? constantOf(operand) : Tensor());
       const Shape *elements = analysis.contentsOf(operand);
       if (auto numbers = elements && !tensor ? constants(*elements) : std::nullopt)
         tensor = Tensor::ofIntegers(type.elementType(), type.staticShape().value_or(Integers()), *numbers);
@@ -119,8 +129,7 @@ public:
       libonnxComplaint = llvm::toString(inferred.takeError());
       return;
     }
-    for (auto [index, type] : llvm::enumerate(*inferred))
-      setType(index, type);
+    for (auto [facts, type] : llvm::zip(results, *inferred)) if (type.isKnown()) facts.type = merged(facts.type, type.hasRank() ? type.withShape(Shape(type.rank())) : type.withoutShape());
   }
 
   SmallVector<Facts, 1> results;
@@ -134,8 +143,7 @@ private:
   bool mayLearn;
 };
 
-ShapeAnalysis::ShapeAnalysis(const Model &model, CustomLookup findCustom, Assumption assumed)
-    : model(model), findCustom(std::move(findCustom)), assumed(std::move(assumed)) {
+ShapeAnalysis::ShapeAnalysis(const Model &model, Assumption assumed) : model(model), assumed(std::move(assumed)) {
   start();
   started = true;
 }
@@ -162,12 +170,13 @@ void ShapeAnalysis::start() {
   // What a later node requires simplifies the facts about earlier ones, so go over the graph until it is all
   // applied.
   constexpr int maxSweeps = 4;
+  constexpr int64_t maxCalledNodes = 1 << 20;
   for (int sweep = 1;; ++sweep) {
     const unsigned version = constraints.version();
     entries.clear();
     failing.clear();
     firstContradiction.reset();
-    callBudget = 1 << 20;
+    callBudget = maxCalledNodes;
     for (Node &node : model.graph().nodes())
       infer(node, sweep < maxSweeps && isNeeded(node));
     if (constraints.version() == version)
@@ -190,6 +199,9 @@ Type ShapeAnalysis::believed(const Type &stated) const {
 }
 
 Facts ShapeAnalysis::factsOfSource(const Value &value) const {
+  // What a function states of its inputs may hold for only one of its calls.
+  if (value.isInput() && impl(value.graph()).owner)
+    return {};
   if (value.isInput())
     return {value.graph().isMain() ? believed(value.statedType()) : value.statedType().withoutShape(), nullptr};
   const Tensor tensor = value.producer() ? constantOf(&value) : value.initializer();
@@ -205,7 +217,8 @@ void ShapeAnalysis::store(const Value &value, Facts facts) {
   if (facts.type.hasRank() && !facts.type.staticShape()) {
     Shape shape;
     for (const Dim &dim : facts.type.shape()) {
-      const uint64_t id = uint64_t(value.id() + 1) << 24 | shape.size();
+      constexpr unsigned bitsForAxis = 24;
+      const uint64_t id = uint64_t(value.id() + 1) << bitsForAxis | shape.size();
       shape.push_back(constraints.simplify(dim.isKnown() ? dim : detail::namelessDim(id)));
     }
     facts.type = facts.type.withShape(shape);
@@ -236,20 +249,21 @@ void ShapeAnalysis::store(const Value &value, Facts facts) {
 
 void ShapeAnalysis::infer(Node &node, bool mayLearn) {
   NodeInference inference(*this, node, mayLearn);
-  const CustomOperator *custom = fitsSchema(node) || node.callee() ? nullptr : findCustom(node);
   if (!node.bodies().empty() || node.callee()) {
     inference.results.assign(inferNested(node));
     inference.results.resize(node.results().size());
   } else if (isOp(node, "Constant") && constantOf(node.result())) {
     inference.results[0] = factsOfSource(*node.result());
-  } else if (const Rule rule = findRule(node)) {
-    rule(inference);
-  } else if (custom && custom->inferShapes) {
-    custom->inferShapes(inference);
+  } else {
+    applyRule(inference);
   }
-  auto isUntyped = [](const Facts &facts) { return !facts.type.isKnown(); };
+  auto lacksElementType = [&](size_t index) {
+    const Type &type = inference.results[index].type;
+    return node.result(index) &&
+           (!type.isKnown() || (type.isTensor() && type.elementType() == ElementType::Unknown));
+  };
   if (fitsSchema(node) && node.bodies().empty() && inference.reason.empty() &&
-      llvm::all_of(inference.results, isUntyped))
+      llvm::any_of(llvm::seq(node.results().size()), lacksElementType))
     inference.askLibonnx();
 
   const std::string &reason = inference.reason.empty() ? inference.libonnxComplaint : inference.reason;
@@ -276,7 +290,10 @@ const Facts &ShapeAnalysis::factsOf(const Value &wanted) {
     const Value &value = *pending.back();
     const size_t depth = pending.size();
     if (!entry(value).known && value.producer())
-      value.producer()->forEachRead([&](Value &read) { entry(read).known ? void() : pending.push_back(&read); });
+      value.producer()->forEachRead([&](Value &read) {
+        if (!entry(read).known)
+          pending.push_back(&read);
+      });
     if (pending.size() != depth)
       continue;
     pending.pop_back();

@@ -19,21 +19,22 @@ struct Facts {
 
 class ShapeAnalysis final : public Shapes {
 public:
-  using CustomLookup = std::function<const CustomOperator *(const Node &)>;
-
   /// An If, and the value that its condition is taken to have.
   using Assumption = std::pair<const Node *, bool>;
 
-  ShapeAnalysis(const Model &model, CustomLookup findCustom, Assumption assumed = {});
+  explicit ShapeAnalysis(const Model &model, Assumption assumed = {});
 
   const Type &typeOf(const Value *value) override;
   const Shape *contentsOf(const Value *value) override;
   bool refresh(Node &node) override;
   std::optional<Contradiction> contradiction() const override { return firstContradiction; }
   bool leadsToFailure(const Node &branching, bool condition) override;
+  bool cannotRun(const Graph &body) override;
 
   /// Takes in a committed rewrite that left the interface alone.
   void update(const Edits &edits);
+  /// Forgets what is known of the node's results, and of all that is computed from them.
+  void invalidate(Node &node);
 
 private:
   class NodeInference;
@@ -49,7 +50,6 @@ private:
   Facts factsOfSource(const Value &value) const;
   Type believed(const Type &stated) const;
   void store(const Value &value, Facts facts);
-  void invalidate(Node &node);
   void infer(Node &node, bool mayLearn = false);
 
   // In ControlFlowRules.cpp.
@@ -63,14 +63,14 @@ private:
   SmallVector<Facts> inferNested(const Node &node);
 
   const Model &model;
-  CustomLookup findCustom;
   Assumption assumed;
+  /// `leadsToFailure` analyses the whole model again, so it is rationed.
   int speculationsLeft = 48;
   std::deque<Entry> entries; ///< By value id.
   Constraints constraints;
   llvm::StringSet<> meaninglessNames;
   std::optional<Contradiction> firstContradiction;
-  llvm::DenseSet<const Graph *> failing; ///< Graphs in which a node gets a rank that it refuses.
+  llvm::DenseSet<const Graph *> failing; ///< Graphs in which a node gets shapes that it refuses.
   uint32_t clock = 0;
   unsigned loopDepth = 0;
   /// How many more nodes of function bodies may be inferred; calls can multiply without bound.

@@ -186,6 +186,16 @@ private:
 
 } // namespace
 
+Expected<std::string> io::serializeModel(const Model &model) {
+  if (impl(model).lacksData)
+    return fail("the model was loaded without its external data");
+  const wire::Encoder encoded = encodeModel(model);
+  if (encoded.size() > protobufLimit)
+    return fail("the model takes " + Twine(encoded.size()) + " bytes, and protobuf holds at most 2 GB",
+                "save it to a file, where its weights can go to a second one");
+  return encoded.str();
+}
+
 Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options) {
   if (impl(model).lacksData)
     return failAt(path, "the model was loaded without its external data");

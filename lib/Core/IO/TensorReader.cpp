@@ -2,6 +2,7 @@
 
 #include "IO/Fields.h"
 #include "IO/Wire.h"
+#include "IR/Elements.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -27,23 +28,34 @@ unsigned typedField(ElementType type) {
     return DoubleData;
   if (type == UInt32 || type == UInt64)
     return UInt64Data;
-  return type == Int64 ? Int64Data : type == String ? StringData : Int32Data;
+  if (type == Int64)
+    return Int64Data;
+  return type == String ? StringData : Int32Data;
 }
 
 /// Decodes on first use, into a buffer that can spill.
 class VarintStorage : public Storage {
 public:
-  VarintStorage(Tensor varints, unsigned width, uint64_t size)
-      : varints(std::move(varints)), width(width), total(size) {}
+  explicit VarintStorage(const TensorData &data)
+      : varints(data.form.varints), bits(bitsPerVarint(data.type)), count(countFor(data)), total(data.size) {}
+
+  /// A varint holds one element, except that elements of 4 and 2 bits are packed into bytes first.
+  static unsigned bitsPerVarint(ElementType type) { return 8 % bitWidth(type) == 0 ? 8 : bitWidth(type); }
+  static uint64_t countFor(const TensorData &data) {
+    return llvm::divideCeil(data.count * bitWidth(data.type), bitsPerVarint(data.type));
+  }
 
   StringRef acquire(uint64_t offset, uint64_t size, std::string &) const override {
     std::call_once(once, [&] {
       decoded = Buffer::build(total, [&](llvm::MutableArrayRef<char> bytes) {
         const Tensor::View view(varints);
         StringRef rest = view.bytes();
-        for (uint64_t at = 0; at < total; at += width) {
+        for (uint64_t index = 0; index < count; ++index) {
           const uint64_t value = wire::takeVarint(rest);
-          std::memcpy(bytes.data() + at, &value, width);
+          if (bits < 8)
+            writeCode(bytes.data(), static_cast<int64_t>(index), bits, value);
+          else
+            std::memcpy(bytes.data() + index * bits / 8, &value, bits / 8);
         }
       });
     });
@@ -53,8 +65,8 @@ public:
 
 private:
   Tensor varints;
-  unsigned width;
-  uint64_t total;
+  unsigned bits;
+  uint64_t count, total;
   mutable std::once_flag once;
   mutable std::shared_ptr<Buffer> decoded;
 };
@@ -79,8 +91,10 @@ bool isInside(const fs::path &file, const fs::path &folder) {
 std::pair<StringRef, StringRef> readEntry(StringRef message) {
   std::pair<StringRef, StringRef> entry;
   wire::readFields(message, [&](const wire::Field &f) {
-    if (f.is(field::entry::Key) || f.is(field::entry::Value))
-      (f.is(field::entry::Key) ? entry.first : entry.second) = f.bytes;
+    if (f.is(field::entry::Key))
+      entry.first = f.bytes;
+    else if (f.is(field::entry::Value))
+      entry.second = f.bytes;
     return true;
   });
   return entry;
@@ -119,16 +133,15 @@ void TensorReader::attachInline(TensorData &data, const Pieces &pieces) const {
   }
   if (data.form.field != Int32Data && data.form.field != Int64Data && data.form.field != UInt64Data)
     return checkSize(data, bytes.size(), data.size, "bytes");
-  const unsigned width = std::max(bitWidth(data.type) / 8, 1U);
   uint64_t count = 0;
   for (StringRef rest = bytes; !rest.empty(); ++count)
     wire::takeVarint(rest);
   buffer->release(bytes);
-  checkSize(data, count, data.size / width, "values");
+  checkSize(data, count, VarintStorage::countFor(data), "values");
   auto varints = makeTensorData(ElementType::UInt8, static_cast<int64_t>(bytes.size()));
   varints->storage = data.storage;
   data.form.varints = Tensor(std::move(varints));
-  data.storage = std::make_shared<VarintStorage>(data.form.varints, width, data.size);
+  data.storage = std::make_shared<VarintStorage>(data);
 }
 
 std::shared_ptr<Buffer> TensorReader::openData(StringRef location, const std::string &owner) {
@@ -201,7 +214,11 @@ Tensor TensorReader::read(StringRef message) {
   data->readable = !nameOf(type).empty() && !segmented;
   const unsigned typed = typedField(type);
   const bool isRaw = (present & 1U << RawData) != 0 && type != ElementType::String;
-  data->form.field = isRaw ? unsigned(RawData) : (present & 1U << typed) != 0 || typed == StringData ? typed : 0;
+  const bool isTyped = (present & 1U << typed) != 0 || typed == StringData;
+  if (isRaw)
+    data->form.field = RawData;
+  else
+    data->form.field = isTyped ? typed : 0;
 
   Pieces pieces;
   llvm::StringMap<StringRef> entries;
@@ -230,7 +247,9 @@ Tensor TensorReader::read(StringRef message) {
     attachInline(*data, pieces);
   }
   // Reading a tensor's header maps some of the weights around it.
-  if ((bytesSinceRelease += message.size()) > (16 << 20)) {
+  constexpr uint64_t releaseInterval = 16 << 20;
+  bytesSinceRelease += message.size();
+  if (bytesSinceRelease > releaseInterval) {
     source->release(source->bytes());
     bytesSinceRelease = 0;
   }

@@ -58,7 +58,7 @@ template <typename Nodes> void dropStrayIntegers(Nodes &nodes) {
 
 struct SyntaxParser : onnx::OnnxParser {
   using OnnxParser::OnnxParser;
-  size_t offset() const { return next_ - start_; }
+  size_t offset() const { return pos_; }
 };
 
 Error runParser(StringRef text, StringRef path, function_ref<onnx::Common::Status(SyntaxParser &)> parse) {

@@ -3,6 +3,7 @@
 #include "IO/TypeProto.h"
 #include "IO/Wire.h"
 #include "IR/AttributeData.h"
+#include "IR/Elements.h"
 #include "IR/Impl.h"
 #include "IR/Spelling.h"
 #include "IR/TensorData.h"
@@ -114,7 +115,19 @@ private:
     });
   }
 
-  /// Narrow reals are written as their bits, and packed types byte by byte, as the parser expects.
+  template <typename Signed> void printIntegers(const Tensor &tensor, bool isSigned) {
+    if (isSigned) printElements<Signed>(tensor);
+    else printElements<std::make_unsigned_t<Signed>>(tensor);
+  }
+
+  void printCodes(const Tensor &tensor) {
+    const Tensor::View view(tensor);
+    llvm::ListSeparator comma;
+    for (int64_t index = 0; index < tensor.numElements(); ++index)
+      out << comma << detail::readCode(view.bytes().data(), index, bitWidth(tensor.elementType()));
+  }
+
+  /// Narrow reals are written as their bits, and types of 2 and 4 bits byte by byte, as the parser expects.
   void printData(const Tensor &tensor) {
     using enum ElementType;
     const ElementType type = tensor.elementType();
@@ -131,14 +144,11 @@ private:
       printElements<float>(tensor);
     else if (type == Double || type == Complex128)
       printElements<double>(tensor);
-    else if (bits == 64)
-      type == Int64 ? printElements<int64_t>(tensor) : printElements<uint64_t>(tensor);
-    else if (bits == 32)
-      type == Int32 ? printElements<int32_t>(tensor) : printElements<uint32_t>(tensor);
-    else if (bits == 16)
-      type == Int16 ? printElements<int16_t>(tensor) : printElements<uint16_t>(tensor);
-    else
-      type == Int8 ? printElements<int8_t>(tensor) : printElements<uint8_t>(tensor);
+    else if (bits == 6) printCodes(tensor);
+    else if (bits == 64) printIntegers<int64_t>(tensor, type == Int64);
+    else if (bits == 32) printIntegers<int32_t>(tensor, type == Int32);
+    else if (bits == 16) printIntegers<int16_t>(tensor, type == Int16);
+    else printIntegers<int8_t>(tensor, type == Int8);
     out << "}";
   }
 

@@ -118,6 +118,8 @@ std::unique_ptr<Model> Model::clone() const {
   copy->sourcePath = source.sourcePath;
   copy->sourceBytes = source.sourceBytes;
   copy->dataPaths = source.dataPaths;
+  copy->pluginRows = source.pluginRows;
+  copy->engine = source.engine;
   Cloner cloner(*copy);
   copy->main = cloner.clone(graph(), nullptr);
   for (const Function *each : functions()) {

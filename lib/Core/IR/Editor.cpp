@@ -11,6 +11,9 @@
 namespace onnxopt {
 namespace {
 
+/// A position beyond this is taken for a mistake, such as -1.
+constexpr unsigned maxOperands = 1 << 24;
+
 SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &body, ArrayRef<Value *> arguments) {
   const bool isForeign = &body.model() != &journal.model;
   if (isForeign)
@@ -39,6 +42,8 @@ SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &b
       if (result && adopt(impl(*result)).info && copy.Node::domain().empty())
         impl(*result).info = nullptr;
     journal.insert(copy);
+    if (!isForeign)
+      journal.edits.inlined.push_back(&copy);
   }
   return llvm::map_to_vector(body.outputs(), [&](Value *output) { return cloner.lookup(output); });
 }
@@ -78,7 +83,7 @@ void inherit(Journal &journal, const ValueImpl &from, ValueImpl &to) {
 }
 
 /// A value in the graph of `output` that holds what `to` does and can bear the output's name.
-Value *bearerFor(Journal &journal, const Value &output, Value &to) {
+Value *valueForOutputName(Journal &journal, const Value &output, Value &to) {
   Editor editor(journal);
   if (!editor.needsIdentity(output, to))
     return &to;
@@ -86,15 +91,15 @@ Value *bearerFor(Journal &journal, const Value &output, Value &to) {
   editor.insertAtEnd(output.graph());
   if (output.producer())
     editor.insertBefore(*output.producer());
-  Value *bearer = &to;
+  Value *named = &to;
   const bool isFreshConstant = to.initializer() && journal.isNew(to) && !to.isOutput();
   // Before opset 9 Constant has only real types, so there the initializer itself is the output.
   if (isFreshConstant && editor.opset() >= 9)
-    bearer = editor.create("Constant", {}, Attribute::ofTensor("value", to.initializer()));
+    named = editor.create("Constant", {}, Attribute::ofTensor("value", to.initializer()));
   else if (!isFreshConstant || &to.graph() != &output.graph())
-    bearer = editor.create("Identity", &to);
+    named = editor.create("Identity", &to);
   std::tie(journal.graph, journal.before) = position;
-  return bearer;
+  return named;
 }
 
 } // namespace
@@ -103,17 +108,20 @@ Model &Editor::model() const { return journal.model; }
 Graph &Editor::graph() const { return *journal.graph; }
 
 void Editor::insertBefore(Node &node) {
+  ONNXOPT_REQUIRE(&node.graph().model() == &journal.model, node.describe() + " belongs to another model");
   journal.graph = impl(node).graph;
   journal.before = &impl(node);
 }
 
 void Editor::insertAtEnd(Graph &graph) {
+  ONNXOPT_REQUIRE(&graph.model() == &journal.model, "nodes were to go into a graph of another model");
   journal.graph = &impl(graph);
   journal.before = nullptr;
 }
 
 Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> operands,
                          ArrayRef<Attribute> attributes, size_t numResults) {
+  ONNXOPT_REQUIRE(!opType.empty(), "a node was made without an operator");
   if (graph().opset(canonicalDomain(domain)) == 0)
     journal.refusal = "the domain " + quote(domain.empty() ? "ai.onnx" : domain) + " is not imported";
   auto *node = new NodeImpl;
@@ -155,6 +163,7 @@ Node &Editor::recreate(const Node &node, ArrayRef<Value *> operands, ArrayRef<At
 }
 
 Value *Editor::constant(const Tensor &tensor) {
+  ONNXOPT_REQUIRE(tensor, "a constant was made of a null Tensor");
   // Even if it is empty, the reader would refuse it.
   if (!detail::elementCount(tensor.dims()))
     journal.refusal = "the dims of " + tensor.type().str() + " are out of range";
@@ -173,6 +182,7 @@ SmallVector<Value *> Editor::inlineGraph(const Graph &body, ArrayRef<Value *> ar
 }
 
 SmallVector<Value *> Editor::inlineCall(const Node &call) {
+  ONNXOPT_REQUIRE(call.callee(), call.describe() + " was inlined, but calls no function");
   Cloner cloner(journal.model, &call);
   return inlineWith(journal, cloner, call.callee()->body(), call.operands());
 }
@@ -184,6 +194,8 @@ bool Editor::needsIdentity(const Value &from, const Value &to) const {
 void Editor::replace(Value &from, Value &to) {
   if (&from == &to)
     return;
+  ONNXOPT_REQUIRE(&from.graph().model() == &journal.model && &to.graph().model() == &journal.model,
+                  quote(from.name()) + " or what replaces it belongs to another model");
   journal.guard(from);
   // An output that captures a value from an outer graph is no reason to rename that value.
   const bool ownsOutput = from.isOutput() && llvm::any_of(from.uses(), [&](const Use &use) {
@@ -192,13 +204,13 @@ void Editor::replace(Value &from, Value &to) {
   if (ownsOutput && from.isInput() && from.graph().isMain())
     journal.refusal = quote(from.name()) + " is both an input and an output";
   inherit(journal, impl(from), impl(to));
-  Value *bearer = ownsOutput ? bearerFor(journal, from, to) : &to;
+  Value *named = ownsOutput ? valueForOutputName(journal, from, to) : &to;
   if (ownsOutput) {
-    passName(journal, impl(*bearer), from.name());
-    inherit(journal, impl(from), impl(*bearer));
+    passName(journal, impl(*named), from.name());
+    inherit(journal, impl(from), impl(*named));
   }
   // Readers share the Constant that an output needs, rather than have the data twice.
-  Value &target = bearer->producer() && bearer->producer()->operands().empty() ? *bearer : to;
+  Value &target = named->producer() && named->producer()->operands().empty() ? *named : to;
   const bool readByNew = llvm::any_of(from.uses(), [&](const Use &use) {
     return use.user() && use.user()->result() && journal.isNew(*use.user()->result());
   });
@@ -207,7 +219,7 @@ void Editor::replace(Value &from, Value &to) {
     NodeImpl &holder = NodeImpl::holderOf(use);
     if (exempt.contains(&holder))
       continue;
-    Value &value = use.isOutput() ? *bearer : target;
+    Value &value = use.isOutput() ? *named : target;
     journal.defineBefore(value, holder);
     journal.redirect(holder, use.index(), &value);
     journal.edits.byteGrowth += encodedNameSize(value.name()) - encodedNameSize(from.name());
@@ -232,6 +244,8 @@ void Editor::replace(Node &node, ArrayRef<Value *> results) {
 }
 
 void Editor::setOperand(Node &node, unsigned index, Value *value) {
+  ONNXOPT_REQUIRE(!node.isErased(), "an operand of " + node.describe() + " was set after it was erased");
+  ONNXOPT_REQUIRE(index < maxOperands, "operand " + Twine(index) + " of " + node.describe() + " was set");
   journal.guard(node);
   if (index >= node.operands().size()) {
     SmallVector<Value *> operands(node.operands());
@@ -246,6 +260,7 @@ void Editor::setOperand(Node &node, unsigned index, Value *value) {
 }
 
 void Editor::setAttribute(Node &node, const Attribute &attribute) {
+  ONNXOPT_REQUIRE(!node.isErased(), "an attribute of " + node.describe() + " was set after it was erased");
   journal.guard(node);
   const Attribute *old = node.attribute(attribute.name());
   if (!attribute.graphs().empty() || (old && !old->graphs().empty())) {
@@ -263,6 +278,9 @@ void Editor::setAttribute(Node &node, const Attribute &attribute) {
 }
 
 void Editor::setInitializer(Value &initializer, const Tensor &tensor) {
+  ONNXOPT_REQUIRE(initializer.isInitializer(),
+                  quote(initializer.name()) + " was given contents, but is no initializer");
+  ONNXOPT_REQUIRE(tensor, quote(initializer.name()) + " was given a null Tensor");
   journal.guard(initializer);
   journal.edits.byteGrowth -= static_cast<int64_t>(encodedSize(initializer));
   journal.assign(impl(initializer).tensor, tensor);
@@ -287,6 +305,8 @@ void Editor::truncateResults(Node &node, size_t count) {
 }
 
 void Editor::eraseOutput(Graph &body, size_t index) {
+  ONNXOPT_REQUIRE(body.parentNode(), "an output was erased from a graph that is no body of a node");
+  ONNXOPT_REQUIRE(index < body.outputs().size(), "there is no output " + Twine(index) + " to erase");
   SmallVector<Value *> outputs(body.outputs());
   outputs.erase(outputs.begin() + index);
   auto slots = impl(body).slots;

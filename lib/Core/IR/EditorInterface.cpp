@@ -122,6 +122,11 @@ void eraseIdleAnnotations(Journal &journal, GraphImpl &graph) {
   journal.assign(graph.annotations, std::move(annotations));
 }
 
+void requirePermutation(ArrayRef<int64_t> perm, const Type &type) {
+  ONNXOPT_REQUIRE(type.hasRank() && std::ranges::is_permutation(perm, llvm::to_vector(llvm::seq(type.rank()))),
+                  "a port of the type " + type.str() + " was transposed by what is no permutation of its axes");
+}
+
 Type permuted(const Type &type, ArrayRef<int64_t> perm) {
   return type.withShape(llvm::map_to_vector(perm, [&](int64_t axis) { return type.dim(axis); }));
 }
@@ -139,6 +144,10 @@ StatementRef transposed(const StatementRef &old, ArrayRef<int64_t> perm) {
 } // namespace
 
 void Editor::setInterface(const std::vector<Port> *inputs, const std::vector<Port> *outputs) {
+  for (const std::vector<Port> *ports : {inputs, outputs})
+    for (const Port &port : ports ? ArrayRef(*ports) : ArrayRef<Port>())
+      ONNXOPT_REQUIRE(port.value && &port.value->graph() == &model().graph(),
+                      "the port " + quote(port.name) + " was given no value of the main graph");
   insertAtEnd(model().graph());
   llvm::DenseMap<Value *, Value *> cuts;
   if (inputs)
@@ -163,6 +172,7 @@ void Editor::stateType(Value &value, const Type &type, bool trusted) {
 }
 
 void Editor::stateOutputType(Graph &graph, size_t index, const Type &type) {
+  ONNXOPT_REQUIRE(index < graph.outputs().size(), "there is no output " + Twine(index) + " to state the type of");
   StatementRef &place = impl(graph).slots[index].statement;
   update(journal, place, restated(place, type));
 }
@@ -178,6 +188,7 @@ void Editor::eraseUnused(Graph &graph) {
 }
 
 void Editor::setOutput(Graph &graph, size_t index, Value &value) {
+  ONNXOPT_REQUIRE(index < graph.outputs().size(), "there is no output " + Twine(index) + " to set");
   const Value &old = *graph.outputs()[index];
   journal.guard(old);
   if (!value.producer() || &value.graph() != &graph)
@@ -192,7 +203,9 @@ void Editor::setOutput(Graph &graph, size_t index, Value &value) {
 
 void Editor::transposeInput(size_t index, ArrayRef<int64_t> perm) {
   GraphImpl &main = *journal.model.main;
+  ONNXOPT_REQUIRE(index < main.inputs.size(), "there is no input " + Twine(index) + " to transpose");
   ValueImpl &input = impl(*main.inputs[index]);
+  requirePermutation(perm, input.statedType());
   journal.guard(input);
   journal.assign(input.asInput, transposed(input.asInput, perm));
   update(journal, input.info, nullptr);
@@ -207,10 +220,11 @@ void Editor::transposeInput(size_t index, ArrayRef<int64_t> perm) {
 
 void Editor::transposeOutput(size_t index, ArrayRef<int64_t> perm) {
   GraphImpl &main = *journal.model.main;
+  ONNXOPT_REQUIRE(index < main.outputs().size(), "there is no output " + Twine(index) + " to transpose");
+  requirePermutation(perm, main.statedOutputType(index));
   insertAtEnd(main);
   setOutput(main, index, *create("Transpose", main.outputs()[index], Attribute::ofInts("perm", perm)));
   journal.assign(main.slots[index].statement, transposed(main.slots[index].statement, perm));
-  journal.edits.changedInterface = true;
 }
 
 std::vector<Editor::Port> portsOf(ArrayRef<Value *> values) {

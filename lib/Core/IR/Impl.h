@@ -16,6 +16,13 @@
 
 namespace onnxopt {
 
+namespace ops {
+class Rows;
+}
+namespace runtime {
+class Engine;
+}
+
 struct FunctionImpl;
 struct GraphImpl;
 struct ModelImpl;
@@ -163,6 +170,10 @@ struct ModelImpl final : Model {
   std::string sourcePath;
   uint64_t sourceBytes = 0; ///< Of all those files.
   std::vector<std::string> dataPaths;
+  /// What the run that works on the model lends it, so that a function that is given just a node can find them: the
+  /// rows that plugins have added to the operator table, and the runtime. Either may be null.
+  std::shared_ptr<const ops::Rows> pluginRows;
+  std::shared_ptr<runtime::Engine> engine;
 };
 
 inline ValueImpl &impl(const Value &value) { return static_cast<ValueImpl &>(const_cast<Value &>(value)); }

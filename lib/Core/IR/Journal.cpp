@@ -33,10 +33,12 @@ void Journal::begin(Node *anchor) {
   firstNewId = model.nextValueId;
   refusal.clear();
   fault.clear();
-  for (std::vector<Node *> *nodes : {&edits.created, &edits.erased, &edits.rewired, &edits.altered})
+  for (std::vector<Node *> *nodes : {&edits.created, &edits.erased, &edits.rewired, &edits.altered, &edits.inlined})
     nodes->clear();
   edits.replaced.clear();
   edits.released.clear();
+  edits.erasedOperands.clear();
+  waivesTarget = false;
   edits.changedInterface = false;
   edits.nodeGrowth = edits.byteGrowth = 0;
 }
@@ -61,6 +63,7 @@ void Journal::rollBack() {
 }
 
 const Edits &Journal::commit() {
+  ONNXOPT_ASSERT(refusal.empty() && fault.empty() && maybeUnused.empty());
   undoLog.clear();
   model.namesSettled = false;
   for (Node *node : edits.erased)
@@ -139,6 +142,7 @@ void Journal::erase(NodeImpl &node) {
   edits.nodeGrowth -= countWork(node);
   edits.byteGrowth -= static_cast<int64_t>(encodedSize(node));
   edits.erased.push_back(&node);
+  llvm::append_range(edits.erasedOperands, node.operands);
   onUndo([&node, position = node.following] { node.graph->link(node, position); });
   node.graph->unlink(node);
   detach(node);
@@ -161,6 +165,7 @@ void Journal::move(NodeImpl &node, NodeImpl *position) {
 }
 
 void Journal::defineBefore(Value &value, NodeImpl &reader) {
+  ONNXOPT_REQUIRE(&value.graph().model() == &model, quote(value.name()) + " belongs to another model");
   NodeImpl *limit = ancestorIn(value.graph(), reader);
   if (!limit) {
     fault = quote(value.name()) + " is not in the scope of " + reader.describe();
@@ -169,6 +174,8 @@ void Journal::defineBefore(Value &value, NodeImpl &reader) {
   auto isLate = [&](const Value &read) {
     return read.producer() && &read.graph() == limit->graph && !read.producer()->isBefore(*limit);
   };
+  if (impl(value).erased)
+    fault = reader.describe() + " reads an erased initializer";
   if (value.producer() && value.producer()->isErased())
     fault = reader.describe() + " reads the result of an erased node";
   if (!fault.empty() || !isLate(value))
@@ -195,6 +202,7 @@ void Journal::guard(const Value &value) {
 }
 
 void Journal::guard(const Node &node) {
+  ONNXOPT_REQUIRE(&node.graph().model() == &model, node.describe() + " belongs to another model");
   if (node.isKept())
     refusal = node.describe() + " is kept";
 }

@@ -11,6 +11,9 @@ struct Edits {
   std::vector<Node *> rewired; ///< Read other values that hold the same.
   std::vector<Node *> altered; ///< Compute something else.
   std::vector<std::pair<Value *, Value *>> replaced;
+  std::vector<Node *> inlined; ///< Those of `created` that are copies of the model's own nodes.
+  /// What the nodes in `erased` read, one after the other.
+  std::vector<Value *> erasedOperands;
   std::vector<Value *> released; ///< Lost a use.
   bool changedInterface = false; ///< Also set when a trusted type changes.
   int64_t nodeGrowth = 0, byteGrowth = 0;
@@ -31,6 +34,7 @@ public:
   /// Why the rewrite must not stand, if so: it touched something kept, or (a fault of the pass) broke the IR.
   std::string refusal, fault;
   Edits edits;
+  bool waivesTarget = false;
 
   // The primitives.
   void onUndo(std::function<void()> step) { undoLog.push_back(std::move(step)); }

@@ -1,14 +1,13 @@
+#include "IR/Elements.h"
 #include "IR/TensorData.h"
-#include "Support/Halves.h"
+#include "onnxopt/Support/Contract.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 #include <llvm/Support/Parallel.h>
 #include <xxhash.h>
 
-#include <bit>
 #include <cmath>
-#include <cstring>
 
 namespace onnxopt {
 
@@ -18,9 +17,11 @@ namespace {
 
 constexpr uint64_t chunkBytes = 2 << 20;
 
-/// On all threads, unless there is too little to be worth starting them.
+/// Fewer pieces are not worth starting threads for.
+constexpr size_t minParallelPieces = 4;
+
 void forEachPiece(size_t count, function_ref<void(size_t)> work) {
-  if (count >= 4)
+  if (count >= minParallelPieces)
     llvm::parallelFor(0, count, work);
   else
     llvm::for_each(llvm::seq(count), work);
@@ -41,93 +42,59 @@ private:
   StringRef range;
 };
 
-struct BFloat16 {
-  BFloat16() = default;
-  explicit BFloat16(double value) {
-    const auto wide = std::bit_cast<uint32_t>(static_cast<float>(value));
-    bits = std::isnan(value) ? 0x7fc0 : (wide + 0x7fff + ((wide >> 16) & 1)) >> 16;
-  }
-  explicit operator double() const { return std::bit_cast<float>(uint32_t(bits) << 16); }
-  uint16_t bits;
-};
-
-/// Calls `visit` with a value of the C++ type that stores `type`.
-template <typename Visit> void withNativeType(ElementType type, Visit visit) {
-  using enum ElementType;
-  // clang-format off
-  switch (type) {
-  case Float: return visit(float());
-  case Double: return visit(double());
-  case Float16: return visit(_Float16());
-  case BFloat16: return visit(onnxopt::BFloat16());
-  case Int8: return visit(int8_t());
-  case Int16: return visit(int16_t());
-  case Int32: return visit(int32_t());
-  case Int64: return visit(int64_t());
-  case Bool: case UInt8: return visit(uint8_t());
-  case UInt16: return visit(uint16_t());
-  case UInt32: return visit(uint32_t());
-  case UInt64: return visit(uint64_t());
-  default: return;
-  }
-  // clang-format on
-}
-
-template <typename To, typename From> To convert(From value) {
-  if constexpr (std::is_integral_v<To> && std::is_integral_v<From>)
-    return static_cast<To>(value);
-  else
-    return static_cast<To>(static_cast<double>(value));
-}
-
-template <typename T> void decode(ElementType type, const char *bytes, llvm::MutableArrayRef<T> values) {
-  withNativeType(type, [&](auto element) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      std::memcpy(&element, bytes + i * sizeof element, sizeof element);
-      values[i] = convert<T>(element);
-    }
-  });
-}
-
-template <typename T> void encode(ElementType type, ArrayRef<T> values, char *bytes) {
-  if constexpr (std::is_same_v<T, double>)
-    if (type == ElementType::Float16)
-      return storeHalves(values, bytes);
-  withNativeType(type, [&](auto element) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      element = convert<decltype(element)>(values[i]);
-      std::memcpy(bytes + i * sizeof element, &element, sizeof element);
-    }
-  });
-}
+/// The bytes that hold `count` elements.
+uint64_t bytesFor(ElementType type, uint64_t count) { return llvm::divideCeil(count * bitWidth(type), 8); }
 
 template <typename T> Tensor fromValues(ElementType type, ArrayRef<int64_t> dims, ArrayRef<T> values) {
+  // A rewrite with dims that are out of range is refused when the tensor is made a constant.
+  const int64_t count = elementCount(dims).value_or(0);
+  ONNXOPT_REQUIRE(std::ssize(values) >= count,
+                  "a tensor of " + Twine(count) + " elements was given " + Twine(values.size()) + " values");
   return Tensor::build(type, dims, [&](llvm::MutableArrayRef<char> bytes) {
-    encode(type, values.take_front(bytes.size() * 8 / std::max(bitWidth(type), 8U)), bytes.data());
+    encodeElements(type, values.take_front(count), bytes.data());
   });
+}
+
+template <typename T> void readElements(const Tensor &tensor, int64_t first, llvm::MutableArrayRef<T> values) {
+  ONNXOPT_REQUIRE(first >= 0 && first + std::ssize(values) <= tensor.numElements(),
+                  "elements past the end of " + tensor.type().str() + " were read");
+  if (!tensor.holdsNumbers()) {
+    std::ranges::fill(values, T());
+    return;
+  }
+  const ElementType type = tensor.elementType();
+  const int64_t skipped = first % elementsPerGroup(type);
+  const Tensor::View view(tensor, bytesFor(type, first - skipped), bytesFor(type, skipped + values.size()));
+  decodeElements(type, view.bytes().data(), skipped, values);
 }
 
 class ComputedStorage : public Storage {
 public:
   using Compute = std::function<void(int64_t, llvm::MutableArrayRef<double>)>;
-  ComputedStorage(ElementType type, Compute compute) : type(type), compute(std::move(compute)) {}
+  ComputedStorage(ElementType type, int64_t count, Compute compute)
+      : type(type), count(count), compute(std::move(compute)) {}
 
   StringRef acquire(uint64_t offset, uint64_t size, std::string &scratch) const override {
-    constexpr uint64_t batch = 1 << 16;
-    const uint64_t width = bitWidth(type) / 8, first = offset / width, end = llvm::divideCeil(offset + size, width);
-    scratch.resize((end - first) * width);
-    forEachPiece(llvm::divideCeil(end - first, batch), [&](size_t piece) {
-      const uint64_t at = first + piece * batch;
+    // Pieces start on whole bytes, since this is a multiple of every group of elements.
+    constexpr uint64_t elementsPerPiece = 1 << 16;
+    const uint64_t group = elementsPerGroup(type);
+    const uint64_t groupBytes = bytesFor(type, group);
+    const uint64_t first = offset / groupBytes * group;
+    const uint64_t end = std::min<uint64_t>(llvm::divideCeil(offset + size, groupBytes) * group, count);
+    scratch.resize(bytesFor(type, end - first));
+    forEachPiece(llvm::divideCeil(end - first, elementsPerPiece), [&](size_t piece) {
+      const uint64_t start = first + piece * elementsPerPiece;
       SmallVector<double> values;
-      values.resize_for_overwrite(std::min(batch, end - at));
-      compute(static_cast<int64_t>(at), values);
-      encode<double>(type, values, scratch.data() + (at - first) * width);
+      values.resize_for_overwrite(std::min(elementsPerPiece, end - start));
+      compute(static_cast<int64_t>(start), values);
+      encodeElements(type, values, scratch.data() + bytesFor(type, start - first));
     });
-    return StringRef(scratch).substr(offset % width, size);
+    return StringRef(scratch).substr(offset % groupBytes, size);
   }
 
 private:
   ElementType type;
+  int64_t count;
   Compute compute;
 };
 
@@ -138,9 +105,11 @@ std::shared_ptr<const Storage> detail::storageIn(std::shared_ptr<Buffer> buffer,
 }
 
 std::optional<int64_t> detail::elementCount(ArrayRef<int64_t> dims) {
+  // The bits of the widest type must still be countable.
+  constexpr int64_t maxElements = INT64_MAX / 128;
   int64_t count = 1;
   for (int64_t dim : dims)
-    if (dim < 0 || llvm::MulOverflow(count, std::max<int64_t>(dim, 1), count) || count > INT64_MAX / 128)
+    if (dim < 0 || llvm::MulOverflow(count, std::max<int64_t>(dim, 1), count) || count > maxElements)
       return std::nullopt;
   return llvm::is_contained(dims, 0) ? 0 : count;
 }
@@ -150,11 +119,13 @@ std::shared_ptr<TensorData> detail::makeTensorData(ElementType type, ArrayRef<in
   data->type = type;
   data->dims.assign(dims.begin(), dims.end());
   data->count = elementCount(dims).value_or(0);
-  data->size = llvm::divideCeil(data->count * bitWidth(type), 8);
+  data->size = bytesFor(type, data->count);
   return data;
 }
 
 Tensor::View::View(const Tensor &tensor, uint64_t offset, uint64_t size) : storage(tensor.data().storage) {
+  ONNXOPT_REQUIRE(offset + size <= tensor.byteSize(),
+                  "bytes past the end of " + tensor.type().str() + " were read");
   if (storage && size != 0)
     range = storage->acquire(offset, size, scratch);
 }
@@ -174,8 +145,9 @@ Tensor Tensor::build(ElementType type, ArrayRef<int64_t> dims,
 
 Tensor Tensor::computed(ElementType type, ArrayRef<int64_t> dims,
                         std::function<void(int64_t, llvm::MutableArrayRef<double>)> compute) {
+  ONNXOPT_REQUIRE(isNumberType(type), "a computed tensor cannot have the type " + quote(nameOf(type)));
   auto data = makeTensorData(type, dims);
-  data->storage = std::make_shared<ComputedStorage>(type, std::move(compute));
+  data->storage = std::make_shared<ComputedStorage>(type, data->count, std::move(compute));
   return Tensor(std::move(data));
 }
 
@@ -199,17 +171,19 @@ Tensor Tensor::int64s(ArrayRef<int64_t> values) {
   return ofIntegers(ElementType::Int64, static_cast<int64_t>(values.size()), values);
 }
 
-ElementType Tensor::elementType() const { return shared->type; }
-ArrayRef<int64_t> Tensor::dims() const { return shared->dims; }
-int64_t Tensor::numElements() const { return shared->count; }
-uint64_t Tensor::byteSize() const { return shared->size; }
+ElementType Tensor::elementType() const { return data().type; }
+ArrayRef<int64_t> Tensor::dims() const { return data().dims; }
+int64_t Tensor::numElements() const { return data().count; }
+uint64_t Tensor::byteSize() const { return data().size; }
 Type Tensor::type() const { return Type::tensor(elementType(), Shape(dims().begin(), dims().end())); }
-bool Tensor::isReadable() const { return shared->readable; }
-ArrayRef<std::string> Tensor::strings() const { return shared->strings; }
+bool Tensor::isReadable() const { return data().readable; }
+ArrayRef<std::string> Tensor::strings() const { return data().strings; }
 
 bool Tensor::isNumeric() const {
   return isReadable() && (isReal(elementType()) || isInteger(elementType()) || elementType() == ElementType::Bool);
 }
+
+bool Tensor::holdsNumbers() const { return isReadable() && isNumberType(elementType()); }
 
 void Tensor::forEachChunk(function_ref<void(StringRef)> visit) const {
   for (uint64_t offset = 0; shared->storage && offset < byteSize(); offset += chunkBytes)
@@ -218,7 +192,7 @@ void Tensor::forEachChunk(function_ref<void(StringRef)> visit) const {
 
 std::vector<int64_t> Tensor::integers() const {
   std::vector<int64_t> values(numElements());
-  decode<int64_t>(elementType(), View(*this).bytes().data(), values);
+  readElements<int64_t>(*this, 0, values);
   return values;
 }
 
@@ -229,8 +203,7 @@ std::vector<double> Tensor::reals() const {
 }
 
 void Tensor::readReals(int64_t first, llvm::MutableArrayRef<double> values) const {
-  const uint64_t width = bitWidth(elementType()) / 8;
-  decode(elementType(), View(*this, first * width, values.size() * width).bytes().data(), values);
+  readElements(*this, first, values);
 }
 
 std::optional<double> Tensor::splat() const {
@@ -238,19 +211,23 @@ std::optional<double> Tensor::splat() const {
     return std::nullopt;
   // All elements are equal if the bytes equal themselves shifted by one element. Most tensors fail at once.
   const uint64_t width = bitWidth(elementType()) / 8;
-  for (uint64_t offset = 0, step = 64; offset + width < byteSize(); offset += step, step = chunkBytes) {
+  constexpr uint64_t firstStep = 64;
+  for (uint64_t offset = 0, step = firstStep; offset + width < byteSize(); offset += step, step = chunkBytes) {
     const View view(*this, offset, std::min(step + width, byteSize() - offset));
     if (view.bytes().drop_front(width) != view.bytes().drop_back(width))
       return std::nullopt;
   }
   double value = 0;
   readReals(0, value);
-  if (isInteger(elementType()) && std::abs(value) >= 0x1p53)
+  constexpr double firstInexactInteger = 0x1p53;
+  if (isInteger(elementType()) && std::abs(value) >= firstInexactInteger)
     return std::nullopt;
   return value;
 }
 
 Tensor Tensor::reshaped(ArrayRef<int64_t> dims) const {
+  ONNXOPT_REQUIRE(elementCount(dims).value_or(0) == numElements(),
+                  type().str() + " was reshaped to another number of elements");
   auto data = std::make_shared<TensorData>(*shared);
   data->dims.assign(dims.begin(), dims.end());
   return Tensor(std::move(data));

@@ -1,4 +1,5 @@
 // Transposes tensors in memory that does not grow with them.
+#include "IR/Elements.h"
 #include "IR/TensorData.h"
 
 namespace onnxopt {
@@ -17,14 +18,22 @@ void copyTransposed(const char *tile, int64_t rows, int64_t columns, char *out, 
                     sizeof(Word));
 }
 
+auto copierFor(int64_t width) {
+  // clang-format off
+  switch (width) {
+  case 2: return copyTransposed<uint16_t>;
+  case 4: return copyTransposed<uint32_t>;
+  case 8: return copyTransposed<uint64_t>;
+  default: return copyTransposed<uint8_t>;
+  }
+  // clang-format on
+}
+
 void transposeMatrix(const Tensor &matrix, int64_t width, char *out, function_ref<void()> release) {
   const int64_t rows = matrix.dims()[0], columns = matrix.dims()[1];
   const int64_t step = tileElements / std::min(columns, tileColumns);
   const int64_t rowsAtOnce = std::max<int64_t>(tileElements / columns, 1);
-  const auto copy = width == 4   ? copyTransposed<uint32_t>
-                    : width == 2 ? copyTransposed<uint16_t>
-                    : width == 8 ? copyTransposed<uint64_t>
-                                 : copyTransposed<uint8_t>;
+  const auto copy = copierFor(width);
   std::string tile;
   for (int64_t top = 0; top < rows; top += step)
     for (int64_t left = 0; left < columns; left += tileColumns) {
@@ -62,6 +71,8 @@ void forEachPair(ArrayRef<int64_t> source, ArrayRef<int64_t> perm, int64_t count
 } // namespace
 
 Tensor Tensor::transposed(ArrayRef<int64_t> perm) const {
+  ONNXOPT_REQUIRE(std::ranges::is_permutation(perm, llvm::to_vector(llvm::seq(rank()))),
+                  type().str() + " was transposed by what is no permutation of its axes");
   const auto shape = llvm::map_to_vector(perm, [&](int64_t axis) { return dims()[axis]; });
   if (llvm::is_sorted(perm))
     return *this;
@@ -70,7 +81,15 @@ Tensor Tensor::transposed(ArrayRef<int64_t> perm) const {
     forEachPair(dims(), perm, numElements(), [&](int64_t to, int64_t from) { words[to] = strings()[from]; });
     return ofStrings(shape, std::move(words));
   }
-  const int64_t width = bitWidth(elementType()) / 8;
+  const unsigned bits = bitWidth(elementType());
+  if (bits < 8)
+    return build(elementType(), shape, [&](llvm::MutableArrayRef<char> out) {
+      const View view(*this);
+      forEachPair(dims(), perm, numElements(), [&](int64_t to, int64_t from) {
+        detail::writeCode(out.data(), to, bits, detail::readCode(view.bytes().data(), from, bits));
+      });
+    });
+  const int64_t width = bits / 8;
   auto data = detail::makeTensorData(elementType(), shape);
   const auto buffer = Buffer::build(data->size, [&](llvm::MutableArrayRef<char> out, function_ref<void()> release) {
     if (rank() == 2 && width <= 8 && !out.empty())

@@ -8,48 +8,55 @@
 namespace onnxopt {
 namespace {
 
-enum Family { Other, Signed, Unsigned, Real };
+enum Family { Other, Signed, Unsigned, Real, SmallFloat, SmallInteger };
 
 struct ElementFacts {
   const char *name;
   unsigned bits;
   Family family = Other;
   unsigned precision = 0; ///< Significant bits.
+  int64_t irVersion = 3;
+};
+
+/// In the order of ElementType.
+constexpr ElementFacts elementTable[] = {
+    {"", 0},
+    {"float", 32, Real, 24},
+    {"uint8", 8, Unsigned, 8},
+    {"int8", 8, Signed, 7},
+    {"uint16", 16, Unsigned, 16},
+    {"int16", 16, Signed, 15},
+    {"int32", 32, Signed, 31},
+    {"int64", 64, Signed, 63},
+    {"string", 0},
+    {"bool", 8},
+    {"float16", 16, Real, 11},
+    {"double", 64, Real, 53},
+    {"uint32", 32, Unsigned, 32},
+    {"uint64", 64, Unsigned, 64},
+    {"complex64", 64},
+    {"complex128", 128},
+    {"bfloat16", 16, Real, 8, 4},
+    {"float8e4m3fn", 8, SmallFloat, 4, 9},
+    {"float8e4m3fnuz", 8, SmallFloat, 4, 9},
+    {"float8e5m2", 8, SmallFloat, 3, 9},
+    {"float8e5m2fnuz", 8, SmallFloat, 3, 9},
+    {"uint4", 4, SmallInteger, 4, 10},
+    {"int4", 4, SmallInteger, 3, 10},
+    {"float4e2m1", 4, SmallFloat, 2, 11},
+    {"float8e8m0", 8, SmallFloat, 1, 12},
+    {"uint2", 2, SmallInteger, 2, 13},
+    {"int2", 2, SmallInteger, 1, 13},
+    {"float6e2m3", 6, SmallFloat, 4, 14},
+    {"float6e3m2", 6, SmallFloat, 3, 14},
 };
 
 const ElementFacts &factsOf(ElementType type) {
-  static constexpr ElementFacts table[] = {
-      {"", 0},
-      {"float", 32, Real, 24},
-      {"uint8", 8, Unsigned, 8},
-      {"int8", 8, Signed, 7},
-      {"uint16", 16, Unsigned, 16},
-      {"int16", 16, Signed, 15},
-      {"int32", 32, Signed, 31},
-      {"int64", 64, Signed, 63},
-      {"string", 0},
-      {"bool", 8},
-      {"float16", 16, Real, 11},
-      {"double", 64, Real, 53},
-      {"uint32", 32, Unsigned, 32},
-      {"uint64", 64, Unsigned, 64},
-      {"complex64", 64},
-      {"complex128", 128},
-      {"bfloat16", 16, Real, 8},
-      {"float8e4m3fn", 8},
-      {"float8e4m3fnuz", 8},
-      {"float8e5m2", 8},
-      {"float8e5m2fnuz", 8},
-      {"uint4", 4},
-      {"int4", 4},
-      {"float4e2m1", 4},
-      {"float8e8m0", 8},
-      {"uint2", 2},
-      {"int2", 2},
-  };
   const auto index = static_cast<uint32_t>(type);
-  return table[index < std::size(table) ? index : 0];
+  return elementTable[index < std::size(elementTable) ? index : 0];
 }
+
+bool isPlainNumber(ElementType type) { return isReal(type) || isInteger(type); }
 
 std::string spell(ElementType type) { return nameOf(type).empty() ? "undefined" : nameOf(type).str(); }
 
@@ -73,13 +80,23 @@ bool holdsExactly(ElementType to, ElementType from) {
   if (to == from)
     return to != ElementType::Unknown;
   if (from == ElementType::Bool)
-    return wide.family != Other;
-  if (wide.family == Other || narrow.family == Other || wide.precision < narrow.precision)
+    return isPlainNumber(to);
+  if (!isPlainNumber(to) || !isPlainNumber(from) || wide.precision < narrow.precision)
     return false;
   if (narrow.family == Real)
     return wide.family == Real && wide.bits > narrow.bits;
   return narrow.family == Unsigned || wide.family != Unsigned;
 }
+
+ArrayRef<ElementType> types::all() {
+  static const auto known = llvm::map_to_vector(llvm::seq<size_t>(1, std::size(elementTable)),
+                                                [](size_t number) { return static_cast<ElementType>(number); });
+  return known;
+}
+
+bool types::isSmallFloat(ElementType type) { return factsOf(type).family == SmallFloat; }
+bool types::isSmallInteger(ElementType type) { return factsOf(type).family == SmallInteger; }
+int64_t types::irVersionOf(ElementType type) { return factsOf(type).irVersion; }
 
 Type Type::tensor(ElementType element) { return of(Kind::Tensor, element); }
 Type Type::tensor(ElementType element, ArrayRef<Dim> shape) { return tensor(element).withShape(shape); }

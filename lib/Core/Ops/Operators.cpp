@@ -1,45 +1,28 @@
-// Facts about operators that their schemas do not state.
+// Looks nodes up in the operator table, and finds constants.
+#include "IR/Impl.h"
 #include "Ops/Schema.h"
+#include "Ops/SchemaTable.h"
+#include "Table/Rows.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/ADT/StringMap.h>
 
 namespace onnxopt {
 namespace {
 
-unsigned traitsOf(StringRef opType) {
-  static const auto table = [] {
-    const std::pair<Trait, StringRef> lists[] = {
-        {Trait::Unary,
-         "Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Cast Ceil Celu Clip Cos Cosh Elu Erf Exp Floor "
-         "Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish Neg Not Reciprocal Relu Round Selu "
-         "Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu"},
-        {Trait::Broadcasting,
-         "Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less "
-         "LessOrEqual Max Mean Min Mod Mul Or Pow Sub Sum Where Xor"},
-        {Trait::Commutative, "Add And BitwiseAnd BitwiseOr BitwiseXor Equal Mul Or Xor"},
-        {Trait::Predicate, "And Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Not Or Xor"},
-        {Trait::Reduction,
-         "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
-         "ReduceSum ReduceSumSquare"},
-        {Trait::Reshaping, "Flatten Reshape Squeeze Unsqueeze"},
-        {Trait::Random, "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
-        {Trait::Quantization, "DequantizeLinear DynamicQuantizeLinear QuantizeLinear"},
-        {Trait::Selecting, "Compress NonMaxSuppression NonZero Squeeze StringNormalizer StringSplit Unique"},
-        {Trait::Idempotent, "Abs Ceil Floor Relu Round Sign"},
-        {Trait::Rearranging,
-         "DepthToSpace Expand Flatten Gather GatherElements GatherND Reshape Slice SpaceToDepth "
-         "Split Squeeze Tile Transpose Unsqueeze"},
-    };
-    llvm::StringMap<unsigned> traits;
-    for (auto [trait, names] : lists)
-      for (StringRef name : llvm::split(names, ' '))
-        traits[name] |= static_cast<unsigned>(trait);
-    return traits;
-  }();
-  return table.lookup(opType);
+/// `constantIntegers` is for axes, shapes and short lists of indices.
+constexpr int64_t maxListedIntegers = 1 << 16;
+
+/// No schema vouches for a custom node, so this is all that rewrites can rely on.
+bool fitsRow(const Node &node, const ops::Row &row) {
+  const bool isVariadic = row.roles.empty() || row.has(ops::Property::Variadic);
+  if (!node.result() || !node.bodies().empty() || (!isVariadic && node.operands().size() > row.roles.size()))
+    return false;
+  if (row.roleOf(0) == ops::Role::Data && !node.operand(0))
+    return false;
+  if (row.isElementwise() && node.results().size() != 1)
+    return false;
+  return row.kind != ops::Kind::Broadcasting || !llvm::is_contained(node.operands(), nullptr);
 }
 
 bool mayDropAtRandom(const Node &dropout) {
@@ -48,23 +31,22 @@ bool mayDropAtRandom(const Node &dropout) {
   return dropout.operand(2) && constantSplat(dropout.operand(2)) != 0 && constantSplat(dropout.operand(1)) != 0;
 }
 
-bool isPureWithin(const Node &node, function_ref<bool(const Node &)> isCustomPure,
-                  llvm::DenseSet<const Function *> &seen) {
+bool isPureWithin(const Node &node, llvm::DenseSet<const Function *> &seen) {
   auto graphs = node.bodies();
   if (const Function *callee = node.callee()) {
     if (seen.insert(callee).second) {
       graphs.push_back(&callee->body());
       llvm::append_range(graphs, callee->defaultGraphs());
     }
-  } else if (!fitsSchema(node)) {
-    if (!isCustomPure(node))
+  } else {
+    const Definition *definition = definitionOf(node);
+    const ops::Row *row = definition ? definition->row : customRowOf(node);
+    if (!row || row->has(ops::Property::Random) ||
+        (definition && node.opType() == "Dropout" && mayDropAtRandom(node)))
       return false;
-  } else if ((traitsOf(node.opType()) & static_cast<unsigned>(Trait::Random)) != 0 ||
-             (node.opType() == "Dropout" && mayDropAtRandom(node))) {
-    return false;
   }
   return llvm::all_of(graphs, [&](Graph *graph) {
-    return llvm::all_of(graph->nodes(), [&](Node &inner) { return isPureWithin(inner, isCustomPure, seen); });
+    return llvm::all_of(graph->nodes(), [&](Node &inner) { return isPureWithin(inner, seen); });
   });
 }
 
@@ -86,8 +68,80 @@ Tensor tensorIn(const Attribute &attribute) {
 
 } // namespace
 
+const ops::Row *customRowOf(const Node &node) {
+  if (node.callee() || fitsSchema(node))
+    return nullptr;
+  // A node that breaks the schema of one of ONNX's own operators is not a custom one.
+  const int64_t opset = node.graph().opset(node.domain());
+  if (isNewerThanKnown({node.domain().str(), opset}) || findDefinition(node.domain(), node.opType(), opset))
+    return nullptr;
+  if (const auto &pluginRows = impl(node).graph->model.pluginRows)
+    if (const ops::Row *row = pluginRows->find(node.domain(), node.opType()))
+      return row;
+  return ops::findVendorRow(node.domain(), node.opType());
+}
+
+const ops::Row *ops::rowOf(const Node &node) {
+  if (refersToParameter(node))
+    return nullptr;
+  if (const Definition *definition = definitionOf(node))
+    return node.domain().empty() && standardOp(node).empty() ? nullptr : definition->row;
+  const Row *row = customRowOf(node);
+  return row && fitsRow(node, *row) ? row : nullptr;
+}
+
+ops::Kind ops::kindOf(const Node &node) {
+  const Row *row = rowOf(node);
+  return row ? row->kind : Kind::Other;
+}
+
+bool ops::has(const Node &node, Property property) {
+  const Row *row = rowOf(node);
+  return row && row->has(property);
+}
+
+bool ops::hasRole(const Node &node, size_t operand, Role role) {
+  const Row *row = rowOf(node);
+  return row && row->roleOf(operand) == role;
+}
+
+bool ops::commutes(const Node &node) { return node.operands().size() == 2 && has(node, Property::Commutative); }
+
+bool ops::isElementwise(const Node &node) {
+  const Row *row = rowOf(node);
+  if (!row || !row->isElementwise())
+    return false;
+  // A bias must stay a vector, so it does not broadcast as other operands do.
+  const auto bias = row->operandWith(Role::Bias);
+  return !bias || !node.operand(*bias);
+}
+
+Node *ops::knownProducerOf(const Value *value) {
+  Node *node = value ? value->producer() : nullptr;
+  return node && !node->isKept() && !node->isErased() && rowOf(*node) ? node : nullptr;
+}
+
 bool hasTrait(const Node &node, Trait trait) {
-  return (traitsOf(standardOp(node)) & static_cast<unsigned>(trait)) != 0;
+  using ops::Kind, ops::Property;
+  if (standardOp(node).empty())
+    return false;
+  const ops::Row &row = *definitionOf(node)->row;
+  // clang-format off
+  switch (trait) {
+  case Trait::Unary: return row.kind == Kind::Unary;
+  case Trait::Broadcasting: return row.kind == Kind::Broadcasting;
+  case Trait::Commutative: return row.has(Property::Commutative) && !row.has(Property::Variadic);
+  case Trait::Predicate: return row.has(Property::Predicate);
+  case Trait::Reduction: return row.kind == Kind::Reduction;
+  case Trait::Reshaping: return row.kind == Kind::Reshaping;
+  case Trait::Random: return row.has(Property::Random);
+  case Trait::Quantization: return row.kind == Kind::Quantization;
+  case Trait::Idempotent: return row.has(Property::Idempotent);
+  case Trait::Rearranging: return row.rearranges();
+  case Trait::Selecting: return row.has(Property::Selecting);
+  }
+  // clang-format on
+  return false;
 }
 
 Node *producerOf(const Value *value, StringRef opType) {
@@ -97,9 +151,9 @@ Node *producerOf(const Value *value, StringRef opType) {
   return standardOp(*node).empty() ? nullptr : node;
 }
 
-bool isPure(const Node &node, function_ref<bool(const Node &)> isCustomPure) {
+bool isPure(const Node &node) {
   llvm::DenseSet<const Function *> seen;
-  return isPureWithin(node, isCustomPure, seen);
+  return isPureWithin(node, seen);
 }
 
 Tensor constantOf(const Value *value) {
@@ -113,7 +167,7 @@ Tensor constantOf(const Value *value) {
 
 std::optional<SmallVector<int64_t>> constantIntegers(const Value *value) {
   const Tensor tensor = constantOf(value);
-  if (!tensor || !isSignedInteger(tensor.elementType()) || tensor.numElements() > (1 << 16))
+  if (!tensor || !isSignedInteger(tensor.elementType()) || tensor.numElements() > maxListedIntegers)
     return std::nullopt;
   return llvm::to_vector(tensor.integers());
 }

@@ -1,13 +1,12 @@
 #include "Ops/Schema.h"
 
-#include "IO/Binary.h"
-#include "IO/TypeProto.h"
+#include "IR/Impl.h"
 #include "Ops/SchemaTable.h"
+#include "onnxopt/Ops/Specification.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/ADT/StringMap.h>
 #include <onnx/defs/schema.h>
-#include <onnx/shape_inference/implementation.h>
 
 namespace onnxopt {
 
@@ -15,11 +14,15 @@ using onnx::OpSchema;
 
 namespace {
 
-const OpSchema *lookUp(StringRef domain, StringRef opType, int64_t opset) {
+/// Before this opset, broadcasting and many attributes worked otherwise.
+constexpr int64_t oldestRewrittenOpset = 7;
+
+/// Null for an operator that the opset lacks or has retired, or that the table has not classified.
+const Definition *lookUp(StringRef domain, StringRef opType, int64_t opset) {
   if (opset <= 0 || (!domain.empty() && domain != "ai.onnx.ml") || isNewerThanKnown({domain.str(), opset}))
     return nullptr;
-  const OpSchema *schema = findSchema(domain, opType, opset);
-  return schema && !schema->Deprecated() ? schema : nullptr;
+  const Definition *definition = findDefinition(domain, opType, opset);
+  return definition && definition->row && !definition->schema->Deprecated() ? definition : nullptr;
 }
 
 bool fitsParameters(ArrayRef<Value *> values, ArrayRef<OpSchema::FormalParameter> formals, int least, int most,
@@ -54,52 +57,115 @@ bool fits(const Node &node, const OpSchema &schema) {
 }
 
 const OpSchema *schemaOf(const Node &node) {
-  static const char none = 0;
-  const void *&cached = impl(node).operatorCache;
-  if (!cached) {
-    const OpSchema *schema = lookUp(node.domain(), node.opType(), node.graph().opset(node.domain()));
-    cached = schema && !node.callee() && fits(node, *schema) ? static_cast<const void *>(schema) : &none;
-  }
-  return cached == &none ? nullptr : static_cast<const OpSchema *>(cached);
+  const Definition *definition = definitionOf(node);
+  return definition ? definition->schema : nullptr;
 }
 
-bool allows(const OpSchema::FormalParameter &formal, ElementType type) {
-  const std::string wanted = ("tensor(" + nameOf(type) + ")").str();
-  return llvm::any_of(formal.GetTypes(), [&](const std::string *allowed) { return *allowed == wanted; });
+/// The last formal parameter stands for all that follow it.
+template <typename Formals> const auto &formalAt(const Formals &formals, size_t index) {
+  return formals[std::min(index, formals.size() - 1)];
 }
 
 StringRef constraintAt(ArrayRef<OpSchema::FormalParameter> formals, size_t index) {
-  return formals.empty() ? StringRef() : formals[std::min(index, formals.size() - 1)].GetTypeStr();
+  return formals.empty() ? StringRef() : formalAt(formals, index).GetTypeStr();
+}
+
+/// As schemas write types, such as "seq(tensor(float))". Empty if a part is unknown, and for maps.
+std::string schemaSpellingOf(const Type &type) {
+  if (type.isTensor())
+    return nameOf(type.elementType()).empty() ? "" : ("tensor(" + nameOf(type.elementType()) + ")").str();
+  if (type.kind() != Type::Kind::Sequence && type.kind() != Type::Kind::Optional)
+    return "";
+  const std::string inner = schemaSpellingOf(type.inner());
+  if (inner.empty())
+    return "";
+  return (type.kind() == Type::Kind::Sequence ? "seq(" : "optional(") + inner + ")";
+}
+
+bool allows(const OpSchema::FormalParameter &formal, Definition::TypeSet tensorTypes, const Type &type) {
+  if (type.isTensor())
+    return type.elementType() == ElementType::Unknown || Definition::contains(tensorTypes, type.elementType());
+  const std::string spelling = schemaSpellingOf(type);
+  return spelling.empty() ||
+         llvm::any_of(formal.GetTypes(), [&](const std::string *allowed) { return *allowed == spelling; });
+}
+
+/// Checks the types of a node's operands, and then those of its results.
+class TypeChecker {
+public:
+  explicit TypeChecker(function_ref<const Type &(const Value *)> typeOf) : typeOf(typeOf) {}
+
+  /// Returns what is wrong, if anything. `verb` is "take" or "give".
+  std::string check(ArrayRef<Value *> values, ArrayRef<OpSchema::FormalParameter> formals,
+                    ArrayRef<Definition::TypeSet> tensorTypes, StringRef verb) {
+    for (auto [index, value] : llvm::enumerate(values)) {
+      if (!value)
+        continue;
+      const OpSchema::FormalParameter &formal = formalAt(formals, index);
+      const Type &type = typeOf(value);
+      if (!allows(formal, formalAt(tensorTypes, index), type))
+        return ("does not " + verb + " " + spell(type)).str();
+      if (!formal.GetIsHomogeneous() || !type.isTensor() || type.elementType() == ElementType::Unknown)
+        continue;
+      const ElementType first = bind(formal.GetTypeStr(), type.elementType());
+      if (first != type.elementType())
+        return ("does not mix " + nameOf(first) + " and " + nameOf(type.elementType())).str();
+    }
+    return "";
+  }
+
+private:
+  static std::string spell(const Type &type) {
+    return type.isTensor() ? nameOf(type.elementType()).str() : schemaSpellingOf(type);
+  }
+
+  /// The type that the first value under this constraint had.
+  ElementType bind(StringRef constraint, ElementType type) {
+    for (auto [name, first] : bound)
+      if (name == constraint)
+        return first;
+    bound.emplace_back(constraint, type);
+    return type;
+  }
+
+  function_ref<const Type &(const Value *)> typeOf;
+  SmallVector<std::pair<StringRef, ElementType>, 4> bound;
+};
+
+/// Whether the node broadcasts in an opset in which its operator does not yet.
+bool broadcastsTooEarly(const Node &node, const ops::Row &row, function_ref<const Type &(const Value *)> typeOf) {
+  if (!row.has(ops::Property::Variadic) || node.graph().opset() >= row.opsetOf(ops::Change::Broadcasts))
+    return false;
+  return !llvm::all_of(node.operands().drop_front(), [&](const Value *operand) {
+    return operand == node.operand(0) || sameShape(typeOf(operand), typeOf(node.operand(0)));
+  });
+}
+
+} // namespace
+
+const Definition *definitionOf(const Node &node) {
+  static const char none = 0;
+  const void *&cached = impl(node).operatorCache;
+  if (!cached) {
+    const Definition *definition = lookUp(node.domain(), node.opType(), node.graph().opset(node.domain()));
+    if (definition && !node.callee() && fits(node, *definition->schema))
+      cached = definition;
+    else
+      cached = &none;
+  }
+  return cached == &none ? nullptr : static_cast<const Definition *>(cached);
 }
 
 bool refersToParameter(const Node &node) {
   return llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); });
 }
 
-/// libonnx indexes and divides by attributes without looking at them first.
-bool hasSaneAttributes(const Node &node) {
-  return llvm::all_of(node.attributes(), [](const Attribute &attribute) {
-    const StringRef name = attribute.name();
-    const bool isCount = name.ends_with("num_heads") ||
-                         llvm::is_contained({"group", "strides", "dilations", "blocksize", "kernel_shape"}, name);
-    return llvm::all_of(attribute.ints(), [&](int64_t value) {
-      return isCount ? value > 0 && value <= INT32_MAX : name != "batch_dims" || (value >= 0 && value < 64);
-    });
-  });
+bool fitsSchema(const Node &node) { return definitionOf(node) != nullptr; }
+
+int64_t sinceVersion(const Node &node) {
+  ONNXOPT_ASSERT(fitsSchema(node));
+  return schemaOf(node)->SinceVersion();
 }
-
-onnx::TensorProto toProto(const Tensor &tensor) {
-  onnx::TensorProto proto;
-  proto.set_data_type(static_cast<int32_t>(tensor.elementType()));
-  proto.mutable_dims()->Add(tensor.dims().begin(), tensor.dims().end());
-  proto.set_raw_data(Tensor::View(tensor).bytes().str());
-  return proto;
-}
-
-} // namespace
-
-bool fitsSchema(const Node &node) { return schemaOf(node) != nullptr; }
-int64_t sinceVersion(const Node &node) { return schemaOf(node)->SinceVersion(); }
 
 bool isNewerThanKnown(const Opset &opset) {
   const auto &ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
@@ -108,33 +174,57 @@ bool isNewerThanKnown(const Opset &opset) {
 }
 
 StringRef standardOp(const Node &node) {
-  if (!node.domain().empty() || !schemaOf(node) || refersToParameter(node))
+  if (!node.domain().empty() || !fitsSchema(node) || refersToParameter(node))
     return "";
-  // Before opset 7 broadcasting and many attributes worked otherwise.
-  if (sinceVersion(node) < 7 && node.graph().opset() < 7 && node.opType() != "Constant" &&
-      node.opType() != "Identity")
+  const bool isTooOld = sinceVersion(node) < oldestRewrittenOpset && node.graph().opset() < oldestRewrittenOpset;
+  if (isTooOld && node.opType() != "Constant" && node.opType() != "Identity")
     return "";
   return node.opType();
 }
 
+std::string ops::schemaViolationOf(const Node &node, function_ref<const Type &(const Value *)> typeOf) {
+  const int64_t opset = node.graph().opset(node.domain());
+  auto inOpset = [&](const Twine &what) {
+    return (node.opType() + " " + what + " in opset " + Twine(opset)).str();
+  };
+  const Definition *definition = definitionOf(node);
+  if (!definition) {
+    if (node.callee() || !ops::findStandardRow(node.domain(), node.opType()) ||
+        isNewerThanKnown({node.domain().str(), opset}))
+      return "";
+    if (lookUp(node.domain(), node.opType(), opset))
+      return inOpset("does not take these operands, results or attributes");
+    return customRowOf(node) ? "" : inOpset("is not defined");
+  }
+  TypeChecker checker(typeOf);
+  std::string violation =
+      checker.check(node.operands(), definition->schema->inputs(), definition->operandTypes, "take");
+  if (violation.empty())
+    violation = checker.check(node.results(), definition->schema->outputs(), definition->resultTypes, "give");
+  if (violation.empty() && broadcastsTooEarly(node, *definition->row, typeOf))
+    violation = "does not broadcast";
+  return violation.empty() ? "" : inOpset(violation);
+}
+
 bool opsetHas(const Graph &graph, StringRef opType, ElementType type) {
-  const OpSchema *schema = lookUp("", opType, graph.opset());
-  if (!schema || schema->inputs().empty())
-    return schema != nullptr;
-  return allows(schema->inputs()[0], type);
+  const Definition *definition = lookUp("", opType, graph.opset());
+  return definition &&
+         (definition->operandTypes.empty() || Definition::contains(definition->operandTypes[0], type));
 }
 
 std::optional<Attribute> defaultAttribute(const Node &node, StringRef name) {
   if (!schemaOf(node) || !schemaOf(node)->attributes().contains(name.str()))
     return std::nullopt;
   const onnx::AttributeProto &value = schemaOf(node)->attributes().at(name.str()).default_value;
-  if (value.has_i() || value.has_f())
-    return value.has_i() ? Attribute::ofInt(name, value.i()) : Attribute::ofFloat(name, value.f());
+  if (value.has_i())
+    return Attribute::ofInt(name, value.i());
+  if (value.has_f())
+    return Attribute::ofFloat(name, value.f());
   if (value.has_s())
     return Attribute::ofString(name, value.s());
-  return value.ints().empty() ? std::nullopt
-                              : std::optional(Attribute::ofInts(
-                                    name, {value.ints().data(), value.ints().data() + value.ints_size()}));
+  if (!value.ints().empty())
+    return Attribute::ofInts(name, ArrayRef(value.ints().data(), value.ints_size()));
+  return std::nullopt;
 }
 
 StringRef operandConstraint(const Node &node, size_t index) {
@@ -146,70 +236,25 @@ StringRef resultConstraint(const Node &node, size_t index) {
 }
 
 bool constraintAllows(const Node &node, StringRef constraint, ElementType type) {
-  const OpSchema *schema = schemaOf(node);
-  auto isMet = [&](const auto &formal) { return formal.GetTypeStr() == constraint && allows(formal, type); };
-  return schema && (llvm::any_of(schema->inputs(), isMet) || llvm::any_of(schema->outputs(), isMet));
+  const Definition *definition = definitionOf(node);
+  auto isMetIn = [&](ArrayRef<OpSchema::FormalParameter> formals, ArrayRef<Definition::TypeSet> sets) {
+    for (auto [formal, set] : llvm::zip(formals, sets))
+      if (formal.GetTypeStr() == constraint && Definition::contains(set, type))
+        return true;
+    return false;
+  };
+  return definition && (isMetIn(definition->schema->inputs(), definition->operandTypes) ||
+                        isMetIn(definition->schema->outputs(), definition->resultTypes));
 }
 
 bool meansSameAt(const Node &node, int64_t opset) {
   return opset == node.graph().opset(node.domain()) || node.callee() ||
-         (schemaOf(node) && schemaOf(node) == lookUp(node.domain(), node.opType(), opset));
+         (fitsSchema(node) && definitionOf(node) == lookUp(node.domain(), node.opType(), opset));
 }
 
 bool isOptionalResult(const Node &node, size_t index) {
   const OpSchema *schema = schemaOf(node);
   return schema && index < schema->outputs().size() && schema->outputs()[index].GetOption() == OpSchema::Optional;
-}
-
-Expected<SmallVector<Type>> inferWithLibonnx(const Node &node, ArrayRef<Type> operands, ArrayRef<Tensor> data) {
-  SmallVector<Type> results;
-  onnx::NodeProto proto;
-  if (refersToParameter(node) || !hasSaneAttributes(node) || !proto.ParseFromString(encodeLoneNode(node)))
-    return results;
-
-  // A symbolic dim travels through libonnx under its index in `symbols`.
-  Shape symbols;
-  auto nameOfDim = [&](const Dim &dim) {
-    const size_t index =
-        llvm::find_if(symbols, [&](const Dim &s) { return provablyEqual(s, dim); }) - symbols.begin();
-    if (index == symbols.size())
-      symbols.push_back(dim);
-    return dim.isKnown() ? std::to_string(index) : "";
-  };
-  std::vector<onnx::TypeProto> types(operands.size());
-  std::vector<onnx::TensorProto> tensors(operands.size());
-  std::unordered_map<std::string, onnx::TypeProto *> typesByName;
-  std::unordered_map<std::string, const onnx::TensorProto *> tensorsByName;
-  for (int i = 0; i < proto.input_size(); ++i) {
-    if (!node.operand(i))
-      continue;
-    if (!operands[i].isKnown() || (operands[i].isTensor() && nameOf(operands[i].elementType()).empty()))
-      return results;
-    toProto(operands[i], *(typesByName[proto.input(i)] = &types[i]), nameOfDim);
-    if (data[i] && data[i].isNumeric())
-      tensorsByName[proto.input(i)] = &(tensors[i] = toProto(data[i]));
-  }
-
-  const onnx::ShapeInferenceOptions options;
-  onnx::shape_inference::InferenceContextImpl context(proto, typesByName, tensorsByName, {}, options);
-  std::string complaint;
-  const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
-    try {
-      schemaOf(node)->GetTypeAndShapeInferenceFunction()(context);
-      schemaOf(node)->CheckInputOutputType(context);
-    } catch (const std::exception &error) {
-      complaint = StringRef(error.what()).split('\n').first.str();
-    }
-  });
-  if (!complaint.empty())
-    return fail(StringRef(complaint).starts_with("[") ? StringRef(complaint).split("] ").second
-                                                      : StringRef(complaint));
-  for (size_t i = 0; survived && i < context.getNumOutputs(); ++i)
-    results.push_back(fromProto(*context.getOutputType(i), [&](StringRef name) {
-      size_t index = 0;
-      return name.getAsInteger(10, index) || index >= symbols.size() ? Dim() : symbols[index];
-    }));
-  return results;
 }
 
 } // namespace onnxopt

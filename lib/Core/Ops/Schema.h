@@ -5,6 +5,12 @@
 
 namespace onnxopt {
 
+struct Definition;
+
+/// Null unless the node fits its schema.
+const Definition *definitionOf(const Node &node);
+/// Whether an attribute stands for a parameter of the function that holds the node.
+bool refersToParameter(const Node &node);
 /// Whether the node is an operator of a domain and opset that libonnx knows, and fits its schema.
 bool fitsSchema(const Node &node);
 /// The opset in which the node's operator last changed. The node fits its schema.
@@ -12,8 +18,10 @@ int64_t sinceVersion(const Node &node);
 /// Whether the domain is one of ONNX's own, at an opset newer than libonnx knows.
 bool isNewerThanKnown(const Opset &opset);
 
-/// Whether equal operands give equal results, with no other effect. `isCustomPure` speaks for unknown operators.
-bool isPure(const Node &node, function_ref<bool(const Node &)> isCustomPure);
+/// The row of a node that fits no schema: a plugin's or else a vendor's. The node may not fit it.
+const ops::Row *customRowOf(const Node &node);
+/// Whether equal operands give equal results, with no other effect. An operator without a row is not pure.
+bool isPure(const Node &node);
 
 /// Runs libonnx's inference on a node that fits its schema and has no body. `data` holds the operands that are
 /// small constants. Yields no types when it cannot be run safely, and an error if it finds the node wrong.

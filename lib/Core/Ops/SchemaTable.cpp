@@ -1,5 +1,6 @@
 #include "Ops/SchemaTable.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <onnx/defs/schema.h>
 
@@ -30,9 +31,57 @@ constexpr Entry entries[] = {
 #undef ONNXOPT_SCHEMA
 };
 
+SmallVector<Definition::TypeSet> typeSetsOf(ArrayRef<onnx::OpSchema::FormalParameter> formals) {
+  static const auto bitsByName = [] {
+    llvm::StringMap<Definition::TypeSet> bits;
+    for (ElementType type : types::all())
+      bits[("tensor(" + nameOf(type) + ")").str()] = Definition::TypeSet(1) << static_cast<unsigned>(type);
+    return bits;
+  }();
+  SmallVector<Definition::TypeSet> sets;
+  for (const onnx::OpSchema::FormalParameter &formal : formals) {
+    Definition::TypeSet &set = sets.emplace_back(0);
+    for (const std::string *name : formal.GetTypes())
+      set |= bitsByName.lookup(*name);
+  }
+  return sets;
+}
+
+const ops::Row *reviewedRow(const Entry &entry) {
+  const ops::Row *row = ops::findStandardRow(entry.domain, entry.name);
+  auto isThisVersion = [&](const ops::Version &version) { return version.opset == entry.version; };
+  return row && llvm::any_of(row->versions, isThisVersion) ? row : nullptr;
+}
+
+const Definition &definitionOf(const Entry &entry) {
+  static std::mutex mutex;
+  static const Definition *made[std::size(entries)];
+  const std::scoped_lock lock(mutex);
+  const Definition *&definition = made[&entry - entries];
+  if (!definition) {
+    auto *schema = new onnx::OpSchema(entry.make());
+    schema->Finalize();
+    definition =
+        new Definition{schema, reviewedRow(entry), typeSetsOf(schema->inputs()), typeSetsOf(schema->outputs())};
+  }
+  return *definition;
+}
+
 } // namespace
 
+std::vector<SchemaName> allSchemaNames() {
+  std::vector<SchemaName> names;
+  for (const Entry &entry : entries)
+    names.push_back({entry.domain, entry.name, entry.version});
+  return names;
+}
+
 const onnx::OpSchema *findSchema(StringRef domain, StringRef opType, int64_t opset) {
+  const Definition *definition = findDefinition(domain, opType, opset);
+  return definition ? definition->schema : nullptr;
+}
+
+const Definition *findDefinition(StringRef domain, StringRef opType, int64_t opset) {
   static const auto byName = [] {
     llvm::StringMap<SmallVector<const Entry *>> table;
     for (const Entry &entry : entries)
@@ -44,17 +93,7 @@ const onnx::OpSchema *findSchema(StringRef domain, StringRef opType, int64_t ops
     for (const Entry *entry : found->second)
       if (entry->domain == domain && entry->version <= opset && (!best || entry->version > best->version))
         best = entry;
-  if (!best)
-    return nullptr;
-  static std::mutex mutex;
-  static onnx::OpSchema *made[std::size(entries)];
-  const std::scoped_lock lock(mutex);
-  onnx::OpSchema *&schema = made[best - entries];
-  if (!schema) {
-    schema = new onnx::OpSchema(best->make());
-    schema->Finalize();
-  }
-  return schema;
+  return best ? &definitionOf(*best) : nullptr;
 }
 
 } // namespace onnxopt

@@ -2,7 +2,8 @@
 // longer than most runs.
 #pragma once
 
-#include "onnxopt/Support/Diagnostic.h"
+#include "onnxopt/IR/Type.h"
+#include "onnxopt/Table/Row.h"
 
 namespace onnx {
 class OpSchema;
@@ -10,7 +11,30 @@ class OpSchema;
 
 namespace onnxopt {
 
+/// One version of one of ONNX's operators.
+struct Definition {
+  /// The tensor types that an operand or a result may have, with one bit for each ElementType.
+  using TypeSet = uint64_t;
+  static bool contains(TypeSet set, ElementType type) {
+    return static_cast<uint32_t>(type) < 64 && (set >> static_cast<uint32_t>(type) & 1) != 0;
+  }
+
+  const onnx::OpSchema *schema;
+  /// Null if the operator table has not classified this version.
+  const ops::Row *row;
+  /// One for each formal operand and result of the schema.
+  SmallVector<TypeSet> operandTypes, resultTypes;
+};
+
 /// The operator as it is in `opset`, even if deprecated there; null if there is none.
+const Definition *findDefinition(StringRef domain, StringRef opType, int64_t opset);
 const onnx::OpSchema *findSchema(StringRef domain, StringRef opType, int64_t opset);
+
+struct SchemaName {
+  StringRef domain, opType;
+  int64_t version;
+};
+/// Every version of every operator in the domains "" and "ai.onnx.ml".
+std::vector<SchemaName> allSchemaNames();
 
 } // namespace onnxopt

@@ -13,9 +13,16 @@ std::optional<Integers> listOf(const Node &node, StringRef attribute, size_t ope
   return node.operand(operand) ? constantIntegers(node.operand(operand)) : Integers(node.intsAttribute(attribute));
 }
 
+/// Whether what used to be an attribute of the operator is an operand in the editor's opset.
+bool takesOperands(const Editor &editor, StringRef opType) {
+  const ops::Row *row = ops::findStandardRow("", opType);
+  ONNXOPT_REQUIRE(row, "ONNX has no operator " + quote(opType));
+  return editor.opset() >= row->opsetOf(ops::Change::Operands);
+}
+
 Node &createWithList(Editor &editor, StringRef opType, Value *data, StringRef name, ArrayRef<int64_t> list,
-                     int64_t operandSince, SmallVector<Attribute> attributes = {}, size_t numResults = 1) {
-  if (editor.opset() >= operandSince)
+                     SmallVector<Attribute> attributes = {}, size_t numResults = 1) {
+  if (takesOperands(editor, opType))
     return editor.createNode("", opType, {data, editor.int64s(list)}, attributes, numResults);
   attributes.push_back(Attribute::ofInts(name, list));
   return editor.createNode("", opType, data, attributes, numResults);
@@ -25,6 +32,9 @@ template <typename View> std::optional<View> matchWithAxes(Node &node, StringRef
   auto axes = isOp(node, opType) ? listOf(node, "axes", 1) : std::nullopt;
   return axes && !axes->empty() ? std::optional(View{{&node}, *axes}) : std::nullopt;
 }
+
+/// Pads beyond this are taken for damage.
+bool isSanePad(int64_t amount) { return amount > INT32_MIN && amount < INT32_MAX; }
 
 /// False if the bound is there but is not a constant number.
 bool readBound(const Node &clip, StringRef attribute, size_t operand, std::optional<double> &bound) {
@@ -86,11 +96,11 @@ std::optional<Squeeze> Squeeze::match(Node &node) { return matchWithAxes<Squeeze
 std::optional<Unsqueeze> Unsqueeze::match(Node &node) { return matchWithAxes<Unsqueeze>(node, "Unsqueeze"); }
 
 Value *Squeeze::build(Editor &editor, Value *data, ArrayRef<int64_t> axes) {
-  return createWithList(editor, "Squeeze", data, "axes", axes, 13).result();
+  return createWithList(editor, "Squeeze", data, "axes", axes).result();
 }
 
 Value *Unsqueeze::build(Editor &editor, Value *data, ArrayRef<int64_t> axes) {
-  return createWithList(editor, "Unsqueeze", data, "axes", axes, 13).result();
+  return createWithList(editor, "Unsqueeze", data, "axes", axes).result();
 }
 
 std::optional<Slice> Slice::match(Node &node) {
@@ -113,7 +123,7 @@ Value *Slice::build(Editor &editor, Value *data, ArrayRef<Range> ranges) {
     return llvm::map_to_vector(ranges, [&](const Range &range) { return range.*field; });
   };
   const Integers starts = column(&Range::start), ends = column(&Range::end), axes = column(&Range::axis);
-  if (editor.opset() < 10)
+  if (!takesOperands(editor, "Slice"))
     return editor.create(
         "Slice", data,
         {Attribute::ofInts("starts", starts), Attribute::ofInts("ends", ends), Attribute::ofInts("axes", axes)});
@@ -123,7 +133,7 @@ Value *Slice::build(Editor &editor, Value *data, ArrayRef<Range> ranges) {
 }
 
 Node &Split::build(Editor &editor, Value *data, int64_t axis, ArrayRef<int64_t> sizes) {
-  return createWithList(editor, "Split", data, "split", sizes, 13, {Attribute::ofInt("axis", axis)}, sizes.size());
+  return createWithList(editor, "Split", data, "split", sizes, {Attribute::ofInt("axis", axis)}, sizes.size());
 }
 
 std::optional<Reduce> Reduce::match(Node &node) {
@@ -135,7 +145,7 @@ std::optional<Reduce> Reduce::match(Node &node) {
 
 Value *Reduce::build(Editor &editor, StringRef opType, Value *data, ArrayRef<int64_t> axes, bool keepDims) {
   const Attribute keep = Attribute::ofInt("keepdims", keepDims ? 1 : 0);
-  return createWithList(editor, opType, data, "axes", axes, opType == "ReduceSum" ? 13 : 18, {keep}).result();
+  return createWithList(editor, opType, data, "axes", axes, {keep}).result();
 }
 
 std::optional<Integers> Reduce::axes(int64_t rank) const {
@@ -148,8 +158,7 @@ std::optional<Integers> Reduce::axes(int64_t rank) const {
 
 std::optional<Pad> Pad::match(Node &node) {
   auto pads = isOp(node, "Pad") ? listOf(node, "pads", 1) : std::nullopt;
-  if (!pads || pads->size() % 2 != 0 ||
-      !llvm::all_of(*pads, [](int64_t n) { return n > INT32_MIN && n < INT32_MAX; }))
+  if (!pads || pads->size() % 2 != 0 || !llvm::all_of(*pads, isSanePad))
     return std::nullopt;
   Pad pad{{&node}, *pads, std::nullopt};
   if (node.stringAttribute("mode", "constant") == "constant")
@@ -187,12 +196,115 @@ Value *Clip::build(Editor &editor, Value *data, ElementType type, std::optional<
   SmallVector<Value *> operands = {data};
   SmallVector<Attribute> attributes;
   for (auto [name, bound] : {std::pair("min", low), std::pair("max", high)}) {
-    if (editor.opset() >= 11)
+    if (takesOperands(editor, "Clip"))
       operands.push_back(bound ? editor.constant(Tensor::ofReals(type, {}, *bound)) : nullptr);
     else if (bound)
       attributes.push_back(Attribute::ofFloat(name, static_cast<float>(*bound)));
   }
   return editor.create("Clip", operands, attributes);
+}
+
+std::optional<Resize> Resize::match(Node &node) {
+  if (!isOp(node, "Resize") && !isOp(node, "Upsample"))
+    return std::nullopt;
+  const bool takesRegion = isOp(node, "Resize") && node.graph().opset() >= rowOf(node)->opsetOf(Change::Meaning);
+  Resize resize{{&node},
+                takesRegion ? 2U : 1U,
+                {},
+                node.stringAttribute("keep_aspect_ratio_policy", "stretch") != "stretch",
+                node.stringAttribute("coordinate_transformation_mode") == "tf_crop_and_resize"};
+  if (const Attribute *listed = node.attribute("scales"))
+    resize.scales.assign(listed->floats().begin(), listed->floats().end());
+  else if (const Tensor scales = constantOf(node.operand(resize.scalesOperand)); scales && scales.isNumeric())
+    resize.scales = scales.reals();
+  return resize;
+}
+
+std::optional<Integers> Resize::axes(int64_t rank) const {
+  return node->attribute("axes") ? normalizeAxes(node->intsAttribute("axes"), rank) : allAxes(rank);
+}
+
+std::optional<Cast> Cast::match(Node &node) {
+  if (!isOp(node, "Cast"))
+    return std::nullopt;
+  return Cast{{&node}, static_cast<ElementType>(node.intAttribute("to", 0))};
+}
+
+Value *Cast::build(Editor &editor, Value *data, ElementType to) {
+  return editor.create("Cast", data, Attribute::ofInt("to", static_cast<int64_t>(to)));
+}
+
+std::optional<Softmax> Softmax::match(Node &node) {
+  const Row *row = rowOf(node);
+  const int64_t oneAxisSince = row ? row->opsetOf(Change::OneAxis) : 0;
+  if (oneAxisSince == 0)
+    return std::nullopt;
+  const bool spans = node.graph().opset() < oneAxisSince;
+  return Softmax{{&node}, node.intAttribute("axis", spans ? 1 : -1), spans};
+}
+
+Value *Softmax::build(Editor &editor, StringRef opType, Value *data, int64_t axis, int64_t rank) {
+  const Row *row = findStandardRow("", opType);
+  ONNXOPT_REQUIRE(row && row->opsetOf(Change::OneAxis) != 0, quote(opType) + " is not of Softmax's family");
+  const bool isLast = axis == -1 || axis == rank - 1;
+  if (editor.opset() < row->opsetOf(Change::OneAxis) && !isLast)
+    return nullptr;
+  if (editor.opset() < row->opsetOf(Change::NegativeAxes))
+    axis = rank - 1;
+  return editor.create(opType, data, Attribute::ofInt("axis", axis));
+}
+
+std::optional<Integers> Softmax::axes(int64_t rank) const {
+  const auto first = normalizeAxis(writtenAxis, rank);
+  if (!first)
+    return std::nullopt;
+  return llvm::to_vector(llvm::seq(*first, spansFollowingAxes ? rank : *first + 1));
+}
+
+bool Softmax::isAlongLast(int64_t rank) const { return writtenAxis == -1 || (rank > 0 && writtenAxis == rank - 1); }
+
+std::optional<AlongAxes> AlongAxes::match(Node &node, int64_t rank) {
+  const Row *row = rowOf(node);
+  if (!row || row->axes != AxisRule::AlongAxes)
+    return std::nullopt;
+  std::optional<Integers> axes;
+  if (hasTrait(node, Trait::Reduction)) {
+    if (const auto reduce = Reduce::match(node))
+      axes = reduce->axes(rank);
+  } else if (const auto softmax = Softmax::match(node)) {
+    axes = softmax->axes(rank);
+  } else if (const auto operand = row->operandWith(Role::Axes)) {
+    if (const auto written = constantIntegers(node.operand(*operand)))
+      axes = normalizeAxes(*written, rank);
+  } else if (node.attribute("axes")) {
+    axes = normalizeAxes(node.intsAttribute("axes"), rank);
+  } else {
+    axes = normalizeAxes(node.intAttribute("axis", row->defaultAxis), rank);
+  }
+  if (!axes)
+    return std::nullopt;
+  llvm::sort(*axes);
+  return AlongAxes{{&node}, *axes, node.intAttribute("keepdims", 1) != 0, rank};
+}
+
+Node *AlongAxes::rebuild(Editor &editor, ArrayRef<Value *> operands, ArrayRef<int64_t> newAxes) const {
+  ONNXOPT_REQUIRE(newAxes.size() == axes.size(), "a node was rebuilt along another number of axes");
+  if (Reduce::match(*node))
+    return Reduce::build(editor, node->opType(), operands[0], newAxes, keepsAxes)->producer();
+  if (Softmax::match(*node)) {
+    Value *result =
+        newAxes.size() == 1 ? Softmax::build(editor, node->opType(), operands[0], newAxes[0], rank) : nullptr;
+    return result ? result->producer() : nullptr;
+  }
+  if (const auto operand = rowOf(*node)->operandWith(Role::Axes)) {
+    SmallVector<Value *> withAxes(operands);
+    const Tensor old = constantOf(node->operand(*operand));
+    withAxes[*operand] = editor.constant(Tensor::ofIntegers(old.elementType(), old.dims(), newAxes));
+    return &editor.recreate(*node, withAxes);
+  }
+  if (node->attribute("axes"))
+    return &editor.recreate(*node, operands, Attribute::ofInts("axes", newAxes));
+  return &editor.recreate(*node, operands, Attribute::ofInt("axis", newAxes[0]));
 }
 
 std::optional<Window> Window::of(const Node &node, int64_t spatialRank) {

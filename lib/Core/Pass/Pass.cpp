@@ -6,6 +6,8 @@
 
 namespace onnxopt {
 
+const targets::Target &PassContext::target() const { return targets::defaultTarget(); }
+
 Error GraphPass::runOnModel(PassContext &context) {
   std::optional<Error> failure;
   context.model().walk([&](Graph &graph) {

@@ -1,5 +1,6 @@
 #include "onnxopt/Pass/Pattern.h"
 
+#include "Pass/Roots.h"
 #include "Pass/Session.h"
 #include "onnxopt/Ops/Specification.h"
 
@@ -13,13 +14,30 @@ namespace {
 constexpr int64_t maxGrowth = 512;
 /// The other readers of a value are revisited only if they are this few, which keeps a rewrite's cost constant.
 constexpr size_t maxSiblings = 8;
+/// A rewrite may also spend this share of what earlier ones have saved.
+constexpr int64_t shareOfSavings = 64;
+/// Patterns that make more rewrites than this are taken to undo each other.
+constexpr size_t rewritesPerNode = 100, rewritesPerGraph = 10000;
+
+/// A plugin may wrap the context that it was given, but a rewriter always knows the real one. Null if no more
+/// rewrites are allowed.
+Session *sessionBehind(PassContext &context) {
+  auto *session = dynamic_cast<Session *>(&context);
+  if (!session)
+    context.rewrite("", nullptr, [&](Rewriter &rewriter) {
+      session = dynamic_cast<Session *>(&rewriter.context());
+      return rewriter.noMatch();
+    });
+  return session;
+}
 
 /// Sweeps the graph in order. What a rewrite touches behind the cursor is revisited before the sweep goes on, so
 /// the shapes of a node's operands are up to date when its turn comes.
 class Driver {
 public:
-  Driver(Graph &graph, ArrayRef<Pattern> patterns, Session &session)
-      : graph(graph), patterns(patterns), session(session), budget(100 * graph.numNodes() + 10000) {}
+  Driver(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context, Session &session)
+      : graph(graph), patterns(patterns), context(context), session(session),
+        budget(rewritesPerNode * graph.numNodes() + rewritesPerGraph) {}
 
   /// A pattern may look further than a rewrite's neighbours, so only a sweep without changes shows a fixed point.
   Error run() {
@@ -61,20 +79,26 @@ private:
     if (node.isKept() || !node.isUsed())
       return nullptr;
     for (const Pattern *pattern : patternsFor(node)) {
-      const bool applied = session.rewrite(pattern->name(), &node, [&](Rewriter &rewriter) {
-        Outcome outcome = pattern->apply(node, rewriter);
-        const int64_t growth = outcome.applied() && !pattern->mayGrow() ? rewriter.byteGrowth() : 0;
-        const bool tooLarge =
-            growth > 0 && growth > std::min(std::max(maxGrowth, session.bytesSaved() / 64), session.roomToGrow());
-        return tooLarge ? rewriter.decline("the model would grow by " + Twine(growth) + " bytes") : outcome;
-      });
-      if (applied) {
+      auto apply = [&](Rewriter &rewriter) { return applyWithinSize(*pattern, node, rewriter); };
+      if (context.rewrite(pattern->name(), &node, apply)) {
         follow(session.lastEdits());
         enqueue(&node);
         return pattern;
       }
     }
     return nullptr;
+  }
+
+  Outcome applyWithinSize(const Pattern &pattern, Node &node, Rewriter &rewriter) {
+    Outcome outcome = pattern.apply(node, rewriter);
+    if (!outcome.applied() || pattern.mayGrow())
+      return outcome;
+    const int64_t growth = rewriter.byteGrowth();
+    const int64_t allowed =
+        std::min(std::max(maxGrowth, context.bytesSaved() / shareOfSavings), context.roomToGrow());
+    if (growth > 0 && growth > allowed)
+      return rewriter.decline("the model would grow by " + Twine(growth) + " bytes");
+    return outcome;
   }
 
   void skipErased() {
@@ -108,6 +132,7 @@ private:
 
   Graph &graph;
   ArrayRef<Pattern> patterns;
+  PassContext &context;
   Session &session;
   size_t budget;
   llvm::StringMap<SmallVector<const Pattern *>> index;
@@ -123,7 +148,13 @@ bool Pattern::appliesTo(const Node &node) const {
 }
 
 Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context) {
-  return Driver(graph, patterns, static_cast<Session &>(context)).run();
+  Session *session = sessionBehind(context);
+  if (!session)
+    return Error::success();
+  for (const Pattern &pattern : patterns)
+    if (session->checkedRoots.insert(pattern.rootNames()).second)
+      warnOfUnknownRoots(pattern, context);
+  return Driver(graph, patterns, context, *session).run();
 }
 
 } // namespace onnxopt

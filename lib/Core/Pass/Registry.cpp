@@ -1,16 +1,48 @@
 #include "onnxopt/Pass/Registry.h"
 
 #include "Analysis/Rules.h"
+#include "IR/Impl.h"
+#include "Table/Rows.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/DynamicLibrary.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <map>
 #include <set>
 
 namespace onnxopt {
+
+namespace {
+
+constexpr const char *toolItself = "onnx-opt itself";
+
+using Operators = std::map<std::pair<std::string, std::string>, CustomOperator>;
+
+void addSummaryOf(const ops::Row &row, Operators &operators) {
+  const CustomOperator facts{row.domain, row.opType, !row.has(ops::Property::Random),
+                             row.inferShapes ? row.inferShapes : applyRule};
+  operators.insert_or_assign({row.domain, row.opType}, facts);
+}
+
+const Operators &vendorOperators() {
+  static const Operators operators = [] {
+    Operators all;
+    for (const ops::Row &row : ops::vendorRows())
+      addSummaryOf(row, all);
+    return all;
+  }();
+  return operators;
+}
+
+template <typename Map> std::vector<std::string> keysOf(const Map &map) {
+  auto keys = llvm::make_first_range(map);
+  return {keys.begin(), keys.end()};
+}
+
+} // namespace
 
 struct Registry::Contents {
   bool claim(StringRef name) {
@@ -23,27 +55,17 @@ struct Registry::Contents {
   std::map<std::string, PassEntry, std::less<>> passes;
   std::map<std::string, std::vector<Pattern>, std::less<>> sets;
   std::map<std::string, std::string, std::less<>> presets;
-  std::map<std::pair<std::string, std::string>, CustomOperator> operators;
+  std::shared_ptr<ops::Rows> rows = std::make_shared<ops::Rows>();
+  Operators operators; ///< The same rows, as `findOperator` gives them.
   std::set<void *> plugins;
   std::vector<std::string> pluginPaths;
-  llvm::StringMap<std::string> owners = {{"include", "the pipeline syntax"}, {"repeat", "the pipeline syntax"}};
-  std::string registrant = "onnx-opt itself", clash;
+  llvm::StringMap<std::string> owners = {{"include", "the pipeline syntax"},
+                                         {"repeat", "the pipeline syntax"},
+                                         {"only-if-it-enables", "the pipeline syntax"}};
+  std::string registrant = toolItself, clash;
 };
 
-namespace {
-
-template <typename Map> std::vector<std::string> keysOf(const Map &map) {
-  auto keys = llvm::make_first_range(map);
-  return {keys.begin(), keys.end()};
-}
-
-} // namespace
-
-Registry::Registry() : contents(std::make_unique<Contents>()) {
-  for (CustomOperator &facts : contribOperators())
-    addOperator(std::move(facts));
-}
-
+Registry::Registry() : contents(std::make_unique<Contents>()) {}
 Registry::~Registry() = default;
 
 void Registry::addPass(PassEntry entry) {
@@ -57,9 +79,26 @@ void Registry::addPatterns(StringRef set, ArrayRef<Pattern> patterns) {
       contents->sets[set.str()].push_back(pattern);
 }
 
+void Registry::addRow(ops::Row row) {
+  row.domain = canonicalDomain(row.domain).str();
+  addSummaryOf(row, contents->operators);
+  contents->rows->add(std::move(row));
+}
+
 void Registry::addOperator(CustomOperator facts) {
-  auto key = std::pair(facts.domain, facts.opType);
-  contents->operators.insert_or_assign(std::move(key), std::move(facts));
+  addRow({.domain = std::move(facts.domain),
+          .opType = std::move(facts.opType),
+          .properties = facts.isPure ? ops::Property::None : ops::Property::Random,
+          .inferShapes = std::move(facts.inferShapes)});
+}
+
+ArrayRef<ops::Row> Registry::addedRows() const { return contents->rows->all(); }
+
+void Registry::lendRowsTo(Model &model) const { impl(model).pluginRows = contents->rows; }
+
+bool Registry::isFromPlugin(StringRef name) const {
+  const auto owner = contents->owners.find(name);
+  return owner != contents->owners.end() && owner->second != toolItself;
 }
 
 void Registry::addPreset(StringRef name, StringRef yaml) {
@@ -92,7 +131,8 @@ Error Registry::loadPlugin(StringRef path) {
   if (!contents->plugins.insert(entryPoint).second)
     return Error::success();
   contents->pluginPaths.emplace_back(real);
-  contents->registrant = "the plugin " + quote(info.name) + " " + info.version;
+  const llvm::SaveAndRestore registrant(contents->registrant,
+                                        "the plugin " + quote(info.name) + " " + info.version);
   info.registerWith(*this);
   return inContext(takeError(), "", subject + ": ");
 }
@@ -126,8 +166,11 @@ std::vector<Pattern> Registry::findPatterns(StringRef name) const {
 }
 
 const CustomOperator *Registry::findOperator(const Node &node) const {
-  auto found = contents->operators.find({node.domain().str(), node.opType().str()});
-  return found == contents->operators.end() ? nullptr : &found->second;
+  const std::pair key(node.domain().str(), node.opType().str());
+  for (const Operators *operators : {&std::as_const(contents->operators), &vendorOperators()})
+    if (auto found = operators->find(key); found != operators->end())
+      return &found->second;
+  return nullptr;
 }
 
 std::optional<StringRef> Registry::findPreset(StringRef name) const {

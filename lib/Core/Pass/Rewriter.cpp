@@ -1,3 +1,4 @@
+#include "IR/Journal.h"
 #include "onnxopt/Ops/Operators.h"
 #include "onnxopt/Pass/Pass.h"
 
@@ -7,7 +8,17 @@ namespace onnxopt {
 
 Shapes &Rewriter::shapes() const { return within.shapes(); }
 
+const targets::Target &Rewriter::target() const { return within.target(); }
+
+void Rewriter::waiveTarget() { journal.waivesTarget = true; }
+
+SmallVector<Value *> Rewriter::replacements() const {
+  return llvm::to_vector_of<Value *>(llvm::make_second_range(journal.edits.replaced));
+}
+
 Outcome Rewriter::replaceWith(ArrayRef<Value *> results) {
+  ONNXOPT_REQUIRE(anchor, "replaceWith was called in a rewrite that has no node to replace; call replace and done");
+  ONNXOPT_REQUIRE(!anchor->isErased(), "replaceWith was called after " + anchor->describe() + " was erased");
   // Putting one Identity in the place of another would never end.
   if (isOp(*anchor, "Identity") && results.size() == 1 && results[0] == anchor->operand(0) &&
       needsIdentity(*anchor->result(), *results[0]))

@@ -1,6 +1,7 @@
 #include "Pass/Session.h"
 
 #include "Ops/Schema.h"
+#include "Pass/Gate.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -9,14 +10,25 @@ namespace {
 
 int64_t bytesOf(const Model &model) { return static_cast<int64_t>(encodedSize(model)); }
 
+std::string describeFault(const std::exception &exception, StringRef rewriteName) {
+  if (!dynamic_cast<const contracts::Violation *>(&exception))
+    return std::string("an exception was thrown: ") + exception.what();
+  const std::string culprit = rewriteName.empty() ? "the pass" : "the rewrite " + quote(rewriteName);
+  return culprit + " is faulty: " + exception.what();
+}
+
 } // namespace
 
 Session::Session(Model &model, const Registry &registry, Settings settings)
     : subject(model), known(registry), settings(std::move(settings)), startBytes(bytesOf(model)),
-      currentBytes(startBytes) {}
+      currentBytes(startBytes) {
+  registry.lendRowsTo(model);
+}
 
 Error Session::run(Pass &pass, const PassInfo &info) {
   passName = info.name;
+  // The default target is only a guess. It does not overrule a plugin's pass, which the user has asked for by name.
+  isHeldToTarget = settings.target || !known.isFromPlugin(info.name);
   journal = std::make_unique<Journal>(subject);
   const uint64_t before = applied;
   std::optional<Error> error;
@@ -24,8 +36,9 @@ Error Session::run(Pass &pass, const PassInfo &info) {
     error.emplace(pass.runOnModel(*this));
   } catch (const std::exception &exception) {
     journal->rollBack();
+    analysis.reset();
     faulty = true;
-    error.emplace(fail(Twine("an exception was thrown: ") + exception.what()));
+    error.emplace(fail(describeFault(exception, std::exchange(rewriteName, ""))));
   }
   if (!*error && !fault.empty())
     error.emplace(fail(fault));
@@ -44,6 +57,50 @@ void Session::findFaults() {
   for (const Node *node : journal->edits.erased)
     if (node->isUsed())
       journal->fault = node->describe() + " was erased while its result is used";
+  if (journal->refusal.empty() && !journal->fault.empty())
+    fault = "the rewrite " + quote(rewriteName) + " is faulty: " + journal->fault;
+  faulty |= !fault.empty();
+}
+
+std::string Session::objectionOfGate() {
+  const Edits &edits = journal->edits;
+  const SmallVector<const Node *> nodes = nodesToCheck(edits);
+  if (nodes.empty())
+    return "";
+  const targets::Target *required = isHeldToTarget && !journal->waivesTarget ? &target() : nullptr;
+  if (edits.changedInterface) {
+    ShapeAnalysis fresh(subject);
+    return objectionTo(nodes, edits, fresh, required);
+  }
+  forgetAlteredNodes();
+  return objectionTo(nodes, edits, shapes(), required);
+}
+
+void Session::forgetAlteredNodes() {
+  if (analysis)
+    for (Node *node : journal->edits.altered)
+      analysis->invalidate(*node);
+}
+
+void Session::undo(bool hadAnalysis) {
+  // An analysis that was made in the midst of the edits would describe a model that is no more.
+  if (!hadAnalysis && journal->hasEdits())
+    analysis.reset();
+  journal->rollBack();
+  forgetAlteredNodes();
+}
+
+void Session::commit() {
+  const Edits &edits = journal->commit();
+  ++applied;
+  ++counts[rewriteName];
+  currentBytes += edits.byteGrowth;
+  if (onCommit)
+    onCommit(rewriteName, edits);
+  if (edits.changedInterface)
+    analysis.reset();
+  else if (analysis)
+    analysis->update(edits);
 }
 
 bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) {
@@ -52,6 +109,8 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
   if (!fault.empty() || applied >= settings.rewriteLimit || (!settings.skipped.empty() && skips(name)))
     return false;
   const llvm::SaveAndRestore inRewrite(rewriting, true);
+  rewriteName = name;
+  ONNXOPT_REQUIRE(!anchor || &anchor->graph().model() == &subject, "its node belongs to another model");
   const bool hadAnalysis = analysis != nullptr;
   journal->begin(anchor);
   Rewriter rewriter(*journal, *this, anchor);
@@ -59,35 +118,22 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
   if (outcome.applied()) {
     journal->sweep();
     findFaults();
-    if (journal->refusal.empty() && !journal->fault.empty())
-      fault = "the rewrite " + quote(name) + " is faulty: " + journal->fault;
-    faulty |= !fault.empty();
+    if (journal->refusal.empty() && fault.empty())
+      journal->refusal = objectionOfGate();
   }
-  if (!outcome.applied() || !journal->hasEdits() || !journal->refusal.empty() || !fault.empty()) {
-    // An analysis that was made in the midst of the edits would describe a model that is no more.
-    if (!hadAnalysis && journal->hasEdits())
-      analysis.reset();
-    journal->rollBack();
-    const std::string &reason = outcome.applied() ? journal->refusal : outcome.reason();
-    lastRefusal = reason;
-    if (anchor && !reason.empty())
-      addRemark(name, *anchor, reason);
-    else if (outcome.applied() && journal->edits.changedInterface && !reason.empty())
-      fault = reason;
-    return false;
+  const bool stands = outcome.applied() && journal->hasEdits() && journal->refusal.empty() && fault.empty();
+  if (stands) {
+    commit();
+  } else {
+    undo(hadAnalysis);
+    lastRefusal = outcome.applied() ? journal->refusal : outcome.reason();
+    if (anchor && !lastRefusal.empty())
+      addRemark(name, *anchor, lastRefusal);
+    else if (outcome.applied() && journal->edits.changedInterface && !lastRefusal.empty())
+      fault = lastRefusal;
   }
-  const Edits &edits = journal->commit();
-  ++applied;
-  auto count = counts.find(std::string_view(name));
-  ++(count != counts.end() ? count->second : counts[name.str()]);
-  currentBytes += edits.byteGrowth;
-  if (onCommit)
-    onCommit(name, edits);
-  if (edits.changedInterface)
-    analysis.reset();
-  else if (analysis)
-    analysis->update(edits);
-  return true;
+  rewriteName.clear();
+  return stands;
 }
 
 Error Session::rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> body) {
@@ -98,24 +144,22 @@ Error Session::rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> b
 
 Shapes &Session::shapes() {
   if (!analysis)
-    analysis =
-        std::make_unique<ShapeAnalysis>(subject, [this](const Node &node) { return known.findOperator(node); });
+    analysis = std::make_unique<ShapeAnalysis>(subject);
   return *analysis;
 }
 
-bool Session::isPure(const Node &node) const {
-  return onnxopt::isPure(node, [&](const Node &custom) {
-    const CustomOperator *facts = known.findOperator(custom);
-    return facts && facts->isPure &&
-           !isNewerThanKnown({custom.domain().str(), custom.graph().opset(custom.domain())});
-  });
+const targets::Target &Session::target() const {
+  return settings.target ? *settings.target : targets::defaultTarget();
 }
+
+bool Session::isPure(const Node &node) const { return onnxopt::isPure(node); }
 
 int64_t Session::bytesSaved() { return startBytes - currentBytes; }
 
 int64_t Session::roomToGrow() {
-  // A little less than is promised, since sizes are estimates.
-  return bytesSaved() + startBytes / 12 + 896;
+  // A little less than the promised tenth and 1 KiB, since sizes are estimates.
+  constexpr int64_t share = 12, fixedRoom = 896;
+  return bytesSaved() + startBytes / share + fixedRoom;
 }
 
 void Session::say(Severity severity, const Twine &message) {
@@ -124,9 +168,9 @@ void Session::say(Severity severity, const Twine &message) {
     settings.diagnose({severity, "", text});
 }
 
-void Session::addRemark(StringRef rewriteName, const Node &node, const Twine &reason) {
+void Session::addRemark(StringRef name, const Node &node, const Twine &reason) {
   if (settings.remarks && node.result())
-    remarks[{node.result()->id(), rewriteName.str()}] = reason.str();
+    remarks[{node.result()->id(), name.str()}] = reason.str();
 }
 
 void Session::flushRemarks() {

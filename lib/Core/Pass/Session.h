@@ -16,6 +16,7 @@ public:
     bool remarks = false;
     /// Rewrites after this many are vetoed.
     uint64_t rewriteLimit = UINT64_MAX;
+    const targets::Target *target = nullptr; ///< Null for the default one.
   };
 
   Session(Model &model, const Registry &registry, Settings settings);
@@ -35,6 +36,7 @@ public:
   Model &model() const override { return subject; }
   const Registry &registry() const override { return known; }
   Shapes &shapes() override;
+  const targets::Target &target() const override;
   bool isPure(const Node &node) const override;
   int64_t bytesSaved() override;
   int64_t roomToGrow() override;
@@ -47,21 +49,29 @@ public:
   bool isFaulty() const { return faulty; }
 
   std::vector<std::pair<std::string, std::string>> files;
+  /// The roots of patterns that have been looked up, so that each is looked up once.
+  llvm::StringSet<> checkedRoots;
   std::function<void(StringRef name, const Edits &edits)> onCommit;
 
 private:
   void say(Severity severity, const Twine &message);
-  void addRemark(StringRef rewriteName, const Node &node, const Twine &reason);
+  void addRemark(StringRef name, const Node &node, const Twine &reason);
   void findFaults();
+  std::string objectionOfGate();
+  void forgetAlteredNodes();
+  void undo(bool hadAnalysis);
+  void commit();
 
   Model &subject;
   const Registry &known;
   Settings settings;
   StringRef passName;
+  std::string rewriteName; ///< Of the rewrite that is running, for the report of a fault.
   std::unique_ptr<Journal> journal;
   std::unique_ptr<ShapeAnalysis> analysis;
   std::string fault, lastRefusal;
   bool rewriting = false, faulty = false;
+  bool isHeldToTarget = true;
   uint64_t applied = 0;
   std::map<std::string, uint64_t, std::less<>> counts;
   llvm::StringSet<> said;

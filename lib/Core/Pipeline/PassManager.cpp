@@ -6,6 +6,8 @@
 #include "Support/OutputFile.h"
 #include "onnxopt/Ops/Specification.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace onnxopt {
 namespace {
 
@@ -19,11 +21,17 @@ Error applyKeep(Model &model, ArrayRef<std::string> requests, const DiagnosticHa
   auto isRequested = [&](const std::string &name) {
     candidates.push_back(name);
     auto found = matched.find(name);
-    return found != matched.end() && !name.empty() && (found->second = true);
+    if (found == matched.end() || name.empty())
+      return false;
+    found->second = true;
+    return true;
   };
   model.settleNames();
   model.walk([&](Graph &graph) {
-    forEachValue(graph, [&](Value &value) { isRequested(value.name().str()) ? keep(value) : void(); });
+    forEachValue(graph, [&](Value &value) {
+      if (isRequested(value.name().str()))
+        keep(value);
+    });
     for (Node &node : graph.nodes())
       for (const std::string &name : {node.name().str(), "op:" + node.qualifiedOpType()})
         if (isRequested(name))
@@ -55,20 +63,32 @@ void warnOfNewerVersions(const Model &model, const DiagnosticHandler &diagnose) 
                     " is newer than this onnx-opt; its operators are left alone"});
 }
 
+Numerics numericsOf(const Step &step) {
+  const auto *byOptions = dynamic_cast<const passes::NumericsByOptions *>(step.pass.get());
+  return byOptions ? byOptions->numerics() : step.entry->info.numerics;
+}
+
 Numerics worstOf(ArrayRef<Step> steps) {
   Numerics worst = Numerics::Exact;
   for (const Step &step : steps)
-    worst = std::max(worst, step.pass ? step.entry->info.numerics : worstOf(step.group));
+    worst = std::max(worst, step.pass ? numericsOf(step) : worstOf(step.group));
   return worst;
 }
 
 std::string listOf(ArrayRef<Step> steps, const std::string &indent) {
   std::string text = indent + (steps.empty() ? "passes: []\n" : "passes:\n");
-  for (const Step &step : steps)
-    text += indent + "  - " +
-            (step.pass ? step.yaml + "\n"
-                       : "repeat:\n" + indent + "      max: " + std::to_string(step.maxRounds) + "\n" +
-                             listOf(step.group, indent + "      "));
+  for (const Step &step : steps) {
+    if (step.pass) {
+      text += indent + "  - " + step.yaml + "\n";
+      continue;
+    }
+    const std::string inner = indent + "      ";
+    if (step.goals.empty())
+      text += indent + "  - repeat:\n" + inner + "max: " + std::to_string(step.maxRounds) + "\n";
+    else
+      text += indent + "  - only-if-it-enables:\n" + inner + yamlEntry("patterns", step.goals);
+    text += listOf(step.group, inner);
+  }
   return text;
 }
 
@@ -83,7 +103,8 @@ struct Runner {
   }
 
   Error runPass(const Step &step) {
-    const PassInfo &info = step.entry->info;
+    PassInfo info = step.entry->info;
+    info.numerics = numericsOf(step);
     const uint64_t before = session.numRewrites();
     if (options.observer)
       options.observer->beforePass(info, step.yaml, session.model());
@@ -116,8 +137,45 @@ struct Runner {
     return Error::success();
   }
 
-  Error run(const Step &step) { return step.pass ? runPass(step) : repeat(step); }
+  /// Tries the group on a copy of the model, in silence.
+  Expected<bool> reachesGoal(const Step &step) const {
+    const std::unique_ptr<Model> copy = session.model().clone();
+    Session trial(*copy, *plan.registry, {.skipped = plan.skipped, .diagnose = {}, .target = options.target});
+    const RunOptions unobserved;
+    Runner runner{plan, trial, unobserved};
+    for (const Step &inner : step.group) {
+      if (Error error = runner.run(inner))
+        return error;
+      if (llvm::any_of(step.goals, [&](const std::string &goal) { return trial.countsByName().contains(goal); }))
+        return true;
+    }
+    return false;
+  }
 
+  Error runIfItReachesGoal(const Step &step) {
+    Expected<bool> reaches = reachesGoal(step);
+    if (!reaches) {
+      const std::string cause = llvm::toString(reaches.takeError());
+      if (options.diagnose)
+        options.diagnose(
+            {Severity::Warning, "", "the steps for " + llvm::join(step.goals, ", ") + " are left out: " + cause});
+      return Error::success();
+    }
+    if (!*reaches)
+      return Error::success();
+    for (const Step &inner : step.group)
+      if (Error error = run(inner))
+        return error;
+    return Error::success();
+  }
+
+  Error run(const Step &step) {
+    if (step.pass)
+      return runPass(step);
+    return step.goals.empty() ? repeat(step) : runIfItReachesGoal(step);
+  }
+
+  const Pipeline::Plan &plan;
   Session &session;
   const RunOptions &options;
   uint64_t verified = 0;
@@ -142,14 +200,17 @@ std::string Pipeline::toYaml() const {
 Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const {
   if (Error error = applyKeep(model, options.keep, options.diagnose))
     return error;
+  if (options.engine)
+    impl(model).engine = options.engine;
   if (options.diagnose)
     warnOfNewerVersions(model, options.diagnose);
-  Session session(model, *plan->registry, {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit});
+  Session session(model, *plan->registry,
+                  {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit, options.target});
   if (PassObserver *observer = options.observer)
     session.onCommit = [&session, observer](StringRef name, const Edits &edits) {
       observer->afterRewrite(session.numRewrites(), name, edits.erased.empty() ? edits.altered : edits.erased);
     };
-  Runner runner{session, options};
+  Runner runner{*plan, session, options};
   for (const Step &step : plan->steps)
     if (Error error = runner.run(step))
       return error;

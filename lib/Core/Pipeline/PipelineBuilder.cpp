@@ -19,10 +19,18 @@ namespace {
 constexpr int64_t formatVersion = 1, defaultRounds = 16;
 constexpr size_t maxSteps = 10000, maxIncludeDepth = 32;
 
+constexpr llvm::StringLiteral conditionalKeyword = "only-if-it-enables";
+
+bool isGroup(StringRef name) { return name == "repeat" || name == conditionalKeyword; }
+
+Error checkKeysOfGroup(StringRef name, const Setting &options) {
+  return options.checkKeys({name == "repeat" ? "max" : "patterns", "passes"}, "option", " of " + quote(name));
+}
+
 /// A step as written.
 struct Draft {
   Setting name, options;
-  std::vector<Draft> group; ///< Of `repeat`.
+  std::vector<Draft> group; ///< The steps inside it, if it is no pass.
 };
 
 struct Override {
@@ -43,7 +51,8 @@ struct PipelineBuilder::State {
   Error resolve(ArrayRef<Draft> written, std::vector<Step> &into);
   Setting withOverrides(const Draft &draft);
   Error resolvePass(const Draft &draft, const Setting &options, Step &step);
-  Error resolveRepeat(const Draft &draft, const Setting &options, Step &step);
+  Error resolveGroup(const Draft &draft, const Setting &options, Step &step);
+  std::vector<std::string> patternNames() const;
   std::vector<std::string> passNames() const;
 
   Registry &registry;
@@ -137,12 +146,12 @@ Error PipelineBuilder::State::readStep(const Setting &name, const Setting &optio
   if (name.text == "include")
     return options.text.empty() ? name.error("'include' takes a file or a preset") : readPipeline(options, into);
   Draft &draft = into.emplace_back(Draft{name, options, {}});
-  if (name.text != "repeat")
+  if (!isGroup(name.text))
     return Error::success();
-  if (Error error = options.checkKeys({"max", "passes"}, "option", " of 'repeat'"))
+  if (Error error = checkKeysOfGroup(name.text, options))
     return error;
   const Setting *passes = options.find("passes");
-  return passes ? readSteps(*passes, draft.group) : name.error("'repeat' needs 'passes'");
+  return passes ? readSteps(*passes, draft.group) : name.error(quote(name.text) + " needs 'passes'");
 }
 
 std::vector<std::string> PipelineBuilder::State::passNames() const {
@@ -165,7 +174,8 @@ Setting PipelineBuilder::State::withOverrides(const Draft &draft) {
   for (Override &override : overrides)
     if (override.pass == draft.name.text) {
       override.used = true;
-      options.kind = options.kind == Kind::Null ? Kind::Map : options.kind;
+      if (options.kind == Kind::Null)
+        options.kind = Kind::Map;
       options.keys.push_back(override.option);
       options.items.push_back(override.value);
     }
@@ -177,7 +187,7 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &opt
   step.entry = registry.findPass(name);
   if (!step.entry) {
     std::vector<std::string> names = passNames();
-    names.insert(names.end(), {"include", "repeat"});
+    names.insert(names.end(), {"include", "repeat", conditionalKeyword.str()});
     return draft.name.error("unknown pass " + quote(name) + didYouMean(name, names),
                             registry.findPreset(name) ? "that is a preset; write 'include: " + name + "'" : "");
   }
@@ -200,14 +210,39 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &opt
   return Error::success();
 }
 
-Error PipelineBuilder::State::resolveRepeat(const Draft &draft, const Setting &options, Step &step) {
-  if (Error error = options.checkKeys({"max", "passes"}, "option", " of 'repeat'"))
+std::vector<std::string> PipelineBuilder::State::patternNames() const {
+  std::vector<std::string> names = rewriteNames;
+  for (const std::string &set : registry.patternSets())
+    for (const Pattern &pattern : registry.findPatterns(set))
+      names.push_back(pattern.name().str());
+  return names;
+}
+
+Error PipelineBuilder::State::resolveGroup(const Draft &draft, const Setting &options, Step &step) {
+  if (Error error = checkKeysOfGroup(draft.name.text, options))
     return error;
   step.maxRounds = defaultRounds;
-  for (auto [key, value] : llvm::zip(options.keys, options.items))
+  std::vector<Name> goals;
+  for (auto [key, value] : llvm::zip(options.keys, options.items)) {
     if (key.text == "max" && (StringRef(value.text).getAsInteger(10, step.maxRounds) || step.maxRounds < 1))
       return value.error("repeat.max: expected a positive integer");
-  return resolve(draft.group, step.group);
+    if (key.text == "patterns")
+      if (Error error = OptionType<std::vector<Name>>::parse(value).moveInto(goals))
+        return error;
+  }
+  if (Error error = resolve(draft.group, step.group))
+    return error;
+  if (draft.name.text != conditionalKeyword)
+    return Error::success();
+  if (goals.empty())
+    return draft.name.error(quote(conditionalKeyword) + " needs 'patterns'");
+  const std::vector<std::string> known = patternNames();
+  for (const Name &goal : goals) {
+    if (!llvm::is_contained(known, goal.text))
+      return failAt(goal.location, "unknown pattern " + quote(goal.text) + didYouMean(goal.text, known));
+    step.goals.push_back(goal.text);
+  }
+  return Error::success();
 }
 
 Error PipelineBuilder::State::resolve(ArrayRef<Draft> written, std::vector<Step> &into) {
@@ -215,7 +250,7 @@ Error PipelineBuilder::State::resolve(ArrayRef<Draft> written, std::vector<Step>
     Step step;
     const Setting options = withOverrides(draft);
     if (Error error =
-            draft.name.text == "repeat" ? resolveRepeat(draft, options, step) : resolvePass(draft, options, step))
+            isGroup(draft.name.text) ? resolveGroup(draft, options, step) : resolvePass(draft, options, step))
       return error;
     if (!skipped.contains(draft.name.text))
       into.push_back(std::move(step));
@@ -264,10 +299,8 @@ Expected<Pipeline> PipelineBuilder::build() {
       return failAt("--set", llvm::is_contained(names, override.pass)
                                  ? "the pipeline does not run " + quote(override.pass)
                                  : "unknown pass " + quote(override.pass) + didYouMean(override.pass, names));
-  for (const std::string &set : state->skipped.empty() ? std::vector<std::string>() : state->registry.patternSets())
-    for (const Pattern &pattern : state->registry.findPatterns(set))
-      names.push_back(pattern.name().str());
-  llvm::append_range(names, state->rewriteNames);
+  if (!state->skipped.empty())
+    llvm::append_range(names, state->patternNames());
   for (const auto &[name, place] : state->skipped) {
     if (!llvm::is_contained(names, name))
       return failAt(place, "unknown pass or pattern " + quote(name) + didYouMean(name, names));

@@ -7,13 +7,15 @@
 
 namespace onnxopt {
 
-/// A pass, or else a group that is repeated until nothing changes.
+/// A pass, or else a group. A group is repeated until nothing changes, unless it has goals.
 struct Step {
   const Registry::PassEntry *entry = nullptr;
   std::unique_ptr<Pass> pass;
   std::string yaml;
   std::vector<Step> group;
   int64_t maxRounds = 0;
+  /// Names of rewrites. The group runs once if that leads to one of them, and else not at all.
+  std::vector<std::string> goals;
 };
 
 struct Pipeline::Plan {

@@ -46,8 +46,9 @@ template <typename Operation> Tensor arithmetic(const Tensor &a, const Tensor &b
 }
 
 Tensor cast(const Tensor &tensor, ElementType to) {
-  auto isExact = [](int64_t number) { return number > -(int64_t(1) << 53) && number < (int64_t(1) << 53); };
-  const bool isSmallInteger = isSignedInteger(tensor.elementType()) && tensor.numElements() <= 1024 &&
+  constexpr int64_t maxCheckedIntegers = 1024, firstInexact = int64_t(1) << 53;
+  auto isExact = [](int64_t number) { return number > -firstInexact && number < firstInexact; };
+  const bool isSmallInteger = isSignedInteger(tensor.elementType()) && tensor.numElements() <= maxCheckedIntegers &&
                               llvm::all_of(tensor.integers(), isExact);
   if (!isReal(to) || (!isReal(tensor.elementType()) && !(isSmallInteger && bitWidth(to) >= 32)))
     return {};
@@ -57,13 +58,12 @@ Tensor cast(const Tensor &tensor, ElementType to) {
 
 Tensor filled(const Node &node, const Tensor &shape) {
   const Attribute *value = node.attribute("value");
-  const auto number = !value                                   ? 0.0
-                      : value->tensors()[0].numElements() == 1 ? value->tensors()[0].splat()
-                                                               : std::nullopt;
-  if (!number || shape.elementType() != ElementType::Int64 || shape.rank() != 1 ||
+  const Tensor fill = value ? value->tensors()[0] : Tensor::ofReals(ElementType::Float, {}, 0.0);
+  const auto number = fill.splat();
+  if (!number || fill.numElements() != 1 || shape.elementType() != ElementType::Int64 || shape.rank() != 1 ||
       !detail::elementCount(shape.integers()))
     return {};
-  return stored(value ? value->tensors()[0].elementType() : ElementType::Float, shape.integers(),
+  return stored(fill.elementType(), shape.integers(),
                 [&](int64_t, llvm::MutableArrayRef<double> values) { std::ranges::fill(values, *number); });
 }
 
@@ -75,19 +75,26 @@ Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
       !llvm::all_of(operands, [](const Tensor &operand) { return operand && operand.isNumeric(); }))
     return {};
   const Tensor &first = operands[0];
-  if (const auto transpose = ops::Transpose::match(node))
-    return transpose->perm(first.rank()) ? first.transposed(*transpose->perm(first.rank())) : Tensor();
-  if (op == "Cast" || op == "ConstantOfShape")
-    return op == "Cast" ? cast(first, static_cast<ElementType>(node.intAttribute("to", 0))) : filled(node, first);
+  if (const auto transpose = ops::Transpose::match(node)) {
+    const auto perm = transpose->perm(first.rank());
+    return perm ? first.transposed(*perm) : Tensor();
+  }
+  if (const auto view = ops::Cast::match(node))
+    return cast(first, view->to);
+  if (op == "ConstantOfShape")
+    return filled(node, first);
   if (first.elementType() != ElementType::Float)
     return {};
   if (op == "Sqrt")
     return arithmetic(first, first, [](double number, double) { return std::sqrt(number); });
-  if (op == "Add" || op == "Sub")
-    return op == "Add" ? arithmetic(first, operands[1], std::plus()) : arithmetic(first, operands[1], std::minus());
-  if (op == "Mul" || op == "Div")
-    return op == "Mul" ? arithmetic(first, operands[1], std::multiplies())
-                       : arithmetic(first, operands[1], std::divides());
+  if (op == "Add")
+    return arithmetic(first, operands[1], std::plus());
+  if (op == "Sub")
+    return arithmetic(first, operands[1], std::minus());
+  if (op == "Mul")
+    return arithmetic(first, operands[1], std::multiplies());
+  if (op == "Div")
+    return arithmetic(first, operands[1], std::divides());
   return {};
 }
 

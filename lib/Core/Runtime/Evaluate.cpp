@@ -3,12 +3,9 @@
 #include "IO/Binary.h"
 #include "Ops/Schema.h"
 #include "Runtime/Direct.h"
-#include "Runtime/Ort.h"
+#include "Runtime/Worker.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/CrashRecoveryContext.h>
-
-#include <deque>
 
 namespace onnxopt {
 namespace {
@@ -28,67 +25,57 @@ bool mayTrap(ArrayRef<Tensor> operands) {
 StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
   if (!fitsSchema(node) || !node.bodies().empty())
     return "only standard operators without bodies are evaluated";
-  if (sinceVersion(node) > ort::maxOpset)
+  if (!runtime::keepsMeaningInMaxOpset(node))
     return "the operator is newer than the runtime";
+  if (ops::kindOf(node) == ops::Kind::Container)
+    return "only operators on tensors are evaluated";
   const StringRef op = node.opType();
   if ((op == "Div" || op == "Mod") && mayTrap(operands))
     return "the integer division is by zero or overflows";
   if (op == "Attention" || op == "DFT" || op == "MaxUnpool" ||
       (op == "Resize" && node.stringAttribute("coordinate_transformation_mode") == "align_corners"))
     return "the runtime is known to differ from the specification here";
-  for (const Tensor &operand : operands)
-    if (operand && !ort::isExchangeable(operand.elementType()))
-      return "packed element types are not evaluated";
+
   return "";
 }
 
-SmallVector<Tensor> run(Ort::Env &env, const Node &node, ArrayRef<Tensor> operands) {
-  const auto types = llvm::map_to_vector(operands, [](const Tensor &each) { return each ? each.type() : Type(); });
-  const int64_t opset = std::min(node.graph().opset(node.domain()), ort::maxOpset);
-  const std::string model = encodeLoneNodeModel(node, types, opset, ort::maxIrVersion);
-  Ort::Session session(env, model.data(), model.size(), ort::plainOptions());
-
-  std::deque<ort::Operand> lenders;
-  std::deque<std::string> names;
-  std::vector<Ort::Value> inputs;
-  std::vector<const char *> inputNames, outputNames;
-  for (auto [index, operand] : llvm::enumerate(operands))
-    if (operand) {
-      inputs.push_back(lenders.emplace_back(operand).lend());
-      inputNames.push_back(names.emplace_back("i" + std::to_string(index)).c_str());
-    }
-  for (auto [index, result] : llvm::enumerate(node.results()))
-    if (result)
-      outputNames.push_back(names.emplace_back("o" + std::to_string(index)).c_str());
-  const std::vector<Ort::Value> outputs = session.Run(Ort::RunOptions(), inputNames.data(), inputs.data(),
-                                                      inputs.size(), outputNames.data(), outputNames.size());
-  const Ort::Value *next = outputs.data();
-  return llvm::map_to_vector(node.results(),
-                             [&](Value *result) { return result ? ort::toTensor(*next++) : Tensor(); });
+SmallVector<Tensor> runInWorker(const Node &node, ArrayRef<Tensor> operands) {
+  SmallVector<Type> types;
+  Feed feed;
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    types.push_back(operand ? operand.type() : Type());
+    if (operand)
+      feed["i" + std::to_string(index)] = operand;
+  }
+  const int64_t opset = std::min(node.graph().opset(node.domain()), runtime::maxOpset);
+  const std::string bytes = encodeLoneNodeModel(node, types, opset, runtime::maxIrVersion);
+  const auto loaded = runtime::engineOf(node.graph().model()).loadBytes(bytes);
+  loaded->setInputs(feed);
+  const runtime::Outputs outputs = loaded->run();
+  SmallVector<Tensor> results;
+  auto output = outputs.begin();
+  for (const Value *result : node.results()) {
+    if (result && output->size() != 1)
+      throw runtime::Failure(runtime::Failure::Refused, "a result is not a tensor");
+    results.push_back(result ? output++->front() : Tensor());
+  }
+  return results;
 }
 
 } // namespace
 
 Expected<SmallVector<Tensor>> evaluate(const Node &node, ArrayRef<Tensor> operands) {
+  ONNXOPT_REQUIRE(operands.size() >= node.operands().size(),
+                  node.describe() + " was evaluated on too few operands");
   if (const StringRef reason = objection(node, operands); !reason.empty())
     return fail(reason);
   if (Tensor result = evaluateDirectly(const_cast<Node &>(node), operands))
     return SmallVector<Tensor>{std::move(result)};
-  auto env = ort::environment();
-  if (!env)
-    return env.takeError();
-  SmallVector<Tensor> results;
-  std::string complaint;
-  const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
-    try {
-      results = run(*env, node, operands);
-    } catch (const std::exception &error) {
-      complaint = "the runtime says: " + StringRef(error.what()).split('\n').first.str();
-    }
-  });
-  if (!survived || !complaint.empty())
-    return fail(survived ? complaint : "the runtime crashed");
-  return results;
+  try {
+    return runInWorker(node, operands);
+  } catch (const runtime::Failure &failure) {
+    return fail(failure.sentence());
+  }
 }
 
 } // namespace onnxopt

@@ -5,44 +5,48 @@
 
 #include <csignal>
 #include <cstring>
-#include <dlfcn.h>
-#include <malloc.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace onnxopt {
 
-std::string runInChild(function_ref<void()> work) {
-  const pid_t child = ::fork();
-  if (child < 0)
-    return std::string("could not be started: ") + std::strerror(errno);
-  if (child == 0) {
-    // The parent's handlers would remove its files, or jump back into its code.
-    for (int signal : {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGTERM, SIGTRAP})
-      std::signal(signal, SIG_DFL);
-    work();
-    ::_exit(0);
-  }
+Expected<std::unique_ptr<ChildProcess>> ChildProcess::spawn(const std::string &program) {
+  auto failure = [&](int cause) { return fail("cannot start " + quote(program) + ": " + std::strerror(cause)); };
+  int sockets[2];
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+    return failure(errno);
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, sockets[1], STDIN_FILENO);
+  // Our own standard output may be the model.
+  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t id = 0;
+  char *const arguments[] = {const_cast<char *>(program.c_str()), nullptr};
+  const int cause = ::posix_spawn(&id, program.c_str(), &actions, nullptr, arguments, environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  ::close(sockets[1]);
+  if (cause == 0)
+    return std::make_unique<ChildProcess>(id, sockets[0]);
+  ::close(sockets[0]);
+  return failure(cause);
+}
+
+std::string ChildProcess::end() {
+  if (id == 0)
+    return "has ended";
+  // A process that is already on its way out keeps the status that it has.
+  ::kill(id, SIGKILL);
   int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR)
+  while (::waitpid(id, &status, 0) < 0 && errno == EINTR)
     continue;
+  id = 0;
   if (WIFSIGNALED(status))
-    return WTERMSIG(status) == SIGALRM ? outOfTime : std::string("crashed (") + ::strsignal(WTERMSIG(status)) + ")";
-  return WEXITSTATUS(status) == 0 ? "" : "exited with " + std::to_string(WEXITSTATUS(status));
+    return std::string("crashed (") + ::strsignal(WTERMSIG(status)) + ")";
+  return "exited with " + std::to_string(WEXITSTATUS(status));
 }
-
-// glibc fills with the complement of the lowest byte, and takes 0 for "off".
-void poisonAllocations() { ::mallopt(M_PERTURB, 0x100); }
-
-void *findSymbol(const char *library, const char *symbol, std::string &problem) {
-  void *handle = ::dlopen(library, RTLD_LAZY | RTLD_LOCAL);
-  void *address = handle ? ::dlsym(handle, symbol) : nullptr;
-  if (!address)
-    problem = ::dlerror();
-  return address;
-}
-
-void limitTime(unsigned seconds) { ::alarm(seconds); }
 
 Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
   llvm::SmallString<128> path;

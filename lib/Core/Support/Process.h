@@ -1,24 +1,30 @@
-// Child processes, libraries and scratch folders.
+// Child processes and scratch folders.
 #pragma once
 
+#include "Support/Channel.h"
 #include "onnxopt/Support/Diagnostic.h"
 
 #include <memory>
 
 namespace onnxopt {
 
-/// Runs `work` in a copy of this process. Returns how that ended, such as "crashed (Segmentation fault)", or
-/// nothing if `work` returned.
-std::string runInChild(function_ref<void()> work);
-constexpr const char *outOfTime = "ran out of time";
-/// Fills new heap memory with NaNs, so that reading it by mistake shows, and shows the same each time. For
-/// children.
-void poisonAllocations();
-/// Ends this process unless it calls again within `seconds`. For children.
-void limitTime(unsigned seconds);
+/// A program that reads and writes a channel as its standard input. It is spawned rather than forked, so the host
+/// may have threads. It is killed when this object is destroyed.
+class ChildProcess {
+public:
+  static Expected<std::unique_ptr<ChildProcess>> spawn(const std::string &program);
 
-/// Loads a library for good, by its name or path, and finds a symbol in it. Null, with a `problem`, on failure.
-void *findSymbol(const char *library, const char *symbol, std::string &problem);
+  ChildProcess(int id, int socket) : channel(socket), id(id) {}
+  ~ChildProcess() { end(); }
+
+  /// Kills it unless it has ended. Returns how it ended, such as "crashed (Segmentation fault)".
+  std::string end();
+
+  Channel channel;
+
+private:
+  int id;
+};
 
 /// A temporary folder that is removed with all in it.
 class ScratchFolder {

@@ -10,14 +10,18 @@
 namespace onnxopt {
 namespace {
 
+/// Larger equal constants are merged by dedup-weights.
+constexpr uint64_t maxComparedBytes = 256;
+constexpr uint64_t hashedBytesOfAttribute = 4096;
+
 Tensor smallConstant(const Value *value) {
   Tensor tensor = constantOf(value);
-  return tensor && tensor.byteSize() <= 256 ? tensor : Tensor();
+  return tensor && tensor.byteSize() <= maxComparedBytes ? tensor : Tensor();
 }
 
 size_t hashOf(const Value *value) {
   const Tensor tensor = smallConstant(value);
-  return tensor ? tensor.hash() : value ? value->id() : 0;
+  return tensor ? tensor.hash() : value->id();
 }
 
 bool same(const Value *a, const Value *b) {
@@ -30,21 +34,22 @@ bool same(const Value *a, const Value *b) {
 size_t hashOf(const Node &node) {
   // Sums, since attributes have no order and neither may operands.
   size_t hash = llvm::hash_value(node.opType());
-  const bool commutes = hasTrait(node, Trait::Commutative);
+  const bool commutes = ops::commutes(node);
   for (auto [index, operand] : llvm::enumerate(node.operands()))
-    hash += operand ? size_t(llvm::hash_combine(commutes ? 0 : index, hashOf(operand))) : 0;
+    if (operand)
+      hash += llvm::hash_combine(commutes ? 0 : index, hashOf(operand));
   for (const Attribute &attribute : node.attributes()) {
     hash += llvm::hash_combine(attribute.name(), attribute.ints(), attribute.strings());
     for (float number : attribute.floats())
       hash += std::hash<float>()(number);
     for (const Tensor &tensor : attribute.tensors())
-      hash += tensor.hash(4096);
+      hash += tensor.hash(hashedBytesOfAttribute);
   }
   return hash;
 }
 
 bool sameOperands(const Node &a, const Node &b) {
-  if (hasTrait(a, Trait::Commutative) && same(a.operand(0), b.operand(1)) && same(a.operand(1), b.operand(0)))
+  if (ops::commutes(a) && ops::commutes(b) && same(a.operand(0), b.operand(1)) && same(a.operand(1), b.operand(0)))
     return true;
   return llvm::all_of(llvm::seq(std::max(a.operands().size(), b.operands().size())),
                       [&](size_t index) { return same(a.operand(index), b.operand(index)); });

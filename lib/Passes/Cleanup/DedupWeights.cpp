@@ -15,6 +15,10 @@ constexpr uint64_t prefixBytes = 4096;
 /// Below this, a Transpose costs more than it saves.
 constexpr uint64_t minTransposedBytes = 1024;
 
+/// How many matrices with the same corners one is compared with.
+constexpr size_t maxTransposedCandidates = 16;
+constexpr uint64_t bandBytes = 32 << 20;
+
 struct Weight {
   Value *value;
   Tensor tensor;
@@ -52,12 +56,26 @@ Value *inScopeOf(const Weight &survivor, const Graph &reader, Rewriter &rewriter
   return moved;
 }
 
+/// Runtimes fuse a DequantizeLinear into its reader only if its constants are in its own graph, and some then fail.
+bool mustStayInItsGraph(const Value &weight, const PassContext &context) {
+  return context.target().fuses(targets::Fusion::QuantizedNodes) && llvm::any_of(weight.uses(), [](const Use &use) {
+    return use.user() && ops::kindOf(*use.user()) == ops::Kind::Quantization;
+  });
+}
+
+bool mayShare(const Weight &survivor, const Weight &other, const PassContext &context) {
+  const Graph &own = survivor.value->graph(), &others = other.value->graph();
+  if (&own == &others)
+    return true;
+  return !mustStayInItsGraph(*other.value, context) && (own.encloses(others) || !mustStayInItsGraph(*survivor.value, context));
+}
+
 void mergeEqual(Weights group, PassContext &context) {
   while (group.size() > 1) {
     Weight survivor = group.front();
     size_t numOthers = 0;
     for (const Weight &weight : group.drop_front()) {
-      if (!weight.tensor.equals(survivor.tensor)) {
+      if (!mayShare(survivor, weight, context) || !weight.tensor.equals(survivor.tensor)) {
         group[numOthers++] = weight;
         continue;
       }
@@ -78,7 +96,7 @@ bool isTransposeOf(const Tensor &a, const Tensor &b) {
   const uint64_t width = bitWidth(a.elementType()) / 8, rows = a.dims()[0], columns = a.dims()[1];
   if (b.dims()[0] != a.dims()[1] || b.elementType() != a.elementType() || b.numElements() != a.numElements())
     return false;
-  for (uint64_t first = 0, count = 1; first < rows; first += count, count = (32 << 20) / (columns * width) + 1) {
+  for (uint64_t first = 0, count = 1; first < rows; first += count, count = bandBytes / (columns * width) + 1) {
     count = std::min(count, rows - first);
     const Tensor::View band(a, first * columns * width, count * columns * width);
     for (uint64_t column = 0; column < columns; ++column) {
@@ -104,9 +122,9 @@ void mergeTransposed(std::vector<Weight> weights, PassContext &context) {
   };
   forEachGroup(weights, corners, [&](Weights group) {
     for (size_t i = 1; i < group.size(); ++i)
-      for (Weight &survivor : group.take_front(std::min<size_t>(i, 16))) {
+      for (Weight &survivor : group.take_front(std::min<size_t>(i, maxTransposedCandidates))) {
         Value &twin = *group[i].value;
-        if (!twin.isUsed() || !survivor.value->isUsed() || !isTransposeOf(survivor.tensor, group[i].tensor))
+        if (!twin.isUsed() || !survivor.value->isUsed() || !mayShare(survivor, group[i], context) || !isTransposeOf(survivor.tensor, group[i].tensor))
           continue;
         context.rewrite("dedup-weights", twin.producer(), [&](Rewriter &rewriter) {
           Value *shared = inScopeOf(survivor, twin.graph(), rewriter);

@@ -48,7 +48,7 @@ private:
 
   Outcome inlineCall(const Node &call, Function &callee, Rewriter &rewriter) const {
     if (context.registry().findOperator(call))
-      return rewriter.decline("runtimes may have a kernel for it");
+      return rewriter.decline("it is a known operator, for which runtimes may have a kernel");
     if (call.operands().size() > callee.body().inputs().size() ||
         call.results().size() > callee.body().outputs().size())
       return rewriter.decline("the call does not fit the function");

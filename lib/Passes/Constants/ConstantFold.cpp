@@ -14,6 +14,8 @@ namespace onnxopt {
 namespace {
 
 constexpr int64_t defaultLimit = 64 << 10;
+/// All growing folds together may add a sixteenth of the model and these bytes, which is well within the promise.
+constexpr int64_t sharesOfModel = 16, spareBytes = 640;
 
 void moveConstantsToInitializers(Graph &graph, PassContext &context) {
   // Below IR 4 an initializer has to be an input, and that is no reason to raise the version.
@@ -52,7 +54,7 @@ struct ConstantFold : ModelPass {
       }
     });
     // A share of the promise that depends on the model as it is now, so that a second run decides the same.
-    const bool allFit = total > 0 && total <= static_cast<int64_t>(encodedSize(model)) / 16 + 640;
+    const bool allFit = total > 0 && total <= static_cast<int64_t>(encodedSize(model)) / sharesOfModel + spareBytes;
     std::ranges::stable_sort(growing, {}, [](const auto &entry) { return entry.second.growth; });
     for (auto &[folder, fold] : growing)
       if (const int64_t room = allFit ? context.roomToGrow() : context.bytesSaved(); fold.growth <= room)

@@ -7,6 +7,9 @@
 #include <llvm/ADT/MapVector.h>
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
 
 constexpr const char *rewriteName = "constant-fold";
@@ -19,11 +22,30 @@ constexpr int64_t headerBytes = 24;
 /// How many held nodes are looked through to see what one fold frees.
 constexpr size_t maxCone = 512;
 
+/// A guess, for one element of a tensor of strings.
+constexpr int64_t stringBytes = 16;
+/// Sizes are capped at this, so that their sums cannot overflow.
+constexpr int64_t hugeBytes = INT64_MAX >> 24;
+
 std::optional<int64_t> bytesOf(const Type &type) {
-  const int64_t width = type.elementType() == ElementType::String ? 16 : (bitWidth(type.elementType()) + 7) / 8;
+  const int64_t width =
+      type.elementType() == ElementType::String ? stringBytes : (bitWidth(type.elementType()) + 7) / 8;
   if (!type.isTensor() || !type.staticShape() || width == 0)
     return std::nullopt;
-  return std::min((type.numElements() * width).upperBound(), INT64_MAX >> 24);
+  return std::min((type.numElements() * width).upperBound(), hugeBytes);
+}
+
+/// What libonnx expects the results to take. Good enough to tell whether computing them is affordable.
+std::optional<int64_t> guessedBytesOf(const Node &node, Shapes &shapes) {
+  const auto contents = llvm::map_to_vector(node.operands(), constantOf);
+  int64_t total = 0;
+  for (const Type &type : ops::guessResultTypes(node, operandTypesOf(node, shapes), contents)) {
+    const auto bytes = bytesOf(type);
+    if (!bytes)
+      return std::nullopt;
+    total += *bytes;
+  }
+  return total;
 }
 
 } // namespace
@@ -65,7 +87,8 @@ bool Folder::hold(Node &node) {
     known &= bytes.has_value();
     total += bytes.value_or(0) + headerBytes;
   }
-  const bool mayBeHuge = !known && !hasTrait(node, Trait::Selecting);
+  const bool mayBeHuge = !known && !hasTrait(node, Trait::Selecting) &&
+                         guessedBytesOf(node, context.shapes()).value_or(hugeBytes) > maxResultBytes;
   if (mayBeHuge || total > std::max({maxResultBytes, 2 * operandBytes, allowance})) {
     context.remark(node, known ? "the result would take " + Twine(total) + " bytes"
                                : Twine("the result is not a tensor of known size"));
@@ -176,10 +199,12 @@ bool Folder::apply(const Fold &fold, int64_t limit) {
                                           growth - fold.growth <= trivialBytes * std::ssize(fold.nodes));
     return fits ? rewriter.done() : rewriter.decline("the model would grow by " + Twine(growth) + " bytes");
   });
-  for (Node *node : applied ? ArrayRef(fold.nodes) : ArrayRef<Node *>())
+  if (!applied)
+    return false;
+  for (Node *node : fold.nodes)
     for (Value *result : node->results())
       computed.erase(result);
-  return applied;
+  return true;
 }
 
 bool Folder::leavesHeldNodes(const Value *value) const {
@@ -224,7 +249,7 @@ std::vector<Fold> Folder::run(int64_t limit) {
       continue;
     if (!isStandard || !context.isPure(node))
       context.remark(node, "the operator is unknown or random, or has a body");
-    else if (hasTrait(node, Trait::Quantization))
+    else if (hasTrait(node, Trait::Quantization) && context.target().fuses(targets::Fusion::QuantizedNodes))
       context.remark(node, "quantization is left for the runtime to see");
     else if (hold(node))
       if (const Fold fold{{&node}, growthOf(&node)}; fold.growth <= allowance)

@@ -1,11 +1,13 @@
 // Makes inner values of the main graph outputs, after the model's own; or with `reduce`, their ranges.
 #include "Builtins.h"
 #include "Interface/Ports.h"
-#include "Shapes/Annotate.h"
-#include "Surgery/Selection.h"
 #include <llvm/ADT/StringSet.h>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace selectors;
+
 namespace {
 
 struct ExposeValues : ModelPass {
@@ -54,6 +56,7 @@ struct ExposeValues : ModelPass {
   }
 
   Outcome expose(ArrayRef<Value *> values, Rewriter &rewriter) const {
+    rewriter.waiveTarget();
     const Graph &graph = rewriter.model().graph();
     Ports ports = portsOf(graph.outputs());
     llvm::StringSet<> taken;

@@ -2,12 +2,15 @@
 // needs.
 #include "Builtins.h"
 #include "Interface/Ports.h"
-#include "Shapes/Annotate.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace selectors;
+
 namespace {
 
 using Names = std::optional<std::vector<Name>>;
@@ -66,7 +69,8 @@ struct ExtractSubgraph : ModelPass {
         continue;
       }
       missing.push_back(quote(own.name));
-      dependent = dependent ? dependent : needed.lookup(own.value);
+      if (!dependent)
+        dependent = needed.lookup(own.value);
     }
     if (!dependent)
       return Error::success();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "onnxopt/Plugin.h"
-#include <llvm/ADT/DenseSet.h>
 
 namespace onnxopt {
 
@@ -13,21 +12,6 @@ inline void changeInterface(PassContext &context, StringRef name, const Ports *i
     rewriter.setInterface(inputs, outputs);
     return rewriter.done();
   });
-}
-
-/// Maps each value that the outputs need to the first output that needs it. The search ends at `inputs`.
-inline llvm::DenseMap<Value *, Value *> neededBy(const Ports &outputs, const Ports &inputs) {
-  llvm::DenseSet<Value *> boundary;
-  for (const Editor::Port &input : inputs)
-    boundary.insert(input.value);
-  llvm::DenseMap<Value *, Value *> needed;
-  for (const Editor::Port &output : outputs)
-    for (SmallVector<Value *> pending = {output.value}; !pending.empty();) {
-      Value *value = pending.pop_back_val();
-      if (needed.try_emplace(value, output.value).second && !boundary.contains(value) && value->producer())
-        value->producer()->forEachRead([&](Value &read) { pending.push_back(&read); });
-    }
-  return needed;
 }
 
 } // namespace onnxopt

@@ -52,7 +52,8 @@ Error apply(const Renames &renames, Ports &ports, StringRef side) {
     if (!llvm::is_contained(names, old.text))
       return failAt(old.location, "no " + side + " is named " + quote(old.text) + didYouMean(old.text, names));
     for (Editor::Port &port : ports)
-      port.name = port.value->name() == old.text ? name.text : port.name;
+      if (port.value->name() == old.text)
+        port.name = name.text;
   }
   return Error::success();
 }
@@ -68,16 +69,24 @@ std::string csvField(StringRef text) {
   return quoted + '"';
 }
 
-/// The node that produces an output, or first reads an input.
-StringRef nodeAt(const Value &value, bool isInput) {
-  const Node *found = isInput ? nullptr : value.producer();
-  for (const Use &use : isInput ? value.uses() : ArrayRef<Use>()) {
+const Node *firstReaderOf(const Value &value) {
+  const Node *first = nullptr;
+  for (const Use &use : value.uses()) {
     const Node *user = use.user();
     while (user && user->graph().parentNode())
       user = user->graph().parentNode();
-    found = user && (!found || user->isBefore(*found)) ? user : found;
+    if (user && (!first || user->isBefore(*first)))
+      first = user;
   }
-  return !found ? "" : found->name().empty() ? found->opType() : found->name();
+  return first;
+}
+
+/// The node that produces an output, or first reads an input.
+StringRef nodeAt(const Value &value, bool isInput) {
+  const Node *found = isInput ? firstReaderOf(value) : value.producer();
+  if (!found)
+    return "";
+  return found->name().empty() ? found->opType() : found->name();
 }
 
 std::string csvOf(const Ports &inputs, const Ports &outputs) {
@@ -108,9 +117,9 @@ struct RenameIo : ModelPass {
       return error;
     if (Error error = apply(*outputRenames, outputs, "output"))
       return error;
-    llvm::StringMap<Value *> bearers;
+    llvm::StringMap<Value *> valuesByName;
     for (const Editor::Port &port : llvm::concat<Editor::Port>(inputs, outputs))
-      if (Value *other = bearers.try_emplace(port.name, port.value).first->second; other != port.value)
+      if (Value *other = valuesByName.try_emplace(port.name, port.value).first->second; other != port.value)
         return fail(quote(other->name()) + " and " + quote(port.value->name()) + " would both be named " +
                     quote(port.name));
     const std::string table = csvOf(inputs, outputs);

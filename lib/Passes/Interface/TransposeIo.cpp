@@ -54,7 +54,8 @@ struct TransposeIo : ModelPass {
     if (value.isInitializer() || (value.isInput() && value.isOutput()) || llvm::count(ports, &value) > 1)
       return failAt(name.location, quote(name.text) + " has a default, or is more than one input or output");
     Type type = isInput ? value.statedType() : graph.statedOutputType(index);
-    type = type.hasRank() ? type : context.shapes().typeOf(&value);
+    if (!type.hasRank())
+      type = context.shapes().typeOf(&value);
     if (!type.isTensor() || type.rank() != std::ssize(perm))
       return failAt(name.location, quote(name.text) + " is " + type.str() + ", but the layout has " +
                                        Twine(perm.size()) + " axes");

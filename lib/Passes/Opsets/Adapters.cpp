@@ -1,220 +1,195 @@
+// Finds the adapter of an operator, and holds those that are a few lines long.
 #include "Opsets/Adapters.h"
 
+#include <llvm/ADT/StringSwitch.h>
+
+#include <cfloat>
+
 namespace onnxopt {
+
+using namespace builders;
+
 namespace {
 
-using Values = SmallVector<Value *>;
+Expected<Conversion> adaptAttention(const Move &move) {
+  if (!move.goesBelow(ops::Change::MoreValues) || !move.node->operand(3))
+    return move.same();
+  const Dim past = move.node->operand(4) ? move.typeOf(4).dim(-2) : Dim(0);
+  if (!provablyEqual(move.typeOf(3).dim(-1), past + move.typeOf(1).dim(-2)))
+    return fail("its mask may be shorter than the keys, which needs opset 24");
+  return move.same();
+}
 
-class Adapter {
-public:
-  Adapter(Node &node, int64_t to, PassContext &context)
-      : node(node), op(node.opType()), from(node.graph().opset()), to(to), context(context),
-        type(context.shapes().typeOf(node.operand(0))) {}
+Expected<Conversion> adaptBatchNormalization(const Move &move) {
+  const bool isTraining = move.node->results().size() > 1 || move.node->intAttribute("training_mode", 0) != 0;
+  if (isTraining && move.crosses(ops::Change::Meaning))
+    return fail("its training mode changed in opset 14");
+  return move.same();
+}
 
-  Expected<Conversion> find() {
-    if (llvm::is_contained({"Softmax", "LogSoftmax", "Hardmax"}, op) && (from < 13) != (to < 13))
-      return softmax();
-    if ((op == "Upsample" || op == "Resize") && from <= 10 && to >= 11)
-      return resize();
-    if ((op == "Clip" || op == "Pad") && from >= 7 && (from < 11) != (to < 11))
-      return op == "Clip" ? clip() : pad();
-    if (to >= from)
-      return Conversion();
-    if (to < 11 && from >= 11 && node.attribute("axis") && node.intAttribute("axis", 0) < 0)
-      return negativeAxis();
-    if (op == "Reshape" && to < 14 && node.intAttribute("allowzero", 0) != 0)
-      return reshape();
-    if (op == "Shape" && to < 15 && from >= 15)
-      return shape();
-    if (op == "Constant" && to < 12 && !node.attribute("value"))
-      return single([tensor = constantOf(node.result())](Editor &e, Node &) { return e.constant(tensor); });
-    if (op == "Resize" && from >= 13 && to < 13 && to >= 11)
-      return resizeWithAllOperands();
-    return withLists();
+/// Before opset 11, numbers such as the bounds of a Clip are float32 attributes.
+Expected<Conversion> adaptClip(const Move &move) {
+  if (!move.crosses(ops::Change::Operands))
+    return move.same();
+  const auto view = ops::Clip::match(*move.node);
+  const ElementType type = move.typeOf(0).elementType();
+  if (!view || !isReal(type))
+    return fail("its bounds are not constant, or its type is not known to be real");
+  auto low = view->low, high = view->high;
+  if (type == ElementType::Double && move.to < move.from) {
+    auto isFloat = [](std::optional<double> bound) { return bound && static_cast<float>(*bound) == *bound; };
+    if (!isFloat(low) || !isFloat(high))
+      return fail("a bound is left out, or float32 does not hold it");
+  } else if (type == ElementType::Double) {
+    low = low.value_or(-FLT_MAX);
+    high = high.value_or(FLT_MAX);
   }
+  return move.single([=](Editor &editor, Value *data) { return ops::Clip::build(editor, data, type, low, high); });
+}
 
-private:
-  template <typename Build> Conversion single(const Build &build) const {
-    return [build, &self = node](Editor &editor) { return Values{build(editor, self)}; };
-  }
+/// An initializer can hold what the Constant of an old opset cannot.
+Expected<Conversion> adaptConstant(const Move &move) {
+  const Tensor tensor = constantOf(move.node->result());
+  const bool lacksAttribute = move.to < 12 && !move.node->attribute("value");
+  if (!tensor || !(lacksAttribute || (move.to < 9 && !isReal(tensor.elementType()))))
+    return move.same();
+  return move.single([tensor](Editor &editor, Value *) { return editor.constant(tensor); });
+}
 
-  /// Before opset 13 these span all axes from the given one on.
-  Expected<Conversion> softmax() const {
-    const int64_t written = node.intAttribute("axis", from < 13 ? 1 : -1), rank = type.rank();
-    auto alongLast = [op = op.str(), last = to < 11 ? rank - 1 : -1](Editor &e, Value *data) {
-      return e.create(op, data, Attribute::ofInt("axis", last));
-    };
-    if ((written == -1 && (rank > 0 || to >= 11)) || (rank > 0 && written == rank - 1))
-      return single([=](Editor &e, Node &self) { return alongLast(e, self.operand(0)); });
-    if (from < 13)
-      return single([=](Editor &e, Node &self) {
-        Value *rows = alongLast(e, e.create("Flatten", self.operand(0), Attribute::ofInt("axis", written)));
-        return e.create("Reshape", {rows, e.create("Shape", self.operand(0))});
-      });
-    const auto axis = normalizeAxis(written, rank);
-    if (!axis)
-      return fail("the rank of its operand is unknown");
-    Integers perm = allAxes(rank);
-    std::swap(perm[*axis], perm.back());
-    return single([=](Editor &e, Node &self) {
-      return ops::Transpose::build(e, alongLast(e, ops::Transpose::build(e, self.operand(0), perm)), perm);
-    });
-  }
+Expected<Conversion> adaptDropout(const Move &move) {
+  const Value *mask = move.node->result(1);
+  const bool usesMask = mask && mask->isUsed();
+  if (!needsAdapter(move))
+    return move.same();
+  if (!move.context->isPure(*move.node) || usesMask)
+    return fail("it may be in training mode, or its mask is used");
+  return move.single([](Editor &editor, Value *data) { return editor.create("Dropout", data); });
+}
 
-  /// The defaults of opset 11 place the samples differently.
-  Expected<Conversion> resize() const {
-    const Attribute *listed = node.attribute("scales");
-    if (!listed && !node.operand(1))
-      return Conversion();
-    const Tensor scales = listed ? Tensor::ofReals(ElementType::Float, std::ssize(listed->floats()),
-                                                   SmallVector<double>(listed->floats()))
-                                 : constantOf(node.operand(1));
-    const std::vector<double> factors = scales && scales.isNumeric() ? scales.reals() : std::vector<double>();
-    const std::string mode = node.stringAttribute("mode", "nearest") == "nearest" ? "nearest" : "linear";
-    const bool shrinks = llvm::any_of(factors, [](double factor) { return factor < 1; });
-    if (mode == "nearest" && shrinks && llvm::any_of(factors, [](double factor) { return factor > 1; }))
-      return fail("it rounds up along one axis and down along another");
-    if (mode == "nearest" && op == "Resize" && !scales)
-      context.warn(node.describe() + " is taken to enlarge; shrinking would round the other way");
-    return single([=, isListed = listed != nullptr](Editor &e, Node &self) {
-      Value *region = e.opset() < 13 ? e.constant(Tensor::ofReals(ElementType::Float, 0L, {})) : nullptr;
-      return e.create("Resize", {self.operand(0), region, isListed ? e.constant(scales) : self.operand(1)},
-                      {Attribute::ofString("coordinate_transformation_mode", "asymmetric"),
-                       Attribute::ofString("mode", mode),
-                       Attribute::ofString("nearest_mode", shrinks ? "ceil" : "floor")});
-    });
-  }
+Expected<Conversion> adaptGemm(const Move &move) {
+  if (move.goesBelow(ops::Change::MoreValues) && move.typeOf(0).rank() != 2)
+    return fail("its first operand may not be a matrix, which needs opset 29; lower-ops can spell it out");
+  if (move.node->operand(2) || move.to >= 11)
+    return move.same();
+  const ElementType type = move.typeOf(0).elementType();
+  if (type == ElementType::Unknown)
+    return fail("it needs a third operand before opset 11, and its type is unknown");
+  return Conversion([move, type](Editor &editor) {
+    return move.rebuild(editor, {move.node->operand(0), move.node->operand(1), scalar(editor, type, 0)});
+  });
+}
 
-  Expected<Conversion> resizeWithAllOperands() const {
-    if (node.intAttribute("antialias", 0) != 0 || node.attribute("axes") ||
-        node.stringAttribute("keep_aspect_ratio_policy", "stretch") != "stretch" ||
-        node.stringAttribute("coordinate_transformation_mode") == "half_pixel_symmetric")
-      return fail("it uses attributes of opset 18 or later");
-    return single([](Editor &e, Node &self) {
-      Values operands(self.operands());
-      operands.resize(std::max<size_t>(operands.size(), 3));
-      for (size_t index : {1, 2})
-        operands[index] =
-            operands[index] ? operands[index] : e.constant(Tensor::ofReals(ElementType::Float, 0L, {}));
-      return e.recreate(self, operands, {}, {"antialias", "keep_aspect_ratio_policy"}).result();
-    });
-  }
+Expected<Conversion> adaptMeanVarianceNormalization(const Move &move) {
+  if (move.goesBelow(ops::Change::MoreValues) && move.node->attribute("axes") &&
+      move.node->intsAttribute("axes").empty())
+    return fail("an empty list of axes needs opset 29");
+  return move.same();
+}
 
-  Expected<Conversion> clip() const {
-    const auto view = ops::Clip::match(node);
-    if (!view || !isReal(type.elementType()))
-      return fail("its bounds are not constant, or its type is not known to be real");
-    return single([low = view->low, high = view->high, element = type.elementType()](Editor &e, Node &self) {
-      return ops::Clip::build(e, self.operand(0), element, low, high);
-    });
-  }
+Expected<Conversion> adaptMod(const Move &move) {
+  if (move.goesBelow(ops::Change::MoreValues) && move.node->intAttribute("fmod", 0) == 0 &&
+      !isInteger(move.typeOf(0).elementType()))
+    return fail("the remainder of reals with the sign of the divisor needs opset 28");
+  return move.same();
+}
 
-  Expected<Conversion> pad() const {
-    const auto view = ops::Pad::match(node);
-    const auto pads = view ? view->pads(type.rank()) : std::nullopt;
-    const std::string mode = node.stringAttribute("mode", "constant").str();
-    const double fill = view ? view->fill.value_or(0) : 0;
-    if (!pads || (mode == "constant" && !view->fill) || mode == "wrap" ||
-        (fill != 0 && !isReal(type.elementType())))
-      return fail("its amounts, mode or value have no counterpart");
-    return single([=, element = type.elementType()](Editor &e, Node &self) {
-      const Attribute how = Attribute::ofString("mode", mode);
-      if (e.opset() < 11)
-        return e.create(
-            "Pad", self.operand(0),
-            {how, Attribute::ofInts("pads", *pads), Attribute::ofFloat("value", static_cast<float>(fill))});
-      Value *value = fill != 0 ? e.constant(Tensor::ofReals(element, {}, fill)) : nullptr;
-      return e.create("Pad", {self.operand(0), e.int64s(*pads), value}, how);
-    });
-  }
+/// What opset 22 changed has been settled before any node is converted.
+Expected<Conversion> adaptPool(const Move &move) { return move.same(); }
 
-  Expected<Conversion> negativeAxis() {
-    const auto axis = normalizeAxis(node.intAttribute("axis", 0), type.rank());
-    if (op == "Split")
-      return split();
-    if (!axis || !llvm::is_contained({"Concat", "Gather", "Flatten", "Softmax", "LogSoftmax", "Hardmax"}, op))
+/// Before opset 12 the exponent has the type of the base.
+Expected<Conversion> adaptPow(const Move &move) {
+  const ElementType base = move.typeOf(0).elementType(), exponent = move.typeOf(1).elementType();
+  if (!move.goesBelow(12) || base == exponent || !isReal(base))
+    return move.same();
+  const Tensor tensor = constantOf(move.node->operand(1));
+  const Tensor converted = tensor ? Tensor::ofReals(base, tensor.dims(), tensor.reals()) : Tensor();
+  if (tensor ? converted.reals() != tensor.reals() : !holdsExactly(base, exponent))
+    return fail("the type of its base does not hold its exponent");
+  return Conversion([move, converted, base](Editor &editor) {
+    Value *power = converted ? editor.constant(converted) : ops::Cast::build(editor, move.node->operand(1), base);
+    return move.rebuild(editor, {move.node->operand(0), power});
+  });
+}
+
+Expected<Conversion> adaptQuantization(const Move &move) {
+  if (!move.goesBelow(ops::Change::MoreValues))
+    return move.same();
+  if (!move.typeOf(1).numElements().is(1))
+    return fail("a scale for each channel needs opset 13");
+  return move.same({}, StringRef("axis"));
+}
+
+Expected<Conversion> adaptScan(const Move &move) {
+  if (move.crosses(ops::Change::Meaning))
+    return fail("Scan changed in opset 9");
+  for (StringRef name : {"scan_input_axes", "scan_output_axes"})
+    if (move.goesBelow(ops::Change::NegativeAxes) &&
+        llvm::any_of(move.node->intsAttribute(name), [](int64_t axis) { return axis < 0; }))
       return fail("a negative axis needs opset 11");
-    return single([=](Editor &e, Node &self) {
-      return e.recreate(self, self.operands(), Attribute::ofInt("axis", *axis)).result();
+  return move.same();
+}
+
+Expected<Conversion> adaptScatter(const Move &move) {
+  if (move.node->opType() == "Scatter" && move.crosses(ops::Change::Retired))
+    return Conversion([node = move.node](Editor &editor) {
+      return SmallVector<Value *>{editor.create("ScatterElements", node->operands(), node->attributes())};
     });
-  }
+  const StringRef reduction = move.node->stringAttribute("reduction", "none");
+  const int64_t since =
+      llvm::StringSwitch<int64_t>(reduction).Case("max", 18).Case("min", 18).Case("mean", 29).Default(0);
+  if (move.to < since)
+    return fail("the reduction " + quote(reduction) + " needs opset " + Twine(since));
+  return move.same();
+}
 
-  Conversion reshape() const {
-    const Shape *target = context.shapes().contentsOf(node.operand(1));
-    if (!target || !llvm::all_of(*target, [](const Dim &dim) { return provablyDifferent(dim, 0); }))
-      context.warn("Reshape loses allowzero, so empty tensors may be treated otherwise");
-    return single([](Editor &e, Node &self) { return e.create("Reshape", self.operands()); });
-  }
-
-  Conversion shape() const {
-    return single([](Editor &e, Node &self) {
-      const ops::Slice::Range range{0, self.intAttribute("start", 0), self.intAttribute("end", INT32_MAX), 1};
-      Value *whole = e.create("Shape", self.operand(0));
-      return range.start == 0 && !self.attribute("end") ? whole : ops::Slice::build(e, whole, range);
-    });
-  }
-
-  Expected<Conversion> split() const {
-    const int64_t written = node.intAttribute("axis", 0),
-                  axis = normalizeAxis(written, type.rank()).value_or(written);
-    Integers sizes;
-    for (Value *result : node.results()) {
-      const auto size = context.shapes().typeOf(result).dim(axis).constant();
-      if (!size)
-        return to >= 13 && !node.attribute("num_outputs")
-                   ? Conversion(
-                         [&self = node](Editor &e) { return Values(e.recreate(self, self.operands()).results()); })
-                   : Expected<Conversion>(fail("the sizes of its parts are not constant"));
-      sizes.push_back(*size);
-    }
-    return Conversion([=, &self = node](Editor &e) {
-      return Values(ops::Split::build(e, self.operand(0), axis, sizes).results());
-    });
-  }
-
-  /// Lists that were operands become attributes.
-  Expected<Conversion> withLists() const {
-    auto inOlderForm = [&](ArrayRef<int64_t> axes, int64_t rank) {
-      return to < 11 ? normalizeAxes(axes, rank) : Integers(axes);
-    };
-    std::optional<Integers> axes;
-    if (op == "Split" && (node.operand(1) || node.attribute("num_outputs")))
-      return split();
-    if (const auto view = ops::Squeeze::match(node); view && (axes = inOlderForm(view->axes, type.rank())))
-      return single([=](Editor &e, Node &self) { return ops::Squeeze::build(e, self.operand(0), *axes); });
-    if (const auto view = ops::Unsqueeze::match(node);
-        view && (axes = inOlderForm(view->axes, context.shapes().rankOf(node.result()))))
-      return single([=](Editor &e, Node &self) { return ops::Unsqueeze::build(e, self.operand(0), *axes); });
-    if (const auto view = ops::Reduce::match(node); view && (axes = inOlderForm(view->writtenAxes, type.rank())))
-      return single([=, keep = view->keepDims](Editor &e, Node &self) {
-        return axes->empty() ? e.create(self.opType(), self.operand(0), Attribute::ofInt("keepdims", keep ? 1 : 0))
-                             : ops::Reduce::build(e, self.opType(), self.operand(0), *axes, keep);
-      });
-    if (auto view = to < 11 ? ops::Slice::match(node) : std::nullopt) {
-      for (ops::Slice::Range &range : view->ranges)
-        if ((range.axis = normalizeAxis(range.axis, type.rank()).value_or(range.axis)) < 0 ||
-            (to < 10 && range.step != 1))
-          return fail("it has a step or a negative axis");
-      return single(
-          [ranges = view->ranges](Editor &e, Node &self) { return ops::Slice::build(e, self.operand(0), ranges); });
-    }
-    const bool takesAxes = op == "Squeeze" || op == "Unsqueeze" || hasTrait(node, Trait::Reduction);
-    if (takesAxes && node.operand(1) && to < (op.starts_with("Reduce") && op != "ReduceSum" ? 18 : 13))
-      return fail("its axes are not constant");
-    return Conversion();
-  }
-
-  Node &node;
-  StringRef op;
-  int64_t from, to;
-  PassContext &context;
-  Type type;
+constexpr std::pair<StringRef, Adapter> adapters[] = {
+    {"Attention", adaptAttention},
+    {"AveragePool", adaptPool},
+    {"BatchNormalization", adaptBatchNormalization},
+    {"Clip", adaptClip},
+    {"Constant", adaptConstant},
+    {"DFT", adaptTransform},
+    {"DequantizeLinear", adaptQuantization},
+    {"Dropout", adaptDropout},
+    {"Gather", adaptGather},
+    {"Gemm", adaptGemm},
+    {"GridSample", adaptGridSample},
+    {"Hardmax", adaptSoftmax},
+    {"LogSoftmax", adaptSoftmax},
+    {"LpPool", adaptPool},
+    {"MaxPool", adaptPool},
+    {"MeanVarianceNormalization", adaptMeanVarianceNormalization},
+    {"Mod", adaptMod},
+    {"Pad", adaptPad},
+    {"Pow", adaptPow},
+    {"QuantizeLinear", adaptQuantization},
+    {"Reshape", adaptReshape},
+    {"Resize", adaptResize},
+    {"RoiAlign", adaptRoiAlign},
+    {"Scan", adaptScan},
+    {"Scatter", adaptScatter},
+    {"ScatterElements", adaptScatter},
+    {"ScatterND", adaptScatter},
+    {"Shape", adaptShape},
+    {"Slice", adaptSlice},
+    {"Softmax", adaptSoftmax},
+    {"Split", adaptSplit},
+    {"Squeeze", adaptSqueeze},
+    {"TopK", adaptTopK},
+    {"Unsqueeze", adaptSqueeze},
+    {"Upsample", adaptResize},
 };
 
 } // namespace
 
-Expected<Conversion> adapterFor(Node &node, int64_t opset, PassContext &context) {
-  return Adapter(node, opset, context).find();
+Adapter adapterOf(const Node &node) {
+  const ops::Row *row = ops::findStandardRow("", node.opType());
+  if (row && row->kind == ops::Kind::Reduction)
+    return adaptReduction;
+  for (const auto &[opType, adapter] : adapters)
+    if (node.opType() == opType)
+      return adapter;
+  return nullptr;
 }
 
 } // namespace onnxopt

@@ -1,4 +1,4 @@
-// Conversions between opsets that ONNX's converter lacks, gets wrong, or could only make if it saw the weights.
+// What takes the place of a node whose operator has another form or meaning in another opset.
 #pragma once
 
 #include <onnxopt/Plugin.h>
@@ -8,7 +8,62 @@ namespace onnxopt {
 /// Makes the nodes that stand in for one, once the new opset holds, and returns their results.
 using Conversion = std::function<SmallVector<Value *>(Editor &)>;
 
-/// Null for a node that is left to ONNX's converter. Asked while the old opset holds.
-Expected<Conversion> adapterFor(Node &node, int64_t opset, PassContext &context);
+/// A node on its way to another opset. Its questions are asked while the old opset holds.
+class Move {
+public:
+  Move(Node &node, int64_t to, PassContext &context);
+
+  /// Whether one of the two opsets is older than `opset`, and the other is not.
+  bool crosses(int64_t opset) const { return (from < opset) != (to < opset); }
+  bool goesBelow(int64_t opset) const { return to < opset && from >= opset; }
+  bool crosses(ops::Change change) const;
+  bool goesBelow(ops::Change change) const { return to < from && crosses(change); }
+  Type typeOf(size_t operand) const { return context->shapes().typeOf(node->operand(operand)); }
+
+  /// The same operator with these changes, or the node itself if it needs none. Attributes that the new opset lacks
+  /// are left out if they have their default values.
+  Conversion same(ArrayRef<Attribute> changes = {}, ArrayRef<StringRef> dropped = {}) const;
+  /// The same on other operands.
+  SmallVector<Value *> rebuild(Editor &editor, ArrayRef<Value *> operands, ArrayRef<Attribute> changes = {},
+                               ArrayRef<StringRef> dropped = {}) const;
+  /// For a conversion with one result. `build` gets the editor and the node's first operand.
+  template <typename Build> Conversion single(Build build) const {
+    return [build, node = node](Editor &editor) { return SmallVector<Value *>{build(editor, node->operand(0))}; };
+  }
+
+  Node *node;
+  int64_t from, to;
+  PassContext *context;
+
+private:
+  SmallVector<StringRef> defaulted;
+};
+
+using Adapter = Expected<Conversion> (*)(const Move &);
+
+/// Null for an operator that has no adapter of its own.
+Adapter adapterOf(const Node &node);
+/// Whether the operator table records a change on the way that only such an adapter can follow.
+bool needsAdapter(const Move &move);
+/// For any other node: it stays as it is, but for a negative axis.
+Expected<Conversion> adaptAnyNode(const Move &move);
+
+// AxisAdapters.cpp
+Expected<Conversion> adaptGather(const Move &move);
+Expected<Conversion> adaptReduction(const Move &move);
+Expected<Conversion> adaptReshape(const Move &move);
+Expected<Conversion> adaptShape(const Move &move);
+Expected<Conversion> adaptSlice(const Move &move);
+Expected<Conversion> adaptSoftmax(const Move &move);
+Expected<Conversion> adaptSplit(const Move &move);
+Expected<Conversion> adaptSqueeze(const Move &move);
+Expected<Conversion> adaptTopK(const Move &move);
+Expected<Conversion> adaptTransform(const Move &move);
+
+// ImageAdapters.cpp
+Expected<Conversion> adaptGridSample(const Move &move);
+Expected<Conversion> adaptPad(const Move &move);
+Expected<Conversion> adaptResize(const Move &move);
+Expected<Conversion> adaptRoiAlign(const Move &move);
 
 } // namespace onnxopt

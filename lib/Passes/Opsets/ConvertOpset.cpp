@@ -1,10 +1,16 @@
-// Moves a model to another opset of ONNX's own domain. Nodes are converted one at a time, so that ONNX's converter
-// never sees the weights, functions and metadata that it would drop. An operator that the opset lacks is lowered.
+// Moves a model to another opset of ONNX's own domain, node by node. The operator table says what each opset
+// changed. An operator that the opset lacks, or whose change no adapter follows, is lowered first.
 #include "Builtins.h"
 #include "Opsets/Adapters.h"
 #include "Opsets/Lowering.h"
+#include "Opsets/Validation.h"
+#include "Shapes/SettleLengths.h"
+#include "onnxopt/Ops/IrVersion.h"
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
 
 constexpr int64_t oldestOpset = 7;
@@ -21,17 +27,11 @@ Error noPath(const Node &node, int64_t opset, Error cause) {
   return inContext(std::move(cause), "", node.describe() + " has no path to opset " + Twine(opset) + ": ");
 }
 
-/// Null if the node stays.
-Expected<Conversion> findConversion(Node &node, int64_t opset, PassContext &context) {
-  if (!fitsItsOpset(node))
-    return fail("it does not fit its own opset");
+/// Opsets before 7 are left to ONNX's converter. It sees one node at a time, and so none of the weights, functions
+/// and metadata that it would drop.
+Expected<Conversion> conversionByLibonnx(Node &node, int64_t opset, PassContext &context) {
   if (!node.bodies().empty())
-    return node.opType() == "Scan" && (node.graph().opset() < 9 || opset < 9)
-               ? Expected<Conversion>(fail("Scan changed in opset 9"))
-               : Conversion();
-  auto own = adapterFor(node, opset, context);
-  if (!own || *own || node.opType() == "Constant")
-    return own;
+    return Conversion();
   auto expansion = Expansion::inOpset(node, operandTypesOf(node, context.shapes()), opset);
   if (!expansion)
     return expansion.takeError();
@@ -40,23 +40,31 @@ Expected<Conversion> findConversion(Node &node, int64_t opset, PassContext &cont
   return Conversion([&node, expansion = *expansion](Editor &editor) { return expansion.build(editor, node); });
 }
 
+/// Null if the node stays.
 Expected<Conversion> conversionOf(Node &node, int64_t opset, PassContext &context) {
-  auto conversion = findConversion(node, opset, context);
-  if (conversion && *conversion &&
-      llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); }))
+  if (meansSameAt(node, opset))
+    return Conversion();
+  if (!fitsItsOpset(node))
+    return fail("it does not fit its own opset");
+  const Move move(node, opset, context);
+  const bool hasParameter =
+      llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); });
+  if (hasParameter && (needsAdapter(move) || move.goesBelow(ops::Change::NegativeAxes) || move.from < oldestOpset))
     return fail("an attribute is a function's parameter; run inline-functions first");
-  return conversion;
+  if (hasParameter)
+    return Conversion();
+  if (move.from < oldestOpset)
+    return conversionByLibonnx(node, opset, context);
+  const Adapter adapter = adapterOf(node);
+  return adapter ? adapter(move) : adaptAnyNode(move);
 }
 
 Error misfitOf(const Node &node, Shapes &shapes) {
   if (!fitsItsOpset(node))
     return fail("that opset lacks the operator, or one of its operands or attributes");
-  for (auto [index, operand] : llvm::enumerate(node.operands()))
-    if (const Type &type = shapes.typeOf(operand);
-        type.isTensor() && type.elementType() != ElementType::Unknown &&
-        !constraintAllows(node, operandConstraint(node, index), type.elementType()))
-      return fail("there it does not take " + nameOf(type.elementType()));
-  return Error::success();
+  const std::string violation =
+      ops::schemaViolationOf(node, [&](const Value *value) -> const Type & { return shapes.typeOf(value); });
+  return violation.empty() ? Error::success() : fail(violation);
 }
 
 /// Calls `visit` on ONNX's own nodes until it fails.
@@ -71,17 +79,11 @@ Error forEachSpecified(const Model &model, int64_t opset, function_ref<Error(Nod
   return Error::success();
 }
 
-Error convert(Model &model, int64_t opset, PassContext &context) {
-  auto isTooNew = [&](const Node &node) {
-    return isSpecified(node) && opset < node.graph().opset() && !opsetDefines(opset, node.opType());
-  };
-  if (Error error = lowerAll(context, "convert-opset", isTooNew))
-    return inContext(std::move(error), "", "opset " + Twine(opset) + " lacks an operator, and ");
+Error convertNodes(Model &model, int64_t opset, PassContext &context) {
   std::vector<std::pair<Node *, Conversion>> plan;
   auto addToPlan = [&](Node &node) {
     Conversion conversion;
-    Error error =
-        meansSameAt(node, opset) ? Error::success() : conversionOf(node, opset, context).moveInto(conversion);
+    Error error = conversionOf(node, opset, context).moveInto(conversion);
     if (conversion)
       plan.emplace_back(&node, std::move(conversion));
     return error;
@@ -89,47 +91,65 @@ Error convert(Model &model, int64_t opset, PassContext &context) {
   if (Error error = forEachSpecified(model, opset, addToPlan))
     return error;
   bool isApplied = false;
+  const Node *misfit = nullptr;
   Error error = context.rewriteOrFail("convert-opset", [&](Rewriter &rewriter) {
+    rewriter.waiveTarget();
     rewriter.setOpset("", opset);
     for (const auto &[node, conversion] : plan) {
+      if (node->isErased())
+        continue;
       rewriter.insertBefore(*node);
-      rewriter.replace(*node, conversion(rewriter));
+      const SmallVector<Value *> results = conversion(rewriter);
+      if (ArrayRef(results) == node->results())
+        continue;
+      if (results[0] && results[0]->producer() && !fitsItsOpset(*results[0]->producer())) {
+        misfit = node;
+        return rewriter.decline("that opset lacks the operator, or one of its operands or attributes");
+      }
+      rewriter.replace(*node, results);
     }
     isApplied = true;
     return rewriter.done();
   });
+  if (misfit)
+    return noPath(*misfit, opset, std::move(error));
   if (error || !isApplied)
     return error;
   return forEachSpecified(model, opset, [&](Node &node) { return misfitOf(node, context.shapes()); });
 }
 
-int64_t irVersionNeededBy(const Type &type) {
-  using enum ElementType;
-  static constexpr std::pair<ElementType, int64_t> firsts[] = {{UInt2, 13}, {Float8E8M0, 12},  {Float4E2M1, 11},
-                                                               {UInt4, 10}, {Float8E4M3FN, 9}, {BFloat16, 4}};
-  for (auto [first, version] : firsts)
-    if (type.elementType() >= first)
-      return version;
-  return type.kind() == Type::Kind::Optional ? 8 : type.kind() == Type::Kind::Sequence ? 6 : 3;
+bool mustBeLowered(Node &node, int64_t opset, PassContext &context) {
+  if (!isSpecified(node) || meansSameAt(node, opset))
+    return false;
+  if (opset < node.graph().opset() && !opsetDefines(opset, node.opType()))
+    return node.opType() != "Resize";
+  return !adapterOf(node) && needsAdapter(Move(node, opset, context));
+}
+
+Error convert(Model &model, int64_t opset, PassContext &context) {
+  if (model.graph().opset() < oldestOpset)
+    if (Error error = convertNodes(model, oldestOpset, context))
+      return error;
+  if (Error error =
+          lowerAll(context, "convert-opset", [&](Node &node) { return mustBeLowered(node, opset, context); }))
+    return inContext(std::move(error), "", "opset " + Twine(opset) + " lacks an operator, and ");
+  if ((model.graph().opset() < opsetOfShorterPools) != (opset < opsetOfShorterPools))
+    settleLengths(context, "convert-opset", /*inAnyOpset=*/true);
+  return convertNodes(model, opset, context);
 }
 
 Error setIrVersion(Model &model, int64_t version, PassContext &context) {
-  std::pair<int64_t, std::string> most;
-  auto need = [&](int64_t needed, const Twine &what) {
-    most = needed > most.first ? std::pair(needed, what.str()) : most;
-  };
-  for (const Function *function : model.functions())
-    need(function->overload().empty() ? 8 : 10, "the function " + quote(function->name()));
+  ops::IrFeature newest = ops::newestIrFeatureOf(model);
+  // A value inside the model may have a type that nothing states.
   model.walk([&](Graph &graph) {
-    for (const Value *value : graph.initializers())
-      need(value->sparseInitializer() ? 6 : value->isInput() ? 3 : 4, "the initializer " + quote(value->name()));
     for (const Node &node : graph.nodes())
-      for (const Value *value : llvm::concat<Value *const>(node.operands(), node.results()))
-        if (value)
-          need(irVersionNeededBy(context.shapes().typeOf(value)), "the type of " + quote(value->name()));
+      for (const Value *result : node.results())
+        if (const int64_t needed = types::irVersionOf(context.shapes().elementTypeOf(result));
+            result && needed > newest.irVersion)
+          newest = {needed, "the type of " + quote(result->name())};
   });
-  if (version < most.first)
-    return fail(most.second + " needs IR version " + Twine(most.first));
+  if (version < newest.irVersion)
+    return fail(newest.description + " needs IR version " + Twine(newest.irVersion));
   return context.rewriteOrFail("convert-opset", [&](Rewriter &rewriter) {
     rewriter.setIrVersion(version);
     return rewriter.done();
@@ -144,6 +164,9 @@ struct ConvertOpset : ModelPass {
   Option<std::optional<int64_t>> irVersion{
       *this, "ir-version", {}, "The IR version to state, for a runtime that refuses newer ones"};
 
+  Option<bool> checkKernels{*this, "check-kernels", true,
+                            "Fail if the target has no kernel for an operator in the new opset"};
+
   Error validate(const Registry &) override {
     if (*to && (**to < oldestOpset || **to > newestOpset()))
       return failAt(to.location(), "the opset must be from " + Twine(oldestOpset) + " to " + Twine(newestOpset()));
@@ -157,8 +180,14 @@ struct ConvertOpset : ModelPass {
     if (*to && opset != 0 && opset != **to && !(*atLeast && opset > **to)) {
       if (opset > newestOpset() || model.hasTrainingInfo())
         return fail("the model's opset is newer than this onnx-opt, or it holds training graphs");
+      const Validation validation(context);
       if (Error error = convert(model, **to, context))
         return error;
+      if (Error error = validation.checkSpecification())
+        return error;
+      if (*checkKernels)
+        if (Error error = validation.checkKernels("for another runtime, set the option check-kernels to false"))
+          return error;
     }
     return *irVersion ? setIrVersion(model, **irVersion, context) : Error::success();
   }

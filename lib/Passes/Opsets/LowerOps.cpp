@@ -1,10 +1,14 @@
 // Rewrites operators that a target lacks: Flatten to Reshape, and any that ONNX defines as a function to its body.
 #include "Builtins.h"
 #include "Opsets/Lowering.h"
-#include "Patterns/Build.h"
-#include "Surgery/Selection.h"
+#include "Opsets/Validation.h"
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+using namespace selectors;
+
 namespace {
 
 Outcome lowerFlatten(Node &flatten, Rewriter &rewriter) {
@@ -24,6 +28,9 @@ Outcome lowerFlatten(Node &flatten, Rewriter &rewriter) {
                         Attribute::ofInt("axis", 0));
     if (rewriter.opset() >= 14)
       attributes.push_back(Attribute::ofInt("allowzero", 1));
+    else if (from.numElements().lowerBound() < 1)
+      rewriter.context().warn(flatten.describe() +
+                              " becomes a Reshape that takes empty tensors only from opset 14 on");
   }
   rewriter.replace(flatten, rewriter.create("Reshape", {data, target}, attributes));
   return rewriter.done();
@@ -31,8 +38,14 @@ Outcome lowerFlatten(Node &flatten, Rewriter &rewriter) {
 
 Outcome lower(Node &node, Rewriter &rewriter) {
   rewriter.insertBefore(node);
+  // The nodes may be lowered further, or converted. What remains is checked at the end.
+  rewriter.waiveTarget();
   if (isOp(node, "Flatten"))
     return lowerFlatten(node, rewriter);
+  if (const SmallVector<Value *> results = buildStableForm(node, rewriter); !results.empty()) {
+    rewriter.replace(node, results);
+    return rewriter.done();
+  }
   auto expansion = Expansion::ofDefinition(node, operandTypesOf(node, rewriter.shapes()));
   if (!expansion)
     return rewriter.decline(node.describe() + " cannot be lowered: " + llvm::toString(expansion.takeError()));
@@ -45,24 +58,29 @@ struct LowerOps : ModelPass {
                                  "ops"};
   Option<std::vector<Name>> types{*this, "ops", {}, "Flatten, or operators that ONNX defines as functions"};
 
+  Option<bool> checkKernels{*this, "check-kernels", true,
+                            "Fail if the target has no kernel for one of the new nodes"};
+
   Error validate(const Registry &) override { return types.require(); }
 
   Error run(Model &model, PassContext &context) override {
     const Selection selection(*types);
     if (Error error = selection.checkOperators(model))
       return error;
-    return lowerAll(context, info.name,
-                    [&](const Node &node) { return selection.contains(node.qualifiedOpType()); });
+    const Validation validation(context);
+    if (Error error = lowerAll(context, info.name,
+                               [&](const Node &node) { return selection.contains(node.qualifiedOpType()); }))
+      return error;
+    if (Error error = validation.checkSpecification())
+      return error;
+    return *checkKernels ? validation.checkKernels("for another runtime, set the option check-kernels to false")
+                         : Error::success();
   }
 };
 
 } // namespace
 
-SmallVector<Type> operandTypesOf(const Node &node, Shapes &shapes) {
-  return llvm::map_to_vector(node.operands(), [&](Value *operand) { return shapes.typeOf(operand); });
-}
-
-Error lowerAll(PassContext &context, StringRef rewriteName, function_ref<bool(const Node &)> isWanted) {
+Error lowerAll(PassContext &context, StringRef rewriteName, function_ref<bool(Node &)> isWanted) {
   for (bool progress = true; std::exchange(progress, false);) {
     SmallVector<Node *> nodes;
     context.model().walk([&](Graph &graph) {

@@ -1,10 +1,15 @@
 // Activations that are spelt out, where the model's opset has an operator for them.
 #include "Patterns/Families.h"
 
+#include <cfloat>
 #include <cmath>
 #include <numbers>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
 /// A tree of Mul, of Div by numbers and of small whole powers: `coefficient` times all `factors`.
@@ -20,9 +25,11 @@ struct Product {
   SmallVector<Value *, 4> factors;
 
 private:
+  static constexpr int maxDepth = 5;
+
   void add(Value *value, int depth) {
     // A value that something else reads, as the activation's argument is, is a factor and is not taken apart.
-    const Node *node = depth < 5 && (depth == 0 || value->hasOneUse()) ? producerOf(value) : nullptr;
+    const Node *node = depth < maxDepth && (depth == 0 || value->hasOneUse()) ? producerOf(value) : nullptr;
     if (const auto scaling = asScaling(node)) {
       coefficient *= scaling->number;
       add(scaling->operand, depth + 1);
@@ -42,44 +49,52 @@ Outcome finish(Node &root, StringRef opType, Value *x, ArrayRef<Attribute> attri
   const ElementType type = rewriter.elementTypeOf(x);
   if (!opsetHas(root.graph(), opType, type))
     return rewriter.decline("the opset lacks " + opType);
-  if (type != ElementType::Float && type != ElementType::Float16)
-    return rewriter.decline("runtimes may lack " + opType + " for that type");
+  if (type == ElementType::Double)
+    return rewriter.decline(opType + " has its constants in float32");
+  if (!targetRuns(opType, type, rewriter))
+    return rewriter.decline(rewriter.target().name() + " cannot run " + opType + " on that type");
   if (!sameShape(rewriter.typeOf(root.result()), rewriter.typeOf(x)))
     return rewriter.decline("a constant may widen the shape");
   return rewriter.replaceIfSmaller(rewriter.create(opType, x, attributes));
 }
 
+/// Whether `value` is x / sqrt(2).
+bool isErfArgument(Value *value, Value *x, ElementType type) {
+  const Product argument(value);
+  if (argument.factors != SmallVector<Value *, 4>{x})
+    return false;
+  return isAbout(argument.coefficient, std::sqrt(0.5), type) ||
+         isAbout(1 / argument.coefficient, std::numbers::sqrt2, type);
+}
+
 /// Whether `value` is sqrt(2 / pi) * (x + 0.044715 * x^3), or that with x taken out of the brackets.
 bool isTanhArgument(Value *value, Value *x, ElementType type) {
-  Product outer(value);
+  constexpr double cubicFactor = 0.044715;
+  const Product outer(value);
   const auto *bracket = llvm::find_if(outer.factors, [&](Value *factor) { return factor != x; });
-  const Node *sum = bracket != outer.factors.end() ? producerOf(*bracket, "Add") : nullptr;
-  if (!sum || !isAbout(outer.coefficient, std::sqrt(2 / std::numbers::pi), type))
+  if (bracket == outer.factors.end() || !isAbout(outer.coefficient, std::sqrt(2 / std::numbers::pi), type))
     return false;
-  if (const auto plusOne = withScalar(sum, "Add"))
-    return outer.factors.size() == 2 && llvm::is_contained(outer.factors, x) && plusOne->number == 1 &&
-           Product(plusOne->operand).is(0.044715, x, 2, type);
-  Value *cubic = otherOperand(sum, x);
-  return outer.factors.size() == 1 && cubic && Product(cubic).is(0.044715, x, 3, type);
+  Value *term = nullptr;
+  if (outer.factors.size() == 1)
+    return matches(*bracket, m_Add(m_Specific(x), m_Value(term))) && Product(term).is(cubicFactor, x, 3, type);
+  return outer.factors.size() == 2 && llvm::is_contained(outer.factors, x) &&
+         matches(*bracket, m_Add(m_Value(term), m_Number(1))) && Product(term).is(cubicFactor, x, 2, type);
 }
 
 // 0.5 * x * (1 + Erf(x / sqrt(2))) -> Gelu(x), with the factors in any order, and likewise the tanh form.
 Outcome fuseGelu(Node &root, Rewriter &rewriter) {
   const Product product(root.result());
+  if (product.factors.size() != 2)
+    return rewriter.noMatch();
   const ElementType type = rewriter.elementTypeOf(root.result());
-  for (int side = 0; side < 2 && product.factors.size() == 2; ++side) {
-    Value *x = product.factors[side];
-    const auto gate = withScalar(producerOf(product.factors[1 - side]), "Add");
-    const Node *curve = gate ? producerOf(gate->operand) : nullptr;
-    if (!curve || (curve->opType() != "Erf" && curve->opType() != "Tanh"))
+  for (int side : {0, 1}) {
+    Value *x = product.factors[side], *gate = product.factors[1 - side], *argument = nullptr;
+    double offset = 0;
+    const bool isErf = matches(gate, m_Add(m_Op("Erf", m_Value(argument)), m_Scalar(offset)));
+    if (!isErf && !matches(gate, m_Add(m_Op("Tanh", m_Value(argument)), m_Scalar(offset))))
       continue;
-    const bool isErf = curve->opType() == "Erf";
-    const Product argument(curve->operand(0));
-    const bool scalesRight =
-        argument.is(std::sqrt(0.5), x, 1, type) || (argument.factors == SmallVector<Value *, 4>{x} &&
-                                                    isAbout(1 / argument.coefficient, std::numbers::sqrt2, type));
-    if (gate->number != 1 || product.coefficient != 0.5 ||
-        !(isErf ? scalesRight : isTanhArgument(curve->operand(0), x, type)))
+    const bool hasRightArgument = isErf ? isErfArgument(argument, x, type) : isTanhArgument(argument, x, type);
+    if (offset != 1 || product.coefficient != 0.5 || !hasRightArgument)
       return rewriter.decline("the constants are not those of Gelu");
     if (isErf)
       return finish(root, "Gelu", x, {}, rewriter);
@@ -92,8 +107,9 @@ Outcome fuseGelu(Node &root, Rewriter &rewriter) {
 Outcome fuseHardSigmoid(Node &root, Rewriter &rewriter) {
   const Product product(root.result());
   const ElementType type = rewriter.elementTypeOf(root.result());
-  for (size_t side = 0; side < product.factors.size() && product.factors.size() <= 2 && product.coefficient != 1;
-       ++side) {
+  if (product.factors.size() > 2 || product.coefficient == 1)
+    return rewriter.noMatch();
+  for (size_t side = 0; side < product.factors.size(); ++side) {
     const auto clip = producerOf<ops::Clip>(product.factors[side]);
     const auto shift = clip ? withScalar(producerOf(clip->data()), "Add") : std::nullopt;
     if (!shift || clip->low != 0 || clip->high.value_or(0) <= 0)
@@ -105,8 +121,8 @@ Outcome fuseHardSigmoid(Node &root, Rewriter &rewriter) {
                                     Attribute::ofFloat("beta", static_cast<float>(shift->number / *clip->high))};
     if (product.factors.size() == 1)
       return finish(root, "HardSigmoid", shift->operand, attributes, rewriter);
-    if (type != ElementType::Float && type != ElementType::Float16)
-      return rewriter.decline("runtimes may lack HardSigmoid for that type");
+    if (type == ElementType::Double || !targetRuns("HardSigmoid", type, rewriter))
+      return rewriter.decline("there is no HardSigmoid for that type");
     Value *gated = rewriter.create(
         "Mul", {product.factors[1 - side], rewriter.create("HardSigmoid", shift->operand, attributes)});
     if (!sameShape(rewriter.typeOf(gated), rewriter.typeOf(root.result())))
@@ -118,63 +134,65 @@ Outcome fuseHardSigmoid(Node &root, Rewriter &rewriter) {
 
 // x * HardSigmoid(x) -> HardSwish(x), x * Sigmoid(x) -> Swish(x), and x * Tanh(Softplus(x)) -> Mish(x).
 Outcome fuseGated(Node &mul, Rewriter &rewriter) {
-  for (int side : {0, 1}) {
-    Value *x = mul.operand(side);
-    const Node *gate = producerOf(mul.operand(1 - side));
-    const Node *softplus = gate && gate->opType() == "Tanh" ? producerOf(gate->operand(0), "Softplus") : nullptr;
-    if (!gate || (softplus ? softplus : gate)->operand(0) != x)
-      continue;
-    if (softplus || gate->opType() == "Sigmoid")
-      return finish(mul, softplus ? "Mish" : "Swish", x, {}, rewriter);
-    if (gate->opType() != "HardSigmoid")
-      continue;
-    if (!isAbout(gate->floatAttribute("alpha", 0.2F), 1.0 / 6, ElementType::Float) ||
-        gate->floatAttribute("beta", 0.5) != 0.5)
-      return rewriter.decline("the constants are not those of HardSwish");
-    return finish(mul, "HardSwish", x, {}, rewriter);
-  }
-  return rewriter.noMatch();
+  Value *x = nullptr;
+  Node *gate = nullptr;
+  if (matches(mul, m_Mul(m_Value(x), m_Op("Sigmoid", m_Deferred(x)))))
+    return finish(mul, "Swish", x, {}, rewriter);
+  if (matches(mul, m_Mul(m_Value(x), m_Op("Tanh", m_Op("Softplus", m_Deferred(x))))))
+    return finish(mul, "Mish", x, {}, rewriter);
+  if (!matches(mul, m_Mul(m_Value(x), m_Node(gate, m_Op("HardSigmoid", m_Deferred(x))))))
+    return rewriter.noMatch();
+  if (!isAbout(gate->floatAttribute("alpha", 0.2F), 1.0 / 6, ElementType::Float) ||
+      gate->floatAttribute("beta", 0.5) != 0.5)
+    return rewriter.decline("the constants are not those of HardSwish");
+  return finish(mul, "HardSwish", x, {}, rewriter);
 }
 
+/// Where a Clip has no bound, it clamps to the largest finite number of its type. This stands for that number.
+constexpr double largestFinite = DBL_MAX;
+
 struct Clamp {
-  const Node *node;
   Value *data;
-  std::optional<double> low, high;
+  double low = -INFINITY, high = INFINITY;
+  bool isClip = false;
 };
 
 /// Relu, Clip, or Min or Max with a number.
 std::optional<Clamp> asClamp(Node *node, Rewriter &rewriter) {
-  if (const auto clip = node ? ops::Clip::match(*node) : std::nullopt)
-    return Clamp{node, clip->data(), clip->low, clip->high};
-  if (!node || (node->opType() != "Min" && node->opType() != "Max") || node->operands().size() != 2)
+  if (!node)
     return std::nullopt;
-  const int side = scalarOf(node->operand(1)) ? 1 : 0;
-  const auto bound = scalarOf(node->operand(side));
-  if (!bound || !std::isfinite(*bound) || !keepsShapeOf(*node, node->operand(1 - side), rewriter))
+  if (isOp(*node, "Relu"))
+    return Clamp{.data = node->operand(0), .low = 0};
+  if (const auto clip = ops::Clip::match(*node))
+    return Clamp{clip->data(), clip->low.value_or(-largestFinite), clip->high.value_or(largestFinite), true};
+  Clamp clamp{nullptr};
+  const bool isClamp = matches(*node, m_Op("Max", m_Value(clamp.data), m_Scalar(clamp.low))) ||
+                       matches(*node, m_Op("Min", m_Value(clamp.data), m_Scalar(clamp.high)));
+  if (!isClamp || std::isnan(clamp.low) || std::isnan(clamp.high) || !keepsShapeOf(*node, clamp.data, rewriter))
     return std::nullopt;
-  Clamp clamp{node, node->operand(1 - side), {}, {}};
-  (node->opType() == "Max" ? clamp.low : clamp.high) = bound;
   return clamp;
 }
 
 // Two clamps in a row are one Clip.
 Outcome mergeClamps(Node &node, Rewriter &rewriter) {
-  const auto outer = asClamp(&node, rewriter),
-             inner = outer ? asClamp(producerOf(outer->data), rewriter) : std::nullopt;
+  const auto outer = asClamp(&node, rewriter);
+  const auto inner = outer ? asClamp(producerOf(outer->data), rewriter) : std::nullopt;
   if (!inner)
     return rewriter.noMatch();
-  const double low = std::max(inner->low.value_or(-INFINITY), outer->low.value_or(-INFINITY));
-  const double high = std::min(inner->high.value_or(INFINITY), outer->high.value_or(INFINITY));
+  const double low = std::max(inner->low, outer->low), high = std::min(inner->high, outer->high);
   const ElementType type = rewriter.elementTypeOf(inner->data);
-  if (low > high)
+  if (low > high || inner->low > inner->high || outer->low > outer->high)
     return rewriter.decline("the ranges do not overlap");
-  if (type != ElementType::Float && (rewriter.opset() < 12 || !runsOn("Clip", type, rewriter)))
-    return rewriter.decline("runtimes may lack Clip for that type");
-  // A Clip without a bound clamps to the largest finite number, so that would lose infinities.
-  auto isOpen = [](const Clamp &clamp) { return clamp.node->opType() != "Clip"; };
-  if ((std::isinf(low) || std::isinf(high)) && isOpen(*inner) && isOpen(*outer))
+  // Before opset 11 the bounds are float32 attributes.
+  if (!targetRuns("Clip", type, rewriter) || (type == ElementType::Double && rewriter.opset() < 11))
+    return rewriter.decline("there is no Clip for that type");
+  if ((std::isinf(low) || std::isinf(high)) && !inner->isClip && !outer->isClip)
     return rewriter.decline("one side is left open");
-  auto bound = [](double number) { return std::isinf(number) ? std::nullopt : std::optional(number); };
+  auto bound = [&](double number) -> std::optional<double> {
+    if (std::abs(number) == largestFinite || (std::isinf(number) && !isReal(type)))
+      return std::nullopt;
+    return number;
+  };
   return rewriter.replaceIfSmaller(ops::Clip::build(rewriter, inner->data, type, bound(low), bound(high)));
 }
 
@@ -188,13 +206,32 @@ Outcome fuseLogSoftmax(Node &log, Rewriter &rewriter) {
 
 } // namespace
 
+bool endsFusedActivation(const Node &root, Rewriter &rewriter) {
+  if (!rewriter.target().fuses(targets::Fusion::SpeltOutActivations))
+    return false;
+  // Two or three steps of arithmetic lie between the curve, or the root of a variance, and the last node.
+  constexpr int minSteps = 2, maxSteps = 3;
+  SmallVector<std::pair<const Node *, int>> pending = {{&root, 0}};
+  while (!pending.empty()) {
+    const auto [node, steps] = pending.pop_back_val();
+    if (steps >= minSteps && (isOp(*node, "Erf") || isOp(*node, "Tanh") || isOp(*node, "Sqrt")))
+      return true;
+    if (steps == maxSteps || !(isOp(*node, "Add") || isOp(*node, "Mul") || isOp(*node, "Div")))
+      continue;
+    for (const Value *operand : node->operands())
+      if (const Node *producer = producerOf(operand))
+        pending.emplace_back(producer, steps + 1);
+  }
+  return false;
+}
+
 Patterns activationPatterns() {
   return {
-      {"fuse-gelu", "Recognise Gelu in its erf and tanh forms", "Mul Div", fuseGelu},
-      {"fuse-hard-sigmoid", "Recognise HardSigmoid", "Mul Div", fuseHardSigmoid},
-      {"fuse-gated", "Recognise HardSwish, Swish and Mish", "Mul", fuseGated},
+      {"fuse-gelu", "Recognise Gelu in its erf and tanh forms", "Mul Div", unlessRoundingMatters(fuseGelu)},
+      {"fuse-hard-sigmoid", "Recognise HardSigmoid", "Mul Div", unlessRoundingMatters(fuseHardSigmoid)},
+      {"fuse-gated", "Recognise HardSwish, Swish and Mish", "Mul", unlessRoundingMatters(fuseGated)},
       {"merge-clamps", "Merge two of Relu, Clip, Min and Max into a Clip", "Relu Clip Min Max", mergeClamps},
-      {"fuse-log-softmax", "Log(Softmax(x)) -> LogSoftmax(x)", "Log", fuseLogSoftmax},
+      {"fuse-log-softmax", "Log(Softmax(x)) -> LogSoftmax(x)", "Log", unlessRoundingMatters(fuseLogSoftmax)},
   };
 }
 

@@ -1,12 +1,18 @@
 // Expand, Tile and ConstantOfShape spell out what broadcasting does anyway.
 #include "Patterns/Families.h"
 
-#include "onnxopt/Runtime/Evaluate.h"
-
 #include <llvm/ADT/DenseMap.h>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
+
+// How far the search for an Expand goes.
+constexpr int maxDepth = 6, maxRebuiltNodes = 16;
+constexpr size_t maxInnerOperands = 4, maxInnerUses = 4, maxRootOperands = 8;
 
 /// Rebuilds values without the Expand and ConstantOfShape nodes that they come from through elementwise nodes, such
 /// that each new value broadcasts to the old one.
@@ -17,20 +23,21 @@ public:
   /// `value` itself if there is nothing to leave out.
   Value *narrow(Value *value, int depth = 0) {
     const Node *node = producerOf(value);
-    if (!node || depth > 6 || value->isOutput())
+    if (!node || depth > maxDepth || value->isOutput())
       return value;
     if (node->opType() == "Expand")
       return node->operand(0);
     if (const auto fill = node->opType() == "ConstantOfShape" ? fillOf(value) : std::nullopt)
       return scalar(rewriter, rewriter.elementTypeOf(value), *fill);
-    if (!isElementwise(*node) || node->operands().size() > 4 || (depth > 0 && value->uses().size() > 4) ||
-        --budget < 0)
+    if (!broadcastsFreely(*node) || node->operands().size() > maxInnerOperands ||
+        (depth > 0 && value->uses().size() > maxInnerUses) || --budget < 0)
       return value;
     if (Value *known = rebuilt.lookup(value))
       return known;
     const auto operands = narrowOperands(*node, depth + 1);
-    return rebuilt[value] =
-               ArrayRef(operands) == node->operands() ? value : rewriter.recreate(*node, operands).result();
+    Value *result = ArrayRef(operands) == node->operands() ? value : rewriter.recreate(*node, operands).result();
+    rebuilt[value] = result;
+    return result;
   }
 
   SmallVector<Value *> narrowOperands(const Node &node, int depth) {
@@ -38,15 +45,19 @@ public:
   }
 
 private:
+  static bool broadcastsFreely(const Node &node) {
+    return hasTrait(node, Trait::Unary) || hasTrait(node, Trait::Broadcasting);
+  }
+
   Rewriter &rewriter;
   llvm::SmallDenseMap<Value *, Value *> rebuilt;
-  int budget = 16;
+  int budget = maxRebuiltNodes;
 };
 
 // f(g(Expand(x)), y) -> f(g(x), y), where broadcasting with y gives the same shape. All readers of the expanded
 // value are rewritten at once, as a mask has one in each layer.
 Outcome dropExpand(Node &node, Rewriter &rewriter) {
-  if (node.operands().size() > 8)
+  if (node.operands().size() > maxRootOperands)
     return rewriter.noMatch();
   for (auto [index, wide] : llvm::enumerate(SmallVector<Value *>(node.operands()))) {
     auto narrowedOperands = [&](const Node &user, Value *narrow) -> std::optional<SmallVector<Value *>> {
@@ -113,7 +124,7 @@ Outcome foldIntoFill(Node &node, Rewriter &rewriter) {
   auto results = evaluate(node, operands);
   if (!results)
     return rewriter.decline(llvm::toString(results.takeError()));
-  if (!results->front().isNumeric() || results->front().elementType() == ElementType::BFloat16)
+  if (!results->front().isNumeric())
     return rewriter.decline("ConstantOfShape may not have that type");
   const Attribute fill = Attribute::ofTensor("value", results->front().reshaped(1));
   return rewriter.replaceWith(rewriter.create("ConstantOfShape", filler->operand(0), fill));

@@ -2,29 +2,34 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace builders;
+
 namespace {
 
-ElementType targetOf(const Node &cast) { return static_cast<ElementType>(cast.intAttribute("to", 0)); }
+constexpr size_t maxNodesBetweenCasts = 4;
+
 bool isPlain(ElementType type) { return isReal(type) || isInteger(type) || type == ElementType::Bool; }
 
-Outcome dropCast(Node &cast, Rewriter &rewriter) {
-  const bool isSame = targetOf(cast) == rewriter.elementTypeOf(cast.operand(0)) &&
-                      (isPlain(targetOf(cast)) || targetOf(cast) == ElementType::String);
-  return isSame ? rewriter.replaceWith(cast.operand(0)) : rewriter.noMatch();
+// A Cast to a float8 type saturates, so it may change even a value of that type.
+Outcome dropCast(const ops::Cast &cast, Rewriter &rewriter) {
+  const bool isSame =
+      cast.to == rewriter.elementTypeOf(cast.data()) && (isPlain(cast.to) || cast.to == ElementType::String);
+  return isSame ? rewriter.replaceWith(cast.data()) : rewriter.noMatch();
 }
 
 // Cast(Cast(x)) -> Cast(x), if the middle type holds every value of x.
-Outcome mergeCasts(Node &outer, Rewriter &rewriter) {
-  const Node *inner = producerOf(outer.operand(0), "Cast");
-  if (!inner || !isPlain(targetOf(outer)))
+Outcome mergeCasts(const ops::Cast &outer, Rewriter &rewriter) {
+  const auto inner = producerOf<ops::Cast>(outer.data());
+  if (!inner || !isPlain(outer.to))
     return rewriter.noMatch();
-  const ElementType source = rewriter.elementTypeOf(inner->operand(0)), middle = targetOf(*inner);
-  if (!holdsExactly(middle, source))
+  const ElementType source = rewriter.elementTypeOf(inner->data());
+  if (!holdsExactly(inner->to, source))
     return rewriter.decline("the middle type does not hold every value");
   // Out of range, an integer wraps around and a real does not.
-  if (isInteger(source) && isReal(middle) && isInteger(targetOf(outer)) && !holdsExactly(targetOf(outer), source))
+  if (isInteger(source) && isReal(inner->to) && isInteger(outer.to) && !holdsExactly(outer.to, source))
     return rewriter.decline("narrowing an integer is not the same as narrowing a real");
-  return rewriter.replaceWith(rewriter.recreate(outer, inner->operand(0)));
+  return rewriter.replaceWith(rewriter.recreate(*outer.node, inner->data()));
 }
 
 Outcome resolveCastLike(Node &node, Rewriter &rewriter) {
@@ -37,20 +42,24 @@ Outcome resolveCastLike(Node &node, Rewriter &rewriter) {
 }
 
 // Cast(Rearrange(Cast(x))) -> Rearrange(x), where the two casts undo each other exactly.
-Outcome cancelCasts(Node &outer, Rewriter &rewriter) {
+Outcome cancelCasts(const ops::Cast &outer, Rewriter &rewriter) {
   SmallVector<Node *> between;
-  Node *node = producerOf(outer.operand(0));
-  for (; node && between.size() < 4 && hasTrait(*node, Trait::Rearranging) && node->results().size() == 1;
-       node = producerOf(node->operand(0)))
+  Value *value = outer.data();
+  while (between.size() < maxNodesBetweenCasts) {
+    Node *node = producerOf(value);
+    if (!node || !hasTrait(*node, Trait::Rearranging) || node->results().size() != 1)
+      break;
     between.push_back(node);
-  if (between.empty() || !node || node->opType() != "Cast" ||
-      rewriter.elementTypeOf(node->operand(0)) != targetOf(outer))
+    value = node->operand(0);
+  }
+  const auto inner = producerOf<ops::Cast>(value);
+  if (between.empty() || !inner || rewriter.elementTypeOf(inner->data()) != outer.to)
     return rewriter.noMatch();
-  if (!holdsExactly(targetOf(*node), targetOf(outer)))
+  if (!holdsExactly(inner->to, outer.to))
     return rewriter.decline("the middle type does not hold every value");
-  Value *value = node->operand(0);
+  value = inner->data();
   for (const Node *step : llvm::reverse(between)) {
-    if (!runsOn(step->opType(), targetOf(outer), rewriter))
+    if (!targetRuns(step->opType(), outer.to, rewriter))
       return rewriter.decline(step->opType() + " may not run on that type");
     value = withFirstOperand(*step, value, rewriter).result();
   }

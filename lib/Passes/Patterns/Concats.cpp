@@ -2,7 +2,13 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
+
+/// Beyond this, splicing the operands again and again would take quadratic time.
+constexpr size_t maxSplicedOperands = 256;
 
 bool sameAxis(const Node &a, const Node &b, Rewriter &rewriter) {
   const auto axis = axisOf(a, 0, rewriter);
@@ -26,8 +32,8 @@ Outcome flattenConcats(Node &concat, Rewriter &rewriter) {
   bool changed = false;
   for (Value *operand : concat.operands()) {
     const Node *inner = producerOf(operand, "Concat");
-    const bool splices =
-        inner && operand->hasOneUse() && inner->operands().size() < 256 && sameAxis(concat, *inner, rewriter);
+    const bool splices = inner && operand->hasOneUse() && inner->operands().size() < maxSplicedOperands &&
+                         sameAxis(concat, *inner, rewriter);
     llvm::append_range(operands, splices ? inner->operands() : ArrayRef(operand));
     changed |= splices;
   }

@@ -29,8 +29,11 @@ Outcome inlineKnownBranch(Node &node, Rewriter &rewriter) {
 
 // Exporters branch on whether an axis can be squeezed, though the model only runs if it can.
 Outcome dropFailingBranch(Node &node, Rewriter &rewriter) {
-  const bool trueFails = rewriter.shapes().leadsToFailure(node, true);
-  const bool falseFails = rewriter.shapes().leadsToFailure(node, false);
+  auto fails = [&](bool condition) {
+    return rewriter.shapes().cannotRun(branchOf(node, condition)) ||
+           rewriter.shapes().leadsToFailure(node, condition);
+  };
+  const bool trueFails = fails(true), falseFails = fails(false);
   return trueFails != falseFails ? inlineBranch(node, falseFails, rewriter) : rewriter.noMatch();
 }
 
@@ -82,13 +85,40 @@ Outcome swapIfNot(Node &node, Rewriter &rewriter) {
 std::optional<int64_t> tripsOf(const Node &loop, const Graph &body, Rewriter &rewriter) {
   const auto count = knownScalar(loop.operand(0), rewriter);
   const auto enters = loop.operand(1) ? knownScalar(loop.operand(1), rewriter) : 1;
-  if (enters == 0 || (count && *count <= 0))
+  if (enters == 0 || (count && *count <= 0) || rewriter.shapes().cannotRun(body))
     return 0;
   const auto goesOn = passedThrough(body, 0) == body.inputs()[1] ? 1 : knownScalar(body.outputs()[0], rewriter);
   if (!enters || (loop.operand(0) && !count))
     return std::nullopt;
-  // Without a condition operand the specification ignores the body's, and ONNX Runtime does not.
-  return count == 1 || (goesOn == 0 && loop.operand(1)) ? 1 : goesOn == 1 ? count : std::nullopt;
+  if (count == 1 || (goesOn == 0 && loop.operand(1)))
+    return 1;
+  // Without a condition operand, the specification ignores the body's.
+  const bool ignoresCondition =
+      !loop.operand(1) && !rewriter.target().has(targets::Quirk::LoopAlwaysReadsCondition);
+  return goesOn == 1 || ignoresCondition ? count : std::nullopt;
+}
+
+/// Whether the body says enough of its counter and its condition for constants to stand in for them.
+bool statesItsRanks(const Graph &body) {
+  auto hasRank = [](const Value &input) {
+    return input.statedType().rank() == 0 || input.statedType().rank() == 1;
+  };
+  const Value &counter = *body.inputs()[0], &condition = *body.inputs()[1];
+  const bool onlyPassesConditionOn = condition.hasOneUse() && passedThrough(body, 0) == &condition;
+  return (hasRank(counter) || !counter.isUsed()) &&
+         (hasRank(condition) || !condition.isUsed() || onlyPassesConditionOn);
+}
+
+Value *constantFor(const Value &input, ElementType type, int64_t number, Rewriter &rewriter) {
+  const Integers dims = input.statedType().rank() == 1 ? Integers{1} : Integers();
+  return rewriter.constant(Tensor::ofIntegers(type, dims, number));
+}
+
+/// Null if there are no pieces.
+Value *joined(ArrayRef<Value *> pieces, Rewriter &rewriter) {
+  if (pieces.empty())
+    return nullptr;
+  return pieces.size() == 1 ? pieces[0] : rewriter.create("Concat", pieces, Attribute::ofInt("axis", 0));
 }
 
 // A Loop that runs a known number of times is unrolled, if that leaves no more nodes.
@@ -103,18 +133,15 @@ Outcome unrollLoop(Node &loop, Rewriter &rewriter) {
     return rewriter.noMatch();
   if (*trips > 1 && *trips > maxUnrolledNodes / static_cast<int64_t>(body.numNodes() + 1))
     return rewriter.decline("it runs too often");
+  if (*trips > 1 && !rewriter.context().isPure(loop))
+    return rewriter.decline("copies of a seeded generator would all draw the same numbers");
+  if (*trips > 0 && !statesItsRanks(body))
+    return rewriter.decline("the body does not state the rank of its counter or condition");
   SmallVector<Value *> carried(loop.operands().take_back(numCarried));
   SmallVector<SmallVector<Value *>> scanned(loop.results().size() - numCarried);
   for (int64_t trip = 0; trip < *trips; ++trip) {
-    SmallVector<Value *> arguments;
-    for (auto [type, number] : {std::pair(ElementType::Int64, trip), std::pair(ElementType::Bool, int64_t(1))}) {
-      const Value &input = *body.inputs()[arguments.size()];
-      const int64_t rank = input.statedType().rank();
-      if (rank != 0 && rank != 1 && input.isUsed() &&
-          (type == ElementType::Int64 || !input.hasOneUse() || passedThrough(body, 0) != &input))
-        return rewriter.decline("the body does not state the rank of its counter or condition");
-      arguments.push_back(rewriter.constant(Tensor::ofIntegers(type, Integers(rank == 1 ? 1 : 0, 1), number)));
-    }
+    SmallVector<Value *> arguments = {constantFor(*body.inputs()[0], ElementType::Int64, trip, rewriter),
+                                      constantFor(*body.inputs()[1], ElementType::Bool, 1, rewriter)};
     arguments.append(carried);
     const SmallVector<Value *> outputs = rewriter.inlineGraph(body, arguments);
     carried.assign(outputs.begin() + 1, outputs.begin() + 1 + numCarried);
@@ -122,9 +149,7 @@ Outcome unrollLoop(Node &loop, Rewriter &rewriter) {
       pieces.push_back(ops::Unsqueeze::build(rewriter, output, 0));
   }
   for (ArrayRef<Value *> pieces : scanned)
-    carried.push_back(pieces.empty()       ? nullptr
-                      : pieces.size() == 1 ? pieces[0]
-                                           : rewriter.create("Concat", pieces, Attribute::ofInt("axis", 0)));
+    carried.push_back(joined(pieces, rewriter));
   rewriter.replace(loop, carried);
   return rewriter.nodeGrowth() <= 0 ? rewriter.done() : rewriter.decline("that would leave more nodes");
 }

@@ -2,6 +2,10 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
 Outcome dropIdentity(Node &node, Rewriter &rewriter) {
@@ -48,6 +52,12 @@ Outcome dropFullSlice(Node &node, Rewriter &rewriter) {
 Outcome dropZeroPad(const ops::Pad &pad, Rewriter &rewriter) {
   const bool isZero = llvm::all_of(pad.writtenPads, [](int64_t amount) { return amount == 0; });
   return isZero ? rewriter.replaceWith(pad.data()) : rewriter.noMatch();
+}
+
+/// Operators that combine any number of operands, or make any number of parts.
+bool takesAnyNumber(const ops::Row &row) {
+  const bool combines = row.kind == ops::Kind::Broadcasting || row.kind == ops::Kind::Joining;
+  return (combines && row.has(ops::Property::Variadic)) || row.qualifiedOpType() == "Split";
 }
 
 Outcome dropSingleton(Node &node, Rewriter &rewriter) {
@@ -99,20 +109,27 @@ Outcome dropFullScatter(Node &node, Rewriter &rewriter) {
 
 // An optional bias or initial state of zeros is left out.
 Outcome dropZeroOperand(Node &node, Rewriter &rewriter) {
-  const StringRef op = node.opType();
-  const bool isRecurrent = op == "LSTM" || op == "GRU" || op == "RNN";
   SmallVector<Value *> operands(node.operands());
-  for (size_t index : isRecurrent ? SmallVector<size_t>{3, 5, 6, 7} : SmallVector<size_t>{2})
-    if (fillOf(node.operand(index)) == 0)
-      operands[index] = nullptr;
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    const bool isAdded = ops::hasRole(node, index, ops::Role::Bias) || ops::hasRole(node, index, ops::Role::State);
+    if (isAdded && fillOf(operand) == 0)
+      operand = nullptr;
+  }
   if (ArrayRef(operands) == node.operands())
     return rewriter.noMatch();
-  if (op == "Gemm" && rewriter.opset() < 11)
-    return rewriter.decline("Gemm needs its third operand before opset 11");
-  return rewriter.replaceWith(rewriter.recreate(node, operands));
+  const Node &shorter = rewriter.recreate(node, operands);
+  if (standardOp(shorter).empty())
+    return rewriter.decline(node.opType() + " needs that operand in this opset");
+  return rewriter.replaceWith(shorter);
 }
 
-// Trailing optional results that nothing reads are left out. BatchNormalization's stay: they mean training.
+bool mayHaveZeroOperand(const ops::Row &row) {
+  const bool isLayer = row.kind == ops::Kind::LinearLayer || row.kind == ops::Kind::Recurrent;
+  // Only a schema tells whether an operand may be left out.
+  return isLayer && row.operandWith(ops::Role::Bias) && !row.versions.empty();
+}
+
+// Trailing optional results that nothing reads are left out.
 Outcome dropUnusedResults(Node &node, Rewriter &rewriter) {
   size_t count = node.results().size();
   while (count > 1 && isOptionalResult(node, count - 1) &&
@@ -136,16 +153,16 @@ Patterns eliminationPatterns() {
        dropSameShape},
       {"drop-full-slice", "Remove a Slice that takes everything", "Slice", dropFullSlice},
       {"drop-zero-pad", "Remove a Pad by nothing", "Pad", dropZeroPad},
-      {"drop-singleton", "Remove a Concat or Sum of one operand, or a Split in one",
-       "Concat Split Sum Mean Min Max", dropSingleton},
+      {"drop-singleton", "Remove a Concat or Sum of one operand, or a Split in one", rootsWhere(takesAnyNumber),
+       dropSingleton},
       {"drop-unit-pool", "Remove a pool over single elements", "MaxPool AveragePool", dropUnitPool},
       {"drop-full-gather", "Remove a Gather of every index in order", "Gather", dropFullGather},
       {"drop-full-scatter", "Replace a ScatterND that overwrites everything by its updates", "ScatterND",
        dropFullScatter},
-      {"drop-zero-operand", "Leave out a bias or initial state of zeros", "Conv ConvTranspose Gemm LSTM GRU RNN",
+      {"drop-zero-operand", "Leave out a bias or initial state of zeros", rootsWhere(mayHaveZeroOperand),
        dropZeroOperand},
       {"drop-unused-results", "Leave out optional results that nothing reads",
-       "MaxPool LayerNormalization LSTM GRU RNN", dropUnusedResults},
+       rootsWith(ops::Property::OmitsResults), dropUnusedResults},
   };
 }
 

@@ -2,11 +2,20 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
+/// Gemm's factors are reals, so only reals are given to it.
 bool hasGemm(const Value *value, Rewriter &rewriter) {
-  using enum ElementType;
-  return llvm::is_contained({Float, Float16, Double}, rewriter.elementTypeOf(value));
+  const ElementType type = rewriter.elementTypeOf(value);
+  return isReal(type) && targetRuns("Gemm", type, rewriter);
+}
+
+bool multipliesMatrices(const Node &node, Rewriter &rewriter) {
+  return rewriter.rankOf(node.operand(0)) == 2 && rewriter.rankOf(node.operand(1)) == 2;
 }
 
 // MatMul(a, b) + c -> Gemm(a, b, c) for matrices, and likewise for a Gemm that has no c yet.
@@ -14,12 +23,12 @@ Outcome fuseGemm(Node &add, Rewriter &rewriter) {
   if (add.operands().size() != 2)
     return rewriter.noMatch();
   for (int side : {0, 1}) {
-    const Node *product = producerOf(add.operand(side));
-    if (!product || (product->opType() != "MatMul" && (product->opType() != "Gemm" || product->operand(2))) ||
-        rewriter.rankOf(product->operand(0)) != 2 || rewriter.rankOf(product->operand(1)) != 2)
+    const auto layer = producerOf<ops::LinearLayer>(add.operand(side));
+    if (!layer || layer->isConvolution || layer->bias() || !multipliesMatrices(*layer->node, rewriter))
       continue;
+    const Node *product = layer->node;
     if (!hasGemm(product->result(), rewriter))
-      return rewriter.decline("runtimes may lack Gemm for that type");
+      return rewriter.decline("there is no Gemm for that type");
     if (!keepsShapeOf(add, product->result(), rewriter))
       return rewriter.decline("the addend may widen the product");
     SmallVector<Attribute> attributes(product->attributes());
@@ -34,13 +43,12 @@ Outcome fuseGemm(Node &add, Rewriter &rewriter) {
 Outcome transposeIntoGemm(Node &node, Rewriter &rewriter) {
   for (int side : {0, 1}) {
     const auto transpose = producerOf<ops::Transpose>(node.operand(side));
-    if (!transpose || rewriter.rankOf(node.operand(0)) != 2 || rewriter.rankOf(node.operand(1)) != 2 ||
-        transpose->perm(2) != Integers{1, 0})
+    if (!transpose || !multipliesMatrices(node, rewriter) || transpose->perm(2) != Integers{1, 0})
       continue;
     if (node.opType() == "MatMul" && (rewriter.opset() < 11 || !hasGemm(node.result(), rewriter)))
       return rewriter.decline("there is no Gemm for that type without a third operand");
-    // Runtimes fuse DequantizeLinear, Transpose and MatMul into an integer kernel.
-    if (node.opType() == "MatMul" && producerOf(transpose->data(), "DequantizeLinear"))
+    if (node.opType() == "MatMul" && producerOf(transpose->data(), "DequantizeLinear") &&
+        rewriter.target().fuses(targets::Fusion::QuantizedNodes))
       return rewriter.decline("the operand is quantized");
     const StringRef flag = side == 0 ? "transA" : "transB";
     SmallVector<Value *> operands(node.operands());
@@ -54,30 +62,35 @@ Outcome transposeIntoGemm(Node &node, Rewriter &rewriter) {
   return rewriter.noMatch();
 }
 
+/// Whether the labels are those of MatMul: "Bij,Bjk->Bik" or "Bij,jk->Bik", for any batch labels B.
+bool isMatrixProduct(StringRef a, StringRef b, StringRef result) {
+  const std::string all = (a + b.take_back()).str();
+  if (llvm::any_of(all, [&](char label) { return llvm::count(all, label) != 1; }) ||
+      StringRef(all).take_back(3).contains('.'))
+    return false;
+  const bool sharesBatch = b.size() == 2 || b.drop_back(2) == a.drop_back(2);
+  return sharesBatch && b[b.size() - 2] == a.back() && result == (a.drop_back() + b.take_back()).str();
+}
+
 // Einsum<"...ij,...jk->...ik">(a, b) -> MatMul(a, b), whatever the letters; b may lack the batch axes.
 // It may also have its last two swapped, if the Transpose that this takes will be folded or merged.
 Outcome einsumToMatMul(Node &einsum, Rewriter &rewriter) {
-  std::string equation = einsum.stringAttribute("equation").str();
-  llvm::erase(equation, ' ');
-  const auto [operands, result] = StringRef(equation).split("->");
-  const auto [a, written] = operands.split(',');
-  if (einsum.operands().size() != 2 || a.size() < 2 || written.size() < 2 || result.size() != a.size())
+  const auto view = ops::Einsum::match(einsum);
+  if (!view || view->operandLabels.size() != 2)
+    return rewriter.noMatch();
+  const StringRef a = view->operandLabels[0];
+  std::string labels = view->operandLabels[1];
+  if (a.size() < 2 || labels.size() < 2)
     return rewriter.noMatch();
   Value *right = einsum.operand(1);
-  std::string labels = written.str();
-  if (a.back() == written.back() && rewriter.rankOf(right) >= 2 && right->hasOneUse() &&
+  if (a.back() == labels.back() && rewriter.rankOf(right) >= 2 && right->hasOneUse() &&
       (constantOf(right) || producerOf(right, "Transpose"))) {
     Integers perm = allAxes(rewriter.rankOf(right));
     std::reverse(perm.end() - 2, perm.end());
     std::reverse(labels.end() - 2, labels.end());
     right = ops::Transpose::build(rewriter, right, perm);
   }
-  const StringRef b = labels;
-  const std::string letters = (a + b.take_back()).str();
-  const bool areDistinct = llvm::all_of(letters, [&](char c) { return c == '.' || llvm::count(letters, c) == 1; });
-  if (!areDistinct || StringRef(letters).take_back(3).contains('.') ||
-      result != (a.drop_back() + b.take_back()).str() || b[b.size() - 2] != a.back() ||
-      (b.size() > 2 && b.drop_back(2) != a.drop_back(2)))
+  if (!isMatrixProduct(a, labels, view->resultLabels))
     return rewriter.noMatch();
   // Einsum also broadcasts the contracted axis.
   if (!provablyEqual(rewriter.typeOf(einsum.operand(0)).dim(-1), rewriter.typeOf(right).dim(-2)) ||
@@ -90,9 +103,10 @@ Outcome einsumToMatMul(Node &einsum, Rewriter &rewriter) {
 
 Patterns matMulPatterns() {
   return {
-      {"fuse-gemm", "MatMul(a, b) + c -> Gemm(a, b, c) for matrices", "Add Sum", fuseGemm},
+      {"fuse-gemm", "MatMul(a, b) + c -> Gemm(a, b, c) for matrices", "Add Sum", unlessRoundingMatters(fuseGemm)},
       {"transpose-into-gemm", "Fold the Transpose of a matrix into a Gemm", "Gemm MatMul", transposeIntoGemm},
-      {"einsum-to-matmul", "Replace an Einsum that is a matrix product by MatMul", "Einsum", einsumToMatMul},
+      {"einsum-to-matmul", "Replace an Einsum that is a matrix product by MatMul", "Einsum",
+       unlessRoundingMatters(einsumToMatMul)},
   };
 }
 

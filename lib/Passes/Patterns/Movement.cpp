@@ -6,6 +6,10 @@
 #include <algorithm>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
 constexpr size_t maxChain = 8;
@@ -143,9 +147,10 @@ bool movesData(const Node &node) {
 bool apply(Node &node, Layout &layout, Rewriter &rewriter) {
   const Type &result = rewriter.typeOf(node.result());
   const auto transpose = ops::Transpose::match(node);
+  if (!transpose && !result.hasRank())
+    return false;
   if (!transpose)
-    return result.hasRank() &&
-           (node.opType() == "Expand" ? layout.expand(result.shape()) : layout.reshape(result.shape()));
+    return node.opType() == "Expand" ? layout.expand(result.shape()) : layout.reshape(result.shape());
   const auto perm = transpose->perm(std::ssize(layout.axes()));
   if (perm)
     layout.transpose(*perm);
@@ -183,9 +188,9 @@ Outcome shortenMovement(Node &root, Rewriter &rewriter) {
 /// What a Gather of one constant index takes from a chain's result, taken from the chain's source. Null unless the
 /// index picks within one axis of the source, and all else is in its order.
 Value *pickFromSource(Node &pick, const Layout &layout, Value *source, Rewriter &rewriter) {
-  const auto index = isOp(pick, "Gather") && rewriter.rankOf(pick.operand(1)) == 0
-                         ? constantIntegers(pick.operand(1))
-                         : std::nullopt;
+  if (!isOp(pick, "Gather") || rewriter.rankOf(pick.operand(1)) != 0)
+    return nullptr;
+  const auto index = constantIntegers(pick.operand(1));
   const auto axis = index ? axisOf(pick, 0, rewriter) : std::nullopt;
   if (!axis || layout.axes()[*axis].size() != 1)
     return nullptr;

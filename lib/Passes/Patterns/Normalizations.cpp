@@ -2,6 +2,10 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
 /// A mean that keeps its axes, which are the last ones.
@@ -38,12 +42,14 @@ bool fitsAxes(const Value *value, const Type &data, int64_t axis, Rewriter &rewr
 // d / Sqrt(mean(d * d) + epsilon) -> RMSNormalization(d), or LayerNormalization(x) where d is x - mean(x).
 // The scale and the bias that follow are taken in.
 Outcome fuseNormalization(Node &div, Rewriter &rewriter) {
-  const Node *root = producerOf(div.operand(1), "Sqrt");
-  const auto epsilon = root ? withScalar(producerOf(root->operand(0)), "Add") : std::nullopt;
-  const Node *variance = epsilon ? producerOf(epsilon->operand, "ReduceMean") : nullptr;
-  if (!variance || squaredValue(variance->operand(0), rewriter) != div.operand(0))
+  Value *variance = nullptr;
+  double epsilon = 0;
+  if (!matches(div.operand(1), m_Op("Sqrt", m_Add(m_Value(variance), m_Scalar(epsilon)))))
     return rewriter.noMatch();
-  const auto mean = trailingMeanOf(epsilon->operand, rewriter), centring = centringOf(div.operand(0), rewriter);
+  const Node *meanOfSquares = producerOf(variance, "ReduceMean");
+  if (!meanOfSquares || squaredValue(meanOfSquares->operand(0), rewriter) != div.operand(0))
+    return rewriter.noMatch();
+  const auto mean = trailingMeanOf(variance, rewriter), centring = centringOf(div.operand(0), rewriter);
   if (!mean)
     return rewriter.decline("the mean is not over the last axes, or drops them");
   const bool isLayerNorm = centring && centring->axis == mean->axis;
@@ -52,8 +58,10 @@ Outcome fuseNormalization(Node &div, Rewriter &rewriter) {
   const Type type = rewriter.typeOf(x);
   if (!opsetHas(div.graph(), op, type.elementType()))
     return rewriter.decline("the opset lacks " + op);
-  if (type.elementType() != ElementType::Float && type.elementType() != ElementType::Float16)
+  if (type.elementType() == ElementType::Double)
     return rewriter.decline(op + " computes in float");
+  if (!targetRuns(op, type.elementType(), rewriter))
+    return rewriter.decline(rewriter.target().name() + " cannot run " + op + " on that type");
   const auto dims = constants(type.shape().take_back(-mean->axis));
   if (!dims || llvm::is_contained(*dims, 0) || !sameShape(type, rewriter.typeOf(div.result())))
     return rewriter.decline("the normalized axes are dynamic, or a constant widens the shape");
@@ -76,37 +84,37 @@ Outcome fuseNormalization(Node &div, Rewriter &rewriter) {
   }
   rewriter.replace(*last, rewriter.create(op, {x, scale, bias},
                                           {Attribute::ofInt("axis", mean->axis),
-                                           Attribute::ofFloat("epsilon", static_cast<float>(epsilon->number))}));
+                                           Attribute::ofFloat("epsilon", static_cast<float>(epsilon))}));
   return rewriter.doneIfSmaller();
 }
 
 // Exp(x - max(x)) / sum(Exp(x - max(x))) -> Softmax(x) along one axis.
 Outcome fuseSoftmax(Node &div, Rewriter &rewriter) {
-  const Node *exp = producerOf(div.operand(0), "Exp");
-  const Node *shift = exp ? producerOf(exp->operand(0), "Sub") : nullptr;
-  if (!shift)
+  Value *x = nullptr, *largest = nullptr;
+  if (!matches(div.operand(0), m_Op("Exp", m_Sub(m_Value(x), m_Value(largest)))))
     return rewriter.noMatch();
-  Value *x = shift->operand(0);
   const int64_t rank = rewriter.rankOf(x);
   auto axesOf = [&](Value *value, StringRef opType, const Value *data) {
     const auto reduce = producerOf<ops::Reduce>(value);
     const bool fits = reduce && reduce->node->opType() == opType && reduce->keepDims && reduce->data() == data;
     return fits ? reduce->axes(rank) : std::nullopt;
   };
-  const auto axes = axesOf(div.operand(1), "ReduceSum", exp->result());
-  if (!axes || axes != axesOf(shift->operand(1), "ReduceMax", x) || axes->size() != 1)
+  const auto axes = axesOf(div.operand(1), "ReduceSum", div.operand(0));
+  if (!axes || axes != axesOf(largest, "ReduceMax", x) || axes->size() != 1)
     return rewriter.noMatch();
-  if (rewriter.opset() < 13 && axes->front() != rank - 1)
+  Value *softmax = ops::Softmax::build(rewriter, "Softmax", x, axes->front(), rank);
+  if (!softmax)
     return rewriter.decline("before opset 13 Softmax spans all axes from the given one on");
-  return rewriter.replaceIfSmaller(rewriter.create("Softmax", x, Attribute::ofInt("axis", axes->front())));
+  return rewriter.replaceIfSmaller(softmax);
 }
 
 } // namespace
 
 Patterns normalizationPatterns() {
   return {
-      {"fuse-normalization", "Recognise LayerNormalization and RMSNormalization", "Div", fuseNormalization},
-      {"fuse-softmax", "Recognise Softmax", "Div", fuseSoftmax},
+      {"fuse-normalization", "Recognise LayerNormalization and RMSNormalization", "Div",
+       unlessRoundingMatters(fuseNormalization)},
+      {"fuse-softmax", "Recognise Softmax", "Div", unlessRoundingMatters(fuseSoftmax)},
   };
 }
 

@@ -8,12 +8,15 @@ namespace onnxopt {
 namespace {
 
 bool isNonNegative(const Value *value) {
+  if (const Node *node = ops::knownProducerOf(value); node && ops::has(*node, ops::Property::NonNegative))
+    return true;
   const auto clip = producerOf<ops::Clip>(value);
   return clip && clip->low.value_or(-1) >= 0 && clip->high.value_or(0) >= 0;
 }
 
 /// Why a pool cannot take over padding by `fill`, if so. `pads` is all that it would then have.
-StringRef objection(const Node &pool, const ops::Pad &pad, const ops::Window &window, ArrayRef<int64_t> pads) {
+StringRef objectionOfPool(const Node &pool, const ops::Pad &pad, const ops::Window &window, ArrayRef<int64_t> pads,
+                          Rewriter &rewriter) {
   const ArrayRef<int64_t> kernel = pool.intsAttribute("kernel_shape");
   const bool hadPads = llvm::any_of(window.pads, [](int64_t amount) { return amount != 0; });
   if (pool.intAttribute("ceil_mode", 0) != 0 || pool.results().size() > 1 ||
@@ -22,13 +25,17 @@ StringRef objection(const Node &pool, const ops::Pad &pad, const ops::Window &wi
   for (auto [index, amount] : llvm::enumerate(pads))
     if (amount >= kernel[index % kernel.size()])
       return "a window would lie wholly in the padding";
-  if (pool.opType() == "MaxPool")
-    return pad.fill == -INFINITY || (pad.fill == 0 && isNonNegative(pad.data()))
-               ? ""
-               : "the padding could be the maximum";
+  for (int64_t axis : allAxes(std::ssize(kernel)))
+    if (rewriter.typeOf(pad.data()).dim(axis + 2).lowerBound() < 1)
+      return "a pool refuses an axis that is empty without the padding";
+  if (pool.opType() == "MaxPool") {
+    const bool isNeverLarger = pad.fill == -INFINITY || (pad.fill == 0 && isNonNegative(pad.data()));
+    return isNeverLarger ? "" : "the padding could be the maximum";
+  }
   if (pad.fill != 0 || (hadPads && pool.intAttribute("count_include_pad", 0) == 0))
     return "the padding is not zero, or only part of it counts";
-  if (pool.graph().opset() >= 19 && !llvm::all_equal(pads))
+  if (rewriter.target().has(targets::Quirk::UnevenAveragePoolPads) && pool.graph().opset() >= 19 &&
+      !llvm::all_equal(pads))
     return "from opset 19 on, ONNX Runtime counts uneven padding wrongly";
   return "";
 }
@@ -51,15 +58,10 @@ Outcome foldPad(Node &node, Rewriter &rewriter) {
       pads.push_back(window->pads[pads.size()] + amount);
   }
   const bool isConv = node.opType() == "Conv";
-  if (const StringRef reason = !isConv          ? objection(node, *pad, *window, pads)
-                               : pad->fill == 0 ? ""
-                                                : "it does not pad with zeros";
-      !reason.empty())
+  if (isConv && pad->fill != 0)
+    return rewriter.decline("it does not pad with zeros");
+  if (const StringRef reason = isConv ? "" : objectionOfPool(node, *pad, *window, pads, rewriter); !reason.empty())
     return rewriter.decline(reason);
-  if (!isConv && llvm::any_of(allAxes(rank - 2), [&](int64_t axis) {
-        return rewriter.typeOf(pad->data()).dim(axis + 2).lowerBound() < 1;
-      }))
-    return rewriter.decline("a pool refuses an axis that is empty without the padding");
   SmallVector<Attribute> changes = {Attribute::ofInts("pads", pads)};
   if (node.opType() == "AveragePool")
     changes.push_back(Attribute::ofInt("count_include_pad", 1));

@@ -4,7 +4,13 @@
 #include <cmath>
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
+
+/// Between these, dequantizing an 8-bit number neither overflows nor underflows.
+constexpr double minScale = 1e-30, maxScale = 1e30;
 
 bool haveSameGrid(const Node &a, const Node &b) {
   return llvm::all_of(llvm::seq(1, 3), [&](int index) {
@@ -21,7 +27,7 @@ Outcome dropRequantization(Node &outer, Rewriter &rewriter) {
   const ElementType type = rewriter.elementTypeOf(outer.result());
   const double scale = std::abs(scalarOf(outer.operand(1)).value_or(0));
   if (!haveSameGrid(outer, *dequantize) || !isInteger(type) || bitWidth(type) != 8 ||
-      rewriter.elementTypeOf(outer.operand(0)) != ElementType::Float || !(scale > 1e-30 && scale < 1e30) ||
+      rewriter.elementTypeOf(outer.operand(0)) != ElementType::Float || !(scale > minScale && scale < maxScale) ||
       outer.intAttribute("precision", 0) != 0)
     return rewriter.decline("the second rounding may change values");
   return rewriter.replaceWith(dequantize->operand(0));

@@ -2,11 +2,19 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
-/// Whether reducing one element gives that element, and reducing in two steps is reducing once.
-bool isPlain(const Node &node) {
-  return llvm::is_contained({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"}, node.opType());
+/// A sum that is added up term by term has an error that grows with their number. Up to these counts it stays
+/// within rounding: for a mean, and for a sum of squares, whose error a variance magnifies.
+constexpr int64_t maxTermsOfMergedSum = 4096, maxTermsOfNorm = 64;
+
+bool isShortSum(const Type &data, ArrayRef<int64_t> axes, int64_t maxTerms, Rewriter &rewriter) {
+  const auto lengths = llvm::map_to_vector(axes, [&](int64_t axis) { return data.dim(axis); });
+  return product(lengths).upperBound() <= maxTerms || !rewriter.target().has(targets::Quirk::NaiveSums);
 }
 
 Outcome dropUnitReduction(const ops::Reduce &reduce, Rewriter &rewriter) {
@@ -14,7 +22,7 @@ Outcome dropUnitReduction(const ops::Reduce &reduce, Rewriter &rewriter) {
   const auto axes = reduce.axes(type.rank());
   if (!axes || !llvm::all_of(*axes, [&](int64_t axis) { return type.dim(axis).is(1); }))
     return rewriter.noMatch();
-  if (!isPlain(*reduce.node))
+  if (!ops::has(*reduce.node, ops::Property::Composes))
     return rewriter.decline("it changes even a single element");
   const bool keepsShape = reduce.keepDims || axes->empty();
   return rewriter.replaceWith(keepsShape ? reduce.data() : ops::Squeeze::build(rewriter, reduce.data(), *axes));
@@ -35,13 +43,17 @@ Outcome foldKeepDims(Node &reshape, Rewriter &rewriter) {
   return rewriter.replaceIfSmaller(toggled);
 }
 
-Outcome mergeReductions(const ops::Reduce &outer, Rewriter &rewriter) {
+Outcome mergeReductions(Node &node, Rewriter &rewriter) {
+  const auto view = ops::Reduce::match(node);
+  if (!view)
+    return rewriter.noMatch();
+  const ops::Reduce &outer = *view;
   const auto inner = producerOf<ops::Reduce>(outer.data());
   if (!inner || inner->node->opType() != outer.node->opType())
     return rewriter.noMatch();
   const Type &source = rewriter.typeOf(inner->data());
   const StringRef op = outer.node->opType();
-  if (!isPlain(*outer.node) || (op == "ReduceMean" && !isReal(source.elementType())))
+  if (!ops::has(*outer.node, ops::Property::Composes) || (op == "ReduceMean" && !isReal(source.elementType())))
     return rewriter.decline("two steps do not give what one does");
   auto axes = inner->axes(source.rank());
   const auto more = outer.axes(rewriter.rankOf(outer.data()));
@@ -54,6 +66,9 @@ Outcome mergeReductions(const ops::Reduce &outer, Rewriter &rewriter) {
     if (!llvm::is_contained(*axes, axis))
       axes->push_back(axis);
   llvm::sort(*axes);
+  const bool addsReals = ops::has(*outer.node, ops::Property::Homogeneous) && isReal(source.elementType());
+  if (addsReals && !isShortSum(source, *axes, maxTermsOfMergedSum, rewriter))
+    return rewriter.decline("a long sum would lose precision");
   return rewriter.replaceIfSmaller(ops::Reduce::build(rewriter, op, inner->data(), *axes, outer.keepDims));
 }
 
@@ -61,21 +76,24 @@ Outcome mergeReductions(const ops::Reduce &outer, Rewriter &rewriter) {
 // ReduceL2(x).
 Outcome fuseNorm(Node &node, Rewriter &rewriter) {
   const bool isSqrt = node.opType() == "Sqrt";
-  Node *inner = producerOf(node.operand(0));
-  const auto reduce = inner ? ops::Reduce::match(isSqrt ? *inner : node) : std::nullopt;
-  if (!reduce || reduce->writtenAxes.empty())
+  const auto reduce = isSqrt ? producerOf<ops::Reduce>(node.operand(0)) : ops::Reduce::match(node);
+  if (!reduce || reduce->writtenAxes.empty() || (isSqrt && reduce->node->opType() != "ReduceSumSquare"))
     return rewriter.noMatch();
-  Value *data = isSqrt || inner->opType() == "Abs" ? inner->operand(0) : squaredValue(inner->result(), rewriter);
-  if (!data || (isSqrt && inner->opType() != "ReduceSumSquare"))
+  StringRef op = "ReduceL2";
+  Value *data = reduce->data();
+  if (!isSqrt && matches(reduce->data(), m_Op("Abs", m_Value(data)))) {
+    op = "ReduceL1";
+  } else if (!isSqrt) {
+    op = "ReduceSumSquare";
+    data = squaredValue(reduce->data(), rewriter);
+  }
+  if (!data)
     return rewriter.noMatch();
+  // An integer or a 16-bit square may overflow where the fused operator's does not.
   if (rewriter.elementTypeOf(data) != ElementType::Float)
-    return rewriter.decline("runtimes may have the fused operator only for float");
-  // Runtimes add these up one by one, with an error that grows with the count, and a variance magnifies it.
-  const Type &type = rewriter.typeOf(data);
-  const auto lengths = llvm::map_to_vector(reduce->writtenAxes, [&](int64_t axis) { return type.dim(axis); });
-  if (!isSqrt && product(lengths).upperBound() > 64)
+    return rewriter.decline("the fused operator is used only for float");
+  if (!isSqrt && !isShortSum(rewriter.typeOf(data), reduce->writtenAxes, maxTermsOfNorm, rewriter))
     return rewriter.decline("a long sum would lose precision");
-  const StringRef op = isSqrt ? "ReduceL2" : inner->opType() == "Abs" ? "ReduceL1" : "ReduceSumSquare";
   return rewriter.replaceIfSmaller(ops::Reduce::build(rewriter, op, data, reduce->writtenAxes, reduce->keepDims));
 }
 
@@ -88,8 +106,12 @@ Patterns reductionPatterns() {
        "Fold a Squeeze or Unsqueeze into the reduction before it",
        {Trait::Reshaping},
        foldKeepDims},
-      {"merge-reductions", "Merge two reductions of one kind", {Trait::Reduction}, mergeReductions},
-      {"fuse-norm", "Recognise ReduceSumSquare, ReduceL1 and ReduceL2", "ReduceSum Sqrt", fuseNorm},
+      {"merge-reductions",
+       "Merge two reductions of one kind",
+       {Trait::Reduction},
+       unlessRoundingMatters(mergeReductions)},
+      {"fuse-norm", "Recognise ReduceSumSquare, ReduceL1 and ReduceL2", "ReduceSum Sqrt",
+       unlessRoundingMatters(fuseNorm)},
   };
 }
 

@@ -2,7 +2,12 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace builders;
+
 namespace {
+
+constexpr size_t maxElementwiseRun = 8, maxOperandsSearched = 4;
 
 // Reshape(x, computed) -> Reshape(x, constant): 0 stands for a dim that x has in that place, and -1 for one other.
 Outcome constantReshapeTarget(Node &reshape, Rewriter &rewriter) {
@@ -23,20 +28,31 @@ Outcome mergeReshapes(Node &outer, Rewriter &rewriter) {
   return value ? rewriter.replaceWith(value) : rewriter.decline("the target depends on the shape in between");
 }
 
+/// A matrix product, and what is added to it by the node itself or by an Add after it.
+struct Product {
+  ops::LinearLayer layer;
+  Value *addend;
+};
+
+std::optional<Product> productThatGives(Value *value, Rewriter &rewriter) {
+  if (const Node *add = producerOf(value, "Add")) {
+    const int side = rewriter.rankOf(add->operand(1)) <= 1 ? 0 : 1;
+    const auto layer = producerOf<ops::LinearLayer>(add->operand(side));
+    return layer && !layer->takesBias ? std::optional(Product{*layer, add->operand(1 - side)}) : std::nullopt;
+  }
+  const auto layer = producerOf<ops::LinearLayer>(value);
+  return layer && !layer->isConvolution ? std::optional(Product{*layer, layer->bias()}) : std::nullopt;
+}
+
 // Reshape(MatMul(Reshape(x), w)) -> MatMul(x, w), where the Reshapes only join and part the axes in front of the
 // last. A Gemm becomes MatMul and Add.
 Outcome unwrapMatMul(Node &outer, Rewriter &rewriter) {
   const Type result = rewriter.typeOf(outer.result());
-  const Node *product = producerOf(outer.operand(0));
-  const Node *bias = product && product->opType() == "Add" ? product : nullptr;
-  Value *addend = nullptr;
-  if (bias) {
-    const int side = rewriter.rankOf(bias->operand(1)) <= 1 ? 0 : 1;
-    product = producerOf(bias->operand(side), "MatMul");
-    addend = bias->operand(1 - side);
-  }
-  if (!product || (product->opType() != "MatMul" && product->opType() != "Gemm"))
+  const auto found = productThatGives(outer.operand(0), rewriter);
+  if (!found)
     return rewriter.noMatch();
+  const auto &[layer, addend] = *found;
+  const Node *product = layer.node;
   const Node *inner = producerOf(product->operand(0));
   if (!inner || !hasTrait(*inner, Trait::Reshaping) || rewriter.rankOf(product->operand(1)) != 2)
     return rewriter.noMatch();
@@ -55,20 +71,21 @@ Outcome unwrapMatMul(Node &outer, Rewriter &rewriter) {
   }
   if (!value || !result.hasRank() || (!keepsAxis && !movesReshape))
     return rewriter.decline("the first Reshape changes the contracted axis");
-  addend = addend ? addend : product->operand(2);
+
   if (addend && rewriter.rankOf(addend) != 0 && rewriter.rankOf(addend) != 1)
     return rewriter.decline("the bias depends on the rows");
   if (addend && !broadcastsInto(rewriter.typeOf(addend).shape(), rewriter.typeOf(product->result()).shape()))
     return rewriter.decline("the bias may widen the product");
   Value *weight = product->operand(1);
-  const bool isTransposed = product->intAttribute("transB", 0) != 0;
-  if (product->intAttribute("transA", 0) != 0 || product->floatAttribute("alpha", 1) != 1 ||
-      product->floatAttribute("beta", 1) != 1 || (isTransposed && (!constantOf(weight) || !weight->hasOneUse())))
+  const bool isTransposed = layer.weightOutputAxis == 0;
+  if (layer.transposesData || layer.productFactor != 1 || layer.biasFactor != 1 ||
+      (isTransposed && (!constantOf(weight) || !weight->hasOneUse())))
     return rewriter.decline("the Gemm scales or transposes");
   if (isTransposed)
     weight = ops::Transpose::build(rewriter, weight, {1, 0});
   value = rewriter.create("MatMul", {value, weight});
-  value = addend ? rewriter.create("Add", {value, addend}) : value;
+  if (addend)
+    value = rewriter.create("Add", {value, addend});
   value = buildReshape(rewriter, value, result.shape(), &outer);
   if (!value)
     return rewriter.decline("the target depends on the shape in between");
@@ -80,13 +97,14 @@ Outcome unwrapMatMul(Node &outer, Rewriter &rewriter) {
 // other operands are single numbers.
 Outcome unwrapElementwise(Node &outer, Rewriter &rewriter) {
   SmallVector<std::pair<const Node *, size_t>> run;
-  const Node *node = producerOf(outer.operand(0));
-  while (node && run.size() < 8 && isElementwise(*node) && node->result()->hasOneUse()) {
+  const Node *node = ops::knownProducerOf(outer.operand(0));
+  while (node && run.size() < maxElementwiseRun && ops::isElementwise(*node) && node->result()->hasOneUse()) {
     auto isData = [&](Value *operand) { return operand && rewriter.rankOf(operand) != 0; };
-    if (llvm::count_if(node->operands(), isData) != 1)
+    if (llvm::count_if(node->operands(), isData) != 1 ||
+        (ops::kindOf(*node) != ops::Kind::Broadcasting && !isData(node->operand(0))))
       return rewriter.noMatch();
     run.emplace_back(node, llvm::find_if(node->operands(), isData) - node->operands().begin());
-    node = producerOf(node->operand(run.back().second));
+    node = ops::knownProducerOf(node->operand(run.back().second));
   }
   const Type &result = rewriter.typeOf(outer.result());
   if (run.empty() || !node || !hasTrait(*node, Trait::Reshaping) || !result.hasRank())
@@ -133,7 +151,7 @@ Outcome unwrapPair(Node &outer, Rewriter &rewriter) {
 
 // f(Unsqueeze(x), y) -> f(x, y), where only leading axes are added that broadcasting with y adds anyway.
 Outcome dropLeadingAxes(Node &node, Rewriter &rewriter) {
-  for (auto [index, operand] : llvm::enumerate(node.operands().take_front(4))) {
+  for (auto [index, operand] : llvm::enumerate(node.operands().take_front(maxOperandsSearched))) {
     const Node *reshape = producerOf(operand);
     if (!reshape || !hasTrait(*reshape, Trait::Reshaping) || !operand->hasOneUse())
       continue;
@@ -161,7 +179,7 @@ Patterns reshapePatterns() {
       {"unwrap-matmul",
        "Remove Reshapes that only flatten the rows of a MatMul or Gemm",
        {Trait::Reshaping},
-       unwrapMatMul},
+       unlessRoundingMatters(unwrapMatMul)},
       {"unwrap-elementwise", "Merge Reshapes across elementwise nodes", {Trait::Reshaping}, unwrapElementwise},
       {"unwrap-pair",
        "Remove Reshapes around both operands of an elementwise node or MatMul",

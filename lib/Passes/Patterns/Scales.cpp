@@ -7,7 +7,29 @@
 #include <cmath>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
+
+// How far back a factor is carried.
+constexpr int maxDepth = 12;
+constexpr size_t maxUses = 4, maxScaledOperands = 8, maxMovesBeforeMatMul = 4;
+/// A constant that others read too is copied only up to this size.
+constexpr uint64_t maxCopiedBytes = 256;
+/// A factor from 2^-20 to 2^20 does not bring ordinary values near the ends of float32's range.
+constexpr double maxExponent = 20;
+
+using Operands = SmallVector<size_t, 2>;
+
+Operands operandsWith(const Node &node, std::initializer_list<ops::Role> roles) {
+  Operands operands;
+  for (size_t index = 0; index < node.operands().size(); ++index)
+    if (node.operand(index) && llvm::is_contained(roles, ops::rowOf(node)->roleOf(index)))
+      operands.push_back(index);
+  return operands;
+}
 
 /// Rebuilds a value times a factor, without a node for the multiplication.
 class Absorber {
@@ -16,14 +38,15 @@ public:
 
   bool canAbsorb(const Value *value, int depth = 0) {
     if (const Tensor tensor = constantOf(value))
-      return isReal(tensor.elementType()) && (value->hasOneUse() || tensor.byteSize() <= 256);
-    const Node *node = producerOf(value);
-    if (!node || value->isOutput() || depth > 12 || value->uses().size() > 4)
+      return isReal(tensor.elementType()) && (value->hasOneUse() || tensor.byteSize() <= maxCopiedBytes);
+    const Node *node = ops::knownProducerOf(value);
+    if (!node || value->isOutput() || depth > maxDepth || value->uses().size() > maxUses)
       return false;
     if (plans.contains(node))
       return !plans[node].empty();
     const auto plan = planFor(*node, depth + 1);
-    return !(plans[node] = plan).empty();
+    plans[node] = plan;
+    return !plan.empty();
   }
 
   /// Null if a constant would overflow.
@@ -35,9 +58,11 @@ public:
     const Node &node = *value->producer();
     if (!rebuilt.contains(&node)) {
       SmallVector<Value *> operands(node.operands());
-      for (size_t index : plans.lookup(&node))
-        if (!(operands[index] = scaled(operands[index])))
+      for (size_t index : plans.lookup(&node)) {
+        operands[index] = scaled(operands[index]);
+        if (!operands[index])
           return nullptr;
+      }
       rebuilt[&node] = &rewriter.recreate(node, operands);
     }
     return rebuilt[&node]->result(llvm::find(node.results(), value) - node.results().begin());
@@ -45,29 +70,33 @@ public:
 
 private:
   /// The operands to scale; none if the node is not linear in any that can be.
-  SmallVector<size_t, 2> planFor(const Node &node, int depth) {
-    auto all = [&](SmallVector<size_t, 2> indices) {
-      llvm::erase_if(indices, [&](size_t index) { return !node.operand(index); });
-      const bool can = llvm::all_of(indices, [&](size_t index) { return canAbsorb(node.operand(index), depth); });
-      return can ? indices : SmallVector<size_t, 2>();
+  Operands planFor(const Node &node, int depth) {
+    auto ifAllAbsorb = [&](const Operands &indices) {
+      auto absorbs = [&](size_t index) { return canAbsorb(node.operand(index), depth); };
+      return indices.size() <= maxScaledOperands && llvm::all_of(indices, absorbs) ? indices : Operands();
     };
-    const StringRef op = node.opType();
-    if (op == "Mul" || op == "MatMul") {
+    const ops::Row &row = *ops::rowOf(node);
+    const bool isLayer = row.kind == ops::Kind::LinearLayer;
+    const bool isProductOfTwo = isOp(node, "Mul") || (isLayer && row.roles.size() == 2 && node.operand(1));
+    if (isProductOfTwo) {
       const size_t preferred = constantOf(node.operand(1)) ? 1 : 0;
-      const auto plan = all({preferred});
-      return plan.empty() && !constantOf(node.operand(preferred)) ? all({1 - preferred}) : plan;
+      const Operands plan = ifAllAbsorb({preferred});
+      return plan.empty() && !constantOf(node.operand(preferred)) ? ifAllAbsorb({1 - preferred}) : plan;
     }
-    if (op == "Add" || op == "Sub" || (op == "Concat" && node.operands().size() <= 8))
-      return all(llvm::to_vector<2>(llvm::seq(node.operands().size())));
-    if (op == "Conv" || op == "ConvTranspose" || op == "Gemm" || op == "LayerNormalization")
-      return node.results().size() == 1 ? all({1, 2}) : SmallVector<size_t, 2>();
-    const bool commutes = hasTrait(node, Trait::Rearranging) || op == "Neg" || (op == "Relu" && factor > 0);
-    return commutes ? all({0}) : SmallVector<size_t, 2>();
+    if (isLayer || row.kind == ops::Kind::Normalization) {
+      const bool hasWeight = !operandsWith(node, {ops::Role::Weight}).empty();
+      if (!hasWeight || node.results().size() != 1)
+        return {};
+      return ifAllAbsorb(operandsWith(node, {ops::Role::Weight, ops::Role::Bias}));
+    }
+    if (row.has(ops::Property::Homogeneous) || (factor > 0 && row.has(ops::Property::PositivelyHomogeneous)))
+      return ifAllAbsorb(operandsWith(node, {ops::Role::Data}));
+    return {};
   }
 
   double factor;
   Rewriter &rewriter;
-  llvm::SmallDenseMap<const Node *, SmallVector<size_t, 2>> plans;
+  llvm::SmallDenseMap<const Node *, Operands> plans;
   llvm::SmallDenseMap<const Node *, Node *> rebuilt;
 };
 
@@ -75,7 +104,7 @@ private:
 std::optional<WithScalar> movableScaling(const Node *node, Rewriter &rewriter) {
   const auto scaling = asScaling(node);
   const bool movable = scaling && bitWidth(rewriter.elementTypeOf(node->result())) >= 32 &&
-                       std::abs(std::log2(std::abs(scaling->number))) <= 20 &&
+                       std::abs(std::log2(std::abs(scaling->number))) <= maxExponent &&
                        keepsShapeOf(*node, scaling->operand, rewriter);
   return movable ? scaling : std::nullopt;
 }
@@ -97,7 +126,8 @@ Outcome moveScaleAcross(Node &matMul, Rewriter &rewriter) {
   for (int side : {1, 0}) {
     SmallVector<const Node *> between;
     const Node *node = producerOf(matMul.operand(side));
-    for (; node && between.size() < 4 && (hasTrait(*node, Trait::Reshaping) || node->opType() == "Transpose");
+    for (; node && between.size() < maxMovesBeforeMatMul &&
+           (hasTrait(*node, Trait::Reshaping) || node->opType() == "Transpose");
          node = producerOf(node->operand(0)))
       between.push_back(node);
     const auto scaling = movableScaling(node, rewriter);
@@ -106,12 +136,13 @@ Outcome moveScaleAcross(Node &matMul, Rewriter &rewriter) {
     Absorber absorber(scaling->number, rewriter);
     if (!absorber.canAbsorb(matMul.operand(1 - side)))
       continue;
-    if (endsActivation(*node))
+    if (endsFusedActivation(*node, rewriter))
       return rewriter.decline("runtimes fuse it into the activation before it");
     Value *operands[2] = {scaling->operand, scaling->operand};
     for (const Node *step : llvm::reverse(between))
       operands[side] = withFirstOperand(*step, operands[side], rewriter).result();
-    if (!(operands[1 - side] = absorber.scaled(matMul.operand(1 - side))))
+    operands[1 - side] = absorber.scaled(matMul.operand(1 - side));
+    if (!operands[1 - side])
       return rewriter.decline("a constant would overflow");
     return rewriter.replaceIfSmaller(rewriter.create("MatMul", operands));
   }
@@ -123,9 +154,9 @@ Outcome moveScaleAcross(Node &matMul, Rewriter &rewriter) {
 Patterns scalePatterns() {
   return {
       {"absorb-scale", "Carry a scalar factor back into the constants that a value is linear in", "Mul Div",
-       absorbScale},
+       unlessRoundingMatters(absorbScale)},
       {"move-scale-across", "Move a scalar factor to the side of a MatMul that can absorb it", "MatMul",
-       moveScaleAcross},
+       unlessRoundingMatters(moveScaleAcross)},
   };
 }
 

@@ -2,6 +2,10 @@
 #include "Patterns/Families.h"
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
 constexpr int64_t maxElements = 1024;
@@ -35,15 +39,18 @@ Outcome resolveSplitToSequence(Node &node, Rewriter &rewriter) {
     if (length % chunk != 0)
       sizes->push_back(length % chunk);
   }
-  // The specification ignores keepdims beside `split`, and ONNX Runtime does not.
-  const bool squeezes = node.intAttribute("keepdims", 1) == 0;
-  if (squeezes && node.operand(1))
+  // The specification ignores keepdims beside `split`.
+  const bool dropsAxis = node.intAttribute("keepdims", 1) == 0;
+  if (dropsAxis && node.operand(1) && rewriter.target().has(targets::Quirk::SplitToSequenceSqueezes))
     return rewriter.decline("runtimes differ on keepdims with a split operand");
+  const bool squeezes = dropsAxis && !node.operand(1);
   auto takesApart = [](const Use &use) {
     const Node *user = use.user();
-    return user && !user->isKept() &&
-           (isOp(*user, "SequenceAt") ? integerOf(user->operand(1)).has_value()
-                                      : isOp(*user, "SequenceLength") || isOp(*user, "ConcatFromSequence"));
+    if (!user || user->isKept())
+      return false;
+    if (isOp(*user, "SequenceAt"))
+      return integerOf(user->operand(1)).has_value();
+    return isOp(*user, "SequenceLength") || isOp(*user, "ConcatFromSequence");
   };
   if (!llvm::all_of(node.result()->uses(), takesApart))
     return rewriter.decline("the sequence is needed as such");
@@ -51,6 +58,17 @@ Outcome resolveSplitToSequence(Node &node, Rewriter &rewriter) {
   for (Value *&piece : pieces)
     piece = squeezes ? ops::Squeeze::build(rewriter, piece, *axis) : piece;
   return rewriter.replaceWith(rewriter.create("SequenceConstruct", pieces));
+}
+
+/// The position that a SequenceAt, SequenceInsert or SequenceErase means, among `count` elements.
+std::optional<int64_t> positionOf(const Node &node, int64_t count) {
+  const bool inserts = node.opType() == "SequenceInsert";
+  const int64_t last = inserts ? count : count - 1;
+  const Value *given = node.operand(inserts ? 2 : 1);
+  const auto written = given ? integerOf(given) : last;
+  if (!written)
+    return std::nullopt;
+  return inserts && written == count ? written : normalizeAxis(*written, count);
 }
 
 Outcome resolveSequence(Node &node, Rewriter &rewriter) {
@@ -70,17 +88,12 @@ Outcome resolveSequence(Node &node, Rewriter &rewriter) {
     rewriter.replace(node, rewriter.create("Concat", *elements, Attribute::ofInt("axis", axis)));
     return rewriter.nodeGrowth() <= 1 ? rewriter.done() : rewriter.decline("that would leave more nodes");
   }
-  const bool inserts = op == "SequenceInsert";
-  const Value *given = node.operand(inserts ? 2 : 1);
-  const auto written = given ? integerOf(given) : inserts ? count : count - 1;
-  const auto position = !written                      ? std::nullopt
-                        : inserts && written == count ? written
-                                                      : normalizeAxis(*written, count);
+  const auto position = positionOf(node, count);
   if (!position)
     return rewriter.decline("the position is not a constant in range");
   if (op == "SequenceAt")
     return rewriter.replaceWith((*elements)[*position]);
-  if (inserts)
+  if (op == "SequenceInsert")
     elements->insert(elements->begin() + *position, node.operand(1));
   else
     elements->erase(elements->begin() + *position);

@@ -2,6 +2,8 @@
 #include "Builtins.h"
 #include "Patterns/Families.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace onnxopt {
 namespace {
 
@@ -32,13 +34,26 @@ struct Simplify : GraphPass {
 
 } // namespace
 
+Pattern::Roots rootsWhere(function_ref<bool(const ops::Row &)> isRoot) {
+  std::vector<std::string> names;
+  for (ArrayRef<ops::Row> rows : {ops::standardRows(), ops::vendorRows()})
+    for (const ops::Row &row : rows)
+      if (isRoot(row))
+        names.push_back(row.qualifiedOpType());
+  return llvm::join(names, " ").c_str();
+}
+
+Pattern::Roots rootsWith(ops::Property property) {
+  return rootsWhere([property](const ops::Row &row) { return row.has(property); });
+}
+
 void registerSimplify(Registry &registry) {
   registry.addPass<Simplify>();
   // What removes a node outright goes before what fuses, and that before what only moves nodes about.
   for (auto family :
        {eliminationPatterns, castPatterns, quantizationPatterns, controlFlowPatterns, sequencePatterns,
         normalizationPatterns, activationPatterns, arithmeticPatterns, broadcastPatterns, reshapePatterns,
-        slicePatterns, concatPatterns, reductionPatterns, movementPatterns, padPatterns, affinePatterns,
+        slicePatterns, concatPatterns, reductionPatterns, movementPatterns, padPatterns, layerPatterns,
         scalePatterns, matMulPatterns, transposePatterns})
     registry.addPatterns("shrink", family());
 }

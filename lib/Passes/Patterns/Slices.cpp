@@ -4,9 +4,16 @@
 #include <algorithm>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
 using Range = ops::Slice::Range;
+
+/// Each Slice looks at all readers of its operand, so their number is limited.
+constexpr size_t maxReaders = 256;
 
 /// A run of elements along one axis.
 struct Piece {
@@ -75,10 +82,11 @@ Outcome mergeSlices(const ops::Slice &outer, Rewriter &rewriter) {
 // unused, but only if that is the smaller part, since a Split copies it.
 Outcome slicesToSplit(Node &root, Rewriter &rewriter) {
   Value &data = *root.operand(0);
-  const auto own = data.uses().size() > 1 && data.uses().size() <= 256 ? pieceOf(root, rewriter) : std::nullopt;
+  const auto own =
+      data.uses().size() > 1 && data.uses().size() <= maxReaders ? pieceOf(root, rewriter) : std::nullopt;
   const auto total = own ? rewriter.typeOf(&data).dim(own->axis).constant() : std::nullopt;
   if (!total || constantOf(&data) || rewriter.shapes().contentsOf(&data) ||
-      !runsOn("Split", rewriter.elementTypeOf(&data), rewriter))
+      !targetRuns("Split", rewriter.elementTypeOf(&data), rewriter))
     return rewriter.noMatch();
   SmallVector<Piece> pieces;
   for (const Use &use : data.uses())

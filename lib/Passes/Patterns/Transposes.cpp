@@ -5,6 +5,9 @@
 #include <llvm/ADT/SetVector.h>
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
 
 constexpr size_t maxRegion = 512;
@@ -30,6 +33,29 @@ Outcome mergeTransposes(const ops::Transpose &outer, Rewriter &rewriter) {
   return rewriter.replaceWith(transposed(outer.data(), *perm, rewriter));
 }
 
+/// Whether an operand has the layout of the result, rather than holding axes, bounds or a bias.
+bool followsLayout(const Node &node, size_t operand) {
+  const ops::Row *row = ops::rowOf(node);
+  if (!row || !node.operand(operand))
+    return false;
+  if (row->kind == ops::Kind::Broadcasting || row->kind == ops::Kind::Gating)
+    return row->roleOf(operand) != ops::Role::Bias;
+  return operand == 0 || (row->axes == ops::AxisRule::AlongAxes && row->roleOf(operand) == ops::Role::Data);
+}
+
+SmallVector<Value *> operandsInLayout(const Node &node) {
+  SmallVector<Value *> operands;
+  for (auto [index, operand] : llvm::enumerate(node.operands()))
+    if (followsLayout(node, index))
+      operands.push_back(operand);
+  return operands;
+}
+
+bool dropsAxes(const Node &node) {
+  const ops::Row *row = ops::rowOf(node);
+  return row && row->axes == ops::AxisRule::AlongAxes && node.intAttribute("keepdims", 1) == 0;
+}
+
 /// Connected nodes that can work in any layout, to be rewritten in the one from before a Transpose.
 class Region {
 public:
@@ -40,7 +66,7 @@ public:
   void grow(Value &start, bool backward) {
     auto addReaders = [&](const Value *value) {
       for (const Use &use : value ? value->uses() : ArrayRef<Use>())
-        if (use.user() && &use.graph() == &start.graph() && use.index() < numData(*use.user()))
+        if (use.user() && &use.graph() == &start.graph() && followsLayout(*use.user(), use.index()))
           add(use.user());
     };
     addReaders(&start);
@@ -48,8 +74,10 @@ public:
       const Node *node = nodes[next++];
       if (!dropsAxes(*node))
         llvm::for_each(node->results(), addReaders);
-      for (Value *operand : backward ? node->operands().take_front(numData(*node)) : ArrayRef<Value *>())
-        if (Node *producer = producerOf(operand);
+      if (!backward)
+        continue;
+      for (Value *operand : operandsInLayout(*node))
+        if (Node *producer = ops::knownProducerOf(operand);
             producer && &producer->graph() == &start.graph() && !dropsAxes(*producer))
           add(producer);
     }
@@ -61,14 +89,18 @@ public:
     llvm::SmallDenseSet<Value *> seen;
     auto isInside = [&](const Use &use) { return nodes.contains(use.user()); };
     for (Node *node : nodes) {
-      for (Value *operand : node->operands().take_front(numData(*node))) {
-        if (isRelaid(operand) || isFree(operand) || !seen.insert(operand).second)
+      for (Value *operand : operandsInLayout(*node)) {
+        if (isInNewLayout(operand) || isFree(operand) || !seen.insert(operand).second)
           continue;
         const auto transpose = producerOf<ops::Transpose>(operand);
-        growth += (transpose && transpose->perm(rank) == perm ? 0 : 1) -
-                  (transpose && llvm::all_of(operand->uses(), isInside) ? 1 : 0);
+        if (!transpose || transpose->perm(rank) != perm)
+          ++growth;
+        if (transpose && llvm::all_of(operand->uses(), isInside))
+          --growth;
       }
-      for (Value *result : dropsAxes(*node) ? ArrayRef<Value *>() : node->results()) {
+      if (dropsAxes(*node))
+        continue;
+      for (Value *result : node->results()) {
         bool leaves = false;
         for (const Use &use : result->uses()) {
           const auto transpose = use.user() ? ops::Transpose::match(*use.user()) : std::nullopt;
@@ -88,12 +120,12 @@ public:
     SmallVector<Value *> results;
     for (Node *node : sorted) {
       rewriter.insertBefore(*node);
-      Node &copy = relay(*node);
+      Node &copy = rebuildInNewLayout(*node);
       for (auto [old, result] : llvm::zip(node->results(), copy.results())) {
         Value *restored = restore(*node, result);
         results.push_back(restored);
         if (!dropsAxes(*node))
-          relaid[old] = result;
+          counterparts[old] = result;
         else
           rewriter.replace(*old, *restored);
       }
@@ -107,75 +139,78 @@ public:
   }
 
 private:
-  static size_t numData(const Node &node) {
-    return hasTrait(node, Trait::Broadcasting) || node.opType() == "Concat" || node.opType() == "PRelu"
-               ? node.operands().size()
-               : 1;
-  }
-  static bool dropsAxes(const Node &node) {
-    return hasTrait(node, Trait::Reduction) && node.intAttribute("keepdims", 1) == 0;
-  }
-  bool isRelaid(const Value *value) const {
+  bool isInNewLayout(const Value *value) const {
     return nodes.contains(value->producer()) && !dropsAxes(*value->producer());
   }
   bool isFree(const Value *value) const { return constantOf(value) || rewriter.typeOf(value).numElements().is(1); }
 
-  bool canRelay(Node &node) const {
-    const StringRef op = standardOp(node);
-    if (op.empty() || node.isKept() || !node.isUsed() ||
+  bool worksInNewLayout(Node &node) const {
+    const ops::Row *row = ops::rowOf(node);
+    auto hasRank = [&](const Value *value) { return rewriter.rankOf(value) >= 0; };
+    if (!row || node.isKept() || !node.isUsed() || llvm::is_contained(node.results(), nullptr) ||
         rewriter.rankOf(dropsAxes(node) ? node.operand(0) : node.result()) != rank ||
-        !llvm::all_of(node.operands().take_front(numData(node)), [&](Value *v) { return rewriter.rankOf(v) >= 0; }))
+        !llvm::all_of(operandsInLayout(node), hasRank))
       return false;
-    // Runtimes are fast at reducing the last axis, and fuse normalizations only there.
-    auto leavesLastAxis = [&](ArrayRef<int64_t> axes) {
-      return axes == ArrayRef(rank - 1) && perm.back() != rank - 1;
-    };
-    if (const auto reduce = ops::Reduce::match(node))
-      return reduce->axes(rank) && !leavesLastAxis(*reduce->axes(rank));
+    if (const auto along = ops::AlongAxes::match(node, rank))
+      return worksInNewLayout(*along);
     if (const auto pad = ops::Pad::match(node))
       return pad->pads(rank) && !node.operand(3) && node.stringAttribute("mode", "constant") == "constant";
     if (const auto slice = ops::Slice::match(node))
       return llvm::all_of(slice->ranges, [&](const auto &range) { return normalizeAxis(range.axis, rank); });
-    if (op == "Softmax" || op == "LogSoftmax")
-      return rewriter.opset() >= 13 && axisOf(node, -1, rewriter) && !leavesLastAxis(*axisOf(node, -1, rewriter));
-    if (op == "Concat" || op == "Split")
-      return axisOf(node, 0, rewriter).has_value();
-    if (op == "QuantizeLinear" || op == "DequantizeLinear")
-      return false;
-    return isElementwise(node) || op == "PRelu";
+    // An elementwise operator that takes a bias adds it along the last axis.
+    return ops::isElementwise(node) || (row->isElementwise() && keepsLastAxis());
   }
 
+  bool worksInNewLayout(const ops::AlongAxes &along) const {
+    if (const auto softmax = ops::Softmax::match(*along.node); softmax && softmax->spansFollowingAxes)
+      return false;
+    const ops::Row &row = *ops::rowOf(*along.node);
+    const bool computes = row.kind != ops::Kind::Joining && !row.rearranges();
+    const bool leavesLastAxis = along.axes == Integers{rank - 1} && !keepsLastAxis();
+    return !(computes && leavesLastAxis && rewriter.target().fuses(targets::Fusion::LastAxisReductions));
+  }
+
+  bool keepsLastAxis() const { return perm.back() == rank - 1; }
+
   void add(Node *node) {
-    if (nodes.size() < maxRegion && !nodes.contains(node) && canRelay(*node))
+    if (nodes.size() < maxRegion && !nodes.contains(node) && worksInNewLayout(*node))
       nodes.insert(node);
   }
 
-  Value *relay(Value *value) {
-    Value *&known = relaid[value];
-    if (known || rewriter.typeOf(value).numElements().is(1))
-      return known ? known : value;
+  Value *inNewLayout(Value *value) {
+    if (!counterparts.contains(value))
+      counterparts[value] = transposedBack(value);
+    return counterparts[value];
+  }
+
+  Value *transposedBack(Value *value) {
+    if (rewriter.typeOf(value).numElements().is(1))
+      return value;
     Shape shape(rewriter.typeOf(value).shape());
     const Integers missing = allAxes(rank - std::ssize(shape)), back = inversePermutation(perm);
     shape.insert(shape.begin(), missing.size(), 1);
     const Tensor tensor = constantOf(value);
     if (!tensor)
-      return known = transposed(missing.empty() ? value : ops::Unsqueeze::build(rewriter, value, missing), back,
-                                rewriter);
+      return transposed(missing.empty() ? value : ops::Unsqueeze::build(rewriter, value, missing), back, rewriter);
     const Integers dims = constants(shape).value_or(Integers());
-    if (llvm::count(dims, 1) + 1 >= rank)
-      return known = rewriter.constant(tensor.reshaped(permuted(dims, back)));
+    const bool isVector = llvm::count(dims, 1) + 1 >= rank;
+    if (isVector)
+      return rewriter.constant(tensor.reshaped(permuted(dims, back)));
     ++constantTransposes;
-    return known = ops::Transpose::build(rewriter, rewriter.constant(tensor.reshaped(dims)), back);
+    return ops::Transpose::build(rewriter, rewriter.constant(tensor.reshaped(dims)), back);
   }
 
-  Node &relay(Node &node) {
+  Node &rebuildInNewLayout(Node &node) {
     SmallVector<Value *> operands(node.operands());
-    for (Value *&operand : llvm::MutableArrayRef(operands).take_front(numData(node)))
-      operand = relay(operand);
-    if (const auto reduce = ops::Reduce::match(node)) {
-      Integers axes = permuted(perm, *reduce->axes(rank));
+    for (auto [index, operand] : llvm::enumerate(operands))
+      if (followsLayout(node, index))
+        operand = inNewLayout(operand);
+    if (const auto along = ops::AlongAxes::match(node, rank)) {
+      Integers axes = permuted(perm, along->axes);
       llvm::sort(axes);
-      return *ops::Reduce::build(rewriter, node.opType(), operands[0], axes, reduce->keepDims)->producer();
+      Node *rebuilt = along->rebuild(rewriter, operands, axes);
+      ONNXOPT_ASSERT(rebuilt);
+      return *rebuilt;
     }
     if (auto slice = ops::Slice::match(node)) {
       for (ops::Slice::Range &range : slice->ranges)
@@ -189,17 +224,14 @@ private:
         return rewriter.recreate(node, operands, Attribute::ofInts("pads", pads));
       operands[1] = rewriter.int64s(pads);
     }
-    if (!llvm::is_contained({"Concat", "Split", "Softmax", "LogSoftmax"}, node.opType()))
-      return rewriter.recreate(node, operands);
-    const int64_t axis = *axisOf(node, node.opType().ends_with("Softmax") ? -1 : 0, rewriter);
-    return rewriter.recreate(node, operands, Attribute::ofInt("axis", perm[axis]));
+    return rewriter.recreate(node, operands);
   }
 
   /// The new result of `node` in the old layout.
   Value *restore(Node &node, Value *result) {
     if (!dropsAxes(node))
       return ops::Transpose::build(rewriter, result, perm);
-    const Integers reduced = *ops::Reduce::match(node)->axes(rank);
+    const Integers reduced = ops::AlongAxes::match(node, rank)->axes;
     Integers left;
     for (int64_t axis = 0; axis < rank; ++axis)
       if (!llvm::is_contained(reduced, axis))
@@ -225,7 +257,7 @@ private:
   const int64_t rank;
   Rewriter &rewriter;
   llvm::SetVector<Node *> nodes;
-  llvm::DenseMap<Value *, Value *> relaid;
+  llvm::DenseMap<Value *, Value *> counterparts; ///< Of values in the old layout, in the new one.
   int64_t constantTransposes = 0;
 };
 

@@ -115,8 +115,9 @@ struct Observer {
       statistics.low += width * binsToDrop(bins.begin());
       statistics.high -= width * binsToDrop(bins.rbegin());
     }
-    for (double sum : hasChannels &&count != 0 ? sums : std::vector<double>())
-      statistics.channelMeans.push_back(sum * static_cast<double>(sums.size()) / static_cast<double>(count));
+    if (hasChannels && count != 0)
+      for (double sum : sums)
+        statistics.channelMeans.push_back(sum * static_cast<double>(sums.size()) / static_cast<double>(count));
     return statistics;
   }
 
@@ -136,9 +137,8 @@ Expected<llvm::DenseMap<const Value *, Statistics>> calibrate(const Model &model
   if (!probe)
     return probe.takeError();
   std::vector<Observer> observers(values.size());
-  for (auto add : {&Observer::addRange, &Observer::addToBins})
-    for (const std::string &path :
-         add == &Observer::addRange || percentile < 100 ? *paths : std::vector<std::string>()) {
+  auto observeSamples = [&](void (Observer::*add)(const Tensor &)) -> Error {
+    for (const std::string &path : *paths) {
       auto feed = loadSample(path, model.graph());
       auto tensors = feed ? (*probe)->run(*feed) : feed.takeError();
       if (!tensors)
@@ -146,6 +146,13 @@ Expected<llvm::DenseMap<const Value *, Statistics>> calibrate(const Model &model
       for (auto [observer, tensor] : llvm::zip(observers, *tensors))
         (observer.*add)(tensor);
     }
+    return Error::success();
+  };
+  if (Error error = observeSamples(&Observer::addRange))
+    return error;
+  if (percentile < 100)
+    if (Error error = observeSamples(&Observer::addToBins))
+      return error;
   llvm::DenseMap<const Value *, Statistics> statistics;
   for (auto [value, observer] : llvm::zip(values, observers))
     statistics[value] = observer.finish(percentile);

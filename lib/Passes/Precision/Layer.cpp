@@ -6,10 +6,17 @@
 namespace onnxopt {
 namespace {
 
+constexpr int64_t elementsAtOnce = 1 << 16;
+/// The largest integer of a weight: in full, and where products must not saturate.
+constexpr double fullRange = 127, reducedRange = 64;
+/// A quantized bias stays within this, to leave room in int32 for the products.
+constexpr double largestBias = 0x1p30;
+constexpr float smallestScale = 1e-20F;
+
 void forEachElement(const Tensor &tensor, function_ref<void(int64_t first, ArrayRef<double>)> visit) {
   std::vector<double> values;
   for (int64_t first = 0; first < tensor.numElements(); first += std::ssize(values)) {
-    values.resize(std::min<int64_t>(1 << 16, tensor.numElements() - first));
+    values.resize(std::min<int64_t>(elementsAtOnce, tensor.numElements() - first));
     tensor.readReals(first, values);
     visit(first, values);
   }
@@ -17,31 +24,27 @@ void forEachElement(const Tensor &tensor, function_ref<void(int64_t first, Array
 
 /// Knows the channel, and so the scale, of each element of a weight.
 struct Grid {
-  int64_t channelOf(int64_t index) const { return index / stride % channels; }
+
   double scaleAt(int64_t index) const { return scales[scales.size() == 1 ? 0 : channelOf(index)]; }
   double rounded(double number, int64_t index) const {
     return std::clamp(std::nearbyint(number / scaleAt(index)), -largest, largest);
   }
 
-  int64_t stride, channels;
+  ops::ChannelMap channelOf;
   double largest;
   std::vector<double> scales;
 };
 
 /// Padding is left out of account.
 void correctBias(const Layer &layer, const Grid &grid, ArrayRef<double> means, std::vector<double> &bias) {
-  const ArrayRef<int64_t> dims = layer.weight.dims();
-  const int64_t groups = layer.node->intAttribute("group", 1), perGroup = dims[1 - layer.axis];
-  if (layer.node->opType() == "MatMul" || groups < 1 || std::ssize(means) != groups * perGroup ||
-      grid.channels % groups != 0)
+  if (!layer.takesBias || std::ssize(means) != layer.inputChannels())
     return;
-  const int64_t stride = layer.axis == 0 ? grid.stride / perGroup : grid.channels;
-  bias.resize(grid.channels);
-  forEachElement(layer.weight, [&](int64_t index, ArrayRef<double> values) {
+  const ops::ChannelMap inputChannelOf = layer.inputChannelMap();
+  bias.resize(layer.outputChannels());
+  forEachElement(layer.weightTensor, [&](int64_t index, ArrayRef<double> values) {
     for (double value : values) {
-      const int64_t channel = grid.channelOf(index),
-                    source = channel / (grid.channels / groups) * perGroup + index / stride % perGroup;
-      bias[channel] -= (grid.rounded(value, index) * grid.scaleAt(index) - value) * means[source];
+      const double error = grid.rounded(value, index) * grid.scaleAt(index) - value;
+      bias[grid.channelOf(index)] -= error * means[inputChannelOf(index)];
       ++index;
     }
   });
@@ -49,35 +52,27 @@ void correctBias(const Layer &layer, const Grid &grid, ArrayRef<double> means, s
 
 } // namespace
 
-std::optional<Layer> Layer::of(const Node &node) {
-  const StringRef op = standardOp(node);
-  Layer layer{&node, constantOf(node.operand(1)), op == "Conv" || node.intAttribute("transB", 0) != 0 ? 0 : 1, {}};
-  if (!llvm::is_contained({"Conv", "Gemm", "MatMul"}, op) || node.isKept() || !layer.weight ||
-      layer.weight.elementType() != ElementType::Float || layer.weight.numElements() == 0 ||
-      (op == "Conv" ? layer.weight.rank() < 3 : layer.weight.rank() != 2))
+std::optional<Layer> Layer::of(Node &node) {
+  const auto view = ops::ConstantLayer::match(node);
+  // There is no integer kernel for a ConvTranspose.
+  if (!view || isOp(node, "ConvTranspose") || node.isKept() ||
+      view->weightTensor.elementType() != ElementType::Float || view->transposesData || view->productFactor != 1 ||
+      view->biasFactor != 1)
     return std::nullopt;
-  if (node.intAttribute("transA", 0) != 0 || node.floatAttribute("alpha", 1) != 1 ||
-      node.floatAttribute("beta", 1) != 1)
-    return std::nullopt;
-  if (!node.operand(2))
-    return layer;
-  const Tensor bias = constantOf(node.operand(2));
-  if (!bias || !isReal(bias.elementType()) || bias.rank() == 0 || bias.numElements() != layer.channels() ||
-      bias.dims().back() != layer.channels())
-    return std::nullopt;
-  layer.bias = bias.reals();
-  return layer;
+  if (!view->bias())
+    return Layer{*view, {}};
+  const auto bias = view->biasPerChannel();
+  return bias ? std::optional(Layer{*view, *bias}) : std::nullopt;
 }
 
 std::optional<QuantizedLayer> QuantizedLayer::of(const Layer &layer, WeightFormat format, double inputScale,
                                                  ArrayRef<double> inputMeans) {
   const bool perChannel = format.isPerChannel;
-  const Tensor &weight = layer.weight;
-  const bool isDepthwise = layer.node->intAttribute("group", 1) == layer.channels() && weight.rank() > 2 &&
-                           weight.dims()[1] == 1 && layer.channels() > 1;
-  Grid grid{product(weight.type().shape().drop_front(layer.axis + 1)).lowerBound(), layer.channels(),
-            format.avoidsSaturation && !isDepthwise ? 64.0 : 127.0,
-            std::vector<double>(perChannel ? layer.channels() : 1)};
+  const Tensor &weight = layer.weightTensor;
+  const int64_t channels = layer.outputChannels();
+  const bool isDepthwise = channels > 1 && layer.groups == channels && layer.inputChannels() == channels;
+  Grid grid{layer.outputChannelMap(), format.avoidsSaturation && !isDepthwise ? reducedRange : fullRange,
+            std::vector<double>(perChannel ? channels : 1)};
   bool isFinite = true;
   auto widen = [&](int64_t channel, double scale) {
     double &own = grid.scales[perChannel ? channel : 0];
@@ -89,15 +84,16 @@ std::optional<QuantizedLayer> QuantizedLayer::of(const Layer &layer, WeightForma
       widen(grid.channelOf(index++), std::abs(value) / grid.largest);
   });
   // Where the weights are tiny beside the bias, a coarser scale keeps that within int32.
-  for (auto [channel, value] : llvm::enumerate(inputScale != 0 ? layer.bias : std::vector<double>()))
-    widen(static_cast<int64_t>(channel), std::abs(value) / inputScale / 0x1p30);
+  if (inputScale != 0)
+    for (auto [channel, value] : llvm::enumerate(layer.biasTerms))
+      widen(static_cast<int64_t>(channel), std::abs(value) / inputScale / largestBias);
   if (!isFinite)
     return std::nullopt;
   for (double &scale : grid.scales)
-    scale = scale < 1e-20 ? 1e-20F : static_cast<float>(scale);
+    scale = std::max(static_cast<float>(scale), smallestScale);
 
   QuantizedLayer result;
-  const Integers dims = perChannel ? Integers{grid.channels} : Integers();
+  const Integers dims = perChannel ? Integers{channels} : Integers();
   result.scale = Tensor::ofReals(ElementType::Float, dims, grid.scales);
   result.zeroPoint = Tensor::ofReals(ElementType::Int8, dims, std::vector<double>(grid.scales.size()));
   result.weight = Tensor::computed(ElementType::Int8, weight.dims(),
@@ -108,7 +104,7 @@ std::optional<QuantizedLayer> QuantizedLayer::of(const Layer &layer, WeightForma
                                    });
   if (inputScale == 0)
     return result;
-  std::vector<double> bias = layer.bias, scales;
+  std::vector<double> bias = layer.biasTerms, scales;
   correctBias(layer, grid, inputMeans, bias);
   for (double scale : grid.scales)
     scales.push_back(static_cast<float>(scale) * static_cast<float>(inputScale));
@@ -117,7 +113,7 @@ std::optional<QuantizedLayer> QuantizedLayer::of(const Layer &layer, WeightForma
                                INT32_MIN, INT32_MAX);
   result.biasScale = Tensor::ofReals(ElementType::Float, dims, scales);
   if (!bias.empty())
-    result.bias = Tensor::ofReals(ElementType::Int32, grid.channels, bias);
+    result.bias = Tensor::ofReals(ElementType::Int32, channels, bias);
   return result;
 }
 

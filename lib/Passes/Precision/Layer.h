@@ -5,16 +5,11 @@
 
 namespace onnxopt {
 
-struct Layer {
+struct Layer : ops::ConstantLayer {
   /// Nothing unless the weight, and the bias if there is one, are float constants in the usual form.
-  static std::optional<Layer> of(const Node &node);
+  static std::optional<Layer> of(Node &node);
 
-  int64_t channels() const { return weight.dims()[axis]; }
-
-  const Node *node;
-  Tensor weight;
-  int64_t axis;             ///< Of the weight, along which the output channels lie.
-  std::vector<double> bias; ///< Empty, or one for each channel.
+  std::vector<double> biasTerms; ///< Empty, or one for each channel.
 };
 
 struct WeightFormat {

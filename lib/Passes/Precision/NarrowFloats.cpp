@@ -1,37 +1,29 @@
 // Converts float32 weights and arithmetic to float16 or bfloat16, in nested graphs too. A value is cast once, where
 // a node needs it in the other type. The bodies of functions stay as they are.
 #include "Builtins.h"
+#include "Opsets/Validation.h"
 #include "Precision/Narrowing.h"
-#include "Surgery/Selection.h"
 
 namespace onnxopt {
+
+using namespace selectors;
+
 namespace {
 
 class Converter {
 public:
   Converter(ElementType type, const Narrowing &plan, Rewriter &rewriter)
-      : type(type), plan(plan), rewriter(rewriter) {
-    // The analysis will not follow the edits, so it is asked first.
-    rewriter.model().graph().walk([&](Graph &graph) {
-      auto note = [&](Value *value) {
-        if (value && rewriter.typeOf(value).isTensor() && rewriter.elementTypeOf(value) == ElementType::Float)
-          floats.insert(value);
-      };
-      for (const Node &node : graph.nodes())
-        llvm::for_each(llvm::concat<Value *const>(node.operands(), node.results()), note);
-      llvm::for_each(llvm::concat<Value *const>(graph.inputs(), graph.outputs()), note);
-    });
-  }
+      : type(type), plan(plan), rewriter(rewriter) {}
 
   void convert(Graph &graph, bool hasNarrowPorts) {
     for (Value *input : graph.inputs())
-      if (hasNarrowPorts && floats.contains(input) && !input->isInitializer())
+      if (hasNarrowPorts && plan.isFloat(input) && !input->isInitializer())
         markNarrow(*input);
     for (Node *node : llvm::to_vector(llvm::make_pointer_range(graph.nodes())))
       convert(*node);
     for (size_t index = 0; index < graph.outputs().size(); ++index) {
       Value *output = graph.outputs()[index];
-      if (!floats.contains(output))
+      if (!plan.isFloat(output))
         continue;
       if (narrow.contains(output) != hasNarrowPorts) {
         rewriter.insertAtEnd(graph);
@@ -50,21 +42,31 @@ private:
   }
 
   Value *cast(Value &value, bool toNarrow) {
-    return rewriter.create("Cast", &value,
-                           Attribute::ofInt("to", static_cast<int64_t>(toNarrow ? type : ElementType::Float)));
+    return ops::Cast::build(rewriter, &value, toNarrow ? type : ElementType::Float);
+  }
+
+  void insertAfterDefinitionOf(const Value &value) {
+    Node *next = nullptr;
+    if (value.producer())
+      next = value.producer()->next();
+    else if (!value.graph().nodes().empty())
+      next = &*value.graph().nodes().begin();
+    if (next)
+      rewriter.insertBefore(*next);
+    else
+      rewriter.insertAtEnd(value.graph());
   }
 
   Value *inOtherType(Value &value) {
     Value *&other = counterparts[&value];
     if (other)
       return other;
-    Node *after = value.producer()                ? value.producer()->next()
-                  : value.graph().nodes().empty() ? nullptr
-                                                  : &*value.graph().nodes().begin();
-    after ? rewriter.insertBefore(*after) : rewriter.insertAtEnd(value.graph());
+    insertAfterDefinitionOf(value);
     const Tensor tensor = constantOf(&value);
-    if (!tensor)
-      return other = cast(value, !narrow.contains(&value));
+    if (!tensor) {
+      other = cast(value, !narrow.contains(&value));
+      return other;
+    }
     other = rewriter.constant(plan.narrowed(tensor));
     const bool isOnlyNarrow = llvm::all_of(value.uses(), [&](const Use &use) {
       return use.user() && plan.wantsNarrow(*use.user(), use.index()) == true;
@@ -79,14 +81,15 @@ private:
   void convert(Node &node) {
     for (unsigned index = 0; index < node.operands().size(); ++index) {
       Value *operand = node.operand(index);
-      if (floats.contains(operand) &&
+      if (plan.isFloat(operand) &&
           plan.wantsNarrow(node, index).value_or(narrow.contains(operand)) != narrow.contains(operand))
         rewriter.setOperand(node, index, inOtherType(*operand));
     }
-    for (Graph *body : node.isKept() ? SmallVector<Graph *, 2>() : node.bodies())
-      convert(*body, plan.isNarrow(node));
+    if (!node.isKept())
+      for (Graph *body : node.bodies())
+        convert(*body, plan.isNarrow(node));
     for (auto [index, result] : llvm::enumerate(node.results()))
-      if (floats.contains(result) && plan.yieldsNarrow(node, index))
+      if (plan.isFloat(result) && plan.yieldsNarrow(node, index))
         markNarrow(*result);
     if (node.opType() == "Cast" && narrow.contains(node.result()))
       rewriter.setAttribute(node, Attribute::ofInt("to", static_cast<int64_t>(type)));
@@ -100,7 +103,7 @@ private:
   ElementType type;
   const Narrowing &plan;
   Rewriter &rewriter;
-  llvm::DenseSet<const Value *> floats, narrow;
+  llvm::DenseSet<const Value *> narrow;
   llvm::DenseMap<const Value *, Value *> counterparts;
 };
 
@@ -115,6 +118,8 @@ struct NarrowFloats : ModelPass {
 
   Error run(Model &model, PassContext &context) override {
     const ElementType type = *to == "float16" ? ElementType::Float16 : ElementType::BFloat16;
+    if (Error error = requireKnownOpset(model))
+      return error;
     if (type == ElementType::BFloat16 && model.graph().opset() < 13)
       return fail("bfloat16 needs opset 13, and convolutions take it from opset 22", "run convert-opset first");
     const NodeSelection kept(*keepOps, *keepNodes);
@@ -124,6 +129,7 @@ struct NarrowFloats : ModelPass {
       context.note("local functions stay in float32; inline-functions {always: true} puts them in reach");
     const Narrowing plan(type, context, [&](const Node &node) { return kept.contains(node); });
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
+      rewriter.waiveTarget();
       Converter(type, plan, rewriter).convert(model.graph(), !*keepInterface);
       return rewriter.done();
     });

@@ -1,182 +1,190 @@
-// A hazard is a value that the narrow type cannot hold: a square, a sum, an exponential, a position, or what a very
-// large or small constant touches. It stays float32, as does all that is computed from it, up to a node that brings
-// it back into range.
+// A node stays in float32 if its values may not fit the narrow type, or if a later node needs all of their digits.
 #include "Precision/Narrowing.h"
 
-#include "Patterns/Match.h"
+#include "Precision/Magnitudes.h"
 
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/Format.h>
-#include <llvm/Support/FormatVariadic.h>
+#include <llvm/ADT/SetVector.h>
 
 #include <cmath>
 
 namespace onnxopt {
 namespace {
 
-constexpr double largestHalf = 65504, smallestNormalHalf = 0x1p-14;
-/// Beyond this a constant is taken to mean "infinitely far" rather than a number.
-constexpr double sentinel = 1e8;
+using ops::Kind, ops::Property, ops::Range, ops::Role;
 
-bool isAmong(const Node &node, StringRef list) {
-  return llvm::is_contained(llvm::split(list, ' '), standardOp(node));
-}
-bool moves(const Node &node) { return hasTrait(node, Trait::Rearranging) || isAmong(node, "Concat Identity"); }
-
-bool carriesHazard(const Node &node) {
-  auto isSmall = [](const Value *operand) {
-    return !constantOf(operand) || constantOf(operand).numElements() <= 1024;
-  };
-  return isElementwise(node) || moves(node) || hasTrait(node, Trait::Reduction) ||
-         (isAmong(node, "MatMul Einsum Softmax") && llvm::all_of(node.operands(), isSmall));
+bool onlyMovesData(const Node &node) {
+  const ops::Row *row = ops::rowOf(node);
+  return row && (row->rearranges() || row->kind == Kind::Joining) && node.results().size() == 1;
 }
 
-/// Whether an integer that becomes real must stay exact, as a position, a count or a size must.
-bool needsExactness(const Value &value, int depth = 0) {
-  return depth < 8 &&
-         llvm::any_of(
-             value.uses(),
-             [&](const Use &use) {
-               const Node *user = use.user();
-               if (!user || isAmong(*user, "Softmax"))
-                 return false;
-               if (isAmong(*user, "Cast"))
-                 return isInteger(static_cast<ElementType>(user->intAttribute("to", 0)));
-               return isAmong(*user, "Ceil Cos Div Floor Log Range Reciprocal Resize Round Sin Sqrt") ||
-                      (carriesHazard(*user) && needsExactness(*user->result(), depth + 1));
-             });
+bool holdsPositions(const Node &node, size_t operand) {
+  return ops::hasRole(node, operand, Role::Sizes) || ops::hasRole(node, operand, Role::Coordinates) ||
+         ops::hasRole(node, operand, Role::Indices);
 }
 
-/// Whether the result of `node` masks scores row by row, as a causal mask does. With padding a whole row may then
-/// be masked, and only float32's lowest numbers drown its scores.
-bool masksRowByRow(const Node &node, Shapes &shapes, int depth = 0) {
-  auto hasRows = [&](const Value *value) {
-    return !constantOf(value) && shapes.rankOf(value) > 1 && !shapes.typeOf(value).dim(-2).is(1);
+/// Whether the node rounds its operand to whole numbers, or takes a remainder or a phase of it.
+bool readsLowDigits(Node &node) {
+  if (const auto cast = ops::Cast::match(node))
+    return isInteger(cast->to);
+  const ops::Row *row = ops::rowOf(node);
+  if (!row || !row->isElementwise())
+    return false;
+  return row->has(Property::Periodic) || (row->has(Property::Discontinuous) && row->range == Range::NoLarger);
+}
+
+/// Whether the digits of the result come from those of the operands, rather than from a layer or a curve.
+bool passesDigitsOn(const Node &node) {
+  constexpr int64_t maxElementsOfTable = 1024;
+  const ops::Row *row = ops::rowOf(node);
+  if (!row || row->range == Range::Bounded)
+    return false;
+  auto isNoWeight = [](const Value *operand) {
+    const Tensor tensor = constantOf(operand);
+    return !tensor || tensor.numElements() <= maxElementsOfTable;
   };
-  auto feedsSoftmax = [](const Node &each) {
-    return each.result()->soleUser() && isAmong(*each.result()->soleUser(), "Softmax");
-  };
-  if (feedsSoftmax(node))
-    return isAmong(node, "Where") && hasRows(node.operand(0));
-  return depth < 8 &&
-         llvm::any_of(
-             node.result()->uses(),
-             [&](const Use &use) {
-               const Node *user = use.user();
-               return user && (isElementwise(*user) || moves(*user)) &&
-                      (feedsSoftmax(*user) ? hasRows(node.result()) : masksRowByRow(*user, shapes, depth + 1));
-             });
+  const bool isProduct = row->axes == ops::AxisRule::MatMul || row->axes == ops::AxisRule::Einsum;
+  const bool isSimple = row->isElementwise() || row->rearranges() || row->kind == Kind::Joining ||
+                        row->kind == Kind::Reduction || row->kind == Kind::Cumulative;
+  return (isSimple || isProduct) && llvm::all_of(node.operands(), isNoWeight);
+}
+
+/// The logarithm of a probability tells apart numbers that float16 rounds to 0.
+bool takesLogarithmOfProbability(const Node &node) {
+  const Node *source = ops::knownProducerOf(node.operand(0));
+  return ops::rowOf(node) && ops::rowOf(node)->range == Range::Logarithmic && source &&
+         ops::rowOf(*source)->range == Range::Bounded;
 }
 
 } // namespace
 
 Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(const Node &)> isKeptWide)
     : type(type), context(context) {
-  llvm::DenseSet<const Value *> hazards;
+  context.model().graph().walk([&](Graph &graph) {
+    auto note = [&](const Value *value) {
+      if (const Type &own = context.shapes().typeOf(value);
+          own.isTensor() && own.elementType() == ElementType::Float)
+        floats.insert(value);
+    };
+    for (const Node &node : graph.nodes())
+      llvm::for_each(llvm::concat<Value *const>(node.operands(), node.results()), note);
+    llvm::for_each(llvm::concat<Value *const>(graph.inputs(), graph.outputs()), note);
+  });
+  const Magnitudes magnitudes(type, context);
+  const llvm::DenseSet<const Node *> exact = nodesThatNeedAllDigits();
   context.model().graph().walk([&](Graph &graph) {
     for (const Node &node : graph.nodes()) {
       if (node.opType() == "Constant")
         continue;
-      const bool readsHazard = carriesHazard(node) && llvm::any_of(node.operands(), [&](Value *operand) {
-                                 return hazards.contains(operand);
-                               });
-      const bool isHazardous = readsHazard || startsHazard(node);
-      const bool tames = isAmong(node, "Cos Erf Log Sigmoid Sin Softmax Sqrt Tanh") ||
-                         (isAmong(node, "Div") && hazards.contains(node.operand(1)));
-      if (isHazardous && !tames && isFloat(node.result()))
-        hazards.insert(node.result());
-      if (isHazardous)
+      if (!magnitudes.fits(node))
         context.remark(node, "its values may not fit " + nameOf(type));
+      else if (exact.contains(&node))
+        context.remark(node, "a position, a size or a phase needs all of its digits");
       else if (!node.isKept() && !isKeptWide(node) && canBeNarrow(node))
         narrow.insert(&node);
     }
     keepMovesWide(graph);
   });
+  warnOfUnknownTypes();
+}
+
+llvm::DenseSet<const Node *> Narrowing::nodesThatNeedAllDigits() const {
+  llvm::DenseSet<const Node *> nodes;
+  llvm::SetVector<const Value *> values;
+  auto needOperandsOf = [&](const Node &node) {
+    for (const Value *operand : node.operands())
+      if (isFloat(operand)) {
+        values.insert(operand);
+        nodes.insert(&node);
+      }
+  };
+  context.model().graph().walk([&](Graph &graph) {
+    for (Node &node : graph.nodes()) {
+      if (readsLowDigits(node))
+        needOperandsOf(node);
+      if (type == ElementType::Float16 && takesLogarithmOfProbability(node)) {
+        nodes.insert(&node);
+        nodes.insert(node.operand(0)->producer());
+      }
+      for (auto [index, operand] : llvm::enumerate(node.operands()))
+        if (holdsPositions(node, index) && isFloat(operand))
+          values.insert(operand);
+    }
+  });
+  for (size_t next = 0; next != values.size(); ++next)
+    if (const Node *producer = values[next]->producer(); producer && passesDigitsOn(*producer)) {
+      nodes.insert(producer);
+      needOperandsOf(*producer);
+    }
+  return nodes;
+}
+
+void Narrowing::warnOfUnknownTypes() const {
+  auto isUntyped = [&](const Value *value) { return value && !context.shapes().typeOf(value).isKnown(); };
+  auto lacksElementType = [&](const Value *value) {
+    const Type &own = context.shapes().typeOf(value);
+    return isUntyped(value) || (own.isTensor() && own.elementType() == ElementType::Unknown);
+  };
+  context.model().graph().walk([&](Graph &graph) {
+    for (const Node &node : graph.nodes()) {
+      const bool isRead = llvm::any_of(node.results(), [&](const Value *result) {
+        return lacksElementType(result) && llvm::any_of(result->uses(), [](const Use &use) { return use.user(); });
+      });
+      if (isRead && llvm::none_of(node.operands(), lacksElementType))
+        context.warn("the type that " + node.qualifiedOpType() +
+                     " gives is unknown, so what follows it stays in float32");
+    }
+  });
+}
+
+/// Whether the operator takes the narrow type there, and the operand can afford it.
+bool Narrowing::takesNarrow(const Node &node, size_t operand) const {
+  if (holdsPositions(node, operand))
+    return false;
+  if (standardOp(node).empty())
+    return ops::rowOf(node) && ops::rowOf(node)->range != Range::Unknown;
+  return constraintAllows(node, operandConstraint(node, operand), type);
 }
 
 bool Narrowing::canBeNarrow(const Node &node) const {
-  if (standardOp(node).empty() || hasTrait(node, Trait::Quantization) || hasTrait(node, Trait::Random))
+  const ops::Row *row = ops::rowOf(node);
+  if (!row || row->range == Range::Unknown)
     return false;
-  const auto values = llvm::to_vector(llvm::concat<Value *const>(node.operands(), node.results()));
-  auto isPlain = [&](Value *value) {
-    return !value || (context.shapes().typeOf(value).isTensor() &&
-                      context.shapes().elementTypeOf(value) != ElementType::Unknown);
+  auto isTypedTensor = [&](const Value *value) {
+    const Type &own = context.shapes().typeOf(value);
+    return !value || (own.isTensor() && own.elementType() != ElementType::Unknown);
   };
-  auto reachesKept = [](Value *result) {
+  auto reachesKept = [](const Value *result) {
     return result &&
            llvm::any_of(result->uses(), [](const Use &use) { return use.user() && use.user()->isKept(); });
   };
-  if (!llvm::all_of(values, isPlain) || llvm::any_of(node.results(), reachesKept))
+  if (!llvm::all_of(node.operands(), isTypedTensor) || !llvm::all_of(node.results(), isTypedTensor) ||
+      llvm::any_of(node.results(), reachesKept))
     return false;
-  if (isFloat(node.result()) || !node.bodies().empty()) {
-    const StringRef constraint = resultConstraint(node, 0);
-    const bool follows = llvm::any_of(llvm::seq(node.operands().size()), [&](size_t i) {
-      return isFloat(node.operand(i)) && operandConstraint(node, i) == constraint;
-    });
-    return constraintAllows(node, constraint, type) &&
-           (follows || isAmong(node, "Cast ConstantOfShape") || !node.bodies().empty());
-  }
-  return true;
-}
-
-bool Narrowing::fits(const Tensor &tensor, StringRef name, const Node &reader) {
-  const bool takesBounds = isAmong(reader, "Clip Max Min Where");
-  double largest = 0;
-  tensor.forEachChunk([&](StringRef bytes) {
-    // As integers, which order as the magnitudes do and let the loop be vectorized.
-    const int32_t far = std::bit_cast<int32_t>(static_cast<float>(sentinel));
-    const int32_t farIfPositive = takesBounds ? far : std::bit_cast<int32_t>(INFINITY);
-    int32_t most = 0;
-    for (size_t index = 0; index < bytes.size() / sizeof most; ++index) {
-      int32_t bits = 0;
-      std::memcpy(&bits, bytes.data() + index * sizeof bits, sizeof bits);
-      most = std::max(most, (bits & INT32_MAX) < (bits < 0 ? far : farIfPositive) ? bits & INT32_MAX : 0);
-    }
-    largest = std::max<double>(largest, std::bit_cast<float>(most));
-  });
-  const bool isTiny = largest != 0 && largest < smallestNormalHalf &&
-                      (tensor.numElements() == 1 || isAmong(reader, "Conv Div Gemm MatMul Mul"));
-  if (largest > largestHalf || (isTiny && tensor.numElements() > 1))
-    context.warn(llvm::formatv("{0} does not fit float16, as its largest magnitude is {1}; {2} stays in float32",
-                               quote(name), llvm::format("%g", largest), reader.describe()));
-  return largest <= largestHalf && !isTiny;
-}
-
-bool Narrowing::startsHazard(const Node &node) {
-  if (isAmong(node, "Cast") && isFloat(node.result()) &&
-      bitWidth(context.shapes().elementTypeOf(node.operand(0))) >= 32 &&
-      isInteger(context.shapes().elementTypeOf(node.operand(0))))
-    return needsExactness(*node.result());
-  if (type != ElementType::Float16)
+  // Operands of one type change together. Without a schema, that is all of them.
+  llvm::SmallDenseSet<StringRef> narrowed, wide;
+  for (size_t index = 0; index < node.operands().size(); ++index)
+    if (isFloat(node.operand(index)))
+      (takesNarrow(node, index) ? narrowed : wide).insert(operandConstraint(node, index));
+  if (llvm::any_of(wide, [&](StringRef constraint) { return narrowed.contains(constraint); }))
     return false;
-  bool allFit = true;
-  for (auto [index, operand] : llvm::enumerate(node.operands()))
-    if (const Tensor tensor = constantOf(operand);
-        tensor && isFloat(operand) && constraintAllows(node, operandConstraint(node, index), type))
-      allFit &= fits(tensor, operand->name(), node);
-  if (const Attribute *fill =
-          isAmong(node, "ConstantOfShape") && isFloat(node.result()) ? node.attribute("value") : nullptr)
-    allFit &= fits(fill->tensors()[0], node.result()->name(), node);
-  auto isMaskValue = [](const Value *operand) {
-    return scalarOf(operand) < -sentinel && scalarOf(operand) > -INFINITY;
-  };
-  if (isElementwise(node) && llvm::any_of(node.operands(), isMaskValue) && masksRowByRow(node, context.shapes()))
-    return true;
-  const bool grows = isAmong(node, "CumSum Exp Pow Range ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceProd "
-                                   "ReduceSum ReduceSumSquare") ||
-                     (isAmong(node, "Mul") && node.operand(0) == node.operand(1));
-  return !allFit || (grows && isFloat(node.result()));
+  if (standardOp(node).empty())
+    return !narrowed.empty();
+  const StringRef constraint = resultConstraint(node, 0);
+  if (!node.bodies().empty() || isOp(node, "Cast") || isOp(node, "ConstantOfShape"))
+    return constraintAllows(node, constraint, type);
+  return !isFloat(node.result()) || narrowed.contains(constraint);
 }
 
 /// Data that only moves between two float32 nodes is not cast there and back.
 void Narrowing::keepMovesWide(Graph &graph) {
   llvm::DenseSet<const Node *> leadsToWide;
+  auto readsWide = [&](const Use &use) {
+    return !use.user() || leadsToWide.contains(use.user()) || wantsNarrow(*use.user(), use.index()) != true;
+  };
   const auto nodes = llvm::to_vector(llvm::make_pointer_range(graph.nodes()));
   for (const Node *node : llvm::reverse(nodes))
-    if (moves(*node) && isNarrow(*node) && isFloat(node->result()) &&
-        llvm::all_of(node->result()->uses(), [&](const Use &use) {
-          return !use.user() || leadsToWide.contains(use.user()) || wantsNarrow(*use.user(), use.index()) != true;
-        }))
+    if (onlyMovesData(*node) && isNarrow(*node) && isFloat(node->result()) &&
+        llvm::all_of(node->result()->uses(), readsWide))
       leadsToWide.insert(node);
   for (const Node *node : nodes) {
     const Node *source = leadsToWide.contains(node) ? node->operand(0)->producer() : nullptr;
@@ -186,25 +194,37 @@ void Narrowing::keepMovesWide(Graph &graph) {
 }
 
 std::optional<bool> Narrowing::wantsNarrow(const Node &node, size_t operand) const {
-  const bool allows = constraintAllows(node, operandConstraint(node, operand), type);
-  if (allows && !node.isKept() && isAmong(node, "Cast Shape Size"))
+  const bool takes = takesNarrow(node, operand);
+  const bool onlyReadsShape = ops::kindOf(node) == Kind::Generator && !isFloat(node.result());
+  if (takes && !node.isKept() &&
+      (onlyReadsShape || (isOp(node, "Cast") && (isNarrow(node) || !isFloat(node.result())))))
     return std::nullopt;
-  return allows && isNarrow(node);
+  return takes && isNarrow(node);
 }
 
 bool Narrowing::yieldsNarrow(const Node &node, size_t result) const {
-  return isNarrow(node) && resultConstraint(node, result) == resultConstraint(node, 0) &&
-         constraintAllows(node, resultConstraint(node, 0), type);
+  if (!isNarrow(node))
+    return false;
+  // Of the further results of an operator without a schema, statistics stay float32.
+  if (standardOp(node).empty())
+    return result == 0 || ops::kindOf(node) != Kind::Normalization || result > 2;
+  const StringRef constraint = resultConstraint(node, result);
+  auto isNarrowedAlike = [&](size_t operand) {
+    return takesNarrow(node, operand) && operandConstraint(node, operand) == constraint;
+  };
+  return constraint == resultConstraint(node, 0) ||
+         llvm::any_of(llvm::seq(node.operands().size()), isNarrowedAlike);
 }
 
 Tensor Narrowing::narrowed(const Tensor &tensor) const {
+  const bool isHalf = type == ElementType::Float16;
+  const double largest = isHalf ? largestHalf : 0x1.FEp127;
   // Three quarters of the range leave room for a score to be added.
-  const double limit = type == ElementType::Float16 ? largestHalf : 0x1.FEp127,
-               far = type == ElementType::Float16 ? 0x1.8p15 : 0x1.8p127;
+  const double far = isHalf ? 0x1.8p15 : 0x1.8p127;
   return Tensor::computed(type, tensor.dims(), [=](int64_t first, llvm::MutableArrayRef<double> values) {
     tensor.readReals(first, values);
     for (double &value : values)
-      if (std::abs(value) > limit && std::isfinite(value)) [[unlikely]]
+      if (std::abs(value) > largest && std::isfinite(value)) [[unlikely]]
         value = std::copysign(far, value);
   });
 }

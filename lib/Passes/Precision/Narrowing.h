@@ -13,6 +13,8 @@ public:
   Narrowing(ElementType type, PassContext &context, function_ref<bool(const Node &)> isKeptWide);
 
   bool isNarrow(const Node &node) const { return narrow.contains(&node); }
+  /// Whether the value was a float32 tensor before any change.
+  bool isFloat(const Value *value) const { return floats.contains(value); }
   /// Whether the node is to get a float32 operand in the narrow type. Nothing if it takes either.
   std::optional<bool> wantsNarrow(const Node &node, size_t operand) const;
   /// Whether a float32 result becomes narrow.
@@ -21,17 +23,15 @@ public:
   Tensor narrowed(const Tensor &tensor) const;
 
 private:
-  bool isFloat(const Value *value) const {
-    return value && context.shapes().elementTypeOf(value) == ElementType::Float &&
-           context.shapes().typeOf(value).isTensor();
-  }
   bool canBeNarrow(const Node &node) const;
-  bool fits(const Tensor &tensor, StringRef name, const Node &reader);
-  bool startsHazard(const Node &node);
+  bool takesNarrow(const Node &node, size_t operand) const;
+  llvm::DenseSet<const Node *> nodesThatNeedAllDigits() const;
+  void warnOfUnknownTypes() const;
   void keepMovesWide(Graph &graph);
 
   ElementType type;
   PassContext &context;
+  llvm::DenseSet<const Value *> floats;
   llvm::DenseSet<const Node *> narrow;
 };
 

@@ -2,10 +2,13 @@
 // activations from samples, and reaches the main graph; quantizing only the weights needs no samples, and reaches
 // all graphs.
 #include "Builtins.h"
+#include "Opsets/Validation.h"
 #include "Precision/Quantizer.h"
-#include "Surgery/Selection.h"
 
 namespace onnxopt {
+
+using namespace selectors;
+
 namespace {
 
 struct Quantize : ModelPass {
@@ -42,41 +45,85 @@ struct Quantize : ModelPass {
 
   WeightFormat weightFormat() const { return {*perChannel, *reduceRange && *form != "weights-only"}; }
 
-  void quantizeWeights(Graph &graph, const NodeSelection &excluded, PassContext &context) const {
+  /// The layers, in any graph, that have the same weight.
+  static SmallVector<Node *> layersThatShare(const Layer &layer, const NodeSelection &excluded) {
+    SmallVector<Node *> nodes;
+    for (const Use &use : layer.weight()->uses()) {
+      if (!use.user() || use.index() != 1 || excluded.contains(*use.user()))
+        continue;
+      if (Layer::of(*use.user()))
+        nodes.push_back(use.user());
+    }
+    return nodes;
+  }
+
+  Error quantizeWeights(Graph &graph, const NodeSelection &excluded, PassContext &context) const {
     for (Node &node : graph.nodes()) {
       const auto layer = excluded.contains(node) ? std::nullopt : Layer::of(node);
       if (!layer)
         continue;
-      context.rewrite(info.name, &node, [&](Rewriter &rewriter) {
-        const auto weights = QuantizedLayer::of(*layer, weightFormat(), 0, {});
-        if (!weights)
-          return rewriter.decline("its weights are not finite");
-        Value &weight = *node.operand(1),
-              *reals = dequantize(weights->weight, weights->scale, weights->zeroPoint, layer->axis, rewriter);
-        for (const Use &use : SmallVector<Use>(weight.uses()))
-          if (use.user() && &use.graph() == &graph && use.index() == 1 && !excluded.contains(*use.user()) &&
-              Layer::of(*use.user()))
-            rewriter.setOperand(*use.user(), 1, reals);
+      const auto weights = QuantizedLayer::of(*layer, weightFormat(), 0, {});
+      if (!weights) {
+        context.warn(node.describe() + " stays in float32, as its weights are not finite");
+        continue;
+      }
+      Error error = context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
+        // Beside the weight, so that the branches of an If go on sharing it.
+        rewriter.insertAtEnd(layer->weight()->graph());
+        Value *reals =
+            dequantize(weights->weight, weights->scale, weights->zeroPoint, layer->weightOutputAxis, rewriter);
+        for (Node *user : layersThatShare(*layer, excluded))
+          rewriter.setOperand(*user, 1, reals);
         return rewriter.done();
       });
+      if (error)
+        return error;
     }
+    return Error::success();
+  }
+
+  /// An exclusion that spares no node leaves the user with the same model as before.
+  void warnOfIdleExclusions(Model &model, PassContext &context) const {
+    auto warnIfIdle = [&](const Name &name, const NodeSelection &selection) {
+      bool matchesAny = false, spares = false;
+      model.walk([&](Graph &graph) {
+        for (Node &node : graph.nodes())
+          if (selection.contains(node)) {
+            matchesAny = true;
+            spares |= *form == "weights-only" ? Layer::of(node).has_value() : Quantizer::mayQuantize(node);
+          }
+      });
+      if (matchesAny && !spares)
+        context.warn("excluding " + quote(name.text) +
+                     " changes nothing, as it names no node that would be quantized");
+    };
+    for (const Name &name : *excludeOps)
+      warnIfIdle(name, NodeSelection(name, {}));
+    for (const Name &name : *excludeNodes)
+      warnIfIdle(name, NodeSelection({}, name));
   }
 
   Error run(Model &model, PassContext &context) override {
+    if (Error error = requireKnownOpset(model))
+      return error;
     if (model.graph().opset() < 13)
       return fail("quantization needs opset 13", "run convert-opset first");
     const NodeSelection excluded(*excludeOps, *excludeNodes);
     if (Error error = excluded.checkAgainst(model))
       return error;
+    warnOfIdleExclusions(model, context);
     model.walk([&](Graph &graph) {
-      for (const Node &node : graph.nodes())
-        if (llvm::is_contained({"Conv", "Gemm", "MatMul"}, node.opType()) &&
-            (!Layer::of(node) || (!graph.isMain() && *form != "weights-only")))
+      for (Node &node : graph.nodes())
+        if (ops::LinearLayer::match(node) && (!Layer::of(node) || (!graph.isMain() && *form != "weights-only")))
           context.remark(node,
                          "it is not in the main graph, or has no constant float weight and bias in the usual form");
     });
     if (*form == "weights-only") {
-      model.walk([&](Graph &graph) { quantizeWeights(graph, excluded, context); });
+      SmallVector<Graph *> graphs;
+      model.walk([&](Graph &graph) { graphs.push_back(&graph); });
+      for (Graph *graph : graphs)
+        if (Error error = quantizeWeights(*graph, excluded, context))
+          return error;
       return Error::success();
     }
     Quantizer quantizer(model.graph(), {weightFormat(), *symmetric, *activations == "int8", *form == "qoperator"},

@@ -1,25 +1,39 @@
 #include "Precision/Quantizer.h"
 
 namespace onnxopt {
+
+using namespace builders;
+
 namespace {
 
-bool sharesScale(const Node &node) {
-  return node.results().size() == 1 &&
-         (hasTrait(node, Trait::Rearranging) || isOp(node, "MaxPool") ||
-          (isOp(node, "Resize") && node.stringAttribute("mode", "nearest") == "nearest" &&
-           node.stringAttribute("coordinate_transformation_mode") != "tf_crop_and_resize"));
+/// An activation's integers take 255 steps, or 127 each way if they are centred on 0.
+constexpr double stepsInAll = 255, stepsEachWay = 127, middleOfUInt8 = 128;
+constexpr float smallestStep = 1e-12F;
+
+ops::IntegerForm integerFormOf(Node &node) {
+  const ops::Row *row = ops::rowOf(node);
+  if (!row || node.results().size() != 1)
+    return ops::IntegerForm::None;
+  if (const auto resize = ops::Resize::match(node)) {
+    const bool onlyPicks = node.stringAttribute("mode", "nearest") == "nearest" && !resize->crops;
+    return onlyPicks ? ops::IntegerForm::SharesScale : ops::IntegerForm::None;
+  }
+  return row->integerForm;
 }
+
+bool sharesScale(Node &node) { return integerFormOf(node) == ops::IntegerForm::SharesScale; }
 
 /// The operands that are quantized if the node is; none for a node that cannot be.
-ArrayRef<Value *> dataOf(const Node &node) {
-  if (isOp(node, "Add") || isOp(node, "Concat"))
-    return node.operands();
-  const bool hasOne =
-      sharesScale(node) || isOp(node, "AveragePool") || isOp(node, "GlobalAveragePool") || Layer::of(node);
-  return node.operands().take_front(hasOne ? 1 : 0);
+ArrayRef<Value *> dataOf(Node &node) {
+  if (integerFormOf(node) == ops::IntegerForm::None && !Layer::of(node))
+    return {};
+  size_t count = 0;
+  while (node.operand(count) && ops::hasRole(node, count, ops::Role::Data))
+    ++count;
+  return node.operands().take_front(count);
 }
 
-Node *activationAfter(const Node &node) {
+Node *activationAfter(Node &node) {
   Node *user = node.result()->soleUser();
   const auto clip = user && !user->isKept() && !sharesScale(node) ? ops::Clip::match(*user) : std::nullopt;
   return clip && clip->data() == node.result() && clip->low.value_or(0) <= 0 && clip->high.value_or(0) >= 0
@@ -39,6 +53,8 @@ Value *dequantize(const Tensor &integers, const Tensor &scale, const Tensor &zer
       {rewriter.constant(integers), rewriter.constant(scale), zeroPoint ? rewriter.constant(zeroPoint) : nullptr},
       attributes);
 }
+
+bool Quantizer::mayQuantize(Node &node) { return !dataOf(node).empty() || ops::Clip::match(node); }
 
 Quantizer::Quantizer(Graph &graph, QuantizeSettings settings, Shapes &shapes,
                      function_ref<bool(const Node &)> isExcluded)
@@ -75,13 +91,13 @@ Quantizer::Quantizer(Graph &graph, QuantizeSettings settings, Shapes &shapes,
 
 Quantizer::Quantized Quantizer::parametersFor(const Statistics &statistics, Rewriter &rewriter) const {
   const double low = std::min(statistics.low, 0.0), high = std::max(statistics.high, 0.0);
-  const auto exact = static_cast<float>(settings.isSymmetric ? std::max(-low, high) / 127 : (high - low) / 255);
-  const double step = exact < 1e-12 ? 1e-12F : exact;
-  const double zero =
-      (settings.isSymmetric ? 128 : std::min(std::nearbyint(-low / step), 255.0)) - (settings.isSigned ? 128 : 0);
+  const double exactStep = settings.isSymmetric ? std::max(-low, high) / stepsEachWay : (high - low) / stepsInAll;
+  const double step = std::max(static_cast<float>(exactStep), smallestStep);
+  const double unsignedZero =
+      settings.isSymmetric ? middleOfUInt8 : std::min(std::nearbyint(-low / step), stepsInAll);
+  const double zero = settings.isSigned ? unsignedZero - middleOfUInt8 : unsignedZero;
   return {nullptr, rewriter.constant(Tensor::ofReals(ElementType::Float, {}, step)),
-          rewriter.constant(Tensor::ofReals(settings.isSigned ? ElementType::Int8 : ElementType::UInt8, {}, zero)),
-          nullptr, step};
+          rewriter.constant(Tensor::ofReals(settings.activationType(), {}, zero)), nullptr, step};
 }
 
 Quantizer::Quantized Quantizer::finish(Quantized value, Rewriter &rewriter) const {
@@ -101,16 +117,18 @@ Value *Quantizer::buildLayer(const Layer &layer, const QuantizedLayer &weights, 
   if (!settings.usesOperators)
     return rewriter
         .recreate(node,
-                  {input.reals, dequantize(weights.weight, weights.scale, weights.zeroPoint, layer.axis, rewriter),
+                  {input.reals,
+                   dequantize(weights.weight, weights.scale, weights.zeroPoint, layer.weightOutputAxis, rewriter),
                    weights.bias ? dequantize(weights.bias, weights.biasScale, {}, 0, rewriter) : nullptr})
         .result();
   Value *bias = weights.bias ? rewriter.constant(weights.bias) : nullptr;
   if (node.opType() == "Gemm") {
     // ONNX has no QLinearGemm.
-    Value *weight = rewriter.constant(layer.axis == 0 ? weights.weight.transposed({1, 0}) : weights.weight);
+    Value *weight =
+        rewriter.constant(layer.weightOutputAxis == 0 ? weights.weight.transposed({1, 0}) : weights.weight);
     Value *sums = rewriter.create("MatMulInteger", {input.integers, weight, input.zeroPoint});
-    Value *reals = rewriter.create("Cast", bias ? rewriter.create("Add", {sums, bias}) : sums,
-                                   Attribute::ofInt("to", static_cast<int64_t>(ElementType::Float)));
+    Value *reals =
+        ops::Cast::build(rewriter, bias ? rewriter.create("Add", {sums, bias}) : sums, ElementType::Float);
     return rewriter.create("Mul", {reals, rewriter.constant(weights.biasScale)});
   }
   output.integers = rewriter.create(("QLinear" + node.opType()).str(),
@@ -138,9 +156,11 @@ void Quantizer::applyStep(const Step &step, const llvm::DenseMap<const Value *, 
     operands[index] = known[operand].reals;
   }
   const Quantized input = known[node.operand(0)];
-  Quantized output = sharesScale(node)      ? input
-                     : step.quantizesResult ? parametersFor(statisticsOf(last.result()), rewriter)
-                                            : Quantized();
+  Quantized output;
+  if (sharesScale(node))
+    output = input;
+  else if (step.quantizesResult)
+    output = parametersFor(statisticsOf(last.result()), rewriter);
   Value *reals = nullptr;
   if (const auto layer = Layer::of(node)) {
     const auto weights =
@@ -148,7 +168,8 @@ void Quantizer::applyStep(const Step &step, const llvm::DenseMap<const Value *, 
     if (!weights)
       return rewriter.context().warn(node.describe() + " stays in float32, as its weights are not finite");
     reals = buildLayer(*layer, *weights, input, output, rewriter);
-  } else if (settings.usesOperators && sharesScale(node)) {
+  } else if (settings.usesOperators && sharesScale(node) &&
+             targetRuns(node.opType(), settings.activationType(), rewriter)) {
     operands[0] = input.integers;
     output.integers = rewriter.recreate(node, operands).result();
   } else {

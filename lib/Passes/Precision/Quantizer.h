@@ -9,16 +9,21 @@
 namespace onnxopt {
 
 struct QuantizeSettings {
+  ElementType activationType() const { return isSigned ? ElementType::Int8 : ElementType::UInt8; }
+
   WeightFormat weights;
   bool isSymmetric, isSigned;
-  bool usesOperators; ///< QLinearConv and the like, rather than QuantizeLinear and DequantizeLinear around float
-                      ///< nodes.
+  /// QLinearConv and the like, rather than QuantizeLinear and DequantizeLinear around float nodes.
+  bool usesOperators;
 };
 
 /// Layers run on integers. So do the nodes between two of them that can share a scale, or add, join or pool.
 class Quantizer {
 public:
   Quantizer(Graph &graph, QuantizeSettings settings, Shapes &shapes, function_ref<bool(const Node &)> isExcluded);
+
+  /// Whether a node of this kind can come to run on integers, or be merged into one that does.
+  static bool mayQuantize(Node &node);
 
   /// The values whose statistics `apply` needs.
   ArrayRef<Value *> watched() const { return observed.getArrayRef(); }

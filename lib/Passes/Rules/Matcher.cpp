@@ -1,11 +1,12 @@
 #include "Rules/Matcher.h"
 
-#include "Patterns/Match.h"
-
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringMap.h>
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
 
 /// One number stands for a constant of one element, of any rank. Reals are compared as the tensor's type holds
@@ -37,9 +38,9 @@ bool saysSame(const Attribute &a, const Attribute &b) {
                   : a.renamed(b.name()).equals(b);
 }
 
-class Matcher {
+class RuleMatcher {
 public:
-  Matcher(const Rule &rule, Node &root, Shapes &shapes, std::string &objection)
+  RuleMatcher(const Rule &rule, Node &root, Shapes &shapes, std::string &objection)
       : rule(rule), root(root), shapes(shapes), objection(objection) {}
 
   /// Tries every way to extend `match` by the rule's next node.
@@ -55,7 +56,7 @@ public:
       for (const bool isSwapped : {false, true}) {
         Match longer = match;
         longer.nodes.push_back(node);
-        if ((!isSwapped || commutes(*node)) && bindNode(written, *node, isSwapped, longer))
+        if ((!isSwapped || ops::commutes(*node)) && bindNode(written, *node, isSwapped, longer))
           if (auto whole = extend(longer))
             return whole;
       }
@@ -64,11 +65,6 @@ public:
   }
 
 private:
-  static bool commutes(const Node &node) {
-    return node.operands().size() == 2 && (hasTrait(node, Trait::Commutative) ||
-                                           llvm::is_contained({"Max", "Min", "Sum", "Mean"}, standardOp(node)));
-  }
-
   SmallVector<Node *> candidatesFor(const Node &written, const Match &match) const {
     if (match.nodes.empty())
       return {&root};
@@ -86,8 +82,10 @@ private:
       return !written && !value;
     const Node *source = written->producer();
     // Equal constants need not be one value.
-    if (source && source->opType() == "Constant")
-      return match.values.try_emplace(written, value), equalsConstant(*source, value);
+    if (source && source->opType() == "Constant") {
+      match.values.try_emplace(written, value);
+      return equalsConstant(*source, value);
+    }
     return match.values.try_emplace(written, value).first->second == value;
   }
 
@@ -112,7 +110,9 @@ private:
       if (actual.has_value() != expected.has_value() || (actual && !saysSame(*expected, *actual)))
         return "the attribute " + quote(wanted.name()) + " of " + node.describe() + " has another value";
     }
-    for (const Attribute &attribute : rule.ignoresOtherAttributes ? ArrayRef<Attribute>() : node.attributes())
+    if (rule.ignoresOtherAttributes)
+      return "";
+    for (const Attribute &attribute : node.attributes())
       if (const auto fallback = defaultAttribute(node, attribute.name());
           !written.attribute(attribute.name()) && !(fallback && fallback->equals(attribute)))
         return node.describe() + " has the attribute " + quote(attribute.name()) +
@@ -149,7 +149,8 @@ private:
     const Node *first = &root;
     for (const auto &result : rule.results) {
       const Value *value = *results.insert(match.values.lookup(result.first)).first;
-      first = value->producer()->isBefore(*first) ? value->producer() : first;
+      if (value->producer()->isBefore(*first))
+        first = value->producer();
     }
     auto pending =
         llvm::map_to_vector(rule.arguments, [&](Value *argument) { return match.values.lookup(argument); });
@@ -167,7 +168,8 @@ private:
   std::optional<Match> accept(Match match) const {
     std::string reason;
     for (auto [written, node] : llvm::zip(rule.order, match.nodes))
-      reason = reason.empty() ? bindAttributes(*written, *node, match) : reason;
+      if (reason.empty())
+        reason = bindAttributes(*written, *node, match);
     llvm::StringMap<Dim> lengths;
     for (const Condition &condition : rule.conditions)
       if (const StringRef part = failedPart(condition, match.values.lookup(condition.value), lengths);
@@ -190,7 +192,7 @@ private:
 } // namespace
 
 std::optional<Match> findMatch(const Rule &rule, Node &root, Shapes &shapes, std::string &objection) {
-  return Matcher(rule, root, shapes, objection).extend(Match());
+  return RuleMatcher(rule, root, shapes, objection).extend(Match());
 }
 
 } // namespace onnxopt

@@ -1,9 +1,11 @@
 // Applies rules that the user writes, on the pattern driver, until none matches.
 #include "Builtins.h"
 #include "Rules/Matcher.h"
-#include "Shapes/Annotate.h"
 
 namespace onnxopt {
+
+using namespace builders;
+
 namespace {
 
 /// Rules, each written in place or in a file.
@@ -78,6 +80,7 @@ public:
                       [&](const auto &result) { return match->values.lookup(result.first)->isUsed(); }))
       return rewriter.noMatch();
     last = &rule;
+    rewriter.waiveTarget();
     const unsigned generation =
         std::ranges::min(llvm::map_to_vector(match->nodes, [&](Node *node) { return generations.lookup(node); })) +
         1;

@@ -110,8 +110,8 @@ Error readCondition(const Setting &setting, Condition &condition) {
   if (Error error = llvm::joinErrors(std::move(errors), read(setting, "value", condition.numbers)))
     return error;
   std::vector<std::string> known;
-  for (int type = 1; !nameOf(static_cast<ElementType>(type)).empty(); ++type)
-    known.emplace_back(nameOf(static_cast<ElementType>(type)));
+  for (ElementType type : types::all())
+    known.emplace_back(nameOf(type));
   for (const Name &type : condition.types)
     if (!llvm::is_contained(known, type.text))
       return failAt(type.location, "unknown type " + quote(type.text) + didYouMean(type.text, known));

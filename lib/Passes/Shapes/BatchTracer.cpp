@@ -3,11 +3,13 @@
 // the samples are then moved to an axis that it leaves alone, which is added if there is none.
 #include "Shapes/BatchTracer.h"
 
-#include "Shapes/AxisMap.h"
+#include "Shapes/BatchLengths.h"
 #include "Shapes/Batched.h"
 
 namespace onnxopt {
 namespace {
+
+using ops::AxisMap;
 
 std::optional<int64_t> positionOf(ArrayRef<int64_t> labels, int64_t label) {
   const auto *found = llvm::find(labels, label);
@@ -23,11 +25,13 @@ public:
   std::string visit(Node &node, bool mayLift = true) {
     bool isReached = false;
     node.forEachRead([&](Value &read) { isReached |= values.axisOf(&read).has_value(); });
+    if (!isReached)
+      batchLengths.visit(node, rewriter.shapes());
     if (!isReached || !node.isUsed() || (isOp(node, "CastLike") && !values.axisOf(node.operand(0))))
       return "";
     if (node.callee())
       return "it calls a function; run inline-functions first";
-    if (standardOp(node).empty() || !node.bodies().empty())
+    if (!ops::rowOf(node) || !node.bodies().empty())
       return "it is no standard operator, or has a body";
     if (llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()),
                      [&](Value *value) { return value && !values.typeOf(value).hasRank(); }))
@@ -35,23 +39,35 @@ public:
     rewriter.insertBefore(node);
     if (node.opType() == "Shape")
       return visitShape(node);
-    if (node.opType() == "CastLike")
-      return values.note(node.result(), values.typeOf(node.result()), values.axisOf(node.operand(0))), "";
+    if (node.opType() == "CastLike") {
+      values.note(node.result(), values.typeOf(node.result()), values.axisOf(node.operand(0)));
+      return "";
+    }
     if (hasTrait(node, Trait::Reshaping))
       return values.axisOf(node.operand(1)) ? "its shape depends on the data" : visitReshape(node);
-    const auto map = axisMapOf(node, [&](const Value *value) { return values.typeOf(value); });
+    const auto map =
+        ops::axisMapOf(node, rewriter.shapes(), [&](const Value *value) { return values.typeOf(value); });
     return map ? visitMapped(node, *map, mayLift) : "nothing is known of how it treats its axes";
   }
 
   /// An output has its samples along an axis that had the old batch size, or else along the first.
-  void settleOutput(Value &output) {
+  /// Returns why that cannot be had; empty if it can.
+  std::string settleOutput(Value &output) {
     const auto axis = values.axisOf(&output);
     const Type type = values.typeOf(&output);
-    if (!axis || !canMove || type.dim(*axis).is(1))
-      return;
-    const auto *unit = llvm::find_if(type.shape(), [](const Dim &dim) { return dim.is(1); });
     rewriter.insertAtEnd(output.graph());
-    rewriter.replace(output, *values.moved(&output, unit == type.shape().end() ? 0 : unit - type.shape().begin()));
+    if (!axis && batchLengths.dependsOnBatchSize(&output)) {
+      const auto filled = batchLengths.filledAxisOf(&output);
+      Value *repeated = filled ? values.repeated(&output, *filled) : nullptr;
+      if (!repeated)
+        return "it is computed from the batch size, and from no sample";
+      rewriter.replace(output, *repeated);
+    } else if (axis && canMove && !type.dim(*axis).is(1)) {
+      const auto *unit = llvm::find_if(type.shape(), [](const Dim &dim) { return dim.is(1); });
+      rewriter.replace(output,
+                       *values.moved(&output, unit == type.shape().end() ? 0 : unit - type.shape().begin()));
+    }
+    return "";
   }
 
   Batched values;
@@ -76,6 +92,7 @@ private:
       return "";
     Value *old = values.vectorOf(ArrayRef(lengths).slice(start, end - start));
     formerly[old] = node.result();
+    batchLengths.start(old, end - start, axis - start);
     return finish(node, old, std::nullopt);
   }
 
@@ -157,14 +174,16 @@ private:
       const auto axis = positionOf(labels, label);
       if (result && !axis)
         return false;
-      length = result ? values.typeOf(result).dim(*axis) : length;
+      if (result)
+        length = values.typeOf(result).dim(*axis);
     }
-    for (auto [operand, labels] : llvm::zip(node.operands(), map.operands)) {
-      const auto axis = positionOf(labels, label);
+    for (auto [operand, labels, fit] : llvm::zip(node.operands(), map.operands, map.fits)) {
+      const auto axis = positionOf(labels, label), samples = values.axisOf(operand);
       const Dim own = axis ? values.typeOf(operand).dim(*axis) : Dim();
-      const bool isFull = provablyEqual(own, length) || !map.broadcasts;
-      if (values.axisOf(operand) ? !axis || !isFull || (!canMove && axis != values.axisOf(operand))
-                                 : axis && !isFull && !own.is(1))
+      const bool isFull = axis && (fit == AxisMap::Fit::Equal || provablyEqual(own, length));
+      if (samples && (!isFull || (!canMove && axis != samples)))
+        return false;
+      if (!samples && axis && !isFull && !(fit == AxisMap::Fit::Broadcasts && own.is(1)))
         return false;
     }
     return true;
@@ -183,12 +202,13 @@ private:
     const auto *label =
         llvm::find_if(candidates, [&](int64_t each) { return each != AxisMap::none && suits(node, map, each); });
     if (label == candidates.end())
-      return canMove && mayLift ? lift(node, map) : "it works along the axis that holds the samples";
+      return canMove && mayLift ? lift(node) : "it works along the axis that holds the samples";
 
     for (auto [index, labels] : llvm::enumerate(map.operands)) {
       Value *operand = node.operand(index);
       const auto axis = positionOf(labels, *label);
-      if (!axis || (!values.axisOf(operand) && map.broadcasts && values.typeOf(operand).dim(*axis).is(1)))
+      if (!axis || (!values.axisOf(operand) && map.fits[index] == AxisMap::Fit::Broadcasts &&
+                    values.typeOf(operand).dim(*axis).is(1)))
         continue;
       Value *placed = values.axisOf(operand) ? values.moved(operand, *axis) : values.repeated(operand, *axis);
       if (!placed)
@@ -234,29 +254,43 @@ private:
     Shape shape(values.typeOf(value).shape());
     for (int64_t axis : axes)
       shape.insert(shape.begin() + axis, 1);
-    Value *result = ops::Unsqueeze::build(rewriter, value, axes);
-    return values.note(result, values.typeOf(value).withShape(shape),
-                       values.axisOf(value).has_value()
-                           ? std::optional(*values.axisOf(value) + (axes[0] == 0 ? std::ssize(axes) : 0))
-                           : std::nullopt);
+    std::optional<int64_t> samples = values.axisOf(value);
+    if (samples && axes[0] == 0)
+      *samples += std::ssize(axes);
+    return values.note(ops::Unsqueeze::build(rewriter, value, axes), values.typeOf(value).withShape(shape),
+                       samples);
   }
 
-  /// Does the same with one more axis: a first one where operands broadcast, and else a last one.
-  std::string lift(Node &node, const AxisMap &map) {
-    const StringRef op = node.opType();
+  /// Whether the node does the same for each position along a new first axis.
+  bool takesAxisInFront(const Node &node) const {
+    const ops::AxisRule rule = ops::rowOf(node)->axes;
+    auto isMatrix = [&](const Value *operand) { return values.typeOf(operand).rank() >= 2; };
+    return rule == ops::AxisRule::Aligned ||
+           (rule == ops::AxisRule::MatMul && llvm::all_of(node.operands().take_front(2), isMatrix));
+  }
+
+  /// The same for a new last axis.
+  static bool takesAxisAtBack(Node &node) {
+    const ops::Row &row = *ops::rowOf(node);
+    if (const auto slice = ops::Slice::match(node))
+      return llvm::all_of(slice->ranges, [](const auto &range) { return range.axis >= 0; });
+    const bool onlyMoves = row.rearranges() || row.kind == ops::Kind::Joining;
+    return row.axes == ops::AxisRule::Gather || row.axes == ops::AxisRule::GatherND ||
+           (row.axes == ops::AxisRule::AlongAxes && onlyMoves);
+  }
+
+  /// Does the same with one more axis, for the samples to lie along.
+  std::string lift(Node &node) {
     const int64_t rank = values.typeOf(node.operand(0)).rank(), resultRank = values.typeOf(node.result()).rank();
-    const bool inFront = map.broadcasts && op != "Gemm";
-    const auto slice = ops::Slice::match(node);
-    const bool atBack = llvm::is_contained({"Concat", "Split", "Gather", "GatherND", "ScatterND"}, op) ||
-                        (slice && llvm::all_of(slice->ranges, [](const auto &range) { return range.axis >= 0; }));
-    if ((!inFront && !atBack) || resultRank == 0)
+    const bool inFront = takesAxisInFront(node);
+    if ((!inFront && !takesAxisAtBack(node)) || resultRank == 0)
       return "it works along every axis that could hold the samples";
     SmallVector<Value *> operands(node.operands());
     for (auto [index, operand] : llvm::enumerate(operands)) {
       const int64_t own = values.typeOf(operand).rank();
       if (inFront && values.axisOf(operand))
         operand = unsqueezed(operand, allAxes(resultRank + 1 - own));
-      else if (!inFront && (index == 0 || op == "Concat" || (op == "ScatterND" && index == 2)))
+      else if (!inFront && ops::hasRole(node, index, ops::Role::Data))
         operand = unsqueezed(operand, own);
     }
     SmallVector<Attribute> changes;
@@ -275,12 +309,14 @@ private:
     rewriter.replace(node, results);
     std::string reason = visit(lifted, false);
     for (Value *result : results)
-      reason = reason.empty() ? visit(*result->producer(), false) : reason;
+      if (reason.empty())
+        reason = visit(*result->producer(), false);
     return reason;
   }
 
   Rewriter &rewriter;
   bool canMove;
+  BatchLengths batchLengths;
   llvm::DenseMap<Value *, Value *> formerly; ///< The Shape results that values stand in for.
 };
 
@@ -288,8 +324,11 @@ bool mayHoldSizes(const Model &model) {
   bool found = false;
   model.walk([&](Graph &graph) {
     found |= llvm::any_of(graph.nodes(), [](const Node &node) {
-      return llvm::is_contained({"Reshape", "Expand", "Resize", "Tile", "ConstantOfShape", "Squeeze"},
-                                node.opType());
+      const ops::Row *row = ops::rowOf(node);
+      // A Squeeze holds the size 1. The bounds of a Slice or a Pad are not sizes of the batch.
+      const bool takesShape = row && row->operandWith(ops::Role::Sizes) && row->axes != ops::AxisRule::Slice &&
+                              row->axes != ops::AxisRule::Pad && row->axes != ops::AxisRule::AlongAxes;
+      return takesShape || isOp(node, "Squeeze");
     });
   });
   return found;
@@ -318,8 +357,13 @@ Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failur
       return rewriter.noMatch();
     }
   }
-  for (size_t index = 0; index < graph.outputs().size(); ++index)
-    tracer.settleOutput(*graph.outputs()[index]);
+  for (size_t index = 0; index < graph.outputs().size(); ++index) {
+    Value &output = *graph.outputs()[index];
+    if (const std::string reason = tracer.settleOutput(output); !reason.empty()) {
+      failure = "the output " + quote(output.name()) + " cannot follow the batch: " + reason;
+      return rewriter.noMatch();
+    }
+  }
   return rewriter.done();
 }
 
@@ -333,7 +377,9 @@ Error changeBatch(const BatchChange &change, PassContext &context) {
     if (node.isKept())
       return fail("the batch size cannot change while " + node.describe() + " is kept");
   std::string failure;
-  context.rewrite("fix-dims", nullptr, [&](Rewriter &rewriter) { return trace(change, rewriter, failure); });
+  if (Error error =
+          context.rewriteOrFail("fix-dims", [&](Rewriter &rewriter) { return trace(change, rewriter, failure); }))
+    return error;
   return failure.empty() ? Error::success() : fail(failure);
 }
 

@@ -17,8 +17,10 @@ Value *Batched::note(Value *value, const Type &oldType, std::optional<int64_t> a
 Batched::Length Batched::combined(StringRef op, Length a, Length b) {
   if (!a.computed && !b.computed)
     return {op == "Mul" ? a.number * b.number : a.number / std::max<int64_t>(b.number, 1)};
-  if (b.number == 1 || (op == "Mul" && a.number == 1))
-    return b.number == 1 ? a : b;
+  if (b.number == 1)
+    return a;
+  if (op == "Mul" && a.number == 1)
+    return b;
   return {0, rewriter.create(op, {vectorOf(a), vectorOf(b)})};
 }
 

@@ -3,7 +3,6 @@
 // in the others too. A batch size that was frozen is traced through the graph, and constants in which it is baked
 // are repaired. For any other axis a contradiction is an error.
 #include "Builtins.h"
-#include "Shapes/Annotate.h"
 #include "Shapes/BatchTracer.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -13,6 +12,8 @@
 #include <set>
 
 namespace onnxopt {
+
+using namespace builders;
 
 template <> struct OptionType<Dim> {
   static std::string describe() { return "size or name"; }
@@ -48,8 +49,9 @@ Type bind(const Type &type, const Bindings &bindings) {
 /// Visits each value that can have a statement, other than the model's inputs.
 void forEachInnerValue(Graph &root, function_ref<void(Value &)> visit) {
   root.walk([&](Graph &graph) {
-    for (Value *input : graph.isMain() ? ArrayRef<Value *>() : graph.inputs())
-      visit(*input);
+    if (!graph.isMain())
+      for (Value *input : graph.inputs())
+        visit(*input);
     for (Node &node : graph.nodes())
       for (Value *result : node.results())
         if (result)
@@ -89,7 +91,10 @@ struct FixDims : ModelPass {
   Error checkDimNames(Graph &graph) const {
     std::set<std::string> names;
     auto collect = [&](Value &value) {
-      mapDims(value.statedType(), [&](const Dim &dim) { return names.insert(dim.name().str()), dim; });
+      mapDims(value.statedType(), [&](const Dim &dim) {
+        names.insert(dim.name().str());
+        return dim;
+      });
     };
     llvm::for_each(llvm::make_pointee_range(graph.inputs()), collect);
     forEachInnerValue(graph, collect);
@@ -123,7 +128,9 @@ struct FixDims : ModelPass {
         return failAt(name.location, quote(name.text) + " is " + (tensor ? tensor.type() : stated).str() +
                                          ", so it cannot be " + wanted.str());
       requests[*value] = wanted;
-      for (auto [old, size] : llvm::zip((*value)->isInput() ? stated.shape() : ArrayRef<Dim>(), wanted.shape()))
+      if (!(*value)->isInput())
+        continue;
+      for (auto [old, size] : llvm::zip(stated.shape(), wanted.shape()))
         if (auto [entry, isNew] = implied.try_emplace(old.name(), size); !provablyEqual(entry->second, size))
           entry->second = {};
     }
@@ -194,9 +201,9 @@ struct FixDims : ModelPass {
 
   Error repairBatch(const Requests &requests, PassContext &context) const {
     auto change = batchChangeOf(requests);
-    Error error = !change                ? change.takeError()
-                  : change->axes.empty() ? Error::success()
-                                         : changeBatch(*change, context);
+    if (change && change->axes.empty())
+      return Error::success();
+    Error error = change ? changeBatch(*change, context) : change.takeError();
     if (!error)
       return error;
     const std::string reason = llvm::toString(std::move(error));

@@ -1,9 +1,11 @@
 // States the inferred type of every value, correcting stale statements. What inference does not know stays as
 // stated, and the outputs keep their named dims. Functions are left alone, since their types depend on the call.
 #include "Builtins.h"
-#include "Shapes/Annotate.h"
 
 namespace onnxopt {
+
+using namespace builders;
+
 namespace {
 
 struct InferShapes : GraphPass {

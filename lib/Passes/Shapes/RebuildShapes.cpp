@@ -36,7 +36,8 @@ void offerSources(const Graph &graph, ShapeBuilder &builder) {
 Outcome improve(Node &node, ShapeBuilder &builder, Rewriter &rewriter) {
   Value &value = *node.result();
   Value *other = builder.findEqual(value);
-  other = other ? other : rebuild(builder, value, *rewriter.shapes().contentsOf(&value), rewriter);
+  if (!other)
+    other = rebuild(builder, value, *rewriter.shapes().contentsOf(&value), rewriter);
   if (!other || (node.opType() == "Identity" && value.isOutput()))
     return rewriter.noMatch();
   // At equal cost, reading a dim off an earlier tensor frees the later one to be fused.
@@ -90,8 +91,8 @@ Outcome rebuildAll(Graph &graph, bool leaveOutKnownDims, Rewriter &rewriter) {
         continue;
       const Shape contents =
           leaveOutKnownDims ? sufficientContents(*node, index, rewriter) : *shapes.contentsOf(operand);
-      Value *built = rebuild(builder, *operand, contents, rewriter);
-      operand = built ? built : operand;
+      if (Value *built = rebuild(builder, *operand, contents, rewriter))
+        operand = built;
     }
     if (ArrayRef(operands) != node->operands()) {
       Node &copy = rewriter.recreate(*node, operands);

@@ -81,8 +81,10 @@ Value *ShapeBuilder::readOff(Value &source, ArrayRef<int64_t> axes, bool isScala
     return rewriter.create("Shape", &source,
                            {Attribute::ofInt("start", axes.front()), Attribute::ofInt("end", axes.back() + 1)});
   Value *whole = find(Type::tensor(ElementType::Int64, Dim(type.rank())), type.shape());
-  if (!whole)
-    offerContents(*(whole = rewriter.create("Shape", &source)));
+  if (!whole) {
+    whole = rewriter.create("Shape", &source);
+    offerContents(*whole);
+  }
   if (isRun && std::ssize(axes) == type.rank())
     return whole;
   const Tensor indices = Tensor::int64s(axes);

@@ -1,8 +1,10 @@
 // Passes that change nothing, but fail a pipeline whose model a target would refuse.
 #include "Builtins.h"
-#include "Surgery/Selection.h"
 
 namespace onnxopt {
+
+using namespace selectors;
+
 namespace {
 
 std::string placeOf(const Graph &graph) {

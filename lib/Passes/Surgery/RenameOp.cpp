@@ -1,9 +1,11 @@
 // Gives the nodes of one operator, or of one domain, another. A standard operator must fit what is left of the
 // node.
 #include "Builtins.h"
-#include "Surgery/Selection.h"
 
 namespace onnxopt {
+
+using namespace selectors;
+
 namespace {
 
 struct RenameOp : ModelPass {
@@ -40,10 +42,13 @@ struct RenameOp : ModelPass {
       llvm::erase_if(keptAttributes, [listed = Selection(**attributes)](const Attribute &each) {
         return !listed.contains(each.name());
       });
+    rewriter.waiveTarget();
     rewriter.insertBefore(node);
-    rewriter.importOpset(
-        domain, version->value_or(type == "*" ? std::max<int64_t>(node.graph().opset(node.domain()), 1) : 1));
-    type = type == "*" ? node.opType() : type;
+    const bool movesDomain = type == "*";
+    const int64_t usualVersion = movesDomain ? std::max<int64_t>(node.graph().opset(node.domain()), 1) : 1;
+    rewriter.importOpset(domain, version->value_or(usualVersion));
+    if (movesDomain)
+      type = node.opType();
     size_t count = node.results().size();
     while (domain.empty() && count > 1 && !(node.result(count - 1) && node.result(count - 1)->isUsed()))
       --count;
@@ -81,12 +86,13 @@ struct RenameOp : ModelPass {
       if (std::cmp_greater_equal(position, mostOperands))
         return failAt(operands.location(), "no such node has an operand at position " + Twine(position));
     // Inner nodes go first, since renaming a node copies its bodies.
-    for (Node *node : llvm::reverse(nodes))
+    for (Node *node : llvm::reverse(nodes)) {
+      if (node->isErased())
+        continue;
       if (Error error =
-              node->isErased() ? Error::success() : context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
-                return rename(*node, rewriter);
-              }))
+              context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return rename(*node, rewriter); }))
         return error;
+    }
     return Error::success();
   }
 };

@@ -2,10 +2,14 @@
 // nodes still read stays. With keep-body, the piece becomes a local function of the new node's name.
 #include "Builtins.h"
 #include "Interface/Ports.h"
-#include "Shapes/Annotate.h"
-#include "Surgery/Selection.h"
+
+#include <llvm/ADT/StringSwitch.h>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace selectors;
+
 namespace {
 
 /// The value of an attribute, whose kind follows from how it is written.
@@ -26,10 +30,9 @@ template <> struct OptionType<Literal> {
     for (const Setting &item : isList ? ArrayRef(setting.items) : ArrayRef(setting)) {
       if (item.kind != Setting::Kind::Scalar)
         return item.error("expected a number, text or a list of those");
-      const StringRef text = item.isQuoted          ? ""
-                             : item.text == "true"  ? "1"
-                             : item.text == "false" ? "0"
-                                                    : StringRef(item.text);
+      const StringRef unquoted = item.isQuoted ? "" : StringRef(item.text);
+      const StringRef text =
+          llvm::StringSwitch<StringRef>(unquoted).Case("true", "1").Case("false", "0").Default(unquoted);
       if (int64_t integer = 0; !text.getAsInteger(10, integer))
         integers.push_back(integer);
       if (double real = 0; !text.getAsDouble(real))
@@ -109,6 +112,7 @@ struct ReplaceSubgraph : ModelPass {
         rewriter.stateType(*value, best);
     const auto given = llvm::map_to_vector(
         *attributes, [](const auto &entry) { return entry.second.attribute.renamed(entry.first.text); });
+    rewriter.waiveTarget();
     rewriter.importOpset(nodeDomain, *version);
     if (*keepBody)
       rewriter.createFunction(nodeDomain, type, piece.inputs, piece.nodes, piece.outputs,

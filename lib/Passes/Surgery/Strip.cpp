@@ -7,15 +7,23 @@ namespace {
 /// Up to this size a blank weight stays an initializer.
 constexpr uint64_t smallBytes = 256;
 
+/// An attribute with more numbers than this is taken to be trained.
+constexpr size_t maxFloatsOfSetting = 16;
+
 /// Shapes, axes, scalars and the scales of a Resize belong to the graph rather than to its training.
 bool isWeight(const Value &value, const Tensor &tensor) {
   using enum ElementType;
-  if (!tensor || !tensor.isReadable() || tensor.numElements() <= 1 ||
+  if (tensor.numElements() <= 1 ||
       (llvm::is_contained({Int32, Int64}, tensor.elementType()) && tensor.numElements() <= Shapes::maxContents))
     return false;
   return llvm::none_of(value.uses(), [](const Use &use) {
-    return use.user() && use.index() > 0 &&
-           llvm::is_contained({"Resize", "Upsample", "OneHot", "Split"}, use.user()->opType());
+    if (!use.user())
+      return false;
+    const bool isSetting = ops::hasRole(*use.user(), use.index(), ops::Role::Parameter) &&
+                           ops::kindOf(*use.user()) != ops::Kind::Normalization;
+    return isSetting || ops::hasRole(*use.user(), use.index(), ops::Role::Sizes) ||
+           ops::hasRole(*use.user(), use.index(), ops::Role::Axes) ||
+           (ops::Resize::match(*use.user()) && use.index() > 0);
   });
 }
 
@@ -27,7 +35,7 @@ Tensor blank(ElementType type, ArrayRef<int64_t> dims, int64_t count) {
 
 void blankOut(Value &value, const Tensor &tensor, Rewriter &rewriter) {
   const ElementType type = tensor.elementType();
-  if (!value.isInput() && tensor.byteSize() > smallBytes && rewriter.opset() >= 9 && tensor.isNumeric() &&
+  if (!value.isInput() && tensor.byteSize() > smallBytes && tensor.isNumeric() && rewriter.opset() >= 9 &&
       type != ElementType::BFloat16) {
     const Attribute zero = Attribute::ofTensor("value", blank(type, 1, 1));
     rewriter.replace(value, *rewriter.create("ConstantOfShape", rewriter.int64s(tensor.dims()), zero));
@@ -42,10 +50,12 @@ Outcome blankWeights(Graph &graph, Rewriter &rewriter) {
   rewriter.eraseUnused(graph);
   std::vector<Value *> values = graph.initializers();
   for (Node &node : graph.nodes()) {
-    if (isOp(node, "Constant"))
+    if (node.qualifiedOpType() == "Constant" && node.result() && !node.attributes().empty() &&
+        node.attributes()[0].reference().empty())
       values.push_back(node.result());
     else if (llvm::any_of(node.attributes(), [](const Attribute &each) {
-               return each.floats().size() > 16 || (!each.tensors().empty() && each.tensors()[0].numElements() > 1);
+               return each.floats().size() > maxFloatsOfSetting ||
+                      (!each.tensors().empty() && each.tensors()[0].numElements() > 1);
              }))
       rewriter.context().warn("the attributes of " + node.qualifiedOpType() + " nodes hold data, which stays");
   }
@@ -55,23 +65,32 @@ Outcome blankWeights(Graph &graph, Rewriter &rewriter) {
       return rewriter.decline(quote(value->name()) + " is sparse; run densify first");
     if (value->isKept())
       return rewriter.decline(quote(value->name()) + " is kept");
-    graph.nodes().empty() ? rewriter.insertAtEnd(graph) : rewriter.insertBefore(*graph.nodes().begin());
-    if (const Tensor tensor = constant ? constantOf(value) : value->initializer(); isWeight(*value, tensor))
+    if (graph.nodes().empty())
+      rewriter.insertAtEnd(graph);
+    else
+      rewriter.insertBefore(*graph.nodes().begin());
+    const Tensor tensor = constant ? constantOf(value) : value->initializer();
+    if (!tensor || !tensor.isReadable())
+      return rewriter.decline(quote(value->name()) + " has a type or a form that this onnx-opt cannot blank");
+    if (isWeight(*value, tensor))
       blankOut(*value, tensor, rewriter);
   }
   return rewriter.done();
 }
 
-struct Strip : ModelPass {
+struct Strip : ModelPass, passes::NumericsByOptions {
   static constexpr PassInfo info{"strip", "Remove doc strings and metadata, and on request names and weights"};
   Option<bool> names{*this, "names", false, "Also replace the names of graphs, nodes and inner values"};
   Option<bool> weights{*this, "weights", false, "Also make every weight zero, which changes the results"};
+
+  Numerics numerics() const override { return *weights ? Numerics::Lossy : Numerics::Exact; }
 
   Error run(Model &model, PassContext &context) override {
     if (model.hasTrainingInfo())
       return fail("the model holds training graphs, which cannot be edited");
     SmallVector<Graph *> graphs;
-    model.walk([&](Graph &graph) { *weights ? graphs.push_back(&graph) : void(); });
+    if (*weights)
+      model.walk([&](Graph &graph) { graphs.push_back(&graph); });
     for (Graph *graph : llvm::reverse(graphs))
       if (Error error =
               context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return blankWeights(*graph, rewriter); }))

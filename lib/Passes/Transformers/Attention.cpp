@@ -1,12 +1,13 @@
 // Softmax(scale * Q K' + mask) V -> Attention(Q, K, V, mask), wherever the factors stand and however the mask is
 // applied. Repeated key-value heads, a cache and the reshapes into heads are taken in where the operator can.
 // Blocks whose scores or weights are read elsewhere, or that cap their scores, stay as they are.
-#include "Patterns/Build.h"
-#include "Patterns/Match.h"
 #include "Transformers/Heads.h"
 #include "Transformers/Mask.h"
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
 
 /// The way from the Softmax to the product with the values.
@@ -15,6 +16,7 @@ struct Weights {
   bool isGuarded = false; ///< By Where(IsNaN(w), 0, w).
   bool isShared = false;
   SmallVector<Node *, 1> reshapes;
+  SmallVector<ElementType, 1> types; ///< To which it is cast.
 };
 
 Weights weightsOf(Value *value) {
@@ -42,8 +44,40 @@ Weights weightsOf(Value *value) {
       break;
     if (next && hasTrait(*next, Trait::Reshaping))
       weights.reshapes.push_back(next);
+    if (const auto cast = next ? ops::Cast::match(*next) : std::nullopt)
+      weights.types.push_back(cast->to);
   }
   return weights;
+}
+
+/// The x of Gather<axis = 1>(x, [0, 0, 1, 1, ...]).
+Value *repeatedByGather(const Node &gather, Rewriter &rewriter) {
+  const auto indices = axisOf(gather, 0, rewriter) == 1 ? constantIntegers(gather.operand(1)) : std::nullopt;
+  const int64_t heads = rewriter.typeOf(gather.operand(0)).dim(1).constant().value_or(0);
+  if (!indices || indices->empty() || heads == 0 || std::ssize(*indices) % heads != 0)
+    return nullptr;
+  const int64_t repeats = std::ssize(*indices) / heads;
+  for (auto [position, index] : llvm::enumerate(*indices))
+    if (index != static_cast<int64_t>(position) / repeats)
+      return nullptr;
+  return gather.operand(0);
+}
+
+/// The x of Reshape(Expand(Unsqueeze(x, 2))), where only the new axis is expanded.
+Value *repeatedByExpand(const Node &reshape, Rewriter &rewriter) {
+  const Node *expand = producerOf(reshape.operand(0), "Expand");
+  const Node *unsqueeze = expand ? producerOf(expand->operand(0)) : nullptr;
+  if (!unsqueeze || !hasTrait(*unsqueeze, Trait::Reshaping) || rewriter.rankOf(unsqueeze->operand(0)) != 4)
+    return nullptr;
+  auto withRepeats = [&](const Dim &repeats) {
+    Shape shape(rewriter.typeOf(unsqueeze->operand(0)).shape());
+    shape.insert(shape.begin() + 2, repeats);
+    return shape;
+  };
+  const Type narrow = rewriter.typeOf(expand->operand(0)), wide = rewriter.typeOf(expand->result());
+  const bool fits =
+      provablyEqual(narrow.shape(), withRepeats(1)) && provablyEqual(wide.shape(), withRepeats(wide.dim(2)));
+  return fits ? unsqueeze->operand(0) : nullptr;
 }
 
 /// The heads of which `heads` has each several times in a row; else `heads` itself.
@@ -52,27 +86,12 @@ Heads withoutRepeats(const Heads &heads, Rewriter &rewriter, double *scale) {
   if (!node)
     return heads;
   Value *source = nullptr;
-  if (const auto indices = node->opType() == "Gather" && axisOf(*node, 0, rewriter) == 1
-                               ? constantIntegers(node->operand(1))
-                               : std::nullopt) {
-    const int64_t count = rewriter.typeOf(node->operand(0)).dim(1).constant().value_or(0),
-                  total = std::ssize(*indices);
-    const bool repeats =
-        count > 0 && total % count == 0 && llvm::all_of(llvm::enumerate(*indices), [&](const auto &entry) {
-          return entry.value() == static_cast<int64_t>(entry.index()) / (total / count);
-        });
-    source = repeats ? node->operand(0) : nullptr;
-  } else if (node->opType() == "Expand") {
+  if (node->opType() == "Gather")
+    source = repeatedByGather(*node, rewriter);
+  else if (node->opType() == "Expand")
     source = node->operand(0);
-  } else if (const Node *expand = node->opType() == "Reshape" ? producerOf(node->operand(0), "Expand") : nullptr) {
-    const Node *widen = producerOf(expand->operand(0));
-    const Type &narrow = rewriter.typeOf(expand->operand(0));
-    if (widen && hasTrait(*widen, Trait::Reshaping) && narrow.rank() == 5 && narrow.dim(2).is(1) &&
-        rewriter.rankOf(expand->result()) == 5 &&
-        provablyEqual(narrow.dim(1), rewriter.typeOf(expand->result()).dim(1)) &&
-        provablyEqual(narrow.dim(1), rewriter.typeOf(widen->operand(0)).dim(1)))
-      source = widen->operand(0);
-  }
+  else if (node->opType() == "Reshape")
+    source = repeatedByExpand(*node, rewriter);
   const Type &type = rewriter.typeOf(source);
   const bool fits = type.rank() == 4 && llvm::all_of(Integers{0, 2, 3}, [&](int64_t axis) {
                       return provablyEqual(type.dim(axis), heads.type.dim(axis));
@@ -101,8 +120,10 @@ public:
         llvm::any_of(operands, [&](Value *each) { return rewriter.rankOf(each) != rank; }))
       return rewriter.decline("queries, keys and values are not all of rank 3 or all of rank 4");
     const ElementType type = rewriter.elementTypeOf(operands[0]);
-    if (!hasFusedKernels(type) || rewriter.elementTypeOf(operands[2]) != type)
-      return rewriter.decline("runtimes have no Attention for these types");
+    if (!canFuseInto("Attention", type, rewriter) || rewriter.elementTypeOf(operands[2]) != type)
+      return rewriter.decline("there is no Attention for these types");
+    if (llvm::any_of(weights.types, [&](ElementType to) { return !holdsExactly(to, type); }))
+      return rewriter.decline("the weights are rounded to a narrower type");
     Integers swapped = allAxes(rank);
     std::swap(swapped[rank - 1], swapped[rank - 2]);
     query = Heads::of(operands[0], allAxes(rank), rewriter, &scale);
@@ -120,10 +141,10 @@ public:
       attributes.push_back(Attribute::ofInt("is_causal", 1));
     else if (mask)
       setMask(mask);
-    // ONNX Runtime 1.24 takes no mask for each head where heads are grouped.
-    if (rank == 4 && !hasMaskPerHead)
+    const bool mayGroup = !hasMaskPerHead || !rewriter.target().has(targets::Quirk::GroupedAttentionSharesMask);
+    if (rank == 4 && mayGroup)
       dropRepeats();
-    if (rank == 4 && hasMaskPerHead && !provablyEqual(query.dim(1), key.dim(1)))
+    if (rank == 4 && !mayGroup && !provablyEqual(query.dim(1), key.dim(1)))
       return rewriter.decline("the heads share their keys, but not their mask");
     rewriter.replace(*weights.product, build());
     return rewriter.done();
@@ -132,9 +153,10 @@ public:
 private:
   bool fitsOperator() const {
     const Type &applied = rewriter.typeOf(weights.product->operand(0));
-    return mustMatch(query.dim(0), key.dim(0)) && mustMatch(key.dim(0), value.dim(0)) && applied.rank() == rank &&
-           mustMatch(applied.dim(0), query.dim(0)) && mustMatch(applied.dim(-2), query.dim(-2)) &&
-           (rank == 3 || mustMatch(applied.dim(1), query.dim(1))) &&
+    return provablyEqual(query.dim(0), key.dim(0)) && provablyEqual(key.dim(0), value.dim(0)) &&
+           applied.rank() == rank && provablyEqual(applied.dim(0), query.dim(0)) &&
+           provablyEqual(applied.dim(-2), query.dim(-2)) &&
+           (rank == 3 || provablyEqual(applied.dim(1), query.dim(1))) &&
            (rank == 3 || (provablyEqual(key.dim(1), value.dim(1)) &&
                           (key.dim(1).is(1) || provablyEqual(query.dim(1), key.dim(1)))));
   }
@@ -156,7 +178,6 @@ private:
     return rewriter.create("Concat", pieces, Attribute::ofInt("axis", 0));
   }
 
-  /// Runtimes broadcast a mask only over the batch and the heads.
   void setMask(Value *mask) {
     Type type = rewriter.typeOf(mask);
     if (type.rank() < rank)
@@ -167,7 +188,9 @@ private:
     const PortableMask portable(mask, weights.isGuarded, rewriter);
     const bool isFull =
         type.rank() >= 2 && provablyEqual(type.dim(-2), query.dim(-2)) && provablyEqual(type.dim(-1), key.dim(-2));
-    additive = isFull ? portable.mask : rewriter.create("Expand", {portable.mask, lengths(2)});
+    additive = portable.mask;
+    if (!isFull && rewriter.target().has(targets::Quirk::AttentionNeedsFullMask))
+      additive = rewriter.create("Expand", {additive, lengths(2)});
     rowFactors = portable.rowFactors;
   }
 
@@ -176,7 +199,8 @@ private:
     const Heads keys = withoutRepeats(key, rewriter, &factor), values = withoutRepeats(value, rewriter, nullptr);
     if (!provablyEqual(keys.dim(1), values.dim(1)))
       return;
-    std::tie(key, value) = std::pair(keys, values);
+    key = keys;
+    value = values;
     scale *= factor;
   }
 

@@ -1,9 +1,11 @@
 #include "Transformers/Heads.h"
 
 #include "Builtins.h"
-#include "Patterns/Match.h"
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
 
 Heads Heads::of(Value *value, ArrayRef<int64_t> perm, Rewriter &rewriter, double *scale) {
   Heads heads{value, Integers(perm), {}};
@@ -41,18 +43,16 @@ Value *unpack(Value *packed, int64_t heads, int64_t features, Rewriter &rewriter
   return rewriter.create("Reshape", {packed, rewriter.int64s({0, 0, heads, features})});
 }
 
-bool mustMatch(const Dim &a, const Dim &b) {
-  return provablyEqual(a, b) || (!a.is(1) && !b.is(1) && !provablyDifferent(a, b));
+bool canFuseInto(StringRef opType, ElementType type, Rewriter &rewriter) {
+  return type != ElementType::Double && targetRuns(opType, type, rewriter);
 }
 
-bool hasFusedKernels(ElementType type) { return isReal(type) && type != ElementType::Double; }
-
 void registerTransformerPatterns(Registry &registry) {
-  registry.addPatterns(
-      "transformer",
-      {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat", fuseRotaryEmbedding)
-           .allowGrowth(),
-       Pattern("fuse-attention", "Recognise Attention", "Softmax", fuseAttention).allowGrowth()});
+  registry.addPatterns("transformer",
+                       {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat",
+                                unlessRoundingMatters(fuseRotaryEmbedding))
+                            .allowGrowth(),
+                        Pattern("fuse-attention", "Recognise Attention", "Softmax", fuseAttention).allowGrowth()});
 }
 
 } // namespace onnxopt

@@ -27,10 +27,9 @@ struct Heads {
 
 /// From [batch, position, heads * features] to [batch, position, heads, features].
 Value *unpack(Value *packed, int64_t heads, int64_t features, Rewriter &rewriter);
-/// Whether a length can only be the other one or fail to run with it; a constant 1 could be broadcast instead.
-bool mustMatch(const Dim &a, const Dim &b);
-/// The types for which runtimes have the operators of opset 23.
-bool hasFusedKernels(ElementType type);
+/// Whether the opset has the fused operator, and the target runs it. In double, its float32 attributes would lose
+/// digits.
+bool canFuseInto(StringRef opType, ElementType type, Rewriter &rewriter);
 
 Outcome fuseAttention(Node &softmax, Rewriter &rewriter);
 Outcome fuseRotaryEmbedding(Node &root, Rewriter &rewriter);

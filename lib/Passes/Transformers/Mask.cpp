@@ -1,74 +1,125 @@
 #include "Transformers/Mask.h"
 
-#include "Patterns/Build.h"
-#include "Patterns/Match.h"
-
 #include <cfloat>
 #include <cmath>
 
 namespace onnxopt {
+
+using namespace builders;
+using namespace matchers;
+
 namespace {
 
 constexpr int maxSteps = 12;
+/// A fill is lowered to this share of the lowest number, which leaves room for a score to be added.
+constexpr double shareOfLowest = 0.75;
+/// The share of the lowest number that is another number in each real type.
+constexpr double almostAll = 1 - 0x1p-7;
+
+/// Many models put this in the place of masked scores. It hides them as well as anything lower does.
+constexpr double customaryFill = -1e4;
+/// A later factor below this could bring even the lowest number back among the scores.
+constexpr double minLaterScale = 1e-6;
 
 double lowestOf(ElementType type) {
-  return type == ElementType::Float16 ? -65504 : type == ElementType::BFloat16 ? -0x1.FEp127 : -FLT_MAX;
+  if (type == ElementType::Float16)
+    return -65504;
+  return type == ElementType::BFloat16 ? -0x1.FEp127 : -FLT_MAX;
 }
 
-/// Whether adding `fill` leaves nothing of a score.
+/// Whether adding `fill` leaves nothing of a score, beside one that is not masked.
 bool absorbs(double fill, ElementType type) { return fill <= (type == ElementType::Float16 ? -32768 : -1e30); }
 
 /// The operands by which scores can enter `node`.
-SmallVector<unsigned, 2> entriesOf(const Node &node) {
-  const StringRef op = node.opType();
-  if (op == "Add" || op == "Mul" || op == "Max")
+SmallVector<unsigned, 2> scoreOperands(const Node &node) {
+  if (ops::commutes(node) && !ops::has(node, ops::Property::Predicate))
     return {0, 1};
-  if (op == "Where")
+  if (node.opType() == "Where")
     return {1, 2};
-  const bool isUnary = op == "Sub" || op == "Div" || op == "Cast" || op == "Tanh" || op == "Clip" ||
-                       hasTrait(node, Trait::Reshaping);
-  return isUnary ? SmallVector<unsigned, 2>{0} : SmallVector<unsigned, 2>();
+  if (hasTrait(node, Trait::Unary) || hasTrait(node, Trait::Broadcasting) || hasTrait(node, Trait::Reshaping))
+    return {0};
+  return {};
+}
+
+bool isMatMulOfNonConstants(const Node &node) {
+  return node.opType() == "MatMul" && !constantOf(node.operand(0)) && !constantOf(node.operand(1));
 }
 
 bool findProduct(Value *value, Scores &scores, int depth) {
   Node *node = producerOf(value);
-  if (node && node->opType() == "MatMul" && !constantOf(node->operand(0)) && !constantOf(node->operand(1)))
-    return scores.product = node, true;
-  for (unsigned operand : node &&depth < maxSteps ? entriesOf(*node) : SmallVector<unsigned, 2>())
-    if (findProduct(node->operand(operand), scores, depth + 1))
-      return scores.steps.push_back({node, operand}), true;
+  if (node && isMatMulOfNonConstants(*node)) {
+    scores.product = node;
+    return true;
+  }
+  if (!node || depth >= maxSteps)
+    return false;
+  for (unsigned operand : scoreOperands(*node))
+    if (findProduct(node->operand(operand), scores, depth + 1)) {
+      scores.steps.push_back({node, operand});
+      return true;
+    }
   return false;
 }
 
-bool masks(const Scores::Step &step) { return llvm::is_contained({"Add", "Sub", "Where"}, step.node->opType()); }
-
-/// The number that a Where or a Max puts in the place of scores.
-std::optional<double> fillIn(const Scores::Step &step) {
-  return fillOf(step.node->operand(step.node->opType() == "Where" ? 3 - step.operand : 1 - step.operand));
+bool masks(const Scores::Step &step) {
+  return isOp(*step.node, "Add") || isOp(*step.node, "Sub") || isOp(*step.node, "Where");
 }
 
-StringRef objectionTo(const Scores::Step &step, bool isOnlyMask, Rewriter &rewriter) {
+/// The number that a Where or a Max puts in the place of scores, as the Softmax gets it. 0 if it is not known.
+double fillIn(const Scores::Step &step) {
+  const Value *fill = step.node->operand(step.node->opType() == "Where" ? 3 - step.operand : 1 - step.operand);
+  return fillOf(fill).value_or(0) * step.laterScale;
+}
+
+/// Whether a constant condition lets at least one score of each row through.
+bool sparesEachRow(const Scores::Step &where) {
+  const Tensor condition = constantOf(where.node->operand(0));
+  if (!condition || condition.rank() == 0 || condition.numElements() == 0)
+    return false;
+  const std::vector<int64_t> flags = condition.integers();
+  const int64_t passes = where.operand == 1 ? 1 : 0, width = condition.dims().back();
+  for (ArrayRef<int64_t> rest = flags; !rest.empty(); rest = rest.drop_front(width))
+    if (!llvm::is_contained(rest.take_front(width), passes))
+      return false;
+  return true;
+}
+
+StringRef objectionToFill(const Scores::Step &step, bool isOnlyMask, ElementType type) {
+  const bool isWhere = step.node->opType() == "Where";
+  const double fill = fillIn(step);
+  const bool canBeLowered = isWhere && isOnlyMask && fill <= customaryFill && step.laterScale >= minLaterScale;
+  if (!absorbs(fill, type) && !canBeLowered)
+    return "what takes the place of masked scores is not low enough";
+  // The scores of a wholly masked row are all equal. Added to the fill, they would still differ.
+  if (isWhere && type == ElementType::Float16 && std::isfinite(fill) && !sparesEachRow(step))
+    return "float16 has no number low enough to hide a whole row";
+  return "";
+}
+
+StringRef objectionTo(const Scores::Step &step, bool isOnlyMask, ElementType productType, Rewriter &rewriter) {
   const Node &node = *step.node;
   const StringRef op = node.opType();
-  const Type &from = rewriter.typeOf(node.operand(step.operand)), &to = rewriter.typeOf(node.result());
-  if (op == "Tanh" || op == "Clip")
-    return "the scores are capped";
+  const Type from = rewriter.typeOf(node.operand(step.operand)), to = rewriter.typeOf(node.result());
   if (!from.hasRank() || !to.hasRank() || !isReal(to.elementType()))
     return "the rank of the scores or of a mask is unknown";
-  if (op == "Mul" || op == "Div")
-    return asScaling(&node) && asScaling(&node)->number > 0
-               ? ""
-               : "the scores are multiplied by more than a positive constant";
-  if (op == "Where" || op == "Max") {
-    const double fill = fillIn(step).value_or(0);
-    if (!absorbs(fill, to.elementType()) && !(op == "Where" && isOnlyMask && fill <= -1e4))
-      return "what takes the place of masked scores is not low enough";
-  }
   if (hasTrait(node, Trait::Reshaping))
     return provablyEqual(from.dim(-1), to.dim(-1)) ? "" : "a reshape mixes the rows of the scores";
-  for (int64_t axis = -1; axis >= -to.rank(); --axis)
-    if (-axis > from.rank() || (from.dim(axis).is(1) && !to.dim(axis).is(1)))
-      return "a mask is larger than the scores";
+  if (op == "Cast")
+    return holdsExactly(to.elementType(), productType) ? "" : "the scores are rounded to a narrower type";
+  const bool isScaling = op == "Mul" || op == "Div";
+  if (isScaling && !(asScaling(&node) && asScaling(&node)->number > 0))
+    return "the scores are multiplied by more than a positive constant";
+  if (!isScaling && !masks(step) && op != "Max")
+    return "the scores are capped";
+  if (!isScaling && to.elementType() != productType)
+    return "the mask has a wider type than the queries and keys";
+  if (op == "Where" || op == "Max")
+    if (const StringRef objection = objectionToFill(step, isOnlyMask, productType); !objection.empty())
+      return objection;
+  // The product with the values makes sure of the last axis.
+  if (from.rank() != to.rank() || !provablyEqual(from.shape().drop_back(), to.shape().drop_back()) ||
+      (from.dim(-1).is(1) && !to.dim(-1).is(1)))
+    return "a mask may be larger than the scores";
   return "";
 }
 
@@ -80,8 +131,10 @@ double lowerBoundOf(const Value *value, int depth = 0) {
   auto of = [&](size_t operand) { return lowerBoundOf(node->operand(operand), depth + 1); };
   if (!node)
     return -INFINITY;
-  if (node->opType() == "Where" || node->opType() == "Add")
-    return node->opType() == "Add" ? of(0) + of(1) : std::min(of(1), of(2));
+  if (node->opType() == "Add")
+    return of(0) + of(1);
+  if (node->opType() == "Where")
+    return std::min(of(1), of(2));
   return hasTrait(*node, Trait::Rearranging) ? of(0) : fillOf(value).value_or(-INFINITY);
 }
 
@@ -92,13 +145,17 @@ std::optional<Scores> Scores::of(Value *value, Rewriter &rewriter) {
   if (!findProduct(value, scores, 0))
     return std::nullopt;
   const bool isOnlyMask = llvm::count_if(scores.steps, masks) == 1;
-  for (const Step &step : scores.steps) {
-    if (scores.objection.empty())
-      scores.objection = objectionTo(step, isOnlyMask, rewriter);
-    if (!step.node->operand(step.operand)->hasOneUse())
-      scores.objection = "something else reads the scores";
+  for (Step &step : llvm::reverse(scores.steps)) {
+    step.laterScale = scores.scale;
     if (const auto scaling = asScaling(step.node))
       scores.scale *= scaling->number;
+  }
+  const ElementType type = rewriter.elementTypeOf(scores.product->result());
+  for (const Step &step : scores.steps) {
+    if (scores.objection.empty())
+      scores.objection = objectionTo(step, isOnlyMask, type, rewriter);
+    if (!step.node->operand(step.operand)->hasOneUse())
+      scores.objection = "something else reads the scores";
   }
   return scores;
 }
@@ -122,21 +179,20 @@ Value *Scores::buildMask(function_ref<Value *()> shape, Rewriter &rewriter) cons
     operands[step.operand] = mask ? mask : scalar(rewriter, element, 0);
     if (hasTrait(node, Trait::Reshaping) && !std::exchange(isWhole, true))
       operands[0] = rewriter.create("Expand", {operands[0], shape()});
-    if (node.opType() == "Where" && !absorbs(fillIn(step).value_or(0), element))
-      operands[3 - step.operand] = scalar(rewriter, element, lowestOf(element) * 0.75);
+    if (node.opType() == "Where" && !absorbs(fillIn(step), element))
+      operands[3 - step.operand] =
+          scalar(rewriter, element, lowestOf(element) * shareOfLowest / std::max(step.laterScale, 1.0));
     mask = rewriter.recreate(node, operands).result();
   }
-  return rewriter.elementTypeOf(mask) == type
-             ? mask
-             : rewriter.create("Cast", mask, Attribute::ofInt("to", static_cast<int64_t>(type)));
+  return rewriter.elementTypeOf(mask) == type ? mask : ops::Cast::build(rewriter, mask, type);
 }
 
 PortableMask::PortableMask(Value *original, bool zeroesEmptyRows, Rewriter &rewriter) : mask(original) {
   const ElementType type = rewriter.elementTypeOf(mask);
   const double bound = lowerBoundOf(mask), lowest = lowestOf(type);
-  if (bound > lowest)
+  if (bound > lowest || !rewriter.target().has(targets::Quirk::AttentionDropsLowestMask))
     return;
-  Value *almostLowest = scalar(rewriter, type, lowest * (1 - 0x1p-7));
+  Value *almostLowest = scalar(rewriter, type, lowest * almostAll);
   if (bound == lowest) {
     mask = rewriter.create("Max", {mask, almostLowest});
     return;
@@ -148,7 +204,7 @@ PortableMask::PortableMask(Value *original, bool zeroesEmptyRows, Rewriter &rewr
   Value *isLive = rewriter.create(
       "Greater", {ops::Reduce::build(rewriter, "ReduceMax", mask, -1, true), scalar(rewriter, type, lowest)});
   mask = rewriter.create("Where", {isLive, mask, scalar(rewriter, type, 0)});
-  rowFactors = rewriter.create("Cast", isLive, Attribute::ofInt("to", static_cast<int64_t>(type)));
+  rowFactors = ops::Cast::build(rewriter, isLive, type);
 }
 
 bool isCausal(const Value *mask) {
@@ -157,8 +213,8 @@ bool isCausal(const Value *mask) {
   if (side < 2 || tensor.numElements() != side * side || tensor.dims().end()[-2] != side)
     return false;
   return llvm::all_of(llvm::enumerate(tensor.reals()), [&](const auto &entry) {
-    return entry.index() % side > entry.index() / side ? absorbs(entry.value(), tensor.elementType())
-                                                       : entry.value() == 0;
+    const bool liesAfter = entry.index() % side > entry.index() / side;
+    return liesAfter ? absorbs(entry.value(), tensor.elementType()) : entry.value() == 0;
   });
 }
 

@@ -15,7 +15,8 @@ struct Scores {
 
   struct Step {
     Node *node;
-    unsigned operand; ///< Where the scores come in.
+    unsigned operand;      ///< Where the scores come in.
+    double laterScale = 1; ///< The product of the factors that follow.
   };
   Node *product = nullptr;
   SmallVector<Step> steps; ///< In the order of the graph.

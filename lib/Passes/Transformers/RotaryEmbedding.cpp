@@ -2,11 +2,15 @@
 //   x * cos + Concat(-x2, x1) * sin,  where both halves of cos and of sin are the same
 //   Concat(x1 * cos - x2 * sin, x2 * cos + x1 * sin)
 // The angles must be the same for all heads. Rotations of neighbouring pairs stay as they are.
-#include "Patterns/Match.h"
 #include "Transformers/Heads.h"
 
 namespace onnxopt {
+
+using namespace matchers;
+
 namespace {
+
+constexpr int maxStepsToAngles = 12;
 
 struct Rotation {
   Value *x, *cos, *sin;
@@ -25,10 +29,11 @@ Value *wholeOf(const Value *half, int which, Rewriter &rewriter) {
   const Dim length = rewriter.typeOf(half).dim(-1);
   if (!length.isConstant() || !provablyEqual(whole.dim(-1), length * 2))
     return nullptr;
-  if (node->opType() == "Split")
-    return node->results().size() == 2 && node->result(which) == half && isAlongLast(*node, rewriter)
-               ? node->operand(0)
-               : nullptr;
+  if (node->opType() == "Split") {
+    const bool isThatHalf =
+        node->results().size() == 2 && node->result(which) == half && isAlongLast(*node, rewriter);
+    return isThatHalf ? node->operand(0) : nullptr;
+  }
   const auto ranges = node->opType() == "Slice" ? rewriter.shapes().rangesOf(*node) : std::nullopt;
   const bool fits = ranges && llvm::all_of(*ranges, [](const SliceRange &range) { return range.step == 1; }) &&
                     provablyEqual(ranges->back().start, length * which) &&
@@ -48,13 +53,13 @@ bool hasEqualHalves(const Value *value, Rewriter &rewriter, int depth = 0) {
         return false;
     return true;
   }
-  Node *node = depth < 12 ? producerOf(value) : nullptr;
+  Node *node = depth < maxStepsToAngles ? producerOf(value) : nullptr;
   if (!node)
     return false;
   auto holdsOf = [&](const Value *operand) { return !operand || hasEqualHalves(operand, rewriter, depth + 1); };
   if (node->opType() == "Concat" && isAlongLast(*node, rewriter))
     return node->operands().size() == 2 && node->operand(0) == node->operand(1);
-  if (isElementwise(*node) || node->opType() == "Concat")
+  if (ops::isElementwise(*node) || node->opType() == "Concat")
     return llvm::all_of(node->operands(), holdsOf);
   const auto transpose = ops::Transpose::match(*node);
   const auto perm = transpose ? transpose->perm(type.rank()) : std::nullopt;
@@ -66,38 +71,34 @@ bool hasEqualHalves(const Value *value, Rewriter &rewriter, int depth = 0) {
 }
 
 std::optional<Rotation> asSum(const Node &add, Rewriter &rewriter) {
-  for (int side : {0, 1})
-    for (int factor : {0, 1}) {
-      const Node *turned = producerOf(add.operand(side), "Mul"),
-                 *straight = producerOf(add.operand(1 - side), "Mul");
-      const Node *concat = turned && straight ? producerOf(turned->operand(factor), "Concat") : nullptr;
-      const Node *neg = concat && concat->operands().size() == 2 && isAlongLast(*concat, rewriter)
-                            ? producerOf(concat->operand(0), "Neg")
-                            : nullptr;
-      Value *x = neg ? wholeOf(neg->operand(0), 1, rewriter) : nullptr;
-      if (x && x == wholeOf(concat->operand(1), 0, rewriter) && otherOperand(straight, x))
-        return Rotation{x, otherOperand(straight, x), turned->operand(1 - factor)};
-    }
+  Rotation rotation{};
+  Value *second = nullptr;
+  Node *concat = nullptr;
+  const auto firstHalf = m_Where([&](const Value *first) {
+    rotation.x = wholeOf(first, 0, rewriter);
+    return rotation.x && rotation.x == wholeOf(second, 1, rewriter) && isAlongLast(*concat, rewriter);
+  });
+  const auto turned = m_Node(concat, m_Op("Concat", m_Op("Neg", m_Value(second)), firstHalf));
+  if (matches(add,
+              m_Add(m_Mul(turned, m_Value(rotation.sin)), m_Mul(m_Deferred(rotation.x), m_Value(rotation.cos)))))
+    return rotation;
   return std::nullopt;
 }
 
 std::optional<Rotation> asHalves(const Node &concat, Rewriter &rewriter) {
-  const Node *sub = producerOf(concat.operand(0), "Sub"), *add = producerOf(concat.operand(1), "Add");
-  const Node *first = sub ? producerOf(sub->operand(0), "Mul") : nullptr,
-             *second = sub ? producerOf(sub->operand(1), "Mul") : nullptr;
-  if (!first || !second || !add || concat.operands().size() != 2 || !isAlongLast(concat, rewriter))
-    return std::nullopt;
-  auto isTerm = [&](Value *a, const Value *b) {
-    return llvm::any_of(add->operands(),
-                        [&](Value *term) { return otherOperand(producerOf(term, "Mul"), a) == b; });
-  };
-  for (Value *x1 : first->operands())
-    for (Value *x2 : second->operands()) {
-      const Rotation rotation{wholeOf(x1, 0, rewriter), otherOperand(first, x1), otherOperand(second, x2)};
-      if (rotation.x && rotation.x == wholeOf(x2, 1, rewriter) && isTerm(x2, rotation.cos) &&
-          isTerm(x1, rotation.sin))
-        return rotation;
-    }
+  Rotation rotation{};
+  Value *first = nullptr, *second = nullptr;
+  const auto firstHalf = m_Value(first, m_Where([&](const Value *half) {
+                                   rotation.x = wholeOf(half, 0, rewriter);
+                                   return rotation.x != nullptr;
+                                 }));
+  const auto secondHalf =
+      m_Value(second, m_Where([&](const Value *half) { return wholeOf(half, 1, rewriter) == rotation.x; }));
+  const auto front = m_Sub(m_Mul(firstHalf, m_Value(rotation.cos)), m_Mul(secondHalf, m_Value(rotation.sin)));
+  const auto back = m_Add(m_Mul(m_Deferred(second), m_Deferred(rotation.cos)),
+                          m_Mul(m_Deferred(first), m_Deferred(rotation.sin)));
+  if (matches(concat, m_Op("Concat", front, back)) && isAlongLast(concat, rewriter))
+    return rotation;
   return std::nullopt;
 }
 
@@ -121,11 +122,11 @@ Outcome fuseRotaryEmbedding(Node &root, Rewriter &rewriter) {
   if (!rotation)
     return rewriter.noMatch();
   const Type type = rewriter.typeOf(rotation->x), result = rewriter.typeOf(root.result());
-  if (rewriter.opset() < 23 || !hasFusedKernels(type.elementType()))
+  if (!canFuseInto("RotaryEmbedding", type.elementType(), rewriter))
     return rewriter.decline("RotaryEmbedding needs opset 23, and a real type of at most 32 bits");
   if (type.rank() != 4 || result.rank() != 4 ||
-      !llvm::all_of(allAxes(4), [&](int64_t axis) { return mustMatch(type.dim(axis), result.dim(axis)); }))
-    return rewriter.decline("the heads are not of rank 4, or the angles widen them");
+      !llvm::all_of(allAxes(4), [&](int64_t axis) { return provablyEqual(type.dim(axis), result.dim(axis)); }))
+    return rewriter.decline("the heads are not of rank 4, or the angles may widen them");
   if (isSum && !(hasEqualHalves(rotation->cos, rewriter) && hasEqualHalves(rotation->sin, rewriter)))
     return rewriter.decline("the two halves may turn by different angles");
   auto isShared = [&](int64_t axis) {

@@ -32,7 +32,7 @@ loaded = [line.split("calling init: ")[1] for line in said.splitlines() if "call
 assert "same results" in said and any("libonnxruntime" in library for library in loaded)
 assert all(library.startswith((str(prefix), "/lib", "/usr/lib")) for library in loaded), loaded
 licences = {path.name for path in (prefix / "share/onnx-opt/licenses").iterdir() if any(path.iterdir())}
-assert {"libonnx", "libprotobuf", "llvmdev", "onnxruntime-cpp", "libstdcxx"} <= licences, licences
+assert {"libonnx", "libprotobuf", "llvmdev", "onnxruntime", "libstdcxx"} <= licences, licences
 
 # Of our environment, the tutorial gets only lit.
 Path("tools").mkdir()

@@ -1,0 +1,140 @@
+// A whole run of onnx-opt as one call: load, run a pipeline, check, write, report. It is in the library
+// OnnxOpt::Driver. The command line does nothing but fill in a request and print the result.
+//
+//   driver::Request request;
+//   request.input = "model.onnx";
+//   request.pipeline.steps = {driver::Step::pipeline("shrink")};
+//   request.check = true;
+//   const driver::Result result = driver::run(request);
+//
+// A run keeps no state between calls, prints nothing and never forks, so several threads may each make their own.
+#pragma once
+
+#include "onnxopt/Passes.h"
+
+namespace onnxopt {
+
+struct Report;
+
+namespace driver {
+
+/// Passes to append to a pipeline.
+struct Step {
+  /// A YAML file or a preset, as for --pipeline.
+  static Step pipeline(std::string fileOrPreset) { return {true, std::move(fileOrPreset)}; }
+  /// Passes as for -p, such as "fix-dims: {dims: {batch: 1}}, cse".
+  static Step passes(std::string list) { return {false, std::move(list)}; }
+
+  bool isPipeline;
+  std::string text;
+};
+
+struct PipelineRequest {
+  std::vector<Step> steps;
+  std::vector<std::string> plugins;
+  /// Shapes to give inputs before all else. A dim is a size, a name, or "?".
+  std::vector<std::pair<std::string, std::vector<std::string>>> inputShapes;
+  /// Each is "PASS.OPTION=VALUE".
+  std::vector<std::string> assignments;
+  std::vector<std::string> skip;
+};
+
+/// How models are run, and when their results count as the same.
+struct Comparison {
+  double relativeTolerance = 1e-3, absoluteTolerance = 1e-5;
+  /// Either one makes it a check of quality, as a lossy pipeline does. By default they are 10 dB and 0.
+  std::optional<double> minSnr, minTop1;
+  /// By the names of the original's inputs.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  Feed values;
+  /// Files of tensors or pictures, each with the name of its input, or with "" if the file or the model settles
+  /// that.
+  std::vector<std::pair<std::string, std::string>> valueFiles;
+  std::vector<std::string> customOpLibraries;
+};
+
+/// Hears what a run is doing, on the thread that called it.
+class Listener : public PassObserver {
+public:
+  virtual void onDiagnostic(const Diagnostic & /*diagnostic*/) {}
+  /// What is going on now, such as "pass 3: cse".
+  virtual void onProgress(StringRef /*activity*/) {}
+  /// The parts of a run other than its passes: "load", "run the original", "check", "blame", "bench" and "save".
+  virtual void beforePhase(StringRef /*name*/) {}
+  virtual void afterPhase(StringRef /*name*/) {}
+};
+
+/// How much a run counts, since that takes time on a large model.
+enum class Detail {
+  None,
+  Summary, ///< What `printSummary` needs.
+  Info,    ///< Also what `printInfo` needs.
+  Full,    ///< Also what `json` and `html` need.
+};
+
+struct Request {
+  /// A path, or "-" for standard input. With `model`, it is only a name for messages.
+  std::string input;
+  /// A model to start from instead. It stays as it is.
+  const Model *model = nullptr;
+  LoadOptions loading;
+
+  PipelineRequest pipeline;
+  /// The run sets `observer` and `diagnose` itself; use `listener`.
+  RunOptions running;
+
+  bool check = false;
+  bool bench = false;
+  unsigned benchThreads = 0; ///< 0 for all cores.
+  /// The path of a model to compare the input with, instead of running a pipeline.
+  std::string compareWith;
+  Comparison comparison;
+
+  /// Where the result goes: a path, or "-" for standard output. If empty, it is only returned.
+  std::string output;
+  SaveOptions saving;
+  /// Files to write, whose names end in .json or .html.
+  std::vector<std::string> reports;
+  /// A file for the result's graph in Graphviz's format, of all nodes or of those near a name.
+  std::string dot, dotAround;
+  unsigned dotRadius = 2;
+
+  Detail detail = Detail::Full;
+  Listener *listener = nullptr;
+};
+
+/// The numbers are the tool's exit statuses.
+enum class Status { Done, Failed, ResultsDiffer, Undecided };
+
+struct Result {
+  /// The report as docs/report.schema.json describes it, and as a page that needs no other file.
+  std::string json() const;
+  std::string html() const;
+  /// The table that the tool ends with; only for a run that is done.
+  void printSummary(llvm::raw_ostream &out) const;
+  /// The parts of that table about the check and the timing, if there were any.
+  void printCheck(llvm::raw_ostream &out) const;
+  void printBench(llvm::raw_ostream &out) const;
+  /// Describes the resulting model, if there is one.
+  void printInfo(llvm::raw_ostream &out) const;
+
+  Status status = Status::Done;
+  /// Null if the run failed.
+  std::unique_ptr<Model> model;
+  std::vector<Diagnostic> diagnostics;
+  /// How often each rewrite was applied, sorted by name.
+  std::vector<std::pair<std::string, uint64_t>> rewrites;
+  std::shared_ptr<const Report> report;
+};
+
+/// Loads the plugins into `registry`, which has the built-in passes, and checks all names and options.
+Expected<Pipeline> buildPipeline(const PipelineRequest &request, Registry &registry);
+
+/// Errors are among the result's diagnostics.
+Result run(const Request &request);
+/// The same with a pipeline that has been built from `request.pipeline` already, or in another way. A pipeline
+/// serves one run at a time.
+Result run(const Request &request, const Registry &registry, const Pipeline &pipeline);
+
+} // namespace driver
+} // namespace onnxopt

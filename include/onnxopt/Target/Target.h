@@ -1,0 +1,69 @@
+// What is known of the runtime that a model is meant for.
+#pragma once
+
+#include "onnxopt/IR/Model.h"
+
+namespace onnxopt::targets {
+
+/// A node, real or only thought of, as far as a runtime's choice of a kernel depends on it.
+struct Signature {
+  StringRef domain, opType;
+  int64_t opset;
+  /// Unknown for what is omitted, is no tensor, or is not known. Such a value fits any kernel.
+  SmallVector<ElementType, 4> operands, results = {};
+  ArrayRef<Attribute> attributes = {};
+};
+
+/// Groups of nodes that the runtime runs as one. A rewrite that breaks one up may slow the model down.
+enum class Fusion : uint8_t {
+  /// A Gelu or a normalization that is spelt out in elementwise nodes, up to its last Mul or Div.
+  SpeltOutActivations,
+  /// QuantizeLinear and DequantizeLinear, with the node between them.
+  QuantizedNodes,
+  /// Reductions, and the normalizations made of them, are fast and are fused only along the last axis.
+  LastAxisReductions,
+};
+
+/// Where the runtime, or a version of it that is still in use, departs from the specification.
+enum class Quirk : uint8_t {
+  /// Where turns a -0 from its first branch into +0.
+  WhereDropsSignOfZero,
+  /// A Loop without a condition operand still ends when its body's condition is false.
+  LoopAlwaysReadsCondition,
+  /// From opset 19 on, an AveragePool that counts its padding miscounts unless all pads are equal.
+  UnevenAveragePoolPads,
+  /// Reductions other than ReduceSum add their terms one by one, with an error that grows with their number.
+  NaiveSums,
+  /// SplitToSequence heeds keepdims even beside a `split` operand.
+  SplitToSequenceSqueezes,
+  /// Attention takes no mask for each head where heads share their keys.
+  GroupedAttentionSharesMask,
+  /// Attention broadcasts a mask only over the batch and the heads.
+  AttentionNeedsFullMask,
+  /// Attention takes the lowest finite number in a mask for minus infinity.
+  AttentionDropsLowestMask,
+  /// A Gather of short runs is much slower than a Transpose or a Slice.
+  SlowNarrowGather,
+};
+
+class Target {
+public:
+  virtual ~Target() = default;
+
+  /// For messages, as in "NAME cannot run Gelu on double".
+  virtual StringRef name() const = 0;
+  /// Whether the runtime has a kernel for the operator, at that opset, on those types, with those attributes. An
+  /// operator of which the target knows nothing, such as a user's own, is taken to run.
+  virtual bool runs(const Signature &signature) const = 0;
+  virtual bool fuses(Fusion fusion) const = 0;
+  virtual bool has(Quirk quirk) const = 0;
+
+  /// Whether the opset of `graph` has that operator of ONNX's for a first operand of `type`, and the target runs
+  /// it.
+  bool runs(const Graph &graph, StringRef opType, ElementType type) const;
+};
+
+/// The target when the user names none. It has the kernels of ONNX Runtime on a CPU, and all fusions and quirks.
+const Target &defaultTarget();
+
+} // namespace onnxopt::targets

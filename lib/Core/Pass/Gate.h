@@ -1,0 +1,15 @@
+// The one check that every rewrite must pass: the nodes that it makes or changes can be loaded and run.
+#pragma once
+
+#include "IR/Journal.h"
+#include "onnxopt/Pass/Rewriter.h"
+
+namespace onnxopt {
+
+/// The nodes that a rewrite has made or changed, and that still stand. Copies of the model's own are left out.
+SmallVector<const Node *> nodesToCheck(const Edits &edits);
+/// Why one of `nodes` does not fit its schema, or else the target if there is one; empty if all do.
+std::string objectionTo(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes,
+                        const targets::Target *target);
+
+} // namespace onnxopt

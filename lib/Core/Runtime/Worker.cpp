@@ -1,0 +1,200 @@
+#include "Runtime/Worker.h"
+
+#include "IR/Impl.h"
+#include "IR/TensorData.h"
+#include "Ops/Schema.h"
+#include "Runtime/Protocol.h"
+#include "Support/Libraries.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include <deque>
+
+namespace onnxopt::runtime {
+
+using protocol::Command;
+
+namespace {
+
+void writeTensor(const Tensor &tensor, Channel &channel) {
+  channel.writeInteger(static_cast<int64_t>(tensor.elementType()));
+  channel.writeInteger(tensor.rank());
+  for (int64_t dim : tensor.dims())
+    channel.writeInteger(dim);
+  for (const std::string &text : tensor.strings())
+    channel.writeText(text);
+  if (tensor.elementType() == ElementType::String)
+    return;
+  channel.writeInteger(static_cast<int64_t>(tensor.byteSize()));
+  tensor.forEachChunk([&](StringRef bytes) { channel.writeBytes(bytes); });
+}
+
+Tensor readTensor(Channel &channel) {
+  const auto type = static_cast<ElementType>(channel.readInteger());
+  SmallVector<int64_t> dims(channel.readInteger());
+  for (int64_t &dim : dims)
+    dim = channel.readInteger();
+  if (type == ElementType::String) {
+    std::vector<std::string> strings(detail::elementCount(dims).value_or(0));
+    for (std::string &text : strings)
+      text = channel.readText();
+    return Tensor::ofStrings(dims, std::move(strings));
+  }
+  const uint64_t size = channel.readInteger();
+  return Tensor::build(type, dims, [&](llvm::MutableArrayRef<char> bytes) {
+    // The rest of the answer could not be understood.
+    if (bytes.size() != size)
+      throw Channel::Closed();
+    channel.readBytes(bytes.data(), size);
+  });
+}
+
+} // namespace
+
+/// One worker process, as long as it lives.
+class Worker {
+public:
+  Worker() {
+    if (Error error = ChildProcess::spawn(folderOfThisCode() + "/onnx-opt-worker").moveInto(process))
+      throw Failure(Failure::Refused, llvm::toString(std::move(error)));
+  }
+
+  bool isAlive() const { return process != nullptr; }
+
+  /// `write` adds to the request, and `read` takes what follows the complaint in the answer.
+  void ask(Command command, int64_t session, unsigned seconds, function_ref<void(Channel &)> write,
+           function_ref<void(Channel &)> read) {
+    if (!process)
+      throw Failure(Failure::Died, "has ended");
+    Channel &channel = process->channel;
+    try {
+      startRequest(command, session);
+      if (write)
+        write(channel);
+      channel.setDeadline(std::chrono::seconds(seconds));
+      if (const std::string complaint = channel.readText(); !complaint.empty())
+        throw Failure(Failure::Refused, StringRef(complaint).split('\n').first.str());
+      channel.setDeadline(std::chrono::seconds(defaultSeconds));
+      if (read)
+        read(channel);
+    } catch (const Channel::Closed &) {
+      throw Failure(Failure::Died, std::exchange(process, nullptr)->end());
+    } catch (const Channel::TimedOut &) {
+      process.reset();
+      throw Failure(Failure::OutOfTime, "ran out of time");
+    }
+  }
+
+  void unload(int64_t session) {
+    if (!process)
+      return;
+    try {
+      startRequest(Command::Unload, session);
+      process->channel.flush();
+    } catch (const Channel::Closed &) {
+      process.reset();
+    }
+  }
+
+private:
+  void startRequest(Command command, int64_t session) {
+    process->channel.writeInteger(static_cast<int64_t>(command));
+    process->channel.writeInteger(session);
+  }
+
+  std::unique_ptr<ChildProcess> process;
+};
+
+LoadedModel::~LoadedModel() { worker->unload(number); }
+
+void LoadedModel::setInputs(const Feed &feed) {
+  auto writeFeed = [&](Channel &channel) {
+    channel.writeInteger(std::ssize(feed));
+    for (const auto &[name, tensor] : feed) {
+      channel.writeText(name);
+      writeTensor(tensor, channel);
+    }
+  };
+  worker->ask(Command::Feed, number, defaultSeconds, writeFeed, nullptr);
+}
+
+Outputs LoadedModel::run(unsigned seconds) {
+  Outputs outputs;
+  worker->ask(Command::Run, number, seconds, nullptr, [&](Channel &channel) {
+    outputs.resize(channel.readInteger());
+    for (std::vector<Tensor> &tensors : outputs) {
+      tensors.resize(channel.readInteger());
+      for (Tensor &tensor : tensors)
+        tensor = readTensor(channel);
+    }
+  });
+  return outputs;
+}
+
+double LoadedModel::time(unsigned seconds) {
+  std::chrono::nanoseconds taken = {};
+  worker->ask(Command::Time, number, seconds, nullptr,
+              [&](Channel &channel) { taken = std::chrono::nanoseconds(channel.readInteger()); });
+  return std::chrono::duration<double>(taken).count();
+}
+
+std::unique_ptr<LoadedModel> Engine::loadFile(StringRef path, const LoadSettings &settings) {
+  return load(true, path, settings);
+}
+
+std::unique_ptr<LoadedModel> Engine::loadBytes(StringRef bytes) { return load(false, bytes, {}); }
+
+std::unique_ptr<LoadedModel> Engine::load(bool isFile, StringRef model, const LoadSettings &settings) {
+  if (!worker || !worker->isAlive())
+    worker = std::make_shared<Worker>();
+  auto loaded = std::make_unique<LoadedModel>(worker, ++numLoaded);
+  auto writeRequest = [&](Channel &channel) {
+    channel.writeInteger(isFile);
+    channel.writeText(model);
+    channel.writeInteger(settings.isForTiming);
+    channel.writeInteger(settings.threads);
+    channel.writeInteger(std::ssize(settings.customOpLibraries));
+    for (const std::string &library : settings.customOpLibraries)
+      channel.writeText(library);
+  };
+  worker->ask(Command::Load, numLoaded, defaultSeconds, writeRequest, nullptr);
+  return loaded;
+}
+
+std::shared_ptr<Engine> makeEngine() { return std::make_shared<Engine>(); }
+
+Engine &engineOf(const Model &model) {
+  std::shared_ptr<Engine> &engine = impl(model).engine;
+  if (!engine)
+    engine = makeEngine();
+  return *engine;
+}
+
+bool keepsMeaningInMaxOpset(const Node &node) {
+  const ops::Row *row = node.domain().empty() ? ops::findStandardRow("", node.opType()) : nullptr;
+  return !row || llvm::none_of(row->versions, [&](const ops::Version &version) {
+    return version.opset > maxOpset && version.opset <= node.graph().opset() &&
+           version.change == ops::Change::Meaning;
+  });
+}
+
+Error saveForRuntime(const Model &model, StringRef path) {
+  // The model claims versions that the runtime knows. If it uses what newer ones add, the runtime refuses that.
+  bool isSameInMaxOpset = !isNewerThanKnown({"", model.graph().opset()});
+  if (model.graph().opset() > maxOpset)
+    model.walk([&](Graph &graph) { isSameInMaxOpset &= llvm::all_of(graph.nodes(), keepsMeaningInMaxOpset); });
+  std::deque<llvm::SaveAndRestore<OpsetEntry>> lowered;
+  auto lower = [&](std::vector<OpsetEntry> &opsets) {
+    for (OpsetEntry &entry : opsets)
+      if (isSameInMaxOpset && entry.domain.empty() && entry.version > maxOpset)
+        lowered.emplace_back(entry, OpsetEntry{"", maxOpset, {}});
+  };
+  lower(impl(model).opsets);
+  for (const Function *function : model.functions())
+    lower(impl(*function).opsets);
+  const llvm::SaveAndRestore irVersion(impl(model).irVersion, std::min(model.irVersion(), maxIrVersion));
+  return saveModel(model, path).takeError();
+}
+
+} // namespace onnxopt::runtime

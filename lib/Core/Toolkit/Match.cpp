@@ -1,0 +1,104 @@
+#include "onnxopt/Toolkit/Match.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <cmath>
+
+namespace onnxopt::matchers {
+
+std::optional<double> scalarOf(const Value *value) {
+  const Tensor tensor = constantOf(value);
+  return tensor && tensor.numElements() == 1 ? tensor.splat() : std::nullopt;
+}
+
+std::optional<double> fillOf(const Value *value) {
+  constexpr int maxRearrangements = 8;
+  for (int depth = 0; depth < maxRearrangements; ++depth) {
+    const Node *node = producerOf(value);
+    if (node && node->opType() == "ConstantOfShape")
+      return node->attribute("value") ? node->attribute("value")->tensors()[0].splat() : 0.0;
+    if (!node || !hasTrait(*node, Trait::Rearranging))
+      break;
+    value = node->operand(0);
+  }
+  return constantSplat(value);
+}
+
+bool isAbout(std::optional<double> actual, double ideal, ElementType type) {
+  // A 16-bit type has no digits to spare.
+  double tolerance = 0;
+  if (type == ElementType::Double)
+    tolerance = 1e-12;
+  else if (type == ElementType::Float)
+    tolerance = 2e-6;
+  return actual && isReal(type) &&
+         std::abs(*actual - Tensor::ofReals(type, {}, ideal).reals()[0]) <= tolerance * std::abs(ideal);
+}
+
+std::optional<WithScalar> withScalar(const Node *node, StringRef opType) {
+  if (!node || !isOp(*node, opType) || node->operands().size() != 2)
+    return std::nullopt;
+  if (auto number = scalarOf(node->operand(1)))
+    return WithScalar{node->operand(0), *number};
+  auto number = ops::commutes(*node) ? scalarOf(node->operand(0)) : std::nullopt;
+  return number ? std::optional(WithScalar{node->operand(1), *number}) : std::nullopt;
+}
+
+std::optional<WithScalar> asScaling(const Node *node) {
+  auto match = node && node->opType() == "Div" ? withScalar(node, "Div") : withScalar(node, "Mul");
+  if (!match || !std::isnormal(match->number) ||
+      !isReal(constantOf(otherOperand(node, match->operand)).elementType()))
+    return std::nullopt;
+  return WithScalar{match->operand, node->opType() == "Div" ? 1 / match->number : match->number};
+}
+
+Value *otherOperand(const Node *node, const Value *known) {
+  if (!node || node->operands().size() != 2)
+    return nullptr;
+  if (node->operand(0) == known)
+    return node->operand(1);
+  return node->operand(1) == known ? node->operand(0) : nullptr;
+}
+
+std::optional<Shape> broadcastShapeOf(ArrayRef<Value *> values, Rewriter &rewriter) {
+  Shape shape;
+  for (Value *value : values) {
+    const Type &type = rewriter.typeOf(value);
+    if (!type.hasRank())
+      return std::nullopt;
+    shape.insert(shape.begin(), std::max<int64_t>(type.rank() - std::ssize(shape), 0), 1);
+    for (auto [dim, other] : llvm::zip(llvm::reverse(shape), llvm::reverse(type.shape())))
+      dim = broadcast(dim, other);
+  }
+  return shape;
+}
+
+bool keepsShapeOf(const Node &node, const Value *operand, Rewriter &rewriter) {
+  return sameShape(rewriter.typeOf(node.result()), rewriter.typeOf(operand)) ||
+         llvm::all_of(node.operands(),
+                      [&](Value *other) { return other == operand || rewriter.rankOf(other) == 0; });
+}
+
+Value *squaredValue(const Value *value, Rewriter &rewriter) {
+  const Node *node = producerOf(value);
+  if (node && node->opType() == "Mul")
+    return node->operand(0) == node->operand(1) ? node->operand(0) : nullptr;
+  const auto power = withScalar(node, "Pow");
+  return power && power->number == 2 && keepsShapeOf(*node, power->operand, rewriter) ? power->operand : nullptr;
+}
+
+SmallVector<Type> operandTypesOf(const Node &node, Shapes &shapes) {
+  return llvm::map_to_vector(node.operands(), [&](Value *operand) { return shapes.typeOf(operand); });
+}
+
+Integers permuted(ArrayRef<int64_t> values, ArrayRef<int64_t> perm) {
+  return llvm::map_to_vector(perm, [&](int64_t axis) { return values[axis]; });
+}
+
+bool isIdentity(ArrayRef<int64_t> perm) { return llvm::is_sorted(perm); }
+
+std::optional<int64_t> axisOf(const Node &node, int64_t fallback, Rewriter &rewriter) {
+  return normalizeAxis(node.intAttribute("axis", fallback), rewriter.rankOf(node.operand(0)));
+}
+
+} // namespace onnxopt::matchers

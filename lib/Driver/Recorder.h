@@ -1,0 +1,36 @@
+// Notes the time and the effect of each pass for the report, and tells the host's listener.
+#pragma once
+
+#include "Check/Blame.h"
+#include "Report/Report.h"
+#include "onnxopt/Driver/Run.h"
+
+#include <chrono>
+
+namespace onnxopt::driver {
+
+class Stopwatch {
+public:
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); }
+
+private:
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+};
+
+class Recorder : public Tracker {
+public:
+  /// Records nothing if `report` is null.
+  Recorder(Report *report, Listener &listener) : report(report), listener(listener) {}
+
+  void beforePass(const PassInfo &info, StringRef step, const Model &model) override;
+  void afterPass(const PassInfo &info, const Model &model, bool changed) override;
+  void afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node *> nodes) override;
+  void afterFault() override;
+
+private:
+  Report *report;
+  Listener &listener;
+  Stopwatch stopwatch;
+};
+
+} // namespace onnxopt::driver

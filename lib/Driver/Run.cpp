@@ -1,0 +1,292 @@
+#include "onnxopt/Driver/Run.h"
+
+#include "Check/Layers.h"
+#include "Driver/Checking.h"
+#include "Driver/Recorder.h"
+#include "Driver/SideFiles.h"
+#include "IR/Impl.h"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/BuryPointer.h>
+#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/FileSystem.h>
+
+namespace onnxopt::driver {
+namespace {
+
+/// A hint is not worth a shape analysis of more nodes.
+constexpr int64_t maxNodesForHint = 20000;
+
+Status statusOf(Verdict::Kind kind) {
+  if (kind == Verdict::Same)
+    return Status::Done;
+  return kind == Verdict::Different ? Status::ResultsDiffer : Status::Undecided;
+}
+
+/// The first few inputs with their types.
+std::string describe(const Feed &feed) {
+  constexpr size_t maxShown = 2;
+  SmallVector<std::string> inputs;
+  for (const auto &[name, tensor] : feed)
+    if (inputs.size() < maxShown)
+      inputs.push_back(name + " " + tensor.type().str());
+  if (feed.size() > maxShown)
+    inputs.push_back("...");
+  return llvm::join(inputs, ", ");
+}
+
+std::shared_ptr<Report> startReport(const Request &request) {
+  auto report = std::make_shared<Report>();
+  report->input = request.input == "-" ? "<stdin>" : request.input;
+  report->output = request.output;
+  return report;
+}
+
+class Run {
+public:
+  Run(const Request &request, const Registry &registry, const Pipeline &pipeline)
+      : request(request), registry(registry), pipeline(pipeline),
+        listener(request.listener ? *request.listener : nobody),
+        detail(request.reports.empty() ? request.detail : Detail::Full), report(startReport(request)),
+        sideFiles(request), recorder(detail == Detail::Full ? report.get() : nullptr, listener),
+        options(request.running) {
+    options.diagnose = diagnose;
+    options.observer = &recorder;
+    if (!options.engine)
+      options.engine = runtime::makeEngine();
+    report->isLossy = pipeline.numerics() == Numerics::Lossy;
+    result.report = report;
+  }
+
+  Result run() {
+    try {
+      noteFailure(work());
+    } catch (const std::exception &exception) {
+      noteFailure(fail(Twine("an exception was thrown: ") + exception.what()));
+    }
+    report->seconds = stopwatch.seconds();
+    noteFailure(sideFiles.writeReports(result));
+    result.diagnostics = report->diagnostics;
+    if (result.status != Status::Failed) {
+      // The worker ends with the run, unless the host has lent it.
+      impl(*model).engine.reset();
+      result.model = std::move(model);
+    }
+    return std::move(result);
+  }
+
+private:
+  bool compares() const { return !request.compareWith.empty(); }
+  bool runsModels() const { return compares() || request.check || request.bench; }
+
+  void setStatus(Status status) {
+    result.status = status;
+    report->status = static_cast<int>(status);
+  }
+
+  void noteFailure(Error error) {
+    if (error)
+      setStatus(Status::Failed);
+    onnxopt::report(std::move(error), diagnose);
+  }
+
+  template <typename Work> std::invoke_result_t<Work> inPhase(StringRef name, Work work) {
+    listener.onProgress(name);
+    listener.beforePhase(name);
+    const llvm::scope_exit end([&] { listener.afterPhase(name); });
+    return work();
+  }
+
+  Error adopt(Expected<std::unique_ptr<Model>> loaded, std::unique_ptr<Model> &into) {
+    if (Error error = std::move(loaded).moveInto(into))
+      return error;
+    registry.lendRowsTo(*into);
+    impl(*into).engine = options.engine;
+    return Error::success();
+  }
+
+  Error load(StringRef path, const LoadOptions &loading, std::unique_ptr<Model> &into) {
+    return adopt(inPhase("load", [&] { return loadModel(path, loading); }), into);
+  }
+
+  Error loadInput(std::unique_ptr<Model> &into) {
+    return request.model ? adopt(request.model->clone(), into) : load(request.input, request.loading, into);
+  }
+
+  void count(const Model &counted, std::optional<Census> &census, bool isResult) {
+    if (detail == Detail::None)
+      return;
+    census.emplace(counted);
+    const bool isAsLoaded = !request.model && (!isResult || recorder.rewrites == 0);
+    census->bytes = isAsLoaded ? impl(counted).sourceBytes : encodedSize(counted);
+    const bool mayHint =
+        !pipeline.empty() && census->operators.contains("Shape") && census->nodes < maxNodesForHint;
+    if (detail == Detail::Full || (isResult && (detail == Detail::Info || mayHint)))
+      census->analyse(counted);
+  }
+
+  Error work() {
+    if (compares() && (!pipeline.empty() || !request.output.empty()))
+      return failAt("--compare", "it runs no passes and writes nothing",
+                    "to check a pipeline's result, use --check");
+    if (Error error = sideFiles.open())
+      return error;
+    auto checkOptions = checkOptionsOf(request.comparison, report->isLossy);
+    if (!checkOptions)
+      return checkOptions.takeError();
+    if (Error error = loadInput(model))
+      return error;
+    count(*model, report->before, false);
+    // Otherwise a fault can have the input read again, and a run without one pays nothing.
+    if (runsModels() || (!request.model && !llvm::sys::fs::is_regular_file(request.input)))
+      original = model->clone();
+    if (!compares())
+      transform();
+    else if (Error error = load(request.compareWith, {}, model))
+      return error;
+    if (result.status != Status::Done)
+      return Error::success();
+    count(*model, report->after, true);
+    if (Error error = sideFiles.writeDot(*model))
+      return error;
+    if (runsModels())
+      if (Error error = runBoth(*checkOptions))
+        return error;
+    return result.status == Status::Done ? write() : Error::success();
+  }
+
+  Investigator investigator() const { return {*original, pipeline, options, flagsToRepeat(request)}; }
+
+  /// Reports a failure itself, since a fault of a pass is followed by more.
+  void transform() {
+    // This catches a crash only in a host that has enabled LLVM's crash recovery, as the command line does.
+    const bool survived = llvm::CrashRecoveryContext().RunSafely(
+        [&] { noteFailure(pipeline.run(*model, options).moveInto(passResults)); });
+    if (!survived) {
+      noteFailure(fail("the pass " + quote(recorder.passName) + " crashed"));
+      llvm::BuryPointer(std::move(model));
+    }
+    result.rewrites = passResults.rewrites;
+    if (survived && !recorder.faulted)
+      return;
+    if (!original)
+      noteFailure(loadInput(original));
+    if (original)
+      investigator().explainFault(diagnose);
+  }
+
+  void announce(Verdict verdict) {
+    for (const std::string &warning : verdict.warnings)
+      diagnose({Severity::Warning, "", "check: " + warning});
+    if (verdict.kind == Verdict::Different)
+      diagnose({Severity::Error, "", "check: " + verdict.reason});
+    else if (verdict.kind == Verdict::Undecided)
+      diagnose({Severity::Error, "", "check: cannot decide: " + verdict.reason});
+    if (!verdict.note.empty())
+      diagnose({Severity::Note, "", verdict.note});
+    setStatus(statusOf(verdict.kind));
+    report->check = std::move(verdict);
+  }
+
+  Error runBoth(const CheckOptions &checkOptions) {
+    if (const std::string mismatch = compares() ? interfaceMismatch(*original, *model) : ""; !mismatch.empty()) {
+      announce(verdictOf(Verdict::Different, "", fail(mismatch)));
+      return Error::success();
+    }
+    auto checker =
+        inPhase("run the original", [&] { return Checker::create(*original, *model, registry, checkOptions); });
+    if (!checker)
+      return checker.takeError();
+    if (compares() || request.check)
+      check(**checker);
+    if (!request.bench || result.status != Status::Done)
+      return Error::success();
+    return inContext(inPhase("bench", [&] { return bench(**checker, checkOptions); }), "", "--bench: ");
+  }
+
+  void check(const Checker &checker) {
+    Verdict verdict = inPhase("check", [&] { return checker.check(*model); });
+    const bool isMeasuredLoss = verdict.isLossy && verdict.runs != 0;
+    if (isMeasuredLoss && detail != Detail::None)
+      verdict.losses = largestLosses(checker, *original, *model);
+    announce(std::move(verdict));
+    if (result.status == Status::ResultsDiffer && !compares() && !isMeasuredLoss)
+      inPhase("blame",
+              [&] { investigator().blame(checker, report->check->failingRun, recorder.rewrites, diagnose); });
+  }
+
+  Error bench(const Checker &checker, const CheckOptions &checkOptions) {
+    std::array<Feed, 2> feeds;
+    for (auto [each, feed] : llvm::zip(std::array{original.get(), model.get()}, feeds))
+      if (Error error = checker.feedFor(*each, 0).moveInto(feed))
+        return error;
+    report->benchInputs = describe(feeds[1]);
+    return benchModels({original.get(), model.get()}, feeds, {checkOptions.customOpLibraries}, request.benchThreads)
+        .moveInto(report->bench);
+  }
+
+  Error write() {
+    if (Error error = passResults.writeFiles())
+      return error;
+    if (request.output.empty())
+      return Error::success();
+    SaveOptions saving = request.saving;
+    saving.warn = diagnose;
+    saving.progress = [&](uint64_t written, uint64_t total) {
+      listener.onProgress("writing " + humanBytes(written) + " of " + humanBytes(total));
+    };
+    auto bytes = inPhase("save", [&] { return saveModel(*model, request.output, saving); });
+    if (bytes && report->after)
+      report->after->bytes = *bytes;
+    return bytes.takeError();
+  }
+
+  const Request &request;
+  const Registry &registry;
+  const Pipeline &pipeline;
+  Listener nobody;
+  Listener &listener;
+  const Detail detail;
+  const Stopwatch stopwatch;
+  const std::shared_ptr<Report> report;
+  const DiagnosticHandler diagnose = [this](const Diagnostic &diagnostic) {
+    report->diagnostics.push_back(diagnostic);
+    listener.onDiagnostic(diagnostic);
+  };
+  SideFiles sideFiles;
+  Recorder recorder;
+  RunOptions options;
+  RunResult passResults;
+  Result result;
+  std::unique_ptr<Model> model, original;
+};
+
+/// The result of a run that cannot start.
+Result failedResult(const Request &request, Error error) {
+  const std::shared_ptr<Report> report = startReport(request);
+  report->status = static_cast<int>(Status::Failed);
+  onnxopt::report(std::move(error), [&](const Diagnostic &diagnostic) {
+    report->diagnostics.push_back(diagnostic);
+    if (request.listener)
+      request.listener->onDiagnostic(diagnostic);
+  });
+  return {Status::Failed, nullptr, report->diagnostics, {}, report};
+}
+
+} // namespace
+
+Result run(const Request &request, const Registry &registry, const Pipeline &pipeline) {
+  return Run(request, registry, pipeline).run();
+}
+
+Result run(const Request &request) {
+  Registry registry;
+  registerBuiltins(registry);
+  auto pipeline = buildPipeline(request.pipeline, registry);
+  if (!pipeline)
+    return failedResult(request, pipeline.takeError());
+  return run(request, registry, *pipeline);
+}
+
+} // namespace onnxopt::driver

@@ -1,0 +1,164 @@
+// ONNX defines some operators by formulas that are right only on paper: a variance as E[x * x] - E[x] * E[x], which
+// can turn negative, or Softplus as Log(Exp(x) + 1), which overflows. These are the forms that kernels use.
+#include "Opsets/Lowering.h"
+
+#include <cfloat>
+
+namespace onnxopt {
+
+using namespace builders;
+
+namespace {
+
+using Values = SmallVector<Value *>;
+
+class Speller {
+public:
+  Speller(Node &node, Rewriter &rewriter)
+      : node(node), rewriter(rewriter), x(node.operand(0)), type(rewriter.elementTypeOf(x)),
+        rank(rewriter.rankOf(x)), wideType(type == ElementType::Double ? type : ElementType::Float) {}
+
+  Values layerNormalization() {
+    const int64_t written = node.intAttribute("axis", -1);
+    if (written >= 0 && rank < 0)
+      return {};
+    const Integers axes = llvm::to_vector(llvm::seq<int64_t>(written < 0 ? written : written - rank, 0));
+    const Moments moments = momentsOf(cast(x, wideType), axes);
+    Value *deviation = deviationOf(moments);
+    Value *result =
+        scaleAndShift(cast(op("Div", {moments.centred, deviation}), type), node.operand(1), node.operand(2));
+    Value *inverse = op("Reciprocal", deviation);
+    const auto stashed = static_cast<ElementType>(node.intAttribute("stash_type", 1));
+    Values results = {result, cast(moments.mean, stashed), cast(inverse, stashed)};
+    results.truncate(node.results().size());
+    return results;
+  }
+
+  /// Before opset 21 the scale and the bias have one element for each group, rather than for each channel.
+  Values groupNormalization() {
+    if (rank < 2)
+      return {};
+    Value *groups =
+        op("Reshape", {cast(x, wideType), rewriter.int64s({0, node.intAttribute("num_groups", 1), -1})});
+    const Moments moments = momentsOf(groups, 2);
+    Value *result = cast(op("Div", {moments.centred, deviationOf(moments)}), type);
+    auto alongAxisOne = [&](Value *vector, int64_t ofRank) {
+      return ofRank == 2
+                 ? vector
+                 : ops::Unsqueeze::build(rewriter, vector, llvm::to_vector(llvm::seq<int64_t>(1, ofRank - 1)));
+    };
+    const bool isPerGroup = rewriter.opset() < ops::rowOf(node)->opsetOf(ops::Change::Meaning);
+    if (isPerGroup)
+      result = scaleAndShift(result, alongAxisOne(node.operand(1), 3), alongAxisOne(node.operand(2), 3));
+    result = op("Reshape", {result, op("Shape", x)});
+    if (isPerGroup)
+      return {result};
+    return {scaleAndShift(result, alongAxisOne(node.operand(1), rank), alongAxisOne(node.operand(2), rank))};
+  }
+
+  Values meanVarianceNormalization() {
+    const Integers axes = node.attribute("axes") ? Integers(node.intsAttribute("axes")) : Integers{0, 2, 3};
+    if (axes.empty())
+      return {};
+    const Moments moments = momentsOf(cast(x, wideType), axes);
+    Value *epsilon = scalar(rewriter, wideType, node.floatAttribute("epsilon", 1e-9F));
+    return {cast(op("Div", {moments.centred, op("Add", {op("Sqrt", moments.variance), epsilon})}), type)};
+  }
+
+  /// Relu(x) + Log(1 + Exp(-|x|)).
+  Values softplus() {
+    Value *tail = op("Exp", op("Neg", op("Abs", x)));
+    return {op("Add", {op("Relu", x), op("Log", op("Add", {tail, scalar(rewriter, type, 1)}))})};
+  }
+
+  /// m + Log(Sum(Exp(x - m))), where m is the largest element, made finite.
+  Values reduceLogSumExp() {
+    const auto reduce = ops::Reduce::match(node);
+    const auto axes = reduce ? reduce->axes(rank) : std::nullopt;
+    if (!axes || axes->empty())
+      return {};
+    const double largestFinite = type == ElementType::Double ? DBL_MAX : FLT_MAX;
+    Value *wide = cast(x, wideType);
+    Value *largest =
+        ops::Clip::build(rewriter, reduced("ReduceMax", wide, *axes), wideType, -largestFinite, largestFinite);
+    Value *sum = reduced("ReduceSum", op("Exp", op("Sub", {wide, largest})), *axes);
+    Value *result = cast(op("Add", {op("Log", sum), largest}), type);
+    return {reduce->keepDims ? result : ops::Squeeze::build(rewriter, result, *axes)};
+  }
+
+  /// A tensor of zeros has the scale 1.
+  Values dynamicQuantizeLinear() {
+    constexpr double steps = 255;
+    Value *zero = scalar(rewriter, type, 0);
+    const Attribute toScalar = Attribute::ofInt("keepdims", 0);
+    Value *low = op("Min", {rewriter.create("ReduceMin", x, toScalar), zero});
+    Value *high = op("Max", {rewriter.create("ReduceMax", x, toScalar), zero});
+    Value *step = op("Div", {op("Sub", {high, low}), scalar(rewriter, type, steps)});
+    Value *scale = op("Where", {op("Equal", {high, low}), scalar(rewriter, type, 1), step});
+    Value *offset = ops::Clip::build(rewriter, op("Div", {op("Neg", low), scale}), type, 0, steps);
+    Value *zeroPoint = cast(op("Round", offset), ElementType::UInt8);
+    return {op("QuantizeLinear", {x, scale, zeroPoint}), scale, zeroPoint};
+  }
+
+private:
+  struct Moments {
+    Value *mean, *centred, *variance;
+  };
+
+  Value *op(StringRef opType, ArrayRef<Value *> operands) { return rewriter.create(opType, operands); }
+  Value *reduced(StringRef opType, Value *data, ArrayRef<int64_t> axes) {
+    return ops::Reduce::build(rewriter, opType, data, axes, true);
+  }
+  Value *cast(Value *value, ElementType to) {
+    return rewriter.elementTypeOf(value) == to ? value : ops::Cast::build(rewriter, value, to);
+  }
+
+  Moments momentsOf(Value *data, ArrayRef<int64_t> axes) {
+    Value *mean = reduced("ReduceMean", data, axes);
+    // A mean that is far above the spread is off by a good part of it. The mean of what is left makes up for that.
+    Value *rest = op("Sub", {data, mean});
+    Value *centred = op("Sub", {rest, reduced("ReduceMean", rest, axes)});
+    return {mean, centred, reduced("ReduceMean", op("Mul", {centred, centred}), axes)};
+  }
+
+  Value *deviationOf(const Moments &moments) {
+    return op("Sqrt",
+              op("Add", {moments.variance, scalar(rewriter, wideType, node.floatAttribute("epsilon", 1e-5F))}));
+  }
+
+  Value *scaleAndShift(Value *value, Value *scale, Value *bias) {
+    value = op("Mul", {value, scale});
+    return bias ? op("Add", {value, bias}) : value;
+  }
+
+  Node &node;
+  Rewriter &rewriter;
+  Value *x;
+  ElementType type;
+  int64_t rank;
+  ElementType wideType;
+};
+
+} // namespace
+
+SmallVector<Value *> buildStableForm(Node &node, Rewriter &rewriter) {
+  const StringRef op = standardOp(node);
+  if (op.empty() || !isReal(rewriter.elementTypeOf(node.operand(0))))
+    return {};
+  Speller speller(node, rewriter);
+  if (op == "LayerNormalization")
+    return speller.layerNormalization();
+  if (op == "GroupNormalization")
+    return speller.groupNormalization();
+  if (op == "MeanVarianceNormalization")
+    return speller.meanVarianceNormalization();
+  if (op == "Softplus")
+    return speller.softplus();
+  if (op == "ReduceLogSumExp")
+    return speller.reduceLogSumExp();
+  if (op == "DynamicQuantizeLinear")
+    return speller.dynamicQuantizeLinear();
+  return {};
+}
+
+} // namespace onnxopt

@@ -1,0 +1,16 @@
+# The process in which ONNX Runtime runs. It links none of our libraries, so that it starts quickly.
+add_executable(onnx-opt-worker Main.cpp Values.cpp ../Core/Support/Channel.cpp ../Core/Support/Libraries.cpp)
+target_include_directories(onnx-opt-worker PRIVATE ../Core)
+target_include_directories(onnx-opt-worker SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_link_libraries(onnx-opt-worker PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+if(ONNXOPT_SANITIZE)
+  # The runtime is not instrumented, and the sanitizers' allocator would keep its memory from being poisoned.
+  target_compile_options(onnx-opt-worker PRIVATE -fno-sanitize=all)
+  target_link_options(onnx-opt-worker PRIVATE -fno-sanitize=all)
+endif()
+
+# The core finds the worker, and the worker the runtime, in its own folder.
+set_target_properties(onnx-opt-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(CREATE_LINK ${ONNXRUNTIME_LIBRARY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libonnxruntime.so.1 SYMBOLIC)
+add_dependencies(OnnxOptCore onnx-opt-worker)

@@ -1,0 +1,87 @@
+#include "Values.h"
+
+namespace onnxopt::worker {
+namespace {
+
+/// The runtime numbers these element types otherwise than ONNX does.
+struct Renumbering {
+  int64_t inOnnx, inRuntime;
+};
+constexpr Renumbering renumberings[] = {/*float8e8m0*/ {24, 26}, /*uint2*/ {25, 24}, /*int2*/ {26, 25}};
+
+ONNXTensorElementDataType runtimeTypeOf(int64_t type) {
+  for (const Renumbering &each : renumberings)
+    if (each.inOnnx == type)
+      return static_cast<ONNXTensorElementDataType>(each.inRuntime);
+  return static_cast<ONNXTensorElementDataType>(type);
+}
+
+int64_t onnxTypeOf(int64_t type) {
+  for (const Renumbering &each : renumberings)
+    if (each.inRuntime == type)
+      return each.inOnnx;
+  return type;
+}
+
+} // namespace
+
+Ort::Value readTensor(Channel &channel, std::string &complaint) {
+  const ONNXTensorElementDataType type = runtimeTypeOf(channel.readInteger());
+  std::vector<int64_t> dims(channel.readInteger());
+  size_t count = 1;
+  for (int64_t &dim : dims) {
+    dim = channel.readInteger();
+    count *= dim;
+  }
+  const Ort::AllocatorWithDefaultOptions allocator;
+  if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING) {
+    Ort::Value strings = Ort::Value::CreateTensor(allocator, dims.data(), dims.size(), type);
+    for (size_t index = 0; index < count; ++index) {
+      const size_t length = channel.readInteger();
+      channel.readBytes(strings.GetResizedStringTensorElementBuffer(index, length), length);
+    }
+    return strings;
+  }
+  const size_t size = channel.readInteger();
+  try {
+    Ort::Value tensor = Ort::Value::CreateTensor(allocator, dims.data(), dims.size(), type);
+    if (tensor.GetTensorSizeInBytes() == size) {
+      channel.readBytes(static_cast<char *>(tensor.GetTensorMutableRawData()), size);
+      return tensor;
+    }
+    complaint = "the runtime lays this element type out otherwise than ONNX does";
+  } catch (const Ort::Exception &error) {
+    complaint = error.what();
+  }
+  std::string unwanted(size, '\0');
+  channel.readBytes(unwanted.data(), size);
+  return Ort::Value(nullptr);
+}
+
+void writeTensor(const Ort::Value &tensor, Channel &channel) {
+  const auto info = tensor.GetTensorTypeAndShapeInfo();
+  const std::vector<int64_t> dims = info.GetShape();
+  channel.writeInteger(onnxTypeOf(info.GetElementType()));
+  channel.writeInteger(std::ssize(dims));
+  for (int64_t dim : dims)
+    channel.writeInteger(dim);
+  if (info.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING)
+    return channel.writeText({static_cast<const char *>(tensor.GetTensorRawData()), tensor.GetTensorSizeInBytes()});
+  for (size_t index = 0; index < info.GetElementCount(); ++index)
+    channel.writeText(tensor.GetStringTensorElement(index));
+}
+
+void appendTensors(Ort::Value value, std::vector<Ort::Value> &tensors) {
+  if (!value || !value.HasValue())
+    return;
+  if (value.IsTensor()) {
+    tensors.push_back(std::move(value));
+    return;
+  }
+  // A map is its keys and its values.
+  const size_t count = value.GetTypeInfo().GetONNXType() == ONNX_TYPE_MAP ? 2 : value.GetCount();
+  for (size_t index = 0; index < count; ++index)
+    appendTensors(value.GetValue(static_cast<int>(index), Ort::AllocatorWithDefaultOptions()), tensors);
+}
+
+} // namespace onnxopt::worker

@@ -1,0 +1,17 @@
+version: 1
+description: Make the graph as small as it gets, with the same interface, opset and results
+passes:
+  - freeze-initializers
+  - dead-node-elim
+  - inline-functions
+  - repeat:
+      max: 32
+      passes:
+        - constant-fold
+        - cse
+        - simplify
+        - rebuild-shapes
+        - dedup-weights
+        - dead-node-elim
+  # Named dims lead ONNX Runtime to fuse SkipLayerNormalization, which is slower on a CPU than its parts.
+  - infer-shapes: {name-dims: false}

@@ -1,0 +1,114 @@
+// Replaces each Concat(x, rows, columns) of a CoordConv block by the one node CoordConvAC(x) of TensorRT's plugin,
+// and tells the shape analysis about that operator. `rows` and `columns` run from -1 to 1 along the height and the
+// width.
+//
+// People compute them in many ways, so they are recognised by their values: they must depend on nothing but
+// constants and the shape of x, and come out right at each of several sizes.
+#include <onnxopt/Plugin.h>
+
+#include <llvm/ADT/DenseMap.h>
+
+#include <cmath>
+
+using namespace onnxopt;
+
+namespace {
+
+constexpr const char *domain = "trt.plugins";
+
+/// Computes values as they are when x has a given shape.
+class Trial {
+public:
+  Trial(const Type &x, Integers sizes, Shapes &shapes) : x(x), sizes(std::move(sizes)), shapes(shapes) {
+    for (auto [dim, size] : llvm::zip(x.shape(), this->sizes))
+      size = dim.constant().value_or(size);
+  }
+
+  /// Whether `channels`, joined, are the two planes of coordinates for each sample.
+  bool yieldsCoordinates(ArrayRef<Value *> channels) {
+    const int64_t height = sizes[2], width = sizes[3];
+    int64_t first = 0;
+    for (const Value *value : channels) {
+      const Tensor tensor = valueOf(value);
+      if (!tensor || !isReal(tensor.elementType()) || tensor.rank() != 4 ||
+          tensor.dims().take_back(2) != ArrayRef(sizes).take_back(2))
+        return false;
+      for (auto [index, number] : llvm::enumerate(tensor.reals())) {
+        const auto at = static_cast<int64_t>(index);
+        const bool isRows = first + at / (height * width) % tensor.dims()[1] == 0;
+        const double share = isRows ? double(at / width % height) / double(height - 1)
+                                    : double(at % width) / double(width - 1); // NOLINT(bugprone-integer-division)
+        if (!(std::abs(number - (2 * share - 1)) < 1e-5))
+          return false;
+      }
+      first += tensor.dims()[1];
+    }
+    return first == 2;
+  }
+
+private:
+  Tensor lengths(const Value *value) const {
+    Integers numbers;
+    for (const Dim &dim : shapes.contentsOf(value) ? *shapes.contentsOf(value) : Shape(1)) {
+      const auto *same = llvm::find_if(x.shape(), [&](const Dim &own) { return provablyEqual(own, dim); });
+      if (!dim.isConstant() && same == x.shape().end())
+        return {};
+      numbers.push_back(dim.isConstant() ? dim.lowerBound() : sizes[same - x.shape().begin()]);
+    }
+    return Tensor::int64s(numbers);
+  }
+
+  /// Null if it depends on anything else.
+  Tensor valueOf(const Value *value, int depth = 0) {
+    const Node *node = depth < 40 ? producerOf(value) : nullptr;
+    if (!node || constantOf(value) || known.contains(value))
+      return known.lookup_or(value, constantOf(value));
+    if (node->opType() == "Shape")
+      return lengths(value);
+    known[value] = {};
+    SmallVector<Tensor> operands;
+    for (const Value *operand : node->operands())
+      if (operands.push_back(valueOf(operand, depth + 1)); operand && !operands.back())
+        return {};
+    const auto results = llvm::expectedToOptional(evaluate(*node, operands));
+    return known[value] =
+               results && value == node->result() && !hasTrait(*node, Trait::Random) ? results->front() : Tensor();
+  }
+
+  const Type &x;
+  Integers sizes;
+  Shapes &shapes;
+  llvm::DenseMap<const Value *, Tensor> known;
+};
+
+Outcome fuseCoordinates(Node &concat, Rewriter &rewriter) {
+  const Type x = rewriter.typeOf(concat.operand(0));
+  if (x.rank() != 4 || normalizeAxis(concat.intAttribute("axis", 0), 4) != 1 || concat.operands().size() > 3)
+    return rewriter.noMatch();
+  for (const Integers &sizes : {Integers{1, 3, 4, 7}, Integers{2, 5, 9, 6}, Integers{3, 1, 33, 2}})
+    if (!Trial(x, sizes, rewriter.shapes()).yieldsCoordinates(concat.operands().drop_front()))
+      return rewriter.decline("what it appends are not the coordinates from -1 to 1");
+  rewriter.importOpset(domain, 1);
+  return rewriter.replaceWith(rewriter.createNode(domain, "CoordConvAC", concat.operand(0)));
+}
+
+void inferShape(Inference &in) {
+  if (const Type &x = in.type(0); in.requireRank(0, 4))
+    in.setType(0, x.withShape({x.dim(0), x.dim(1) + 2, x.dim(2), x.dim(3)}));
+}
+
+struct FuseCoordConv : GraphPass {
+  static constexpr PassInfo info{"example.fuse-coord-conv", "Replace hand-written CoordConv blocks by CoordConvAC",
+                                 Numerics::Rounding};
+  Error run(Graph &graph, PassContext &context) override {
+    return applyPatterns(graph, Pattern("coord-conv", "", "Concat", fuseCoordinates), context);
+  }
+};
+
+struct CoordConvFacts {
+  static void registerWith(Registry &registry) { registry.addOperator({domain, "CoordConvAC", true, inferShape}); }
+};
+
+} // namespace
+
+ONNXOPT_PLUGIN("coord-conv", "1.0.0", FuseCoordConv, CoordConvFacts)

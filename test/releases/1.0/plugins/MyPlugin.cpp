@@ -1,0 +1,23 @@
+#include <onnxopt/Plugin.h>
+
+using namespace onnxopt;
+
+/// x * x -> Pow(x, 2), for real types only.
+static Outcome squareToPow(Node &mul, Rewriter &rewriter) {
+  Value *x = mul.operand(0);
+  if (mul.operand(1) != x)
+    return rewriter.noMatch();
+  const ElementType type = rewriter.elementTypeOf(x);
+  if (!isReal(type))
+    return rewriter.decline("the type is not real");
+  return rewriter.replaceWith(rewriter.create("Pow", {x, rewriter.constant(Tensor::ofReals(type, {}, 2.0))}));
+}
+
+struct SquareToPow : GraphPass {
+  static constexpr PassInfo info{"my.square-to-pow", "Write squares as powers", Numerics::Rounding};
+  Error run(Graph &graph, PassContext &context) override {
+    return applyPatterns(graph, Pattern("square-to-pow", "x * x -> Pow(x, 2)", "Mul", squareToPow), context);
+  }
+};
+
+ONNXOPT_PLUGIN("my-plugin", "1.0.0", SquareToPow)
