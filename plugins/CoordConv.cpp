@@ -1,6 +1,6 @@
 // Replaces each Concat(x, rows, columns) of a CoordConv block by the one node CoordConvAC(x) of TensorRT's plugin,
-// and tells the shape analysis about that operator. `rows` and `columns` run from -1 to 1 along the height and the
-// width.
+// and adds that operator to the table, so that shapes and a batch pass through it. `rows` and `columns` run from -1
+// to 1 along the height and the width.
 //
 // People compute them in many ways, so they are recognised by their values: they must depend on nothing but
 // constants and the shape of x, and come out right at each of several sizes.
@@ -14,7 +14,8 @@ using namespace onnxopt;
 
 namespace {
 
-constexpr const char *domain = "trt.plugins";
+constexpr int maxDepth = 40;
+constexpr double tolerance = 1e-5;
 
 /// Computes values as they are when x has a given shape.
 class Trial {
@@ -38,7 +39,7 @@ public:
         const bool isRows = first + at / (height * width) % tensor.dims()[1] == 0;
         const double share = isRows ? double(at / width % height) / double(height - 1)
                                     : double(at % width) / double(width - 1); // NOLINT(bugprone-integer-division)
-        if (!(std::abs(number - (2 * share - 1)) < 1e-5))
+        if (!(std::abs(number - (2 * share - 1)) < tolerance))
           return false;
       }
       first += tensor.dims()[1];
@@ -60,7 +61,7 @@ private:
 
   /// Null if it depends on anything else.
   Tensor valueOf(const Value *value, int depth = 0) {
-    const Node *node = depth < 40 ? producerOf(value) : nullptr;
+    const Node *node = depth < maxDepth ? producerOf(value) : nullptr;
     if (!node || constantOf(value) || known.contains(value))
       return known.lookup_or(value, constantOf(value));
     if (node->opType() == "Shape")
@@ -68,11 +69,12 @@ private:
     known[value] = {};
     SmallVector<Tensor> operands;
     for (const Value *operand : node->operands())
-      if (operands.push_back(valueOf(operand, depth + 1)); operand && !operands.back())
+      if (!operands.emplace_back(valueOf(operand, depth + 1)) && operand)
         return {};
     const auto results = llvm::expectedToOptional(evaluate(*node, operands));
-    return known[value] =
-               results && value == node->result() && !hasTrait(*node, Trait::Random) ? results->front() : Tensor();
+    if (results && value == node->result() && !ops::has(*node, ops::Property::Random))
+      known[value] = results->front();
+    return known[value];
   }
 
   const Type &x;
@@ -83,13 +85,12 @@ private:
 
 Outcome fuseCoordinates(Node &concat, Rewriter &rewriter) {
   const Type x = rewriter.typeOf(concat.operand(0));
-  if (x.rank() != 4 || normalizeAxis(concat.intAttribute("axis", 0), 4) != 1 || concat.operands().size() > 3)
+  if (x.rank() != 4 || matchers::axisOf(concat, 0, rewriter) != 1 || concat.operands().size() > 3)
     return rewriter.noMatch();
   for (const Integers &sizes : {Integers{1, 3, 4, 7}, Integers{2, 5, 9, 6}, Integers{3, 1, 33, 2}})
     if (!Trial(x, sizes, rewriter.shapes()).yieldsCoordinates(concat.operands().drop_front()))
       return rewriter.decline("what it appends are not the coordinates from -1 to 1");
-  rewriter.importOpset(domain, 1);
-  return rewriter.replaceWith(rewriter.createNode(domain, "CoordConvAC", concat.operand(0)));
+  return rewriter.replaceWith(builders::customNode(rewriter, "trt.plugins.CoordConvAC", concat.operand(0)));
 }
 
 void inferShape(Inference &in) {
@@ -106,7 +107,12 @@ struct FuseCoordConv : GraphPass {
 };
 
 struct CoordConvFacts {
-  static void registerWith(Registry &registry) { registry.addOperator({domain, "CoordConvAC", true, inferShape}); }
+  static void registerWith(Registry &registry) {
+    registry.addRow({.domain = "trt.plugins",
+                     .opType = "CoordConvAC",
+                     .axes = ops::AxisRule::FirstOnly,
+                     .inferShapes = inferShape});
+  }
 };
 
 } // namespace

@@ -4,6 +4,8 @@
 #include <onnxopt/Plugin.h>
 
 using namespace onnxopt;
+using namespace onnxopt::matchers;
+using builders::customNode;
 
 namespace {
 
@@ -23,13 +25,11 @@ Outcome fuseSkipLayerNormalization(Node &norm, Rewriter &rewriter) {
     return rewriter.decline("the runtime's operator normalizes the last of three axes, in float");
   if (!sameShape(rewriter.typeOf(add->operand(0)), rewriter.typeOf(add->operand(1))))
     return rewriter.decline("the sum broadcasts");
-  rewriter.importOpset("com.microsoft", 1);
   // The fourth result is the sum, which the next residual connection may read.
   const bool needsSum = !add->result()->hasOneUse();
-  Node &fused =
-      rewriter.createNode("com.microsoft", "SkipLayerNormalization",
-                          {add->operand(0), add->operand(1), norm.operand(1), norm.operand(2)},
-                          Attribute::ofFloat("epsilon", norm.floatAttribute("epsilon", 1e-5F)), needsSum ? 4 : 1);
+  Node &fused = customNode(rewriter, "com.microsoft.SkipLayerNormalization",
+                           {add->operand(0), add->operand(1), norm.operand(1), norm.operand(2)},
+                           Attribute::ofFloat("epsilon", norm.floatAttribute("epsilon", 1e-5F)), needsSum ? 4 : 1);
   rewriter.replace(norm, fused.result());
   if (needsSum)
     rewriter.replace(*add, fused.result(3));
@@ -37,18 +37,13 @@ Outcome fuseSkipLayerNormalization(Node &norm, Rewriter &rewriter) {
 }
 
 Outcome fuseBiasGelu(Node &gelu, Rewriter &rewriter) {
-  const Node *add = producerOf(gelu.operand(0), "Add");
-  for (int side = 0; add && side < 2; ++side) {
-    const Type &type = rewriter.typeOf(add->operand(side));
-    if (!isRowOf(add->operand(1 - side), type, rewriter))
-      continue;
-    if (gelu.stringAttribute("approximate", "none") != "none" || type.elementType() != ElementType::Float)
-      return rewriter.decline("the runtime's operator is the exact Gelu, in float");
-    rewriter.importOpset("com.microsoft", 1);
-    return rewriter.replaceIfSmaller(
-        rewriter.createNode("com.microsoft", "BiasGelu", {add->operand(side), add->operand(1 - side)}).results());
-  }
-  return rewriter.noMatch();
+  Value *x = nullptr, *bias = nullptr;
+  const auto rowOfX = m_Where([&](Value *value) { return isRowOf(value, rewriter.typeOf(x), rewriter); });
+  if (!matches(gelu.operand(0), m_Add(m_Value(x), m_Value(bias, rowOfX))))
+    return rewriter.noMatch();
+  if (gelu.stringAttribute("approximate", "none") != "none" || rewriter.elementTypeOf(x) != ElementType::Float)
+    return rewriter.decline("the runtime's operator is the exact Gelu, in float");
+  return rewriter.replaceIfSmaller(customNode(rewriter, "com.microsoft.BiasGelu", {x, bias}).results());
 }
 
 struct OrtFusions {

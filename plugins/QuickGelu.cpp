@@ -1,9 +1,9 @@
-// Fuses CLIP's activation into ONNX Runtime's operator:  x * Sigmoid(alpha * x) ->
-// com.microsoft.QuickGelu<alpha>(x). The factor must be one float that does not add axes. A Sigmoid that something
-// else reads stays as it is.
+// Fuses CLIP's activation into ONNX Runtime's operator:  x * Sigmoid(alpha * x) -> QuickGelu<alpha>(x).
+// The factor must be one float that does not add axes. A Sigmoid that something else reads stays as it is.
 #include <onnxopt/Plugin.h>
 
 using namespace onnxopt;
+using namespace onnxopt::matchers;
 
 namespace {
 
@@ -12,36 +12,24 @@ struct FuseQuickGelu : GraphPass {
                                  Numerics::Rounding};
   Option<bool> silu{*this, "silu", true, "Also fuse x * Sigmoid(x), where alpha is 1"};
 
-  /// The alpha for which `scaled` is `alpha * x`.
-  std::optional<double> factorOf(Value *scaled, Value *x, Rewriter &rewriter) const {
-    if (scaled == x)
-      return *silu ? std::optional(1.0) : std::nullopt;
-    const Node *mul = producerOf(scaled, "Mul");
-    if (!mul || !llvm::is_contained(mul->operands(), x) || !sameShape(rewriter.typeOf(scaled), rewriter.typeOf(x)))
-      return std::nullopt;
-    return constantSplat(mul->operand(mul->operand(0) == x ? 1 : 0));
-  }
-
   Outcome fuse(Node &mul, Rewriter &rewriter) const {
-    for (int side : {0, 1}) {
-      Value *x = mul.operand(side);
-      const Node *sigmoid = producerOf(mul.operand(1 - side), "Sigmoid");
-      const auto alpha = sigmoid ? factorOf(sigmoid->operand(0), x, rewriter) : std::nullopt;
-      if (!alpha)
-        continue;
-      if (rewriter.elementTypeOf(x) != ElementType::Float)
-        return rewriter.decline("the runtime has QuickGelu only for float");
-      rewriter.importOpset("com.microsoft", 1);
-      const Attribute factor = Attribute::ofFloat("alpha", static_cast<float>(*alpha));
-      return rewriter.replaceIfSmaller(rewriter.createNode("com.microsoft", "QuickGelu", x, factor).results());
-    }
-    return rewriter.noMatch();
+    Value *x = nullptr;
+    double alpha = 1;
+    const bool isSilu = *silu && matches(mul, m_Mul(m_Value(x), m_Op("Sigmoid", m_Deferred(x))));
+    if (!isSilu && !matches(mul, m_Mul(m_Value(x), m_Op("Sigmoid", m_Mul(m_Deferred(x), m_Scalar(alpha))))))
+      return rewriter.noMatch();
+    if (!keepsShapeOf(mul, x, rewriter))
+      return rewriter.decline("the factor adds axes");
+    if (rewriter.elementTypeOf(x) != ElementType::Float)
+      return rewriter.decline("the runtime has QuickGelu only for float");
+    const Attribute factor = Attribute::ofFloat("alpha", static_cast<float>(alpha));
+    return rewriter.replaceIfSmaller(
+        builders::customNode(rewriter, "com.microsoft.QuickGelu", x, factor).results());
   }
 
   Error run(Graph &graph, PassContext &context) override {
-    const Pattern pattern("quick-gelu", "", "Mul",
-                          [&](Node &mul, Rewriter &rewriter) { return fuse(mul, rewriter); });
-    return applyPatterns(graph, pattern, context);
+    return applyPatterns(graph, Pattern("quick-gelu", "", "Mul", std::bind_front(&FuseQuickGelu::fuse, this)),
+                         context);
   }
 };
 

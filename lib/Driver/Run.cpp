@@ -2,8 +2,8 @@
 
 #include "Check/Layers.h"
 #include "Driver/Checking.h"
+#include "Driver/Files.h"
 #include "Driver/Recorder.h"
-#include "Driver/SideFiles.h"
 #include "IR/Impl.h"
 
 #include <llvm/ADT/ScopeExit.h>
@@ -49,7 +49,7 @@ public:
       : request(request), registry(registry), pipeline(pipeline),
         listener(request.listener ? *request.listener : nobody),
         detail(request.reports.empty() ? request.detail : Detail::Full), report(startReport(request)),
-        sideFiles(request), recorder(detail == Detail::Full ? report.get() : nullptr, listener),
+        files(request), recorder(detail == Detail::Full ? report.get() : nullptr, listener),
         options(request.running) {
     options.diagnose = diagnose;
     options.observer = &recorder;
@@ -66,7 +66,7 @@ public:
       noteFailure(fail(Twine("an exception was thrown: ") + exception.what()));
     }
     report->seconds = stopwatch.seconds();
-    noteFailure(sideFiles.writeReports(result));
+    noteFailure(files.writeReports(result));
     result.diagnostics = report->diagnostics;
     if (result.status != Status::Failed) {
       // The worker ends with the run, unless the host has lent it.
@@ -103,7 +103,7 @@ private:
       return error;
     registry.lendRowsTo(*into);
     impl(*into).engine = options.engine;
-    return Error::success();
+    return files.planAround(*into);
   }
 
   Error load(StringRef path, const LoadOptions &loading, std::unique_ptr<Model> &into) {
@@ -130,7 +130,7 @@ private:
     if (compares() && (!pipeline.empty() || !request.output.empty()))
       return failAt("--compare", "it runs no passes and writes nothing",
                     "to check a pipeline's result, use --check");
-    if (Error error = sideFiles.open())
+    if (Error error = files.plan(pipeline))
       return error;
     auto checkOptions = checkOptionsOf(request.comparison, report->isLossy);
     if (!checkOptions)
@@ -148,12 +148,18 @@ private:
     if (result.status != Status::Done)
       return Error::success();
     count(*model, report->after, true);
-    if (Error error = sideFiles.writeDot(*model))
+    if (Error error = files.planFor(passResults))
+      return error;
+    if (Error error = files.writeDot(*model))
       return error;
     if (runsModels())
       if (Error error = runBoth(*checkOptions))
         return error;
-    return result.status == Status::Done ? write() : Error::success();
+    if (result.status != Status::Done)
+      return Error::success();
+    if (Error error = save())
+      return error;
+    return passResults.writeFiles();
   }
 
   Investigator investigator() const { return {*original, pipeline, options, flagsToRepeat(request)}; }
@@ -226,9 +232,7 @@ private:
         .moveInto(report->bench);
   }
 
-  Error write() {
-    if (Error error = passResults.writeFiles())
-      return error;
+  Error save() {
     if (request.output.empty())
       return Error::success();
     SaveOptions saving = request.saving;
@@ -254,7 +258,7 @@ private:
     report->diagnostics.push_back(diagnostic);
     listener.onDiagnostic(diagnostic);
   };
-  SideFiles sideFiles;
+  Files files;
   Recorder recorder;
   RunOptions options;
   RunResult passResults;

@@ -16,11 +16,25 @@ constexpr size_t maxLabel = 48, maxConstantLines = 6;
 /// Past this many nodes, Graphviz is told to hurry.
 constexpr size_t manyNodes = 300;
 
+/// The end of a long text, cut between two characters.
+std::string shortened(StringRef text) {
+  constexpr StringRef ellipsis = "...";
+  if (text.size() <= maxLabel)
+    return text.str();
+  const auto continuesCharacter = [](char byte) { return (byte & 0xC0) == 0x80; };
+  return (ellipsis + text.take_back(maxLabel - ellipsis.size()).drop_while(continuesCharacter)).str();
+}
+
 /// A line of a label. Graphviz reads backslashes and HTML entities in it.
 std::string escaped(StringRef text) {
   std::string result;
-  for (char c : escapeForDisplay(text.size() <= maxLabel ? text.str() : "..." + text.take_back(maxLabel - 3).str()))
-    result += c == '"' || c == '\\' ? std::string{'\\', c} : c == '&' ? "&amp;" : std::string{c};
+  for (char c : escapeForDisplay(shortened(text))) {
+    if (c == '"' || c == '\\')
+      result += '\\';
+    result += c;
+    if (c == '&')
+      result += "amp;";
+  }
   return result;
 }
 
@@ -42,8 +56,10 @@ public:
       into.push_back(value.producer());
     };
     model.walk([&](Graph &graph) {
-      forEachValue(
-          graph, [&](Value &value) { names.emplace_back(value.name()) == name ? addEnds(value, layer) : void(); });
+      forEachValue(graph, [&](Value &value) {
+        if (names.emplace_back(value.name()) == name)
+          addEnds(value, layer);
+      });
       for (const Node &node : graph.nodes())
         if (names.emplace_back(node.name()) == name)
           layer.push_back(&node);
@@ -56,7 +72,8 @@ public:
       for (const Node *node : std::exchange(layer, {}))
         if (node && shown->insert(node).second)
           for (const Value *value : llvm::concat<Value *const>(node->operands(), node->results()))
-            value ? addEnds(*value, layer) : void();
+            if (value)
+              addEnds(*value, layer);
     return Error::success();
   }
 

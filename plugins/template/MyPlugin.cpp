@@ -1,16 +1,17 @@
 #include <onnxopt/Plugin.h>
 
 using namespace onnxopt;
+using namespace onnxopt::matchers;
 
 /// x * x -> Pow(x, 2), for real types only.
 static Outcome squareToPow(Node &mul, Rewriter &rewriter) {
-  Value *x = mul.operand(0);
-  if (mul.operand(1) != x)
+  Value *x = nullptr;
+  if (!matches(mul, m_Mul(m_Value(x), m_Deferred(x))))
     return rewriter.noMatch();
   const ElementType type = rewriter.elementTypeOf(x);
   if (!isReal(type))
     return rewriter.decline("the type is not real");
-  return rewriter.replaceWith(rewriter.create("Pow", {x, rewriter.constant(Tensor::ofReals(type, {}, 2.0))}));
+  return rewriter.replaceWith(rewriter.create("Pow", {x, builders::scalar(rewriter, type, 2)}));
 }
 
 struct SquareToPow : GraphPass {

@@ -1,5 +1,5 @@
-add_executable(shrink-many ShrinkMany.cpp)
-target_link_libraries(shrink-many PRIVATE OnnxOpt::Passes)
+add_executable(optimize-many OptimizeMany.cpp)
+target_link_libraries(optimize-many PRIVATE OnnxOpt::Driver)
 
 # Without libFuzzer it is only compiled, so that it does not rot.
 if(ONNXOPT_SANITIZE)
@@ -8,4 +8,4 @@ if(ONNXOPT_SANITIZE)
 else()
   add_library(model-fuzzer OBJECT ModelFuzzer.cpp)
 endif()
-target_link_libraries(model-fuzzer PRIVATE OnnxOpt::Passes)
+target_link_libraries(model-fuzzer PRIVATE OnnxOpt::Driver)

@@ -1,5 +1,5 @@
 // libFuzzer's entry point. Any bytes must be refused, or else print, shrink and give a model that reads back.
-#include "Shrink.h"
+#include "Pipelines.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>

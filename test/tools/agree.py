@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import numpy as np
 import onnx
 import onnxruntime as ort
-from onnx.reference import ReferenceEvaluator
+
+
+ort.set_default_logger_severity(4)
 
 # Each run gives the dynamic dims these sizes in turn. Sizes that the original refuses are passed over.
 SIZES = [(2, 3, 4, 5), (1,), (5, 2, 3), (3,), (4, 1), (8,), (0, 2), (2, 0), (0,)]
@@ -25,9 +30,10 @@ def load(path: Path) -> onnx.ModelProto:
     return onnx.parser.parse_model(path.read_text())
 
 
-def session(model: onnx.ModelProto) -> ort.InferenceSession:
+def session(model: onnx.ModelProto, optimizes: bool = False) -> ort.InferenceSession:
     options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimizes:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     return ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
@@ -80,19 +86,7 @@ def is_valid(model: onnx.ModelProto) -> bool:
     return True
 
 
-def is_sound(model: onnx.ModelProto, inputs: dict[str, Any], outputs: Any) -> bool:
-    """Whether ONNX's reference evaluator gives these outputs too. The runtime takes some inputs that the specification
-    forbids, such as empty tensors of clashing shapes, and may then yield memory that it never wrote."""
-    try:
-        with np.errstate(all="ignore"):
-            assert_close(ReferenceEvaluator(model).run(None, inputs), outputs)
-    except Exception:  # Its errors share no base class.
-        return False
-    return True
-
-
-def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto, excuse: bool = False) -> int:
-    """With `excuse`, a difference does not count where the original's own run is not sound. Returns how many such."""
+def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
     if is_valid(original):
         onnx.shape_inference.infer_shapes(result, check_type=True, strict_mode=True)
         if all(output.type.tensor_type.HasField("shape") for output in result.graph.output):
@@ -105,7 +99,7 @@ def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto, excuse: boo
     candidate = session(result)
     quiet = ort.RunOptions()
     quiet.log_severity_level = 4
-    compared = excused = 0
+    compared = 0
     for seed in range(len(SIZES)):
         inputs = feed(original, seed)
         try:
@@ -115,14 +109,19 @@ def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto, excuse: boo
         try:
             assert_close(wanted, candidate.run(None, inputs, quiet))
         except Exception as error:
-            if excuse and not is_sound(original, inputs, wanted):
-                excused += 1
-                continue
             raise AssertionError(f"with inputs {[value.shape for value in inputs.values()]}: {error}") from error
         compared += 1
     if compared == 0:
         raise OriginalDoesNotRun("the original ran on none of the inputs")
-    return excused
+
+
+def assert_agree_on_each_sample(original: onnx.ModelProto, batched: onnx.ModelProto) -> None:
+    """`original` takes one sample. What `batched` gives for three must be its results, one after the other."""
+    samples = [feed(original, seed) for seed in range(3)]
+    reference = session(original)
+    wanted = [np.concatenate(parts) for parts in zip(*(reference.run(None, each) for each in samples), strict=True)]
+    batch = {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
+    assert_close(wanted, session(batched).run(None, batch))
 
 
 if __name__ == "__main__":

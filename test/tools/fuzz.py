@@ -1,15 +1,16 @@
-"""fuzz.py FOLDER FIRST COUNT [LIMIT]: shrinks the generated models with those seeds, and compares the results.
+"""fuzz.py FOLDER FIRST COUNT [TRIAL...]: runs each pipeline on the generated models with those seeds.
 
-A result must also keep the size promise and come out of a second run unchanged. Models that fail stay in FOLDER. The
-run ends early after LIMIT failures.
+Even seeds are chains of random steps, and odd seeds are variants of ONNX's node tests. trials.py says what is asked of
+each pipeline. Models that fail stay in FOLDER.
 """
 
 from __future__ import annotations
 
 import collections
-import json
+import contextlib
+import itertools
 import multiprocessing
-import subprocess
+import random
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,96 +18,109 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import agree
-import generate
+import numpy as np
 import onnx
+from generate.chains import chain
+from generate.node_tests import tests_by_operator, variant
+from original import Original, Unusable
+from server import Refused, Server
+from trials import REFUSING, TRIALS
 
 PATIENCE = 60
+# An attempt that the runtime has died of before the original had run.
+Deadly = set[tuple[int, bool, int]]
 
 
 @dataclass
-class Trial:
+class Outcome:
     seed: int
-    fired: dict[str, int] = field(default_factory=dict)
-    compared: bool = False
-    excused: bool = False
+    trial: str
+    rewrites: dict[str, int] = field(default_factory=dict)
+    excuses: set[str] = field(default_factory=set)
+    is_refused: bool = False
     failure: str = ""
 
 
-def shrink(server: subprocess.Popen[str], path: Path) -> dict[str, int]:
-    """Returns how often each rewrite was made."""
-    assert server.stdin and server.stdout
-    print(path, file=server.stdin, flush=True)
-    answer = json.loads(server.stdout.readline() or '"shrink crashed"')
-    assert isinstance(answer, dict), answer
-    return answer
+def candidate(seed: int, one_sample: bool, attempt: int) -> Original:
+    rng = random.Random(f"{seed} {attempt}")
+    if seed % 2 == 0:
+        model = chain(rng.getrandbits(32), one_sample)
+        is_dynamic = any(dim.dim_param for each in model.graph.input for dim in each.type.tensor_type.shape.dim)
+        return Original(model, [agree.feed(model, run) for run in range(len(agree.SIZES) if is_dynamic else 3)])
+    model, feed = variant(rng, one_sample)
+    if any(node.op_type.startswith(("Random", "Bernoulli", "Dropout")) for node in model.graph.node):
+        raise Unusable
+    rolled = [{name: np.roll(data, shift) for name, data in feed.items()} for shift in (1, 2) if one_sample]
+    return Original(model, [feed, *rolled])
 
 
-def work(path: Path, seeds: range, pipe: Connection) -> None:
-    """Sends each trial twice, so that a death can be laid at the door of shrink or of the runtime."""
-    server = subprocess.Popen(["shrink-many"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    for seed in seeds:
-        trial, model = Trial(seed), generate.generate(seed)
-        onnx.save(model, path)
+def work(folder: Path, jobs: list[tuple[int, str]], deadly: Deadly, pipe: Connection) -> None:
+    """Says what it is about to do, so that a death can be laid at the door of the original or of the result."""
+    server = Server(folder / f"model-{jobs[0][0]}.onnx")
+    originals: dict[tuple[int, bool], Original] = {}
+    for seed, trial in jobs:
+        key = seed, trial == "batch"
+        for attempt in itertools.takewhile(lambda _, key=key: key not in originals, itertools.count()):  # type: ignore[misc]
+            if (*key, attempt) not in deadly:
+                pipe.send((*key, attempt))
+                with contextlib.suppress(Unusable):
+                    originals = {key: candidate(*key, attempt)}
+        original, outcome = originals[key], Outcome(seed, trial)
+        original.excuses = outcome.excuses
+        pipe.send(None)
         try:
-            trial.fired = shrink(server, path)
-            shrunk = onnx.load(path)
-            assert not (more := shrink(server, path)), f"a second run made {more}"
-            pipe.send((trial, False))
-            trial.excused = agree.assert_agree(model, shrunk, excuse=True) > 0
-            trial.compared = True
-            del shrunk.graph.value_info[:]
-            assert shrunk.ByteSize() <= 1.1 * model.ByteSize() + 1024, "the model grew"
-        except agree.OriginalDoesNotRun:
-            pass
-        except Exception as error:  # The runtime's errors share no base class.
-            trial.failure = " ".join(str(error).split())[:240]
-        pipe.send((trial, True))
-        if server.poll() is not None:
-            return
+            outcome.rewrites = TRIALS[trial](original, server, random.Random(seed))
+        except Refused as error:
+            outcome.is_refused = True
+            if trial not in REFUSING or "is faulty" in str(error) or "is broken" in str(error):
+                outcome.failure = f"refused: {error}"
+        except Exception as error:  # The engines' errors share no base class.
+            outcome.failure = f"{original.model.graph.name}: {' '.join(str(error).split())[:400] or repr(error)}"
+        if outcome.failure:
+            onnx.save(original.model, folder / f"{seed}-{trial}.onnx")
+        pipe.send(outcome)
 
 
-def trials(path: Path, seeds: range) -> Iterator[Trial]:
-    """Works in a child process, since empty tensors can crash the runtime."""
-    while seeds:
+def outcomes(folder: Path, jobs: list[tuple[int, str]]) -> Iterator[Outcome]:
+    """Works in a child process, since odd models can crash the runtime."""
+    deadly: Deadly = set()
+    done = 0
+    while done < len(jobs):
         ours, theirs = multiprocessing.Pipe()
-        child = multiprocessing.get_context("fork").Process(target=work, args=(path, seeds, theirs))
+        child = multiprocessing.get_context("fork").Process(target=work, args=(folder, jobs[done:], deadly, theirs))
         child.start()
         theirs.close()
-        unfinished = None
-        try:
+        last = None
+        with contextlib.suppress(EOFError):
             while ours.poll(PATIENCE):
-                unfinished, is_whole = ours.recv()
-                if is_whole:
-                    yield unfinished
-                    seeds, unfinished = seeds[1:], None
-            unfinished = unfinished or Trial(seeds[0], failure="shrink hangs")
-        except EOFError:
-            if child.join() or (child.exitcode and not unfinished):  # type: ignore[func-returns-value]
-                raise RuntimeError(f"the harness died at seed {seeds[0]}") from None
-        finally:
-            child.kill()
-        if unfinished:
-            yield unfinished
-            seeds = seeds[1:]
+                if isinstance(last := ours.recv(), Outcome):
+                    done += 1
+                    yield last
+        child.kill()
+        child.join()
+        if isinstance(last, tuple):
+            deadly.add(last)
+        elif last is None:
+            yield Outcome(*jobs[done], failure="a crash or a hang")
+            done += 1
 
 
-def main(folder: Path, first: int, count: int, limit: int = sys.maxsize) -> int:
+def main(folder: Path, first: int, count: int, trials: list[str]) -> int:
     folder.mkdir(parents=True, exist_ok=True)
+    tests_by_operator()
+    tallies: dict[str, collections.Counter[str]] = {trial: collections.Counter() for trial in trials}
     fired: collections.Counter[str] = collections.Counter()
-    tried = compared = failures = 0
-    for trial in trials(folder / f"model-{first}.onnx", range(first, first + count)):
-        tried, compared = tried + 1, compared + trial.compared
-        fired.update(trial.fired)
-        if trial.excused:
-            print(f"excused {trial.seed}: the original does not follow the specification there", flush=True)
-        if trial.failure:
-            onnx.save(generate.generate(trial.seed), folder / f"{trial.seed}.onnx")
-            print(f"seed {trial.seed}: {trial.failure}", flush=True)
-            if (failures := failures + 1) == limit:
-                break
-    print(f"{tried} models, {compared} compared, {failures} failed; {len(fired)} kinds of rewrite: {dict(fired)}")
-    return 1 if failures or compared < 0.8 * tried else 0
+    for outcome in outcomes(folder, list(itertools.product(range(first, first + count), trials))):
+        fired.update(outcome.rewrites)
+        counts = {"changed": bool(outcome.rewrites), "refused": outcome.is_refused, "failed": bool(outcome.failure)}
+        tallies[outcome.trial].update([*(name for name, holds in counts.items() if holds), *outcome.excuses])
+        if outcome.failure:
+            print(f"seed {outcome.seed}, {outcome.trial}: {outcome.failure}", flush=True)
+    for trial, tally in tallies.items():
+        print(f"{trial}: {count} models; {dict(sorted(tally.items()))}")
+    print(f"{len(fired)} kinds of rewrite: {dict(fired)}")
+    return int(any(tally["failed"] or tally["changed"] < count // 10 for tally in tallies.values()))
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), *map(int, sys.argv[2:])))
+    sys.exit(main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:] or list(TRIALS)))

@@ -50,8 +50,8 @@ def main(build: Path, count: str) -> None:
     for family, condition in GUARDS:
         with tempfile.TemporaryDirectory() as name:
             library = build_mutant(build, family, condition, Path(name))
-            server = Path(name) / "shrink-many"
-            server.write_text(f"#!/bin/sh\nLD_PRELOAD={library} exec {build}/bin/shrink-many\n")
+            server = Path(name) / "optimize-many"
+            server.write_text(f"#!/bin/sh\nLD_PRELOAD={library} exec {build}/bin/optimize-many\n")
             server.chmod(0o755)
             environment = os.environ | {"PATH": f"{name}{os.pathsep}{os.environ['PATH']}"}
             command = [sys.executable, str(TOOLS / "fuzz.py"), name, "0", count, "1"]

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import cases
-import generate
+from generate.chains import chain
 import onnx
 
 
@@ -20,7 +20,7 @@ def main(folder: Path) -> None:
         with contextlib.suppress(onnx.parser.ParseError, IndexError):
             (folder / f"case-{number}").write_bytes(onnx.parser.parse_model(text).SerializeToString())
     for seed in range(100):
-        (folder / f"generated-{seed}").write_bytes(generate.generate(seed).SerializeToString())
+        (folder / f"generated-{seed}").write_bytes(chain(seed).SerializeToString())
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 #include "Flags.h"
 
+#include "Report/Arguments.h"
+
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/CommandLine.h>
-#include <llvm/Support/StringSaver.h>
 
 namespace onnxopt::tool {
 
@@ -17,15 +18,8 @@ const Flags *Flags::parse(int argc, char **argv) {
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "onnx-opt " ONNXOPT_VERSION " (plugin API " << pluginApiVersion << ", LLVM " LLVM_VERSION_STRING ")\n";
   });
-  // LLVM lets one-letter flags be grouped, and would read a misspelt --pipeline as a group that starts with -p.
-  SmallVector<const char *> words(argv, argv + argc);
-  llvm::BumpPtrAllocator arena;
-  for (const char *&word : words)
-    if (StringRef(word) == "-p" || StringRef(word).starts_with("-p="))
-      word = llvm::StringSaver(arena).save(Twine("--passes") + (word + 2)).data();
-  if (!cl::ParseCommandLineOptions(
-          argc, words.data(), "optimizes ONNX models\n\n  onnx-opt --pipeline=shrink model.onnx -o small.onnx\n",
-          &llvm::errs()))
+  if (!parseCommandLine(argc, argv,
+                        "optimizes ONNX models\n\n  onnx-opt --pipeline=shrink model.onnx -o small.onnx\n"))
     return nullptr;
 
   return &flags;

@@ -1,6 +1,9 @@
+#include "Report/Arguments.h"
 #include "Report/Console.h"
 
 #include "Check/Reducer.h"
+#include "IO/FilePlan.h"
+#include "Support/OutputFile.h"
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
 
@@ -18,6 +21,18 @@ Error reduce(StringRef input, StringRef output, StringRef command, unsigned seco
   auto model = loadModel(input);
   if (!model)
     return model.takeError();
+  FilePlan files;
+  files.readModel(**model);
+  files.writeModel(output);
+  if (Error error = files.check())
+    return error;
+  if (Error error = OutputFile::check(output))
+    return error;
+  // Unlike a kill of the shell alone, this program ends all that the command has started.
+  const llvm::ErrorOr<std::string> timeout = llvm::sys::findProgramByName("timeout");
+  if (!timeout)
+    return fail("the program 'timeout' is not on the PATH");
+  const std::string limit = std::to_string(seconds);
   auto folder = ScratchFolder::create();
   if (!folder)
     return folder.takeError();
@@ -26,10 +41,13 @@ Error reduce(StringRef input, StringRef output, StringRef command, unsigned seco
   unsigned tests = 0;
   auto showsFault = [&](const Model &candidate) {
     ++tests;
+    // A file that is replaced would be synced to the disk first.
+    std::remove(path.c_str());
     const std::optional<StringRef> silence[] = {"", "", ""};
     return !llvm::errorToBool(saveModel(candidate, path).takeError()) &&
-           llvm::sys::ExecuteAndWait("/bin/sh", {"sh", "-c", script, "sh", path}, std::nullopt, silence, seconds) ==
-               0;
+           llvm::sys::ExecuteAndWait(*timeout,
+                                     {"timeout", "-s", "KILL", limit, "/bin/sh", "-c", script, "sh", path},
+                                     std::nullopt, silence) == 0;
   };
   if (!showsFault(**model))
     return fail("the command does not exit with 0 for the model as it is",
@@ -60,8 +78,7 @@ int main(int argc, char **argv) {
   const cl::opt<unsigned> seconds("timeout", cl::desc("Seconds after which a test counts as not showing the fault"),
                                   cl::init(60), cl::cat(category));
   cl::HideUnrelatedOptions(category);
-  if (!cl::ParseCommandLineOptions(argc, argv, "cuts an ONNX model down while a fault stays in it\n",
-                                   &llvm::errs()))
+  if (!parseCommandLine(argc, argv, "cuts an ONNX model down while a fault stays in it\n"))
     return 1;
   const DiagnosticHandler print = printerFor(input);
   Error error = reduce(input, output, command, seconds, print);

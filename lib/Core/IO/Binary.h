@@ -34,6 +34,8 @@ public:
   std::vector<File> files;
 
 private:
+  std::string nameOfFile(size_t index) const;
+
   std::string stem;
   std::vector<std::string> names;
   SaveOptions options;

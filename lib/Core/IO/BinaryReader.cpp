@@ -79,6 +79,14 @@ private:
     return found != interned.end() ? *found : *interned.insert(save(text)).first;
   }
 
+  /// The last occurrence counts. An empty one is declined, so that it is written back among the other fields.
+  bool takeText(const Field &f, unsigned number, StringRef &text, bool repeats = false) {
+    if (!f.is(number))
+      return false;
+    text = repeats ? intern(f.bytes) : save(f.bytes);
+    return !text.empty();
+  }
+
   OpsetEntry readOpset(StringRef message) {
     OpsetEntry entry;
     entry.encoded = save(message);
@@ -99,8 +107,10 @@ private:
     statement->otherFields = save(readFields(message, [&](const Field &f) {
       if (f.is(field::info::Name))
         name = save(f.bytes);
+      // Protobuf merges a message that occurs twice, which is the same as joining its parts.
       if (f.is(field::info::Type)) {
-        statement->encodedType = intern(f.bytes);
+        statement->encodedType =
+            statement->hadType ? intern((statement->encodedType + f.bytes).str()) : intern(f.bytes);
         statement->hadType = true;
       }
       return f.is(field::info::Name) || f.is(field::info::Type);
@@ -118,6 +128,16 @@ private:
 
   void readAttributeValue(const Field &f, detail::AttributeData &data, NodeImpl &owner) {
     using namespace field::attribute;
+    // Of a number or a string that occurs twice the last counts. Two messages would have to be merged.
+    if (f.number == I || f.number == F || f.number == S) {
+      data.ints.clear();
+      data.floats.clear();
+      data.strings.clear();
+    }
+    if (data.statesValue && (f.is(T) || f.is(G) || f.is(Tp) || f.is(field::attribute::SparseTensor)))
+      throw BadModel("an attribute holds its tensor, graph or type twice");
+    if (f.is(I))
+      throw wire::BadEncoding(f.encoded.data(), false);
     if (f.takeIntegers(I, data.ints) || f.takeIntegers(Ints, data.ints))
       return;
     if (f.kind == wire::Fixed32 && (f.number == F || f.number == Floats)) {
@@ -153,16 +173,20 @@ private:
       return true;
     });
     data->statesKind = stated != 0 && stated < std::size(field::ofAttributeKind);
-    data->kind = static_cast<Kind>(data->statesKind ? stated : stated == 0 ? implied : 0);
+    if (stated == 0)
+      data->kind = static_cast<Kind>(implied);
+    else
+      data->kind = static_cast<Kind>(data->statesKind ? stated : 0);
     data->statesValue = false;
     data->otherFields = readFields(message, [&](const Field &f) {
       if (f.number == field::ofAttributeKind[static_cast<int>(data->kind)]) {
         readAttributeValue(f, *data, owner);
-        return data->statesValue = true;
-      }
-      if (f.isText(field::attribute::Name) || f.isText(field::attribute::Reference)) {
-        (f.is(field::attribute::Name) ? data->name : data->reference) = f.bytes.str();
+        data->statesValue = true;
         return true;
+      }
+      if (f.is(field::attribute::Name) || f.is(field::attribute::Reference)) {
+        (f.is(field::attribute::Name) ? data->name : data->reference) = f.bytes.str();
+        return !f.bytes.empty();
       }
       return data->statesKind && f.is(field::attribute::Type, wire::Varint);
     });
@@ -187,16 +211,10 @@ private:
           result->name = save(f.bytes);
       } else if (f.is(field::node::Attribute)) {
         readAttribute(f.bytes, node);
-      } else if (f.isText(field::node::Name)) {
-        node.name = save(f.bytes);
-      } else if (f.isText(field::node::OpType)) {
-        node.opType = intern(f.bytes);
-      } else if (f.isText(field::node::Domain)) {
-        node.domain = intern(f.bytes);
-      } else if (f.isText(field::node::Overload)) {
-        node.overload = intern(f.bytes);
       } else {
-        return false;
+        return takeText(f, field::node::Name, node.name) || takeText(f, field::node::OpType, node.opType, true) ||
+               takeText(f, field::node::Domain, node.domain, true) ||
+               takeText(f, field::node::Overload, node.overload, true);
       }
       return true;
     }));
@@ -235,8 +253,6 @@ private:
     graph->otherFields = save(readFields(message, [&](const Field &f) {
       if (f.is(field::graph::Node)) {
         readNode(f.bytes, *graph, references);
-      } else if (f.isText(Name)) {
-        graph->name = save(f.bytes);
       } else if (f.is(Initializer)) {
         const Tensor tensor = tensors.read(f.bytes);
         addInitializer(*graph, tensor).tensor = tensor;
@@ -250,7 +266,7 @@ private:
       } else if (f.is(field::graph::Annotation)) {
         references.annotations.push_back(readAnnotation(f));
       } else {
-        return false;
+        return takeText(f, Name, graph->name);
       }
       return true;
     }));
@@ -269,10 +285,7 @@ private:
     function->otherFields = save(readFields(message, [&](const Field &f) {
       if (f.is(field::function::Node))
         readNode(f.bytes, *function->body, references);
-      else if (f.isText(Name))
-        function->body->name = function->name = save(f.bytes);
-      else if (f.isText(Domain) || f.isText(Overload))
-        (f.is(Domain) ? function->domain : function->overload) = save(f.bytes);
+
       else if (f.is(Input) || f.is(Output))
         (f.is(Input) ? references.inputs : references.outputs).emplace_back(save(f.bytes), untyped);
       else if (f.is(field::function::Attribute))
@@ -284,9 +297,11 @@ private:
       else if (f.is(ValueInfo))
         references.infos.push_back(readInfo(f.bytes, references.infos.size()));
       else
-        return false;
+        return takeText(f, Name, function->name) || takeText(f, Domain, function->domain) ||
+               takeText(f, Overload, function->overload);
       return true;
     }));
+    function->body->name = function->name;
     linkGraph(*function->body, names);
     for (Graph *graph : function->defaultsHolder->bodies())
       linkGraph(impl(*graph), names);
@@ -311,7 +326,10 @@ private:
       for (const onnx::StringStringEntryProto &binding : *bindings)
         mentioned[binding.key()] = mentioned[binding.value()];
     model->training = true;
-    forEachValue(*model->main, [&](ValueImpl &value) { mentioned.contains(value.name) ? keep(value) : void(); });
+    forEachValue(*model->main, [&](ValueImpl &value) {
+      if (mentioned.contains(value.name))
+        keep(value);
+    });
   }
 
   std::unique_ptr<ModelImpl> model = std::make_unique<ModelImpl>();

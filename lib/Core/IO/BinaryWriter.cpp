@@ -1,5 +1,6 @@
 #include "IO/Binary.h"
 #include "IO/Fields.h"
+#include "IO/ShapeOperands.h"
 #include "IO/TypeProto.h"
 #include "IR/AttributeData.h"
 #include "IR/TensorData.h"
@@ -9,6 +10,15 @@
 
 namespace onnxopt {
 namespace {
+
+/// Leftovers that a loader might prefer to the external data that is written now.
+std::string withoutData(StringRef tensorFields) {
+  using namespace field::tensor;
+  constexpr unsigned numbers[] = {FloatData,  Int32Data,  StringData,   Int64Data,   RawData,
+                                  DoubleData, UInt64Data, field::tensor::ExternalData, DataLocation};
+  return wire::readFields(tensorFields,
+                          [&](const wire::Field &f) { return llvm::is_contained(numbers, f.number); });
+}
 
 class Writer {
 public:
@@ -49,7 +59,8 @@ public:
     out.text(field::node::Name, node.name);
     out.text(field::node::OpType, node.opType);
     for (const Attribute &attribute : node.attributes)
-      out.message(field::node::Attribute, [&] { writeAttribute(attribute.data()); });
+      out.message(field::node::Attribute,
+                  [&] { writeAttribute(attribute.data(), node.opType == "Constant" ? node.result() : nullptr); });
     out.text(field::node::Domain, numbered ? canonicalDomain(node.domain) : node.domain);
     out.text(field::node::Overload, node.overload);
   }
@@ -65,14 +76,16 @@ public:
     });
   }
 
-  void writeTensor(const Tensor &tensor, StringRef name) {
+  /// `holder` is the value that the tensor is, if any.
+  void writeTensor(const Tensor &tensor, StringRef name, const Value *holder = nullptr) {
     using namespace field::tensor;
     const detail::TensorData::Form &form = tensor.data().form;
     const bool isExternal = layout && layout->wants(tensor) && tensor.elementType() != ElementType::String &&
-                            (tensor.isReadable() || form.field == RawData);
+                            (tensor.isReadable() || form.field == RawData) &&
+                            !(holder && isReadByShapeInference(*holder, tensor));
     const bool hasBytes = tensor.elementType() != ElementType::String && form.field != 0;
+    out.raw(isExternal ? withoutData(form.otherFields) : form.otherFields);
     // These two come back as other fields, so they stand with those, and writing again gives the same bytes.
-    out.raw(form.otherFields);
     if (form.wasExternal && !isExternal)
       out.integer(DataLocation, 0); // As `onnx.load` leaves it.
     if (form.field == RawData && hasBytes && tensor.byteSize() == 0)
@@ -119,7 +132,7 @@ private:
     layout = outer;
   }
 
-  void writeAttribute(const detail::AttributeData &data) {
+  void writeAttribute(const detail::AttributeData &data, const Value *holder = nullptr) {
     out.raw(data.otherFields);
     out.text(field::attribute::Name, data.name);
     if (const unsigned number = field::ofAttributeKind[static_cast<int>(data.kind)]; data.statesValue) {
@@ -130,7 +143,7 @@ private:
       for (const std::string &value : llvm::concat<const std::string>(data.strings, data.encodedTypes))
         out.bytes(number, value);
       for (const Tensor &value : data.tensors)
-        out.message(number, [&] { writeTensor(value, value.data().form.name); });
+        out.message(number, [&] { writeTensor(value, value.data().form.name, holder); });
       for (const SparseTensor &value : data.sparseTensors)
         out.message(number, [&] { writeSparse(value, value.values.data().form.name); });
       for (const Graph *value : data.graphs)
@@ -160,7 +173,7 @@ private:
       if (const auto &sparse = impl(*value).sparse)
         out.message(SparseInitializer, [&] { writeSparse(*sparse, value->name()); });
       else
-        out.message(Initializer, [&] { writeTensor(value->initializer(), value->name()); });
+        out.message(Initializer, [&] { writeTensor(value->initializer(), value->name(), value); });
     for (const Value *input : graph.inputs)
       writeInfo(Input, input->name(), *impl(*input).asInput);
     for (auto [output, slot] : llvm::zip(graph.outputs(), graph.slots))
@@ -200,15 +213,20 @@ private:
 
 } // namespace
 
+std::string DataLayout::nameOfFile(size_t index) const {
+  if (index < names.size())
+    return names[index];
+  return index == 0 ? stem : stem + "." + std::to_string(index);
+}
+
 uint64_t DataLayout::place(const Tensor &tensor) {
   // Runtimes can map a large tensor in place if it starts on a page.
-  const uint64_t alignment = options.alignment != 0           ? options.alignment
-                             : tensor.byteSize() >= (1 << 20) ? 4096
-                                                              : 16;
-  if (files.empty() || llvm::alignTo(files.back().size, alignment) + tensor.byteSize() > options.maxDataFileSize) {
-    const size_t index = files.size();
-    files.push_back({index < names.size() ? names[index] : index == 0 ? stem : stem + "." + std::to_string(index)});
-  }
+  constexpr uint64_t largeBytes = 1 << 20, pageBytes = 4096, vectorBytes = 16;
+  uint64_t alignment = options.alignment;
+  if (alignment == 0)
+    alignment = tensor.byteSize() >= largeBytes ? pageBytes : vectorBytes;
+  if (files.empty() || llvm::alignTo(files.back().size, alignment) + tensor.byteSize() > options.maxDataFileSize)
+    files.push_back({nameOfFile(files.size())});
   File &file = files.back();
   const uint64_t offset = llvm::alignTo(file.size, alignment);
   file.tensors.emplace_back(offset, tensor);
@@ -247,8 +265,10 @@ std::string encodeLoneNodeModel(const Node &node, ArrayRef<Type> operandTypes, i
       if (result)
         writer.writeInfo(field::graph::Output, "o" + std::to_string(index), statement);
     for (auto [index, type] : llvm::enumerate(operandTypes))
-      if ((statement.type = type).isKnown())
+      if (type.isKnown()) {
+        statement.type = type;
         writer.writeInfo(field::graph::Input, "i" + std::to_string(index), statement);
+      }
   });
   writer.writeOpsets(field::model::OpsetImport, OpsetEntry{node.domain(), opset, {}});
   return writer.out.str();

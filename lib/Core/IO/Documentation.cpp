@@ -8,19 +8,24 @@
 namespace onnxopt {
 namespace {
 
-/// The numbers of doc_string and metadata_props in one kind of message.
+/// The numbers of doc_string and metadata_props in one kind of message; 0 for none.
 struct Numbers {
   unsigned docString, metadata;
 };
-constexpr Numbers inModel{6, 14}, inGraph{10, 16}, inNode{6, 9}, inAttribute{13, 13}, inValueInfo{3, 4},
+constexpr Numbers inModel{6, 14}, inGraph{10, 16}, inNode{6, 9}, inAttribute{13, 0}, inValueInfo{3, 4},
     inTensor{12, 16}, inFunction{8, 14};
 
-std::string without(StringRef fields, Numbers numbers) {
-  return wire::readFields(
-      fields, [&](const wire::Field &f) { return f.number == numbers.docString || f.number == numbers.metadata; });
-}
+/// Before this IR version only the model itself has metadata.
+constexpr int64_t irVersionWithInnerMetadata = 10;
 
+/// Removes the metadata of all that lies within a model, and on request the doc strings.
 struct Eraser {
+  std::string without(StringRef fields, Numbers numbers) const {
+    return wire::readFields(fields, [&](const wire::Field &f) {
+      return f.number == numbers.metadata || (erasesDocStrings && f.number == numbers.docString);
+    });
+  }
+
   void clean(StringRef &fields, Numbers numbers) {
     if (const std::string rest = without(fields, numbers); rest.size() != fields.size())
       journal.assign(fields, journal.model.save(rest));
@@ -35,13 +40,18 @@ struct Eraser {
   }
 
   /// Returns whether there was anything to remove.
-  static bool cleanCopy(Tensor &tensor) {
+  bool cleanCopy(Tensor &tensor) const {
     if (!tensor || without(tensor.data().form.otherFields, inTensor) == tensor.data().form.otherFields)
       return false;
     auto copy = std::make_shared<detail::TensorData>(tensor.data());
     copy->form.otherFields = without(copy->form.otherFields, inTensor);
     tensor = Tensor(std::move(copy));
     return true;
+  }
+
+  bool cleanCopy(SparseTensor &sparse) const {
+    const bool cleansValues = cleanCopy(sparse.values), cleansIndices = cleanCopy(sparse.indices);
+    return cleansValues || cleansIndices;
   }
 
   void clean(NodeImpl &node) {
@@ -53,7 +63,7 @@ struct Eraser {
       for (Tensor &tensor : copy->tensors)
         changed |= cleanCopy(tensor);
       for (SparseTensor &sparse : copy->sparseTensors)
-        changed |= cleanCopy(sparse.values);
+        changed |= cleanCopy(sparse);
       if (changed)
         journal.assign(attribute, Attribute(std::move(copy)));
     }
@@ -73,24 +83,40 @@ struct Eraser {
       if (Tensor tensor = value.tensor; cleanCopy(tensor))
         journal.assign(value.tensor, tensor);
       if (auto sparse = value.sparse ? std::make_shared<SparseTensor>(*value.sparse) : nullptr;
-          sparse && cleanCopy(sparse->values))
+          sparse && cleanCopy(*sparse))
         journal.assign<std::shared_ptr<const SparseTensor>>(value.sparse, sparse);
     });
   }
 
+  void cleanAll() {
+    const auto cleanGraph = [&](Graph &graph) { clean(impl(graph)); };
+    journal.model.walk(cleanGraph);
+    for (Function *function : journal.model.Model::functions()) {
+      clean(impl(*function).otherFields, inFunction);
+      clean(*impl(*function).defaultsHolder);
+      for (Graph *body : impl(*function).defaultsHolder->bodies())
+        body->walk(cleanGraph);
+    }
+  }
+
   Journal &journal;
+  bool erasesDocStrings;
 };
 
 } // namespace
 
 void Editor::eraseDocumentation() {
-  Eraser eraser{journal};
+  Eraser eraser{journal, true};
   eraser.clean(journal.model.otherFields, inModel);
-  for (Function *function : model().functions()) {
-    eraser.clean(impl(*function).otherFields, inFunction);
-    eraser.clean(*impl(*function).defaultsHolder);
-  }
-  model().walk([&](Graph &graph) { eraser.clean(impl(graph)); });
+  eraser.cleanAll();
+}
+
+void Editor::setIrVersion(int64_t version) {
+  if (version == journal.model.irVersion)
+    return;
+  if (version < irVersionWithInnerMetadata && version < journal.model.irVersion)
+    Eraser{journal, false}.cleanAll();
+  journal.assign(journal.model.irVersion, version);
 }
 
 } // namespace onnxopt

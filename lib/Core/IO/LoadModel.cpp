@@ -14,13 +14,34 @@ namespace fs = llvm::sys::fs;
 
 namespace {
 
+/// Files that people take for a model, by their first bytes.
+Error refuseLookAlike(StringRef bytes) {
+  struct LookAlike {
+    StringRef start, what, advice;
+  };
+  constexpr StringRef downloadIt = "download the file itself, not the page that shows it";
+  static constexpr LookAlike lookAlikes[] = {
+      {"version https://git-lfs", "a Git LFS pointer", "fetch the real file with 'git lfs pull'"},
+      {"<!doctype html", "a web page (HTML)", downloadIt},
+      {"<html", "a web page (HTML)", downloadIt},
+      {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint", "unpack it, or export the checkpoint to ONNX"},
+      {"\x1F\x8B", "a file compressed with gzip", "unpack it first"},
+      {"\x89HDF", "an HDF5 file, such as a Keras model", "convert it to ONNX first"},
+      {"GGUF", "a GGUF file", "export the original model to ONNX"}};
+  bytes.consume_front("\xEF\xBB\xBF");
+  for (const LookAlike &each : lookAlikes)
+    if (bytes.ltrim().starts_with_insensitive(each.start))
+      return fail("this is " + each.what + ", not a model", each.advice);
+  return Error::success();
+}
+
 Expected<std::unique_ptr<Model>> read(std::shared_ptr<Buffer> source, Format format, StringRef path,
                                       StringRef shown, bool withoutExternalData = false) {
   const StringRef bytes = source->bytes();
   if (bytes.empty())
     return fail("the file is empty");
-  if (bytes.starts_with("version https://git-lfs"))
-    return fail("this is a Git LFS pointer, not a model", "fetch the real file with 'git lfs pull'");
+  if (Error error = refuseLookAlike(bytes))
+    return error;
   if (format == Format::Auto) {
     auto isControl = [](char c) { return static_cast<uint8_t>(c) < ' ' && !llvm::isSpace(c); };
     format = llvm::any_of(bytes.take_front(256), isControl) ? Format::Binary : Format::Text;
@@ -36,7 +57,7 @@ Expected<std::unique_ptr<Model>> read(std::shared_ptr<Buffer> source, Format for
     impl(**model).sourcePath = path.str();
     impl(**model).sourceBytes += bytes.size();
     for (const std::string &data : impl(**model).dataPaths)
-      if (uint64_t size = 0; !fs::file_size(data, size))
+      if (uint64_t size = 0; !withoutExternalData && !fs::file_size(data, size))
         impl(**model).sourceBytes += size;
   }
   return model;

@@ -1,5 +1,6 @@
 // Writes a model and its data, and puts the files in place.
 #include "IO/Binary.h"
+#include "IO/FilePlan.h"
 #include "IO/Text.h"
 #include "IR/TensorData.h"
 #include "Support/OutputFile.h"
@@ -16,6 +17,7 @@ namespace fs = llvm::sys::fs;
 namespace {
 
 constexpr uint64_t protobufLimit = INT32_MAX;
+constexpr size_t maxDataFiles = 100000;
 
 /// A finished file that is not in place yet.
 using Staged = std::unique_ptr<OutputFile>;
@@ -26,6 +28,10 @@ public:
       : model(model), path(path), options(options) {}
 
   Error save() {
+    plan.readModel(model);
+    plan.writeModel(path);
+    if (Error error = plan.check())
+      return error;
     if (options.format == Format::Text)
       return commit(stageText());
     if (options.externalData != ExternalData::Always) {
@@ -43,7 +49,7 @@ private:
   static Error commit(Expected<Staged> staged) { return staged ? (*staged)->commit() : staged.takeError(); }
 
   Expected<Staged> stage(StringRef target, function_ref<Error(FileStream &)> write) {
-    auto file = OutputFile::create(target);
+    auto file = OutputFile::create(target, path);
     if (!file)
       return file;
     FileStream &out = (*file)->stream();
@@ -58,13 +64,16 @@ private:
   }
 
   void append(const Tensor &tensor, FileStream &out) const {
-    constexpr uint64_t copyStep = 64 << 20, readStep = 2 << 20;
+    constexpr uint64_t copyStep = 64 << 20, readStep = 2 << 20, minCopiedSize = 256 << 10;
     const auto [buffer, range] = tensor.data().storage->place();
     for (uint64_t offset = 0; offset < tensor.byteSize() && !out.has_error();) {
-      uint64_t size =
-          buffer && range.size() >= readStep / 8 ? out.copy(*buffer, range.substr(offset, copyStep)) : 0;
-      if (size == 0)
-        out << Tensor::View(tensor, offset, size = std::min(readStep, tensor.byteSize() - offset)).bytes();
+      uint64_t size = 0;
+      if (buffer && range.size() >= minCopiedSize)
+        size = out.copy(*buffer, range.substr(offset, copyStep));
+      if (size == 0) {
+        size = std::min(readStep, tensor.byteSize() - offset);
+        out << Tensor::View(tensor, offset, size).bytes();
+      }
       offset += size;
       if (options.progress)
         options.progress(written + out.tell(), total);
@@ -99,18 +108,14 @@ private:
     });
   }
 
-  std::string besideModel(StringRef name) const {
-    llvm::SmallString<128> full(llvm::sys::path::parent_path(path));
-    llvm::sys::path::append(full, name);
+  std::string pathOf(const DataLayout::File &file) const {
+    llvm::SmallString<128> full(llvm::sys::path::parent_path(dataPath));
+    llvm::sys::path::append(full, file.location);
     return full.str().str();
   }
 
   Expected<Staged> stageData(const DataLayout::File &file) {
-    const std::string target = besideModel(file.location);
-    auto isTarget = [&](const std::string &source) { return fs::equivalent(source, target); };
-    if (llvm::any_of(impl(model).dataPaths, isTarget) && !fs::equivalent(impl(model).sourcePath, path))
-      return failAt(target, "this file holds the weights of the input model", "choose another name for the output");
-    return stage(target, [&](FileStream &out) {
+    return stage(pathOf(file), [&](FileStream &out) {
       for (const auto &[offset, tensor] : file.tensors) {
         out.write_zeros(offset - out.tell());
         append(tensor, out);
@@ -137,6 +142,8 @@ private:
     written = size;
     if (!standIn)
       return standIn.takeError();
+    if (Error error = syncAll(copies))
+      return error;
     for (const Staged &copy : copies)
       copy->keepTemporary();
     if (Error error = (*standIn)->commit()) {
@@ -146,31 +153,57 @@ private:
     return paths;
   }
 
+  static Error syncAll(ArrayRef<Staged> files) {
+    for (const Staged &file : files)
+      if (Error error = file->sync())
+        return error;
+    return Error::success();
+  }
+
   static void removeAll(ArrayRef<std::string> paths) {
     for (const std::string &each : paths)
       std::remove(each.c_str());
   }
 
   Error saveWithData() {
-    if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path)))
-      return failAt(path, "external data needs an output that is a regular file");
-    DataLayout layout((llvm::sys::path::filename(path) + ".data").str(), options);
+    if (Error error = dataPathFor(path).moveInto(dataPath))
+      return error;
+    DataLayout layout(llvm::sys::path::filename(dataPath).str(), options);
     const wire::Encoder encoded = encodeModel(model, &layout);
+    if (layout.files.size() > maxDataFiles)
+      return failAt(path,
+                    "the weights would take " + Twine(layout.files.size()) + " files, and the limit is " +
+                        Twine(maxDataFiles),
+                    "raise --external-max-size");
     total = encoded.size();
-    bool replacesData = false;
     for (const DataLayout::File &file : layout.files) {
       total += file.size;
-      replacesData |= fs::is_regular_file(besideModel(file.location));
+      plan.writeData(pathOf(file));
     }
+    if (Error error = plan.check())
+      return error;
     std::vector<Staged> files;
     for (const DataLayout::File &file : layout.files)
       if (Error error = stageData(file).moveInto(files.emplace_back()))
         return error;
     if (Error error = stageEncoded(encoded).moveInto(files.emplace_back()))
       return error;
+    return putInPlace(layout, files);
+  }
+
+  /// The last of `files` is the model.
+  Error putInPlace(const DataLayout &layout, ArrayRef<Staged> files) {
+    const FolderLock lock(path);
+    const bool replacesModel = fs::exists(path);
+    const bool replacesData =
+        llvm::any_of(layout.files, [&](const DataLayout::File &file) { return fs::exists(pathOf(file)); });
+    if (replacesModel)
+      if (Error error = syncAll(files))
+        return error;
     std::vector<std::string> copies;
-    if (Error error = replacesData && fs::exists(path) ? placeStandIn(layout).moveInto(copies) : Error::success())
-      return error;
+    if (replacesModel && replacesData)
+      if (Error error = placeStandIn(layout).moveInto(copies))
+        return error;
     for (const Staged &file : files)
       if (Error error = file->commit())
         return error;
@@ -181,6 +214,8 @@ private:
   const Model &model;
   StringRef path;
   const SaveOptions &options;
+  FilePlan plan;
+  std::string dataPath;
   uint64_t total = 0;
 };
 

@@ -204,10 +204,13 @@ Tensor TensorReader::read(StringRef message) {
   uint32_t present = 0;
   wire::readFields(message, [&](const wire::Field &f) {
     f.takeIntegers(Dims, dims);
-    type = f.is(DataType, wire::Varint) ? static_cast<ElementType>(f.value) : type;
-    external = f.is(DataLocation, wire::Varint) ? f.value == 1 : external;
+    if (f.is(DataType, wire::Varint))
+      type = static_cast<ElementType>(f.value);
+    if (f.is(DataLocation, wire::Varint))
+      external = f.value == 1;
     segmented |= f.is(Segment);
-    present |= f.number < 32 && !(f.is(RawData) && f.bytes.empty()) ? 1U << f.number : 0;
+    if (f.number <= DataLocation && !(f.is(RawData) && f.bytes.empty()))
+      present |= 1U << f.number;
     return true;
   });
   auto data = makeTensorData(type, dims);
@@ -223,15 +226,19 @@ Tensor TensorReader::read(StringRef message) {
   Pieces pieces;
   llvm::StringMap<StringRef> entries;
   data->form.otherFields = wire::readFields(message, [&](const wire::Field &f) {
-    if (f.isText(Name))
+    if (f.is(Name)) {
       data->form.name = f.bytes.str();
-    else if (f.number == data->form.field)
+      return !f.bytes.empty();
+    }
+    if (f.number == data->form.field) {
       pieces.add(f);
-    else if (external && f.is(ExternalData))
-      entries.insert(readEntry(f.bytes));
-    else
+    } else if (external && f.is(ExternalData)) {
+      const auto [key, value] = readEntry(f.bytes);
+      entries[key] = value;
+    } else {
       return f.number == Dims || f.is(DataType, wire::Varint) ||
              (external && (f.number == DataLocation || f.number == RawData));
+    }
     return true;
   });
   if (!elementCount(dims))
@@ -241,6 +248,8 @@ Tensor TensorReader::read(StringRef message) {
   if (external && skipsExternalData) {
     data->readable = false;
     skippedBytes += data->size;
+    if (dataFiles.try_emplace(entries.lookup("location")).second)
+      dataPaths.push_back(fs::path(modelPath).parent_path() / entries.lookup("location").str());
   } else if (external) {
     attachExternal(*data, entries);
   } else {
@@ -261,7 +270,10 @@ SparseTensor TensorReader::readSparse(StringRef message) {
   sparse.otherFields = wire::readFields(message, [&](const wire::Field &f) {
     if (!f.is(field::sparse::Values) && !f.is(field::sparse::Indices))
       return f.takeIntegers(field::sparse::Dims, sparse.dims);
-    (f.is(field::sparse::Values) ? sparse.values : sparse.indices) = read(f.bytes);
+    Tensor &part = f.is(field::sparse::Values) ? sparse.values : sparse.indices;
+    if (part)
+      throw BadModel("a sparse tensor has its values or its indices twice");
+    part = read(f.bytes);
     return true;
   });
   if (!sparse.values)

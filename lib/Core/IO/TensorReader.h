@@ -17,7 +17,7 @@ public:
   Tensor read(StringRef message);
   SparseTensor readSparse(StringRef message);
 
-  /// The files of external data that were opened.
+  /// The files of external data.
   std::vector<std::string> dataPaths;
   bool skipsExternalData = false;
   uint64_t skippedBytes = 0;

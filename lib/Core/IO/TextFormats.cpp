@@ -4,6 +4,7 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
+#include <llvm/Support/JSON.h>
 #include <llvm/Support/Regex.h>
 #include <onnx/defs/parser.h>
 
@@ -121,12 +122,40 @@ Error parseJson(StringRef text, StringRef path, onnx::ModelProto &model) {
   return failAt(path, message);
 }
 
+/// The first string that is not UTF-8, if there is one.
+std::optional<std::string> findForeignText(const protobuf::Message &message) {
+  const protobuf::Reflection &reflection = *message.GetReflection();
+  std::vector<const protobuf::FieldDescriptor *> fields;
+  reflection.ListFields(message, &fields);
+  for (const protobuf::FieldDescriptor *field : fields) {
+    const bool isList = field->is_repeated();
+    const int count = isList ? reflection.FieldSize(message, field) : 1;
+    if (field->type() == protobuf::FieldDescriptor::TYPE_STRING)
+      for (int index = 0; index < count; ++index) {
+        std::string text =
+            isList ? reflection.GetRepeatedString(message, field, index) : reflection.GetString(message, field);
+        if (!llvm::json::isUTF8(text))
+          return text;
+      }
+    if (field->type() == protobuf::FieldDescriptor::TYPE_MESSAGE)
+      for (int index = 0; index < count; ++index)
+        if (auto text = findForeignText(isList ? reflection.GetRepeatedMessage(message, field, index)
+                                               : reflection.GetMessage(message, field)))
+          return text;
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 Expected<std::string> textToBinary(StringRef text, Format format, StringRef path) {
   text.consume_front("\xEF\xBB\xBF");
   onnx::ModelProto model;
-  const auto parse = format == Format::Text ? parseSyntax : format == Format::Json ? parseJson : parseTextProto;
+  auto *parse = parseTextProto;
+  if (format == Format::Text)
+    parse = parseSyntax;
+  else if (format == Format::Json)
+    parse = parseJson;
   if (Error error = parse(text, path, model))
     return error;
   return model.SerializeAsString();
@@ -173,6 +202,8 @@ Expected<std::string> binaryToText(StringRef binary, Format format, const Diagno
       return fail("protobuf cannot print this model", "write it as .onnx");
     return text;
   }
+  if (const std::optional<std::string> foreign = findForeignText(model))
+    return fail("JSON cannot hold " + quote(*foreign) + ", which is not UTF-8", "write it as .onnx or .textproto");
   protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;
   options.preserve_proto_field_names = true;

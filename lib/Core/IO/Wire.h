@@ -33,7 +33,7 @@ struct Field {
   StringRef encoded;  ///< The whole field, tag included.
 
   bool is(unsigned fieldNumber, Kind fieldKind = Bytes) const { return number == fieldNumber && kind == fieldKind; }
-  bool isText(unsigned fieldNumber) const { return is(fieldNumber) && !bytes.empty(); }
+
   /// Appends the field's integers, whether it is packed or not. False if it is not that field.
   bool takeIntegers(unsigned fieldNumber, llvm::SmallVectorImpl<int64_t> &values) const;
 };
@@ -51,7 +51,10 @@ public:
   void real(unsigned number, float value);
   void bytes(unsigned number, StringRef value);
   /// Leaves an empty value out.
-  void text(unsigned number, StringRef value) { value.empty() ? void() : bytes(number, value); }
+  void text(unsigned number, StringRef value) {
+    if (!value.empty())
+      bytes(number, value);
+  }
   void contents(unsigned number, const Tensor &tensor);
   void message(unsigned number, function_ref<void()> body);
 

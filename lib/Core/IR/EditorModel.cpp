@@ -124,11 +124,6 @@ void Editor::setOpset(StringRef domain, int64_t version) {
   journal.edits.changedInterface = true;
 }
 
-void Editor::setIrVersion(int64_t version) {
-  if (version != journal.model.irVersion)
-    journal.assign(journal.model.irVersion, version);
-}
-
 void Editor::eraseInnerNames() {
   model().walk([&](Graph &graph) {
     if (!impl(graph).owner)

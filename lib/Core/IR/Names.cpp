@@ -47,9 +47,15 @@ private:
     };
     // Those with the best claim to their names go first.
     auto isFixed = [](const ValueImpl &value) { return value.input || value.isOutput(); };
-    forEachValue(graph, [&](ValueImpl &value) { isFixed(value) ? declare(value) : void(); });
-    forEachValue(graph, [&](ValueImpl &value) { !isFixed(value) && value.kept ? declare(value) : void(); });
-    forEachValue(graph, [&](ValueImpl &value) { !isFixed(value) && !value.kept ? declare(value) : void(); });
+    auto declareThose = [&](function_ref<bool(const ValueImpl &)> isDue) {
+      forEachValue(graph, [&](ValueImpl &value) {
+        if (isDue(value))
+          declare(value);
+      });
+    };
+    declareThose(isFixed);
+    declareThose([&](const ValueImpl &value) { return !isFixed(value) && value.kept; });
+    declareThose([&](const ValueImpl &value) { return !isFixed(value) && !value.kept; });
 
     settleNodeNames(graph);
     for (Node &node : graph.nodes())

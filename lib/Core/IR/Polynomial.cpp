@@ -182,8 +182,18 @@ bool Dim::isNameable() const {
          });
 }
 
-int64_t Dim::lowerBound() const { return !known ? INT64_MIN : terms ? addBounds(terms->low, number) : number; }
-int64_t Dim::upperBound() const { return !known ? INT64_MAX : terms ? addBounds(terms->high, number) : number; }
+int64_t Dim::lowerBound() const {
+  if (!known)
+    return INT64_MIN;
+  return terms ? addBounds(terms->low, number) : number;
+}
+
+int64_t Dim::upperBound() const {
+  if (!known)
+    return INT64_MAX;
+  return terms ? addBounds(terms->high, number) : number;
+}
+
 uint64_t Dim::hash() const { return mix(terms ? terms->hash : 0, number); }
 
 std::string Dim::str() const {
@@ -201,7 +211,10 @@ std::string Dim::str() const {
   std::string text;
   for (const auto &[negative, factors, coefficient] : parts) {
     const std::string digits = std::to_string(coefficient).substr(negative ? 1 : 0);
-    text += text.empty() ? (negative ? "-" : "") : (negative ? " - " : " + ");
+    if (!text.empty())
+      text += negative ? " - " : " + ";
+    else if (negative)
+      text += "-";
     if (factors.empty() || digits != "1")
       text += factors.empty() ? digits : digits + "*";
     text += factors;

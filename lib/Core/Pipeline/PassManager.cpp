@@ -187,6 +187,10 @@ bool Pipeline::empty() const { return plan->steps.empty(); }
 
 Numerics Pipeline::numerics() const { return worstOf(plan->steps); }
 
+ArrayRef<std::string> Pipeline::filesToRead() const { return plan->filesToRead; }
+
+ArrayRef<std::string> Pipeline::filesToWrite() const { return plan->filesToWrite; }
+
 std::string Pipeline::toYaml() const {
   std::vector<std::string> skipped;
   for (const StringRef name : plan->skipped.keys())

@@ -1,6 +1,7 @@
 // The grammar of pipelines. Files are read and plugins loaded as they are added; passes are looked up at the end.
 #include "Pipeline/Plan.h"
 #include "Pipeline/Yaml.h"
+#include "onnxopt/Pass/Files.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
@@ -33,6 +34,14 @@ struct Draft {
   std::vector<Draft> group; ///< The steps inside it, if it is no pass.
 };
 
+/// Appends the paths that a pass has taken from its options.
+void collectPaths(const Setting &setting, std::vector<std::string> &paths) {
+  if (setting.isPath)
+    paths.push_back(setting.path());
+  for (const Setting &item : setting.items)
+    collectPaths(item, paths);
+}
+
 struct Override {
   std::string pass;
   Setting option, value;
@@ -61,7 +70,7 @@ struct PipelineBuilder::State {
   std::map<std::string, std::string> skipped; ///< With their places.
   std::vector<std::string> including;
   bool inPreset = false; ///< A preset can include only presets.
-  std::vector<std::string> rewriteNames;
+  std::vector<std::string> rewriteNames, filesToRead, filesToWrite;
   size_t numSteps = 0;
 };
 
@@ -86,6 +95,8 @@ Error PipelineBuilder::State::readPipeline(const Setting &name, std::vector<Draf
   if (including.size() >= maxIncludeDepth)
     return name.error("includes nest more than " + Twine(maxIncludeDepth) + " deep");
 
+  if (isFile)
+    filesToRead.push_back(file);
   auto document = isFile ? name.readFile() : parseYaml(*preset, identity);
   if (!document)
     return document.takeError();
@@ -207,6 +218,9 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &opt
   if (Error error = step.pass->validate(registry))
     return inContext(std::move(error), draft.name.location, name + ": ");
   llvm::append_range(rewriteNames, step.pass->rewriteNames());
+  collectPaths(options, filesToRead);
+  if (const auto *writer = dynamic_cast<const passes::WritesFiles *>(step.pass.get()))
+    llvm::append_range(filesToWrite, writer->filesToWrite());
   return Error::success();
 }
 
@@ -293,6 +307,9 @@ Expected<Pipeline> PipelineBuilder::build() {
   plan->registry = &state->registry;
   if (Error error = state->resolve(state->drafts, plan->steps))
     return error;
+  plan->filesToRead = state->filesToRead;
+  llvm::append_range(plan->filesToRead, state->registry.pluginPaths());
+  plan->filesToWrite = state->filesToWrite;
   std::vector<std::string> names = state->passNames();
   for (const Override &override : state->overrides)
     if (!override.used)

@@ -22,6 +22,7 @@ struct Pipeline::Plan {
   const Registry *registry = nullptr;
   std::vector<Step> steps;
   llvm::StringSet<> skipped;
+  std::vector<std::string> filesToRead, filesToWrite;
 };
 
 } // namespace onnxopt

@@ -13,6 +13,15 @@ namespace {
 /// Aliases can make a small file stand for a huge or endless tree.
 constexpr int maxNodes = 100000, maxDepth = 64;
 
+/// Texts longer than this are first read in part.
+constexpr size_t firstPartBytes = 512 << 10;
+
+struct TooLarge : YAML::Exception {
+  explicit TooLarge(const YAML::Mark &mark)
+      : Exception(mark, "the pipeline has more than " + std::to_string(maxNodes) + " entries or " +
+                            std::to_string(maxDepth) + " levels, aliases included") {}
+};
+
 struct Converter {
   std::string locate(const YAML::Mark &mark) const {
     if (mark.is_null())
@@ -23,8 +32,7 @@ struct Converter {
 
   Setting convert(const YAML::Node &node, int depth) {
     if (++count > maxNodes || depth > maxDepth)
-      throw YAML::Exception(node.Mark(), "the pipeline has more than " + std::to_string(maxNodes) + " entries or " +
-                                             std::to_string(maxDepth) + " levels, aliases included");
+      throw TooLarge(node.Mark());
     Setting setting;
     setting.location = locate(node.Mark());
     if (node.IsScalar()) {
@@ -64,11 +72,28 @@ struct Converter {
   int count = 0;
 };
 
-/// Counts documents without building them, and gives up at the second: yaml-cpp can find endless empty ones.
-struct DocumentCounter : YAML::EventHandler {
+/// Reads a text without building its nodes. It gives up at too many of them, or at a second document: yaml-cpp can
+/// find endless empty ones.
+struct Scout : YAML::EventHandler {
+  void read(const std::string &text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    while (documents < 3 && parser.HandleNextDocument(*this))
+      continue;
+  }
+
+  /// Reads as far as the text is well-formed.
+  void readPart(const std::string &text) {
+    try {
+      read(text);
+    } catch (const YAML::ParserException &) {
+      return;
+    }
+  }
+
   void OnDocumentStart(const YAML::Mark &) override { ++documents; }
   void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark &, YAML::anchor_t) override {}
+  void OnNull(const YAML::Mark &mark, YAML::anchor_t) override { count(mark); }
   void OnAlias(const YAML::Mark &mark, YAML::anchor_t) override { saw(mark); }
   void OnScalar(const YAML::Mark &mark, const std::string &, YAML::anchor_t, const std::string &) override {
     saw(mark);
@@ -83,12 +108,37 @@ struct DocumentCounter : YAML::EventHandler {
   }
   void OnMapEnd() override {}
 
-  void saw(const YAML::Mark &mark) const {
+  void count(const YAML::Mark &mark) {
+    if (++nodes > maxNodes)
+      throw TooLarge(mark);
+  }
+  void saw(const YAML::Mark &mark) {
     if (documents > 1)
       throw YAML::Exception(mark, "unexpected text after the end of the YAML document");
+    count(mark);
+    last = mark;
   }
-  int documents = 0;
+
+  int documents = 0, nodes = 0;
+  YAML::Mark last = YAML::Mark::null_mark();
 };
+
+/// Throws for what yaml-cpp would accept in silence, or only at great cost.
+void inspect(StringRef bytes) {
+  // yaml-cpp may hold every token of a [list] in memory before it reports the first.
+  for (size_t size = firstPartBytes; size < bytes.size(); size *= 2)
+    Scout().readPart(bytes.take_front(size).str());
+  // It also takes the end of the last line for a closing quote, unless more follows. A NUL means UTF-16.
+  try {
+    Scout().read(bytes.str() + (bytes.contains('\0') ? "" : "\n#"));
+  } catch (const YAML::ParserException &exception) {
+    if (exception.msg != YAML::ErrorMsg::EOF_IN_SCALAR)
+      throw;
+    Scout scout;
+    scout.readPart(bytes.str() + "\n");
+    throw YAML::Exception(scout.last, "this quote is never closed");
+  }
+}
 
 /// yaml-cpp's messages do not name what cannot be seen.
 StringRef likelyCause(StringRef bytes) {
@@ -134,10 +184,7 @@ Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumn
   Converter converter{bytes.starts_with("\xEF\xBB\xBF") ? bytes.drop_front(3) : bytes, source, folder,
                       skippedColumns};
   try {
-    std::istringstream stream(bytes.str());
-    YAML::Parser parser(stream);
-    for (DocumentCounter counter; counter.documents < 3 && parser.HandleNextDocument(counter);)
-      continue;
+    inspect(bytes);
     return converter.convert(YAML::Load(bytes.str()), 0);
   } catch (const YAML::Exception &exception) {
     return failAt(converter.locate(exception.mark), exception.msg, likelyCause(bytes));

@@ -23,10 +23,15 @@ public:
 };
 
 /// Writes to a temporary neighbour of its path, which is removed on destruction or on a signal unless committed.
-/// Standard output ("-"), devices and pipes are written directly.
+/// A symbolic link is followed. A file that is replaced passes on its mode and owner, and its successor reaches the
+/// disk first. Standard output ("-"), open descriptors, devices and pipes are written directly.
 class OutputFile {
 public:
-  static Expected<std::unique_ptr<OutputFile>> create(StringRef path);
+  /// A new file gets the mode and owner of `companion`, if that exists.
+  static Expected<std::unique_ptr<OutputFile>> create(StringRef path, StringRef companion = "");
+  /// Whether `create` would succeed. It leaves no trace.
+  static Error check(StringRef path);
+  static bool isWrittenDirectly(StringRef path);
 
   OutputFile() = default;
   OutputFile(const OutputFile &) = delete;
@@ -34,20 +39,39 @@ public:
   ~OutputFile();
 
   FileStream &stream() { return *out; }
-  bool isDirect() const { return temporary.empty(); }
   const std::string &temporaryPath() const { return temporary; }
 
   /// Ends writing and reports what went wrong with it, such as a full disk.
   Error close();
+  /// Waits until the closed file is on the disk. `commit` does that by itself if it replaces a file.
+  Error sync();
   /// Closes the file and moves it to its path.
   Error commit();
   /// Leaves the temporary file where it is, for something else refers to it.
   void keepTemporary();
 
 private:
-  std::string path, temporary;
+  std::string path, target, temporary;
   std::unique_ptr<FileStream> out;
+  bool isSynced = false;
 };
+
+/// While it lives, no other run puts a model with external data into that folder.
+class FolderLock {
+public:
+  explicit FolderLock(StringRef fileInFolder);
+  FolderLock(const FolderLock &) = delete;
+  FolderLock &operator=(const FolderLock &) = delete;
+  ~FolderLock();
+
+private:
+  int descriptor;
+};
+
+/// The absolute path, without links, of the file that a write to `path` would reach. It need not exist.
+std::string resolvedPath(StringRef path);
+/// A text that is equal for all paths of one file, hard links included. The file need not exist.
+std::string identityOfFile(StringRef path);
 
 /// The error for a failure to write `path`.
 Error cannotWrite(StringRef path, std::error_code cause);

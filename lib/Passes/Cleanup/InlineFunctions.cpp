@@ -12,6 +12,13 @@ namespace {
 /// Calls can multiply without bound, so this holds even when all are asked for.
 constexpr int64_t maxGrowth = int64_t(1) << 30;
 
+/// A node with a sharding specification names its values there. It is kept together with all of them, since their
+/// names must not change.
+bool namesItsValues(const Node &node) {
+  return node.isKept() &&
+         llvm::all_of(node.operands(), [](const Value *value) { return !value || value->isKept(); });
+}
+
 class Inliner {
 public:
   Inliner(Model &model, PassContext &context) : model(model), context(context) {}
@@ -52,6 +59,10 @@ private:
     if (call.operands().size() > callee.body().inputs().size() ||
         call.results().size() > callee.body().outputs().size())
       return rewriter.decline("the call does not fit the function");
+    bool keepsNames = false;
+    callee.body().walk([&](Graph &graph) { keepsNames |= llvm::any_of(graph.nodes(), namesItsValues); });
+    if (keepsNames)
+      return rewriter.decline("one of its nodes is kept together with the names of its values");
     bool fits = true;
     callee.body().walk([&](Graph &graph) {
       for (const Node &node : graph.nodes())

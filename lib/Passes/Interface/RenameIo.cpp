@@ -2,6 +2,7 @@
 // names gets another. Inputs with defaults have no position, and are only renamed by name.
 #include "Builtins.h"
 #include "Interface/Ports.h"
+#include "onnxopt/Pass/Files.h"
 
 #include <llvm/ADT/StringMap.h>
 
@@ -99,12 +100,14 @@ std::string csvOf(const Ports &inputs, const Ports &outputs) {
   return text;
 }
 
-struct RenameIo : ModelPass {
+struct RenameIo : ModelPass, passes::WritesFiles {
   static constexpr PassInfo info{"rename-io", "Rename inputs and outputs, by default to input_0... and output_0...",
                                  Numerics::Exact, true};
   Option<Renames> inputRenames{*this, "inputs", {}, "New names of inputs, by old name or by position"};
   Option<Renames> outputRenames{*this, "outputs", {}, "New names of outputs, by old name or by position"};
   Option<std::string> csv{*this, "csv", "", "A file that gets the columns old, new and node for each rename"};
+
+  std::vector<std::string> filesToWrite() const override { return {*csv}; }
 
   Error run(Model &model, PassContext &context) override {
     model.settleNames();

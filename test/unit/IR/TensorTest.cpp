@@ -15,6 +15,32 @@ TEST(Tensor, RoundsToNarrowReals) {
   EXPECT_EQ(Tensor::ofReals(BFloat16, 2, {1.00390625, 1.01171875}).reals(), (std::vector<double>{1, 1.015625}));
 }
 
+std::string bytesOf(const Tensor &tensor) { return Tensor::View(tensor).bytes().str(); }
+
+TEST(Tensor, PacksIntegersOfFewBitsFromTheLowestBitUp) {
+  EXPECT_EQ(bytesOf(Tensor::ofIntegers(Int4, 3, {1, -2, 7})), "\xE1\x07");
+  EXPECT_EQ(bytesOf(Tensor::ofIntegers(UInt2, 5, {1, 2, 3, 0, 2})), "\x39\x02");
+  EXPECT_EQ(Tensor::ofIntegers(Int4, 3, {-20, -8, 20}).integers(), (std::vector<int64_t>{-8, -8, 7}));
+}
+
+TEST(Tensor, RoundsToFloatsOfEightBitsOrFewer) {
+  EXPECT_EQ(bytesOf(Tensor::ofReals(Float8E4M3FN, 3, {1, -448, 0x1p-9})), "\x38\xFE\x01");
+  EXPECT_EQ(Tensor::ofReals(Float8E4M3FN, 3, {1.0625, 1.1875, 1e6}).reals(), (std::vector<double>{1, 1.25, 448}));
+  EXPECT_EQ(Tensor::ofReals(Float8E5M2, 2, {0.3, 57344}).reals(), (std::vector<double>{0.3125, 57344}));
+  EXPECT_EQ(Tensor::ofReals(Float4E2M1, 3, {0.5, -2.6, 100}).reals(), (std::vector<double>{0.5, -3, 6}));
+}
+
+TEST(Tensor, ComputesAndReadsPackedElementsFromAnyPosition) {
+  const Tensor tensor = Tensor::computed(UInt4, 7, [](int64_t first, llvm::MutableArrayRef<double> values) {
+    for (double &value : values)
+      value = static_cast<double>(first++);
+  });
+  std::vector<double> part(3);
+  tensor.readReals(3, part);
+  EXPECT_EQ(part, (std::vector<double>{3, 4, 5}));
+  EXPECT_EQ(bytesOf(tensor), "\x10\x32\x54\x06");
+}
+
 TEST(Tensor, KeepsLargeIntegersExact) {
   const Tensor tensor = Tensor::int64s({INT64_MAX - 1});
   EXPECT_EQ(tensor.integers()[0], INT64_MAX - 1);

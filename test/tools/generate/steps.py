@@ -1,125 +1,16 @@
-"""Seeded random models, biased toward what the patterns match and toward near misses.
-
-Each model is valid with its dynamic dims at 2 and 3. At other sizes it may or may not run, which puts to the test
-what the shape analysis concludes from the requirements of operators.
-"""
+"""Steps that make what the patterns of shrink match, and near misses."""
 
 from __future__ import annotations
 
 import math
-import random
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-HUGE = 2**63 - 1
-
-
-@dataclass
-class Value:
-    name: str
-    shape: tuple[int, ...]
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-
-class Builder:
-    """Holds a graph under construction. All values in `values` are of the model's real type."""
-
-    def __init__(self, seed: int) -> None:
-        self.random = random.Random(seed)
-        self.numbers = np.random.default_rng(seed)
-        self.opset = self.random.choice([9, 11, 13, 14, 17, 18, 20, 23])
-        self.real = np.float64 if self.chance(0.08) else np.float32
-        self.nodes: list[onnx.NodeProto] = []
-        self.weights: list[onnx.TensorProto] = []
-        self.values: list[Value] = []
-        self.count = 0
-
-    def chance(self, probability: float) -> bool:
-        return self.random.random() < probability
-
-    def fresh(self) -> str:
-        self.count += 1
-        return f"v{self.count}"
-
-    def node(self, op: str, *inputs: str, **attributes: Any) -> str:
-        return self.nodes_with(1, op, *inputs, **attributes)[0]
-
-    def nodes_with(self, results: int, op: str, *inputs: str, **attributes: Any) -> list[str]:
-        names = [self.fresh() for _ in range(results)]
-        self.nodes.append(helper.make_node(op, inputs, names, **attributes))
-        return names
-
-    def value(self, shape: Sequence[int], op: str, *inputs: str, **attributes: Any) -> Value:
-        return Value(self.node(op, *inputs, **attributes), tuple(shape))
-
-    def constant(self, data: Any, dtype: Any = np.int64) -> str:
-        self.weights.append(numpy_helper.from_array(np.asarray(data, dtype), self.fresh()))
-        return str(self.weights[-1].name)
-
-    def number(self, data: Any) -> str:
-        return self.constant(data, self.real)
-
-    def weight(self, *shape: int) -> str:
-        if self.chance(0.15):
-            return self.number(np.full(shape, self.random.choice([0, 1, 1, 0.5])))
-        return self.number(self.numbers.uniform(0.3, 1.2, shape) * self.numbers.choice([-1, 1], shape))
-
-    def listed(self, since: int, op: str, data: str, name: str, items: Sequence[int], **attributes: Any) -> str:
-        """A node whose list is an operand from opset `since` on, and an attribute before."""
-        if self.opset >= since:
-            return self.node(op, data, self.constant(items), **attributes)
-        return self.node(op, data, **attributes, **{name: items})
-
-    def spelt(self, axis: int, rank: int) -> int:
-        return axis - rank if self.opset >= 11 and self.chance(0.3) else axis
-
-    def length(self, size: int) -> str:
-        """A vector of one length: a constant, or read off some value that has it for now."""
-        places = [(v, axis) for v in self.values for axis, dim in enumerate(v.shape) if dim == size]
-        if not places or self.chance(0.3):
-            factors = [d for d in (2, 3) if size % d == 0 and size > d]
-            if factors and self.chance(0.5):
-                return self.node("Mul", self.length(factors[0]), self.length(size // factors[0]))
-            if size > 2 and self.chance(0.2):
-                return self.node("Add", self.length(size - 2), self.length(2))
-            return self.constant([size])
-        source, axis = self.random.choice(places)
-        if self.opset >= 15 and self.chance(0.4):
-            return self.node("Shape", source.name, start=axis, end=axis + 1)
-        dim = self.node("Gather", self.node("Shape", source.name), self.constant(self.spelt(axis, source.rank)))
-        return self.listed(13, "Unsqueeze", dim, "axes", [0])
-
-    def target(self, shape: Sequence[int]) -> str:
-        if not shape or self.chance(0.35):
-            return self.constant(shape)
-        return self.node("Concat", *(self.length(d) if d > 0 else self.constant([d]) for d in shape), axis=0)
-
-    def narrowed(self, shape: Sequence[int]) -> list[int]:
-        """A shape that broadcasts to `shape`."""
-        style = self.random.random()
-        axis = self.random.choice([1, len(shape) - 1, self.random.randrange(4)])
-        dims = [d if style < 0.2 or (style < 0.7 and i == axis) else 1 for i, d in enumerate(shape)]
-        return dims[self.random.choice([0, 0, 1, len(dims) - 1, len(dims)]) :]
-
-
-Step = Callable[[Builder, Value], Value | None]
-STEPS: list[Step] = []
-
-
-def step(weight: int) -> Callable[[Step], Step]:
-    def register(function: Step) -> Step:
-        STEPS.extend([function] * weight)
-        return function
-
-    return register
+from generate.builder import HUGE, STEPS, Builder, Value, step
 
 
 @step(4)
@@ -141,7 +32,7 @@ def cast(b: Builder, x: Value) -> Value:
 
 @step(6)
 def with_constant(b: Builder, x: Value) -> Value:
-    op = b.random.choice(["Add", "Sub", "Mul", "Mul", "Div", "Max", "Min"])
+    op = b.random.choice(["Add", "Sub", "Mul", "Mul", "Div", *(["Max", "Min"] if b.opset >= 8 else [])])
     shape = [1, *x.shape] if b.chance(0.05) and x.rank < 5 else b.narrowed(x.shape)
     other = b.number(b.numbers.uniform(0.5, 2, shape)) if op == "Div" else b.weight(*shape)
     operands = (other, x.name) if op != "Div" and b.chance(0.3) else (x.name, other)
@@ -154,12 +45,14 @@ def binary(b: Builder, x: Value) -> Value:
         return all(p == q or 1 in (p, q) for p, q in zip(v.shape[::-1], x.shape[::-1], strict=False))
 
     other = b.random.choice([v for v in b.values if fits(v)])
-    op = b.random.choice(["Add", "Sub", "Mul", "Sum"])
+    op = b.random.choice(["Add", "Sub", "Mul", "Sum" if b.opset >= 8 else "Add"])
     return b.value(np.broadcast_shapes(x.shape, other.shape), op, x.name, other.name)
 
 
 @step(2)
-def expanded_operand(b: Builder, x: Value) -> Value:
+def expanded_operand(b: Builder, x: Value) -> Value | None:
+    if b.opset < 9:
+        return None
     if b.chance(0.4):
         fill = numpy_helper.from_array(np.array([b.random.choice([0, 1, 2.5])], b.real))
         wide = b.node("ConstantOfShape", b.target(x.shape), value=fill)
@@ -216,7 +109,9 @@ def unit_axis(b: Builder, x: Value) -> Value | None:
 
 
 @step(2)
-def expand(b: Builder, x: Value) -> Value:
+def expand(b: Builder, x: Value) -> Value | None:
+    if b.opset < 8:
+        return None
     target = [b.random.choice([1, 2, 3]) if d == 1 else b.random.choice([1, d]) for d in x.shape]
     return b.value(np.broadcast_shapes(x.shape, target), "Expand", x.name, b.target(target))
 
@@ -355,14 +250,14 @@ def spelt_out(b: Builder, x: Value) -> Value | None:
     def nearly(number: float) -> str:
         return b.number(number * 1.1 if b.chance(0.1) else number)
 
-    if not x.rank or b.real is not np.float32:
+    if not x.rank or b.real is np.float64:
         return None
     kind = b.random.randrange(4)
     if kind == 3:
         axes = [b.random.randrange(x.rank)]
         powers = b.value(x.shape, "Exp", b.node("Sub", x.name, reduced(b, x, "ReduceMax", axes, True).name))
         return b.value(x.shape, "Div", powers.name, reduced(b, powers, "ReduceSum", axes, True).name)
-    if kind == 0:
+    if kind == 0 and b.opset >= 9:
         gate = b.node("Add", b.node("Erf", b.node("Div", x.name, nearly(2**0.5))), nearly(1))
         if x.rank < 5 and b.chance(0.2):
             return b.value(
@@ -411,30 +306,3 @@ def control_flow(b: Builder, x: Value) -> Value | None:
     condition = b.node(b.random.choice(["Equal", "Less"]), b.length(2), b.length(b.random.choice([1, 2, 3])))
     condition = b.node("Not", condition) if b.chance(0.3) else condition
     return b.value(x.shape, "If", condition, then_branch=body_of(b, x)[0], else_branch=body_of(b, x)[0])
-
-
-def generate(seed: int) -> onnx.ModelProto:
-    b = Builder(seed)
-    real = helper.np_dtype_to_tensor_dtype(np.dtype(b.real))
-    sizes: dict[str, int] = {}
-    inputs = []
-    for name in ["x", "z"][: b.random.choice([1, 1, 2])]:
-        choices: list[Any] = [1, 2, 3, 4, 6, 8, *(["N", "M"] * b.random.choice([0, 1, 3]))]
-        dims = b.random.choices(choices, k=b.random.choice([1, 2, 2, 3, 3, 4, 4]))
-        inputs.append(helper.make_tensor_value_info(name, real, dims))
-        b.values.append(
-            Value(name, tuple(d if isinstance(d, int) else sizes.setdefault(d, 2 + len(sizes)) for d in dims))
-        )
-    for _ in range(b.random.randint(3, 14)):
-        source = b.values[-1] if b.chance(0.85) else b.random.choice(b.values)
-        result = b.random.choice(STEPS)(b, source)
-        if result and min(result.shape, default=1) > 0 and math.prod(result.shape) < 20000:
-            b.values.append(result)
-    last = b.values[-1]
-    results = [b.node("Neg", last.name), *(b.node("Abs", v.name) for v in b.values[:-1] if b.chance(0.1))]
-    results += [v.name for v in b.values[len(inputs) :] if b.chance(0.04)]
-    outputs = [helper.make_tensor_value_info(name, real, None) for name in dict.fromkeys(results)]
-    if b.chance(0.3):
-        outputs.append(helper.make_tensor_value_info(b.node("Shape", last.name), TensorProto.INT64, None))
-    graph = helper.make_graph(b.nodes, "random", inputs, outputs, b.weights)
-    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", b.opset)])

@@ -1,0 +1,100 @@
+#include "Driver/Files.h"
+
+#include "IR/Impl.h"
+#include "Report/Dot.h"
+#include "Support/OutputFile.h"
+
+namespace onnxopt::driver {
+namespace {
+
+constexpr StringRef madeByPass = "a file that a pass makes";
+
+bool isJson(StringRef path) { return path.ends_with_insensitive(".json"); }
+
+} // namespace
+
+Error Files::check() {
+  Error error = files.check();
+  isSound = !error;
+  return error;
+}
+
+Error Files::plan(const Pipeline &pipeline) {
+  if (request.dot.empty() && !request.dotAround.empty())
+    return failAt("--dot-around", "it needs --dot=FILE");
+  if (!request.model)
+    files.readModel(request.input);
+  files.read(request.compareWith, "the model to compare with");
+  for (const std::string &path : pipeline.filesToRead())
+    files.read(path, "a part of the pipeline");
+  for (const auto &[name, path] : request.comparison.valueFiles)
+    files.read(path, "a test input");
+  for (const std::string &path : request.comparison.customOpLibraries)
+    files.read(path, "a library of kernels");
+
+  files.writeModel(request.output);
+  if (request.saving.externalData == ExternalData::Always && !request.output.empty()) {
+    Expected<std::string> path = dataPathFor(request.output);
+    if (!path)
+      return path.takeError();
+    files.writeData(*path);
+  }
+  files.write(request.dot, "the graph for Graphviz");
+  for (const std::string &path : pipeline.filesToWrite())
+    files.write(path, madeByPass);
+  for (const std::string &path : request.reports) {
+    if (!isJson(path) && !StringRef(path).ends_with_insensitive(".html"))
+      return failAt(path, "the name of a report ends in .json or .html");
+    files.write(path, "a report");
+  }
+  if (Error error = files.check())
+    return error;
+  for (const std::string &path : request.reports)
+    if (Error error = OutputFile::check(path))
+      return error;
+  // From here on a report can tell of a failure.
+  isSound = true;
+  std::vector<std::string> others = {request.output, request.dot};
+  llvm::append_range(others, pipeline.filesToWrite());
+  for (const std::string &path : others)
+    if (Error error = path.empty() ? Error::success() : OutputFile::check(path))
+      return error;
+  return Error::success();
+}
+
+Error Files::planAround(const Model &loaded) {
+  if (request.compareWith.empty())
+    files.readModel(loaded);
+  else
+    for (const std::string &path : impl(loaded).dataPaths)
+      files.read(path, "where a model keeps its weights");
+  return check();
+}
+
+Error Files::planFor(const RunResult &made) {
+  for (const auto &[path, contents] : made.files)
+    files.write(path, madeByPass);
+  return made.files.empty() ? Error::success() : check();
+}
+
+Error Files::writeDot(const Model &model) const {
+  if (request.dot.empty())
+    return Error::success();
+  auto file = OutputFile::create(request.dot);
+  if (!file)
+    return file.takeError();
+  if (Error error = printDot(model, request.dotAround, request.dotRadius, (*file)->stream()))
+    return error;
+  return (*file)->commit();
+}
+
+Error Files::writeReports(const Result &result) const {
+  if (!isSound)
+    return Error::success();
+  RunResult reports;
+  for (const std::string &path : request.reports)
+    reports.files.emplace_back(path, isJson(path) ? result.json() : result.html());
+  return reports.writeFiles();
+}
+
+} // namespace onnxopt::driver

@@ -1,0 +1,39 @@
+// Each line of standard input names a file and, after a tab, passes. It runs them on the file, in place, and
+// answers with a line of JSON: how often each rewrite was made, or the error. That spares the generator's harness a
+// start-up for each model.
+#include "Pipelines.h"
+
+#include <llvm/Support/JSON.h>
+
+#include <iostream>
+
+using namespace onnxopt;
+
+static Expected<RunResult> optimizeFile(const std::string &path, const std::string &passes) {
+  auto model = loadModel(path);
+  if (!model)
+    return model.takeError();
+  auto result = runPasses(passes, **model);
+  if (!result)
+    return result;
+  // A file that is replaced would be synced to the disk first.
+  std::remove(path.c_str());
+  if (Error error = saveModel(**model, path).takeError())
+    return error;
+  return result;
+}
+
+int main() {
+  for (std::string line; std::getline(std::cin, line); llvm::outs().flush()) {
+    const auto [path, passes] = StringRef(line).split('\t');
+    auto result = optimizeFile(path.str(), passes.str());
+    if (!result) {
+      llvm::outs() << llvm::json::Value(llvm::toString(result.takeError())) << '\n';
+      continue;
+    }
+    llvm::json::Object counts;
+    for (const auto &[name, count] : result->rewrites)
+      counts[name] = count;
+    llvm::outs() << llvm::json::Value(std::move(counts)) << '\n';
+  }
+}

@@ -1,0 +1,20 @@
+// Adds operators to the table, and no code for them.
+#include <onnxopt/Plugin.h>
+
+using namespace onnxopt;
+
+namespace {
+
+Outcome never(Node &, Rewriter &rewriter) { return rewriter.noMatch(); }
+
+struct Rows {
+  static void registerWith(Registry &registry) {
+    registry.addRow({.domain = "acme", .opType = "Soft", .kind = ops::Kind::Unary, .range = ops::Range::Linear});
+    registry.addRow({.domain = "acme", .opType = "Blend", .kind = ops::Kind::Broadcasting, .properties = ops::Property::Commutative});
+    registry.addPatterns("misspelt", {{"rows.standard", "", "Rellu", never}, {"rows.own", "", "acme.Sofft", never}, {"rows.absent", "", "other.Thing", never}});
+  }
+};
+
+} // namespace
+
+ONNXOPT_PLUGIN("rows", "1.0.0", Rows)

@@ -1,0 +1,1 @@
+"""Seeded random models: chains of steps that tempt the patterns, and variants of ONNX's node tests."""

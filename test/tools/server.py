@@ -1,0 +1,39 @@
+"""Runs passes on many small models through one optimize-many process, which spares a start-up for each."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from pathlib import Path
+
+import onnx
+
+
+class Refused(Exception):
+    """The passes ended with an error."""
+
+
+class Crashed(Exception):
+    pass
+
+
+class Server:
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch
+        self.process: subprocess.Popen[str] | None = None
+
+    def optimize(self, model: onnx.ModelProto, passes: str) -> tuple[onnx.ModelProto, dict[str, int]]:
+        """`passes` are written as for -p. Also returns how often each rewrite was made."""
+        if self.process is None:
+            self.process = subprocess.Popen(["optimize-many"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        assert self.process.stdin and self.process.stdout
+        self.scratch.write_bytes(model.SerializeToString())
+        print(self.scratch, passes, sep="\t", file=self.process.stdin, flush=True)
+        line = self.process.stdout.readline()
+        if not line:
+            status, self.process = self.process.wait(), None
+            raise Crashed(f"onnx-opt died with status {status}")
+        answer = json.loads(line)
+        if isinstance(answer, str):
+            raise Refused(answer)
+        return onnx.load_from_string(self.scratch.read_bytes()), answer

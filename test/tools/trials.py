@@ -1,0 +1,139 @@
+"""What is asked of each pipeline on a generated model. A trial returns the rewrites that were made."""
+
+from __future__ import annotations
+
+import random
+import shutil
+from collections.abc import Callable
+
+import numpy as np
+import onnx
+from generate.builder import OPSETS
+from original import HALF_ROUNDING, QUANTIZATION, Original, in_reference, in_runtime, opset_of
+from server import Refused, Server
+from stated_types import StatedTypes
+
+Rewrites = dict[str, int]
+Trial = Callable[[Original, Server, random.Random], Rewrites]
+
+
+def judged(original: Original, server: Server, passes: str, precision: float = 0) -> Rewrites:
+    result, rewrites = server.optimize(original.model, passes)
+    samples = original.samples
+    if precision:
+        # A lossy pipeline assumes that inputs are of an ordinary size.
+        samples = [sample for sample in samples if all(map(is_ordinary, (*sample.feed.values(), *sample.outputs)))]
+    original.judge(result, precision, samples)
+    return rewrites
+
+
+def is_ordinary(data: np.ndarray) -> bool:
+    return data.dtype.kind != "f" or bool(np.all((data == 0) | ((np.abs(data) > 1e-7) & (np.abs(data) < 1000))))
+
+
+def shrink(original: Original, server: Server, _: random.Random) -> Rewrites:
+    result, rewrites = server.optimize(original.model, "include: shrink")
+    original.judge(result)
+    assert not (more := server.optimize(result, "include: shrink")[1]), f"a second run made {more}"
+    del result.graph.value_info[:]
+    assert result.ByteSize() <= 1.1 * original.model.ByteSize() + 1024, "the model grew"
+    return rewrites
+
+
+def transformer(original: Original, server: Server, _: random.Random) -> Rewrites:
+    return judged(original, server, "include: transformer")
+
+
+def fp16(original: Original, server: Server, _: random.Random) -> Rewrites:
+    return judged(original, server, "include: fp16", HALF_ROUNDING)
+
+
+def int8(original: Original, server: Server, rng: random.Random) -> Rewrites:
+    """The preset's passes, calibrated on the inputs on which they are then judged."""
+    folder = server.scratch.with_suffix(".samples")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for number, sample in enumerate(original.samples):
+        np.savez(folder / f"{number}.npz", **sample.feed)
+    options = f"samples: '{folder}', form: {rng.choice(['qdq', 'qoperator', 'weights-only'])}"
+    passes = f"include: shrink, convert-opset: {{to: 13, at-least: true}}, quantize: {{{options}}}"
+    return judged(original, server, f"{passes}, dedup-weights, dead-node-elim", QUANTIZATION)
+
+
+def cut(original: Original, server: Server, _: random.Random) -> Rewrites:
+    return judged(original, server, "include: cut")
+
+
+def convert_opset(original: Original, server: Server, rng: random.Random) -> Rewrites:
+    opset = rng.choice(OPSETS)
+    result, rewrites = server.optimize(original.model, f"convert-opset: {opset}")
+    assert opset_of(result) in (opset, 0)
+    try:
+        original.judge(result)
+    except Exception as error:
+        raise AssertionError(f"to {opset}: {error}") from error
+    return rewrites
+
+
+def lower_ops(original: Original, server: Server, _: random.Random) -> Rewrites:
+    def can_be_lowered(name: str) -> bool:
+        schema = onnx.defs.get_schema(name)
+        return bool(name == "Flatten" or schema.has_function or schema.has_context_dependent_function)
+
+    names = sorted(filter(can_be_lowered, {node.op_type for node in original.model.graph.node if not node.domain}))
+    return judged(original, server, f"lower-ops: [{', '.join(names)}]") if names else {}
+
+
+def infer_shapes(original: Original, server: Server, _: random.Random) -> Rewrites:
+    result, rewrites = server.optimize(original.model, "infer-shapes")
+    values = [*result.graph.output, *result.graph.value_info]
+    exposed = onnx.load_from_string(original.model.SerializeToString())
+    exposed.graph.output.extend(onnx.ValueInfoProto(name=value.name) for value in result.graph.value_info)
+    run = in_runtime(exposed)
+    for sample in original.samples:
+        stated = StatedTypes(result.graph, sample.feed)
+        try:
+            outputs = run(sample.feed)
+        except Exception:  # NumPy has no type for one of the inner values.
+            continue
+        try:
+            for value, data in zip(values, outputs, strict=True):
+                stated.assert_true_of(value, data)
+        except AssertionError:
+            if original.agrees_with_itself(in_reference, sample):
+                raise
+            original.excuses.add("the engines disagree on the original")
+    return rewrites
+
+
+def batch(original: Original, server: Server, _: random.Random) -> Rewrites:
+    """`original` takes one sample. With a batch, it must give the results for each, one after the other."""
+    feeds = [sample.feed for sample in original.samples]
+    if not feeds[0] or any(data.shape[:1] != (1,) for data in feeds[0].values()):
+        raise Refused("the inputs have no batch axis")
+    shapes = ", ".join(f"{name}: {['N', *data.shape[1:]]}" for name, data in feeds[0].items())
+    result, rewrites = server.optimize(original.model, f"fix-dims: {{shapes: {{{shapes}}}}}")
+    original.judge(result, samples=original.samples[:1])
+    outputs = in_runtime(result)({name: np.concatenate([feed[name] for feed in feeds]) for name in feeds[0]})
+    for index, sample in enumerate(original.samples):
+        parts = [part_for_sample(*pair, index, len(feeds)) for pair in zip(outputs, sample.outputs, strict=True)]
+        assert not (complaint := original.complaint_about(parts, sample, original.precision)), complaint
+    return rewrites
+
+
+def part_for_sample(whole: np.ndarray, single: np.ndarray, index: int, count: int) -> np.ndarray:
+    """The batch may lie along any one axis. An output that does not depend on the inputs has none."""
+    grown = [axis for axis in range(min(whole.ndim, single.ndim)) if whole.shape[axis] != single.shape[axis]]
+    return np.split(whole, count, grown[0])[index] if grown else whole
+
+
+# Those that may refuse a model, with the cause.
+REFUSING: dict[str, Trial] = {"int8": int8, "convert-opset": convert_opset, "lower-ops": lower_ops, "batch": batch}
+TRIALS: dict[str, Trial] = {
+    "shrink": shrink,
+    "transformer": transformer,
+    "fp16": fp16,
+    "cut": cut,
+    "infer-shapes": infer_shapes,
+    **REFUSING,
+}
