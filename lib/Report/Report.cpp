@@ -96,12 +96,15 @@ std::vector<std::string> Report::interfaceChanges() const {
   std::vector<std::string> changes;
   if (!before || !after)
     return changes;
+  llvm::StringMap<int64_t> oldVersions;
+  for (const Opset &opset : before->opsets)
+    oldVersions.try_emplace(opset.domain, opset.version);
   for (const Opset &now : after->opsets) {
-    auto was = llvm::find_if(before->opsets, [&](const Opset &opset) { return opset.domain == now.domain; });
-    if (was == before->opsets.end())
+    const auto was = oldVersions.find(now.domain);
+    if (was == oldVersions.end())
       changes.push_back("the domain " + quote(now.domain) + " is new");
-    else if (was->version != now.version)
-      changes.push_back(llvm::formatv("opset {0} -> {1}", was->version, now.version));
+    else if (was->second != now.version)
+      changes.push_back(llvm::formatv("opset {0} -> {1}", was->second, now.version));
   }
   addChanges("input", before->inputs, after->inputs, changes);
   addChanges("output", before->outputs, after->outputs, changes);

@@ -10,8 +10,13 @@ Outcome never(Node &, Rewriter &rewriter) { return rewriter.noMatch(); }
 struct Rows {
   static void registerWith(Registry &registry) {
     registry.addRow({.domain = "acme", .opType = "Soft", .kind = ops::Kind::Unary, .range = ops::Range::Linear});
-    registry.addRow({.domain = "acme", .opType = "Blend", .kind = ops::Kind::Broadcasting, .properties = ops::Property::Commutative});
-    registry.addPatterns("misspelt", {{"rows.standard", "", "Rellu", never}, {"rows.own", "", "acme.Sofft", never}, {"rows.absent", "", "other.Thing", never}});
+    registry.addRow({.domain = "acme",
+                     .opType = "Blend",
+                     .kind = ops::Kind::Broadcasting,
+                     .properties = ops::Property::Commutative});
+    registry.addPatterns("misspelt", {{"rows.standard", "", "Rellu", never},
+                                      {"rows.own", "", "acme.Sofft", never},
+                                      {"rows.absent", "", "other.Thing", never}});
   }
 };
 

@@ -12,6 +12,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import numpy as np
 import onnx
 import onnxruntime as ort
+from onnx.reference import ReferenceEvaluator
 
 
 ort.set_default_logger_severity(4)
@@ -113,6 +114,21 @@ def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
         compared += 1
     if compared == 0:
         raise OriginalDoesNotRun("the original ran on none of the inputs")
+
+
+def assert_agree_on(original: onnx.ModelProto, result: onnx.ModelProto, given: dict[str, Any], in_float16: bool) -> None:
+    """Inputs that are not given are random. One number fills its input."""
+    inputs = feed(original, 0)
+    for name, data in given.items():
+        inputs[name] = np.full(np.shape(data) or inputs[name].shape, data).astype(inputs[name].dtype)
+    onnx.shape_inference.infer_shapes(result, check_type=True, strict_mode=True)
+    wanted = session(original).run(None, inputs)
+    if not in_float16:
+        for optimizes in (False, True):
+            assert_close(wanted, session(result, optimizes).run(None, inputs))
+        return
+    for want, got in zip(wanted, ReferenceEvaluator(result).run(None, inputs), strict=True):
+        np.testing.assert_allclose(got, want, rtol=0.01, atol=0.01, strict=True)
 
 
 def assert_agree_on_each_sample(original: onnx.ModelProto, batched: onnx.ModelProto) -> None:

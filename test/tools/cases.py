@@ -10,6 +10,9 @@ word before the colon takes the place of `@` in the arguments. Further directive
     # DECLINES: why  the same, with a remark that says so
     # FAILS          onnx-opt must exit with 1
     # NO-RUN         the runtime cannot run the model, or its results are not meant to stay
+    # GIVEN: x=0     run on these inputs, written with NumPy's names; the model may then change or not
+    # IN-FLOAT16     with GIVEN, run the result in ONNX's reference evaluator, which does not compute in float32
+    # SAMPLES        the result must give for a batch what the original gives for each sample
 
 `# NOT-EMPTY`, before the first case, leaves out the runs in which a dynamic dim is 0.
 
@@ -27,6 +30,7 @@ import tempfile
 from pathlib import Path
 
 import agree
+import numpy as np
 
 
 def directive(case: str, name: str) -> str | None:
@@ -60,17 +64,26 @@ def run_case(case: str, arguments: list[str], folder: Path) -> None:
         assert re.search(f"remark: .*{re.escape(reason)}", run.stderr), f"no such remark\n{output}"
         unchanged = True
     assert run.returncode == int(fails), f"exit status {run.returncode}\n{output}"
-    if "# CHECK" in case or not unchanged:
+    given = directive(case, "GIVEN")
+    if "# CHECK" in case or not (unchanged or given):
         check = subprocess.run(["FileCheck", source], input=output, capture_output=True, text=True, check=False)
         assert check.returncode == 0, f"{check.stderr.splitlines()[0:2]}\n{output}"
     if fails:
         return
-    assert (run.stdout == onnx_opt(source).stdout) == unchanged, (
-        f"expected {'no' if unchanged else 'a'} change\n{output}"
-    )
-    if not unchanged and directive(case, "NO-RUN") is None:
-        onnx_opt(*arguments, "-o", result).check_returncode()
-        agree.assert_agree(agree.load(source), agree.load(result))
+    if unchanged or not given:
+        is_same = run.stdout == onnx_opt(source).stdout
+        assert is_same == unchanged, f"expected {'no' if unchanged else 'a'} change\n{output}"
+    if unchanged or directive(case, "NO-RUN") is not None:
+        return
+    onnx_opt(*arguments, "-o", result).check_returncode()
+    models = agree.load(source), agree.load(result)
+    if given:
+        inputs = eval(f"dict({given})", vars(np))
+        agree.assert_agree_on(*models, inputs, in_float16=directive(case, "IN-FLOAT16") is not None)
+    elif directive(case, "SAMPLES") is not None:
+        agree.assert_agree_on_each_sample(*models)
+    else:
+        agree.assert_agree(*models)
 
 
 def main(path: str, *arguments: str) -> int:

@@ -11,6 +11,7 @@ import contextlib
 import itertools
 import multiprocessing
 import random
+import resource
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from server import Refused, Server
 from trials import REFUSING, TRIALS
 
 PATIENCE = 60
+MAX_BYTES = 3 << 30
 # An attempt that the runtime has died of before the original had run.
 Deadly = set[tuple[int, bool, int]]
 
@@ -57,6 +59,8 @@ def candidate(seed: int, one_sample: bool, attempt: int) -> Original:
 def work(folder: Path, jobs: list[tuple[int, str]], deadly: Deadly, pipe: Connection) -> None:
     """Says what it is about to do, so that a death can be laid at the door of the original or of the result."""
     server = Server(folder / f"model-{jobs[0][0]}.onnx")
+    # A variant may ask the runtime for a huge tensor.
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, resource.getrlimit(resource.RLIMIT_DATA)[1]))
     originals: dict[tuple[int, bool], Original] = {}
     for seed, trial in jobs:
         key = seed, trial == "batch"

@@ -22,6 +22,7 @@ NEWEST_OPSET_OF_RUNTIME = 28
 ROUNDING, HALF_ROUNDING, QUANTIZATION = 2**-21, 2**-10, 2**-6
 # A result may be this many times as far from the original as that moves when its own numbers are rounded.
 MARGIN = 20
+MAX_ELEMENTS = 100_000
 
 
 class Unusable(Exception):
@@ -105,7 +106,8 @@ class Original:
                 self.samples.append(Sample(feed, run(feed)))
             except Exception:
                 continue
-        if not self.samples:
+        sizes = [np.size(output) for sample in self.samples for output in sample.outputs]
+        if not self.samples or max(sizes, default=0) > MAX_ELEMENTS:
             raise Unusable
         has_halves = any(data.dtype == np.float16 for data in feeds[0].values())
         self.precision = HALF_ROUNDING if has_halves else ROUNDING

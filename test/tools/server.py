@@ -25,7 +25,9 @@ class Server:
     def optimize(self, model: onnx.ModelProto, passes: str) -> tuple[onnx.ModelProto, dict[str, int]]:
         """`passes` are written as for -p. Also returns how often each rewrite was made."""
         if self.process is None:
-            self.process = subprocess.Popen(["optimize-many"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            # The sanitizers reserve more memory than the caller may have allowed itself.
+            command = ["sh", "-c", 'ulimit -S -d "$(ulimit -H -d)" && exec optimize-many']
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         assert self.process.stdin and self.process.stdout
         self.scratch.write_bytes(model.SerializeToString())
         print(self.scratch, passes, sep="\t", file=self.process.stdin, flush=True)

@@ -72,6 +72,8 @@ public:
   void truncateResults(Node &node, size_t count);
   /// Drops an output of a nested graph; its node must be given the matching results.
   void eraseOutput(Graph &body, size_t index);
+  /// The same for all outputs but those at `indices`, which are in ascending order.
+  void keepOnlyOutputs(Graph &body, ArrayRef<size_t> indices);
 
   /// The results must be unused by the end of the rewrite. A node without results is never erased otherwise.
   void erase(Node &node);
@@ -95,6 +97,7 @@ public:
   int64_t importOpset(StringRef domain, int64_t version);
   /// From `function`, or from the model if that is null.
   void eraseOpset(Function *function, StringRef domain);
+  void eraseOpsetsIf(Function *function, function_ref<bool(StringRef domain)> isUnwanted);
 
   /// Changes the version of `domain` in the model and in all functions. The same rewrite must adapt the nodes.
   void setOpset(StringRef domain, int64_t version);

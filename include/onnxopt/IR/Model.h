@@ -193,7 +193,8 @@ public:
   StringRef domain() const;
   StringRef overload() const;
   Graph &body() const;
-  /// The graphs that are defaults of its attribute parameters.
+  /// The defaults of its attribute parameters, and the graphs among those.
+  ArrayRef<Attribute> defaults() const;
   SmallVector<Graph *, 2> defaultGraphs() const;
   std::vector<Opset> opsets() const;
 

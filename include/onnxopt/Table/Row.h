@@ -3,8 +3,8 @@
 // A plugin adds the row of its own operator with `Registry::addRow`. Every column has a default that claims
 // nothing:
 //
-//   registry.addRow({.domain = "com.acme", .opType = "Swish", .kind = ops::Kind::Unary, .range =
-//   ops::Range::Linear});
+//   registry.addRow({.domain = "com.acme", .opType = "Swish", .kind = ops::Kind::Unary,
+//                    .range = ops::Range::Linear});
 #pragma once
 
 #include "onnxopt/Support/Diagnostic.h"

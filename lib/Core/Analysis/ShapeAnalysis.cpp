@@ -129,7 +129,9 @@ public:
       libonnxComplaint = llvm::toString(inferred.takeError());
       return;
     }
-    for (auto [facts, type] : llvm::zip(results, *inferred)) if (type.isKnown()) facts.type = merged(facts.type, type.hasRank() ? type.withShape(Shape(type.rank())) : type.withoutShape());
+    for (auto [facts, type] : llvm::zip(results, *inferred))
+      if (type.isKnown())
+        facts.type = merged(facts.type, type.hasRank() ? type.withShape(Shape(type.rank())) : type.withoutShape());
   }
 
   SmallVector<Facts, 1> results;

@@ -45,7 +45,7 @@ public:
       if (f.is(field::model::IrVersion, wire::Varint) && f.value != 0)
         model->irVersion = static_cast<int64_t>(f.value);
       else if (f.is(field::model::OpsetImport))
-        model->opsets.push_back(readOpset(f.bytes));
+        model->opsets.add(readOpset(f.bytes));
       else if (f.is(field::model::Functions))
         readFunction(f.bytes);
       else if (f.is(field::model::Graph) && model->main)
@@ -58,7 +58,7 @@ public:
     }));
     if (!model->main)
       throw BadModel("not an ONNX model, or a truncated one: it has no graph");
-    if (model->opsets.empty() && model->irVersion >= 3)
+    if (model->opsets.entries().empty() && model->irVersion >= 3)
       throw BadModel("the model imports no opset; the file may be truncated");
     linkGraph(*model->main, names);
     checkCalls(*model);
@@ -293,7 +293,7 @@ private:
       else if (f.is(AttributeProto))
         readAttribute(f.bytes, *function->defaultsHolder);
       else if (f.is(OpsetImport))
-        function->opsets.push_back(readOpset(f.bytes));
+        function->opsets.add(readOpset(f.bytes));
       else if (f.is(ValueInfo))
         references.infos.push_back(readInfo(f.bytes, references.infos.size()));
       else

@@ -14,8 +14,9 @@ namespace {
 /// Leftovers that a loader might prefer to the external data that is written now.
 std::string withoutData(StringRef tensorFields) {
   using namespace field::tensor;
-  constexpr unsigned numbers[] = {FloatData,  Int32Data,  StringData,   Int64Data,   RawData,
-                                  DoubleData, UInt64Data, field::tensor::ExternalData, DataLocation};
+  constexpr unsigned numbers[] = {FloatData,   Int32Data,  StringData, Int64Data,
+                                  RawData,     DoubleData, UInt64Data, field::tensor::ExternalData,
+                                  DataLocation};
   return wire::readFields(tensorFields,
                           [&](const wire::Field &f) { return llvm::is_contained(numbers, f.number); });
 }
@@ -30,7 +31,7 @@ public:
       out.integer(field::model::IrVersion, model.irVersion);
     out.raw(model.otherFields);
     out.message(field::model::Graph, [&] { writeGraph(*model.main); });
-    writeOpsets(field::model::OpsetImport, model.opsets);
+    writeOpsets(field::model::OpsetImport, model.opsets.entries());
     for (const Function *function : model.Model::functions())
       out.message(field::model::Functions, [&] { writeFunction(impl(*function)); });
   }
@@ -200,7 +201,7 @@ private:
     for (StringRef parameter : function.parameters)
       out.bytes(field::function::Attribute, parameter);
     writeNodes(field::function::Node, *function.body);
-    writeOpsets(OpsetImport, function.opsets);
+    writeOpsets(OpsetImport, function.opsets.entries());
     out.text(Domain, function.domain);
     for (const onnxopt::Attribute &attribute : function.defaultsHolder->attributes)
       out.message(AttributeProto, [&] { writeAttribute(attribute.data()); });

@@ -29,7 +29,7 @@ public:
         rest.configuration_size() != 0 || !rest.unknown_fields().empty())
       lose("training info, device configurations or newer fields");
     out << "<ir_version: " << model.irVersion << ", ";
-    printOpsets(model.opsets);
+    printOpsets(model.opsets.entries());
     printProperty("producer_name", rest.producer_name());
     printProperty("producer_version", rest.producer_version());
     printProperty("domain", rest.domain());
@@ -116,8 +116,10 @@ private:
   }
 
   template <typename Signed> void printIntegers(const Tensor &tensor, bool isSigned) {
-    if (isSigned) printElements<Signed>(tensor);
-    else printElements<std::make_unsigned_t<Signed>>(tensor);
+    if (isSigned)
+      printElements<Signed>(tensor);
+    else
+      printElements<std::make_unsigned_t<Signed>>(tensor);
   }
 
   void printCodes(const Tensor &tensor) {
@@ -144,11 +146,16 @@ private:
       printElements<float>(tensor);
     else if (type == Double || type == Complex128)
       printElements<double>(tensor);
-    else if (bits == 6) printCodes(tensor);
-    else if (bits == 64) printIntegers<int64_t>(tensor, type == Int64);
-    else if (bits == 32) printIntegers<int32_t>(tensor, type == Int32);
-    else if (bits == 16) printIntegers<int16_t>(tensor, type == Int16);
-    else printIntegers<int8_t>(tensor, type == Int8);
+    else if (bits == 6)
+      printCodes(tensor);
+    else if (bits == 64)
+      printIntegers<int64_t>(tensor, type == Int64);
+    else if (bits == 32)
+      printIntegers<int32_t>(tensor, type == Int32);
+    else if (bits == 16)
+      printIntegers<int16_t>(tensor, type == Int16);
+    else
+      printIntegers<int8_t>(tensor, type == Int8);
     out << "}";
   }
 
@@ -304,7 +311,7 @@ private:
     out << "<domain: " << stringLiteral(function.domain);
     printProperty("overload", function.overload);
     out << ", ";
-    printOpsets(function.opsets);
+    printOpsets(function.opsets.entries());
     out << ">";
     newLine();
     out << spellName(function.name);

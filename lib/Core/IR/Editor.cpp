@@ -305,12 +305,21 @@ void Editor::truncateResults(Node &node, size_t count) {
 }
 
 void Editor::eraseOutput(Graph &body, size_t index) {
-  ONNXOPT_REQUIRE(body.parentNode(), "an output was erased from a graph that is no body of a node");
   ONNXOPT_REQUIRE(index < body.outputs().size(), "there is no output " + Twine(index) + " to erase");
-  SmallVector<Value *> outputs(body.outputs());
-  outputs.erase(outputs.begin() + index);
-  auto slots = impl(body).slots;
-  slots.erase(slots.begin() + static_cast<ptrdiff_t>(index));
+  auto others = llvm::to_vector(llvm::seq(body.outputs().size()));
+  others.erase(others.begin() + index);
+  keepOnlyOutputs(body, others);
+}
+
+void Editor::keepOnlyOutputs(Graph &body, ArrayRef<size_t> indices) {
+  ONNXOPT_REQUIRE(body.parentNode(), "an output was erased from a graph that is no body of a node");
+  SmallVector<Value *> outputs;
+  std::vector<OutputSlot> slots;
+  for (const size_t index : indices) {
+    ONNXOPT_REQUIRE(index < body.outputs().size(), "there is no output " + Twine(index) + " to keep");
+    outputs.push_back(body.outputs()[index]);
+    slots.push_back(impl(body).slots[index]);
+  }
   journal.setOperands(impl(body).sink, outputs);
   journal.assign(impl(body).slots, std::move(slots));
   journal.assign<const void *>(impl(body).parent->operatorCache, nullptr);

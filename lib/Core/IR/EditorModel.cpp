@@ -8,7 +8,7 @@
 namespace onnxopt {
 namespace {
 
-std::vector<OpsetEntry> &opsetsOf(ModelImpl &model, Function *function) {
+OpsetImports &opsetsOf(ModelImpl &model, Function *function) {
   return function ? impl(*function).opsets : model.opsets;
 }
 
@@ -21,13 +21,23 @@ void addConstant(GraphImpl &body, const Value &initializer, Cloner &cloner) {
   cloner.map(initializer, node->result());
 }
 
+void eraseName(Tensor &tensor) {
+  if (!tensor)
+    return;
+  auto copy = std::make_shared<detail::TensorData>(tensor.data());
+  copy->form.name.clear();
+  tensor = Tensor(std::move(copy));
+}
+
+void eraseNames(SparseTensor &sparse) {
+  eraseName(sparse.values);
+  eraseName(sparse.indices);
+}
+
 Attribute withoutTensorNames(const Attribute &attribute) {
   auto data = std::make_shared<detail::AttributeData>(attribute.data());
-  for (Tensor &tensor : data->tensors) {
-    auto copy = std::make_shared<detail::TensorData>(tensor.data());
-    copy->form.name.clear();
-    tensor = Tensor(std::move(copy));
-  }
+  llvm::for_each(data->tensors, eraseName);
+  llvm::for_each(data->sparseTensors, eraseNames);
   return Attribute(std::move(data));
 }
 
@@ -92,30 +102,35 @@ void Editor::erase(Function &function) {
 int64_t Editor::importOpset(StringRef domain, int64_t version) {
   domain = canonicalDomain(domain);
   for (Function *scope : {graph().function(), static_cast<Function *>(nullptr)}) {
-    auto opsets = opsetsOf(journal.model, scope);
-    if (llvm::any_of(opsets, [&](const OpsetEntry &entry) { return entry.domain == domain; }))
+    OpsetImports &opsets = opsetsOf(journal.model, scope);
+    if (opsets.contains(domain))
       continue;
-    opsets.push_back({journal.model.save(domain), version, {}});
-    journal.assign(opsetsOf(journal.model, scope), std::move(opsets));
+    opsets.add({journal.model.save(domain), version, {}});
+    journal.onUndo([&opsets] { opsets.removeLast(); });
   }
   return graph().opset(domain);
 }
 
 void Editor::eraseOpset(Function *function, StringRef domain) {
-  auto opsets = opsetsOf(journal.model, function);
-  if (std::erase_if(opsets, [&](const OpsetEntry &entry) { return entry.domain == domain; }) != 0)
-    journal.assign(opsetsOf(journal.model, function), std::move(opsets));
+  eraseOpsetsIf(function, [&](StringRef each) { return each == domain; });
+}
+
+void Editor::eraseOpsetsIf(Function *function, function_ref<bool(StringRef)> isUnwanted) {
+  OpsetImports &opsets = opsetsOf(journal.model, function);
+  OpsetImports rest;
+  for (const OpsetEntry &entry : opsets.entries())
+    if (!isUnwanted(entry.domain))
+      rest.add(entry);
+  if (rest.entries().size() != opsets.entries().size())
+    journal.assign(opsets, std::move(rest));
 }
 
 void Editor::setOpset(StringRef domain, int64_t version) {
   std::vector<Function *> scopes = model().functions();
   scopes.push_back(nullptr);
   for (Function *scope : scopes) {
-    auto opsets = opsetsOf(journal.model, scope);
-    for (OpsetEntry &entry : opsets)
-      if (entry.domain == canonicalDomain(domain))
-        entry = {entry.domain, version, {}};
-    journal.assign(opsetsOf(journal.model, scope), std::move(opsets));
+    OpsetImports &opsets = opsetsOf(journal.model, scope);
+    journal.assign(opsets, opsets.withVersion(canonicalDomain(domain), version));
   }
   model().walk([&](Graph &graph) {
     for (Node &node : graph.nodes())
@@ -125,22 +140,36 @@ void Editor::setOpset(StringRef domain, int64_t version) {
 }
 
 void Editor::eraseInnerNames() {
-  model().walk([&](Graph &graph) {
+  auto eraseTensorNames = [&](NodeImpl &node) {
+    for (Attribute &attribute : node.attributes)
+      if (!attribute.tensors().empty() || !attribute.data().sparseTensors.empty())
+        journal.assign(attribute, withoutTensorNames(attribute));
+  };
+  auto eraseIn = [&](Graph &graph) {
     if (!impl(graph).owner)
       journal.assign<StringRef>(impl(graph).name, "graph");
     journal.assign(impl(graph).orphans, {});
     forEachValue(graph, [&](ValueImpl &value) {
       if (!value.kept && !(graph.isMain() && (value.input || value.isOutput())))
         journal.assign(value.name, StringRef());
+      if (value.sparse) {
+        auto sparse = std::make_shared<SparseTensor>(*value.sparse);
+        eraseNames(*sparse);
+        journal.assign<std::shared_ptr<const SparseTensor>>(value.sparse, sparse);
+      }
     });
     for (Node &node : graph.nodes()) {
       if (!node.isKept())
         journal.assign(impl(node).name, StringRef());
-      for (Attribute &attribute : impl(node).attributes)
-        if (!attribute.tensors().empty())
-          journal.assign(attribute, withoutTensorNames(attribute));
+      eraseTensorNames(impl(node));
     }
-  });
+  };
+  model().walk(eraseIn);
+  for (Function *function : model().functions()) {
+    eraseTensorNames(*impl(*function).defaultsHolder);
+    for (Graph *graph : function->defaultGraphs())
+      graph->walk(eraseIn);
+  }
 }
 
 } // namespace onnxopt

@@ -50,10 +50,14 @@ void NodeImpl::setOperand(unsigned index, Value *value) {
     holderOf(moved).usePositions[moved.index()] = usePositions[index];
     old.uses.pop_back();
     old.outputUses -= role == Role::Outputs ? 1 : 0;
+    if (old.producer && old.uses.empty())
+      --old.producer->numUsedResults;
   }
   operands[index] = value;
   if (value) {
     ValueImpl &used = impl(*value);
+    if (used.producer && used.uses.empty())
+      ++used.producer->numUsedResults;
     usePositions[index] = used.uses.size();
     used.uses.emplace_back(this, index);
     used.outputUses += role == Role::Outputs ? 1 : 0;

@@ -5,6 +5,7 @@
 // wins.
 #pragma once
 
+#include "IR/OpsetImports.h"
 #include "onnxopt/IR/Model.h"
 
 #include <llvm/ADT/StringMap.h>
@@ -84,6 +85,7 @@ struct NodeImpl final : Node {
   SmallVector<Value *, 1> results;
   SmallVector<Attribute, 0> attributes;
   const void *operatorCache = nullptr; ///< Belongs to Ops/.
+  unsigned numUsedResults = 0;
   Role role = Role::Operator;
   bool kept = false, erased = false;
 };
@@ -128,16 +130,10 @@ struct GraphImpl final : Graph {
   std::vector<std::pair<StringRef, StatementRef>> orphans; ///< value_info that no value here owns.
 };
 
-struct OpsetEntry {
-  StringRef domain;
-  int64_t version = 0;
-  StringRef encoded; ///< As loaded; empty once changed.
-};
-
 struct FunctionImpl final : Function {
   StringRef name, domain, overload, otherFields;
   std::unique_ptr<GraphImpl> body;
-  std::vector<OpsetEntry> opsets;
+  OpsetImports opsets;
   std::vector<StringRef> parameters;
   /// Its attributes are the parameters that have defaults.
   std::unique_ptr<NodeImpl> defaultsHolder;
@@ -158,7 +154,7 @@ struct ModelImpl final : Model {
   std::unique_ptr<GraphImpl> main;
   std::vector<std::unique_ptr<FunctionImpl>> functions;
   std::map<std::tuple<StringRef, StringRef, StringRef>, FunctionImpl *> functionsByName;
-  std::vector<OpsetEntry> opsets;
+  OpsetImports opsets;
   int64_t irVersion = 0;
   StringRef otherFields;
   bool training = false;

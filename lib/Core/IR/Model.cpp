@@ -6,9 +6,9 @@
 namespace onnxopt {
 namespace {
 
-std::vector<Opset> listed(ArrayRef<OpsetEntry> entries) {
+std::vector<Opset> listed(const OpsetImports &imports) {
   std::vector<Opset> opsets;
-  for (const OpsetEntry &entry : entries)
+  for (const OpsetEntry &entry : imports.entries())
     opsets.push_back({entry.domain.str(), entry.version});
   return opsets;
 }
@@ -74,9 +74,7 @@ std::string Node::describe() const {
   return qualifiedOpType();
 }
 
-bool Node::isUsed() const {
-  return llvm::any_of(results(), [](Value *value) { return value && value->isUsed(); });
-}
+bool Node::isUsed() const { return impl(*this).numUsedResults != 0; }
 
 const Attribute *Node::attribute(StringRef name) const {
   for (const Attribute &each : attributes())
@@ -180,14 +178,7 @@ bool Graph::encloses(const Graph &other) const {
 
 int64_t Graph::opset(StringRef domain) const {
   const Function *within = function();
-  int64_t version = 0;
-  for (const OpsetEntry &entry : within ? impl(*within).opsets : impl(*this).model.opsets)
-    if (entry.domain == domain) {
-      if (version != 0 && version != entry.version)
-        return 0; // Runtimes disagree on which of two imports counts.
-      version = entry.version;
-    }
-  return version;
+  return (within ? impl(*within).opsets : impl(*this).model.opsets).versionOf(domain);
 }
 
 void Graph::walk(function_ref<void(Graph &)> visit) {
@@ -205,6 +196,7 @@ StringRef Function::domain() const { return canonicalDomain(impl(*this).domain);
 StringRef Function::overload() const { return impl(*this).overload; }
 Graph &Function::body() const { return *impl(*this).body; }
 SmallVector<Graph *, 2> Function::defaultGraphs() const { return impl(*this).defaultsHolder->bodies(); }
+ArrayRef<Attribute> Function::defaults() const { return impl(*this).defaultsHolder->attributes; }
 std::vector<Opset> Function::opsets() const { return listed(impl(*this).opsets); }
 
 Graph &Model::graph() const { return *impl(*this).main; }

@@ -10,7 +10,15 @@ namespace {
 class Namer {
 public:
   explicit Namer(Graph &root) : model(impl(root).model) {
-    root.walk([&](Graph &graph) { forEachValue(graph, [&](ValueImpl &value) { borne.insert(value.name); }); });
+    SmallVector<Graph *> defaults;
+    if (root.function())
+      defaults = root.function()->defaultGraphs();
+    auto noteNames = [&](Graph &graph) {
+      forEachValue(graph, [&](ValueImpl &value) { borne.insert(value.name); });
+    };
+    root.walk(noteNames);
+    for (Graph *graph : defaults)
+      graph->walk(noteNames);
     root.walk([&](Graph &graph) {
       // Such an entry may be stale, and could come to describe another value.
       llvm::erase_if(impl(graph).orphans, [&](const auto &orphan) { return borne.contains(orphan.first); });
@@ -18,6 +26,8 @@ public:
         borne.insert(orphan.first);
     });
     settle(root);
+    for (Graph *graph : defaults)
+      settle(*graph);
   }
 
 private:

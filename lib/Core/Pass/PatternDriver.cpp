@@ -14,6 +14,9 @@ namespace {
 constexpr int64_t maxGrowth = 512;
 /// The other readers of a value are revisited only if they are this few, which keeps a rewrite's cost constant.
 constexpr size_t maxSiblings = 8;
+/// A node with more operands and results than this waits for the next sweep. To visit it after each rewrite of one
+/// of its neighbours would take quadratic time.
+constexpr size_t maxRevisitedWidth = 256;
 /// A rewrite may also spend this share of what earlier ones have saved.
 constexpr int64_t shareOfSavings = 64;
 /// Patterns that make more rewrites than this are taken to undo each other.
@@ -107,7 +110,10 @@ private:
   }
 
   void enqueue(Node *node) {
-    if (node && !node->isErased() && &node->graph() == &graph && (!frontier || node->isBefore(*frontier)))
+    if (!node || node->isErased() || &node->graph() != &graph)
+      return;
+    const bool isWide = node->operands().size() + node->results().size() > maxRevisitedWidth;
+    if (!isWide && (!frontier || node->isBefore(*frontier)))
       pending.insert(node);
   }
 

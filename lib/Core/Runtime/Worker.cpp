@@ -184,11 +184,10 @@ Error saveForRuntime(const Model &model, StringRef path) {
   bool isSameInMaxOpset = !isNewerThanKnown({"", model.graph().opset()});
   if (model.graph().opset() > maxOpset)
     model.walk([&](Graph &graph) { isSameInMaxOpset &= llvm::all_of(graph.nodes(), keepsMeaningInMaxOpset); });
-  std::deque<llvm::SaveAndRestore<OpsetEntry>> lowered;
-  auto lower = [&](std::vector<OpsetEntry> &opsets) {
-    for (OpsetEntry &entry : opsets)
-      if (isSameInMaxOpset && entry.domain.empty() && entry.version > maxOpset)
-        lowered.emplace_back(entry, OpsetEntry{"", maxOpset, {}});
+  std::deque<llvm::SaveAndRestore<OpsetImports>> lowered;
+  auto lower = [&](OpsetImports &opsets) {
+    if (isSameInMaxOpset && opsets.versionOf("") > maxOpset)
+      lowered.emplace_back(opsets, opsets.withVersion("", maxOpset));
   };
   lower(impl(model).opsets);
   for (const Function *function : model.functions())

@@ -21,12 +21,10 @@ void eraseDeadNodes(Graph &graph, PassContext &context) {
 
 void eraseUnusedImports(Rewriter &rewriter, Function *function, const llvm::StringSet<> &used) {
   const std::vector<Opset> opsets = function ? function->opsets() : rewriter.model().opsets();
-  auto isNeeded = [&](const Opset &opset) { return opset.domain.empty() || used.contains(opset.domain); };
+  auto isUnused = [&](StringRef domain) { return !domain.empty() && !used.contains(domain); };
   // A model must import something.
-  if (llvm::any_of(opsets, isNeeded))
-    for (const Opset &opset : opsets)
-      if (!isNeeded(opset))
-        rewriter.eraseOpset(function, opset.domain);
+  if (!llvm::all_of(opsets, [&](const Opset &opset) { return isUnused(opset.domain); }))
+    rewriter.eraseOpsetsIf(function, isUnused);
 }
 
 Outcome eraseDeadDeclarations(Rewriter &rewriter) {

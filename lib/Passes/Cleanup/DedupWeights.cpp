@@ -59,15 +59,16 @@ Value *inScopeOf(const Weight &survivor, const Graph &reader, Rewriter &rewriter
 /// Runtimes fuse a DequantizeLinear into its reader only if its constants are in its own graph, and some then fail.
 bool mustStayInItsGraph(const Value &weight, const PassContext &context) {
   return context.target().fuses(targets::Fusion::QuantizedNodes) && llvm::any_of(weight.uses(), [](const Use &use) {
-    return use.user() && ops::kindOf(*use.user()) == ops::Kind::Quantization;
-  });
+           return use.user() && ops::kindOf(*use.user()) == ops::Kind::Quantization;
+         });
 }
 
 bool mayShare(const Weight &survivor, const Weight &other, const PassContext &context) {
   const Graph &own = survivor.value->graph(), &others = other.value->graph();
   if (&own == &others)
     return true;
-  return !mustStayInItsGraph(*other.value, context) && (own.encloses(others) || !mustStayInItsGraph(*survivor.value, context));
+  return !mustStayInItsGraph(*other.value, context) &&
+         (own.encloses(others) || !mustStayInItsGraph(*survivor.value, context));
 }
 
 void mergeEqual(Weights group, PassContext &context) {
@@ -124,7 +125,8 @@ void mergeTransposed(std::vector<Weight> weights, PassContext &context) {
     for (size_t i = 1; i < group.size(); ++i)
       for (Weight &survivor : group.take_front(std::min<size_t>(i, maxTransposedCandidates))) {
         Value &twin = *group[i].value;
-        if (!twin.isUsed() || !survivor.value->isUsed() || !mayShare(survivor, group[i], context) || !isTransposeOf(survivor.tensor, group[i].tensor))
+        if (!twin.isUsed() || !survivor.value->isUsed() || !mayShare(survivor, group[i], context) ||
+            !isTransposeOf(survivor.tensor, group[i].tensor))
           continue;
         context.rewrite("dedup-weights", twin.producer(), [&](Rewriter &rewriter) {
           Value *shared = inScopeOf(survivor, twin.graph(), rewriter);

@@ -63,10 +63,8 @@ Outcome trimIfResults(Node &node, Rewriter &rewriter) {
   if (kept.empty())
     return rewriter.replaceWith(results);
   const Node &trimmed = rewriter.createNode("", "If", node.operands(), node.attributes(), kept.size());
-  for (size_t index = results.size(); index-- > 0;)
-    if (!llvm::is_contained(kept, index))
-      for (Graph *branch : trimmed.bodies())
-        rewriter.eraseOutput(*branch, index);
+  for (Graph *branch : trimmed.bodies())
+    rewriter.keepOnlyOutputs(*branch, kept);
   for (auto [index, result] : llvm::zip(kept, trimmed.results()))
     results[index] = result;
   return rewriter.replaceWith(results);

@@ -4,8 +4,7 @@
 //
 // - A pool with ceil_mode whose last window would start in the padding gets explicit padding in its place.
 // - A scale of a Resize or an Upsample, such as 33/17, whose product with the length is whole only after rounding
-// to
-//   float32, is raised by its last bit.
+//   to float32, is raised by its last bit.
 #include "Shapes/SettleLengths.h"
 
 #include "Builtins.h"

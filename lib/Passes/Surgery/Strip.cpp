@@ -27,6 +27,22 @@ bool isWeight(const Value &value, const Tensor &tensor) {
   });
 }
 
+bool holdsData(const Attribute &attribute) {
+  return attribute.floats().size() > maxFloatsOfSetting ||
+         llvm::any_of(attribute.tensors(), [](const Tensor &tensor) { return tensor.numElements() > 1; });
+}
+
+/// Those in which weights can lie. An outer graph comes before those inside it.
+SmallVector<Graph *> allGraphsOf(const Model &model) {
+  SmallVector<Graph *> graphs;
+  auto add = [&](Graph &graph) { graphs.push_back(&graph); };
+  model.walk(add);
+  for (const Function *function : model.functions())
+    for (Graph *graph : function->defaultGraphs())
+      graph->walk(add);
+  return graphs;
+}
+
 Tensor blank(ElementType type, ArrayRef<int64_t> dims, int64_t count) {
   if (type == ElementType::String)
     return Tensor::ofStrings(dims, std::vector<std::string>(count));
@@ -53,10 +69,7 @@ Outcome blankWeights(Graph &graph, Rewriter &rewriter) {
     if (node.qualifiedOpType() == "Constant" && node.result() && !node.attributes().empty() &&
         node.attributes()[0].reference().empty())
       values.push_back(node.result());
-    else if (llvm::any_of(node.attributes(), [](const Attribute &each) {
-               return each.floats().size() > maxFloatsOfSetting ||
-                      (!each.tensors().empty() && each.tensors()[0].numElements() > 1);
-             }))
+    else if (llvm::any_of(node.attributes(), holdsData))
       rewriter.context().warn("the attributes of " + node.qualifiedOpType() + " nodes hold data, which stays");
   }
   for (Value *value : values) {
@@ -78,6 +91,18 @@ Outcome blankWeights(Graph &graph, Rewriter &rewriter) {
   return rewriter.done();
 }
 
+Error blankAllWeights(const Model &model, PassContext &context) {
+  for (const Function *function : model.functions())
+    if (llvm::any_of(function->defaults(), holdsData))
+      context.warn("the default attributes of the function " + quote(function->name()) + " hold data, which stays");
+  const SmallVector<Graph *> graphs = allGraphsOf(model);
+  for (Graph *graph : llvm::reverse(graphs))
+    if (Error error =
+            context.rewriteOrFail("strip", [&](Rewriter &rewriter) { return blankWeights(*graph, rewriter); }))
+      return error;
+  return Error::success();
+}
+
 struct Strip : ModelPass, passes::NumericsByOptions {
   static constexpr PassInfo info{"strip", "Remove doc strings and metadata, and on request names and weights"};
   Option<bool> names{*this, "names", false, "Also replace the names of graphs, nodes and inner values"};
@@ -88,12 +113,8 @@ struct Strip : ModelPass, passes::NumericsByOptions {
   Error run(Model &model, PassContext &context) override {
     if (model.hasTrainingInfo())
       return fail("the model holds training graphs, which cannot be edited");
-    SmallVector<Graph *> graphs;
     if (*weights)
-      model.walk([&](Graph &graph) { graphs.push_back(&graph); });
-    for (Graph *graph : llvm::reverse(graphs))
-      if (Error error =
-              context.rewriteOrFail(info.name, [&](Rewriter &rewriter) { return blankWeights(*graph, rewriter); }))
+      if (Error error = blankAllWeights(model, context))
         return error;
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
       rewriter.eraseDocumentation();

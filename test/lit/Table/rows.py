@@ -80,7 +80,9 @@ for row, op, element in binary:
     assert nodes.count(row["name"]) == (1 if row["commutes"] else 2), (op, nodes)
     if row["commutes"]:
         run_and_compare("cse", f"{head} {{ a = {op}(x, z) b = {op}(z, x) y = Concat<axis = 0>(a, b) }}")
-    nodes = run_and_compare("simplify", f"{head} {{ a = Transpose(x) b = Transpose(z) c = {op}(a, b) y = Transpose(c) }}")
+    nodes = run_and_compare(
+        "simplify", f"{head} {{ a = Transpose(x) b = Transpose(z) c = {op}(a, b) y = Transpose(c) }}"
+    )
     assert nodes == [row["name"]], (op, nodes)
 
 along_an_axis = [(row, op, "[1]") for row, op, _ in operators("reduction", 2) if not row["domain"]]

@@ -72,7 +72,7 @@ assert "cannot write: No such file" in onnx_opt("whole.onnx", "-o", "absent/m.on
 
 # The data of another model is not overwritten.
 Path("copy.onnx").write_bytes(Path("é m.onnx").read_bytes())
-assert "holds the weights of the input" in onnx_opt("copy.onnx", "-o", "é m.onnx", "--external-data=always", status=1)
+assert "where the input model keeps its weights" in onnx_opt("copy.onnx", "-o", "é m.onnx", "--external-data=always", status=1)
 
 # Links as in a download cache are followed, but data elsewhere is refused.
 os.mkdir("snapshot")
@@ -94,7 +94,9 @@ refused("snapshot", "Is a directory")
 for name, contents, message in [
     ("lfs.onnx", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"),
     ("empty.onnx", "", "the file is empty"),
-    ("page.onnx", "<!DOCTYPE html>", "not an ONNX model"),
+    ("page.onnx", "<!DOCTYPE html>", "a web page (HTML), not a model"),
+    ("weights.pt", "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint"),
+    ("noise.onnx", "\x07\x00\x01", "not an ONNX model"),
     ("bad.textproto", "graph {\n  nme: 1 }", "bad.textproto:2:"),
     ("bad.json", '{"graph":\n  {"nme": 1}}', "bad.json:2:"),
     ("deep.onnxtxt", "g (" + "seq(" * 100_000, "brackets nest more than 128 deep"),

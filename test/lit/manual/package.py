@@ -39,8 +39,8 @@ Path("tools").mkdir()
 Path("tools/lit").symlink_to(shutil.which("lit"))
 environment = {"PATH": os.pathsep.join([str(prefix / "bin"), str(here / "tools"), os.defpath])}
 said = follow(root / "docs/extending.md", environment)
-assert said.count("Passed: 1") == 2 and "1 drop-print" in said, said
-assert len(Path("drop-prints/DropPrints.cpp").read_text().splitlines()) < 30
+assert said.count("Passed: 1") == 2 and "1 acme.softplus" in said, said
+assert len(Path("softplus/Softplus.cpp").read_text().splitlines()) < 30
 run("cmake", "-S", prefix / "share/onnx-opt/plugins/template", "-B", "template", env=environment)
 assert "Passed: 1" in run("cmake", "--build", "template", "--target", "check", env=environment)
 

@@ -120,5 +120,3 @@ def step(weight: int) -> Callable[[Step], Step]:
         return function
 
     return register
-
-

@@ -45,4 +45,8 @@ def chain(seed: int, one_sample: bool = False) -> onnx.ModelProto:
     if b.chance(0.3) and not one_sample:
         outputs.append(helper.make_tensor_value_info(b.node("Shape", last.name), TensorProto.INT64, None))
     graph = helper.make_graph(b.nodes, "random", inputs, outputs, b.weights)
-    return helper.make_model(graph, ir_version=max(7, helper.find_min_ir_version_for([helper.make_opsetid("", b.opset)])), opset_imports=[helper.make_opsetid("", b.opset)])
+    return helper.make_model(
+        graph,
+        ir_version=max(7, helper.find_min_ir_version_for([helper.make_opsetid("", b.opset)])),
+        opset_imports=[helper.make_opsetid("", b.opset)],
+    )

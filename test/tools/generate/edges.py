@@ -45,9 +45,15 @@ def jump(b: Builder, x: Value) -> Value | None:
     factor, divisor = b.random.choice([3, 7, 49, 160]), b.random.choice([3, 7, 49, 441])
     size = b.random.choice(x.shape)
     whole = b.node("Mul", b.length(size), b.constant([divisor]))
-    ratio = b.node("Div", b.node("Mul", cast_to(b, whole, np.float32), b.constant(factor, np.float32)), b.constant(divisor, np.float32))
+    ratio = b.node(
+        "Div",
+        b.node("Mul", cast_to(b, whole, np.float32), b.constant(factor, np.float32)),
+        b.constant(divisor, np.float32),
+    )
     rounded = b.node(b.random.choice(["Floor", "Ceil"]), ratio)
-    return b.value(x.shape, "Add", x.name, cast_to(b, b.node("Sub", rounded, b.constant(size * factor, np.float32)), b.real))
+    return b.value(
+        x.shape, "Add", x.name, cast_to(b, b.node("Sub", rounded, b.constant(size * factor, np.float32)), b.real)
+    )
 
 
 @step(2)

@@ -101,7 +101,9 @@ class Variant:
         for opset in self.model.opset_import:
             if not opset.domain:
                 opset.version = self.random.choice(OPSETS)
-        self.model.ir_version = max(self.model.ir_version, helper.find_min_ir_version_for(self.model.opset_import, True))
+        self.model.ir_version = max(
+            self.model.ir_version, helper.find_min_ir_version_for(self.model.opset_import, True)
+        )
 
     def change_size(self) -> None:
         """Every axis of one length gets another."""

@@ -1,5 +1,5 @@
-#include "Harness.h"
 #include "onnxopt/Driver/Run.h"
+#include "Harness.h"
 
 #include <future>
 
@@ -8,7 +8,8 @@ using namespace onnxopt::test;
 
 namespace {
 
-constexpr const char *foldable = "g (float[2] x) => (float[2] y) <float[2] w = {4, 9}> { r = Sqrt(w) i = Identity(x) y = Add(i, r) }";
+constexpr const char *foldable =
+    "g (float[2] x) => (float[2] y) <float[2] w = {4, 9}> { r = Sqrt(w) i = Identity(x) y = Add(i, r) }";
 
 driver::Result shrinkAndCheck(const Model &model) {
   driver::Request request;

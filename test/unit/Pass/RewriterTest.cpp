@@ -12,7 +12,8 @@ bool mentions(const std::string &message, StringRef words) { return StringRef(me
 TEST(Rewriter, ReportsReplaceWithWhereThereIsNoNodeToReplace) {
   const auto model = parse(negation);
   const std::string message = runPass(*model, [&](PassContext &context) {
-    llvm::consumeError(context.rewriteOrFail("edit", [&](Rewriter &rewriter) { return rewriter.replaceWith(model->graph().inputs()[0]); }));
+    llvm::consumeError(context.rewriteOrFail(
+        "edit", [&](Rewriter &rewriter) { return rewriter.replaceWith(model->graph().inputs()[0]); }));
   });
   EXPECT_PRED2(mentions, message, "has no node to replace");
   EXPECT_EQ(nodesOf(*model), "y = Neg(x);");
@@ -33,7 +34,8 @@ TEST(Rewriter, ReportsAndUndoesOtherMisuse) {
   for (const auto &misuse : misuses) {
     const auto model = parse(negation);
     Node &node = *valueNamed(*model, "y").producer();
-    EXPECT_PRED2(mentions, rewrite(*model, "y", [&](Rewriter &rewriter) { return misuse(rewriter, node); }), "'edit' is faulty");
+    EXPECT_PRED2(mentions, rewrite(*model, "y", [&](Rewriter &rewriter) { return misuse(rewriter, node); }),
+                 "'edit' is faulty");
     EXPECT_EQ(nodesOf(*model), "y = Neg(x);");
   }
 }
@@ -42,10 +44,10 @@ TEST(Rewriter, ReportsAndUndoesOtherMisuse) {
 std::string afterBuilding(StringRef opType, const std::string &input, bool waivesTarget = false) {
   const auto model = parse(negation);
   EXPECT_EQ("", rewrite(*model, "y", [&](Rewriter &rewriter) {
-    if (waivesTarget)
-      rewriter.waiveTarget();
-    return rewriter.replaceWith(rewriter.create(opType, &valueNamed(*model, input)));
-  }));
+              if (waivesTarget)
+                rewriter.waiveTarget();
+              return rewriter.replaceWith(rewriter.create(opType, &valueNamed(*model, input)));
+            }));
   return nodesOf(*model);
 }
 

@@ -16,7 +16,8 @@ struct Matchers : testing::Test {
 
 TEST_F(Matchers, TryBothOrdersAtEachLevel) {
   double factor = 0;
-  ASSERT_TRUE(matches(named("y"), m_Mul(m_Value(bound), m_Op("Sigmoid", m_Mul(m_Deferred(bound), m_Scalar(factor))))));
+  ASSERT_TRUE(
+      matches(named("y"), m_Mul(m_Value(bound), m_Op("Sigmoid", m_Mul(m_Deferred(bound), m_Scalar(factor))))));
   EXPECT_EQ(bound, named("x"));
   EXPECT_EQ(factor, 1.5);
 }

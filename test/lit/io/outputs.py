@@ -1,0 +1,74 @@
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+"""No output replaces a file that the run reads or writes, and a replaced file keeps what it was."""
+
+import os
+import stat
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+from models import model_of, onnx_opt
+from onnx import numpy_helper
+
+
+def layer(fill):
+    weights = [numpy_helper.from_array(np.full((64, 64), fill + n, np.float32), f"w{n}") for n in range(2)]
+    return model_of("g (float[1,64] x) => (float[1,64] y) { h = MatMul(x, w0) y = MatMul(h, w1) }", weights)
+
+
+def weights_in(path):
+    return [numpy_helper.to_array(tensor).flat[0] for tensor in onnx.load(path).graph.initializer]
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+onnx.save(layer(1), "in.onnx", save_as_external_data=True, location="in.bin")
+Path("steps.yaml").write_text("passes: [cse]")
+np.save("x.npy", np.ones((1, 64), np.float32))
+os.symlink("in.bin", "link.json")
+os.link("in.bin", "twin.onnx")
+before = contents()
+for message, *flags in [
+    ("keeps its weights", "-o", "in.bin"),
+    ("keeps its weights", "-o", "./../" + Path.cwd().name + "/in.bin"),
+    ("keeps its weights", "--report=link.json"),
+    ("keeps its weights", "--dot=twin.onnx"),
+    ("the input model", "--dot=in.onnx"),
+    ("the input model", "-p", "rename-io: {csv: in.onnx}", "-o", "out.onnx"),
+    ("would replace it", "--pipeline=steps.yaml", "-o", "steps.yaml"),
+    ("would replace it", "--check", "--test-input=x.npy", "-o", "x.npy"),
+    ("would both go to this file", "--report=out.json", "-o", "out.json"),
+    ("would both go to this file", "--dot=out.onnx.data", "--external-data=always", "-o", "out.onnx"),
+]:
+    assert message in (said := onnx_opt("in.onnx", *flags, status=1)), said
+    assert contents() == before, flags
+
+# An output that cannot be written is found before any pass has run.
+said = onnx_opt("in.onnx", "-p", "rename-io: {csv: names.csv}", "--print-after-all", "-o", "no/out.onnx", status=1)
+assert "cannot write" in said and "MatMul" not in said and contents() == before, said
+
+# A link is written through, and the file behind it keeps its mode. So do the weights that move out of it.
+Path("v1.onnx").write_text("old")
+os.chmod("v1.onnx", 0o640)
+os.symlink("v1.onnx", "latest.onnx")
+owner = 4321 if os.geteuid() == 0 else os.geteuid()
+os.chown("v1.onnx", owner, -1)
+onnx_opt("in.onnx", "--external-data=always", "-o", "latest.onnx")
+assert os.path.islink("latest.onnx") and weights_in("v1.onnx") == [1, 2]
+for written in map(os.stat, ("v1.onnx", "v1.onnx.data")):
+    assert (stat.S_IMODE(written.st_mode), written.st_uid) == (0o640, owner)
+
+with open("piped.onnx", "wb") as piped:
+    subprocess.run(["onnx-opt", "in.onnx", "-o", f"/dev/fd/{piped.fileno()}"], pass_fds=[piped.fileno()], check=True)
+assert weights_in("piped.onnx") == [1, 2]
+
+# Of two runs that write one output, one wins whole.
+onnx.save(layer(5), "other.onnx")
+for _ in range(10):
+    flags = {"in.onnx": "--external-alignment=16", "other.onnx": "--external-alignment=5K"}
+    runs = [subprocess.Popen(["onnx-opt", "--quiet", *each, "-o", "both.onnx"]) for each in flags.items()]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert weights_in("both.onnx") in ([1, 2], [5, 6])
