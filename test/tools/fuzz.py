@@ -1,7 +1,7 @@
 """fuzz.py FOLDER FIRST COUNT [TRIAL...]: runs each pipeline on the generated models with those seeds.
 
 Even seeds are chains of random steps, and odd seeds are variants of ONNX's node tests. trials.py says what is asked of
-each pipeline. Models that fail stay in FOLDER.
+each pipeline. Models that fail stay in FOLDER, each with its pickled inputs.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import collections
 import contextlib
 import itertools
 import multiprocessing
+import pickle
 import random
 import resource
 import sys
@@ -82,6 +83,7 @@ def work(folder: Path, jobs: list[tuple[int, str]], deadly: Deadly, pipe: Connec
             outcome.failure = f"{original.model.graph.name}: {' '.join(str(error).split())[:400] or repr(error)}"
         if outcome.failure:
             onnx.save(original.model, folder / f"{seed}-{trial}.onnx")
+            (folder / f"{seed}-{trial}.inputs").write_bytes(pickle.dumps([each.feed for each in original.samples]))
         pipe.send(outcome)
 
 

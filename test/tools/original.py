@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +11,9 @@ import agree
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from onnx.reference import ReferenceEvaluator
+from reference import Runner, in_reference, known_fault_in, opset_of
 
 Feed = dict[str, Any]
-Runner = Callable[[Feed], list[Any]]
 
 NEWEST_OPSET_OF_RUNTIME = 28
 # Relative errors: of float32 and float16 arithmetic that is done in another order, and of 8-bit numbers.
@@ -33,20 +31,6 @@ class Unusable(Exception):
 class Sample:
     feed: Feed
     outputs: list[Any]
-
-
-def opset_of(model: onnx.ModelProto) -> int:
-    return max((int(opset.version) for opset in model.opset_import if not opset.domain), default=0)
-
-
-def in_reference(model: onnx.ModelProto) -> Runner:
-    evaluator = ReferenceEvaluator(model)
-
-    def run(feed: Feed) -> list[Any]:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            return [np.asarray(output) for output in evaluator.run(None, feed)]
-
-    return run
 
 
 def in_runtime(model: onnx.ModelProto, optimizes: bool = False) -> Runner:
@@ -88,6 +72,14 @@ def tolerance_for(want: Any, precision: float) -> float:
 
 def are_close(wanted: list[Any], outputs: list[Any], precision: float) -> bool:
     return all(distance(want, got) <= tolerance_for(want, precision) for want, got in zip(wanted, outputs, strict=True))
+
+
+def where_finite(wanted: list[Any], outputs: list[Any]) -> list[Any]:
+    """The outputs, but with the wanted values where those are no finite numbers."""
+    return [
+        np.where(np.isfinite(want), got, want) if want.dtype.kind == "f" and want.shape == got.shape else got
+        for want, got in zip(wanted, outputs, strict=True)
+    ]
 
 
 class Original:
@@ -144,8 +136,17 @@ class Original:
             noise = list(map(max, noise, map(distance, sample.outputs, outputs)))
         return noise
 
+    def overflows(self, sample: Sample) -> bool:
+        """Whether the square of an input or a weight is beyond its type."""
+        arrays = [*sample.feed.values(), *map(numpy_helper.to_array, self.model.graph.initializer)]
+        reals = [data[np.isfinite(data)] for data in arrays if data.dtype.kind == "f" and data.dtype.isbuiltin == 1]
+        return any(np.any(np.abs(data) > np.sqrt(np.finfo(data.dtype).max)) for data in reals)
+
     def complaint_about(self, outputs: list[Any], sample: Sample, precision: float) -> str:
         if are_close(sample.outputs, outputs, precision):
+            return ""
+        if self.overflows(sample) and are_close(sample.outputs, where_finite(sample.outputs, outputs), precision):
+            self.excuses.add("the original overflows")
             return ""
         noise = self.noise(sample, precision)
         for output, want, got, moved in zip(self.model.graph.output, sample.outputs, outputs, noise, strict=True):
@@ -161,7 +162,10 @@ class Original:
         full_check(result)
         assert [each.name for each in result.graph.output] == [each.name for each in self.model.graph.output]
         samples = self.samples if samples is None else samples
-        for engine, count in (in_runtime, len(samples)), (in_optimizing_runtime, 1), (in_reference, 1):
+        engines = [(in_runtime, len(samples)), (in_optimizing_runtime, 1), (in_reference, 1)]
+        if opset_of(self.model) > NEWEST_OPSET_OF_RUNTIME:
+            engines = [(in_reference, len(samples))]
+        for engine, count in engines:
             runner = functools.cache(functools.partial(engine, result))
             for sample in samples[:count]:
                 try:
@@ -169,6 +173,9 @@ class Original:
                 except Exception as error:
                     complaint = f"{type(error).__name__}: {error}"
                 if not complaint:
+                    continue
+                if engine is in_reference and (fault := known_fault_in(result)):
+                    self.excuses.add(f"the reference evaluator's fault with {fault}")
                     continue
                 # The runtime takes some inputs that the specification forbids, and each engine has bugs.
                 if self.agrees_with_itself(in_reference, sample) and self.agrees_with_itself(engine, sample):

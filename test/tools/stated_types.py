@@ -27,13 +27,17 @@ class StatedTypes:
         if dim.HasField("dim_value"):
             return int(dim.dim_value)
         # The names are our own expressions over the inputs' dims, such as "2*N + floordiv(M, 2)".
-        return int(eval(dim.dim_param, FUNCTIONS | self.sizes)) if dim.dim_param else None
+        try:
+            return int(eval(dim.dim_param, FUNCTIONS | self.sizes)) if dim.dim_param else None
+        except ZeroDivisionError:  # The specification forbids a Reshape to -1 beside a length of 0.
+            return None
 
     def assert_true_of(self, value: onnx.ValueInfoProto, data: Any) -> None:
         tensor = value.type.tensor_type
         if not value.type.HasField("tensor_type"):
             return
-        claim = f"{value.name} is stated as {onnx.printer.to_text(value.type)}, but is {data.dtype}{list(data.shape)}"
+        dims = [dim.dim_param or dim.dim_value for dim in tensor.shape.dim]
+        claim = f"{value.name} is stated as type {tensor.elem_type} and {dims}, but is {data.dtype}{list(data.shape)}"
         if data.dtype.kind not in "OU":
             assert tensor.elem_type == onnx.helper.np_dtype_to_tensor_dtype(data.dtype), claim
         if tensor.HasField("shape"):

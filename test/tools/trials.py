@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import onnx
 from generate.builder import OPSETS
-from original import HALF_ROUNDING, QUANTIZATION, Original, in_reference, in_runtime, opset_of
+from original import HALF_ROUNDING, QUANTIZATION, Original, in_runtime
+from reference import in_reference, opset_of
 from server import Refused, Server
 from stated_types import StatedTypes
 
@@ -111,12 +112,15 @@ def batch(original: Original, server: Server, _: random.Random) -> Rewrites:
     feeds = [sample.feed for sample in original.samples]
     if not feeds[0] or any(data.shape[:1] != (1,) for data in feeds[0].values()):
         raise Refused("the inputs have no batch axis")
+    outputs = {output.name for output in original.model.graph.output}
+    if any(node.op_type == "Shape" and node.output[0] in outputs for node in original.model.graph.node):
+        return {}  # That output is meant to tell the new batch size.
     shapes = ", ".join(f"{name}: {['N', *data.shape[1:]]}" for name, data in feeds[0].items())
     result, rewrites = server.optimize(original.model, f"fix-dims: {{shapes: {{{shapes}}}}}")
     original.judge(result, samples=original.samples[:1])
-    outputs = in_runtime(result)({name: np.concatenate([feed[name] for feed in feeds]) for name in feeds[0]})
+    batched = in_runtime(result)({name: np.concatenate([feed[name] for feed in feeds]) for name in feeds[0]})
     for index, sample in enumerate(original.samples):
-        parts = [part_for_sample(*pair, index, len(feeds)) for pair in zip(outputs, sample.outputs, strict=True)]
+        parts = [part_for_sample(*pair, index, len(feeds)) for pair in zip(batched, sample.outputs, strict=True)]
         assert not (complaint := original.complaint_about(parts, sample, original.precision)), complaint
     return rewrites
 

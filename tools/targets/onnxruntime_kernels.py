@@ -58,12 +58,12 @@ def serves(definition: Any, version: int) -> bool:
     return bool(first == version or (last != OPEN_END and first <= version <= last))
 
 
-def loads_as_function(schema: Any, examples: dict[str, onnx.ModelProto]) -> bool:
-    """Without a kernel the runtime may still run the function that defines the operator."""
+def loads_as_function(schema: Any, opset: int, examples: dict[str, onnx.ModelProto]) -> bool:
+    """Without a kernel the runtime may still run the function that defines the operator, though not in every opset."""
     if not (schema.has_function or schema.has_context_dependent_function) or schema.name not in examples:
         return False
     model = onnx.ModelProto.FromString(examples[schema.name].SerializeToString())
-    model.opset_import[0].version = schema.since_version
+    model.opset_import[0].version = opset
     model.ir_version = min(model.ir_version, 10)
     try:
         onnxruntime.InferenceSession(model.SerializeToString())
@@ -72,12 +72,12 @@ def loads_as_function(schema: Any, examples: dict[str, onnx.ModelProto]) -> bool
     return True
 
 
-def kernels_of(schema: Any, definitions: list[Any], examples: dict[str, onnx.ModelProto]) -> list[Kernel]:
+def kernels_of(schema: Any, opset: int, definitions: list[Any], examples: dict[str, onnx.ModelProto]) -> list[Kernel]:
     # The runtime turns a Constant into an initializer.
     if schema.name == "Constant":
         return [{}]
     kernels = [kernel_of(each, schema) for each in definitions if serves(each, schema.since_version)]
-    if kernels or not loads_as_function(schema, examples):
+    if kernels or not loads_as_function(schema, opset, examples):
         return merged(sorted(kernels, key=spelling))
     return [{"operand(0": frozenset({"tensor(float)"})}] if set(schema.inputs[0].types) <= REALS else [{}]
 
@@ -109,13 +109,16 @@ def lines() -> Iterator[str]:
     for schema in onnx.defs.get_all_schemas_with_history():
         if schema.domain in DOMAINS and (schema.domain, schema.name, schema.since_version) in known:
             versions[schema.domain, schema.name].append(schema)
+    newest = {domain: max(version for each, _, version in known if each == domain) for domain in DOMAINS}
     examples = example_models()
     for (domain, name), schemas in sorted(versions.items()):
         spans: list[tuple[int, list[str]]] = []
-        for schema in sorted(schemas, key=lambda each: each.since_version):
-            kernels = sorted(map(spelling, kernels_of(schema, definitions[domain, name], examples)))
+        schemas.sort(key=lambda each: each.since_version)
+        for opset in range(schemas[0].since_version, newest[domain] + 1):
+            schema = [each for each in schemas if each.since_version <= opset][-1]
+            kernels = sorted(map(spelling, kernels_of(schema, opset, definitions[domain, name], examples)))
             if not spans or spans[-1][1] != kernels:
-                spans.append((schema.since_version, kernels))
+                spans.append((opset, kernels))
         ends = [str(first - 1) for first, _ in spans[1:]] + ["newest"]
         for (first, kernels), last in zip(spans, ends, strict=True):
             yield from (f'{{"{domain}", "{name}", {first}, {last}{kernel}}},' for kernel in kernels)

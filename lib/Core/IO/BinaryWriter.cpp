@@ -203,8 +203,11 @@ private:
     writeNodes(field::function::Node, *function.body);
     writeOpsets(OpsetImport, function.opsets.entries());
     out.text(Domain, function.domain);
+    // ONNX's own loader does not look for the external data of defaults.
+    DataLayout *const outer = std::exchange(layout, nullptr);
     for (const onnxopt::Attribute &attribute : function.defaultsHolder->attributes)
       out.message(AttributeProto, [&] { writeAttribute(attribute.data()); });
+    layout = outer;
     writeValueInfos(ValueInfo, *function.body);
     out.text(Overload, function.overload);
   }

@@ -37,6 +37,15 @@ bool fitsParameters(ArrayRef<Value *> values, ArrayRef<OpSchema::FormalParameter
   return true;
 }
 
+/// These attributes are 0 or 1. Runtimes and ONNX's inference disagree on whether another number means true.
+bool isOddFlag(const Attribute &attribute) {
+  static constexpr StringRef flags[] = {"align_corners", "allowzero", "antialias", "ceil_mode", "count_include_pad", "exclude_outside",
+      "exclusive", "fmod", "input_forget", "interleaved", "inverse", "is_causal", "keepdims", "largest", "linear_before_reset", "noop_with_empty_axes",
+      "onesided", "periodic", "reverse", "saturate", "select_last_index", "sorted", "training_mode", "upper"};
+  return attribute.ints().size() == 1 && attribute.ints()[0] != 0 && attribute.ints()[0] != 1 &&
+         llvm::is_contained(flags, attribute.name());
+}
+
 bool fits(const Node &node, const OpSchema &schema) {
   if (!fitsParameters(node.operands(), schema.inputs(), schema.min_input(), schema.max_input(), false) ||
       !fitsParameters(node.results(), schema.outputs(), schema.min_output(), schema.max_output(),
@@ -45,7 +54,7 @@ bool fits(const Node &node, const OpSchema &schema) {
   for (const Attribute &attribute : node.attributes()) {
     auto formal = schema.attributes().find(attribute.name().str());
     if (formal == schema.attributes().end() || formal->second.type != static_cast<int>(attribute.kind()) ||
-        node.attribute(attribute.name()) != &attribute)
+        node.attribute(attribute.name()) != &attribute || isOddFlag(attribute))
       return false;
     const bool holdsNothing = attribute.tensors().empty() && attribute.graphs().empty();
     if (holdsNothing && attribute.reference().empty() &&

@@ -32,7 +32,7 @@ StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
   const StringRef op = node.opType();
   if ((op == "Div" || op == "Mod") && mayTrap(operands))
     return "the integer division is by zero or overflows";
-  if (op == "Attention" || op == "DFT" || op == "MaxUnpool" ||
+  if (op == "Attention" || op == "DFT" || op == "MaxUnpool" || op == "MeanVarianceNormalization" ||
       (op == "Resize" && node.stringAttribute("coordinate_transformation_mode") == "align_corners"))
     return "the runtime is known to differ from the specification here";
 

@@ -282,7 +282,7 @@
 {"", "Sub", 7, 13, {operand(0, {Float, Int32, Int64, Double, UInt32, UInt64})}},
 {"", "Sub", 14, newest, {operand(0, {Float, UInt8, Int8, UInt16, Int16, Int32, Int64, Double, UInt32, UInt64})}},
 {"", "Sum", 6, newest, {operand(0, {Float, Double})}},
-{"", "Swish", 24, newest, {operand(0, {Float})}},
+{"", "Swish", 24, 24, {operand(0, {Float})}},
 {"", "Tan", 7, newest, {operand(0, {Float})}},
 {"", "Tanh", 6, newest, {operand(0, {Float, Double})}},
 {"", "TensorScatter", 24, newest, {operand(0, {Float, UInt8, Int8, UInt16, Int16, Int32, Int64, Bool, Float16, Double, UInt32, UInt64, BFloat16})}},

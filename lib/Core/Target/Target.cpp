@@ -66,7 +66,18 @@ bool hasKernel(const Signature &signature) {
       });
 }
 
+/// The kernels of the Scatter operators take 16-bit reals, but fail at run time if they have to compute with them.
+bool scattersHalvesWithReduction(const Signature &signature) {
+  const bool isHalf = !signature.operands.empty() && llvm::is_contained({Float16, BFloat16}, signature.operands[0]);
+  return isHalf && signature.opType.starts_with("Scatter") &&
+         llvm::any_of(signature.attributes, [](const Attribute &attribute) {
+           return attribute.name() == "reduction" && !llvm::is_contained(attribute.strings(), "none");
+         });
+}
+
 bool takesAttributes(const Signature &signature) {
+  if (scattersHalvesWithReduction(signature))
+    return false;
   for (const FixedAttribute &fixed : onnxRuntimeFixedAttributes)
     for (const Attribute &attribute : signature.attributes)
       if (signature.opType == fixed.opType && attribute.name() == fixed.name && !attribute.ints().empty() &&

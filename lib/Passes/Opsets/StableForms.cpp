@@ -100,7 +100,40 @@ public:
     return {op("QuantizeLinear", {x, scale, zeroPoint}), scale, zeroPoint};
   }
 
+  /// The sum of theta's columns, each times the positions along one axis. ONNX's definition gives Range vectors, which
+  /// runtimes refuse.
+  Values affineGrid() {
+    Value *size = node.operand(1);
+    const int64_t numAxes = rewriter.typeOf(size).dim(0).constant().value_or(0) - 2;
+    if (numAxes < 2)
+      return {};
+    auto axesFrom = [](int64_t first, int64_t count) { return llvm::to_vector(llvm::seq(first, first + count)); };
+    auto columnOfTheta = [&](int64_t index) {
+      Value *column = rewriter.create("Gather", {cast(x, wideType), integer(index)}, Attribute::ofInt("axis", 2));
+      return ops::Unsqueeze::build(rewriter, column, axesFrom(1, numAxes));
+    };
+    Value *grid = columnOfTheta(numAxes);
+    // The first column belongs to the last axis.
+    for (int64_t column = 0; column < numAxes; ++column) {
+      Value *positions = positionsAlong(op("Gather", {size, integer(numAxes + 1 - column)}));
+      positions = ops::Unsqueeze::build(rewriter, positions, axesFrom(1, column + 1));
+      grid = op("Add", {grid, op("Mul", {positions, columnOfTheta(column)})});
+    }
+    return {cast(grid, type)};
+  }
+
 private:
+  Value *integer(int64_t number) { return rewriter.constant(Tensor::ofIntegers(ElementType::Int64, {}, number)); }
+
+  /// The centres of `count` pixels between -1 and 1.
+  Value *positionsAlong(Value *count) {
+    Value *one = scalar(rewriter, wideType, 1), *length = cast(count, wideType);
+    Value *evens = cast(op("Range", {integer(0), op("Add", {count, count}), integer(2)}), wideType);
+    if (node.intAttribute("align_corners", 0) != 0)
+      return op("Sub", {op("Div", {evens, op("Max", {op("Sub", {length, one}), one})}), one});
+    return op("Sub", {op("Div", {op("Add", {evens, one}), length}), one});
+  }
+
   struct Moments {
     Value *mean, *centred, *variance;
   };
@@ -152,6 +185,8 @@ SmallVector<Value *> buildStableForm(Node &node, Rewriter &rewriter) {
     return speller.groupNormalization();
   if (op == "MeanVarianceNormalization")
     return speller.meanVarianceNormalization();
+  if (op == "AffineGrid")
+    return speller.affineGrid();
   if (op == "Softplus")
     return speller.softplus();
   if (op == "ReduceLogSumExp")

@@ -35,15 +35,35 @@ bool reachesSoftmaxByRow(const Node &node, Shapes &shapes, int steps) {
   return false;
 }
 
+bool isFarBelowScores(double number) { return number < -nearlyInfinite && std::isfinite(number); }
+
+/// Whether the node gives a Softmax a constant that hides all of one of its rows.
+bool addsConstantWithHiddenRow(const Node &node, Shapes &shapes) {
+  if (!feedsSoftmax(node))
+    return false;
+  const auto softmax = ops::Softmax::match(*node.result()->soleUser());
+  const bool rowsAreLast = softmax && softmax->isAlongLast(shapes.rankOf(node.result()));
+  return llvm::any_of(node.operands(), [&](const Value *operand) {
+    const Tensor tensor = constantOf(operand);
+    if (!tensor || tensor.elementType() != ElementType::Float || tensor.numElements() < 2)
+      return false;
+    const std::vector<double> numbers = tensor.reals();
+    const size_t length = rowsAreLast ? tensor.dims().back() : 1;
+    for (ArrayRef<double> rest = numbers; !rest.empty(); rest = rest.drop_front(length))
+      if (llvm::all_of(rest.take_front(length), isFarBelowScores))
+        return true;
+    return false;
+  });
+}
+
 } // namespace
 
 bool masksWholeRows(const Node &node, Shapes &shapes) {
-  auto isMaskValue = [](const Value *operand) {
-    const double number = scalarOf(operand).value_or(0);
-    return number < -nearlyInfinite && std::isfinite(number);
-  };
-  return ops::isElementwise(node) && llvm::any_of(node.operands(), isMaskValue) &&
-         reachesSoftmaxByRow(node, shapes, 0);
+  auto isMaskValue = [](const Value *operand) { return isFarBelowScores(scalarOf(operand).value_or(0)); };
+  if (!ops::isElementwise(node))
+    return false;
+  return addsConstantWithHiddenRow(node, shapes) ||
+         (llvm::any_of(node.operands(), isMaskValue) && reachesSoftmaxByRow(node, shapes, 0));
 }
 
 } // namespace onnxopt

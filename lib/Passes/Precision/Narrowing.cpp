@@ -79,7 +79,7 @@ Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(c
         context.remark(node, "its values may not fit " + nameOf(type));
       else if (exact.contains(&node))
         context.remark(node, "a position, a size or a phase needs all of its digits");
-      else if (!node.isKept() && !isKeptWide(node) && canBeNarrow(node))
+      else if (!node.isKept() && !isKeptWide(node) && canBeNarrow(node) && keepsKernel(node))
         narrow.insert(&node);
     }
     keepMovesWide(graph);
@@ -173,6 +173,18 @@ bool Narrowing::canBeNarrow(const Node &node) const {
   if (!node.bodies().empty() || isOp(node, "Cast") || isOp(node, "ConstantOfShape"))
     return constraintAllows(node, constraint, type);
   return !isFloat(node.result()) || narrowed.contains(constraint);
+}
+
+/// A model in bfloat16 is meant for another runtime than the default target, which has few kernels for it.
+bool Narrowing::keepsKernel(const Node &node) const {
+  targets::Signature signature = targets::signatureOf(node, context.shapes());
+  if (type == ElementType::BFloat16 || !context.target().runs(signature))
+    return true;
+  for (auto [index, operand] : llvm::enumerate(signature.operands))
+    if (operand == ElementType::Float && takesNarrow(node, index))
+      operand = type;
+  signature.results.clear();
+  return context.target().runs(signature);
 }
 
 /// Data that only moves between two float32 nodes is not cast there and back.

@@ -24,6 +24,7 @@ public:
 
 private:
   bool canBeNarrow(const Node &node) const;
+  bool keepsKernel(const Node &node) const;
   bool takesNarrow(const Node &node, size_t operand) const;
   llvm::DenseSet<const Node *> nodesThatNeedAllDigits() const;
   void warnOfUnknownTypes() const;

@@ -61,11 +61,12 @@ public:
       Value *repeated = filled ? values.repeated(&output, *filled) : nullptr;
       if (!repeated)
         return "it is computed from the batch size, and from no sample";
-      rewriter.replace(output, *repeated);
+      replaceOutput(output, *repeated);
     } else if (axis && canMove && !type.dim(*axis).is(1)) {
+      if (type.numElements().is(0))
+        return "it is always empty";
       const auto *unit = llvm::find_if(type.shape(), [](const Dim &dim) { return dim.is(1); });
-      rewriter.replace(output,
-                       *values.moved(&output, unit == type.shape().end() ? 0 : unit - type.shape().begin()));
+      replaceOutput(output, *values.moved(&output, unit == type.shape().end() ? 0 : unit - type.shape().begin()));
     }
     return "";
   }
@@ -73,6 +74,14 @@ public:
   Batched values;
 
 private:
+  /// Nodes that read the value go on reading it as it is.
+  void replaceOutput(const Value &output, Value &replacement) {
+    Graph &graph = output.graph();
+    for (size_t index = 0; index < graph.outputs().size(); ++index)
+      if (graph.outputs()[index] == &output)
+        rewriter.setOutput(graph, index, replacement);
+  }
+
   std::string finish(Node &node, Value *result, std::optional<int64_t> axis) {
     const Type type = values.typeOf(node.result());
     rewriter.replace(node, values.note(result, type, axis));
@@ -116,6 +125,8 @@ private:
       values.note(node.result(), to, kept[*values.axisOf(data)]);
       return "";
     }
+    if (to.numElements().is(0))
+      return "its result is always empty";
     if (!axisAfterReshape(data, to) && canMove)
       data = values.moved(data, 0);
     const auto axis = axisAfterReshape(data, to);
@@ -210,6 +221,8 @@ private:
       if (!axis || (!values.axisOf(operand) && map.fits[index] == AxisMap::Fit::Broadcasts &&
                     values.typeOf(operand).dim(*axis).is(1)))
         continue;
+      if (values.axisOf(operand).value_or(*axis) != *axis && values.typeOf(operand).numElements().is(0))
+        return quote(operand->name()) + " is always empty";
       Value *placed = values.axisOf(operand) ? values.moved(operand, *axis) : values.repeated(operand, *axis);
       if (!placed)
         return quote(operand->name()) + " may differ from sample to sample";
@@ -320,26 +333,52 @@ private:
   llvm::DenseMap<Value *, Value *> formerly; ///< The Shape results that values stand in for.
 };
 
-bool mayHoldSizes(const Model &model) {
-  bool found = false;
-  model.walk([&](Graph &graph) {
-    found |= llvm::any_of(graph.nodes(), [](const Node &node) {
-      const ops::Row *row = ops::rowOf(node);
-      // A Squeeze holds the size 1. The bounds of a Slice or a Pad are not sizes of the batch.
-      const bool takesShape = row && row->operandWith(ops::Role::Sizes) && row->axes != ops::AxisRule::Slice &&
-                              row->axes != ops::AxisRule::Pad && row->axes != ops::AxisRule::AlongAxes;
-      return takesShape || isOp(node, "Squeeze");
-    });
-  });
-  return found;
+bool isOpaque(const Node &node) { return !ops::rowOf(node) || !node.bodies().empty(); }
+
+/// Whether the node's first axes run in parallel, and no constant has a length of its own there.
+bool passesFirstAxisOn(Node &node, Shapes &shapes) {
+  auto isShared = [&](const Value *operand) { return !operand || constantOf(operand) || shapes.rankOf(operand) == 0; };
+  if (isOpaque(node) || llvm::all_of(node.operands(), isShared))
+    return true;
+  // These need no rank, which is often unknown after a custom operator.
+  const ops::Row &row = *ops::rowOf(node);
+  auto isSmall = [&](const Value *operand) { return isShared(operand) && shapes.rankOf(operand) <= 1; };
+  const auto numLarge = std::ssize(node.operands()) - llvm::count_if(node.operands(), isSmall);
+  if (row.axes == ops::AxisRule::FirstOnly || isOp(node, "Identity") || (row.isElementwise() && numLarge == 1))
+    return true;
+  const auto map = ops::axisMapOf(node, shapes);
+  if (!map || row.kind == ops::Kind::Reshaping || map->results[0].empty() || map->results[0][0] == AxisMap::none)
+    return false;
+  // The bounds of a Slice or a Pad are not sizes of the batch.
+  if (row.operandWith(ops::Role::Sizes) && row.axes != ops::AxisRule::Slice && row.axes != ops::AxisRule::Pad &&
+      row.axes != ops::AxisRule::AlongAxes)
+    return false;
+  for (auto [operand, labels, fit] : llvm::zip(node.operands(), map->operands, map->fits)) {
+    const auto axis = positionOf(labels, map->results[0][0]);
+    if (isShared(operand) ? axis && fit != AxisMap::Fit::Broadcasts : axis != 0)
+      return false;
+  }
+  return true;
 }
 
-Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failure) {
+/// Then nothing needs a repair, as far as the custom operators allow.
+bool allNodesPassFirstAxisOn(const Model &model, Shapes &shapes) {
+  bool holds = true;
+  model.walk([&](Graph &graph) {
+    for (Node &node : graph.nodes())
+      holds = holds && passesFirstAxisOn(node, shapes);
+  });
+  return holds;
+}
+
+Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failure, bool &mayNeedNoRepair) {
   Graph &graph = rewriter.model().graph();
+  rewriter.shapes();
+  // Runtimes also run the nodes that no output needs, and those would fail on the new sizes.
+  rewriter.eraseUnused(graph);
   const auto nodes = llvm::to_vector(llvm::make_pointer_range(graph.nodes()));
   if (!nodes.empty())
     rewriter.insertBefore(*nodes.front());
-  rewriter.shapes();
   const auto [input, batchAxis] = change.axes.front();
   Batched::Length size{change.newSize.constant().value_or(0)};
   if (!change.newSize.isConstant())
@@ -351,9 +390,7 @@ Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failur
     const std::string name = node->describe();
     if (const std::string reason = tracer.visit(*node); !reason.empty()) {
       failure = (Twine("the batch axis cannot be traced through ") + name + ": " + reason).str();
-      const bool isOpaque = standardOp(*node).empty() || !node->bodies().empty();
-      if (isOpaque && !mayHoldSizes(rewriter.model()))
-        rewriter.context().warn(std::exchange(failure, "") + "; as no node holds a size, only the shapes change");
+      mayNeedNoRepair = isOpaque(*node);
       return rewriter.noMatch();
     }
   }
@@ -377,9 +414,14 @@ Error changeBatch(const BatchChange &change, PassContext &context) {
     if (node.isKept())
       return fail("the batch size cannot change while " + node.describe() + " is kept");
   std::string failure;
-  if (Error error =
-          context.rewriteOrFail("fix-dims", [&](Rewriter &rewriter) { return trace(change, rewriter, failure); }))
+  bool mayNeedNoRepair = false;
+  auto repair = [&](Rewriter &rewriter) { return trace(change, rewriter, failure, mayNeedNoRepair); };
+  if (Error error = context.rewriteOrFail("fix-dims", repair))
     return error;
+  if (mayNeedNoRepair && allNodesPassFirstAxisOn(context.model(), context.shapes())) {
+    context.warn(failure + "; as no node holds a size, only the shapes change");
+    return Error::success();
+  }
   return failure.empty() ? Error::success() : fail(failure);
 }
 

@@ -1,6 +1,8 @@
 #include "Transformers/Mask.h"
 
 #include <cfloat>
+#include <llvm/ADT/SetVector.h>
+
 #include <cmath>
 
 namespace onnxopt {
@@ -138,6 +140,35 @@ double lowerBoundOf(const Value *value, int depth = 0) {
   return hasTrait(*node, Trait::Rearranging) ? of(0) : fillOf(value).value_or(-INFINITY);
 }
 
+/// Whether a constant minus infinity is among what `value` is made of.
+bool drawsOnMinusInfinity(const Value *mask) {
+  constexpr size_t maxValues = 64;
+  llvm::SmallSetVector<const Value *, 16> sources;
+  sources.insert(mask);
+  for (size_t next = 0; next < std::min(sources.size(), maxValues); ++next) {
+    const Tensor tensor = constantOf(sources[next]);
+    if (fillOf(sources[next]) == -INFINITY || (tensor && tensor.isNumeric() && llvm::is_contained(tensor.reals(), -INFINITY)))
+      return true;
+    const Node *node = producerOf(sources[next]);
+    if (node && !ops::has(*node, ops::Property::Predicate) && ops::kindOf(*node) != ops::Kind::Generator)
+      sources.insert_range(node->operands());
+  }
+  return false;
+}
+
+/// Whether the model itself may fill a row of the mask with minus infinity.
+bool mayHideWholeRow(const Value *mask) {
+  const Tensor tensor = constantOf(mask);
+  if (!tensor || tensor.rank() == 0)
+    return drawsOnMinusInfinity(mask);
+  const std::vector<double> numbers = tensor.reals();
+  const size_t length = tensor.dims().back();
+  for (ArrayRef<double> rest = numbers; !rest.empty(); rest = rest.drop_front(length))
+    if (llvm::all_of(rest.take_front(length), [](double number) { return number == -INFINITY; }))
+      return true;
+  return false;
+}
+
 } // namespace
 
 std::optional<Scores> Scores::of(Value *value, Rewriter &rewriter) {
@@ -199,12 +230,15 @@ PortableMask::PortableMask(Value *original, bool zeroesEmptyRows, Rewriter &rewr
   }
   mask = rewriter.create("Where",
                          {rewriter.create("Equal", {mask, scalar(rewriter, type, lowest)}), almostLowest, mask});
-  if (!zeroesEmptyRows)
+  if (!zeroesEmptyRows && !mayHideWholeRow(original))
     return;
   Value *isLive = rewriter.create(
       "Greater", {ops::Reduce::build(rewriter, "ReduceMax", mask, -1, true), scalar(rewriter, type, lowest)});
   mask = rewriter.create("Where", {isLive, mask, scalar(rewriter, type, 0)});
   rowFactors = ops::Cast::build(rewriter, isLive, type);
+  // The Softmax of such a row is NaN, as is 0 / 0.
+  if (!zeroesEmptyRows)
+    rowFactors = rewriter.create("Div", {rowFactors, rowFactors});
 }
 
 bool isCausal(const Value *mask) {

@@ -31,7 +31,7 @@ struct PortableMask {
   PortableMask(Value *mask, bool zeroesEmptyRows, Rewriter &rewriter);
 
   Value *mask;
-  Value *rowFactors = nullptr; ///< If set, 0 for such rows and else 1, in the mask's shape with a last axis of 1.
+  Value *rowFactors = nullptr; ///< If set, 0 or NaN for such rows and else 1, with a last axis of 1.
 };
 
 /// Whether `mask` is a constant square that hides just what lies after each position.

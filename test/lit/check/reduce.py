@@ -34,6 +34,6 @@ refusal = reduce("false")
 assert refusal.returncode == 1 and "does not exit with 0 for the model as it is" in refusal.stderr
 
 # A test that runs out of time is ended with all that it started. Otherwise the sleep would hold the pipe open.
-command = ["onnx-reduce", "big.onnx", "--timeout=1", "--test=sleep 600 | cat >&3"]
+command = ["onnx-reduce", "big.onnx", "--timeout=1", "--test=sleep 600 >&3; test -f $1"]
 stuck = subprocess.run(["sh", "-c", 'exec "$@" 3>&1', "sh", *command], capture_output=True, text=True, timeout=300)
 assert stuck.returncode == 1

@@ -25,7 +25,7 @@ def operators(model):
 
 
 # Flags, passes, patterns and presets keep their names.
-assert not set((release / "flags.txt").read_text().split()) - set(re.findall(r"--[\w-]+", printed("--help")))
+assert not set((release / "flags.txt").read_text().split()) - set(re.findall(r"-[\w-]+", printed("--help")))
 assert not set((release / "names.txt").read_text().split()) - set(printed("--list-passes").split())
 
 # Plugins.

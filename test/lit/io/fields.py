@@ -5,7 +5,6 @@ When a release of ONNX adds a field, this test fails until the field has a place
 """
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -131,8 +130,7 @@ assert optimized(training, "training") == training
 
 segmented = onnx.load_from_string(model.SerializeToString())
 segmented.graph.initializer.add(name="piece", data_type=1, dims=[4], float_data=[1, 2], segment={"begin": 0, "end": 2})
-Path("segmented.onnx").write_bytes(segmented.SerializeToString())
-assert "'piece'" in onnx_opt("segmented.onnx", status=1)
+assert optimized(segmented, "segmented") == segmented
 
 unknown = all_fields(onnx.ModelProto.DESCRIPTOR, set()) - fields_in(model, external, training, segmented)
 assert not unknown, unknown

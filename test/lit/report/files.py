@@ -61,7 +61,7 @@ onnx.save(model_of("g (float[4] x) => (y) { y = Neg(x) }"), "flat.onnx")
 for arguments, message in [
     (["absent.onnx", "--report=absent/r.html"], "absent/r.html: error: cannot write"),
     (["m.onnx", "--report=r.txt"], "ends in .json or .html"),
-    (["m.onnx", "-o", "m.json", "--report=./m.json"], "the name of a model too"),
+    (["m.onnx", "-o", "m.json", "--report=./m.json"], "would both go to this file"),
     (["m.onnx", "--check", "--test-input=cut.png"], "cut.png: error: cannot read the image"),
     (["flat.onnx", "--check", "--test-input=ramp.jpg"], "an image needs a height"),
 ]:

@@ -18,6 +18,7 @@ import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
+from reference import opset_of
 from generate.builder import OPSETS
 
 MAX_ELEMENTS = 3000
@@ -78,7 +79,7 @@ class Variant:
         self.model.graph.name = test.name
         self.graph = self.model.graph
         for probability, change in [
-            (0.5, self.change_opset),
+            (0.5 if opset_of(self.model) >= min(OPSETS) else 1, self.change_opset),
             (0.4, self.change_size),
             (0.3, self.change_attribute),
             (0.25, self.change_type),

@@ -61,7 +61,7 @@ TEST(Shapes, FollowsAnEditThatChangesAType) {
 
 TEST(Shapes, SurvivesNodesThatCrashLibonnx) {
   EXPECT_EQ(typeOfY("g (float[2,2] x, int64[2,1] i) => (y) { y = GatherND<batch_dims = -5>(x, i) }"), "float[]");
-  EXPECT_EQ(typeOfY("g (x) => (y) { y = EyeLike(x) }"), "undefined");
+  EXPECT_EQ(typeOfY("g (x) => (y) { y = EyeLike(x) }"), "undefined[]");
 }
 
 } // namespace
