@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(onnx-opt VERSION 1.1.0 LANGUAGES C CXX)
 
 option(ONNXOPT_WERROR "Treat compiler warnings as errors" OFF)
-option(ONNXOPT_SANITIZE "Build with ASan, UBSan and libFuzzer; needs clang" OFF)
+option(ONNXOPT_SANITIZE "Build with ASan and UBSan; needs clang" OFF)
+option(ONNXOPT_FUZZ "With ONNXOPT_SANITIZE, also build for libFuzzer" OFF)
 option(ONNXOPT_BUILD_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,8 +23,14 @@ add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${ONNXOPT
 
 if(ONNXOPT_SANITIZE)
   # The vptr check needs type information that LLVM's classes lack.
-  set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr -fno-sanitize-recover=all)
-  add_compile_options(${sanitizers} -O1 -gline-tables-only)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  # The tests take longer to build than to run, so only a fuzzer is worth optimizing.
+  if(ONNXOPT_FUZZ)
+    list(APPEND sanitizers -fsanitize=fuzzer-no-link -O1)
+  else()
+    list(APPEND sanitizers -O0)
+  endif()
+  add_compile_options(${sanitizers} -gline-tables-only)
   add_link_options(${sanitizers})
 endif()
 

@@ -1,6 +1,6 @@
 // Each line of standard input names a file and, after a tab, passes. It runs them on the file, in place, and
-// answers with a line of JSON: how often each rewrite was made, or the error. That spares the generator's harness a
-// start-up for each model.
+// answers with a line of JSON: how often each rewrite was made and the warnings, or the error. That spares the
+// generator's harness a start-up for each model.
 #include "Pipelines.h"
 
 #include <llvm/Support/JSON.h>
@@ -9,11 +9,15 @@
 
 using namespace onnxopt;
 
-static Expected<RunResult> optimizeFile(const std::string &path, const std::string &passes) {
+static Expected<RunResult> optimizeFile(const std::string &path, const std::string &passes,
+                                        llvm::json::Array &warnings) {
   auto model = loadModel(path);
   if (!model)
     return model.takeError();
-  auto result = runPasses(passes, **model);
+  auto result = runPasses(passes, **model, [&](const Diagnostic &diagnostic) {
+    if (diagnostic.severity == Severity::Warning)
+      warnings.push_back(diagnostic.message);
+  });
   if (!result)
     return result;
   // A file that is replaced would be synced to the disk first.
@@ -26,7 +30,8 @@ static Expected<RunResult> optimizeFile(const std::string &path, const std::stri
 int main() {
   for (std::string line; std::getline(std::cin, line); llvm::outs().flush()) {
     const auto [path, passes] = StringRef(line).split('\t');
-    auto result = optimizeFile(path.str(), passes.str());
+    llvm::json::Array warnings;
+    auto result = optimizeFile(path.str(), passes.str(), warnings);
     if (!result) {
       llvm::outs() << llvm::json::Value(llvm::toString(result.takeError())) << '\n';
       continue;
@@ -34,6 +39,8 @@ int main() {
     llvm::json::Object counts;
     for (const auto &[name, count] : result->rewrites)
       counts[name] = count;
-    llvm::outs() << llvm::json::Value(std::move(counts)) << '\n';
+    llvm::outs() << llvm::json::Value(
+                        llvm::json::Object{{"rewrites", std::move(counts)}, {"warnings", std::move(warnings)}})
+                 << '\n';
   }
 }

@@ -8,7 +8,8 @@
 namespace onnxopt {
 
 /// `passes` are written as for -p.
-inline Expected<RunResult> runPasses(const std::string &passes, Model &model) {
+inline Expected<RunResult> runPasses(const std::string &passes, Model &model,
+                                     DiagnosticHandler diagnose = nullptr) {
   static Registry registry;
   static std::map<std::string, Pipeline> pipelines;
   static const std::shared_ptr<runtime::Engine> engine = [] {
@@ -23,6 +24,7 @@ inline Expected<RunResult> runPasses(const std::string &passes, Model &model) {
   RunOptions options;
   options.verifyEach = true;
   options.engine = engine;
+  options.diagnose = std::move(diagnose);
   return pipelines.at(passes).run(model, options);
 }
 

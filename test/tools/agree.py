@@ -116,7 +116,9 @@ def assert_agree(original: onnx.ModelProto, result: onnx.ModelProto) -> None:
         raise OriginalDoesNotRun("the original ran on none of the inputs")
 
 
-def assert_agree_on(original: onnx.ModelProto, result: onnx.ModelProto, given: dict[str, Any], in_float16: bool) -> None:
+def assert_agree_on(
+    original: onnx.ModelProto, result: onnx.ModelProto, given: dict[str, Any], in_float16: bool
+) -> None:
     """Inputs that are not given are random. One number fills its input."""
     inputs = feed(original, 0)
     for name, data in given.items():

@@ -21,6 +21,8 @@ class Server:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
         self.process: subprocess.Popen[str] | None = None
+        self.warnings: list[str] = []
+        """Those of the last run."""
 
     def optimize(self, model: onnx.ModelProto, passes: str) -> tuple[onnx.ModelProto, dict[str, int]]:
         """`passes` are written as for -p. Also returns how often each rewrite was made."""
@@ -38,4 +40,5 @@ class Server:
         answer = json.loads(line)
         if isinstance(answer, str):
             raise Refused(answer)
-        return onnx.load_from_string(self.scratch.read_bytes()), answer
+        self.warnings = answer["warnings"]
+        return onnx.load_from_string(self.scratch.read_bytes()), answer["rewrites"]

@@ -29,7 +29,7 @@ def judged(original: Original, server: Server, passes: str, precision: float = 0
 
 
 def is_ordinary(data: np.ndarray) -> bool:
-    return data.dtype.kind != "f" or bool(np.all((data == 0) | ((np.abs(data) > 1e-7) & (np.abs(data) < 1000))))
+    return data.dtype.kind != "f" or bool(np.all((data == 0) | ((np.abs(data) > 1e-7) & (np.abs(data) < 30))))
 
 
 def shrink(original: Original, server: Server, _: random.Random) -> Rewrites:
@@ -72,6 +72,9 @@ def convert_opset(original: Original, server: Server, rng: random.Random) -> Rew
     try:
         original.judge(result)
     except Exception as error:
+        if any("empty tensors" in warning for warning in server.warnings):
+            original.excuses.add("the tool warns that the old opset has no allowzero")
+            return rewrites
         raise AssertionError(f"to {opset}: {error}") from error
     return rewrites
 

@@ -208,6 +208,9 @@ void Editor::replace(Value &from, Value &to) {
   if (ownsOutput) {
     passName(journal, impl(*named), from.name());
     inherit(journal, impl(from), impl(*named));
+    // A body may leave its output untyped. ONNX's inference does not fill that in if value_info has an entry too.
+    if (from.graph().parentNode() && impl(*named).info != impl(from).info)
+      journal.assign(impl(*named).info, impl(from).info);
   }
   // Readers share the Constant that an output needs, rather than have the data twice.
   Value &target = named->producer() && named->producer()->operands().empty() ? *named : to;

@@ -39,9 +39,30 @@ bool fitsParameters(ArrayRef<Value *> values, ArrayRef<OpSchema::FormalParameter
 
 /// These attributes are 0 or 1. Runtimes and ONNX's inference disagree on whether another number means true.
 bool isOddFlag(const Attribute &attribute) {
-  static constexpr StringRef flags[] = {"align_corners", "allowzero", "antialias", "ceil_mode", "count_include_pad", "exclude_outside",
-      "exclusive", "fmod", "input_forget", "interleaved", "inverse", "is_causal", "keepdims", "largest", "linear_before_reset", "noop_with_empty_axes",
-      "onesided", "periodic", "reverse", "saturate", "select_last_index", "sorted", "training_mode", "upper"};
+  static constexpr StringRef flags[] = {"align_corners",
+                                        "allowzero",
+                                        "antialias",
+                                        "ceil_mode",
+                                        "count_include_pad",
+                                        "exclude_outside",
+                                        "exclusive",
+                                        "fmod",
+                                        "input_forget",
+                                        "interleaved",
+                                        "inverse",
+                                        "is_causal",
+                                        "keepdims",
+                                        "largest",
+                                        "linear_before_reset",
+                                        "noop_with_empty_axes",
+                                        "onesided",
+                                        "periodic",
+                                        "reverse",
+                                        "saturate",
+                                        "select_last_index",
+                                        "sorted",
+                                        "training_mode",
+                                        "upper"};
   return attribute.ints().size() == 1 && attribute.ints()[0] != 0 && attribute.ints()[0] != 1 &&
          llvm::is_contained(flags, attribute.name());
 }

@@ -42,6 +42,8 @@ Outcome lower(Node &node, Rewriter &rewriter) {
   rewriter.waiveTarget();
   if (isOp(node, "Flatten"))
     return lowerFlatten(node, rewriter);
+  if (isOp(node, "Shrink") && !isReal(rewriter.elementTypeOf(node.operand(0))))
+    return rewriter.decline(node.describe() + " cannot be lowered: its definition would round its attributes");
   if (const SmallVector<Value *> results = buildStableForm(node, rewriter); !results.empty()) {
     rewriter.replace(node, results);
     return rewriter.done();

@@ -100,8 +100,8 @@ public:
     return {op("QuantizeLinear", {x, scale, zeroPoint}), scale, zeroPoint};
   }
 
-  /// The sum of theta's columns, each times the positions along one axis. ONNX's definition gives Range vectors, which
-  /// runtimes refuse.
+  /// The sum of theta's columns, each times the positions along one axis. ONNX's definition gives Range vectors,
+  /// which runtimes refuse.
   Values affineGrid() {
     Value *size = node.operand(1);
     const int64_t numAxes = rewriter.typeOf(size).dim(0).constant().value_or(0) - 2;

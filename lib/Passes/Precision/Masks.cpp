@@ -37,18 +37,18 @@ bool reachesSoftmaxByRow(const Node &node, Shapes &shapes, int steps) {
 
 bool isFarBelowScores(double number) { return number < -nearlyInfinite && std::isfinite(number); }
 
-/// Whether the node gives a Softmax a constant that hides all of one of its rows.
+/// Whether the node adds to the scores of a Softmax a constant that hides all of one of its rows.
 bool addsConstantWithHiddenRow(const Node &node, Shapes &shapes) {
-  if (!feedsSoftmax(node))
+  if (!isOp(node, "Add") || !feedsSoftmax(node))
     return false;
   const auto softmax = ops::Softmax::match(*node.result()->soleUser());
   const bool rowsAreLast = softmax && softmax->isAlongLast(shapes.rankOf(node.result()));
   return llvm::any_of(node.operands(), [&](const Value *operand) {
     const Tensor tensor = constantOf(operand);
-    if (!tensor || tensor.elementType() != ElementType::Float || tensor.numElements() < 2)
+    if (!tensor || tensor.elementType() != ElementType::Float || tensor.numElements() == 0)
       return false;
     const std::vector<double> numbers = tensor.reals();
-    const size_t length = rowsAreLast ? tensor.dims().back() : 1;
+    const size_t length = rowsAreLast && tensor.rank() > 0 ? tensor.dims().back() : 1;
     for (ArrayRef<double> rest = numbers; !rest.empty(); rest = rest.drop_front(length))
       if (llvm::all_of(rest.take_front(length), isFarBelowScores))
         return true;

@@ -337,7 +337,9 @@ bool isOpaque(const Node &node) { return !ops::rowOf(node) || !node.bodies().emp
 
 /// Whether the node's first axes run in parallel, and no constant has a length of its own there.
 bool passesFirstAxisOn(Node &node, Shapes &shapes) {
-  auto isShared = [&](const Value *operand) { return !operand || constantOf(operand) || shapes.rankOf(operand) == 0; };
+  auto isShared = [&](const Value *operand) {
+    return !operand || constantOf(operand) || shapes.rankOf(operand) == 0;
+  };
   if (isOpaque(node) || llvm::all_of(node.operands(), isShared))
     return true;
   // These need no rank, which is often unknown after a custom operator.

@@ -147,7 +147,8 @@ bool drawsOnMinusInfinity(const Value *mask) {
   sources.insert(mask);
   for (size_t next = 0; next < std::min(sources.size(), maxValues); ++next) {
     const Tensor tensor = constantOf(sources[next]);
-    if (fillOf(sources[next]) == -INFINITY || (tensor && tensor.isNumeric() && llvm::is_contained(tensor.reals(), -INFINITY)))
+    if (fillOf(sources[next]) == -INFINITY ||
+        (tensor && tensor.isNumeric() && llvm::is_contained(tensor.reals(), -INFINITY)))
       return true;
     const Node *node = producerOf(sources[next]);
     if (node && !ops::has(*node, ops::Property::Predicate) && ops::kindOf(*node) != ops::Kind::Generator)

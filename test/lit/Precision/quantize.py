@@ -66,7 +66,9 @@ assert operators(quantized("form=weights-only"))["QuantizeLinear"] == 0
 assert any(w.shape == shapes["w1"] for w in constants(quantized("exclude-nodes=c1"), np.float32))
 assert any(w.shape == shapes["w4"] for w in constants(quantized("exclude-ops=MatMul"), np.float32))
 
-assert "changes nothing" in onnx_opt("q.in.onnx", *PRESET, "--set=quantize.form=weights-only", "--set=quantize.exclude-ops=Relu")
+assert "changes nothing" in onnx_opt(
+    "q.in.onnx", *PRESET, "--set=quantize.form=weights-only", "--set=quantize.exclude-ops=Relu"
+)
 
 # One outlier widens a min-max range, but not a percentile's.
 outlier = samples[0].copy()

@@ -25,7 +25,9 @@ def branch(op):
 
 
 choice = f"{each('y{n}')} = If(c) <then_branch = {branch('Sin')}, else_branch = {branch('Cos')}>"
-(node,) = shrunk(model_of(f"g (bool c, {each('float[2] x{n}')}) => ({each('float[2] y{n}', 3)}) {{ {choice} }}")).graph.node
+(node,) = shrunk(
+    model_of(f"g (bool c, {each('float[2] x{n}')}) => ({each('float[2] y{n}', 3)}) {{ {choice} }}")
+).graph.node
 assert len(node.output) == WIDTH // 3
 
 pieces = each("q{n} = Squeeze(s{n}, one) u{n} = Unsqueeze(q{n}, one)", separator=" ")

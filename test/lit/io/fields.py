@@ -66,7 +66,9 @@ def model_with_all_fields():
     model.configuration.add(name="pair", num_devices=2, device=["a", "b"])
     placed = graph.node.add(op_type="Neg", input=["x"], output=["placed"])
     devices = placed.device_configurations.add(configuration_id="pair", pipeline_stage=1)
-    sharding = devices.sharding_spec.add(tensor_name="x", device=[-1], index_to_device_group_map=[{"key": -1, "value": [0]}])
+    sharding = devices.sharding_spec.add(
+        tensor_name="x", device=[-1], index_to_device_group_map=[{"key": -1, "value": [0]}]
+    )
     sharding.sharded_dim.add(axis=0, simple_sharding=[{"dim_value": 2, "num_shards": 2}, {"dim_param": "N"}])
 
     for part in parts_of(model):
@@ -125,7 +127,9 @@ assert b"secret" not in optimized(model, "all", "-p", "strip: {names: true}").Se
 
 training = onnx.load_from_string(model.SerializeToString())
 binding = [{"key": "scale", "value": "step"}]
-training.training_info.add(initialization=body(), algorithm=body(), initialization_binding=binding, update_binding=binding)
+training.training_info.add(
+    initialization=body(), algorithm=body(), initialization_binding=binding, update_binding=binding
+)
 assert optimized(training, "training") == training
 
 segmented = onnx.load_from_string(model.SerializeToString())

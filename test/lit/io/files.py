@@ -72,7 +72,9 @@ assert "cannot write: No such file" in onnx_opt("whole.onnx", "-o", "absent/m.on
 
 # The data of another model is not overwritten.
 Path("copy.onnx").write_bytes(Path("é m.onnx").read_bytes())
-assert "where the input model keeps its weights" in onnx_opt("copy.onnx", "-o", "é m.onnx", "--external-data=always", status=1)
+assert "where the input model keeps its weights" in onnx_opt(
+    "copy.onnx", "-o", "é m.onnx", "--external-data=always", status=1
+)
 
 # Links as in a download cache are followed, but data elsewhere is refused.
 os.mkdir("snapshot")

@@ -33,7 +33,11 @@ def breaches(path):
             yield f"{header} is of a later layer"
         if is_private and (parts[0] in ("include", "plugins") or parts[:2] == ("lib", "Passes")):
             yield f"{header} is private"
-        if folder in USERS and parts[0] != "tools" and (parts[2] if parts[0] == "include" else part) not in USERS[folder]:
+        if (
+            folder in USERS
+            and parts[0] != "tools"
+            and (parts[2] if parts[0] == "include" else part) not in USERS[folder]
+        ):
             yield f"{header} is of a later library"
         if any(
             header.startswith(name) and (part not in users or parts[0] == "include")

@@ -22,7 +22,7 @@ TEST(Rewriter, ReportsReplaceWithWhereThereIsNoNodeToReplace) {
 TEST(Rewriter, ReportsAndUndoesOtherMisuse) {
   const auto other = parse(negation);
   const std::function<Outcome(Rewriter &, Node &)> misuses[] = {
-      
+
       [&](Rewriter &rewriter, Node &) { return rewriter.replaceWith(other->graph().inputs()[0]); },
       [](Rewriter &rewriter, Node &) { return rewriter.replaceWith(rewriter.constant(Tensor())); },
       [](Rewriter &rewriter, Node &node) { return rewriter.replaceWith(rewriter.inlineCall(node)); },
