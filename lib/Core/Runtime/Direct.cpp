@@ -81,12 +81,20 @@ Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
   }
   if (const auto view = ops::Cast::match(node))
     return cast(first, view->to);
+  if (op == "CastLike")
+    return cast(first, operands[1].elementType());
+  if (Tensor moved = moveDirectly(node, operands))
+    return moved;
   if (op == "ConstantOfShape")
     return filled(node, first);
   if (first.elementType() != ElementType::Float)
     return {};
   if (op == "Sqrt")
     return arithmetic(first, first, [](double number, double) { return std::sqrt(number); });
+  if (op == "Neg")
+    return arithmetic(first, first, [](double number, double) { return -number; });
+  if (op == "Abs")
+    return arithmetic(first, first, [](double number, double) { return std::abs(number); });
   if (op == "Add")
     return arithmetic(first, operands[1], std::plus());
   if (op == "Sub")

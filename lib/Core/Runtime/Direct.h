@@ -8,5 +8,7 @@ namespace onnxopt {
 
 /// Null for what is left to the runtime.
 Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands);
+/// The part of that for operators that only copy elements. All operands are numeric.
+Tensor moveDirectly(const Node &node, ArrayRef<Tensor> operands);
 
 } // namespace onnxopt

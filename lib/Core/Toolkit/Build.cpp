@@ -152,17 +152,4 @@ Tensor scaledTensor(const Tensor &tensor, std::vector<double> factors, std::func
 
 Tensor scaledTensor(const Tensor &tensor, double factor) { return scaledTensor(tensor, {factor}, nullptr); }
 
-PatternFunction unlessRoundingMatters(PatternFunction pattern) {
-  return [pattern = std::move(pattern)](Node &root, Rewriter &rewriter) {
-    Outcome outcome = pattern(root, rewriter);
-    if (!outcome.applied())
-      return outcome;
-    for (const Value *value : rewriter.replacements())
-      if (const Node *magnifier =
-              isReal(rewriter.elementTypeOf(value)) ? matchers::magnifierOfRounding(value) : nullptr)
-        return rewriter.decline(magnifier->describe() + " would magnify the change in rounding");
-    return outcome;
-  };
-}
-
 } // namespace onnxopt::builders

@@ -1,4 +1,6 @@
 // Follows a value to the nodes that would magnify a change in its rounding.
+#include "onnxopt/Ops/LinearLayer.h"
+#include "onnxopt/Toolkit/Build.h"
 #include "onnxopt/Toolkit/Match.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -85,3 +87,58 @@ const Node *magnifierOfRounding(const Value *value) {
 }
 
 } // namespace onnxopt::matchers
+
+namespace onnxopt::builders {
+namespace {
+
+/// The weight of the layer whose result `root` gives, once that has been moved and scaled. Null if there is none.
+Tensor weightOfLayerBefore(Node &root) {
+  constexpr int maxSteps = 8;
+  constexpr int64_t minTerms = 16;
+  Node *node = &root;
+  for (int step = 0; node && step < maxSteps; ++step) {
+    if (const auto layer = ops::ConstantLayer::match(*node))
+      return layer->weightTensor.numElements() / layer->outputChannels() >= minTerms ? layer->weightTensor
+                                                                                     : Tensor();
+    if (const auto scaling = matchers::asScaling(node))
+      node = producerOf(scaling->operand);
+    else
+      node = hasTrait(*node, Trait::Rearranging) ? producerOf(node->operand(0)) : nullptr;
+  }
+  return {};
+}
+
+/// Trained weights use all their digits, so the last bit of their sum depends on the order in which a kernel adds.
+/// No model can rely on that bit. A designed filter, with numbers such as 0.25, may give exact sums.
+bool looksTrained(const Tensor &weight) {
+  constexpr int64_t numSamples = 64;
+  constexpr uint32_t lowBits = 0xFF;
+  if (!weight || weight.elementType() != ElementType::Float)
+    return false;
+  std::vector<double> samples(std::min(weight.numElements(), numSamples));
+  weight.readReals(0, samples);
+  llvm::SmallSetVector<uint32_t, 16> endings;
+  for (const double sample : samples)
+    endings.insert(std::bit_cast<uint32_t>(static_cast<float>(sample)) & lowBits);
+  return endings.size() > samples.size() / 2;
+}
+
+} // namespace
+
+PatternFunction unlessRoundingMatters(PatternFunction pattern) {
+  return [pattern = std::move(pattern)](Node &root, Rewriter &rewriter) {
+    const Tensor weight = weightOfLayerBefore(root);
+    Outcome outcome = pattern(root, rewriter);
+    if (!outcome.applied())
+      return outcome;
+    for (const Value *value : rewriter.replacements()) {
+      const Node *magnifier =
+          isReal(rewriter.elementTypeOf(value)) ? matchers::magnifierOfRounding(value) : nullptr;
+      if (magnifier && !looksTrained(weight))
+        return rewriter.decline(magnifier->describe() + " would magnify the change in rounding");
+    }
+    return outcome;
+  };
+}
+
+} // namespace onnxopt::builders

@@ -135,29 +135,47 @@ Outcome sliceOfConcat(Node &slice, Rewriter &rewriter) {
   return rewriter.noMatch();
 }
 
-/// For the result of a Slice or a Split.
-std::optional<Piece> pieceOf(const Value *value, Rewriter &rewriter) {
-  Node *node = producerOf(value);
-  if (!node || node->opType() != "Split")
-    return node ? pieceOf(*node, rewriter) : std::nullopt;
-  const auto axis = axisOf(*node, 0, rewriter);
-  int64_t start = 0;
-  for (const Value *result : node->results()) {
-    const auto length = axis ? rewriter.typeOf(result).dim(*axis).constant() : std::nullopt;
-    if (!length || result == value)
-      return length ? std::optional(Piece{node, *axis, start, *length}) : std::nullopt;
-    start += *length;
+/// Tells which run of its source the result of a Slice or a Split is. It walks each Split only once.
+class PieceFinder {
+public:
+  explicit PieceFinder(Rewriter &rewriter) : rewriter(rewriter) {}
+
+  std::optional<Piece> find(const Value *value) {
+    Node *node = producerOf(value);
+    if (!node)
+      return std::nullopt;
+    if (node->opType() != "Split")
+      return pieceOf(*node, rewriter);
+    if (!ofSplits.contains(value))
+      addResultsOf(*node);
+    return ofSplits.lookup(value);
   }
-  return std::nullopt;
-}
+
+private:
+  void addResultsOf(Node &split) {
+    const auto axis = axisOf(split, 0, rewriter);
+    int64_t start = 0;
+    for (const Value *result : split.results()) {
+      const auto length = axis ? rewriter.typeOf(result).dim(*axis).constant() : std::nullopt;
+      if (!length)
+        return;
+      ofSplits[result] = Piece{&split, *axis, start, *length};
+      start += *length;
+    }
+  }
+
+  Rewriter &rewriter;
+  llvm::DenseMap<const Value *, std::optional<Piece>> ofSplits;
+};
 
 // A Concat of runs of one value is one Slice if they follow each other, and else, as in a roll, one Gather.
 Outcome joinSlices(Node &concat, Rewriter &rewriter) {
   const auto axis = axisOf(concat, 0, rewriter);
   SmallVector<Piece> pieces;
   bool areNeighbours = true;
+  PieceFinder finder(rewriter);
   for (Value *operand : concat.operands()) {
-    const auto piece = pieceOf(operand, rewriter);
+    const auto piece = finder.find(operand);
     if (!piece || piece->axis != axis || (!pieces.empty() && piece->node->operand(0) != pieces[0].node->operand(0)))
       return rewriter.noMatch();
     areNeighbours &= pieces.empty() || piece->start == pieces.back().start + pieces.back().length;
