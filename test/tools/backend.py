@@ -17,7 +17,7 @@ from onnx import numpy_helper
 from server import Refused, Server
 from stated_types import StatedTypes
 
-LEAST_FOLDED = 1400
+LEAST_FOLDED = 1600
 
 
 def is_expected(got: Any, want: Any) -> bool:

@@ -21,6 +21,21 @@ bool mayTrap(ArrayRef<Tensor> operands) {
   return llvm::is_contained(divisors, -1) && llvm::any_of(operands[0].integers(), isLowest);
 }
 
+/// ONNX's tests of these operators, or its reference evaluator, give other results than the runtime.
+bool departsFromSpecification(const Node &node, ArrayRef<Tensor> operands) {
+  const StringRef op = node.opType();
+  if (op == "Resize")
+    return node.stringAttribute("coordinate_transformation_mode") == "align_corners";
+  if (op == "AveragePool")
+    return llvm::any_of(node.intsAttribute("dilations"), [](int64_t dilation) { return dilation != 1; });
+  // One saturates a real that an integer of 4 or 2 bits does not hold, and the other wraps it.
+  if (op == "Cast")
+    return isReal(operands[0].elementType()) && types::isSmallInteger(static_cast<ElementType>(node.intAttribute("to", 0)));
+  if (op == "CastLike")
+    return isReal(operands[0].elementType()) && types::isSmallInteger(operands[1].elementType());
+  return op == "Attention" || op == "DFT" || op == "MaxUnpool" || op == "MeanVarianceNormalization";
+}
+
 /// Why the runtime must not be asked, if so.
 StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
   if (!fitsSchema(node) || !node.bodies().empty())
@@ -32,8 +47,7 @@ StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
   const StringRef op = node.opType();
   if ((op == "Div" || op == "Mod") && mayTrap(operands))
     return "the integer division is by zero or overflows";
-  if (op == "Attention" || op == "DFT" || op == "MaxUnpool" || op == "MeanVarianceNormalization" ||
-      (op == "Resize" && node.stringAttribute("coordinate_transformation_mode") == "align_corners"))
+  if (departsFromSpecification(node, operands))
     return "the runtime is known to differ from the specification here";
 
   return "";

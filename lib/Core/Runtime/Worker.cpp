@@ -172,6 +172,9 @@ Engine &engineOf(const Model &model) {
 }
 
 bool keepsMeaningInMaxOpset(const Node &node) {
+  // The runtime does not refuse this newer reduction, but takes it for "none".
+  if (node.opType().starts_with("Scatter") && node.stringAttribute("reduction") == "mean")
+    return false;
   const ops::Row *row = node.domain().empty() ? ops::findStandardRow("", node.opType()) : nullptr;
   return !row || llvm::none_of(row->versions, [&](const ops::Version &version) {
     return version.opset > maxOpset && version.opset <= node.graph().opset() &&
