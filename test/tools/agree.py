@@ -14,7 +14,6 @@ import onnx
 import onnxruntime as ort
 from onnx.reference import ReferenceEvaluator
 
-
 ort.set_default_logger_severity(4)
 
 # Each run gives the dynamic dims these sizes in turn. Sizes that the original refuses are passed over.

@@ -57,6 +57,16 @@ def candidate(seed: int, one_sample: bool, attempt: int) -> Original:
     return Original(model, [feed, *rolled])
 
 
+def first_usable(seed: int, one_sample: bool, deadly: Deadly, pipe: Connection) -> Original:
+    attempt = 0
+    while True:
+        if (seed, one_sample, attempt) not in deadly:
+            pipe.send((seed, one_sample, attempt))
+            with contextlib.suppress(Unusable):
+                return candidate(seed, one_sample, attempt)
+        attempt += 1
+
+
 def work(folder: Path, jobs: list[tuple[int, str]], deadly: Deadly, pipe: Connection) -> None:
     """Says what it is about to do, so that a death can be laid at the door of the original or of the result."""
     server = Server(folder / f"model-{jobs[0][0]}.onnx")
@@ -65,11 +75,8 @@ def work(folder: Path, jobs: list[tuple[int, str]], deadly: Deadly, pipe: Connec
     originals: dict[tuple[int, bool], Original] = {}
     for seed, trial in jobs:
         key = seed, trial == "batch"
-        for attempt in itertools.takewhile(lambda _, key=key: key not in originals, itertools.count()):  # type: ignore[misc]
-            if (*key, attempt) not in deadly:
-                pipe.send((*key, attempt))
-                with contextlib.suppress(Unusable):
-                    originals = {key: candidate(*key, attempt)}
+        if key not in originals:
+            originals = {key: first_usable(*key, deadly, pipe)}
         original, outcome = originals[key], Outcome(seed, trial)
         original.excuses = outcome.excuses
         pipe.send(None)

@@ -26,7 +26,7 @@ def over_all_later_axes(name: str) -> type[OpRun]:
         axis = next((each.i for each in self.onnx_node.attribute if each.name == "axis"), 1)
         rows = x.reshape(int(np.prod(x.shape[:axis])), int(np.prod(x.shape[axis:])))
         (y,) = ReferenceEvaluator(onnx.helper.make_node(name, ["x"], ["y"], axis=-1)).run(None, {"x": rows})
-        return (y.reshape(x.shape),)
+        return (np.reshape(y, x.shape),)
 
     return type(name, (OpRun,), {"_run": run})
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import cases
-from generate.chains import chain
 import onnx
+from generate.chains import chain
 
 
 def main(folder: Path) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import shutil
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -81,7 +82,7 @@ def convert_opset(original: Original, server: Server, rng: random.Random) -> Rew
 
 def lower_ops(original: Original, server: Server, _: random.Random) -> Rewrites:
     def can_be_lowered(name: str) -> bool:
-        schema = onnx.defs.get_schema(name)
+        schema: Any = onnx.defs.get_schema(name)
         return bool(name == "Flatten" or schema.has_function or schema.has_context_dependent_function)
 
     names = sorted(filter(can_be_lowered, {node.op_type for node in original.model.graph.node if not node.domain}))

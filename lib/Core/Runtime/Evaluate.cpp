@@ -30,7 +30,8 @@ bool departsFromSpecification(const Node &node, ArrayRef<Tensor> operands) {
     return llvm::any_of(node.intsAttribute("dilations"), [](int64_t dilation) { return dilation != 1; });
   // One saturates a real that an integer of 4 or 2 bits does not hold, and the other wraps it.
   if (op == "Cast")
-    return isReal(operands[0].elementType()) && types::isSmallInteger(static_cast<ElementType>(node.intAttribute("to", 0)));
+    return isReal(operands[0].elementType()) &&
+           types::isSmallInteger(static_cast<ElementType>(node.intAttribute("to", 0)));
   if (op == "CastLike")
     return isReal(operands[0].elementType()) && types::isSmallInteger(operands[1].elementType());
   return op == "Attention" || op == "DFT" || op == "MaxUnpool" || op == "MeanVarianceNormalization";

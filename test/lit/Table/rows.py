@@ -77,9 +77,9 @@ for row, op, element in unary:
     if row["idempotent"] or row["involution"]:
         nodes = run_and_compare("simplify", f"{head} {{ a = {op}(x) y = {op}(a) }}")
         assert nodes.count(row["name"]) == int(row["idempotent"]), (op, nodes)
-    if element == "float" and not row["name"].startswith("Is") and not row["reads_low_digits"]:
-        if (row["tame"] and takes_float16(row)) or row["grows"]:
-            assert is_narrowed(f"{head} {{ a = {op}(x) y = Neg(a) }}") == row["tame"], op
+    is_plain = element == "float" and not row["name"].startswith("Is") and not row["reads_low_digits"]
+    if is_plain and ((row["tame"] and takes_float16(row)) or row["grows"]):
+        assert is_narrowed(f"{head} {{ a = {op}(x) y = Neg(a) }}") == row["tame"], op
 
 binary = [each for each in operators("broadcasting", 2) if not each[0]["domain"]]
 for row, op, element in binary:

@@ -10,7 +10,8 @@ from models import model_of, onnx_opt, optimized
 from onnx import numpy_helper
 
 # A loader reads shapes and axes before it opens any data file.
-model = model_of("""g (float[6] x) => (float[1,3,2] y) <int64[2] shape = {3, 2}, int64[1] axes = {0}, float[2] w = {1, 2}>
+model = model_of("""g (float[6] x) => (float[1,3,2] y)
+    <int64[2] shape = {3, 2}, int64[1] axes = {0}, float[2] w = {1, 2}>
     { r = Reshape(x, shape) u = Unsqueeze(r, axes) y = Mul(u, w) }""")
 onnx.save(model, "shapes.onnx")
 onnx_opt("shapes.onnx", "--external-threshold=0", "-o", "out.onnx")

@@ -51,7 +51,8 @@ def model_with_all_fields():
         secret_graph (float[2] x) => (float[2] y) <float[2] secret_value, float scale = {0.5}>
         { [secret_call] secret_value = acme.F:one(x) y = acme.Op(secret_value) }
         <domain: "acme", overload: "one", opset_import: ["" : 18]>
-        F <slope> (a) => (b) <float[2] secret_inner> { secret_inner = Neg(a) b = Elu<alpha: float = @slope>(secret_inner) }
+        F <slope> (a) => (b) <float[2] secret_inner>
+        { secret_inner = Neg(a) b = Elu<alpha: float = @slope>(secret_inner) }
         """)
     graph = model.graph
     graph.node[1].attribute.extend(attributes())

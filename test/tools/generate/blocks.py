@@ -7,8 +7,8 @@ import math
 import numpy as np
 from onnx import TensorProto
 
-from generate.builder import Builder, Value, step
-from generate.steps import HUGE, sliced
+from generate.builder import HUGE, Builder, Value, step
+from generate.steps import sliced
 
 
 def as_rows(b: Builder, x: Value) -> Value:
@@ -50,7 +50,7 @@ def repeated(b: Builder, x: Value, times: int) -> Value:
 
 
 def masked(b: Builder, scores: Value) -> str:
-    lowest = float(np.finfo(b.real).min)
+    lowest = float(np.finfo(np.dtype(b.real).name).min)
     fill = b.random.choice([-math.inf, lowest, lowest, max(-1e9, lowest), -1e4, -3])
     length = scores.shape[-1]
     style = b.random.randrange(4)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import onnx
 from onnx import helper
@@ -21,7 +23,7 @@ def through_integers(b: Builder, x: Value) -> Value | None:
     """Arithmetic that wraps around, on whole numbers that no rounding of `x` can change."""
     if b.opset < 14:
         return None
-    dtype = b.random.choice(INTEGERS)
+    dtype: Any = b.random.choice(INTEGERS)
     limits = np.iinfo(dtype)
     numbers = [0, 1, 2, 3, 7, 100, limits.max, limits.max - 1, max(limits.min + 1, 0), max(limits.min, -3)]
     start = np.array([b.random.choice(numbers) for _ in range(int(np.prod(x.shape[-1:])))], dtype)

@@ -17,8 +17,8 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
-
 from reference import opset_of
+
 from generate.builder import OPSETS
 
 MAX_ELEMENTS = 3000
@@ -40,11 +40,12 @@ def as_array(value: Any) -> Any:
 @functools.cache
 def node_tests() -> list[NodeTest]:
     """Those without sequences or optionals in their interface."""
-    np.random.seed(0)  # noqa: NPY002  The tests draw their data from it.
+    np.random.seed(0)
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases()
     tests = []
     for case in sorted(cases, key=lambda case: case.name):
+        assert case.model and case.data_sets
         graph = case.model.graph
         if all(value.type.HasField("tensor_type") for value in (*graph.input, *graph.output)):
             inputs, outputs = case.data_sets[0]
