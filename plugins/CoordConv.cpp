@@ -1,12 +1,7 @@
-// Replaces each Concat(x, rows, columns) of a CoordConv block by the one node CoordConvAC(x) of TensorRT's plugin,
-// and adds that operator to the table, so that shapes and a batch pass through it. `rows` and `columns` run from -1
-// to 1 along the height and the width.
-//
-// People compute them in many ways, so they are recognised by their values: they must depend on nothing but
-// constants and the shape of x, and come out right at each of several sizes.
+// Concat(x, rows, columns) -> CoordConvAC(x), TensorRT's plugin, where `rows` and `columns` run from -1 to 1 along
+// the height and the width. People compute them in many ways, so they are recognised by their values: they must
+// depend on nothing but constants and the shape of x, and come out right at each of several sizes.
 #include <onnxopt/Plugin.h>
-
-#include <llvm/ADT/DenseMap.h>
 
 #include <cmath>
 
@@ -37,9 +32,8 @@ public:
       for (auto [index, number] : llvm::enumerate(tensor.reals())) {
         const auto at = static_cast<int64_t>(index);
         const bool isRows = first + at / (height * width) % tensor.dims()[1] == 0;
-        const double share = isRows ? double(at / width % height) / double(height - 1)
-                                    : double(at % width) / double(width - 1); // NOLINT(bugprone-integer-division)
-        if (!(std::abs(number - (2 * share - 1)) < tolerance))
+        const int64_t position = isRows ? at / width % height : at % width, last = (isRows ? height : width) - 1;
+        if (!(std::abs(number - (2.0 * position / last - 1)) < tolerance))
           return false;
       }
       first += tensor.dims()[1];
@@ -106,15 +100,13 @@ struct FuseCoordConv : GraphPass {
   }
 };
 
-struct CoordConvFacts {
+struct CoordConvRow {
   static void registerWith(Registry &registry) {
-    registry.addRow({.domain = "trt.plugins",
-                     .opType = "CoordConvAC",
-                     .axes = ops::AxisRule::FirstOnly,
-                     .inferShapes = inferShape});
+    const auto axes = ops::AxisRule::FirstOnly;
+    registry.addRow({.domain = "trt.plugins", .opType = "CoordConvAC", .axes = axes, .inferShapes = inferShape});
   }
 };
 
 } // namespace
 
-ONNXOPT_PLUGIN("coord-conv", "1.0.0", FuseCoordConv, CoordConvFacts)
+ONNXOPT_PLUGIN("coord-conv", "1.0.0", FuseCoordConv, CoordConvRow)

@@ -38,3 +38,15 @@ template <typename... Items> void registerAll(Registry &registry) {
                                             ::onnxopt::detail::registerAll<__VA_ARGS__>};                          \
     return &info;                                                                                                  \
   }
+
+/// Makes a plugin that only adds patterns to a set, such as "shrink". Each is a `Pattern` or a list of its
+/// arguments.
+#define ONNXOPT_PATTERNS(name, version, set, ...)                                                                  \
+  namespace {                                                                                                      \
+  struct OnnxOptPatterns {                                                                                         \
+    static void registerWith(::onnxopt::Registry &registry) {                                                      \
+      registry.addPatterns(set, std::vector<::onnxopt::Pattern>{__VA_ARGS__});                                     \
+    }                                                                                                              \
+  };                                                                                                               \
+  }                                                                                                                \
+  ONNXOPT_PLUGIN(name, version, OnnxOptPatterns)

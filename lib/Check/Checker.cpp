@@ -55,6 +55,7 @@ Expected<Feed> Checker::feedFor(const Model &candidate, size_t run) const {
 
 std::vector<Tensor> Checker::wantedOf(const Model &candidate, size_t output, size_t run,
                                       ArrayRef<Tensor> got) const {
+  ONNXOPT_ASSERT(run < runs.size() && output < candidate.graph().outputs().size());
   const OutputSlot &slot = impl(candidate.graph()).slots[output];
   std::vector<Tensor> wanted = runs[run][0].at(slot.origin.str());
   if (wanted.size() != 1 || got.size() != 1)

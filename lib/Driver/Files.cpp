@@ -4,12 +4,30 @@
 #include "Report/Dot.h"
 #include "Support/OutputFile.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+
 namespace onnxopt::driver {
 namespace {
 
 constexpr StringRef madeByPass = "a file that a pass makes";
 
 bool isJson(StringRef path) { return path.ends_with_insensitive(".json"); }
+
+/// Whether the weights of `output` may go to `path`, which is OUTPUT.data or OUTPUT.data.N.
+bool mayHoldWeightsOf(StringRef output, StringRef path) {
+  const std::string resolved = resolvedPath(path);
+  StringRef rest = resolved;
+  if (output.empty() || path.empty() || !rest.consume_front(resolvedPath(output) + ".data"))
+    return false;
+  return rest.empty() || (rest.consume_front(".") && llvm::all_of(rest, llvm::isDigit));
+}
+
+bool isEarlierReport(StringRef path) {
+  const auto start = llvm::MemoryBuffer::getFileSlice(path, 2, 0);
+  return start && llvm::is_contained({"{\n", "<!"}, (*start)->getBuffer());
+}
 
 } // namespace
 
@@ -42,6 +60,9 @@ Error Files::plan(const Pipeline &pipeline) {
   files.write(request.dot, "the graph for Graphviz");
   for (const std::string &path : pipeline.filesToWrite())
     files.write(path, madeByPass);
+  for (const std::string &path : llvm::concat<const std::string>(ArrayRef(request.dot), pipeline.filesToWrite()))
+    if (mayHoldWeightsOf(request.output, path))
+      files.writeData(path);
   for (const std::string &path : request.reports) {
     if (!isJson(path) && !StringRef(path).ends_with_insensitive(".html"))
       return failAt(path, "the name of a report ends in .json or .html");
@@ -63,6 +84,7 @@ Error Files::plan(const Pipeline &pipeline) {
 }
 
 Error Files::planAround(const Model &loaded) {
+  ++numModelsPlanned;
   if (request.compareWith.empty())
     files.readModel(loaded);
   else
@@ -92,8 +114,11 @@ Error Files::writeReports(const Result &result) const {
   if (!isSound)
     return Error::success();
   RunResult reports;
+  // A model that was not loaded could have its weights in any file.
+  const bool knowsAllWeights = numModelsPlanned >= (request.compareWith.empty() ? 1 : 2);
   for (const std::string &path : request.reports)
-    reports.files.emplace_back(path, isJson(path) ? result.json() : result.html());
+    if (knowsAllWeights || !llvm::sys::fs::is_regular_file(path) || isEarlierReport(path))
+      reports.files.emplace_back(path, isJson(path) ? result.json() : result.html());
   return reports.writeFiles();
 }
 

@@ -27,6 +27,7 @@ private:
   const Request &request;
   FilePlan files;
   bool isSound = false;
+  int numModelsPlanned = 0;
 };
 
 } // namespace onnxopt::driver

@@ -111,7 +111,12 @@ private:
   }
 
   Error loadInput(std::unique_ptr<Model> &into) {
-    return request.model ? adopt(request.model->clone(), into) : load(request.input, request.loading, into);
+    if (!request.model)
+      return load(request.input, request.loading, into);
+    // It may be the result of an earlier run, whose input is of no concern here.
+    std::unique_ptr<Model> copy = request.model->clone();
+    restartOrigins(*copy);
+    return adopt(std::move(copy), into);
   }
 
   void count(const Model &counted, std::optional<Census> &census, bool isResult) {

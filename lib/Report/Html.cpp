@@ -202,14 +202,14 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
   if (const std::string hint = report.hint(); !hint.empty())
     messages.push_back(Object{{"severity", "hint"}, {"message", escapeForDisplay(hint)}});
   const bool isChecked = report.check && report.status == 0;
+  const char *verdict = isChecked && report.check->isLossy ? "Results are close" : "Results agree";
   Object data{{"title", escapeForDisplay(llvm::sys::path::filename(report.input))},
               {"output", report.status == 0 && !report.output.empty()
                              ? Json(escapeForDisplay(llvm::sys::path::filename(report.output)))
                              : nullptr},
               {"version", ONNXOPT_VERSION},
               {"seconds", humanSeconds(report.seconds)},
-              {"outcome",
-               isChecked ? report.check->isLossy ? "Results are close" : "Results agree" : outcomes[report.status]},
+              {"outcome", isChecked ? verdict : outcomes[report.status]},
               {"mood", report.status == 0 && !isChecked ? "plain" : moods[report.status]},
               {"cards", cardsOf(report)},
               {"hasMessages", !messages.empty()},

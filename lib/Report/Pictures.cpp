@@ -88,9 +88,9 @@ std::optional<Pictures> picturesOf(const Tensor &wanted, const Tensor &got) {
     for (int colour = 0; colour < 3; ++colour)
       pixel[colour] = byteOf(3 * error / worst - colour);
   });
-  const std::string caption = geometry->isMap() ? "first " + std::to_string(2 * geometry->tilesDown()) + " channels"
-                              : geometry->channels == 3 ? "colour"
-                                                        : "grey";
+  std::string caption = geometry->channels == 3 ? "colour" : "grey";
+  if (geometry->isMap())
+    caption = "first " + std::to_string(2 * geometry->tilesDown()) + " channels";
   return Pictures{plain(a), plain(b), std::move(difference), caption, worst};
 }
 

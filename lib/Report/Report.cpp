@@ -55,7 +55,9 @@ std::string humanSeconds(double seconds) {
 
 std::string percentChange(double before, double after) {
   const double change = before == 0 ? 0 : 100 * (after - before) / before;
-  return std::abs(change) < 0.5 ? "" : llvm::formatv("{0}{1:f0}%", change > 0 ? "+" : "", change).str();
+  if (std::abs(change) < 0.5)
+    return "";
+  return llvm::formatv("{0}{1:f0}%", change > 0 ? "+" : "", change).str();
 }
 
 StringRef nameOf(Severity severity) {

@@ -6,11 +6,9 @@ using namespace onnxopt::matchers;
 /// x * x -> Pow(x, 2), for real types only.
 static Outcome squareToPow(Node &mul, Rewriter &rewriter) {
   Value *x = nullptr;
-  if (!matches(mul, m_Mul(m_Value(x), m_Deferred(x))))
+  const ElementType type = rewriter.elementTypeOf(mul.result());
+  if (!isReal(type) || !matches(mul, m_Mul(m_Value(x), m_Deferred(x))))
     return rewriter.noMatch();
-  const ElementType type = rewriter.elementTypeOf(x);
-  if (!isReal(type))
-    return rewriter.decline("the type is not real");
   return rewriter.replaceWith(rewriter.create("Pow", {x, builders::scalar(rewriter, type, 2)}));
 }
 

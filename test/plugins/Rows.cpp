@@ -14,6 +14,18 @@ struct Rows {
                      .opType = "Blend",
                      .kind = ops::Kind::Broadcasting,
                      .properties = ops::Property::Commutative});
+    registry.addRow(
+        {.domain = "acme", .opType = "Flip", .kind = ops::Kind::Unary, .properties = ops::Property::Involution});
+    registry.addRow(
+        {.domain = "acme", .opType = "Product", .kind = ops::Kind::LinearLayer, .axes = ops::AxisRule::MatMul});
+    registry.addPatterns("careless", {{"rows.typo", "", "Sin",
+                                       [](Node &node, Rewriter &rewriter) {
+                                         return rewriter.replaceWith(rewriter.create("Rleu", node.operands()));
+                                       }},
+                                      {"rows.retype", "", "Floor", [](Node &node, Rewriter &rewriter) {
+                                         return rewriter.replaceWith(
+                                             ops::Cast::build(rewriter, node.operand(0), ElementType::Int64));
+                                       }}});
     registry.addPatterns("misspelt", {{"rows.standard", "", "Rellu", never},
                                       {"rows.own", "", "acme.Sofft", never},
                                       {"rows.absent", "", "other.Thing", never}});

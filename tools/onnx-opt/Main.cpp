@@ -3,6 +3,7 @@
 #include "Request.h"
 #include "Terminal.h"
 
+#include "Support/OutputFile.h"
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/InitLLVM.h>
@@ -37,6 +38,7 @@ static int optimize(const Flags &flags, driver::Request request, const Registry 
 
 int main(int argc, char **argv) {
   const llvm::InitLLVM init(argc, argv);
+  OutputFile::removeTemporariesOnSignal();
   llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
   llvm::CrashRecoveryContext::Enable();
   std::signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error like a full disk.

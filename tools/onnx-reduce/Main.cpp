@@ -7,6 +7,7 @@
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
 
+#include "Support/OutputFile.h"
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Program.h>
@@ -66,6 +67,7 @@ Error reduce(StringRef input, StringRef output, StringRef command, unsigned seco
 
 int main(int argc, char **argv) {
   const llvm::InitLLVM init(argc, argv);
+  OutputFile::removeTemporariesOnSignal();
   cl::OptionCategory category("Options");
   const cl::opt<std::string> input(cl::Positional, cl::desc("MODEL"), cl::Required, cl::cat(category));
   const cl::opt<std::string> command(

@@ -51,6 +51,7 @@ enum class Trait : uint16_t {
   Idempotent = 256,
   Rearranging = 512, ///< Each element of the result is a copy of one of the first operand.
   Selecting = 1024,  ///< The shape of the results depends on the data, but their size is bounded by the operands'.
+  AddedByPlugin = 2048, ///< Its row comes from a plugin. Such a node has none of the other traits; ask its row.
 };
 bool hasTrait(const Node &node, Trait trait);
 

@@ -230,8 +230,11 @@ struct Row {
   IntegerForm integerForm = IntegerForm::None;
   /// Of an operator that ONNX defines: each version that this row has been checked against, oldest first.
   std::vector<Version> versions = {};
-  /// Needed only where the results' types do not follow from the kind, or from the property KeepsType.
+  /// Needed unless the operator is elementwise or a normalization, or has the property KeepsType or the axis rule
+  /// MatMul. Without known shapes, a batch cannot be repaired across it and it stays in float32.
   std::function<void(Inference &)> inferShapes = {};
+  /// The second of two operands with which the operator gives its first, as 0 is for Add.
+  std::optional<double> neutral = {};
 
   bool has(Property property) const {
     return (static_cast<uint32_t>(properties) & static_cast<uint32_t>(property)) != 0;

@@ -105,7 +105,7 @@ private:
     // A bias must stay a vector as long as the last axis.
     const int64_t end = operandsWith({Role::Bias}).empty() ? resultRank : resultRank - 1;
     for (size_t operand = 0; operand < node.operands().size(); ++operand)
-      if (row.roleOf(operand) != Role::Sizes && row.roleOf(operand) != Role::Template)
+      if (!llvm::is_contained({Role::Sizes, Role::Template, Role::Parameter}, row.roleOf(operand)))
         alignAtEnd(operand, end);
     return true;
   }
@@ -153,7 +153,11 @@ private:
 
   bool matMul() {
     const size_t weight = row.operandWith(Role::Weight).value_or(1);
-    if (rank < 1 || rankOf(weight) < 1)
+    // As with FusedMatMul's transA.
+    auto transposes = [&](const Attribute &each) {
+      return each.name().starts_with("trans") && node.intAttribute(each.name(), 0) != 0;
+    };
+    if (rank < 1 || rankOf(weight) < 1 || llvm::any_of(node.attributes(), transposes))
       return false;
     // Scales and zero points that vary would have to follow the axes.
     for (size_t operand : operandsWith({Role::QuantizationScale, Role::ZeroPoint}))

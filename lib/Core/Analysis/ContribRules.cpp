@@ -83,7 +83,7 @@ void addContribRules(RuleTable &table) {
   table["Attention"] = inferAttention;
   table["MultiHeadAttention"] = inferMultiHeadAttention;
   table["GroupQueryAttention"] = inferGroupQueryAttention;
-  table["FusedMatMul"] = inferFusedMatMul;
+  table["FusedMatMul"] = table["TransposeMatMul"] = inferFusedMatMul;
   table["MatMulNBits"] = table["MatMulBnb4"] = inferPackedMatMul;
   table["GemmFastGelu"] = [](Inference &in) { setLastDim(in, in.type(1).dim(-1)); };
   table["MatMulIntegerToFloat"] = [](Inference &in) { inferMatMul(in, 0, 1, in.type(2).elementType()); };

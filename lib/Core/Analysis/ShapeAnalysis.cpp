@@ -189,6 +189,7 @@ void ShapeAnalysis::start() {
 ShapeAnalysis::Entry &ShapeAnalysis::entry(const Value &value) {
   if (value.id() >= entries.size())
     entries.resize(impl(model).nextValueId);
+  ONNXOPT_ASSERT(value.id() < entries.size());
   return entries[value.id()];
 }
 

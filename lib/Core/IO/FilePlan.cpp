@@ -15,7 +15,14 @@ void FilePlan::addRead(File file) {
     reads[identityOfFile(file.path)].push_back(std::move(file));
 }
 
-void FilePlan::read(StringRef path, StringRef role) { addRead({path.str(), role.str(), Kind::Other}); }
+void FilePlan::read(StringRef path, StringRef role) {
+  addRead({path.str(), role.str(), Kind::Other});
+  std::error_code cause;
+  for (fs::directory_iterator entry(path, cause); !cause && entry != fs::directory_iterator();
+       entry.increment(cause))
+    if (StringRef(entry->path()).ends_with_insensitive(".npz"))
+      addRead({entry->path(), "a sample", Kind::Other});
+}
 
 void FilePlan::readModel(StringRef path) {
   if (path.empty() || path == "-")

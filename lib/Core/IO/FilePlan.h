@@ -10,7 +10,7 @@ namespace onnxopt {
 
 class FilePlan {
 public:
-  /// `role` completes "this file is ...", as in "a test input".
+  /// `role` completes "this file is ...", as in "a test input". A folder stands for the samples in it.
   void read(StringRef path, StringRef role);
   void readModel(StringRef path);
   /// The model's file and those of its weights.

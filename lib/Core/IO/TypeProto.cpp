@@ -12,9 +12,10 @@ Type tensorFrom(Type::Kind kind, const Proto &proto, function_ref<Dim(StringRef)
     return type;
   Shape shape;
   for (const auto &dim : proto.shape().dim())
-    shape.push_back(dim.has_dim_value() && dim.dim_value() >= 0 ? Dim(dim.dim_value())
-                    : dim.dim_param().empty()                   ? Dim()
-                                                                : dimNamed(dim.dim_param()));
+    if (dim.has_dim_value() && dim.dim_value() >= 0)
+      shape.emplace_back(dim.dim_value());
+    else
+      shape.push_back(dim.dim_param().empty() ? Dim() : dimNamed(dim.dim_param()));
   return type.withShape(shape);
 }
 

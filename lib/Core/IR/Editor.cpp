@@ -15,6 +15,7 @@ namespace {
 constexpr unsigned maxOperands = 1 << 24;
 
 SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &body, ArrayRef<Value *> arguments) {
+  ONNXOPT_REQUIRE(!body.encloses(*journal.graph), "a graph was to be inlined into itself");
   const bool isForeign = &body.model() != &journal.model;
   if (isForeign)
     journal.model.borrowedArenas.insert(impl(body.model()).arena);
@@ -164,6 +165,8 @@ Node &Editor::recreate(const Node &node, ArrayRef<Value *> operands, ArrayRef<At
 
 Value *Editor::constant(const Tensor &tensor) {
   ONNXOPT_REQUIRE(tensor, "a constant was made of a null Tensor");
+  if (tensor.elementType() == ElementType::Unknown)
+    journal.refusal = "the element type of a new constant is unknown";
   // Even if it is empty, the reader would refuse it.
   if (!detail::elementCount(tensor.dims()))
     journal.refusal = "the dims of " + tensor.type().str() + " are out of range";

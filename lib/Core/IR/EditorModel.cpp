@@ -45,6 +45,9 @@ Attribute withoutTensorNames(const Attribute &attribute) {
 
 void Editor::createFunction(StringRef domain, StringRef name, ArrayRef<Value *> inputs, ArrayRef<Node *> nodes,
                             ArrayRef<Value *> outputs, ArrayRef<StringRef> parameters) {
+  ONNXOPT_REQUIRE(!llvm::is_contained(nodes, nullptr) && !llvm::is_contained(inputs, nullptr) &&
+                      !llvm::is_contained(outputs, nullptr),
+                  "the function " + quote(name) + " was given a null node or value");
   ModelImpl &model = journal.model;
   auto function = std::make_unique<FunctionImpl>();
   function->domain = model.save(domain);

@@ -172,6 +172,27 @@ std::vector<std::pair<StringRef, StatementRef>> valueInfos(const Graph &graph) {
   return entries;
 }
 
+void restartOrigins(Model &model) {
+  auto forgetTransposition = [](StatementRef &statement) {
+    if (!statement || statement->transposition.empty())
+      return;
+    auto copy = std::make_shared<Statement>(*statement);
+    copy->transposition.clear();
+    statement = std::move(copy);
+  };
+  model.settleNames();
+  model.walk([&](Graph &graph) {
+    forEachValue(graph, [&](ValueImpl &value) {
+      value.origin = value.name;
+      forgetTransposition(value.asInput);
+    });
+    for (size_t index = 0; index < graph.outputs().size(); ++index) {
+      impl(graph).slots[index].origin = graph.outputs()[index]->name();
+      forgetTransposition(impl(graph).slots[index].statement);
+    }
+  });
+}
+
 void keep(Node &node) {
   pinAncestors(*impl(node).graph);
   pin(impl(node));

@@ -190,6 +190,8 @@ inline int64_t encodedNameSize(StringRef name) {
 }
 /// The entries of a graph's value_info, in their order.
 std::vector<std::pair<StringRef, StatementRef>> valueInfos(const Graph &graph);
+/// Makes the model as if it had just been loaded: each value is its own origin.
+void restartOrigins(Model &model);
 /// Shields a node and all that it holds, or a value, from rewrites. Nodes around them cannot be replaced either.
 void keep(Node &node);
 void keep(Value &value);

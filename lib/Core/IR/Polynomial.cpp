@@ -80,7 +80,9 @@ int64_t detail::addBounds(int64_t a, int64_t b) {
   int64_t sum = 0;
   if (isInfinite(a) || isInfinite(b))
     return isInfinite(a) ? a : b;
-  return llvm::AddOverflow(a, b, sum) ? (a < 0 ? INT64_MIN : INT64_MAX) : sum;
+  if (llvm::AddOverflow(a, b, sum))
+    return a < 0 ? INT64_MIN : INT64_MAX;
+  return sum;
 }
 
 int64_t detail::multiplyBounds(int64_t a, int64_t b) {

@@ -46,6 +46,7 @@ private:
 uint64_t bytesFor(ElementType type, uint64_t count) { return llvm::divideCeil(count * bitWidth(type), 8); }
 
 template <typename T> Tensor fromValues(ElementType type, ArrayRef<int64_t> dims, ArrayRef<T> values) {
+  ONNXOPT_REQUIRE(type != ElementType::String, "a tensor of strings was given numbers");
   // A rewrite with dims that are out of range is refused when the tensor is made a constant.
   const int64_t count = elementCount(dims).value_or(0);
   ONNXOPT_REQUIRE(std::ssize(values) >= count,

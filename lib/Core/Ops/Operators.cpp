@@ -123,8 +123,10 @@ Node *ops::knownProducerOf(const Value *value) {
 
 bool hasTrait(const Node &node, Trait trait) {
   using ops::Kind, ops::Property;
-  if (standardOp(node).empty())
-    return false;
+  if (standardOp(node).empty()) {
+    const ops::Row *row = trait == Trait::AddedByPlugin ? customRowOf(node) : nullptr;
+    return row && row != ops::findVendorRow(node.domain(), node.opType());
+  }
   const ops::Row &row = *definitionOf(node)->row;
   // clang-format off
   switch (trait) {
@@ -139,6 +141,7 @@ bool hasTrait(const Node &node, Trait trait) {
   case Trait::Idempotent: return row.has(Property::Idempotent);
   case Trait::Rearranging: return row.rearranges();
   case Trait::Selecting: return row.has(Property::Selecting);
+  case Trait::AddedByPlugin: return false;
   }
   // clang-format on
   return false;

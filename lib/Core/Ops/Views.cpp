@@ -50,6 +50,8 @@ bool readBound(const Node &clip, StringRef attribute, size_t operand, std::optio
 Integers allAxes(int64_t count) { return llvm::to_vector(llvm::seq(std::max<int64_t>(count, 0))); }
 
 Integers inversePermutation(ArrayRef<int64_t> perm) {
+  ONNXOPT_REQUIRE(std::ranges::is_permutation(perm, allAxes(std::ssize(perm))),
+                  "what is no permutation was inverted");
   Integers result(perm.size());
   for (auto [position, axis] : llvm::enumerate(perm))
     result[axis] = static_cast<int64_t>(position);

@@ -1,5 +1,6 @@
 #include "Pass/Gate.h"
 
+#include "onnxopt/Ops/Operators.h"
 #include "onnxopt/Ops/Specification.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -61,6 +62,16 @@ SmallVector<const Node *> nodesToCheck(const Edits &edits) {
     if (!node->isErased() && seen.insert(node).second)
       nodes.push_back(node);
   return nodes;
+}
+
+SmallVector<const Node *> readersOfRetypedValues(const Edits &edits, Shapes &shapes) {
+  SmallVector<const Node *> readers;
+  for (auto [from, to] : edits.replaced)
+    if (shapes.elementTypeOf(from) != shapes.elementTypeOf(to))
+      for (const Use &use : to->uses())
+        if (use.user() && !standardOp(*use.user()).empty())
+          readers.push_back(use.user());
+  return readers;
 }
 
 std::string objectionTo(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes,

@@ -8,6 +8,8 @@ namespace onnxopt {
 
 /// The nodes that a rewrite has made or changed, and that still stand. Copies of the model's own are left out.
 SmallVector<const Node *> nodesToCheck(const Edits &edits);
+/// The nodes that now read a value of another element type than before.
+SmallVector<const Node *> readersOfRetypedValues(const Edits &edits, Shapes &shapes);
 /// Why one of `nodes` does not fit its schema, or else the target if there is one; empty if all do.
 std::string objectionTo(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes,
                         const targets::Target *target);

@@ -32,6 +32,24 @@ bool tableCovers(StringRef domain) {
 
 } // namespace
 
+std::string suggestOperator(StringRef name, const PassContext &context) {
+  constexpr size_t minPrefix = 4;
+  auto withoutDomain = [](StringRef each) { return each.substr(each.rfind('.') + 1); };
+  const std::function<bool(StringRef)> likenesses[] = {
+      [&](StringRef known) { return withoutDomain(known).equals_insensitive(withoutDomain(name)); },
+      [&](StringRef known) { return std::ranges::is_permutation(known.lower(), name.lower()); },
+      [&](StringRef known) { return name.edit_distance_insensitive(known, true, 1) <= 1; },
+      [&](StringRef known) { return name.edit_distance_insensitive(known, true, maxTypos) <= maxTypos; },
+      [&](StringRef known) { return known.size() >= minPrefix && name.starts_with_insensitive(known); },
+      [&](StringRef known) { return name.size() >= minPrefix && known.starts_with_insensitive(name); }};
+  std::vector<std::string> known = knownOperators(context);
+  std::erase(known, name);
+  for (const auto &isAlike : likenesses)
+    if (const auto found = llvm::find_if(known, isAlike); found != known.end())
+      return "; did you mean " + quote(*found) + "?";
+  return "";
+}
+
 void warnOfUnknownRoots(const Pattern &pattern, PassContext &context) {
   for (StringRef root : llvm::split(pattern.rootNames(), ' ')) {
     if (root.empty() || ops::findStandardRow("", root))
@@ -41,9 +59,9 @@ void warnOfUnknownRoots(const Pattern &pattern, PassContext &context) {
       continue;
     const StringRef domain = root.contains('.') ? root.rsplit('.').first : "";
     auto isClose = [&](StringRef name) { return root.edit_distance_insensitive(name, true, maxTypos) <= maxTypos; };
-    if (tableCovers(domain) || llvm::any_of(known, isClose))
+    if (tableCovers(domain) || domain == "ai.onnx" || llvm::any_of(known, isClose))
       context.warn("the pattern " + quote(pattern.name()) + " looks for " + quote(root) +
-                   ", which is no known operator" + didYouMean(root, known));
+                   ", which is no known operator" + suggestOperator(root, context));
   }
 }
 

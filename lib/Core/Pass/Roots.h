@@ -6,5 +6,7 @@
 namespace onnxopt {
 
 void warnOfUnknownRoots(const Pattern &pattern, PassContext &context);
+/// "; did you mean ...?" with the known operator that `name` most likely stands for; empty if there is none.
+std::string suggestOperator(StringRef name, const PassContext &context);
 
 } // namespace onnxopt

@@ -2,6 +2,8 @@
 
 #include "Ops/Schema.h"
 #include "Pass/Gate.h"
+#include "Pass/Roots.h"
+#include "onnxopt/Ops/Specification.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -32,13 +34,18 @@ Error Session::run(Pass &pass, const PassInfo &info) {
   journal = std::make_unique<Journal>(subject);
   const uint64_t before = applied;
   std::optional<Error> error;
-  try {
-    error.emplace(pass.runOnModel(*this));
-  } catch (const std::exception &exception) {
+  auto failWith = [&](const std::exception &exception) {
     journal->rollBack();
     analysis.reset();
     faulty = true;
     error.emplace(fail(describeFault(exception, std::exchange(rewriteName, ""))));
+  };
+  try {
+    error.emplace(pass.runOnModel(*this));
+  } catch (const std::exception &exception) {
+    failWith(exception);
+  } catch (...) {
+    failWith(std::runtime_error("it is not a std::exception"));
   }
   if (!*error && !fault.empty())
     error.emplace(fail(fault));
@@ -64,7 +71,16 @@ void Session::findFaults() {
 
 std::string Session::objectionOfGate() {
   const Edits &edits = journal->edits;
-  const SmallVector<const Node *> nodes = nodesToCheck(edits);
+  SmallVector<const Node *> nodes = nodesToCheck(edits);
+  // A plugin may put a value of another type in the place of one. Built-in rewrites are spared the cost of asking.
+  if (known.isFromPlugin(passName) || known.isFromPlugin(rewriteName)) {
+    llvm::append_range(nodes, readersOfRetypedValues(edits, shapes()));
+    for (const Node *node : edits.created)
+      if (!node->isErased() && node->domain().empty() && !node->callee() && !ops::rowOf(*node) &&
+          !isOnnxOperator(node->opType()))
+        warn("the rewrite " + quote(rewriteName) + " makes " + quote(node->opType()) +
+             ", which is no known operator" + suggestOperator(node->opType(), *this));
+  }
   if (nodes.empty())
     return "";
   const targets::Target *required = isHeldToTarget && !journal->waivesTarget ? &target() : nullptr;

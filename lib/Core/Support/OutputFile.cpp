@@ -22,6 +22,8 @@ namespace {
 /// As many as Linux follows.
 constexpr int maxLinks = 40;
 
+bool removesOnSignal = false;
+
 int openFolderOf(StringRef path) {
   const std::string folder = llvm::sys::path::parent_path(resolvedPath(path)).str();
   return ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -54,7 +56,8 @@ std::string resolvedPath(StringRef path) {
 
 std::string identityOfFile(StringRef path) {
   fs::UniqueID id;
-  if (fs::getUniqueID(path, id))
+  // A path such as absent/../file cannot be opened, but an output of that name goes to the file.
+  if (fs::getUniqueID(path, id) && fs::getUniqueID(resolvedPath(path), id))
     return resolvedPath(path);
   return std::to_string(id.getDevice()) + ":" + std::to_string(id.getFile());
 }
@@ -97,11 +100,14 @@ Expected<std::unique_ptr<OutputFile>> OutputFile::create(StringRef path, StringR
     return cannotWrite(path, cause);
   file->out = std::make_unique<FileStream>(descriptor, true);
   file->temporary = temporary;
-  llvm::sys::RemoveFileOnSignal(temporary);
+  if (removesOnSignal)
+    llvm::sys::RemoveFileOnSignal(temporary);
   if (inherits)
     copyOwnerAndMode(model, descriptor);
   return file;
 }
+
+void OutputFile::removeTemporariesOnSignal() { removesOnSignal = true; }
 
 OutputFile::~OutputFile() {
   llvm::consumeError(close());

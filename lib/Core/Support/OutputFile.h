@@ -22,7 +22,7 @@ public:
   }
 };
 
-/// Writes to a temporary neighbour of its path, which is removed on destruction or on a signal unless committed.
+/// Writes to a temporary neighbour of its path, which is removed on destruction unless committed.
 /// A symbolic link is followed. A file that is replaced passes on its mode and owner, and its successor reaches the
 /// disk first. Standard output ("-"), open descriptors, devices and pipes are written directly.
 class OutputFile {
@@ -32,6 +32,8 @@ public:
   /// Whether `create` would succeed. It leaves no trace.
   static Error check(StringRef path);
   static bool isWrittenDirectly(StringRef path);
+  /// For the start of a command. It takes over the signal handlers of the process, which a library must not do.
+  static void removeTemporariesOnSignal();
 
   OutputFile() = default;
   OutputFile(const OutputFile &) = delete;

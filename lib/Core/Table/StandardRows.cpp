@@ -74,17 +74,21 @@ void addBroadcastingOperators(Rows &rows) {
   rows.add({.kind = Kind::Broadcasting,
             .properties = Commutative | Homogeneous,
             .range = Range::Linear,
-            .integerForm = IntegerForm::Rescales},
+            .integerForm = IntegerForm::Rescales,
+            .neutral = 0},
            {{"Add", {1, 6, {7, Change::Broadcasts}, 13, 14}}});
-  rows.add({.kind = Kind::Broadcasting, .properties = Homogeneous, .range = Range::Linear},
+  rows.add({.kind = Kind::Broadcasting, .properties = Homogeneous, .range = Range::Linear, .neutral = 0},
            {{"Sub", {1, 6, {7, Change::Broadcasts}, 13, 14}}});
-  rows.add({.kind = Kind::Broadcasting, .properties = Commutative, .range = Range::Linear},
+  rows.add({.kind = Kind::Broadcasting, .properties = Commutative, .range = Range::Linear, .neutral = 1},
            {{"Mul", {1, 6, {7, Change::Broadcasts}, 13, 14}}});
-  rows.add({.kind = Kind::Broadcasting, .roles = {Data, Divisor}, .range = Range::Linear},
+  rows.add({.kind = Kind::Broadcasting, .roles = {Data, Divisor}, .range = Range::Linear, .neutral = 1},
            {{"Div", {1, 6, {7, Change::Broadcasts}, 13, 14}}});
-  rows.add({.kind = Kind::Broadcasting, .range = Range::Exponential},
+  rows.add({.kind = Kind::Broadcasting, .range = Range::Exponential, .neutral = 1},
            {{"Pow", {1, {7, Change::Broadcasts}, 12, 13, 15}}});
-  rows.add({.kind = Kind::Broadcasting, .properties = Discontinuous | Periodic, .range = Range::NoLarger},
+  rows.add({.kind = Kind::Broadcasting,
+            .properties = Discontinuous | Periodic,
+            .roles = {Data, Divisor},
+            .range = Range::NoLarger},
            {{"Mod", {10, 13, {28, Change::MoreValues}}}});
   rows.add({.kind = Kind::Broadcasting,
             .properties = Commutative | Variadic | PositivelyHomogeneous,
@@ -92,10 +96,10 @@ void addBroadcastingOperators(Rows &rows) {
            {{"Max", {1, 6, {8, Change::Broadcasts}, 12, 13}}, {"Min", {1, 6, {8, Change::Broadcasts}, 12, 13}}});
   rows.add({.kind = Kind::Broadcasting, .properties = Commutative | Variadic | Homogeneous, .range = Range::Linear},
            {{"Mean", {1, 6, {8, Change::Broadcasts}, 13}}, {"Sum", {1, 6, {8, Change::Broadcasts}, 13}}});
-  rows.add({.kind = Kind::Broadcasting, .properties = Commutative | Predicate},
-           {{"And", {1, {7, Change::Broadcasts}}},
-            {"Or", {1, {7, Change::Broadcasts}}},
-            {"Xor", {1, {7, Change::Broadcasts}}}});
+  rows.add({.kind = Kind::Broadcasting, .properties = Commutative | Predicate, .neutral = 1},
+           {{"And", {1, {7, Change::Broadcasts}}}});
+  rows.add({.kind = Kind::Broadcasting, .properties = Commutative | Predicate, .neutral = 0},
+           {{"Or", {1, {7, Change::Broadcasts}}}, {"Xor", {1, {7, Change::Broadcasts}}}});
   rows.add(
       {.kind = Kind::Broadcasting, .properties = Commutative | Predicate | Discontinuous, .range = Range::Bounded},
       {{"Equal", {1, {7, Change::Broadcasts}, 11, 13, 19}}});

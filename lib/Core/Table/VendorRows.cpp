@@ -32,8 +32,18 @@ void addElementwiseOperators(Rows &rows) {
 }
 
 void addLayers(Rows &rows) {
-  rows.add({.domain = microsoft, .kind = Kind::LinearLayer, .roles = {Data, Weight}, .range = Range::Linear},
+  rows.add({.domain = microsoft,
+            .kind = Kind::LinearLayer,
+            .roles = {Data, Weight},
+            .axes = AxisRule::MatMul,
+            .range = Range::Linear},
            {"FusedMatMul", "TransposeMatMul"});
+  rows.add({.domain = microsoft,
+            .properties = KeepsType,
+            .roles = {Data, Indices},
+            .axes = AxisRule::BeforeLastTwo,
+            .range = Range::NoLarger},
+           {"Trilu"});
   rows.add({.domain = microsoft,
             .kind = Kind::LinearLayer,
             .roles = {Data, Weight, QuantizationScale, ZeroPoint, Indices, Bias},
@@ -236,7 +246,6 @@ void addOthers(Rows &rows) {
                                    "SwiGLU",
                                    "Tokenizer",
                                    "TorchEmbedding",
-                                   "Trilu",
                                    "UnfoldTensor",
                                    "Unique",
                                    "VarlenCausalConvWithState",

@@ -137,6 +137,10 @@ Tensor finiteTensor(ElementType type, ArrayRef<int64_t> dims, ArrayRef<double> v
 Tensor scaledTensor(const Tensor &tensor, std::vector<double> factors, std::function<size_t(int64_t)> factorAt) {
   if (!isReal(tensor.elementType()) || !llvm::all_of(factors, [](double factor) { return std::isfinite(factor); }))
     return {};
+  // All of a weight could underflow. Single channels with such a factor are common, and are dead anyway.
+  constexpr double leastFactor = 0x1p-40;
+  if (llvm::all_of(factors, [](double factor) { return factor != 0 && std::abs(factor) < leastFactor; }))
+    return {};
   // A weight of 32 bits or more that does not grow cannot overflow, and need not be read.
   const bool isNarrow = bitWidth(tensor.elementType()) < 32;
   const bool isSafe = !isNarrow && llvm::all_of(factors, [](double factor) { return std::abs(factor) <= 1; });

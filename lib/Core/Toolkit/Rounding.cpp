@@ -11,6 +11,21 @@ namespace {
 /// The search ends after this many values, so that its cost does not grow with the model.
 constexpr size_t maxValues = 256;
 
+/// Trained weights use all their digits, so the last bit of their sum depends on the order in which a kernel adds.
+/// No model can rely on that bit. A designed filter, with numbers such as 0.25, may give exact sums.
+bool looksTrained(const Tensor &weight) {
+  constexpr int64_t numSamples = 64;
+  constexpr uint32_t lowBits = 0xFF;
+  if (!weight || weight.elementType() != ElementType::Float)
+    return false;
+  std::vector<double> samples(std::min(weight.numElements(), numSamples));
+  weight.readReals(0, samples);
+  llvm::SmallSetVector<uint32_t, 16> endings;
+  for (const double sample : samples)
+    endings.insert(std::bit_cast<uint32_t>(static_cast<float>(sample)) & lowBits);
+  return endings.size() > samples.size() / 2;
+}
+
 bool magnifies(Node &node, size_t operand) {
   if (const auto cast = ops::Cast::match(node))
     return isInteger(cast->to) || types::isSmallInteger(cast->to) || cast->to == ElementType::Bool;
@@ -18,6 +33,9 @@ bool magnifies(Node &node, size_t operand) {
   if (!row)
     return false;
   if (row->roleOf(operand) == ops::Role::Sizes || row->roleOf(operand) == ops::Role::Indices)
+    return true;
+  // As with NonZero, the size of the result depends on exact values.
+  if (row->has(ops::Property::Selecting) && node.operands().size() == 1)
     return true;
   // Its type is not known here. Once it is, the node becomes a Cast.
   if (isOp(node, "CastLike"))
@@ -28,12 +46,15 @@ bool magnifies(Node &node, size_t operand) {
 }
 
 /// Whether an exact operand gives an exact result, or one that is rounded in just one way.
-bool passesOn(const Node &node, size_t operand) {
+bool passesOn(Node &node, size_t operand) {
   const ops::Row *row = ops::rowOf(node);
   if (!row || row->range == ops::Range::Bounded || row->roleOf(operand) == ops::Role::Template)
     return false;
-  return row->axes == ops::AxisRule::Aligned || row->rearranges() || row->kind == ops::Kind::Joining ||
-         row->kind == ops::Kind::Reduction || row->kind == ops::Kind::Cumulative;
+  if (const auto layer = ops::ConstantLayer::match(node))
+    return !looksTrained(layer->weightTensor);
+  using enum ops::Kind;
+  return !llvm::is_contained({LinearLayer, Normalization, Recurrent, Attention, Quantization, ControlFlow},
+                             row->kind);
 }
 
 /// The values that hold what a use reads, on the other side of the boundary of a body or a function.
@@ -91,7 +112,8 @@ const Node *magnifierOfRounding(const Value *value) {
 namespace onnxopt::builders {
 namespace {
 
-/// The weight of the layer whose result `root` gives, once that has been moved and scaled. Null if there is none.
+/// The weight of the layer whose result `root` gives, once that has been moved, scaled and shifted. Null if there
+/// is none.
 Tensor weightOfLayerBefore(Node &root) {
   constexpr int maxSteps = 8;
   constexpr int64_t minTerms = 16;
@@ -102,25 +124,14 @@ Tensor weightOfLayerBefore(Node &root) {
                                                                                      : Tensor();
     if (const auto scaling = matchers::asScaling(node))
       node = producerOf(scaling->operand);
+    else if (ops::kindOf(*node) == ops::Kind::Normalization ||
+             (ops::kindOf(*node) == ops::Kind::Broadcasting && ops::rowOf(*node)->range == ops::Range::Linear &&
+              constantOf(node->operand(1))))
+      node = producerOf(node->operand(0));
     else
       node = hasTrait(*node, Trait::Rearranging) ? producerOf(node->operand(0)) : nullptr;
   }
   return {};
-}
-
-/// Trained weights use all their digits, so the last bit of their sum depends on the order in which a kernel adds.
-/// No model can rely on that bit. A designed filter, with numbers such as 0.25, may give exact sums.
-bool looksTrained(const Tensor &weight) {
-  constexpr int64_t numSamples = 64;
-  constexpr uint32_t lowBits = 0xFF;
-  if (!weight || weight.elementType() != ElementType::Float)
-    return false;
-  std::vector<double> samples(std::min(weight.numElements(), numSamples));
-  weight.readReals(0, samples);
-  llvm::SmallSetVector<uint32_t, 16> endings;
-  for (const double sample : samples)
-    endings.insert(std::bit_cast<uint32_t>(static_cast<float>(sample)) & lowBits);
-  return endings.size() > samples.size() / 2;
 }
 
 } // namespace
@@ -134,7 +145,7 @@ PatternFunction unlessRoundingMatters(PatternFunction pattern) {
     for (const Value *value : rewriter.replacements()) {
       const Node *magnifier =
           isReal(rewriter.elementTypeOf(value)) ? matchers::magnifierOfRounding(value) : nullptr;
-      if (magnifier && !looksTrained(weight))
+      if (magnifier && !matchers::looksTrained(weight))
         return rewriter.decline(magnifier->describe() + " would magnify the change in rounding");
     }
     return outcome;

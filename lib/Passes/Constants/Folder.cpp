@@ -147,6 +147,7 @@ bool Folder::evaluateHeld(Node &root) {
       sizes.erase(node);
       continue;
     }
+    ONNXOPT_ASSERT(results->size() <= node->results().size());
     int64_t &size = sizes[node] = 0;
     for (auto [value, tensor] : llvm::zip(node->results(), *results))
       if (value) {

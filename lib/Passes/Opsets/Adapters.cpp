@@ -44,6 +44,9 @@ Expected<Conversion> adaptClip(const Move &move) {
     low = low.value_or(-FLT_MAX);
     high = high.value_or(FLT_MAX);
   }
+  // The upper bound wins, and runtimes refuse attributes that are the wrong way round.
+  if (low && high)
+    low = std::min(*low, *high);
   return move.single([=](Editor &editor, Value *data) { return ops::Clip::build(editor, data, type, low, high); });
 }
 

@@ -21,21 +21,25 @@ Value *floats(Editor &editor, ArrayRef<double> numbers) {
 Expected<Conversion> fromOldResize(const Move &move, const ops::Resize &view) {
   const bool isNearest = move.node->stringAttribute("mode", "nearest") == "nearest";
   const bool shrinks = llvm::any_of(view.scales, [](double scale) { return scale < 1; });
-  SmallVector<Attribute> attributes = {Attribute::ofString("mode", isNearest ? "nearest" : "linear")};
-  if (move.to >= 11) {
-    if (isNearest && shrinks && llvm::any_of(view.scales, [](double scale) { return scale > 1; }))
-      return fail("it rounds up along one axis and down along another");
-    if (isNearest && move.node->opType() == "Resize" && view.scales.empty())
-      move.context->warn(move.node->describe() + " is taken to enlarge; shrinking would round the other way");
-    attributes.insert(attributes.begin(), Attribute::ofString(placement, "asymmetric"));
-    attributes.push_back(Attribute::ofString("nearest_mode", shrinks ? "ceil" : "floor"));
-  }
+  const bool enlarges = llvm::any_of(view.scales, [](double scale) { return scale > 1; });
+  const bool mayDoBoth = view.scales.empty() ? move.node->opType() == "Resize" : shrinks && enlarges;
   return move.single([=](Editor &editor, Value *data) {
     Value *scales = move.node->operand(1) ? move.node->operand(1) : floats(editor, view.scales);
+    const Attribute mode = Attribute::ofString("mode", isNearest ? "nearest" : "linear");
     if (move.to < 11)
-      return editor.create(move.to < 10 ? "Upsample" : "Resize", {data, scales}, attributes);
-    Value *region = move.to < 13 ? floats(editor, {}) : nullptr;
-    return editor.create("Resize", {data, region, scales}, attributes);
+      return editor.create(move.to < 10 ? "Upsample" : "Resize", {data, scales}, mode);
+    auto resized = [&](Value *source, Value *factors, StringRef rounding) {
+      Value *region = move.to < 13 ? floats(editor, {}) : nullptr;
+      return editor.create(
+          "Resize", {source, region, factors},
+          {Attribute::ofString(placement, "asymmetric"), mode, Attribute::ofString("nearest_mode", rounding)});
+    };
+    if (!isNearest || !mayDoBoth)
+      return resized(data, scales, shrinks ? "ceil" : "floor");
+    // It rounds up along the axes that shrink, and down along the others.
+    Value *one = floats(editor, {1.0});
+    Value *shrunk = resized(data, editor.create("Min", {scales, one}), "ceil");
+    return resized(shrunk, editor.create("Max", {scales, one}), "floor");
   });
 }
 

@@ -44,8 +44,11 @@ Outcome lower(Node &node, Rewriter &rewriter) {
     return lowerFlatten(node, rewriter);
   if (isOp(node, "Shrink") && !isReal(rewriter.elementTypeOf(node.operand(0))))
     return rewriter.decline(node.describe() + " cannot be lowered: its definition would round its attributes");
-  if (const SmallVector<Value *> results = buildStableForm(node, rewriter); !results.empty()) {
-    rewriter.replace(node, results);
+  if (const auto results = buildStableForm(node, rewriter)) {
+    if (results->empty())
+      return rewriter.decline(node.describe() +
+                              " cannot be lowered: its type is not known to be real, or a rank is unknown");
+    rewriter.replace(node, *results);
     return rewriter.done();
   }
   auto expansion = Expansion::ofDefinition(node, operandTypesOf(node, rewriter.shapes()));

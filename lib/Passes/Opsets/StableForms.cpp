@@ -65,25 +65,46 @@ public:
     return {cast(op("Div", {moments.centred, op("Add", {op("Sqrt", moments.variance), epsilon})}), type)};
   }
 
-  /// Relu(x) + Log(1 + Exp(-|x|)).
+  /// Relu(x) + Log(1 + Exp(-|x|)), less the error with which the sum with 1 is rounded.
   Values softplus() {
-    Value *tail = op("Exp", op("Neg", op("Abs", x)));
-    return {op("Add", {op("Relu", x), op("Log", op("Add", {tail, scalar(rewriter, type, 1)}))})};
+    Value *one = scalar(rewriter, type, 1), *tail = op("Exp", op("Neg", op("Abs", x)));
+    Value *sum = op("Add", {tail, one});
+    Value *error = op("Div", {op("Sub", {op("Sub", {sum, one}), tail}), sum});
+    return {op("Add", {op("Relu", x), op("Sub", {op("Log", sum), error})})};
+  }
+
+  /// ONNX's definition takes the root in float32.
+  Values reduceL2() {
+    Value *wide = cast(x, wideType);
+    return {cast(op("Sqrt", reducedAlike("ReduceSum", op("Mul", {wide, wide}), keepsDims())), type)};
+  }
+
+  /// start + delta * [0, 1, ...]. ONNX's definition counts the elements in float32.
+  Values range() {
+    if (rewriter.opset() < 9)
+      return {};
+    const ElementType exact = isReal(type) ? wideType : ElementType::Int64;
+    Value *start = cast(x, exact), *delta = cast(node.operand(2), exact);
+    Value *span = cast(op("Sub", {cast(node.operand(1), exact), start}), ElementType::Double);
+    Value *count = op("Relu", op("Ceil", op("Div", {span, cast(delta, ElementType::Double)})));
+    Value *shape = op("Reshape", {cast(count, ElementType::Int64), rewriter.int64s(1)});
+    Value *ones = rewriter.create("ConstantOfShape", shape,
+                                  Attribute::ofTensor("value", Tensor::ofIntegers(ElementType::Bool, 1, 1)));
+    Value *positions = ops::Squeeze::build(rewriter, op("NonZero", ones), 0);
+    return {cast(op("Add", {start, op("Mul", {cast(positions, exact), delta})}), type)};
   }
 
   /// m + Log(Sum(Exp(x - m))), where m is the largest element, made finite.
   Values reduceLogSumExp() {
-    const auto reduce = ops::Reduce::match(node);
-    const auto axes = reduce ? reduce->axes(rank) : std::nullopt;
-    if (!axes || axes->empty())
-      return {};
     const double largestFinite = type == ElementType::Double ? DBL_MAX : FLT_MAX;
     Value *wide = cast(x, wideType);
-    Value *largest =
-        ops::Clip::build(rewriter, reduced("ReduceMax", wide, *axes), wideType, -largestFinite, largestFinite);
-    Value *sum = reduced("ReduceSum", op("Exp", op("Sub", {wide, largest})), *axes);
-    Value *result = cast(op("Add", {op("Log", sum), largest}), type);
-    return {reduce->keepDims ? result : ops::Squeeze::build(rewriter, result, *axes)};
+    auto largest = [&](bool keepDims) {
+      return ops::Clip::build(rewriter, reducedAlike("ReduceMax", wide, keepDims), wideType, -largestFinite,
+                              largestFinite);
+    };
+    Value *shift = largest(true);
+    Value *sum = reducedAlike("ReduceSum", op("Exp", op("Sub", {wide, shift})), keepsDims());
+    return {cast(op("Add", {op("Log", sum), keepsDims() ? shift : largest(false)}), type)};
   }
 
   /// A tensor of zeros has the scale 1.
@@ -142,6 +163,16 @@ private:
   Value *reduced(StringRef opType, Value *data, ArrayRef<int64_t> axes) {
     return ops::Reduce::build(rewriter, opType, data, axes, true);
   }
+  bool keepsDims() const { return node.intAttribute("keepdims", 1) != 0; }
+  /// Reduces along the axes that the node does, which from opset 18 on may be computed.
+  Value *reducedAlike(StringRef opType, Value *data, bool keepDims) {
+    if (rewriter.opset() < 18)
+      return ops::Reduce::build(rewriter, opType, data, node.intsAttribute("axes"), keepDims);
+    return rewriter.create(
+        opType, {data, node.operand(1)},
+        {Attribute::ofInt("keepdims", keepDims),
+         Attribute::ofInt("noop_with_empty_axes", node.intAttribute("noop_with_empty_axes", 0))});
+  }
   Value *cast(Value *value, ElementType to) {
     return rewriter.elementTypeOf(value) == to ? value : ops::Cast::build(rewriter, value, to);
   }
@@ -172,28 +203,29 @@ private:
   ElementType wideType;
 };
 
+constexpr std::pair<StringRef, Values (Speller::*)()> forms[] = {
+    {"AffineGrid", &Speller::affineGrid},
+    {"DynamicQuantizeLinear", &Speller::dynamicQuantizeLinear},
+    {"GroupNormalization", &Speller::groupNormalization},
+    {"LayerNormalization", &Speller::layerNormalization},
+    {"MeanVarianceNormalization", &Speller::meanVarianceNormalization},
+    {"Range", &Speller::range},
+    {"ReduceL2", &Speller::reduceL2},
+    {"ReduceLogSumExp", &Speller::reduceLogSumExp},
+    {"Softplus", &Speller::softplus},
+};
+
 } // namespace
 
-SmallVector<Value *> buildStableForm(Node &node, Rewriter &rewriter) {
-  const StringRef op = standardOp(node);
-  if (op.empty() || !isReal(rewriter.elementTypeOf(node.operand(0))))
-    return {};
+std::optional<SmallVector<Value *>> buildStableForm(Node &node, Rewriter &rewriter) {
+  const auto *form = llvm::find_if(forms, [&](const auto &each) { return each.first == standardOp(node); });
+  if (form == std::end(forms))
+    return std::nullopt;
+  const ElementType type = rewriter.elementTypeOf(node.operand(0));
+  if (!isReal(type) && !(isOp(node, "Range") && isInteger(type)))
+    return Values();
   Speller speller(node, rewriter);
-  if (op == "LayerNormalization")
-    return speller.layerNormalization();
-  if (op == "GroupNormalization")
-    return speller.groupNormalization();
-  if (op == "MeanVarianceNormalization")
-    return speller.meanVarianceNormalization();
-  if (op == "AffineGrid")
-    return speller.affineGrid();
-  if (op == "Softplus")
-    return speller.softplus();
-  if (op == "ReduceLogSumExp")
-    return speller.reduceLogSumExp();
-  if (op == "DynamicQuantizeLinear")
-    return speller.dynamicQuantizeLinear();
-  return {};
+  return (speller.*form->second)();
 }
 
 } // namespace onnxopt

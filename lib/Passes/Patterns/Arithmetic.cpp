@@ -22,14 +22,13 @@ bool isDividedBy(const Value &value) {
   });
 }
 
-/// The second operand with which an operator gives its first.
-constexpr std::pair<StringRef, double> neutralElements[] = {{"Add", 0}, {"Sub", 0}, {"Mul", 1}, {"Div", 1},
-                                                            {"Pow", 1}, {"And", 1}, {"Or", 0},  {"Xor", 0}};
+bool hasNeutralElement(const ops::Row &row) { return row.neutral.has_value(); }
 
 // x + 0, x - 0, x * 1, x / 1, x ^ 1, x and true, x or false -> x. The constant must be exact and must not widen x.
 Outcome dropNeutral(Node &node, Rewriter &rewriter) {
-  const double neutral =
-      std::ranges::find(neutralElements, node.opType(), &std::pair<StringRef, double>::first)->second;
+  if (node.operands().size() != 2)
+    return rewriter.noMatch();
+  const double neutral = *ops::rowOf(node)->neutral;
   for (int side : {1, 0}) {
     Value *kept = node.operand(1 - side);
     if (fillOf(node.operand(side)) != neutral || (side == 0 && !ops::commutes(node)))
@@ -43,12 +42,18 @@ Outcome dropNeutral(Node &node, Rewriter &rewriter) {
   return rewriter.noMatch();
 }
 
+bool isFutileTwice(const ops::Row &row) { return row.has(ops::Property::Idempotent | ops::Property::Involution); }
+
 // f(f(x)) -> f(x) for Relu and the like, and -> x for Neg and Not.
 Outcome dropRepeated(Node &node, Rewriter &rewriter) {
-  const Node *inner = producerOf(node.operand(0), node.opType());
-  if (!inner)
+  const Node *inner = ops::knownProducerOf(node.operand(0));
+  if (!inner || ops::rowOf(*inner) != ops::rowOf(node) || inner->result() != node.operand(0))
     return rewriter.noMatch();
-  return rewriter.replaceWith(hasTrait(node, Trait::Idempotent) ? inner->result() : inner->operand(0));
+  auto isEqual = [](const Attribute &a, const Attribute &b) { return a.name() == b.name() && a.equals(b); };
+  if (!llvm::equal(node.attributes(), inner->attributes(), isEqual) ||
+      node.operands().drop_front() != inner->operands().drop_front())
+    return rewriter.noMatch();
+  return rewriter.replaceWith(ops::has(node, ops::Property::Idempotent) ? inner->result() : inner->operand(0));
 }
 
 Outcome swapWhereNot(Node &where, Rewriter &rewriter) {
@@ -144,9 +149,8 @@ Outcome mergeIntegerSteps(Node &outer, Rewriter &rewriter) {
 
 Patterns arithmeticPatterns() {
   return {
-      {"drop-neutral", "x + 0, x * 1 and the like -> x", "Add Sub Mul Div Pow And Or Xor", dropNeutral},
-      {"drop-repeated", "Relu(Relu(x)), Not(Not(x)) and the like",
-       rootsWith(ops::Property::Idempotent | ops::Property::Involution), dropRepeated},
+      patternForRows("drop-neutral", "x + 0, x * 1 and the like -> x", hasNeutralElement, dropNeutral),
+      patternForRows("drop-repeated", "Relu(Relu(x)), Not(Not(x)) and the like", isFutileTwice, dropRepeated),
       {"swap-where-not", "Where(Not(c), a, b) -> Where(c, b, a)", "Where", swapWhereNot},
       {"resolve-where", "Remove a Where whose choice is known", "Where", resolveWhere},
       {"mul-reciprocal", "a * (1 / b) -> a / b", "Mul", unlessRoundingMatters(mulReciprocal)},

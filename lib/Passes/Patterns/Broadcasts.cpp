@@ -29,7 +29,7 @@ public:
       return node->operand(0);
     if (const auto fill = node->opType() == "ConstantOfShape" ? fillOf(value) : std::nullopt)
       return scalar(rewriter, rewriter.elementTypeOf(value), *fill);
-    if (!broadcastsFreely(*node) || node->operands().size() > maxInnerOperands ||
+    if (!broadcastsFreely(*node) || mayDivideByZero(*node) || node->operands().size() > maxInnerOperands ||
         (depth > 0 && value->uses().size() > maxInnerUses) || --budget < 0)
       return value;
     if (Value *known = rebuilt.lookup(value))
@@ -47,6 +47,12 @@ public:
 private:
   static bool broadcastsFreely(const Node &node) {
     return hasTrait(node, Trait::Unary) || hasTrait(node, Trait::Broadcasting);
+  }
+
+  /// Expanded to an empty shape, such a node computes nothing. Without the Expand it would fail.
+  bool mayDivideByZero(const Node &node) const {
+    return ops::hasRole(node, 1, ops::Role::Divisor) && !isReal(rewriter.elementTypeOf(node.result())) &&
+           fillOf(node.operand(1)).value_or(0) == 0;
   }
 
   Rewriter &rewriter;

@@ -129,6 +129,8 @@ bool mayHaveZeroOperand(const ops::Row &row) {
   return isLayer && row.operandWith(ops::Role::Bias) && !row.versions.empty();
 }
 
+bool omitsResults(const ops::Row &row) { return row.has(ops::Property::OmitsResults); }
+
 // Trailing optional results that nothing reads are left out.
 Outcome dropUnusedResults(Node &node, Rewriter &rewriter) {
   size_t count = node.results().size();
@@ -153,16 +155,16 @@ Patterns eliminationPatterns() {
        dropSameShape},
       {"drop-full-slice", "Remove a Slice that takes everything", "Slice", dropFullSlice},
       {"drop-zero-pad", "Remove a Pad by nothing", "Pad", dropZeroPad},
-      {"drop-singleton", "Remove a Concat or Sum of one operand, or a Split in one", rootsWhere(takesAnyNumber),
-       dropSingleton},
+      patternForRows("drop-singleton", "Remove a Concat or Sum of one operand, or a Split in one", takesAnyNumber,
+                     dropSingleton),
       {"drop-unit-pool", "Remove a pool over single elements", "MaxPool AveragePool", dropUnitPool},
       {"drop-full-gather", "Remove a Gather of every index in order", "Gather", dropFullGather},
       {"drop-full-scatter", "Replace a ScatterND that overwrites everything by its updates", "ScatterND",
        dropFullScatter},
-      {"drop-zero-operand", "Leave out a bias or initial state of zeros", rootsWhere(mayHaveZeroOperand),
-       dropZeroOperand},
-      {"drop-unused-results", "Leave out optional results that nothing reads",
-       rootsWith(ops::Property::OmitsResults), dropUnusedResults},
+      patternForRows("drop-zero-operand", "Leave out a bias or initial state of zeros", mayHaveZeroOperand,
+                     dropZeroOperand),
+      patternForRows("drop-unused-results", "Leave out optional results that nothing reads", omitsResults,
+                     dropUnusedResults),
   };
 }
 

@@ -7,9 +7,9 @@ namespace onnxopt {
 
 using Patterns = std::vector<Pattern>;
 
-/// ONNX's and ONNX Runtime's operators whose rows pass a test.
-Pattern::Roots rootsWhere(function_ref<bool(const ops::Row &)> isRoot);
-Pattern::Roots rootsWith(ops::Property property);
+/// A pattern for the operators whose rows pass a test, be they ONNX's, ONNX Runtime's or a plugin's.
+Pattern patternForRows(StringRef name, StringRef summary, bool (*isRoot)(const ops::Row &),
+                       builders::PatternFunction function);
 
 /// Whether the node is the last of a Gelu or a normalization that is spelt out, and that the target runs as one.
 bool endsFusedActivation(const Node &node, Rewriter &rewriter);

@@ -103,7 +103,8 @@ private:
 /// A scaling in a wide type, by a factor that keeps clear of overflow, which adds no axis.
 std::optional<WithScalar> movableScaling(const Node *node, Rewriter &rewriter) {
   const auto scaling = asScaling(node);
-  const bool movable = scaling && bitWidth(rewriter.elementTypeOf(node->result())) >= 32 &&
+  const bool movable = scaling &&
+                       bitWidth(rewriter.elementTypeOf(node->result())) >= bitWidth(ElementType::Float) &&
                        std::abs(std::log2(std::abs(scaling->number))) <= maxExponent &&
                        keepsShapeOf(*node, scaling->operand, rewriter);
   return movable ? scaling : std::nullopt;

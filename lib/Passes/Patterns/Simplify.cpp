@@ -34,17 +34,20 @@ struct Simplify : GraphPass {
 
 } // namespace
 
-Pattern::Roots rootsWhere(function_ref<bool(const ops::Row &)> isRoot) {
+Pattern patternForRows(StringRef name, StringRef summary, bool (*isRoot)(const ops::Row &),
+                       builders::PatternFunction function) {
   std::vector<std::string> names;
   for (ArrayRef<ops::Row> rows : {ops::standardRows(), ops::vendorRows()})
     for (const ops::Row &row : rows)
       if (isRoot(row))
         names.push_back(row.qualifiedOpType());
-  return llvm::join(names, " ").c_str();
-}
-
-Pattern::Roots rootsWith(ops::Property property) {
-  return rootsWhere([property](const ops::Row &row) { return row.has(property); });
+  return {name,
+          summary,
+          {{Trait::AddedByPlugin}, llvm::join(names, " ").c_str()},
+          [isRoot, function = std::move(function)](Node &node, Rewriter &rewriter) {
+            const ops::Row *row = ops::rowOf(node);
+            return row && isRoot(*row) ? function(node, rewriter) : rewriter.noMatch();
+          }};
 }
 
 void registerSimplify(Registry &registry) {

@@ -23,11 +23,16 @@ constexpr double assumedTerms = 1 << 16;
 constexpr Magnitude bounded{.largest = 1};
 constexpr Magnitude count{.largest = INT32_MAX, .isCount = true};
 
-/// Ignores the numbers that stand for infinity: very low ones, and with `alsoHigh` very high ones.
-double largestIn(const Tensor &tensor, bool alsoHigh) {
+/// Which numbers stand for infinity, and so do not count.
+struct Infinities {
+  bool low, high;
+};
+
+double largestIn(const Tensor &tensor, Infinities ignored) {
   // As integers, which order as the magnitudes do and let the loop be vectorized.
-  const auto limitIfNegative = std::bit_cast<int32_t>(static_cast<float>(nearlyInfinite));
-  const int32_t limitIfPositive = alsoHigh ? limitIfNegative : std::bit_cast<int32_t>(INFINITY);
+  const auto far = std::bit_cast<int32_t>(static_cast<float>(nearlyInfinite)),
+             infinite = std::bit_cast<int32_t>(INFINITY);
+  const int32_t limitIfNegative = ignored.low ? far : infinite, limitIfPositive = ignored.high ? far : infinite;
   int32_t largest = 0;
   tensor.forEachChunk([&](StringRef bytes) {
     int32_t most = largest;
@@ -53,8 +58,8 @@ double smallestIn(const Tensor &tensor) {
 
 /// Holds for a value that may be either.
 Magnitude unionOf(const Magnitude &a, const Magnitude &b) {
-  return {std::max(a.largest, b.largest), std::min(a.smallest, b.smallest), a.isCount || b.isCount,
-          a.isReciprocal || b.isReciprocal, a.hasPassedLayer || b.hasPassedLayer};
+  return {std::max(a.largest, b.largest),   std::min(a.smallest, b.smallest),     a.isCount || b.isCount,
+          a.isReciprocal || b.isReciprocal, a.hasPassedLayer || b.hasPassedLayer, a.isSize || b.isSize};
 }
 
 Magnitude unionOf(ArrayRef<Magnitude> magnitudes) {
@@ -85,12 +90,24 @@ Magnitude ofProduct(const Node &node, const Magnitude &a, const Magnitude &b) {
     return scaledBy(b, a);
   if (node.operand(0) == node.operand(1))
     return powerOf(a, 2);
+  if (a.isSize || b.isSize)
+    return {.largest = a.largest * b.largest};
   // An integer that multiplies an activation is a mask.
   if (a.isReciprocal || b.isReciprocal || a.isCount != b.isCount)
     return {};
   Magnitude product = unionOf(a, b);
   product.largest = std::min(product.largest, a.largest * b.largest);
   return product;
+}
+
+bool isComputedFrom(const Value *value, const Value *source) {
+  constexpr size_t maxValues = 64;
+  llvm::SmallSetVector<const Value *, 16> reached;
+  reached.insert(value);
+  for (size_t next = 0; next < std::min(reached.size(), maxValues); ++next)
+    if (const Node *node = reached[next] ? reached[next]->producer() : nullptr)
+      reached.insert_range(node->operands());
+  return reached.contains(source);
 }
 
 Magnitude ofQuotient(const Node &node, Magnitude dividend, const Magnitude &divisor) {
@@ -101,16 +118,26 @@ Magnitude ofQuotient(const Node &node, Magnitude dividend, const Magnitude &divi
     quotient.largest *= dividend.largest;
     return quotient;
   }
-  // A sum that is divided by a count is a mean, which may still be large. Any other divisor is taken to normalize.
+  // A sum that is divided by a count is a mean, which may still be large. Any other divisor is taken to normalize,
+  // unless it has an epsilon and nothing to do with the dividend.
   if (divisor.isCount && !dividend.isCount)
     return {.largest = std::max(dividend.largest / assumedTerms,
                                 std::min(dividend.largest, Magnitude::ordinary * Magnitude::ordinary))};
+  if (divisor.smallest < smallestNormalHalf && !isComputedFrom(node.operand(1), node.operand(0)))
+    return {.largest = dividend.largest / divisor.smallest};
   return {};
 }
 
 /// A small term matters only if it is a constant, as an epsilon is, or if all terms are small.
 Magnitude ofSum(const Node &node, ArrayRef<Magnitude> terms) {
+  // Ordinary terms are taken to give an ordinary sum, or no residual stream would fit.
+  constexpr double unusual = 8 * Magnitude::ordinary;
   Magnitude sum = unionOf(terms);
+  if (sum.largest > unusual) {
+    sum.largest = 0;
+    for (const Magnitude &term : terms)
+      sum.largest += term.largest;
+  }
   if (llvm::none_of(node.operands(), [](const Value *operand) { return static_cast<bool>(constantOf(operand)); })) {
     sum.smallest = 0;
     for (const Magnitude &term : terms)
@@ -151,8 +178,11 @@ Magnitude Magnitudes::ofConstant(const Tensor &tensor, StringRef name, const Nod
     return {};
   const ops::Row *row = ops::rowOf(reader);
   const Role role = row ? row->roleOf(index) : Role::Data;
-  const bool mayBeBound = row && row->range == Range::NoLarger && row->isElementwise();
-  Magnitude magnitude{.largest = largestIn(tensor, mayBeBound)};
+  const bool isBound = row && row->range == Range::NoLarger && row->isElementwise() &&
+                       (role == Role::Parameter || row->has(ops::Property::Commutative));
+  Magnitude magnitude{.largest = largestIn(tensor, {isBound, isBound})};
+  if (magnitude.largest >= nearlyInfinite && leadsToSoftmax(reader))
+    magnitude.largest = largestIn(tensor, {true, isBound});
   const bool multiplies = role == Role::Weight || isOp(reader, "Mul");
   if (role == Role::Divisor)
     magnitude.smallest = smallestIn(tensor);
@@ -194,6 +224,8 @@ Magnitude Magnitudes::ofCast(const ops::Cast &cast, const Magnitude &operand) co
   while (const Node *node = ops::knownProducerOf(source)) {
     if (ops::kindOf(*node) == ops::Kind::LinearLayer)
       return {.largest = INT32_MAX};
+    if (ops::kindOf(*node) == ops::Kind::Generator && !isOp(*node, "ConstantOfShape"))
+      return {.largest = INT32_MAX, .isCount = true, .isSize = true};
     if (isOp(*node, "Cast") && context.shapes().elementTypeOf(node->operand(0)) == ElementType::Bool)
       return bounded;
     if (!ops::rowOf(*node)->rearranges() &&
@@ -248,6 +280,12 @@ Magnitude Magnitudes::ofResult(Node &node, ArrayRef<Magnitude> operands) {
     return powerOf(operands[0], *exponent);
 
   Magnitude all = unionOf(operands);
+  // In old opsets, the value of a Pad and the bounds of a Clip are attributes.
+  if (row->operandWith(Role::Parameter) && row->range == Range::NoLarger)
+    for (const Attribute &attribute : node.attributes())
+      for (const double number : attribute.floats())
+        if (number != 0 && std::isfinite(number) && (!row->isElementwise() || std::abs(number) < nearlyInfinite))
+          all = unionOf(all, {.largest = std::abs(number), .smallest = std::abs(number)});
   switch (row->range) {
   case Range::Unknown:
   case Range::Normalized:

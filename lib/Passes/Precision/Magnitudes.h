@@ -30,6 +30,8 @@ struct Magnitude {
   bool isReciprocal = false;
   /// Whether it has passed a layer since it stopped fitting.
   bool hasPassedLayer = false;
+  /// A count that comes from a shape, and so is no mask of zeros and ones.
+  bool isSize = false;
 };
 
 class Magnitudes {

@@ -1,5 +1,7 @@
 #include "Precision/Masks.h"
 
+#include <llvm/ADT/SetVector.h>
+
 #include <cmath>
 
 namespace onnxopt {
@@ -57,6 +59,24 @@ bool addsConstantWithHiddenRow(const Node &node, Shapes &shapes) {
 }
 
 } // namespace
+
+bool leadsToSoftmax(const Node &node) {
+  constexpr size_t maxNodes = 256;
+  llvm::SmallSetVector<const Node *, 16> reached;
+  reached.insert(&node);
+  for (size_t next = 0; next < std::min(reached.size(), maxNodes); ++next) {
+    const Node &each = *reached[next];
+    if (ops::Softmax::match(const_cast<Node &>(each)) || ops::kindOf(each) == ops::Kind::Attention)
+      return true;
+    if (ops::kindOf(each) == ops::Kind::LinearLayer || ops::has(each, ops::Property::Predicate))
+      continue;
+    for (const Value *result : each.results())
+      for (const Use &use : result ? result->uses() : ArrayRef<Use>())
+        if (const Node *reader = use.user() ? use.user() : use.graph().parentNode())
+          reached.insert(reader);
+  }
+  return false;
+}
 
 bool masksWholeRows(const Node &node, Shapes &shapes) {
   auto isMaskValue = [](const Value *operand) { return isFarBelowScores(scalarOf(operand).value_or(0)); };

@@ -48,11 +48,10 @@ bool passesDigitsOn(const Node &node) {
   return (isSimple || isProduct) && llvm::all_of(node.operands(), isNoWeight);
 }
 
-/// The logarithm of a probability tells apart numbers that float16 rounds to 0.
-bool takesLogarithmOfProbability(const Node &node) {
-  const Node *source = ops::knownProducerOf(node.operand(0));
-  return ops::rowOf(node) && ops::rowOf(node)->range == Range::Logarithmic && source &&
-         ops::rowOf(*source)->range == Range::Bounded;
+/// A logarithm tells apart numbers near its pole that float16 rounds onto it, as in Log(1 - Sigmoid(x)).
+bool hasPole(const Node &node) {
+  const ops::Row *row = ops::rowOf(node);
+  return row && row->kind == Kind::Unary && row->range == Range::Logarithmic;
 }
 
 } // namespace
@@ -78,7 +77,7 @@ Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(c
       if (!magnitudes.fits(node))
         context.remark(node, "its values may not fit " + nameOf(type));
       else if (exact.contains(&node))
-        context.remark(node, "a position, a size or a phase needs all of its digits");
+        context.remark(node, "a position, a size, a phase or a logarithm needs all of its digits");
       else if (!node.isKept() && !isKeptWide(node) && canBeNarrow(node) && keepsKernel(node))
         narrow.insert(&node);
     }
@@ -89,7 +88,7 @@ Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(c
 
 llvm::DenseSet<const Node *> Narrowing::nodesThatNeedAllDigits() const {
   llvm::DenseSet<const Node *> nodes;
-  llvm::SetVector<const Value *> values;
+  llvm::SetVector<const Value *> values, nearPoles;
   auto needOperandsOf = [&](const Node &node) {
     for (const Value *operand : node.operands())
       if (isFloat(operand)) {
@@ -101,9 +100,9 @@ llvm::DenseSet<const Node *> Narrowing::nodesThatNeedAllDigits() const {
     for (Node &node : graph.nodes()) {
       if (readsLowDigits(node))
         needOperandsOf(node);
-      if (type == ElementType::Float16 && takesLogarithmOfProbability(node)) {
+      if (type == ElementType::Float16 && hasPole(node) && isFloat(node.operand(0))) {
         nodes.insert(&node);
-        nodes.insert(node.operand(0)->producer());
+        nearPoles.insert(node.operand(0));
       }
       for (auto [index, operand] : llvm::enumerate(node.operands()))
         if (holdsPositions(node, index) && isFloat(operand))
@@ -115,6 +114,15 @@ llvm::DenseSet<const Node *> Narrowing::nodesThatNeedAllDigits() const {
       nodes.insert(producer);
       needOperandsOf(*producer);
     }
+  // The way to a pole also includes the curve with which it starts.
+  for (size_t next = 0; next != nearPoles.size(); ++next) {
+    const Node *producer = ops::knownProducerOf(nearPoles[next]);
+    if (producer && passesDigitsOn(*producer))
+      nearPoles.insert_range(
+          llvm::make_filter_range(producer->operands(), [&](const Value *each) { return isFloat(each); }));
+    if (producer && (passesDigitsOn(*producer) || ops::rowOf(*producer)->range == Range::Bounded))
+      nodes.insert(producer);
+  }
   return nodes;
 }
 
@@ -229,6 +237,7 @@ bool Narrowing::yieldsNarrow(const Node &node, size_t result) const {
 }
 
 Tensor Narrowing::narrowed(const Tensor &tensor) const {
+  ONNXOPT_ASSERT(tensor.elementType() == ElementType::Float);
   const bool isHalf = type == ElementType::Float16;
   const double largest = isHalf ? largestHalf : 0x1.FEp127;
   // Three quarters of the range leave room for a score to be added.

@@ -5,6 +5,7 @@
 
 #include "Shapes/BatchLengths.h"
 #include "Shapes/Batched.h"
+#include "Shapes/FirstAxis.h"
 
 namespace onnxopt {
 namespace {
@@ -333,46 +334,6 @@ private:
   llvm::DenseMap<Value *, Value *> formerly; ///< The Shape results that values stand in for.
 };
 
-bool isOpaque(const Node &node) { return !ops::rowOf(node) || !node.bodies().empty(); }
-
-/// Whether the node's first axes run in parallel, and no constant has a length of its own there.
-bool passesFirstAxisOn(Node &node, Shapes &shapes) {
-  auto isShared = [&](const Value *operand) {
-    return !operand || constantOf(operand) || shapes.rankOf(operand) == 0;
-  };
-  if (isOpaque(node) || llvm::all_of(node.operands(), isShared))
-    return true;
-  // These need no rank, which is often unknown after a custom operator.
-  const ops::Row &row = *ops::rowOf(node);
-  auto isSmall = [&](const Value *operand) { return isShared(operand) && shapes.rankOf(operand) <= 1; };
-  const auto numLarge = std::ssize(node.operands()) - llvm::count_if(node.operands(), isSmall);
-  if (row.axes == ops::AxisRule::FirstOnly || isOp(node, "Identity") || (row.isElementwise() && numLarge == 1))
-    return true;
-  const auto map = ops::axisMapOf(node, shapes);
-  if (!map || row.kind == ops::Kind::Reshaping || map->results[0].empty() || map->results[0][0] == AxisMap::none)
-    return false;
-  // The bounds of a Slice or a Pad are not sizes of the batch.
-  if (row.operandWith(ops::Role::Sizes) && row.axes != ops::AxisRule::Slice && row.axes != ops::AxisRule::Pad &&
-      row.axes != ops::AxisRule::AlongAxes)
-    return false;
-  for (auto [operand, labels, fit] : llvm::zip(node.operands(), map->operands, map->fits)) {
-    const auto axis = positionOf(labels, map->results[0][0]);
-    if (isShared(operand) ? axis && fit != AxisMap::Fit::Broadcasts : axis != 0)
-      return false;
-  }
-  return true;
-}
-
-/// Then nothing needs a repair, as far as the custom operators allow.
-bool allNodesPassFirstAxisOn(const Model &model, Shapes &shapes) {
-  bool holds = true;
-  model.walk([&](Graph &graph) {
-    for (Node &node : graph.nodes())
-      holds = holds && passesFirstAxisOn(node, shapes);
-  });
-  return holds;
-}
-
 Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failure, bool &mayNeedNoRepair) {
   Graph &graph = rewriter.model().graph();
   rewriter.shapes();
@@ -392,7 +353,7 @@ Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failur
     const std::string name = node->describe();
     if (const std::string reason = tracer.visit(*node); !reason.empty()) {
       failure = (Twine("the batch axis cannot be traced through ") + name + ": " + reason).str();
-      mayNeedNoRepair = isOpaque(*node);
+      mayNeedNoRepair = !ops::rowOf(*node) || !node->bodies().empty();
       return rewriter.noMatch();
     }
   }
@@ -420,7 +381,7 @@ Error changeBatch(const BatchChange &change, PassContext &context) {
   auto repair = [&](Rewriter &rewriter) { return trace(change, rewriter, failure, mayNeedNoRepair); };
   if (Error error = context.rewriteOrFail("fix-dims", repair))
     return error;
-  if (mayNeedNoRepair && allNodesPassFirstAxisOn(context.model(), context.shapes())) {
+  if (mayNeedNoRepair && needsNoRepair(change, context)) {
     context.warn(failure + "; as no node holds a size, only the shapes change");
     return Error::success();
   }

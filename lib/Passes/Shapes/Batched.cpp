@@ -78,9 +78,11 @@ Value *Batched::reshape(Value *value, Lengths lengths) {
 }
 
 Value *Batched::moved(Value *value, int64_t axis) {
+  ONNXOPT_ASSERT(axis >= 0 && axis < typeOf(value).rank());
   const int64_t from = axisOf(value).value_or(axis);
   if (from == axis)
     return value;
+  ONNXOPT_ASSERT(oldSize == 1);
   const Type type = typeOf(value);
   Lengths lengths = oldLengths(value);
   if (!product(type.shape().slice(std::min(from, axis), std::abs(from - axis))).is(1)) {

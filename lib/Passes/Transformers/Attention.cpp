@@ -4,6 +4,8 @@
 #include "Transformers/Heads.h"
 #include "Transformers/Mask.h"
 
+#include <cmath>
+
 namespace onnxopt {
 
 using namespace matchers;
@@ -146,6 +148,8 @@ public:
       dropRepeats();
     if (rank == 4 && !mayGroup && !provablyEqual(query.dim(1), key.dim(1)))
       return rewriter.decline("the heads share their keys, but not their mask");
+    if (!std::isnormal(static_cast<float>(scale)))
+      return rewriter.decline("float32 does not hold the product of the factors");
     rewriter.replace(*weights.product, build());
     return rewriter.done();
   }

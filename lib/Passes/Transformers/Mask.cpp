@@ -30,7 +30,10 @@ double lowestOf(ElementType type) {
 }
 
 /// Whether adding `fill` leaves nothing of a score, beside one that is not masked.
-bool absorbs(double fill, ElementType type) { return fill <= (type == ElementType::Float16 ? -32768 : -1e30); }
+bool absorbs(double fill, ElementType type) {
+  constexpr double enoughForHalf = -32768, enoughForFloat = -1e30;
+  return fill <= (type == ElementType::Float16 ? enoughForHalf : enoughForFloat);
+}
 
 /// The operands by which scores can enter `node`.
 SmallVector<unsigned, 2> scoreOperands(const Node &node) {

@@ -28,12 +28,17 @@ def contents():
 onnx.save(layer(1), "in.onnx", save_as_external_data=True, location="in.bin")
 Path("steps.yaml").write_text("passes: [cse]")
 np.save("x.npy", np.ones((1, 64), np.float32))
+np.savez("sample.npz", x=np.ones((1, 64), np.float32))
 os.symlink("in.bin", "link.json")
 os.link("in.bin", "twin.onnx")
 before = contents()
 for message, *flags in [
     ("keeps its weights", "-o", "in.bin"),
     ("keeps its weights", "-o", "./../" + Path.cwd().name + "/in.bin"),
+    ("keeps its weights", "-o", "absent/../in.bin"),
+    ("cannot write", "--report=link.json", "-o", "absent/out.onnx"),
+    ("a sample", "--pipeline=int8", "--set=quantize.samples=.", "-o", "sample.npz"),
+    ("would both go to this file", "--dot=out.onnx.data.1", "--external-max-size=4K", "-o", "out.onnx"),
     ("keeps its weights", "--report=link.json"),
     ("keeps its weights", "--dot=twin.onnx"),
     ("the input model", "--dot=in.onnx"),

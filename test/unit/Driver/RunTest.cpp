@@ -1,6 +1,7 @@
 #include "onnxopt/Driver/Run.h"
 #include "Harness.h"
 
+#include <csignal>
 #include <future>
 
 using namespace onnxopt;
@@ -27,6 +28,20 @@ TEST(Driver, ReturnsAModelAndAReportAndLeavesItsInputAlone) {
   EXPECT_EQ(nodesOf(*result.model), "y = Add(x, r);");
   EXPECT_TRUE(StringRef(result.json()).contains("\"check\""));
   EXPECT_EQ(dump(*model), before);
+}
+
+TEST(Driver, ChecksTheResultOfAnEarlierRunAgainstItself) {
+  const driver::Result first =
+      shrinkAndCheck(*parse("g (float[2] x) => (float[2] y) { n = Neg(x) y = Identity(n) }"));
+  const driver::Result second = shrinkAndCheck(*first.model);
+  EXPECT_EQ(second.status, driver::Status::Done);
+  EXPECT_TRUE(second.diagnostics.empty());
+}
+
+TEST(Driver, LeavesTheHostsSignalHandlersAlone) {
+  const auto previous = std::signal(SIGUSR1, SIG_IGN);
+  shrinkAndCheck(*parse(foldable));
+  EXPECT_EQ(std::signal(SIGUSR1, previous), SIG_IGN);
 }
 
 TEST(Driver, ServesSeveralThreadsAtOnce) {

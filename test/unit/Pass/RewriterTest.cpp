@@ -26,6 +26,15 @@ TEST(Rewriter, ReportsAndUndoesOtherMisuse) {
       [&](Rewriter &rewriter, Node &) { return rewriter.replaceWith(other->graph().inputs()[0]); },
       [](Rewriter &rewriter, Node &) { return rewriter.replaceWith(rewriter.constant(Tensor())); },
       [](Rewriter &rewriter, Node &node) { return rewriter.replaceWith(rewriter.inlineCall(node)); },
+      [](Rewriter &rewriter, Node &node) { return rewriter.replaceWith(rewriter.inlineGraph(node.graph(), {})); },
+      [](Rewriter &rewriter, Node &) {
+        return rewriter.replaceWith(builders::scalar(rewriter, ElementType::String, 1));
+      },
+      [](Rewriter &rewriter, Node &) { return rewriter.replaceWith(rewriter.int64s(inversePermutation({0, 7}))); },
+      [](Rewriter &rewriter, Node &) {
+        rewriter.createFunction("local", "F", {}, {nullptr}, {}, {});
+        return rewriter.done();
+      },
       [](Rewriter &rewriter, Node &node) {
         rewriter.setOperand(node, 0, node.result());
         return rewriter.done();
