@@ -4,6 +4,7 @@
 #include "Terminal.h"
 
 #include "Support/OutputFile.h"
+
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/InitLLVM.h>

@@ -7,7 +7,6 @@
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
 
-#include "Support/OutputFile.h"
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Program.h>

@@ -44,6 +44,8 @@ enum class Quirk : uint8_t {
   AttentionDropsLowestMask,
   /// A Gather of short runs is much slower than a Transpose or a Slice.
   SlowNarrowGather,
+  /// From opset 21 on, the optimizer refuses a model in which a node only moves what was dequantized from int8.
+  RefusesMovedInt8,
 };
 
 class Target {

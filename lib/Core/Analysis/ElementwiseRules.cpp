@@ -67,7 +67,7 @@ Dim applyUnary(StringRef op, ElementType to, const Dim &a) {
 Dim applyAt(const Inference &in, ArrayRef<int64_t> index) {
   Dim result = elementAt(in, 0, index);
   if (in.node().opType() == "Where") {
-    const Dim yes = elementAt(in, 1, index), no = elementAt(in, 2, index);
+    Dim yes = elementAt(in, 1, index), no = elementAt(in, 2, index);
     if (result.is(0))
       return no;
     return result.isConstant() || provablyEqual(yes, no) ? yes : Dim();

@@ -83,10 +83,9 @@ std::string listOf(ArrayRef<Step> steps, const std::string &indent) {
       continue;
     }
     const std::string inner = indent + "      ";
-    if (step.goals.empty())
-      text += indent + "  - repeat:\n" + inner + "max: " + std::to_string(step.maxRounds) + "\n";
-    else
-      text += indent + "  - only-if-it-enables:\n" + inner + yamlEntry("patterns", step.goals);
+    const bool repeats = step.goals.empty();
+    text += indent + (repeats ? "  - repeat:\n" : "  - only-if-it-enables:\n");
+    text += inner + (repeats ? "max: " + std::to_string(step.maxRounds) + "\n" : yamlEntry("patterns", step.goals));
     text += listOf(step.group, inner);
   }
   return text;

@@ -96,7 +96,10 @@ const Node *magnifierOfRounding(const Value *value) {
       Node *user = use.user();
       if (user && magnifies(*user, use.index()))
         return user;
-      if (user && passesOn(*user, use.index()))
+      // The last result of a ranking holds positions, not the numbers.
+      if (user && ops::kindOf(*user) == ops::Kind::Ranking)
+        reached.insert_range(user->results().drop_back());
+      else if (user && passesOn(*user, use.index()))
         reached.insert_range(user->results());
       else if (use.isOutput() && use.graph().function() && !use.graph().parentNode())
         reached.insert_range(resultsOfCalls(*use.graph().function(), use.index()));

@@ -27,7 +27,7 @@ public:
   SmallVector<Value *> rebuild(Editor &editor, ArrayRef<Value *> operands, ArrayRef<Attribute> changes = {},
                                ArrayRef<StringRef> dropped = {}) const;
   /// For a conversion with one result. `build` gets the editor and the node's first operand.
-  template <typename Build> Conversion single(Build build) const {
+  template <typename Build> Conversion single(const Build &build) const {
     return [build, node = node](Editor &editor) { return SmallVector<Value *>{build(editor, node->operand(0))}; };
   }
 

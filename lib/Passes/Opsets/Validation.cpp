@@ -2,6 +2,41 @@
 
 namespace onnxopt {
 
+namespace {
+
+/// Whether nodes move the value, and something other than a quantizer then takes it.
+bool isMovedAndLeftReal(const Value &value, int numMoves = 0) {
+  constexpr int maxMoves = 16;
+  return llvm::any_of(value.uses(), [&](const Use &use) {
+    const Node *user = use.user();
+    const bool moves = user && use.index() == 0 &&
+                       (hasTrait(*user, Trait::Reshaping) || isOp(*user, "Transpose") || isOp(*user, "Slice") ||
+                        isOp(*user, "MaxPool"));
+    if (moves && numMoves < maxMoves)
+      return isMovedAndLeftReal(*user->result(), numMoves + 1);
+    return numMoves > 0 && !(user && isOp(*user, "QuantizeLinear"));
+  });
+}
+
+/// The runtime puts a quantizer after such moves, and then gives it a zero point of another type than its result.
+const Node *movedInt8In(PassContext &context) {
+  constexpr int64_t firstOpset = 21;
+  if (context.model().graph().opset() < firstOpset || !context.target().has(targets::Quirk::RefusesMovedInt8))
+    return nullptr;
+  const Node *found = nullptr;
+  context.model().walk([&](Graph &graph) {
+    for (const Node &node : graph.nodes())
+      if (isOp(node, "DequantizeLinear") && !constantOf(node.operand(0)) && matchers::scalarOf(node.operand(1)) &&
+          matchers::scalarOf(node.operand(2)) &&
+          context.shapes().elementTypeOf(node.operand(0)) == ElementType::Int8 &&
+          isMovedAndLeftReal(*node.result()))
+        found = &node;
+  });
+  return found;
+}
+
+} // namespace
+
 Error requireKnownOpset(const Model &model) {
   constexpr int64_t oldestOpset = 7;
   const int64_t opset = model.graph().opset();
@@ -15,7 +50,8 @@ Error requireKnownOpset(const Model &model) {
 }
 
 Validation::Validation(PassContext &context)
-    : context(context), original(context.model().clone()), hadAllKernels(nodeWithoutKernel() == nullptr) {}
+    : context(context), original(context.model().clone()),
+      hadAllKernels(!nodeWithoutKernel() && !movedInt8In(context)) {}
 
 const Node *Validation::nodeWithoutKernel() const {
   const Node *found = nullptr;
@@ -37,6 +73,10 @@ Error Validation::checkSpecification() const {
 }
 
 Error Validation::checkKernels(const Twine &advice) const {
+  if (const Node *moved = hadAllKernels ? movedInt8In(context) : nullptr)
+    return fail(moved->describe() + " would not load: from opset 21 on, the optimizer of " +
+                    context.target().name() + " fails on int8 that is dequantized and then moved",
+                advice);
   const Node *node = hadAllKernels ? nodeWithoutKernel() : nullptr;
   if (!node)
     return Error::success();

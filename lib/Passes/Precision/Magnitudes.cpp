@@ -146,6 +146,21 @@ Magnitude ofSum(const Node &node, ArrayRef<Magnitude> terms) {
   return sum;
 }
 
+/// The most by which one output channel enlarges unrelated inputs: the root of the sum of its squared weights.
+double gainOf(const ops::ConstantLayer &layer) {
+  constexpr int64_t chunkSize = 1 << 16;
+  const ops::ChannelMap channelAt = layer.outputChannelMap();
+  const int64_t total = layer.weightTensor.numElements();
+  std::vector<double> squares(layer.outputChannels()), chunk;
+  for (int64_t first = 0; first < total; first += chunkSize) {
+    chunk.resize(std::min(chunkSize, total - first));
+    layer.weightTensor.readReals(first, chunk);
+    for (auto [offset, weight] : llvm::enumerate(chunk))
+      squares[channelAt(first + static_cast<int64_t>(offset))] += weight * weight;
+  }
+  return std::sqrt(std::ranges::max(squares)) * std::abs(layer.productFactor);
+}
+
 /// Whether `output` is computed from `input` by additions or multiplications alone, as a counter is.
 bool accumulates(const Value &input, const Value &output) {
   llvm::SetVector<const Value *> reached;
@@ -238,7 +253,19 @@ Magnitude Magnitudes::ofCast(const ops::Cast &cast, const Magnitude &operand) co
 
 /// Training keeps the results of layers ordinary. But one layer may be a fixed transform, such as the mel filters
 /// between a power spectrum and its logarithm, so what does not fit before the first does not fit after it.
-Magnitude Magnitudes::ofLayer(const Node &node, ArrayRef<Magnitude> operands) const {
+Magnitude Magnitudes::ofLayer(Node &node, ArrayRef<Magnitude> operands) const {
+  // Nothing holds back the weights of layers that a normalization follows, and some grow far beyond the usual.
+  constexpr double largestUsualWeight = 4, largestUsualGain = 16;
+  if (const auto layer = ops::ConstantLayer::match(node);
+      layer && type == ElementType::Float16 && operands[1].largest > largestUsualWeight)
+    if (const double gain = gainOf(*layer); gain > largestUsualGain) {
+      Magnitude amplified = unionOf(operands);
+      // The bound of an ordinary value has room for a usual gain. Any larger bound has used that room up.
+      const double room = operands[0].largest <= Magnitude::ordinary ? largestUsualGain : 1;
+      amplified.largest = std::max(amplified.largest, operands[0].largest * gain / room);
+      amplified.hasPassedLayer = amplified.isReciprocal = false;
+      return amplified;
+    }
   Magnitude all = unionOf(operands);
   if (all.fits(type) || (all.hasPassedLayer && llvm::any_of(node.operands(), [](const Value *operand) {
                            return static_cast<bool>(constantOf(operand));

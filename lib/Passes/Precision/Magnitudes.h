@@ -51,7 +51,7 @@ private:
   Magnitude ofConstant(const Tensor &tensor, StringRef name, const Node &reader, size_t index);
   Magnitude ofResult(Node &node, ArrayRef<Magnitude> operands);
   Magnitude ofCast(const ops::Cast &cast, const Magnitude &operand) const;
-  Magnitude ofLayer(const Node &node, ArrayRef<Magnitude> operands) const;
+  Magnitude ofLayer(Node &node, ArrayRef<Magnitude> operands) const;
   double termsPerResult(const Node &node) const;
   bool isFloat(const Value *value) const;
 

@@ -104,7 +104,7 @@ StringRef objectionToFill(const Scores::Step &step, bool isOnlyMask, ElementType
 StringRef objectionTo(const Scores::Step &step, bool isOnlyMask, ElementType productType, Rewriter &rewriter) {
   const Node &node = *step.node;
   const StringRef op = node.opType();
-  const Type from = rewriter.typeOf(node.operand(step.operand)), to = rewriter.typeOf(node.result());
+  const Type &from = rewriter.typeOf(node.operand(step.operand)), &to = rewriter.typeOf(node.result());
   if (!from.hasRank() || !to.hasRank() || !isReal(to.elementType()))
     return "the rank of the scores or of a mask is unknown";
   if (hasTrait(node, Trait::Reshaping))
