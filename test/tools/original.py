@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,6 +44,16 @@ def in_optimizing_runtime(model: onnx.ModelProto) -> Runner:
     return in_runtime(model, optimizes=True)
 
 
+def in_older_opset(model: onnx.ModelProto) -> Runner:
+    """Unlike the runtime, the reference evaluator takes shapes that the specification forbids."""
+    if opset_of(model) > NEWEST_OPSET_OF_RUNTIME:
+        older = onnx.load_from_string(model.SerializeToString())
+        next(each for each in older.opset_import if not each.domain).version = NEWEST_OPSET_OF_RUNTIME
+        with contextlib.suppress(Exception):
+            return in_runtime(older)
+    return lambda _: []
+
+
 def full_check(model: onnx.ModelProto) -> None:
     """The checker insists on a shape for each output, which generated models leave to inference."""
     typed = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
@@ -53,6 +64,8 @@ def full_check(model: onnx.ModelProto) -> None:
 
 def distance(want: Any, got: Any) -> float:
     """The largest difference of two elements; infinite if only one of them is a number, or the shapes differ."""
+    if want.dtype.kind in "UO" and got.dtype.kind in "UO":
+        return 0.0 if np.array_equal(want, got) else float("inf")
     if (want.shape, want.dtype) != (got.shape, got.dtype):
         return float("inf")
     if want.dtype.kind != "f":
@@ -93,8 +106,10 @@ class Original:
             run = self.runners[in_runtime] = in_runtime(model)
         except Exception as error:  # These libraries' errors share no base class.
             raise Unusable from error
+        refuse_bad_shapes = in_older_opset(model)
         for feed in feeds:
             try:
+                refuse_bad_shapes(feed)
                 self.samples.append(Sample(feed, run(feed)))
             except Exception:
                 continue
@@ -139,7 +154,7 @@ class Original:
     def overflows(self, sample: Sample) -> bool:
         """Whether the square of an input or a weight is beyond its type."""
         arrays = [*sample.feed.values(), *map(numpy_helper.to_array, self.model.graph.initializer)]
-        reals = [data[np.isfinite(data)] for data in arrays if data.dtype.kind == "f" and data.dtype.isbuiltin == 1]
+        reals = [data[data > -np.inf] for data in arrays if data.dtype.kind == "f" and data.dtype.isbuiltin == 1]
         return any(np.any(np.abs(data) > np.sqrt(np.finfo(data.dtype).max)) for data in reals)
 
     def complaint_about(self, outputs: list[Any], sample: Sample, precision: float) -> str:

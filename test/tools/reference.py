@@ -41,6 +41,8 @@ def known_fault_in(model: onnx.ModelProto) -> str:
         ints = {attribute.name: list(attribute.ints) for attribute in node.attribute}
         if node.op_type == "Loop" and len(node.output) > len(node.input) - 2:
             return "stacked results of a Loop"
+        if (node.op_type, opset_of(model)) in {("Resize", 10), ("Upsample", 7), ("Upsample", 8)}:
+            return "the oldest forms of Resize"
         if node.op_type == "QLinearConv":
             return "QLinearConv"
         if node.op_type == "MaxPool" and any(ints.get("pads", [])):

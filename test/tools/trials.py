@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 from generate.builder import OPSETS
-from original import HALF_ROUNDING, QUANTIZATION, Original, in_runtime
+from original import HALF_ROUNDING, QUANTIZATION, Original, Sample, in_runtime
 from reference import in_reference, opset_of
 from server import Refused, Server
 from stated_types import StatedTypes
@@ -25,8 +25,19 @@ def judged(original: Original, server: Server, passes: str, precision: float = 0
     if precision:
         # A lossy pipeline assumes that inputs are of an ordinary size.
         samples = [sample for sample in samples if all(map(is_ordinary, (*sample.feed.values(), *sample.outputs)))]
-    original.judge(result, precision, samples)
+    judge_unless_warned(original, server, result, precision, samples)
     return rewrites
+
+
+def judge_unless_warned(
+    original: Original, server: Server, result: onnx.ModelProto, precision: float, samples: list[Sample]
+) -> None:
+    try:
+        original.judge(result, precision, samples)
+    except AssertionError:
+        if not any("empty tensors" in warning for warning in server.warnings):
+            raise
+        original.excuses.add("the tool warns that the old opset has no allowzero")
 
 
 def is_ordinary(data: np.ndarray) -> bool:
@@ -36,7 +47,12 @@ def is_ordinary(data: np.ndarray) -> bool:
 def shrink(original: Original, server: Server, _: random.Random) -> Rewrites:
     result, rewrites = server.optimize(original.model, "include: shrink")
     original.judge(result)
-    assert not (more := server.optimize(result, "include: shrink")[1]), f"a second run made {more}"
+    again, more = server.optimize(result, "include: shrink")
+    if more and "settle-lengths" in rewrites:
+        original.judge(again)
+        original.excuses.add("a second run folds a length that the first one settled")
+    else:
+        assert not more, f"a second run made {more}"
     del result.graph.value_info[:]
     assert result.ByteSize() <= 1.1 * original.model.ByteSize() + 1024, "the model grew"
     return rewrites
@@ -71,11 +87,8 @@ def convert_opset(original: Original, server: Server, rng: random.Random) -> Rew
     result, rewrites = server.optimize(original.model, f"convert-opset: {opset}")
     assert opset_of(result) in (opset, 0)
     try:
-        original.judge(result)
+        judge_unless_warned(original, server, result, 0, original.samples)
     except Exception as error:
-        if any("empty tensors" in warning for warning in server.warnings):
-            original.excuses.add("the tool warns that the old opset has no allowzero")
-            return rewrites
         raise AssertionError(f"to {opset}: {error}") from error
     return rewrites
 

@@ -36,6 +36,15 @@ void inferRanking(Inference &in, const ops::Row &row) {
   in.setType(0, Type::tensor(ElementType::Int64, shape));
 }
 
+/// The second operand is meant to fit into the first, but runtimes also let it stretch an axis of length 1.
+void inferGating(Inference &in) {
+  const Type &data = in.type(0), &gate = in.type(1);
+  bool stretches = data.hasRank() && gate.rank() > data.rank();
+  for (int64_t axis = -1; axis >= -std::min(data.rank(), gate.rank()); --axis)
+    stretches |= data.dim(axis).is(1) && gate.dim(axis).lowerBound() > 1;
+  in.setType(0, stretches && !standardOp(in.node()).empty() ? data.withoutShape() : data);
+}
+
 void inferByRow(Inference &in, const ops::Row &row) {
   using ops::Kind;
   const bool isStandard = !standardOp(in.node()).empty();
@@ -43,7 +52,9 @@ void inferByRow(Inference &in, const ops::Row &row) {
     inferUnary(in);
   else if (row.kind == Kind::Broadcasting)
     inferBroadcasting(in);
-  else if (row.has(ops::Property::KeepsType) || row.kind == Kind::Gating)
+  else if (row.kind == Kind::Gating)
+    inferGating(in);
+  else if (row.has(ops::Property::KeepsType))
     in.setType(0, in.type(0));
   else if (isStandard && row.kind == Kind::Reduction)
     inferReduction(in);

@@ -53,6 +53,13 @@ const ops::Row *reviewedRow(const Entry &entry) {
   return row && llvm::any_of(row->versions, isThisVersion) ? row : nullptr;
 }
 
+/// ONNX infers this operator's type through its function, whose constants were float32 whatever the operand. So the
+/// checker and the loaders refuse the other types that the schema lists.
+bool isCheckedOnlyAsFloat(const Entry &entry) {
+  constexpr int mendedIn = 29;
+  return StringRef(entry.name) == "MeanVarianceNormalization" && entry.version < mendedIn;
+}
+
 const Definition &definitionOf(const Entry &entry) {
   static std::mutex mutex;
   static const Definition *made[std::size(entries)];
@@ -61,8 +68,12 @@ const Definition &definitionOf(const Entry &entry) {
   if (!definition) {
     auto *schema = new onnx::OpSchema(entry.make());
     schema->Finalize();
-    definition =
+    auto *fresh =
         new Definition{schema, reviewedRow(entry), typeSetsOf(schema->inputs()), typeSetsOf(schema->outputs())};
+    if (isCheckedOnlyAsFloat(entry))
+      fresh->operandTypes[0] = fresh->resultTypes[0] = Definition::TypeSet(1)
+                                                       << static_cast<unsigned>(ElementType::Float);
+    definition = fresh;
   }
   return *definition;
 }

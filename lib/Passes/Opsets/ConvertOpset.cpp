@@ -126,6 +126,22 @@ bool mustBeLowered(Node &node, int64_t opset, PassContext &context) {
   return !adapterOf(node) && needsAdapter(Move(node, opset, context));
 }
 
+/// The runtime needs the rank of each output of a Scan's body, and may be unable to infer it in the new opset.
+void stateRanksOfScanBodies(Model &model, PassContext &context) {
+  model.graph().walk([&](Graph &body) {
+    if (!body.parentNode() || !isOp(*body.parentNode(), "Scan"))
+      return;
+    for (size_t index = 0; index < body.outputs().size(); ++index) {
+      const Type type = context.shapes().typeOf(body.outputs()[index]);
+      if (!body.statedOutputType(index).hasRank() && type.hasRank() && builders::isComplete(type))
+        context.rewrite("convert-opset", nullptr, [&](Rewriter &rewriter) {
+          rewriter.stateOutputType(body, index, type.withShape(Shape(type.rank())));
+          return rewriter.done();
+        });
+    }
+  });
+}
+
 Error convert(Model &model, int64_t opset, PassContext &context) {
   if (model.graph().opset() < oldestOpset)
     if (Error error = convertNodes(model, oldestOpset, context))
@@ -135,7 +151,11 @@ Error convert(Model &model, int64_t opset, PassContext &context) {
     return inContext(std::move(error), "", "opset " + Twine(opset) + " lacks an operator, and ");
   if ((model.graph().opset() < opsetOfShorterPools) != (opset < opsetOfShorterPools))
     settleLengths(context, "convert-opset", /*inAnyOpset=*/true);
-  return convertNodes(model, opset, context);
+  if (Error error = convertNodes(model, opset, context))
+    return error;
+  nameSlicedLengths(context, "convert-opset");
+  stateRanksOfScanBodies(model, context);
+  return Error::success();
 }
 
 Error setIrVersion(Model &model, int64_t version, PassContext &context) {

@@ -44,6 +44,8 @@ Outcome lower(Node &node, Rewriter &rewriter) {
     return lowerFlatten(node, rewriter);
   if (isOp(node, "Shrink") && !isReal(rewriter.elementTypeOf(node.operand(0))))
     return rewriter.decline(node.describe() + " cannot be lowered: its definition would round its attributes");
+  if (isOp(node, "Celu") && node.floatAttribute("alpha", 1) <= 0)
+    return rewriter.decline(node.describe() + " cannot be lowered: its definition needs a positive alpha");
   if (const auto results = buildStableForm(node, rewriter)) {
     if (results->empty())
       return rewriter.decline(node.describe() +

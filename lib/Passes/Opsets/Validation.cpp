@@ -49,15 +49,31 @@ Error requireKnownOpset(const Model &model) {
   return Error::success();
 }
 
-Validation::Validation(PassContext &context)
-    : context(context), original(context.model().clone()),
-      hadAllKernels(!nodeWithoutKernel() && !movedInt8In(context)) {}
+Validation::Validation(PassContext &context) : context(context), original(context.model().clone()) {
+  context.model().walk([&](Graph &graph) {
+    for (const Node &node : graph.nodes())
+      if (lacksKernel(node) && hasDefinition(node))
+        ranAsFunctions.insert(node.opType());
+  });
+  hadAllKernels = !nodeWithoutKernel() && !movedInt8In(context);
+}
+
+bool Validation::lacksKernel(const Node &node) const {
+  return !node.callee() && !context.target().runs(targets::signatureOf(node, context.shapes()));
+}
+
+bool Validation::hasDefinition(const Node &node) const {
+  const auto operands = matchers::operandTypesOf(node, context.shapes());
+  const bool isBFloat16 = !operands.empty() && operands[0].elementType() == ElementType::BFloat16;
+  // The nodes of the function would have no kernels for bfloat16 either.
+  return !isBFloat16 && !llvm::errorToBool(Expansion::ofDefinition(node, operands).takeError());
+}
 
 const Node *Validation::nodeWithoutKernel() const {
   const Node *found = nullptr;
   context.model().walk([&](Graph &graph) {
     for (const Node &node : graph.nodes())
-      if (!found && !node.callee() && !context.target().runs(targets::signatureOf(node, context.shapes())))
+      if (!found && lacksKernel(node) && !(ranAsFunctions.contains(node.opType()) && hasDefinition(node)))
         found = &node;
   });
   return found;

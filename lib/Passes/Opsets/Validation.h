@@ -3,6 +3,8 @@
 
 #include <onnxopt/Plugin.h>
 
+#include <llvm/ADT/StringSet.h>
+
 namespace onnxopt {
 
 /// For a pass that the user relies on to change the model, and that would otherwise find no node that it can touch.
@@ -19,11 +21,15 @@ public:
   Error checkKernels(const Twine &advice) const;
 
 private:
+  bool lacksKernel(const Node &node) const;
+  bool hasDefinition(const Node &node) const;
   const Node *nodeWithoutKernel() const;
 
   PassContext &context;
   std::unique_ptr<Model> original;
-  bool hadAllKernels;
+  /// Operators that had no kernel for their types, and that the runtime ran as the functions that define them.
+  llvm::StringSet<> ranAsFunctions;
+  bool hadAllKernels = false;
 };
 
 } // namespace onnxopt

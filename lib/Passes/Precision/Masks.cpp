@@ -39,6 +39,12 @@ bool reachesSoftmaxByRow(const Node &node, Shapes &shapes, int steps) {
 
 bool isFarBelowScores(double number) { return number < -nearlyInfinite && std::isfinite(number); }
 
+/// Beside such a number, as the -10000 of many masks, float16 keeps no digit of a score after the point.
+bool swallowsScores(double number) {
+  constexpr double firstWithoutFraction = 1024;
+  return number <= -firstWithoutFraction && std::isfinite(number);
+}
+
 /// Whether the node adds to the scores of a Softmax a constant that hides all of one of its rows.
 bool addsConstantWithHiddenRow(const Node &node, Shapes &shapes) {
   if (!isOp(node, "Add") || !feedsSoftmax(node))
@@ -52,7 +58,7 @@ bool addsConstantWithHiddenRow(const Node &node, Shapes &shapes) {
     const std::vector<double> numbers = tensor.reals();
     const size_t length = rowsAreLast && tensor.rank() > 0 ? tensor.dims().back() : 1;
     for (ArrayRef<double> rest = numbers; !rest.empty(); rest = rest.drop_front(length))
-      if (llvm::all_of(rest.take_front(length), isFarBelowScores))
+      if (llvm::all_of(rest.take_front(length), swallowsScores))
         return true;
     return false;
   });

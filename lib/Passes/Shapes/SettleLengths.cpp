@@ -1,10 +1,13 @@
-// A loader infers shapes by ONNX's rules, and refuses a model in which they do not fit together. For two kinds of
-// node those rules differ from what kernels do. That goes unnoticed while the loader cannot tell the operand's
+// A loader infers shapes by ONNX's rules, and refuses a model in which they do not fit together. For three kinds
+// of node those rules differ from what kernels do. That goes unnoticed while the loader cannot tell the operand's
 // shape, but folding reveals it. Such nodes are given a form on which both agree:
 //
 // - A pool with ceil_mode whose last window would start in the padding gets explicit padding in its place.
 // - A scale of a Resize or an Upsample, such as 33/17, whose product with the length is whole only after rounding
 //   to float32, is raised by its last bit.
+// - In opset 10, the rule for Slice gives an axis of length N the length N again, and the runtime then shares
+// buffers
+//   of different sizes. The result's length gets a name of its own, which the loader prefers.
 #include "Shapes/SettleLengths.h"
 
 #include "Builtins.h"
@@ -96,12 +99,35 @@ Outcome settleScales(const ops::Resize &resize, Rewriter &rewriter) {
   return rewriter.replaceWith(rewriter.recreate(node, operands));
 }
 
+Outcome nameLengths(const ops::Slice &slice, Rewriter &rewriter) {
+  Value &result = *slice.node->result();
+  const Type inferred = rewriter.typeOf(&result), stated = result.statedType();
+  if (result.isOutput() || !inferred.hasRank() || !isComplete(inferred))
+    return rewriter.noMatch();
+  const Type data = rewriter.typeOf(slice.data());
+  Shape shape(bestType(stated, inferred, {.nameless = true}).shape());
+  bool lacksName = false;
+  for (const ops::Slice::Range &range : slice.ranges) {
+    const auto axis = normalizeAxis(range.axis, inferred.rank());
+    if (!axis || data.dim(*axis).isConstant() || shape[*axis].isKnown())
+      continue;
+    shape[*axis] = Dim::named((result.name() + "_length_" + Twine(*axis)).str());
+    lacksName = true;
+  }
+  if (!lacksName)
+    return rewriter.noMatch();
+  rewriter.stateType(result, inferred.withShape(shape));
+  return rewriter.done();
+}
+
 struct SettleLengths : ModelPass {
-  static constexpr PassInfo info{
-      "settle-lengths", "Rewrite pools and Resizes whose lengths a loader would infer wrongly", Numerics::Rounding};
+  static constexpr PassInfo info{"settle-lengths",
+                                 "Mend pools, Resizes and Slices whose lengths a loader would infer wrongly",
+                                 Numerics::Rounding};
 
   Error run(Model &, PassContext &context) override {
     settleLengths(context, info.name, /*inAnyOpset=*/false);
+    nameSlicedLengths(context, info.name);
     return Error::success();
   }
 };
@@ -130,6 +156,19 @@ void settleLengths(PassContext &context, StringRef rewriteName, bool inAnyOpset)
   context.rewrite(rewriteName, nullptr, [&](Rewriter &rewriter) {
     main.walk([&](Graph &graph) { annotate(graph, rewriter, {.names = true, .nameless = true}); });
     return rewriter.done();
+  });
+}
+
+void nameSlicedLengths(PassContext &context, StringRef rewriteName) {
+  constexpr int64_t opsetWithWrongRule = 10;
+  Model &model = context.model();
+  if (model.graph().opset() != opsetWithWrongRule)
+    return;
+  model.settleNames();
+  model.graph().walk([&](Graph &graph) {
+    for (Node &node : graph.nodes())
+      if (const auto slice = ops::Slice::match(node))
+        context.rewrite(rewriteName, &node, [&](Rewriter &rewriter) { return nameLengths(*slice, rewriter); });
   });
 }
 
