@@ -24,6 +24,7 @@ import numpy as np
 import onnx
 from generate.chains import chain
 from generate.node_tests import tests_by_operator, variant
+from onnx import TensorProto
 from original import Original, Unusable
 from server import Refused, Server
 from trials import REFUSING, TRIALS
@@ -44,6 +45,20 @@ class Outcome:
     failure: str = ""
 
 
+def has_no_one_result(model: onnx.ModelProto, feed: dict[str, np.ndarray]) -> bool:
+    """Whether the specification lets engines differ."""
+    arrays = [*feed.values(), *map(onnx.numpy_helper.to_array, model.graph.initializer)]
+    is_finite = all(np.isfinite(data).all() for data in arrays if data.dtype.kind == "f")
+    for node in model.graph.node:
+        types = [each.i for each in node.attribute if each.name == "output_datatype"]
+        truncates_window = any(each not in (TensorProto.FLOAT, TensorProto.DOUBLE) for each in types)
+        needs_finite = node.op_type in ("DynamicQuantizeLinear", "Resize", "Upsample")
+        is_random = node.op_type.startswith(("Random", "Bernoulli", "Dropout"))
+        if is_random or truncates_window or (needs_finite and not is_finite):
+            return True
+    return False
+
+
 def candidate(seed: int, one_sample: bool, attempt: int) -> Original:
     rng = random.Random(f"{seed} {attempt}")
     if seed % 2 == 0:
@@ -51,7 +66,7 @@ def candidate(seed: int, one_sample: bool, attempt: int) -> Original:
         is_dynamic = any(dim.dim_param for each in model.graph.input for dim in each.type.tensor_type.shape.dim)
         return Original(model, [agree.feed(model, run) for run in range(len(agree.SIZES) if is_dynamic else 3)])
     model, feed = variant(rng, one_sample)
-    if any(node.op_type.startswith(("Random", "Bernoulli", "Dropout")) for node in model.graph.node):
+    if has_no_one_result(model, feed):
         raise Unusable
     rolled = [{name: np.roll(data, shift) for name, data in feed.items()} for shift in (1, 2) if one_sample]
     return Original(model, [feed, *rolled])

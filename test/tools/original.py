@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,14 +43,17 @@ def in_optimizing_runtime(model: onnx.ModelProto) -> Runner:
     return in_runtime(model, optimizes=True)
 
 
-def in_older_opset(model: onnx.ModelProto) -> Runner:
-    """Unlike the runtime, the reference evaluator takes shapes that the specification forbids."""
-    if opset_of(model) > NEWEST_OPSET_OF_RUNTIME:
-        older = onnx.load_from_string(model.SerializeToString())
-        next(each for each in older.opset_import if not each.domain).version = NEWEST_OPSET_OF_RUNTIME
-        with contextlib.suppress(Exception):
-            return in_runtime(older)
-    return lambda _: []
+def in_older_opset(model: onnx.ModelProto) -> Runner | None:
+    """A model that is too new for the runtime, as one of the runtime's newest opset, if it is valid there."""
+    if opset_of(model) <= NEWEST_OPSET_OF_RUNTIME:
+        return None
+    older = onnx.load_from_string(model.SerializeToString())
+    next(each for each in older.opset_import if not each.domain).version = NEWEST_OPSET_OF_RUNTIME
+    try:
+        full_check(older)
+    except Exception:
+        return None
+    return in_runtime(older)
 
 
 def full_check(model: onnx.ModelProto) -> None:
@@ -104,13 +106,15 @@ class Original:
         try:
             full_check(model)
             run = self.runners[in_runtime] = in_runtime(model)
+            second_opinion = in_older_opset(model)
         except Exception as error:  # These libraries' errors share no base class.
             raise Unusable from error
-        refuse_bad_shapes = in_older_opset(model)
         for feed in feeds:
             try:
-                refuse_bad_shapes(feed)
-                self.samples.append(Sample(feed, run(feed)))
+                outputs = run(feed)
+                # The reference evaluator takes shapes that the specification forbids, and the runtime does not.
+                if not second_opinion or are_close(outputs, second_opinion(feed), HALF_ROUNDING):
+                    self.samples.append(Sample(feed, outputs))
             except Exception:
                 continue
         sizes = [np.size(output) for sample in self.samples for output in sample.outputs]
@@ -191,6 +195,10 @@ class Original:
                     continue
                 if engine is in_reference and (fault := known_fault_in(result)):
                     self.excuses.add(f"the reference evaluator's fault with {fault}")
+                    continue
+                is_empty = any(data.size == 0 for data in sample.feed.values())
+                if engine is in_optimizing_runtime and is_empty and "cannot be reshaped" in complaint:
+                    self.excuses.add("the runtime's optimizer writes a -1 into the shape of an empty tensor")
                     continue
                 # The runtime takes some inputs that the specification forbids, and each engine has bugs.
                 if self.agrees_with_itself(in_reference, sample) and self.agrees_with_itself(engine, sample):

@@ -43,6 +43,11 @@ def known_fault_in(model: onnx.ModelProto) -> str:
             return "stacked results of a Loop"
         if (node.op_type, opset_of(model)) in {("Resize", 10), ("Upsample", 7), ("Upsample", 8)}:
             return "the oldest forms of Resize"
+        axes = ints.get("axes", [])
+        if node.op_type == "Unsqueeze" and (axes != sorted(axes) or min(axes, default=0) < 0):
+            return "unsorted axes of Unsqueeze"
+        if node.op_type == "ConvTranspose" and "group" in ints and len(node.input) > 2:
+            return "the bias of a grouped ConvTranspose"
         if node.op_type == "QLinearConv":
             return "QLinearConv"
         if node.op_type == "MaxPool" and any(ints.get("pads", [])):

@@ -31,6 +31,9 @@ SmallVector<Type> guessResultTypes(const Node &node, ArrayRef<Type> operands, Ar
 /// What the node does that the schema of its operator forbids, such as "Gather does not take float8e4m3fn in opset
 /// 21"; empty if nothing. Operators that ONNX does not define, and unknown types, pass.
 std::string schemaViolationOf(const Node &node, function_ref<const Type &(const Value *)> typeOf);
+/// Whether a runtime without a kernel for the node can run the function that defines it. That fails in an opset in
+/// which an operator of the function has changed since it was written.
+bool hasFunctionInItsOpset(const Node &node);
 
 } // namespace ops
 

@@ -64,6 +64,10 @@ namespace targets {
 
 /// The signature of a node in a model.
 Signature signatureOf(const Node &node, Shapes &shapes);
+/// The Transposes with which a MatMul meets the quirk CrashesOnTransposedHalves, if they work on float16.
+SmallVector<const Node *> riskyTransposesBefore(const Node &node, Shapes &shapes);
+/// Whether the node is such a MatMul or such a Transpose, on float16, and the target has that quirk.
+bool crashesOptimizer(const Node &node, Shapes &shapes, const Target &target);
 /// Such as "ONNX Runtime cannot run Gelu on double in opset 20".
 std::string describeMissingKernel(const Target &target, const Signature &signature);
 

@@ -46,6 +46,9 @@ enum class Quirk : uint8_t {
   SlowNarrowGather,
   /// From opset 21 on, the optimizer refuses a model in which a node only moves what was dequantized from int8.
   RefusesMovedInt8,
+  /// The optimizer crashes on a float16 MatMul whose operands differ in rank, if a Transpose has moved the first
+  /// axis of one to the last place or the last but one.
+  CrashesOnTransposedHalves,
 };
 
 class Target {

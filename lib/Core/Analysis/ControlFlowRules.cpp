@@ -67,10 +67,13 @@ SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, llvm::Mutable
   // Each level of nesting multiplies the attempts, so deep loops assume nothing.
   constexpr unsigned maxGuessingDepth = 3;
   constexpr int maxGuesses = 2;
+  bool failsAtOnce = false;
   for (int attempts = loopDepth > maxGuessingDepth ? 0 : maxGuesses;; --attempts) {
     for (Facts &facts : carried)
       facts = {attempts > 0 && facts.type.isTensor() ? facts.type : facts.type.withoutShape(), nullptr};
     outputs = inferBody(body, inputs);
+    // The first attempt has the shapes of the first iteration, so a failure there is certain.
+    failsAtOnce |= failing.contains(&body);
     bool holds = true;
     for (auto [index, facts] : llvm::enumerate(carried)) {
       Facts &output = outputs[firstCarriedOutput + index];
@@ -83,6 +86,8 @@ SmallVector<Facts> ShapeAnalysis::inferLoopBody(const Graph &body, llvm::Mutable
       break;
   }
   --loopDepth;
+  if (failsAtOnce)
+    failing.insert(&body);
   return outputs;
 }
 
@@ -170,6 +175,9 @@ SmallVector<Facts> ShapeAnalysis::inferScan(const Node &node) {
     inputs.push_back({type, nullptr});
   }
   SmallVector<Facts> outputs = inferLoopBody(body, inputs, 0, 0, numCarried);
+  // A runtime refuses a Scan over nothing too, so a branch cannot get past this one.
+  if (failing.contains(&body) && node.isUsed() && node.graph().parentNode())
+    failing.insert(&node.graph());
   for (size_t i = numCarried; i < outputs.size(); ++i)
     outputs[i] = {stacked(outputs[i].type, entryOr0(node.intsAttribute("scan_output_axes"), i - numCarried), count),
                   nullptr};

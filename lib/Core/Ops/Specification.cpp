@@ -173,6 +173,17 @@ Expected<Expansion> Expansion::ofDefinition(const Node &node, ArrayRef<Type> ope
   return expansion;
 }
 
+bool ops::hasFunctionInItsOpset(const Node &node) {
+  if (standardOp(node).empty())
+    return false;
+  const auto opset = static_cast<int>(node.graph().opset());
+  const onnx::OpSchema &schema = *findSchema("", node.opType(), opset);
+  const std::vector<int> versions = schema.context_dependent_function_opset_versions();
+  if (!versions.empty())
+    return versions.front() <= opset;
+  return schema.GetFunction(opset, /*validate=*/true) != nullptr;
+}
+
 Expected<Expansion> Expansion::inOpset(const Node &node, ArrayRef<Type> operands, int64_t opset) {
   if (!fitsSchema(node))
     return fail("it does not fit its operator's schema");

@@ -86,6 +86,9 @@ std::string objectionTo(ArrayRef<const Node *> nodes, const Edits &edits, Shapes
     const targets::Signature signature = targets::signatureOf(*node, shapes);
     if (!node->callee() && !target->runs(signature))
       return removesWhatCannotRun(edits, shapes, *target) ? "" : targets::describeMissingKernel(*target, signature);
+    if (targets::crashesOptimizer(*node, shapes, *target))
+      return ("the optimizer of " + target->name() + " would crash on this Transpose of float16 before a MatMul")
+          .str();
   }
   return "";
 }

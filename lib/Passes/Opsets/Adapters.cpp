@@ -87,7 +87,7 @@ Expected<Conversion> adaptMeanVarianceNormalization(const Move &move) {
       move.node->intsAttribute("axes").empty())
     return fail("an empty list of axes needs opset 29");
   // In the older opsets, ONNX's checker refuses a node that leaves its axes at the default.
-  if (move.goesBelow(ops::Change::MoreValues) && !move.node->attribute("axes"))
+  if (move.to < ops::rowOf(*move.node)->opsetOf(ops::Change::MoreValues) && !move.node->attribute("axes"))
     return move.same(Attribute::ofInts("axes", {0, 2, 3}));
   return move.same();
 }

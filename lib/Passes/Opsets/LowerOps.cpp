@@ -2,6 +2,7 @@
 #include "Builtins.h"
 #include "Opsets/Lowering.h"
 #include "Opsets/Validation.h"
+#include "Shapes/SettleLengths.h"
 
 namespace onnxopt {
 
@@ -75,9 +76,16 @@ struct LowerOps : ModelPass {
     if (Error error = selection.checkOperators(model))
       return error;
     const Validation validation(context);
-    if (Error error = lowerAll(context, info.name,
-                               [&](const Node &node) { return selection.contains(node.qualifiedOpType()); }))
+    bool lowersAny = false;
+    auto isSelected = [&](const Node &node) {
+      lowersAny |= selection.contains(node.qualifiedOpType());
+      return selection.contains(node.qualifiedOpType());
+    };
+    if (Error error = lowerAll(context, info.name, isSelected))
       return error;
+    // The new nodes may compare lengths that the old ones took on trust.
+    if (lowersAny)
+      settleLengths(context, info.name, /*inAnyOpset=*/false);
     if (Error error = validation.checkSpecification())
       return error;
     return *checkKernels ? validation.checkKernels("for another runtime, set the option check-kernels to false")

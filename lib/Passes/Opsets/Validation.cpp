@@ -35,6 +35,21 @@ const Node *movedInt8In(PassContext &context) {
   return found;
 }
 
+/// Empty if the runtime's optimizer is not known to fail on the model.
+std::string whyOptimizerFails(PassContext &context) {
+  const std::string optimizer = "the optimizer of " + context.target().name().str();
+  if (const Node *moved = movedInt8In(context))
+    return moved->describe() + " would not load: from opset 21 on, " + optimizer +
+           " fails on int8 that is dequantized and then moved";
+  std::string reason;
+  context.model().walk([&](Graph &graph) {
+    for (const Node &node : graph.nodes())
+      if (isOp(node, "MatMul") && targets::crashesOptimizer(node, context.shapes(), context.target()))
+        reason = node.describe() + " would not load: " + optimizer + " crashes on the float16 Transpose before it";
+  });
+  return reason;
+}
+
 } // namespace
 
 Error requireKnownOpset(const Model &model) {
@@ -52,28 +67,23 @@ Error requireKnownOpset(const Model &model) {
 Validation::Validation(PassContext &context) : context(context), original(context.model().clone()) {
   context.model().walk([&](Graph &graph) {
     for (const Node &node : graph.nodes())
-      if (lacksKernel(node) && hasDefinition(node))
+      if (lacksKernel(node) && ops::hasFunctionInItsOpset(node) &&
+          context.shapes().elementTypeOf(node.operand(0)) != ElementType::BFloat16)
         ranAsFunctions.insert(node.opType());
   });
-  hadAllKernels = !nodeWithoutKernel() && !movedInt8In(context);
+  hadAllKernels = !nodeWithoutKernel() && whyOptimizerFails(context).empty();
 }
 
 bool Validation::lacksKernel(const Node &node) const {
   return !node.callee() && !context.target().runs(targets::signatureOf(node, context.shapes()));
 }
 
-bool Validation::hasDefinition(const Node &node) const {
-  const auto operands = matchers::operandTypesOf(node, context.shapes());
-  const bool isBFloat16 = !operands.empty() && operands[0].elementType() == ElementType::BFloat16;
-  // The nodes of the function would have no kernels for bfloat16 either.
-  return !isBFloat16 && !llvm::errorToBool(Expansion::ofDefinition(node, operands).takeError());
-}
-
 const Node *Validation::nodeWithoutKernel() const {
   const Node *found = nullptr;
   context.model().walk([&](Graph &graph) {
     for (const Node &node : graph.nodes())
-      if (!found && lacksKernel(node) && !(ranAsFunctions.contains(node.opType()) && hasDefinition(node)))
+      if (!found && lacksKernel(node) &&
+          !(ranAsFunctions.contains(node.opType()) && ops::hasFunctionInItsOpset(node)))
         found = &node;
   });
   return found;
@@ -89,10 +99,8 @@ Error Validation::checkSpecification() const {
 }
 
 Error Validation::checkKernels(const Twine &advice) const {
-  if (const Node *moved = hadAllKernels ? movedInt8In(context) : nullptr)
-    return fail(moved->describe() + " would not load: from opset 21 on, the optimizer of " +
-                    context.target().name() + " fails on int8 that is dequantized and then moved",
-                advice);
+  if (const std::string reason = hadAllKernels ? whyOptimizerFails(context) : ""; !reason.empty())
+    return fail(reason, advice);
   const Node *node = hadAllKernels ? nodeWithoutKernel() : nullptr;
   if (!node)
     return Error::success();

@@ -22,7 +22,6 @@ public:
 
 private:
   bool lacksKernel(const Node &node) const;
-  bool hasDefinition(const Node &node) const;
   const Node *nodeWithoutKernel() const;
 
   PassContext &context;

@@ -81,6 +81,10 @@ Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(c
       else if (!node.isKept() && !isKeptWide(node) && canBeNarrow(node) && keepsKernel(node))
         narrow.insert(&node);
     }
+    if (type == ElementType::Float16 && context.target().has(targets::Quirk::CrashesOnTransposedHalves))
+      for (const Node &node : graph.nodes())
+        for (const Node *transpose : targets::riskyTransposesBefore(node, context.shapes()))
+          narrow.erase(transpose);
     keepMovesWide(graph);
   });
   warnOfUnknownTypes();
@@ -232,7 +236,12 @@ bool Narrowing::yieldsNarrow(const Node &node, size_t result) const {
   auto isNarrowedAlike = [&](size_t operand) {
     return takesNarrow(node, operand) && operandConstraint(node, operand) == constraint;
   };
-  return constraint == resultConstraint(node, 0) ||
+  // A state that no operand brings in has the type of the data.
+  const bool isFreshState =
+      ops::kindOf(node) == Kind::Attention && llvm::none_of(llvm::seq(node.operands().size()), [&](size_t operand) {
+        return node.operand(operand) && operandConstraint(node, operand) == constraint;
+      });
+  return constraint == resultConstraint(node, 0) || isFreshState ||
          llvm::any_of(llvm::seq(node.operands().size()), isNarrowedAlike);
 }
 
