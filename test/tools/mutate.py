@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,13 +21,12 @@ GUARDS = [
     ("Activations", "low > high"),
     ("Activations", "!sameShape(rewriter.typeOf(root.result()), rewriter.typeOf(x))"),
     ("Arithmetic", "!keepsShapeOf(node, kept, rewriter)"),
-    ("Casts", "!holdsExactly(middle, source)"),
+    ("Casts", "!holdsExactly(inner->to, source)"),
     ("Concats", "sameAxis(concat, *inner, rewriter)"),
     ("MatMuls", "!keepsShapeOf(add, product->result(), rewriter)"),
-    ("Normalizations", "rewriter.opset() < 13 && axes->front() != rank - 1"),
+    ("Reductions", "!sameShape(rewriter.typeOf(toggled), rewriter.typeOf(reshape.result()))"),
     ("Pads", "amount < 0 || (!isSpatial && amount != 0)"),
-    ("Reductions", "!isPlain(*reduce.node)"),
-    ("Build", "provablyEqual(dim, from.dim(static_cast<int64_t>(axis)))"),
+    ("Reductions", "!ops::has(*reduce.node, ops::Property::Composes)"),
 ]
 
 
@@ -54,9 +54,13 @@ def main(build: Path, count: str) -> None:
             server.write_text(f"#!/bin/sh\nLD_PRELOAD={library} exec {build}/bin/optimize-many\n")
             server.chmod(0o755)
             environment = os.environ | {"PATH": f"{name}{os.pathsep}{os.environ['PATH']}"}
-            command = [sys.executable, str(TOOLS / "fuzz.py"), name, "0", count, "1"]
-            said = subprocess.run(command, env=environment, capture_output=True, text=True, check=False).stdout
-        seed = re.search(r"^seed \d+", said, re.MULTILINE)
+            command = [sys.executable, str(TOOLS / "fuzz.py"), name, "0", count, "shrink"]
+            with subprocess.Popen(
+                command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+            ) as fuzzer:
+                assert fuzzer.stdout
+                seed = re.match(r"seed \d+", fuzzer.stdout.readline())
+                os.killpg(fuzzer.pid, signal.SIGKILL)
         print(f"{family}: {condition}: {'caught by ' + seed[0] if seed else 'missed'}", flush=True)
 
 
