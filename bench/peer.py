@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 import time
 from pathlib import Path
@@ -35,6 +36,7 @@ def onnxruntime(tool: Any, source: str, target: str) -> None:
 
 if __name__ == "__main__":
     name, source, target = sys.argv[1:]
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     module = importlib.import_module(name)
     start = time.perf_counter()
     globals()[name](module, source, target)
