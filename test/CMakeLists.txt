@@ -24,6 +24,11 @@ target_link_libraries(print-table PRIVATE OnnxOpt::Core)
 
 add_library(TwiceKernel MODULE plugins/TwiceKernel.cpp)
 target_include_directories(TwiceKernel SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+if(ONNXOPT_SANITIZE)
+  # The worker loads it, and is built without the sanitizers.
+  target_compile_options(TwiceKernel PRIVATE -fno-sanitize=all)
+  target_link_options(TwiceKernel PRIVATE -fno-sanitize=all)
+endif()
 add_subdirectory(fuzz)
 
 configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
