@@ -78,8 +78,9 @@ struct LowerOps : ModelPass {
     const Validation validation(context);
     bool lowersAny = false;
     auto isSelected = [&](const Node &node) {
-      lowersAny |= selection.contains(node.qualifiedOpType());
-      return selection.contains(node.qualifiedOpType());
+      const bool selected = selection.contains(node.qualifiedOpType());
+      lowersAny |= selected;
+      return selected;
     };
     if (Error error = lowerAll(context, info.name, isSelected))
       return error;

@@ -65,6 +65,7 @@ Error requireKnownOpset(const Model &model) {
 }
 
 Validation::Validation(PassContext &context) : context(context), original(context.model().clone()) {
+  // For bfloat16, the nodes of an operator's function would have no kernels either.
   context.model().walk([&](Graph &graph) {
     for (const Node &node : graph.nodes())
       if (lacksKernel(node) && ops::hasFunctionInItsOpset(node) &&
@@ -99,9 +100,11 @@ Error Validation::checkSpecification() const {
 }
 
 Error Validation::checkKernels(const Twine &advice) const {
-  if (const std::string reason = hadAllKernels ? whyOptimizerFails(context) : ""; !reason.empty())
+  if (!hadAllKernels)
+    return Error::success();
+  if (const std::string reason = whyOptimizerFails(context); !reason.empty())
     return fail(reason, advice);
-  const Node *node = hadAllKernels ? nodeWithoutKernel() : nullptr;
+  const Node *node = nodeWithoutKernel();
   if (!node)
     return Error::success();
   const targets::Signature signature = targets::signatureOf(*node, context.shapes());
