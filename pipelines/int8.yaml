@@ -1,6 +1,6 @@
 version: 1
 description: Shrink, and quantize statically to 8 bits
-# Give the samples with --set quantize.samples=DIR
+# Give the samples with --samples=DIR
 passes:
   - include: shrink
   - convert-opset: {to: 13, at-least: true}

@@ -16,7 +16,9 @@ struct Batch {
   Error add(const Value &input, const Type &was);
   /// Whether the model has the new batch size, rather than being a stage before the change.
   bool isTakenBy(const Model &model) const;
-  int64_t sizeIn(size_t run) const { return newSize.constant().value_or(run == 0 ? 3 : static_cast<int64_t>(run)); }
+  int64_t sizeIn(size_t run) const {
+    return newSize.constant().value_or(run % 3 == 0 ? 3 : static_cast<int64_t>(run % 3));
+  }
   /// How many runs of the original make up a batch. A large one repeats them.
   size_t samplesIn(size_t run) const;
   /// The samples one after the other.

@@ -1,21 +1,42 @@
 #include "Check/Blame.h"
 
-#include "Check/Layers.h"
+#include "Check/SideBySide.h"
 #include "IO/Binary.h"
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/FileSystem.h>
 
 namespace onnxopt {
 namespace {
 
 constexpr size_t maxNodesShown = 6;
 
-std::string shellWord(StringRef word) { return "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'"; }
+/// Describes the first value that differs; empty if there is none.
+std::string firstDifference(Checker &checker, const Model &before, const Model &after, size_t run) {
+  ShapeAnalysis oldShapes(before), newShapes(after);
+  const Regions regions({before, oldShapes}, {after, newShapes});
+  const auto oldFeed = llvm::expectedToOptional(checker.feedFor(before, run)),
+             newFeed = llvm::expectedToOptional(checker.feedFor(after, run));
+  const auto both = llvm::expectedToOptional(
+      SideBySide::create(checker.lab, {before, oldShapes}, {after, newShapes}, regions, false));
+  if (!oldFeed || !newFeed || !both)
+    return "";
+  std::string text;
+  (*both)->compare(*oldFeed, *newFeed, [&](size_t end, const Tensor &wanted, const Tensor &got) {
+    const std::string mismatch = text.empty() ? differenceOf(wanted, got, checker.options.tolerance).mismatch : "";
+    if (!mismatch.empty())
+      text = quote(regions.ends()[end].before->name()) + ": " + mismatch;
+    return false;
+  });
+  return text;
+}
 
 } // namespace
+
+std::string shellWord(StringRef word) { return "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'"; }
 
 void Tracker::beforePass(const PassInfo &info, StringRef step, const Model &model) {
   passName = info.name;
@@ -58,7 +79,7 @@ std::unique_ptr<Model> Investigator::replay(uint64_t limit, Tracker &tracker) co
   return nullptr;
 }
 
-Expected<std::string> Investigator::saveReproducer(size_t passNumber, const Checker *checker, size_t run) const {
+Expected<std::string> Investigator::saveReproducer(size_t passNumber, Checker *checker, size_t run) const {
   Tracker tracker;
   tracker.wantedPass = passNumber;
   replay(UINT64_MAX, tracker);
@@ -87,14 +108,18 @@ Expected<std::string> Investigator::saveReproducer(size_t passNumber, const Chec
   result.files.emplace_back((*folder)->file("pipeline.yaml"), whole.substr(0, whole.find("\npasses:")) +
                                                                   "\npasses:\n  - " + tracker.wantedYaml + "\n");
   result.files.emplace_back((*folder)->file("run.sh"),
-                            "cd \"$(dirname \"$0\")\" && exec \"${ONNX_OPT:-onnx-opt}\" " +
+                            "#!/bin/sh\ncd \"$(dirname \"$0\")\" && exec \"${ONNX_OPT:-onnx-opt}\" " +
                                 llvm::join(llvm::map_range(words, shellWord), " ") + "\n");
   if (Error error = result.writeFiles())
     return error;
+  namespace fs = llvm::sys::fs;
+  if (const std::error_code cause =
+          fs::setPermissions((*folder)->file("run.sh"), fs::owner_all | fs::all_read | fs::all_exe))
+    return llvm::errorCodeToError(cause);
   return (*folder)->keep();
 }
 
-void Investigator::announceReproducer(size_t passNumber, const Checker *checker, size_t run,
+void Investigator::announceReproducer(size_t passNumber, Checker *checker, size_t run,
                                       const DiagnosticHandler &diagnose) const {
   auto folder = saveReproducer(passNumber, checker, run);
   diagnose({Severity::Note, "",
@@ -102,7 +127,7 @@ void Investigator::announceReproducer(size_t passNumber, const Checker *checker,
                    : "no reproducer: " + llvm::toString(folder.takeError())});
 }
 
-void Investigator::blame(const Checker &checker, size_t run, uint64_t rewrites,
+void Investigator::blame(Checker &checker, Checker::Focus focus, uint64_t rewrites,
                          const DiagnosticHandler &diagnose) const {
   auto stageAt = [&](uint64_t limit) {
     Tracker tracker;
@@ -119,7 +144,11 @@ void Investigator::blame(const Checker &checker, size_t run, uint64_t rewrites,
   uint64_t good = 0, bad = rewrites;
   while (good + 1 < bad) {
     const uint64_t middle = good + (bad - good) / 2;
-    if (checker.check(*stageAt(middle), run).kind == Verdict::Different)
+    auto verdict = checker.check(*stageAt(middle), focus);
+    if (!verdict)
+      return diagnose(
+          {Severity::Note, "", "the search for the cause has failed: " + llvm::toString(verdict.takeError())});
+    if (verdict->kind == Verdict::Different)
       bad = middle;
     else
       good = middle;
@@ -134,9 +163,9 @@ void Investigator::blame(const Checker &checker, size_t run, uint64_t rewrites,
        quote(tracker.wantedPassName));
   if (!tracker.rewrittenNodes.empty())
     note("it rewrote " + llvm::join(tracker.rewrittenNodes, ", "));
-  if (const std::string value = firstDifference(checker, *stageAt(good), *stageAt(bad), run); !value.empty())
+  if (const std::string value = firstDifference(checker, *stageAt(good), *stageAt(bad), focus.run); !value.empty())
     note("the first value that differs is " + value);
-  announceReproducer(tracker.passOfRewrite, &checker, run, diagnose);
+  announceReproducer(tracker.passOfRewrite, &checker, focus.run, diagnose);
 }
 
 void Investigator::explainFault(const DiagnosticHandler &diagnose) const {

@@ -6,6 +6,9 @@
 
 namespace onnxopt {
 
+/// The word in quotes, so that a shell takes it as it is.
+std::string shellWord(StringRef word);
+
 /// Follows a run, and remembers where it was last.
 class Tracker : public PassObserver {
 public:
@@ -35,16 +38,15 @@ public:
                std::vector<std::string> flagsToRepeat);
 
   /// Bisects the first `rewrites` rewrites for the one after which a run of the checker differs.
-  void blame(const Checker &checker, size_t run, uint64_t rewrites, const DiagnosticHandler &diagnose) const;
+  void blame(Checker &checker, Checker::Focus focus, uint64_t rewrites, const DiagnosticHandler &diagnose) const;
   /// Finds the pass that crashes or breaks the model.
   void explainFault(const DiagnosticHandler &diagnose) const;
 
 private:
   /// Null if the pipeline fails or crashes.
   std::unique_ptr<Model> replay(uint64_t limit, Tracker &tracker) const;
-  Expected<std::string> saveReproducer(size_t passNumber, const Checker *checker, size_t run) const;
-  void announceReproducer(size_t passNumber, const Checker *checker, size_t run,
-                          const DiagnosticHandler &diagnose) const;
+  Expected<std::string> saveReproducer(size_t passNumber, Checker *checker, size_t run) const;
+  void announceReproducer(size_t passNumber, Checker *checker, size_t run, const DiagnosticHandler &diagnose) const;
 
   const Model &original;
   const Pipeline &pipeline;

@@ -2,5 +2,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(OnnxOptCheck STATIC ${sources})
 target_include_directories(OnnxOptCheck PUBLIC .. ../Core)
-target_link_libraries(OnnxOptCheck PUBLIC OnnxOpt::Core PRIVATE PNG::PNG ${JPEG_LIBRARY})
+target_link_libraries(OnnxOptCheck PUBLIC OnnxOpt::Core )
 target_precompile_headers(OnnxOptCheck PRIVATE <onnxopt/Plugin.h>)

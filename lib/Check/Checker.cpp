@@ -1,176 +1,301 @@
-// Runs a candidate and judges it. Reference.cpp runs the original.
+// Runs a candidate beside the original, and gathers what the judges need.
 #include "Check/Checker.h"
 
-#include "Check/Scratch.h"
-#include "IR/Impl.h"
-#include "onnxopt/Ops/Views.h"
+#include "Check/Quality.h"
+#include "Check/RoundingJudge.h"
+#include "Check/Variety.h"
 
-#include <llvm/Support/FormatVariadic.h>
-
-#include <cmath>
+#include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt {
+namespace {
 
-Verdict verdictOf(Verdict::Kind kind, const Twine &prefix, Error error) {
-  Verdict verdict;
-  verdict.kind = kind;
-  report(std::move(error), [&](const Diagnostic &diagnostic) {
-    if (diagnostic.severity == Severity::Note)
-      verdict.note = diagnostic.message;
-    else
-      verdict.reason = (prefix + diagnostic.message).str();
-  });
-  return verdict;
-}
+/// How many of the runs that are beyond the tolerance get a closer look, the worst first.
+constexpr size_t maxRunsExamined = 4;
+/// How often the original runs again to show that an output is random. A coin may fall the same way twice.
+constexpr int repeatsForRandomness = 12;
 
-static Tensor transposedLike(const Statement &port, const Tensor &tensor) {
-  return std::ssize(port.transposition) == tensor.rank() ? tensor.transposed(port.transposition) : tensor;
-}
-
-Expected<Feed> Checker::feedFor(const Model &candidate, size_t run) const {
-  if (run >= runs.size())
-    return fail(obstacle.reason, obstacle.note);
-  candidate.settleNames();
-  const bool isBatched = batch.isTakenBy(candidate);
-  Feed feed;
-  for (const Value *input : candidate.graph().inputs()) {
-    const std::string origin = input->origin().str();
-    SmallVector<Tensor> samples;
-    for (const Values &values : runs[run])
-      if (auto found = values.find(origin); found != values.end() && found->second.size() == 1)
-        samples.push_back(found->second[0]);
-    if (samples.empty() && !input->isInitializer())
-      return fail("the input " + quote(input->name()) + " is no tensor of the original");
-    if (samples.empty())
-      continue;
-    Tensor tensor =
-        isBatched && batch.axes.contains(origin) ? batch.join(samples, batch.axes.at(origin), run) : samples[0];
-    if (const ElementType type = input->statedType().elementType();
-        isReal(type) && isReal(tensor.elementType()) && type != tensor.elementType())
-      tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
-    feed[input->name().str()] = transposedLike(*impl(*input).asInput, tensor);
+struct RunErrors {
+  bool isTolerated() const {
+    return llvm::all_of(outputs, [](const auto &entry) { return entry.second.distance.isTolerated(); });
   }
-  return feed;
-}
+  /// The greater, the worse.
+  std::pair<bool, double> badness() const {
+    double worst = 0;
+    for (const auto &[output, error] : outputs)
+      worst = std::max(worst, error.distance.rootMeanSquare());
+    return {!isTolerated(), worst};
+  }
 
-std::vector<Tensor> Checker::wantedOf(const Model &candidate, size_t output, size_t run,
-                                      ArrayRef<Tensor> got) const {
-  ONNXOPT_ASSERT(run < runs.size() && output < candidate.graph().outputs().size());
-  const OutputSlot &slot = impl(candidate.graph()).slots[output];
-  std::vector<Tensor> wanted = runs[run][0].at(slot.origin.str());
-  if (wanted.size() != 1 || got.size() != 1)
-    return wanted;
-  const auto samples = llvm::map_to_vector(runs[run], [&](const Values &values) {
-    return transposedLike(*slot.statement, values.at(slot.origin.str()).at(0));
-  });
-  const ArrayRef<int64_t> dims = samples[0].dims();
-  const int64_t axis = std::ranges::mismatch(dims, got[0].dims()).in1 - dims.begin();
-  const bool isShared = axis == std::ssize(dims) &&
-                        llvm::all_of(samples, [&](const Tensor &each) { return each.equals(samples[0]); });
-  if (!batch.isTakenBy(candidate) || isShared)
-    return {samples[0]};
-  return {batch.join(samples, axis == std::ssize(dims) ? 0 : axis, run)};
-}
+  size_t run;
+  OutputErrors outputs;
+};
 
-void Checker::warnOfWeakOutputs(const Model &candidate, Verdict &verdict) const {
-  for (auto [index, output] : llvm::enumerate(candidate.graph().outputs())) {
-    const std::string origin = candidate.graph().outputOrigin(index).str();
-    if (!runs[0][0].contains(origin)) {
-      verdict.warnings.push_back(quote(output->name()) + " is new, so there is nothing to compare it with");
-      continue;
+/// One check of one candidate.
+class Examination {
+public:
+  Examination(Checker &checker, Candidate &candidate, std::optional<Checker::Focus> focus)
+      : options(checker.options), reference(*checker.reference), lab(checker.lab), candidate(candidate),
+        focus(focus) {
+    verdict.isLossy = options.quality.has_value();
+    verdict.warnings = reference.warnings;
+    for (const Mode mode : {Mode::Literal, Mode::Optimized})
+      if (!focus || focus->mode == mode)
+        modes.push_back(mode);
+  }
+
+  Expected<Verdict> run() {
+    if (Error error = lab.describe(Lab::Candidate).moveInto(verdict.runtime))
+      return error;
+    if (reference.isInOwnRuntime)
+      verdict.warnings.push_back(
+          verdict.runtime + " does not load the original, so that ran in the runtime that comes with onnx-opt");
+    const size_t first = focus ? focus->run : 0, end = focus ? first + 1 : reference.numRuns();
+    for (size_t index = first; index < end && isOpen(); ++index) {
+      options.progress("check: run " + Twine(index + 1) + " of " + Twine(reference.numRuns()));
+      auto run = reference.run(index);
+      if (!run)
+        return run.takeError();
+      if (index == first)
+        prepare(*run);
+      for (const Mode mode : SmallVector<Mode>(modes))
+        if (isOpen() && llvm::is_contained(modes, mode))
+          compare(*run, mode);
     }
-    std::vector<double> numbers;
-    for (const Run &run : runs)
-      for (const Tensor &tensor : run[0].at(origin))
-        if (tensor.isNumeric())
-          llvm::append_range(numbers, tensor.reals());
-    const bool allNaN = llvm::all_of(numbers, [](double number) { return std::isnan(number); });
-    const bool neverChanges =
-        runs.size() > 1 && !candidate.graph().inputs().empty() && options.hints.values.empty() &&
-        llvm::all_of(runs, [&](const Run &run) {
-          return differenceOf(runs[0][0].at(origin), run[0].at(origin), {0, 0}).mismatch.empty();
-        });
-    if (!numbers.empty() && (allNaN || neverChanges || (numbers.size() > runs.size() && llvm::all_equal(numbers))))
-      verdict.warnings.push_back(quote(output->name()) + " was " + (allNaN ? "all NaN" : "constant") +
-                                 ", so its agreement shows little");
+    if (Error error = isOpen() ? judge() : Error::success())
+      return error;
+    listOutputs();
+    if (isOpen() && options.quality)
+      judgeQuality(*options.quality, verdict);
+    if (isOpen() && !focus)
+      warnOfWeakOutputs();
+    return std::move(verdict);
   }
-}
 
-void Checker::judgeQuality(Verdict &verdict) const {
-  for (const Verdict::Output &output : verdict.outputs) {
-    const Difference &difference = output.difference;
-    if (verdict.kind == Verdict::Same && !(difference.snr() >= options.quality->minSnr))
-      verdict.reason = llvm::formatv("{0} has a signal-to-noise ratio of {1:f1} dB, below --min-snr={2:f1}",
-                                     quote(output.name), difference.snr(), options.quality->minSnr);
-    else if (verdict.kind == Verdict::Same && difference.top1().value_or(1) < options.quality->minTop1)
-      verdict.reason = llvm::formatv("{0} has a top-1 agreement of {1:f3}, below --min-top1={2:f3}",
-                                     quote(output.name), *difference.top1(), options.quality->minTop1);
-    else
-      continue;
-    verdict.kind = Verdict::Different;
+private:
+  struct Record {
+    Verdict::Output output;
+    std::array<Scorer, 2> scorers; ///< By mode.
+    Variety variety;
+  };
+
+  bool isOpen() const { return verdict.kind == Verdict::Same; }
+
+  void close(Verdict::Kind kind, const Twine &reason, const Twine &note = "") {
+    verdict.kind = kind;
+    verdict.reason = reason.str();
+    verdict.note = note.str();
   }
-}
 
-Verdict Checker::check(const Model &candidate, std::optional<size_t> onlyRun) const {
-  if (obstacle.kind == Verdict::Undecided)
-    return obstacle;
-  const Graph &graph = candidate.graph();
-  std::vector<Feed> feeds;
-  const size_t first = onlyRun.value_or(0);
-  for (size_t run = first; run < (onlyRun ? first + 1 : runs.size()); ++run)
-    if (Error error = feedFor(candidate, run).moveInto(feeds.emplace_back()))
-      return verdictOf(Verdict::Undecided, "", std::move(error));
-  Verdict verdict;
-  verdict.isLossy = options.quality.has_value();
-  SmallVector<size_t> compared;
-  for (auto [index, output] : llvm::enumerate(graph.outputs()))
-    if (runs[0][0].contains(graph.outputOrigin(index).str())) {
-      compared.push_back(index);
-      verdict.outputs.push_back({output->name().str()});
+  static std::string prefixFor(Mode mode) {
+    return mode == Mode::Optimized ? "with the runtime's optimizations on, " : "";
+  }
+
+  void requireOutputs() {
+    if (!candidate.comparedOutputs().empty())
+      return;
+    for (size_t output = 0; output < candidate.model.graph().outputs().size(); ++output)
+      if (reference.isRandom(candidate.originOf(output)))
+        return close(Verdict::Undecided,
+                     "the model is random: " + quote(candidate.nameOf(output)) +
+                         " differs between two runs of the original",
+                     "--test-input can set an input that scales the noise to 0; otherwise check a part without it, "
+                     "cut out with extract-subgraph");
+    close(Verdict::Undecided, "no output is a value of the original");
+  }
+
+  void prepare(const ReferenceRun &run) {
+    const bool isLight = run.work * repeatsForRandomness < affordableWork;
+    reference.findRandomOutputs(run, isLight && verdict.isLossy ? repeatsForRandomness : 1);
+    requireOutputs();
+    for (size_t output : candidate.comparedOutputs()) {
+      Record &record = records[output];
+      record.output.name = candidate.nameOf(output);
+      for (Scorer &scorer : record.scorers)
+        scorer.measuresRows = verdict.isLossy && !isCacheOutput(record.output.name);
     }
-  if (compared.empty())
-    return verdictOf(Verdict::Undecided, "", fail("no output is a value of the original"));
-  auto outcomes = runModel(candidate, feeds, {options.customOpLibraries});
-  if (!outcomes) {
-    verdict = verdictOf(Verdict::Different, "the runtime does not load the result: ", outcomes.takeError());
+  }
+
+  /// The result does not load or does not run.
+  void blameOrExcuse(const ReferenceRun &run, Mode mode, const std::string &failure, bool hasLoaded) {
+    if (mode == Mode::Optimized && !reference.runOptimized(run)) {
+      verdict.warnings.push_back("neither the original nor the result runs with the runtime's optimizations on: " +
+                                 failure);
+      llvm::erase(modes, mode);
+      return;
+    }
+    verdict.worstRun = run.index;
+    verdict.worstMode = mode;
+    if (hasLoaded)
+      return close(Verdict::Different, prefixFor(mode) + "the result fails where the original runs: " + failure);
+    const std::string reason = prefixFor(mode) + "the runtime does not load the result: " + failure;
+    if (reference.isInOwnRuntime)
+      return close(
+          Verdict::Undecided, reason,
+          "it does not load the original either; -p 'convert-opset: {to: N}' lowers the opset and the IR version");
     // The runtime has few kernels for narrow types, which is no fault of a model that is meant for another.
-    if (options.quality && StringRef(verdict.reason).contains("Could not find an implementation"))
-      verdict.kind = Verdict::Undecided;
+    if (options.quality && StringRef(failure).contains("Could not find an implementation"))
+      return close(Verdict::Undecided, reason, "--runtime-library checks in another ONNX Runtime");
+    close(Verdict::Different, reason);
+  }
+
+  void compare(const ReferenceRun &run, Mode mode) {
+    if (const std::string complaint = candidate.load(mode); !complaint.empty())
+      return blameOrExcuse(run, mode, complaint, false);
+    auto outcome = candidate.run(run, mode);
+    if (!outcome)
+      return close(Verdict::Undecided, llvm::toString(outcome.takeError()));
+    verdict.runs += mode == modes.front() ? 1 : 0;
+    if (!outcome->failure.empty())
+      return blameOrExcuse(run, mode, outcome->failure, true);
+    RunErrors errors = {run.index, {}};
+    for (size_t output : candidate.comparedOutputs())
+      errors.outputs[output] = record(output, run, mode, outcome->outputs[output]);
+    if (!verdict.isLossy && !errors.isTolerated() && numSearchesForRandomness++ < maxRunsExamined)
+      reference.findRandomOutputs(run, repeatsForRandomness);
+    allErrors.at(static_cast<size_t>(mode)).push_back(std::move(errors));
+  }
+
+  Difference record(size_t output, const ReferenceRun &run, Mode mode, ArrayRef<Tensor> got) {
+    const std::vector<Tensor> wanted = reference.wantedOf(candidate.model, output, run, got);
+    Difference difference =
+        differenceOf(wanted, got, mode == Mode::Literal ? options.tolerance : options.tolerance.orDefault());
+    Record &record = records.at(output);
+    record.scorers.at(static_cast<size_t>(mode)).add(wanted, got, difference, reference.nameOfRun(run.index));
+    if (mode == Mode::Optimized)
+      return difference;
+    if (!wanted.empty() && !got.empty() &&
+        (!record.output.got || difference.largestError > record.output.difference.largestError))
+      std::tie(record.output.wanted, record.output.got) = std::pair(wanted[0], got[0]);
+    record.output.difference += difference;
+    record.variety.add(wanted);
+    return difference;
+  }
+
+  Error judge() {
+    requireOutputs();
+    RoundingJudge rounding(reference, candidate, lab, options, verdict);
+    if (options.tolerance.isFixed && !verdict.isLossy)
+      verdict.margin = {.kind = Verdict::Margin::Given,
+                        .allowed = options.tolerance.relative,
+                        .absolute = options.tolerance.absolute};
+    for (const Mode mode : modes) {
+      std::vector<RunErrors> &runs = allErrors.at(static_cast<size_t>(mode));
+      for (RunErrors &run : runs)
+        std::erase_if(run.outputs,
+                      [&](const auto &entry) { return reference.isRandom(candidate.originOf(entry.first)); });
+      if (!isOpen() || runs.empty())
+        continue;
+      if (verdict.isLossy || (options.tolerance.isFixed && mode == Mode::Literal))
+        judgeByRule(runs, mode);
+      else if (Error error = judgeWorstRuns(runs, mode, rounding))
+        return error;
+    }
+    return Error::success();
+  }
+
+  /// A lossy result must have the right shapes. With a fixed tolerance, each element must be within it.
+  void judgeByRule(ArrayRef<RunErrors> runs, Mode mode) {
+    for (const RunErrors &run : runs)
+      for (const auto &[output, error] : run.outputs)
+        if (!error.mismatch.empty() && (!verdict.isLossy || !error.isComparable)) {
+          verdict.worstRun = run.run;
+          verdict.worstMode = mode;
+          return close(Verdict::Different,
+                       prefixFor(mode) + quote(candidate.nameOf(output)) + " differs: " + error.mismatch);
+        }
+    if (mode == Mode::Literal)
+      verdict.worstRun = llvm::max_element(runs, [](const RunErrors &a, const RunErrors &b) {
+                           return a.badness() < b.badness();
+                         })->run;
+  }
+
+  Error judgeWorstRuns(std::vector<RunErrors> &runs, Mode mode, RoundingJudge &rounding) {
+    std::ranges::stable_sort(runs, std::greater(), &RunErrors::badness);
+    for (auto [rank, errors] : llvm::enumerate(ArrayRef(runs).take_front(maxRunsExamined))) {
+      if (!isOpen() || (errors.isTolerated() && (rank != 0 || mode == Mode::Optimized)))
+        break;
+      verdict.worstRun = errors.run;
+      verdict.worstMode = mode;
+      auto run = reference.run(errors.run);
+      if (!run)
+        return run.takeError();
+      if (Error error = mode == Mode::Literal ? rounding.judgeLiteral(*run, errors.outputs)
+                                              : rounding.judgeOptimized(*run, errors.outputs))
+        return error;
+    }
+    return Error::success();
+  }
+
+  void listOutputs() {
+    verdict.ranOptimized =
+        !allErrors.at(static_cast<size_t>(Mode::Optimized)).empty() && llvm::is_contained(modes, Mode::Optimized);
+    for (size_t output = 0; output < candidate.model.graph().outputs().size(); ++output) {
+      if (reference.isRandom(candidate.originOf(output))) {
+        verdict.randomOutputs.push_back(candidate.nameOf(output));
+      } else if (const auto found = records.find(output); found != records.end()) {
+        Verdict::Output &row = verdict.outputs.emplace_back(found->second.output);
+        row.scores = found->second.scorers.at(static_cast<size_t>(Mode::Literal)).scores();
+        if (verdict.ranOptimized)
+          row.optimizedScores = found->second.scorers.at(static_cast<size_t>(Mode::Optimized)).scores();
+      }
+    }
+  }
+
+  void warnOfWeakOutputs() {
+    const bool shouldChange = !candidate.model.graph().inputs().empty() && !reference.hasGivenValues();
+    for (size_t output = 0; output < candidate.model.graph().outputs().size(); ++output) {
+      const std::string name = quote(candidate.nameOf(output));
+      if (reference.isRandom(candidate.originOf(output)))
+        verdict.warnings.push_back(name + " is random, so it is not compared");
+      else if (!records.contains(output))
+        verdict.warnings.push_back(name + " is new, so there is nothing to compare it with");
+      else if (const StringRef weakness = records.at(output).variety.weakness(shouldChange); !weakness.empty())
+        verdict.warnings.push_back(name + " was " + weakness.str() + ", so its agreement shows little");
+    }
+  }
+
+  const CheckOptions &options;
+  Reference &reference;
+  const Lab &lab;
+  Candidate &candidate;
+  std::optional<Checker::Focus> focus;
+  SmallVector<Mode> modes;
+  std::map<size_t, Record> records;                ///< By the position of the output.
+  std::array<std::vector<RunErrors>, 2> allErrors; ///< By mode.
+  size_t numSearchesForRandomness = 0;
+  Verdict verdict;
+};
+
+} // namespace
+
+Expected<std::unique_ptr<Checker>> Checker::create(const Model &original, const Model &result,
+                                                   const Registry &registry, CheckOptions options) {
+  auto checker = std::make_unique<Checker>(std::move(options), original);
+  if (Error error = Reference::create(original, result, registry, checker->options, checker->lab)
+                        .moveInto(checker->reference))
+    return error;
+  return checker;
+}
+
+Expected<Verdict> Checker::check(const Model &candidate, std::optional<Focus> focus) {
+  if (reference->obstacle) {
+    Verdict verdict = *reference->obstacle;
+    verdict.runtime = llvm::expectedToOptional(lab.describe(Lab::Original)).value_or("");
     return verdict;
   }
-
-  auto differs = [&](size_t run, const std::string &reason) {
-    if (std::exchange(verdict.kind, Verdict::Different) == Verdict::Same)
-      std::tie(verdict.failingRun, verdict.reason) = std::pair(run, reason);
-  };
-  for (auto [offset, outcome] : llvm::enumerate(*outcomes)) {
-    if (!outcome.failure.empty()) {
-      differs(first + offset, "the result fails where the original runs: " + outcome.failure);
-      continue;
-    }
-    for (auto [index, output] : llvm::zip(compared, verdict.outputs)) {
-      const std::vector<Tensor> &got = outcome.outputs[index],
-                                wanted = wantedOf(candidate, index, first + offset, got);
-      const Difference difference = differenceOf(wanted, got, options.tolerance);
-      if (!wanted.empty() && !got.empty() &&
-          (!output.got || difference.largestError > output.difference.largestError))
-        std::tie(output.wanted, output.got) = std::pair(wanted[0], got[0]);
-      output.difference += difference;
-      if (!difference.mismatch.empty() && (!options.quality || !difference.isComparable))
-        differs(first + offset, quote(output.name) + " differs: " + difference.mismatch);
-    }
-  }
-  verdict.runs = outcomes->size();
-  if (options.quality)
-    judgeQuality(verdict);
-  if (verdict.kind == Verdict::Same && !onlyRun)
-    warnOfWeakOutputs(candidate, verdict);
-  return verdict;
+  options.progress("check: loading the result");
+  auto staged = Candidate::create(candidate, *reference, lab, options);
+  if (!staged)
+    return staged.takeError();
+  return Examination(*this, **staged, focus).run();
 }
 
-Feed Checker::valuesOf(const Model &model, size_t run) const {
-  const auto feed = llvm::expectedToOptional(feedFor(model, run));
-  return feed ? allValuesOf(model, registry, *feed, options.customOpLibraries) : Feed();
+Expected<Feed> Checker::feedFor(const Model &candidate, size_t run) {
+  if (reference->obstacle)
+    return fail(reference->obstacle->reason, reference->obstacle->note);
+  auto values = reference->run(run);
+  return values ? reference->feedFor(candidate, *values) : values.takeError();
 }
 
 } // namespace onnxopt

@@ -9,13 +9,33 @@
 namespace onnxopt {
 namespace {
 
-double medianMagnitude(std::vector<double> values) {
+constexpr int64_t elementsPerPiece = 1 << 14;
+/// An integer that differs is at least this far off, however large it is.
+constexpr double leastIntegerDistance = 2;
+
+struct Magnitudes {
+  double median = 0, largest = 0;
+};
+
+/// Of the finite elements; in a large tensor, of some that are spread over it.
+Magnitudes magnitudesOf(const Tensor &tensor) {
+  constexpr int64_t numStretches = 509, stretchLength = 127;
+  const int64_t count = tensor.numElements();
+  std::vector<double> values(std::min(count, numStretches * stretchLength));
+  if (std::ssize(values) == count)
+    tensor.readReals(0, values);
+  else
+    for (int64_t stretch = 0; stretch < numStretches; ++stretch)
+      tensor.readReals(count / numStretches * stretch,
+                       llvm::MutableArrayRef(values).slice(stretch * stretchLength, stretchLength));
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty())
-    return 0;
+    return {};
+  for (double &value : values)
+    value = std::abs(value);
   const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle, {}, [](double value) { return std::abs(value); });
-  return std::abs(*middle);
+  std::ranges::nth_element(values, middle);
+  return {*middle, *std::max_element(middle, values.end())};
 }
 
 /// A 16-bit type cannot be expected to agree more closely.
@@ -25,71 +45,136 @@ double leastToleranceOf(ElementType type) {
   return type == ElementType::BFloat16 ? 5e-2 : 0;
 }
 
-void measure(ArrayRef<double> wanted, ArrayRef<double> got, const Tensor &shape, Difference &difference) {
-  const bool isExact = !isReal(shape.elementType());
-  for (auto [x, y] : llvm::zip(wanted, isExact ? ArrayRef<double>() : got)) {
-    difference.signal += std::isfinite(x) ? x * x : 0;
-    if (x != y && !(std::isnan(x) && std::isnan(y)))
-      difference.noise += std::isfinite(x - y) ? (x - y) * (x - y) : INFINITY;
+/// Compares the numbers of one pair of tensors.
+class Comparison {
+public:
+  Comparison(const Tensor &wanted, const Tolerance &tolerance, Difference &difference)
+      : isExact(!isReal(wanted.elementType())), rowLength(wanted.rank() == 0 ? 1 : wanted.dims().back()),
+        magnitudes(magnitudesOf(wanted)),
+        relative(std::max(tolerance.relative, leastToleranceOf(wanted.elementType()))),
+        absolute(tolerance.absolute), difference(difference) {
+    if (!tolerance.isFixed && magnitudes.largest > 0)
+      absolute = std::min(absolute, relative * magnitudes.largest);
+    difference.distance.relativeTolerance = std::max(difference.distance.relativeTolerance, relative);
   }
-  const size_t rowLength = shape.rank() == 0 ? 0 : shape.dims().back();
-  const size_t length = isExact ? 1 : rowLength;
-  for (size_t at = 0; (isExact || length > 1) && at < wanted.size(); at += length, ++difference.rows) {
-    const ArrayRef<double> a = wanted.slice(at, length), b = got.slice(at, length);
-    const bool agrees =
-        isExact ? a[0] == b[0] : llvm::max_element(a) - a.begin() == llvm::max_element(b) - b.begin();
-    difference.agreeingRows += agrees ? 1 : 0;
+
+  void add(int64_t start, ArrayRef<double> wanted, ArrayRef<double> got) {
+    for (size_t index = 0; index < wanted.size(); ++index) {
+      const double x = wanted[index], y = got[index];
+      difference.signal += !isExact && std::isfinite(x) ? x * x : 0;
+      if (x != y && !(std::isnan(x) && std::isnan(y)))
+        addError(start + static_cast<int64_t>(index), x, y);
+    }
+    difference.distance.count += std::ssize(wanted);
+    addRows(wanted, got);
   }
+
+private:
+  double distanceOf(double wanted, double error) const {
+    if (!std::isfinite(error))
+      return INFINITY;
+    const double scale = std::max(std::abs(wanted), magnitudes.median);
+    if (isExact)
+      return std::max(leastIntegerDistance, error / (Tolerance().relative * std::max(scale, 1.0)));
+    return error / (absolute + relative * scale);
+  }
+
+  void addError(int64_t index, double wanted, double got) {
+    const double error = std::isfinite(wanted - got) ? std::abs(wanted - got) : INFINITY;
+    const double distance = distanceOf(wanted, error);
+    difference.noise += isExact ? 0 : error * error;
+    difference.largestError = std::max(difference.largestError, error);
+    difference.distance.peak = std::max(difference.distance.peak, distance);
+    difference.distance.squares += distance * distance;
+    if (distance > 1 && difference.mismatch.empty())
+      difference.mismatch = llvm::formatv("element {0} was {1}, and became {2}", index,
+                                          llvm::format("%.9g", wanted), llvm::format("%.9g", got));
+  }
+
+  void addRows(ArrayRef<double> wanted, ArrayRef<double> got) {
+    const size_t length = isExact ? 1 : rowLength;
+    for (size_t at = 0; (isExact || length > 1) && at < wanted.size(); at += length, ++difference.rows) {
+      const ArrayRef<double> a = wanted.slice(at, length), b = got.slice(at, length);
+      const bool agrees =
+          isExact ? a[0] == b[0] : llvm::max_element(a) - a.begin() == llvm::max_element(b) - b.begin();
+      difference.agreeingRows += agrees ? 1 : 0;
+    }
+  }
+
+  bool isExact;
+  int64_t rowLength;
+  Magnitudes magnitudes;
+  double relative, absolute;
+  Difference &difference;
+};
+
+/// Notes a difference that no margin allows.
+void addMismatch(const std::string &text, Difference &difference) {
+  if (difference.mismatch.empty())
+    difference.mismatch = text;
+  difference.distance += {INFINITY, INFINITY, 1};
 }
 
 void compare(const Tensor &wanted, const Tensor &got, const Tolerance &tolerance, Difference &difference) {
-  auto mismatch = [&](const std::string &text) {
-    difference.mismatch = difference.mismatch.empty() ? text : difference.mismatch;
-  };
   const ElementType type = wanted.elementType();
   if (!wanted.type().saysSameAs(got.type()))
-    mismatch(wanted.type().str() + " became " + got.type().str());
+    addMismatch(wanted.type().str() + " became " + got.type().str(), difference);
   if (wanted.dims() != got.dims() || (type != got.elementType() && !(isReal(type) && isReal(got.elementType())))) {
     difference.isComparable = false;
     return;
   }
-  if (wanted.isNumeric()) {
-    const std::vector<double> a = wanted.reals(), b = got.reals();
-    measure(a, b, wanted, difference);
-    const double scale = medianMagnitude(a);
-    const double relative = std::max(tolerance.relative, leastToleranceOf(type));
-    for (auto [index, x, y] : llvm::enumerate(a, b)) {
-      if (x == y || (std::isnan(x) && std::isnan(y)))
-        continue;
-      const double error = std::isfinite(x) && std::isfinite(y) ? std::abs(x - y) : INFINITY;
-      difference.largestError = std::max(difference.largestError, error);
-      const bool isClose = isReal(type) && std::isfinite(error) &&
-                           error <= tolerance.absolute + relative * std::max(std::abs(x), scale);
-      if (!isClose && difference.mismatch.empty())
-        mismatch(llvm::formatv("element {0} was {1}, and became {2}", index, llvm::format("%.9g", x),
-                               llvm::format("%.9g", y)));
-    }
+  if (wanted.holdsNumbers()) {
+    Comparison comparison(wanted, tolerance, difference);
+    forEachPieceOfBoth(wanted, got,
+                       [&](int64_t start, ArrayRef<double> a, ArrayRef<double> b) { comparison.add(start, a, b); });
   }
-  if (!isReal(type) && !wanted.equals(got)) {
-    mismatch("the values differ");
-    difference.isComparable &= wanted.isNumeric();
+  // Strings, and integers that are too large for a double to tell apart.
+  if (!isReal(type) && !types::isSmallFloat(type) && !types::isSmallInteger(type) && !wanted.equals(got)) {
+    if (difference.mismatch.empty())
+      addMismatch("the values differ", difference);
+    difference.isComparable &= wanted.holdsNumbers();
   }
 }
 
 } // namespace
 
+void forEachPieceOfBoth(const Tensor &first, const Tensor &second,
+                        function_ref<void(int64_t, ArrayRef<double>, ArrayRef<double>)> visit) {
+  const int64_t row = std::max<int64_t>(first.rank() == 0 ? 1 : first.dims().back(), 1);
+  const int64_t length = std::max<int64_t>(elementsPerPiece / row, 1) * row;
+  std::vector<double> a, b;
+  for (int64_t start = 0; start < first.numElements(); start += length) {
+    a.resize(std::min(length, first.numElements() - start));
+    b.resize(a.size());
+    first.readReals(start, a);
+    second.readReals(start, b);
+    visit(start, a, b);
+  }
+}
+
 Difference differenceOf(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, const Tolerance &tolerance) {
   Difference difference;
   difference.isComparable = wanted.size() == got.size();
   if (!difference.isComparable)
-    difference.mismatch = std::to_string(wanted.size()) + " tensors became " + std::to_string(got.size());
+    addMismatch(std::to_string(wanted.size()) + " tensors became " + std::to_string(got.size()), difference);
   for (auto [a, b] : llvm::zip(wanted, got))
     compare(a, b, tolerance, difference);
   return difference;
 }
 
+Distance &Distance::operator+=(const Distance &other) {
+  peak = std::max(peak, other.peak);
+  squares += other.squares;
+  count += other.count;
+  relativeTolerance = std::max(relativeTolerance, other.relativeTolerance);
+  return *this;
+}
+
+double Distance::rootMeanSquare() const { return count == 0 ? 0 : std::sqrt(squares / static_cast<double>(count)); }
+
 Difference &Difference::operator+=(const Difference &other) {
   largestError = std::max(largestError, other.largestError);
+  distance += other.distance;
   mismatch = mismatch.empty() ? other.mismatch : mismatch;
   isComparable &= other.isComparable;
   signal += other.signal;

@@ -2,6 +2,7 @@
 
 #include "Check/Inputs.h"
 #include "Check/Scratch.h"
+#include "Runtime/Runner.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
@@ -14,10 +15,33 @@ constexpr int64_t smallWeight = 16;
 
 using Ports = std::vector<Editor::Port>;
 
-/// The values of one run, by origin; none if the model does not run.
+/// The inputs and the results of the main graph in one run, by origin; none if the model does not run.
 Feed sampleOf(const Model &model, const Registry &registry) {
-  const auto feeds = llvm::expectedToOptional(drawFeeds(model, {}));
-  return feeds ? allValuesOf(model, registry, *feeds) : Feed();
+  constexpr int maxTimeouts = 3;
+  const std::unique_ptr<Model> copy = model.clone();
+  SmallVector<Value *> results;
+  for (const Node &node : copy->graph().nodes())
+    llvm::copy_if(node.results(), std::back_inserter(results),
+                  [](Value *value) { return value && !value->origin().empty(); });
+  expose(*copy, registry, results);
+  const auto maker = llvm::expectedToOptional(InputMaker::create(model, {}));
+  const auto file = llvm::expectedToOptional(runtime::StagedModel::create(*copy));
+  if (!maker || !file)
+    return {};
+  runtime::Runner runner(runtime::sharedEngineOf(model), *file, {});
+  for (int timeouts = 0; timeouts < maxTimeouts && runner.load().empty();) {
+    std::optional<Trial> trial = (*maker)->next();
+    if (!trial)
+      break;
+    const runtime::RunOutcome outcome = runner.run(trial->feed);
+    timeouts += outcome.ranOutOfTime ? 1 : 0;
+    for (auto [output, tensors] : llvm::zip(copy->graph().outputs(), outcome.outputs))
+      if (tensors.size() == 1)
+        trial->feed[output->origin().str()] = tensors[0];
+    if (outcome.failure.empty())
+      return trial->feed;
+  }
+  return {};
 }
 
 class Reducer {

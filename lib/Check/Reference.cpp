@@ -1,221 +1,169 @@
-// Runs the original, for all that a checker will need of it.
-#include "Check/Checker.h"
-#include "Check/Scratch.h"
-#include "Ops/Schema.h"
+// Runs the original, and translates between its values and a candidate's. ReferenceSetUp.cpp gets it ready.
+#include "Check/Reference.h"
 
-#include <cmath>
-#include <llvm/ADT/DenseMap.h>
+#include "IR/Impl.h"
+#include "Ops/Schema.h"
 
 namespace onnxopt {
 namespace {
 
-constexpr size_t numRuns = 3;
-/// The time that a run on made-up inputs may take.
-constexpr uint64_t leastSeconds = 5, bytesPerSecond = 2 << 20;
-
-/// A copy of `original` that takes only the sizes that `result` takes, and also gives the values at its boundary.
-/// `compare` hears of each input of the result, and of the type that it had.
-std::unique_ptr<Model> referenceFor(const Model &original, const Model &result, const Registry &registry,
-                                    function_ref<void(const Value &, const Type &)> compare) {
-  std::unique_ptr<Model> reference = original.clone();
-  const auto values = valuesByOrigin(*reference);
-  SmallVector<Value *> boundary;
-  editCopy(*reference, registry, [&](Rewriter &rewriter) {
-    // A size at a cut also fixes the named dim that it comes from.
-    llvm::StringMap<Dim> sizes;
-    llvm::DenseMap<const Value *, Type> narrowed;
-    for (const Value *input : result.graph().inputs()) {
-      Value *source = values.lookup(input->origin());
-      const Type type = narrowed[source] = untransposedType(*input);
-      compare(*input, rewriter.typeOf(source));
-      for (auto [old, now] : llvm::zip(rewriter.typeOf(source).shape(), type.shape()))
-        if (!old.name().empty() && now.isConstant())
-          sizes[old.name()] = now;
-      if (source && !source->isInput())
-        boundary.push_back(source);
-    }
-    for (Value *input : reference->graph().inputs()) {
-      const Type was = input->statedType(), now = narrowed.lookup(input);
-      Shape shape(was.hasRank() ? was.shape() : now.shape());
-      for (auto [axis, dim] : llvm::enumerate(shape)) {
-        if (dim.isConstant())
-          continue;
-        if (const Dim size = now.dim(static_cast<int64_t>(axis)); size.isConstant())
-          dim = size;
-        else if (sizes.contains(dim.name()))
-          dim = sizes[dim.name()];
-      }
-      if (was.hasRank() || now.hasRank())
-        rewriter.stateType(*input, was.withShape(shape));
-    }
-    return rewriter.done();
-  });
-  for (size_t index = 0; index < result.graph().outputs().size(); ++index)
-    if (Value *source = values.lookup(result.graph().outputOrigin(index)))
-      boundary.push_back(source);
-  expose(*reference, registry, boundary);
-  return reference;
-}
-
-bool isAllNaN(ArrayRef<Tensor> tensors) {
-  return llvm::any_of(tensors, [](const Tensor &tensor) {
-    return isReal(tensor.elementType()) && tensor.numElements() != 0 &&
-           llvm::all_of(tensor.reals(), [](double number) { return std::isnan(number); });
-  });
-}
-
-bool mayBeRandom(const Model &model) {
-  return !llvm::all_of(model.graph().nodes(), [](const Node &node) { return fitsSchema(node) && isPure(node); });
-}
-
-std::map<std::string, std::vector<Tensor>> valuesIn(const Model &reference, const Feed &feed,
-                                                    const RunOutcome &outcome) {
-  std::map<std::string, std::vector<Tensor>> values;
-  for (const auto &[name, tensor] : feed)
-    values[name] = {tensor};
-  for (auto [output, tensors] : llvm::zip(reference.graph().outputs(), outcome.outputs))
-    values[output->origin().str()] = tensors;
-  return values;
-}
-
-template <typename Map> Error nameTheUnnamed(Map &map, ArrayRef<std::string> required) {
-  auto unnamed = map.extract("");
-  if (unnamed && required.size() != 1)
-    return fail("--test-input: the model has " + Twine(required.size()) + " inputs, so say which: NAME=FILE");
-  if (unnamed)
-    map[required[0]] = std::move(unnamed.mapped());
-  return Error::success();
+Tensor transposedLike(const Statement &port, const Tensor &tensor) {
+  return std::ssize(port.transposition) == tensor.rank() ? tensor.transposed(port.transposition) : tensor;
 }
 
 } // namespace
 
-Expected<std::unique_ptr<Checker>> Checker::create(const Model &original, const Model &result,
-                                                   const Registry &registry, const CheckOptions &options) {
-  auto checker = std::make_unique<Checker>(registry, options);
-  auto succeeds = [&](Error error) {
-    if (error)
-      checker->obstacle = verdictOf(Verdict::Undecided, "", std::move(error));
-    return checker->obstacle.kind != Verdict::Undecided;
-  };
-  const std::unique_ptr<Model> reference =
-      referenceFor(original, result, registry,
-                   [&](const Value &input, const Type &was) { succeeds(checker->batch.add(input, was)); });
-  if (Error error = checker->resolveHints(*reference))
+Reference::Sample Reference::sampleOf(const Feed &feed, const RunOutcome &outcome) const {
+  Sample sample = {feed, {}};
+  for (const auto &[name, tensor] : feed)
+    sample.values[name] = {tensor};
+  for (auto [output, tensors] : llvm::zip(copy->graph().outputs(), outcome.outputs))
+    sample.values[output->origin().str()] = tensors;
+  return sample;
+}
+
+std::string Reference::nameOfRun(size_t index) const {
+  return source ? source->nameOf(index) : "run " + std::to_string(index + 1);
+}
+
+Expected<Reference::Sample> Reference::readSample(size_t index, const Feed &shared) {
+  auto feed = source->read(index);
+  if (!feed)
+    return feed.takeError();
+  for (const auto &[name, tensor] : shared)
+    (*feed)[name] = tensor;
+  const RunOutcome outcome = literal->run(*feed);
+  if (!outcome.failure.empty())
+    return failAt(source->nameOf(index), "the original does not run on this sample: " + outcome.failure);
+  return sampleOf(*feed, outcome);
+}
+
+Expected<ReferenceRun> Reference::run(size_t index) {
+  if (!source)
+    return madeUp.at(index);
+  if (lastRead && lastRead->index == index)
+    return *lastRead;
+  lastRead.reset();
+  ReferenceRun run = {index, {}};
+  if (Error error = readSample(index, {}).moveInto(run.samples.emplace_back()))
     return error;
-  if (succeeds(Error::success()) && succeeds(checker->runReference(*reference, original)) &&
-      succeeds(checker->refuseRandomness(*reference)))
-    succeeds(checker->addSamples(*reference, result));
-  return checker;
-}
-
-Error Checker::resolveHints(const Model &reference) {
-  InputHints &hints = options.hints;
-  std::vector<std::string> names, required;
-  for (const Value *input : reference.graph().inputs()) {
-    names.push_back(input->name().str());
-    if (!input->isInitializer())
-      required.push_back(names.back());
-  }
-  if (Error error =
-          llvm::joinErrors(nameTheUnnamed(hints.values, required), nameTheUnnamed(options.images, required)))
+  SymbolSizes symbols;
+  for (const Value *input : copy->graph().inputs())
+    if (const auto given = run.samples[0].feed.find(input->name().str()); given != run.samples[0].feed.end())
+      bindSymbols(shapes().typeOf(input), given->second.dims(), symbols);
+  run.work = sizes->workAt(symbols);
+  if (Error error = fillBatch(run))
     return error;
-  for (const std::string &name :
-       llvm::concat<const std::string>(llvm::make_first_range(hints.shapes), llvm::make_first_range(hints.values),
-                                       llvm::make_first_range(options.images)))
-    if (!llvm::is_contained(names, name))
-      return fail("no input is named " + quote(name) + didYouMean(name, names));
-  // NumPy's default types are wider than most models'.
-  for (auto &[name, tensor] : hints.values)
-    if (const ElementType type =
-            reference.graph().inputs()[llvm::find(names, name) - names.begin()]->statedType().elementType();
-        type != tensor.elementType() && isReal(type) && isReal(tensor.elementType()))
-      tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
-  for (const auto &[name, image] : options.images) {
-    Type type = reference.graph().inputs()[llvm::find(names, name) - names.begin()]->statedType();
-    if (auto shape = hints.shapes.find(name); shape != hints.shapes.end())
-      type = type.withShape(Shape(shape->second.begin(), shape->second.end()));
-    if (Error error = tensorOf(image, type).moveInto(hints.values[name]))
-      return inContext(std::move(error), "", "--test-input: " + quote(name) + ": ");
+  lastRead = run;
+  return run;
+}
+
+std::optional<ReferenceRun> Reference::repeat(const ReferenceRun &run, Runner &runner, int64_t jitter) const {
+  ReferenceRun repeated = run;
+  for (Sample &sample : repeated.samples) {
+    const RunOutcome outcome = runner.run(sample.feed, jitter);
+    if (!outcome.failure.empty())
+      return std::nullopt;
+    sample = sampleOf(sample.feed, outcome);
   }
-  return Error::success();
+  return repeated;
 }
 
-Error Checker::runReference(const Model &reference, const Model &original) {
-  auto feeds = drawFeeds(reference, options.hints);
-  if (!feeds)
-    return feeds.takeError();
-  // Inputs that are made up may be ones on which a kernel never returns, so they get less patience.
-  RunSettings settings{options.customOpLibraries};
-  if (options.hints.values.empty() && options.hints.shapes.empty())
-    settings.seconds = std::min<uint64_t>(settings.seconds, leastSeconds + encodedSize(original) / bytesPerSecond);
-  // Where the user gives every input, all runs would be the same.
-  const bool isAllGiven = feeds->front().size() == options.hints.values.size() && !options.hints.values.empty();
-  std::vector<Run> weak;
-  std::string firstFailure;
-  for (ArrayRef<Feed> rest = ArrayRef(*feeds).take_front(isAllGiven ? 1 : SIZE_MAX);
-       !rest.empty() && runs.size() < numRuns;) {
-    settings.enough = numRuns - runs.size();
-    auto outcomes = runModel(reference, rest, settings);
-    if (!outcomes)
-      return fail("the runtime does not load the original: " + llvm::toString(outcomes.takeError()),
-                  "--custom-op-library loads your own kernels");
-    firstFailure = firstFailure.empty() ? outcomes->front().failure : firstFailure;
-    // An output that is all NaN mostly means an input too small for the model.
-    for (auto [feed, outcome] : llvm::zip(rest, *outcomes))
-      if (outcome.failure.empty()) {
-        std::vector<Run> &kind = llvm::any_of(outcome.outputs, isAllNaN) ? weak : runs;
-        kind.push_back({valuesIn(reference, feed, outcome)});
-      }
-    rest = outcomes->back().failure.empty() ? rest.drop_front(outcomes->size()) : ArrayRef<Feed>();
+Expected<std::optional<ReferenceRun>> Reference::runWithJitter(const ReferenceRun &run, int64_t seed) {
+  if (!jittered) {
+    runtime::TappedCopy tapped(*copy);
+    roundHalves(*copy, shapes(), tapped);
+    for (const Value *input : copy->graph().inputs())
+      if (!input->isInitializer() && isReal(shapes().elementTypeOf(input)) &&
+          runtime::canTap(shapes().typeOf(input)))
+        tapped.jitter(*input);
+    forEachTappable(*copy, shapes(), [&](const Value &value) {
+      if (isReal(shapes().elementTypeOf(&value)) && mayRound(*value.producer()))
+        tapped.jitter(value);
+    });
+    auto staged = tapped.stage(lab.originalFile);
+    if (!staged)
+      return staged.takeError();
+    jittered = lab.runnerFor(Lab::Original, *staged);
   }
-  if (runs.empty())
-    llvm::append_range(runs, ArrayRef(weak).take_front(numRuns));
-  if (runs.empty())
-    return fail("the original runs on none of the inputs that were tried: " + firstFailure,
-                "say more with --test-shape or --test-input");
-  return Error::success();
+  return repeat(run, *jittered, seed);
 }
 
-Error Checker::refuseRandomness(const Model &reference) const {
-  if (!mayBeRandom(reference))
-    return Error::success();
-  // Twice in one session, since a seeded operator repeats itself in a new one.
-  auto feed = feedFor(reference, 0);
-  auto twice = feed ? runModel(reference, {*feed, *feed}, {options.customOpLibraries}) : feed.takeError();
-  if (!twice)
-    return twice.takeError();
-  for (auto [output, first, second] :
-       llvm::zip(reference.graph().outputs(), twice->front().outputs, twice->back().outputs))
-    if (!differenceOf(first, second, options.tolerance).mismatch.empty())
-      return fail("the model is random: " + quote(output->name()) + " differs between two runs of the original");
-  return Error::success();
+std::optional<ReferenceRun> Reference::runOptimized(const ReferenceRun &run) {
+  if (!optimized)
+    optimized = lab.runnerFor(Lab::Original, lab.originalFile, Mode::Optimized);
+  return repeat(run, *optimized);
 }
 
-/// Further samples have the shapes of a run's first, and its values for the inputs that a batch shares.
-Error Checker::addSamples(const Model &reference, const Model &result) {
-  for (auto [index, run] : llvm::enumerate(runs)) {
-    if (batch.samplesIn(index) == 1)
+void Reference::noteImpureNodes() {
+  for (const Node &node : copy->graph().nodes()) {
+    bool isAfter = !isPure(node);
+    node.forEachRead([&](Value &read) { isAfter |= afterImpure.contains(&read); });
+    if (!isAfter)
       continue;
-    InputHints hints = options.hints;
-    for (const Value *input : reference.graph().inputs())
-      if (auto given = run[0].find(input->name().str()); given != run[0].end())
-        hints.shapes[given->first].assign(given->second[0].dims());
-    for (const Value *input : result.graph().inputs())
-      if (const std::string origin = input->origin().str();
-          hints.shapes.contains(origin) && !batch.axes.contains(origin))
-        hints.values[origin] = run[0].at(origin)[0];
-    auto feeds = drawFeeds(reference, hints);
-    if (!feeds)
-      return feeds.takeError();
-    std::ranges::reverse(*feeds);
-    auto outcomes = runModel(reference, *feeds, {options.customOpLibraries, batch.samplesIn(index) - 1});
-    if (!outcomes)
-      return outcomes.takeError();
-    for (auto [feed, outcome] : llvm::zip(*feeds, *outcomes))
-      if (outcome.failure.empty())
-        run.push_back(valuesIn(reference, feed, outcome));
+    afterImpure.insert_range(node.results());
+    for (Graph *body : node.bodies())
+      body->walk([&](Graph &graph) { forEachValue(graph, [&](Value &value) { afterImpure.insert(&value); }); });
   }
-  return Error::success();
+}
+
+void Reference::findRandomOutputs(const ReferenceRun &run, int times) {
+  auto isOpen = [&](const Value *output) { return afterImpure.contains(output) && !isRandom(output->origin()); };
+  // In one session, since a seeded operator repeats itself in a new one.
+  for (int time = 0; time < times && llvm::any_of(copy->graph().outputs(), isOpen); ++time) {
+    const std::optional<ReferenceRun> again = repeat(run, *literal);
+    if (!again)
+      return;
+    for (const Value *output : llvm::make_filter_range(copy->graph().outputs(), isOpen)) {
+      const std::string origin = output->origin().str();
+      if (!differenceOf(run.samples[0].values.at(origin), again->samples[0].values.at(origin), options.tolerance)
+               .mismatch.empty())
+        randomOutputs.insert(origin);
+    }
+  }
+}
+
+Expected<Feed> Reference::feedFor(const Model &candidate, const ReferenceRun &run) const {
+  candidate.settleNames();
+  const bool isBatched = batch.isTakenBy(candidate);
+  Feed feed;
+  for (const Value *input : candidate.graph().inputs()) {
+    const std::string origin = input->origin().str();
+    SmallVector<Tensor> samples;
+    for (const Sample &sample : run.samples)
+      if (auto found = sample.values.find(origin); found != sample.values.end() && found->second.size() == 1)
+        samples.push_back(found->second[0]);
+    if (samples.empty() && !input->isInitializer())
+      return fail("the input " + quote(input->name()) + " is no tensor of the original");
+    if (samples.empty())
+      continue;
+    Tensor tensor = isBatched && batch.axes.contains(origin) ? batch.join(samples, batch.axes.at(origin), run.index)
+                                                             : samples[0];
+    if (const ElementType type = input->statedType().elementType();
+        isReal(type) && isReal(tensor.elementType()) && type != tensor.elementType())
+      tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
+    feed[input->name().str()] = transposedLike(*impl(*input).asInput, tensor);
+  }
+  return feed;
+}
+
+std::vector<Tensor> Reference::wantedOf(const Model &candidate, size_t output, const ReferenceRun &run,
+                                        ArrayRef<Tensor> got) const {
+  ONNXOPT_ASSERT(output < candidate.graph().outputs().size());
+  const OutputSlot &slot = impl(candidate.graph()).slots[output];
+  std::vector<Tensor> wanted = run.samples[0].values.at(slot.origin.str());
+  if (wanted.size() != 1 || got.size() != 1)
+    return wanted;
+  const auto samples = llvm::map_to_vector(run.samples, [&](const Sample &sample) {
+    return transposedLike(*slot.statement, sample.values.at(slot.origin.str()).at(0));
+  });
+  const ArrayRef<int64_t> dims = samples[0].dims();
+  const int64_t axis = std::ranges::mismatch(dims, got[0].dims()).in1 - dims.begin();
+  const bool isShared = axis == std::ssize(dims) &&
+                        llvm::all_of(samples, [&](const Tensor &each) { return each.equals(samples[0]); });
+  if (!batch.isTakenBy(candidate) || isShared)
+    return {samples[0]};
+  return {batch.join(samples, axis == std::ssize(dims) ? 0 : axis, run.index)};
 }
 
 } // namespace onnxopt

@@ -41,26 +41,4 @@ void expose(Model &model, const Registry &registry, ArrayRef<Value *> values) {
   });
 }
 
-Feed allValuesOf(const Model &model, const Registry &registry, ArrayRef<Feed> feeds,
-                 std::vector<std::string> customOpLibraries) {
-  const std::unique_ptr<Model> copy = model.clone();
-  SmallVector<Value *> results;
-  for (const Node &node : copy->graph().nodes())
-    llvm::copy_if(node.results(), std::back_inserter(results),
-                  [](Value *value) { return value && !value->origin().empty(); });
-  expose(*copy, registry, results);
-  const auto outcomes = llvm::expectedToOptional(runModel(*copy, feeds, {std::move(customOpLibraries), 1}));
-  if (!outcomes || outcomes->empty() || !outcomes->back().failure.empty())
-    return {};
-  Feed values = feeds[outcomes->size() - 1];
-  // Of several values of one origin, the last in the graph is the one that its readers get.
-  llvm::DenseMap<const Value *, Tensor> tensors;
-  for (auto [output, each] : llvm::zip(copy->graph().outputs(), outcomes->back().outputs))
-    tensors[output] = each.size() == 1 ? each[0] : Tensor();
-  for (const Value *result : results)
-    if (const Tensor tensor = tensors.lookup(result))
-      values[result->origin().str()] = tensor;
-  return values;
-}
-
 } // namespace onnxopt

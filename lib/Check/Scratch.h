@@ -1,7 +1,6 @@
 // Edits of private copies of a model.
 #pragma once
 
-#include "Runtime/RunModel.h"
 #include "onnxopt/Pass/Registry.h"
 
 #include <llvm/ADT/StringMap.h>
@@ -14,9 +13,5 @@ bool editCopy(Model &model, const Registry &registry, function_ref<Outcome(Rewri
 llvm::StringMap<Value *> valuesByOrigin(const Model &model);
 /// Makes those of `values` outputs that are not, after the model's own.
 void expose(Model &model, const Registry &registry, ArrayRef<Value *> values);
-
-/// The inputs and all results of the main graph by origin, on the first of `feeds` that runs; empty if none does.
-Feed allValuesOf(const Model &model, const Registry &registry, ArrayRef<Feed> feeds,
-                 std::vector<std::string> customOpLibraries = {});
 
 } // namespace onnxopt

@@ -21,7 +21,7 @@ target_include_directories(OnnxOptCore SYSTEM PUBLIC $<BUILD_INTERFACE:${LLVM_IN
 
 # All of LLVM Support lives in the core, so that the tool and plugins share one copy without loading libLLVM.
 target_link_libraries(OnnxOptCore PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,LLVMSupport> ONNX::onnx protobuf::libprotobuf
-                      yaml-cpp::yaml-cpp ${XXHASH_LIBRARY} ${ZIP_LIBRARY} ${CMAKE_DL_LIBS})
+                      yaml-cpp::yaml-cpp ${XXHASH_LIBRARY} ${ZIP_LIBRARY} PNG::PNG ${JPEG_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(OnnxOptCore PRIVATE LINKER:--as-needed LINKER:-Bsymbolic-functions
   LINKER:--exclude-libs,libonnx.a:libonnx_proto.a)
 target_precompile_headers(OnnxOptCore PRIVATE <llvm/ADT/DenseSet.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h>

@@ -39,6 +39,8 @@ Expected<Pipeline> buildPipeline(const PipelineRequest &request, Registry &regis
       return error;
   for (const std::string &name : request.skip)
     builder.skip(name);
+  if (!request.samples.empty())
+    builder.setDefault("samples", request.samples, "--samples");
   return builder.build();
 }
 

@@ -1,5 +1,8 @@
 #include "Driver/Checking.h"
 
+#include "Check/Blame.h"
+#include "Pipeline/Yaml.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Format.h>
@@ -23,33 +26,35 @@ std::set<std::string> namesOf(ArrayRef<Value *> values) {
   return names;
 }
 
-Error readValueFile(const std::string &name, const std::string &path, CheckOptions &options) {
-  if (isImagePath(path))
-    return loadImage(path).moveInto(options.images[name]);
-  auto tensors = loadTensors(path);
-  if (!tensors)
-    return tensors.takeError();
-  if (!name.empty() && tensors->size() != 1)
-    return failAt(path, "a file that is given a name must hold one tensor");
-  for (const auto &[nameInFile, tensor] : *tensors)
-    if (!options.hints.values.try_emplace(name.empty() ? nameInFile : name, tensor).second)
-      return failAt(path, "that input has a value already", "name each: --test-input=NAME=FILE");
-  return Error::success();
+Tolerance toleranceOf(const Comparison &comparison) {
+  const Tolerance usual;
+  const bool isChanged =
+      comparison.relativeTolerance != usual.relative || comparison.absoluteTolerance != usual.absolute;
+  return {comparison.relativeTolerance, comparison.absoluteTolerance, comparison.hasFixedTolerance || isChanged};
 }
 
 } // namespace
 
-Expected<CheckOptions> checkOptionsOf(const Comparison &comparison, bool isLossy) {
-  constexpr double defaultMinSnr = 10;
+Expected<CheckOptions> checkOptionsOf(const Request &request, bool isLossy) {
+  const Comparison &comparison = request.comparison;
   if (!(comparison.relativeTolerance >= 0) || !(comparison.absoluteTolerance >= 0))
     return failAt("onnx-opt", "--rtol and --atol cannot be negative");
   const double minTop1 = comparison.minTop1.value_or(0);
   if (!(minTop1 >= 0 && minTop1 <= 1))
     return failAt("--min-top1", "expected a share from 0 to 1");
+  if (!(comparison.maxKl.value_or(0) >= 0))
+    return failAt("--max-kl", "expected a number of at least 0");
+  if (!(std::abs(comparison.minCosine.value_or(0)) <= 1))
+    return failAt("--min-cosine", "expected a number from -1 to 1");
   CheckOptions options;
-  options.tolerance = {comparison.relativeTolerance, comparison.absoluteTolerance};
-  if (isLossy || comparison.minSnr || comparison.minTop1)
-    options.quality = {comparison.minSnr.value_or(defaultMinSnr), minTop1};
+  options.tolerance = toleranceOf(comparison);
+  if (isLossy || comparison.minSnr || comparison.minTop1 || comparison.maxKl || comparison.minCosine)
+    options.quality = {comparison.minSnr, comparison.maxKl, comparison.minCosine, minTop1};
+  options.samples = comparison.samples.empty() ? request.pipeline.samples : comparison.samples;
+  options.runtimeLibrary = comparison.runtimeLibrary.empty() ? "" : absolute(comparison.runtimeLibrary);
+  options.saving = request.saving;
+  options.saving.warn = nullptr;
+  options.saving.progress = nullptr;
   for (const std::string &library : comparison.customOpLibraries)
     options.customOpLibraries.push_back(absolute(library));
   for (const auto &[name, shape] : comparison.shapes) {
@@ -58,16 +63,18 @@ Expected<CheckOptions> checkOptionsOf(const Comparison &comparison, bool isLossy
     options.hints.shapes[name].assign(shape.begin(), shape.end());
   }
   options.hints.values = comparison.values;
-  for (const auto &[name, path] : comparison.valueFiles)
-    if (Error error = readValueFile(name, path, options))
-      return error;
+  options.valueFiles = comparison.valueFiles;
   return options;
 }
 
 std::vector<std::string> flagsToRepeat(const Request &request) {
   const Comparison &comparison = request.comparison;
-  std::vector<std::string> words = {llvm::formatv("--rtol={0}", llvm::format("%g", comparison.relativeTolerance)),
-                                    llvm::formatv("--atol={0}", llvm::format("%g", comparison.absoluteTolerance))};
+  std::vector<std::string> words;
+  if (const Tolerance tolerance = toleranceOf(comparison); tolerance.isFixed)
+    words = {llvm::formatv("--rtol={0}", llvm::format("%g", tolerance.relative)),
+             llvm::formatv("--atol={0}", llvm::format("%g", tolerance.absolute))};
+  if (!comparison.runtimeLibrary.empty())
+    words.push_back("--runtime-library=" + absolute(comparison.runtimeLibrary));
   for (const std::string &name : request.pipeline.skip)
     words.push_back("--skip=" + name);
   for (const std::string &name : request.running.keep)
@@ -82,6 +89,30 @@ std::string interfaceMismatch(const Model &first, const Model &second) {
     if (const auto a = namesOf((first.graph().*side)()), b = namesOf((second.graph().*side)()); a != b)
       return "the " + std::string(kind) + " differ: " + llvm::join(a, ", ") + " against " + llvm::join(b, ", ");
   return "";
+}
+
+std::string flagToSpare(ArrayRef<Verdict::Loss> losses, StringRef pass, StringRef step, const Registry &registry) {
+  const Registry::PassEntry *entry = registry.findPass(pass);
+  const auto written = llvm::expectedToOptional(parseYaml(step, ""));
+  if (!entry || !written)
+    return "";
+  const auto instance = entry->create();
+  const auto *option = llvm::find_if(instance->options(), [](const OptionBase *each) {
+    return each->name() == "exclude-nodes" || each->name() == "keep-nodes";
+  });
+  if (option == instance->options().end())
+    return "";
+  // --set takes the place of what the pass has been given so far.
+  Setting names = {Setting::Kind::List, "", {}, {}, ""};
+  if (const Setting *given = written->items.empty() ? nullptr : written->items[0].find((*option)->name()))
+    names.items = given->kind == Setting::Kind::Scalar ? std::vector{*given} : given->items;
+  const size_t numGiven = names.items.size();
+  for (const Verdict::Loss &loss : losses)
+    if (!loss.name.empty())
+      names.items.push_back({Setting::Kind::Scalar, loss.name, {}, {}, "", "", true});
+  return names.items.size() == numGiven
+             ? ""
+             : "--set " + shellWord((pass + "." + (*option)->name() + "=" + toYaml(names)).str());
 }
 
 } // namespace onnxopt::driver

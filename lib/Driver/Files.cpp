@@ -50,6 +50,8 @@ Error Files::plan(const Pipeline &pipeline) {
   for (const std::string &path : request.comparison.customOpLibraries)
     files.read(path, "a library of kernels");
 
+  files.read(request.comparison.runtimeLibrary, "the runtime");
+
   files.writeModel(request.output);
   if (request.saving.externalData == ExternalData::Always && !request.output.empty()) {
     Expected<std::string> path = dataPathFor(request.output);

@@ -6,6 +6,8 @@ namespace onnxopt::driver {
 
 void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &model) {
   Tracker::beforePass(info, step, model);
+  if (wantsLossyStep && !lossyStep && info.numerics == Numerics::Lossy)
+    lossyStep = {info.name, step.str(), model.clone()};
   if (report) {
     const int64_t nodes = report->passes.empty() ? countNodes(model) : report->passes.back().nodesAfter;
     report->passes.push_back({info.name, 0, nodes, nodes});

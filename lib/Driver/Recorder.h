@@ -27,6 +27,15 @@ public:
   void afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node *> nodes) override;
   void afterFault() override;
 
+  /// The first lossy pass, and the model that it got.
+  struct LossyStep {
+    std::string pass, yaml;
+    std::unique_ptr<Model> modelBefore;
+  };
+
+  bool wantsLossyStep = false;
+  std::optional<LossyStep> lossyStep;
+
 private:
   Report *report;
   Listener &listener;

@@ -1,6 +1,6 @@
 #include "onnxopt/Driver/Run.h"
 
-#include "Check/Layers.h"
+#include "Check/Losses.h"
 #include "Driver/Checking.h"
 #include "Driver/Files.h"
 #include "Driver/Recorder.h"
@@ -53,6 +53,7 @@ public:
         options(request.running) {
     options.diagnose = diagnose;
     options.observer = &recorder;
+    recorder.wantsLossyStep = request.check && detail != Detail::None;
     if (!options.engine)
       options.engine = runtime::makeEngine();
     report->isLossy = pipeline.numerics() == Numerics::Lossy;
@@ -137,9 +138,10 @@ private:
                     "to check a pipeline's result, use --check");
     if (Error error = files.plan(pipeline))
       return error;
-    auto checkOptions = checkOptionsOf(request.comparison, report->isLossy);
+    auto checkOptions = checkOptionsOf(request, report->isLossy);
     if (!checkOptions)
       return checkOptions.takeError();
+    checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
     if (Error error = loadInput(model))
       return error;
     count(*model, report->before, false);
@@ -194,6 +196,9 @@ private:
       diagnose({Severity::Error, "", "check: " + verdict.reason});
     else if (verdict.kind == Verdict::Undecided)
       diagnose({Severity::Error, "", "check: cannot decide: " + verdict.reason});
+    // Otherwise the summary names the runtime.
+    if (verdict.kind != Verdict::Same && verdict.runs == 0 && !verdict.runtime.empty())
+      diagnose({Severity::Note, "", "that was in " + verdict.runtime});
     if (!verdict.note.empty())
       diagnose({Severity::Note, "", verdict.note});
     setStatus(statusOf(verdict.kind));
@@ -202,7 +207,7 @@ private:
 
   Error runBoth(const CheckOptions &checkOptions) {
     if (const std::string mismatch = compares() ? interfaceMismatch(*original, *model) : ""; !mismatch.empty()) {
-      announce(verdictOf(Verdict::Different, "", fail(mismatch)));
+      announce(verdictOf(Verdict::Different, fail(mismatch)));
       return Error::success();
     }
     auto checker =
@@ -210,30 +215,48 @@ private:
     if (!checker)
       return checker.takeError();
     if (compares() || request.check)
-      check(**checker);
+      if (Error error = check(**checker))
+        return error;
     if (!request.bench || result.status != Status::Done)
       return Error::success();
-    return inContext(inPhase("bench", [&] { return bench(**checker, checkOptions); }), "", "--bench: ");
+    return inContext(inPhase("bench", [&] { return bench(**checker); }), "", "--bench: ");
   }
 
-  void check(const Checker &checker) {
-    Verdict verdict = inPhase("check", [&] { return checker.check(*model); });
-    const bool isMeasuredLoss = verdict.isLossy && verdict.runs != 0;
+  void listLosses(Checker &checker, Verdict &verdict) {
+    const std::optional<Recorder::LossyStep> &step = recorder.lossyStep;
+    verdict.losses = largestLosses(checker, step ? *step->modelBefore : *original, *model, verdict.worstRun);
+    if (step)
+      verdict.flagToSpareLosses = flagToSpare(verdict.losses, step->pass, step->yaml, registry);
+  }
+
+  Error check(Checker &checker) {
+    auto verdict = inPhase("check", [&] { return checker.check(*model); });
+    if (!verdict)
+      return verdict.takeError();
+    const bool isMeasuredLoss = verdict->isLossy && verdict->runs != 0;
     if (isMeasuredLoss && detail != Detail::None)
-      verdict.losses = largestLosses(checker, *original, *model);
-    announce(std::move(verdict));
+      inPhase("check", [&] { listLosses(checker, *verdict); });
+    const Checker::Focus focus = {verdict->worstRun, verdict->worstMode};
+    announce(std::move(*verdict));
     if (result.status == Status::ResultsDiffer && !compares() && !isMeasuredLoss)
-      inPhase("blame",
-              [&] { investigator().blame(checker, report->check->failingRun, recorder.rewrites, diagnose); });
+      inPhase("blame", [&] { investigator().blame(checker, focus, recorder.rewrites, diagnose); });
+    return Error::success();
   }
 
-  Error bench(const Checker &checker, const CheckOptions &checkOptions) {
+  Error bench(Checker &checker) {
+    const CheckOptions &checking = checker.options;
     std::array<Feed, 2> feeds;
-    for (auto [each, feed] : llvm::zip(std::array{original.get(), model.get()}, feeds))
+    std::array<StagedModel::Ref, 2> staged;
+    for (auto [each, feed, file] : llvm::zip(std::array{original.get(), model.get()}, feeds, staged)) {
       if (Error error = checker.feedFor(*each, 0).moveInto(feed))
         return error;
+      if (Error error =
+              StagedModel::createAsSaved(*each, checking.saving, !checking.runtimeLibrary.empty()).moveInto(file))
+        return error;
+    }
     report->benchInputs = describe(feeds[1]);
-    return benchModels({original.get(), model.get()}, feeds, {checkOptions.customOpLibraries}, request.benchThreads)
+    return benchModels(staged, feeds, checking.runtimeLibrary,
+                       {.customOpLibraries = checking.customOpLibraries, .threads = request.benchThreads})
         .moveInto(report->bench);
   }
 

@@ -135,32 +135,52 @@ void addFigure(const Verdict::Output &output, Object &row) {
       Object{{"bars", Array(bars)}, {"top", shortNumber(top)}, {"last", std::to_string(wanted.numElements() - 1)}};
 }
 
+Json spreadOf(const std::optional<Spread> &spread, int digits) {
+  if (!spread)
+    return nullptr;
+  return llvm::formatv("{0}, at worst {1} in {2}", llvm::format("%.*g", digits, spread->mean),
+                       llvm::format("%.*g", digits, spread->worst), escapeForDisplay(spread->worstSample))
+      .str();
+}
+
 Json checkOf(const Verdict &verdict) {
+  constexpr int digitsOfKl = 3, digitsOfCosine = 6;
+  // An exact result may be beyond the tolerance by rounding alone.
+  auto differs = [&](const Verdict::Output &output) {
+    return verdict.kind != Verdict::Same && !verdict.isLossy && !output.difference.mismatch.empty();
+  };
   Array outputs;
   auto rows = verdict.outputs;
-  std::ranges::stable_partition(
-      rows, [&](const Verdict::Output &row) { return !verdict.isLossy && !row.difference.mismatch.empty(); });
+  std::ranges::stable_partition(rows, differs);
   for (const Verdict::Output &output : rows) {
     const Difference &difference = output.difference;
-    Object row{{"name", escapeForDisplay(output.name)},
-               {"type", output.got ? output.got.type().str() : ""},
-               {"error", shortNumber(difference.largestError)},
-               {"snr", difference.noise == 0 ? "identical" : llvm::formatv("{0:f1} dB", difference.snr()).str()},
-               {"top1", verdict.isLossy && difference.top1()
-                            ? Json(llvm::formatv("{0:p1}", *difference.top1()).str())
-                            : nullptr},
-               {"differs", !verdict.isLossy && !difference.mismatch.empty()}};
+    const Scores scores = verdict.isLossy ? output.worstScores() : output.scores;
+    Object row{
+        {"name", escapeForDisplay(output.name)},
+        {"type", output.got ? output.got.type().str() : ""},
+        {"error", shortNumber(difference.largestError)},
+        {"snr", scores.snr == INFINITY ? "identical" : llvm::formatv("{0:f1} dB", scores.snr).str()},
+        {"top1", verdict.isLossy && scores.top1 ? Json(llvm::formatv("{0:p1}", *scores.top1).str()) : nullptr},
+        {"kl", spreadOf(scores.kl, digitsOfKl)},
+        {"cosine", spreadOf(scores.cosine, digitsOfCosine)},
+        {"differs", differs(output)}};
     if (outputs.size() < maxFigures)
       addFigure(output, row);
     outputs.push_back(std::move(row));
   }
   const Array losses = arrayOf(verdict.losses, [](const Verdict::Loss &loss) {
-    return Object{{"name", escapeForDisplay(loss.node)}, {"snr", llvm::formatv("{0:f1} dB", loss.snr).str()}};
+    return Object{{"name", escapeForDisplay(loss.node)},
+                  {"snr", llvm::formatv("{0:f1} dB", loss.snr).str()},
+                  {"share", llvm::formatv("{0:p0}", loss.share).str()}};
   });
-  return Object{{"sentence", verdictSentence(verdict)},
-                {"outputs", std::move(outputs)},
-                {"hasLosses", !losses.empty()},
-                {"losses", Array(losses)}};
+  return Object{
+      {"sentence", verdictSentence(verdict)},
+      {"runtime", verdict.runtime.empty() ? nullptr : Json(escapeForDisplay(runtimeSentence(verdict)))},
+      {"margin", verdict.margin ? Json(marginSentence(*verdict.margin)) : nullptr},
+      {"flag", verdict.flagToSpareLosses.empty() ? nullptr : Json(escapeForDisplay(verdict.flagToSpareLosses))},
+      {"outputs", std::move(outputs)},
+      {"hasLosses", !losses.empty()},
+      {"losses", Array(losses)}};
 }
 
 Json benchOf(const Report &report) {
@@ -174,6 +194,7 @@ Json benchOf(const Report &report) {
       });
   return Object{{"sentence", benchSentence(*report.bench)},
                 {"pairs", std::to_string(report.bench->pairs)},
+                {"runtime", escapeForDisplay(report.bench->runtime)},
                 {"inputs", escapeForDisplay(report.benchInputs)},
                 {"rows", Array(rows)}};
 }

@@ -53,23 +53,58 @@ Json ofCensus(const Census &census) {
                 {"producer", text(census.producer)}};
 }
 
+Json ofSpread(const std::optional<Spread> &spread) {
+  if (!spread)
+    return nullptr;
+  return Object{{"mean", finite(spread->mean)},
+                {"worst", finite(spread->worst)},
+                {"worst_sample", text(spread->worstSample)}};
+}
+
+Object ofScores(const Scores &scores) {
+  return Object{{"snr_db", finite(scores.snr)},
+                {"top1", scores.top1},
+                {"kl", ofSpread(scores.kl)},
+                {"cosine", ofSpread(scores.cosine)}};
+}
+
+Json ofOutput(const Verdict::Output &output) {
+  Object object = ofScores(output.worstScores());
+  object["name"] = text(output.name);
+  object["largest_error"] = finite(output.difference.largestError);
+  object["unoptimized"] = ofScores(output.scores);
+  object["optimized"] = output.optimizedScores ? Json(ofScores(*output.optimizedScores)) : nullptr;
+  return object;
+}
+
+Json ofMargin(const Verdict::Margin &margin) {
+  static constexpr const char *kinds[] = {"last-digits", "rounding", "tolerance", "regions", "given"};
+  return Object{{"kind", kinds[margin.kind]},
+                {"relative", finite(margin.allowed)},
+                {"rounding", margin.rounding ? finite(*margin.rounding) : nullptr},
+                {"regions", margin.regions},
+                {"text", marginSentence(margin)}};
+}
+
 Json ofVerdict(const Verdict &verdict) {
   static constexpr const char *kinds[] = {"same", "different", "undecided"};
-  auto ofOutput = [](const Verdict::Output &output) {
-    return Object{{"name", text(output.name)},
-                  {"largest_error", finite(output.difference.largestError)},
-                  {"snr_db", finite(output.difference.snr())},
-                  {"top1", output.difference.top1()}};
-  };
   auto ofLoss = [](const Verdict::Loss &loss) {
-    return Object{{"node", text(loss.node)}, {"snr_db", loss.snr}, {"drop_db", loss.drop}};
+    return Object{{"node", text(loss.node)},
+                  {"name", text(loss.name)},
+                  {"snr_db", loss.snr},
+                  {"drop_db", loss.drop},
+                  {"share", loss.share}};
   };
   return Object{{"verdict", kinds[verdict.kind]},
                 {"lossy", verdict.isLossy},
                 {"reason", text(verdict.reason)},
                 {"runs", verdict.runs},
+                {"runtime", text(verdict.runtime)},
+                {"margin", verdict.margin ? ofMargin(*verdict.margin) : nullptr},
                 {"outputs", arrayOf(verdict.outputs, ofOutput)},
-                {"losses", arrayOf(verdict.losses, ofLoss)}};
+                {"random_outputs", arrayOf(verdict.randomOutputs, text)},
+                {"losses", arrayOf(verdict.losses, ofLoss)},
+                {"spare_losses", text(verdict.flagToSpareLosses)}};
 }
 
 Json ofBench(const BenchResult &bench, StringRef inputs) {
@@ -78,11 +113,9 @@ Json ofBench(const BenchResult &bench, StringRef inputs) {
                   {"median_seconds", timing.median},
                   {"quartile_seconds", Array{timing.low, timing.high}}};
   };
-  return Object{{"before", ofTiming(bench.timings[0])},
-                {"after", ofTiming(bench.timings[1])},
-                {"pairs", bench.pairs},
-                {"within_noise", bench.isWithinNoise},
-                {"inputs", text(inputs)}};
+  return Object{
+      {"before", ofTiming(bench.timings[0])}, {"after", ofTiming(bench.timings[1])}, {"pairs", bench.pairs},
+      {"within_noise", bench.isWithinNoise},  {"runtime", text(bench.runtime)},      {"inputs", text(inputs)}};
 }
 
 } // namespace

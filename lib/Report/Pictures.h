@@ -1,7 +1,7 @@
 // Draws what an output was and what it became.
 #pragma once
 
-#include "Check/Images.h"
+#include "IO/Images.h"
 
 namespace onnxopt {
 

@@ -66,11 +66,33 @@ StringRef nameOf(Severity severity) {
 }
 
 std::string verdictSentence(const Verdict &verdict) {
+  if (verdict.kind == Verdict::Undecided)
+    return "no verdict";
   if (verdict.runs == 0)
-    return verdict.kind == Verdict::Undecided ? "no verdict" : "the result does not run";
+    return "the result does not run";
   const char *agreeing = verdict.isLossy ? "close" : "same";
   const char *word = verdict.kind == Verdict::Different ? "different" : agreeing;
   return llvm::formatv("{0} results in {1} run{2}", word, verdict.runs, verdict.runs == 1 ? "" : "s");
+}
+
+std::string runtimeSentence(const Verdict &verdict) {
+  return verdict.runtime +
+         (verdict.ranOptimized ? ", with and without its optimizations" : ", without its optimizations");
+}
+
+std::string marginSentence(const Verdict::Margin &margin) {
+  using enum Verdict::Margin::Kind;
+  auto spelt = [](double share) { return llvm::formatv("{0}", llvm::format("%.2g", share)).str(); };
+  std::string text = spelt(margin.allowed) + " of a value";
+  if (margin.kind == Given)
+    text = "--rtol=" + shortNumber(margin.allowed) + " --atol=" + shortNumber(margin.absolute);
+  if (margin.kind == Regions)
+    text += llvm::formatv(" in {0} rewritten region{1}", margin.regions, margin.regions == 1 ? "" : "s");
+  if (margin.allowedWhenOptimized != 0)
+    text += ", " + spelt(margin.allowedWhenOptimized) + " with optimizations";
+  if (margin.rounding)
+    text += "; rounding alone moves the original by " + spelt(*margin.rounding);
+  return text;
 }
 
 std::string benchSentence(const BenchResult &bench) {
@@ -115,7 +137,7 @@ std::vector<std::string> Report::interfaceChanges() const {
 
 std::string Report::hint() const {
   if (isLossy && !check)
-    return "this pipeline is lossy; --check --test-input=FILE measures by how much";
+    return "this pipeline is lossy; --check --samples=DIR measures by how much";
   if (!after || after->shapeDims.empty())
     return "";
   const auto names = llvm::map_to_vector(ArrayRef(after->shapeDims).take_front(4), quote);

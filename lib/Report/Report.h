@@ -1,7 +1,7 @@
 // All that is known of one run. The terminal's summary, the JSON and the page are three views of it.
 #pragma once
 
-#include "Check/Checker.h"
+#include "Check/Verdict.h"
 #include "Report/Census.h"
 #include "Runtime/Bench.h"
 
@@ -52,6 +52,9 @@ std::string percentChange(double before, double after);
 /// To three digits.
 std::string shortNumber(double number);
 std::string verdictSentence(const Verdict &verdict);
+/// In which runtime, and with which of its settings.
+std::string runtimeSentence(const Verdict &verdict);
+std::string marginSentence(const Verdict::Margin &margin);
 std::string benchSentence(const BenchResult &bench);
 StringRef nameOf(Severity severity);
 

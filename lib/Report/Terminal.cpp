@@ -40,6 +40,61 @@ void printEntries(llvm::raw_ostream &out, StringRef title, ArrayRef<Census::Entr
   }
 }
 
+void printErrors(const Verdict &verdict, llvm::raw_ostream &out) {
+  auto rows = verdict.outputs;
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const Verdict::Output &row) { return row.difference.largestError; });
+  for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs))
+    out << llvm::formatv("    {0,-37} {1,10}\n", escapeForDisplay(row.name),
+                         shortNumber(row.difference.largestError));
+  if (rows.size() > maxOutputs)
+    out << "    and " << rows.size() - maxOutputs << " more outputs, with none worse\n";
+}
+
+void printScores(const Verdict::Output &row, llvm::raw_ostream &out) {
+  /// Less than this, in decibels, is not worth a line.
+  constexpr double notableGap = 3;
+  const Scores scores = row.worstScores();
+  out << llvm::formatv("    {0,-37} {1,7:f1} dB", escapeForDisplay(row.name), scores.snr);
+  if (scores.top1)
+    out << llvm::formatv(" {0,7:p1}", *scores.top1);
+  out << '\n';
+  if (row.optimizedScores && std::abs(row.optimizedScores->snr - row.scores.snr) >= notableGap)
+    out << llvm::formatv("      {0:f1} dB with optimizations, {1:f1} dB without\n", row.optimizedScores->snr,
+                         row.scores.snr);
+  if (scores.kl)
+    out << llvm::formatv("      KL divergence {0,10}, at worst {1} in {2}\n", shortNumber(scores.kl->mean),
+                         shortNumber(scores.kl->worst), escapeForDisplay(scores.kl->worstSample));
+  if (scores.cosine)
+    out << llvm::formatv("      cosine        {0,10:f6}, at worst {1:f6} in {2}\n", scores.cosine->mean,
+                         scores.cosine->worst, escapeForDisplay(scores.cosine->worstSample));
+}
+
+void printAllScores(const Verdict &verdict, llvm::raw_ostream &out) {
+  auto rows = verdict.outputs;
+  // Caches have no KL divergence, and must not crowd out the logits.
+  std::ranges::stable_sort(
+      rows, {}, [](const Verdict::Output &row) { return std::pair(!row.scores.kl, row.worstScores().snr); });
+  for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs))
+    printScores(row, out);
+  if (rows.size() <= maxOutputs)
+    return;
+  double least = INFINITY;
+  for (const Verdict::Output &row : ArrayRef(rows).drop_front(maxOutputs))
+    least = std::min(least, row.worstScores().snr);
+  out << llvm::formatv("    and {0} more outputs, with at least {1:f1} dB\n", rows.size() - maxOutputs, least);
+}
+
+void printLosses(const Verdict &verdict, llvm::raw_ostream &out) {
+  if (verdict.losses.empty())
+    return;
+  out << "  layers that lose the most, with their shares of the noise in the outputs:\n";
+  for (const Verdict::Loss &loss : verdict.losses)
+    out << llvm::formatv("    {0,4:p0}  {1}\n", loss.share, escapeForDisplay(loss.node));
+  if (!verdict.flagToSpareLosses.empty())
+    out << "  to keep them in float32: " << escapeForDisplay(verdict.flagToSpareLosses) << '\n';
+}
+
 } // namespace
 
 void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
@@ -48,23 +103,14 @@ void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
   out << "  check: "
       << coloured(verdictSentence(verdict), verdict.kind == Verdict::Same ? Colour::GREEN : Colour::RED, out)
       << (verdict.isLossy ? "; signal-to-noise and top-1 agreement:\n" : "; largest errors:\n");
-  auto rows = verdict.outputs;
-  std::ranges::stable_sort(rows, std::greater(), [&](const Verdict::Output &row) {
-    return verdict.isLossy ? -row.difference.snr() : row.difference.largestError;
-  });
-  for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs)) {
-    const std::string figure = verdict.isLossy ? llvm::formatv("{0:f1} dB", row.difference.snr())
-                                               : shortNumber(row.difference.largestError);
-    out << llvm::formatv("    {0,-37} {1,10}", escapeForDisplay(row.name), figure);
-    if (const auto top1 = row.difference.top1(); top1 && verdict.isLossy)
-      out << llvm::formatv(" {0,7:p1}", *top1);
-    out << '\n';
-  }
-  if (rows.size() > maxOutputs)
-    out << "    and " << rows.size() - maxOutputs << " more outputs, with none worse\n";
-  out << (verdict.losses.empty() ? "" : "  layers that lose the most:\n");
-  for (const Verdict::Loss &loss : verdict.losses)
-    out << llvm::formatv("    {0,-37} {1,7:f1} dB\n", escapeForDisplay(loss.node), loss.snr);
+  if (verdict.isLossy)
+    printAllScores(verdict, out);
+  else
+    printErrors(verdict, out);
+  if (verdict.margin)
+    out << "    margin: " << marginSentence(*verdict.margin) << '\n';
+  out << "    in " << escapeForDisplay(runtimeSentence(verdict)) << '\n';
+  printLosses(verdict, out);
 }
 
 void printBench(const Report &report, llvm::raw_ostream &out) {
@@ -76,6 +122,7 @@ void printBench(const Report &report, llvm::raw_ostream &out) {
            report.bench->isWithinNoise ? "" : percentChange(before.median, after.median));
   printRow(out, "  spread (quartiles)", humanSeconds(before.high - before.low),
            humanSeconds(after.high - after.low));
+  out << "    in " << escapeForDisplay(report.bench->runtime) << '\n';
 }
 
 void printSummary(const Report &report, llvm::raw_ostream &out) {

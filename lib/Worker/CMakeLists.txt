@@ -1,5 +1,6 @@
 # The process in which ONNX Runtime runs. It links none of our libraries, so that it starts quickly.
-add_executable(onnx-opt-worker Main.cpp Values.cpp ../Core/Support/Channel.cpp ../Core/Support/Libraries.cpp)
+add_executable(onnx-opt-worker Jitter.cpp Main.cpp Tap.cpp Values.cpp ../Core/Support/Channel.cpp
+  ../Core/Support/Libraries.cpp)
 target_include_directories(onnx-opt-worker PRIVATE ../Core)
 target_include_directories(onnx-opt-worker SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(onnx-opt-worker PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)

@@ -1,10 +1,14 @@
 // Runs models in ONNX Runtime for the process that started it, so that a kernel that crashes or never returns takes
 // only this process with it. Runtime/Protocol.h has the commands.
+//
+//   onnx-opt-worker LIBRARY         serves with that ONNX Runtime
+//   onnx-opt-worker --remove PATH   waits for the process that started it to end, and then removes a folder
 #include "Runtime/Protocol.h"
 #include "Support/Libraries.h"
-#include "Values.h"
+#include "Tap.h"
 
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <thread>
 
@@ -12,12 +16,14 @@ namespace onnxopt::worker {
 namespace {
 
 using protocol::Command;
+using protocol::Purpose;
 
 struct LoadRequest {
   bool isFile;
   std::string model;
-  bool isForTiming;
+  Purpose purpose;
   int threads;
+  bool leavesWeightsInFile;
   std::vector<std::string> customOpLibraries;
 };
 
@@ -25,21 +31,26 @@ LoadRequest readLoadRequest(Channel &channel) {
   LoadRequest request;
   request.isFile = channel.readInteger() != 0;
   request.model = channel.readText();
-  request.isForTiming = channel.readInteger() != 0;
+  request.purpose = static_cast<Purpose>(channel.readInteger());
   request.threads = static_cast<int>(channel.readInteger());
+  request.leavesWeightsInFile = channel.readInteger() != 0;
   request.customOpLibraries.resize(channel.readInteger());
   for (std::string &library : request.customOpLibraries)
     library = channel.readText();
   return request;
 }
 
-Ort::Env startRuntime() {
+const OrtApiBase &openRuntime(const std::string &library) {
   // The runtime's own builds report their use over the network unless this is set before they start.
   ::setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-  void *entry = findSymbol(folderOfThisCode() + "/libonnxruntime.so.1", "OrtGetApiBase");
-  const OrtApi *api = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(ORT_API_VERSION);
+  return *reinterpret_cast<decltype(&OrtGetApiBase)>(findSymbol(library, "OrtGetApiBase"))();
+}
+
+Ort::Env startRuntime(const OrtApiBase &runtime) {
+  const OrtApi *api = runtime.GetApi(oldestApiVersion);
   if (!api)
-    throw std::runtime_error("this ONNX Runtime is too old");
+    throw std::runtime_error(std::string("this is ONNX Runtime ") + runtime.GetVersionString() +
+                             ", and 1.16 or later is needed");
   Ort::InitApi(api);
   Ort::Env environment(ORT_LOGGING_LEVEL_FATAL, "onnx-opt");
   environment.DisableTelemetryEvents();
@@ -49,15 +60,18 @@ Ort::Env startRuntime() {
 Ort::SessionOptions optionsFor(const LoadRequest &request) {
   Ort::SessionOptions options;
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
-  if (request.isForTiming) {
-    options.SetIntraOpNumThreads(request.threads);
-    // Otherwise an idle session's threads would take the cores from the one that is timed.
-    options.AddConfigEntry("session.force_spinning_stop", "1");
-  } else {
-    // The runtime is to compute just what the model says.
-    options.SetIntraOpNumThreads(1).SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+  options.SetIntraOpNumThreads(request.threads);
+  // Otherwise an idle session's threads would take the cores from the one that runs.
+  options.AddConfigEntry("session.force_spinning_stop", "1");
+  if (request.purpose != Purpose::Timing) {
     options.DisableCpuMemArena().DisableMemPattern();
+    // A run may pause at a tap while another goes on.
+    options.AddConfigEntry("session.intra_op.allow_spinning", "0");
   }
+  if (request.purpose == Purpose::Literal)
+    options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+  if (request.leavesWeightsInFile)
+    options.AddConfigEntry("session.disable_prepacking", "1");
   for (const std::string &library : request.customOpLibraries)
     options.RegisterCustomOpsLibrary(library.c_str());
   return options;
@@ -86,7 +100,7 @@ struct Session {
 
 class Server {
 public:
-  explicit Server(Channel &channel) : channel(channel) {}
+  Server(Channel &channel, std::string library) : channel(channel), library(std::move(library)) {}
 
   /// Throws Channel::Closed when there are no more requests.
   void serve() {
@@ -98,30 +112,49 @@ public:
     case Command::Feed: return feed(sessions[number]);
     case Command::Run: return run(sessions[number]);
     case Command::Time: return time(sessions[number]);
+    case Command::Version: return tellVersion();
     case Command::Unload: sessions.erase(number);
     }
     // clang-format on
   }
 
 private:
-  /// Starts the answer. Returns whether `work` succeeded.
-  template <typename Work> bool answer(Work work) {
+  /// Empty if `work` succeeds.
+  template <typename Work> static std::string complaintOf(Work work) {
     try {
       work();
+      return "";
     } catch (const std::exception &error) {
-      channel.writeText(std::string_view(error.what()).empty() ? "it failed" : error.what());
-      return false;
+      return std::string_view(error.what()).empty() ? "it failed" : error.what();
     }
-    channel.writeText("");
-    return true;
+  }
+
+  /// Starts the answer. Returns whether `work` succeeded.
+  template <typename Work> bool answer(Work work) {
+    const std::string complaint = complaintOf(work);
+    channel.writeText(complaint);
+    return complaint.empty();
+  }
+
+  void start() {
+    if (!environment)
+      environment = startRuntime(openRuntime(library));
+  }
+
+  void tellVersion() {
+    if (answer([&] { start(); }))
+      channel.writeText(openRuntime(library).GetVersionString());
   }
 
   void load(Session &session) {
     const LoadRequest request = readLoadRequest(channel);
     answer([&] {
-      if (!environment)
-        environment = startRuntime();
-      const Ort::SessionOptions options = optionsFor(request);
+      start();
+      Ort::SessionOptions options = optionsFor(request);
+      if (request.purpose == Purpose::Literal && request.isFile) {
+        registerTap(options, taps);
+        reuseFreedMemory();
+      }
       if (request.isFile)
         session.runtime = Ort::Session(environment, request.model.c_str(), options);
       else
@@ -141,20 +174,24 @@ private:
   }
 
   void run(Session &session) {
+    taps.jitter = channel.readInteger();
+    taps.channel = channel.readInteger() != 0 ? &channel : nullptr;
     std::vector<std::vector<Ort::Value>> outputs;
     poisonAllocations(true);
-    const bool hasRun = answer([&] {
+    const std::string complaint = complaintOf([&] {
       for (Ort::Value &output : session.run())
         appendTensors(std::move(output), outputs.emplace_back());
     });
     poisonAllocations(false);
-    if (!hasRun)
+    channel.writeInteger(protocol::endOfReports);
+    channel.writeText(complaint);
+    if (!complaint.empty())
       return;
     channel.writeInteger(std::ssize(outputs));
     for (std::vector<Ort::Value> &tensors : outputs) {
       channel.writeInteger(std::ssize(tensors));
       for (const Ort::Value &tensor : tensors)
-        writeTensor(tensor, channel);
+        writeTensor(tensor.GetConst(), channel);
       tensors.clear();
     }
   }
@@ -166,6 +203,8 @@ private:
   }
 
   Channel &channel;
+  std::string library;
+  TapSettings taps;
   Ort::Env environment{nullptr};
   std::map<int64_t, Session> sessions;
 };
@@ -173,15 +212,23 @@ private:
 } // namespace
 } // namespace onnxopt::worker
 
-int main() {
+int main(int argc, char **argv) {
   constexpr int standardInput = 0;
   onnxopt::Channel channel(standardInput);
+  if (argc == 3 && std::string_view(argv[1]) == "--remove") {
+    channel.waitUntilClosed();
+    std::error_code ignored;
+    std::filesystem::remove_all(argv[2], ignored);
+    return 0;
+  }
+  if (argc != 2)
+    return 1;
   // A kernel may still be running when the parent ends, or is killed.
   std::thread([&] {
     channel.waitUntilClosed();
     std::_Exit(0);
   }).detach();
-  onnxopt::worker::Server server(channel);
+  onnxopt::worker::Server server(channel, argv[1]);
   try {
     while (true)
       server.serve();

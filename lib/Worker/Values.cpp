@@ -23,7 +23,18 @@ int64_t onnxTypeOf(int64_t type) {
   return type;
 }
 
+/// By ONNX's numbers for the element types.
+constexpr size_t elementBits[] = {0,  32,  8,  8, 16, 16, 32, 64, 0, 8, 16, 64, 32, 64,
+                                  64, 128, 16, 8, 8,  8,  8,  4,  4, 4, 8,  2,  2};
+
 } // namespace
+
+size_t bytesOf(ONNXTensorElementDataType type, size_t count) {
+  const size_t number = onnxTypeOf(type);
+  if (number >= std::size(elementBits))
+    throw std::runtime_error("tensors of this element type cannot be passed to or from it");
+  return (count * elementBits[number] + 7) / 8;
+}
 
 Ort::Value readTensor(Channel &channel, std::string &complaint) {
   const ONNXTensorElementDataType type = runtimeTypeOf(channel.readInteger());
@@ -45,12 +56,14 @@ Ort::Value readTensor(Channel &channel, std::string &complaint) {
   const size_t size = channel.readInteger();
   try {
     Ort::Value tensor = Ort::Value::CreateTensor(allocator, dims.data(), dims.size(), type);
-    if (tensor.GetTensorSizeInBytes() == size) {
+    if (bytesOf(type, count) == size) {
       channel.readBytes(static_cast<char *>(tensor.GetTensorMutableRawData()), size);
       return tensor;
     }
     complaint = "the runtime lays this element type out otherwise than ONNX does";
   } catch (const Ort::Exception &error) {
+    complaint = error.what();
+  } catch (const std::runtime_error &error) {
     complaint = error.what();
   }
   std::string unwanted(size, '\0');
@@ -58,7 +71,7 @@ Ort::Value readTensor(Channel &channel, std::string &complaint) {
   return Ort::Value(nullptr);
 }
 
-void writeTensor(const Ort::Value &tensor, Channel &channel) {
+void writeTensor(Ort::ConstValue tensor, Channel &channel) {
   const auto info = tensor.GetTensorTypeAndShapeInfo();
   const std::vector<int64_t> dims = info.GetShape();
   channel.writeInteger(onnxTypeOf(info.GetElementType()));
@@ -66,7 +79,8 @@ void writeTensor(const Ort::Value &tensor, Channel &channel) {
   for (int64_t dim : dims)
     channel.writeInteger(dim);
   if (info.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING)
-    return channel.writeText({static_cast<const char *>(tensor.GetTensorRawData()), tensor.GetTensorSizeInBytes()});
+    return channel.writeText({static_cast<const char *>(tensor.GetTensorRawData()),
+                              bytesOf(info.GetElementType(), info.GetElementCount())});
   for (size_t index = 0; index < info.GetElementCount(); ++index)
     channel.writeText(tensor.GetStringTensorElement(index));
 }

@@ -100,13 +100,27 @@ struct Flags {
   Text compare{"compare", cl::desc("Run INPUT and another model, and compare their results"),
                cl::value_desc("MODEL"), checking};
   Switch bench{"bench", cl::desc("Time the original and the result in ONNX Runtime"), checking};
-  cl::opt<double> rtol{"rtol", cl::desc("Relative tolerance (default 1e-3)"), cl::init(1e-3), checking};
-  cl::opt<double> atol{"atol", cl::desc("Absolute tolerance (default 1e-5)"), cl::init(1e-5), checking};
+  cl::opt<double> rtol{"rtol",
+                       cl::desc("A fixed relative tolerance, instead of a margin that follows the rounding"),
+                       cl::init(1e-3), checking};
+  cl::opt<double> atol{"atol",
+                       cl::desc("A fixed absolute tolerance; with only one given, the other is 1e-3 or 1e-5"),
+                       cl::init(1e-5), checking};
   cl::opt<double> minSnr{"min-snr",
                          cl::desc("The signal-to-noise ratio that a lossy result must reach (default 10)"),
                          cl::value_desc("DB"), cl::init(10), checking};
   cl::opt<double> minTop1{"min-top1", cl::desc("The top-1 agreement that it must reach, from 0 (default) to 1"),
                           cl::value_desc("SHARE"), checking};
+  cl::opt<double> maxKl{"max-kl", cl::desc("The mean KL divergence along the last axis that it may have"),
+                        cl::value_desc("NATS"), checking};
+  cl::opt<double> minCosine{"min-cosine",
+                            cl::desc("The mean cosine similarity along the last axis that it must reach"),
+                            cl::value_desc("COSINE"), checking};
+  Text samples{"samples",
+               cl::desc("Real inputs for checks, timings and calibration: .npz, .npy, test_data_set_N or pictures"),
+               cl::value_desc("DIR"), checking};
+  Text runtimeLibrary{"runtime-library", cl::desc("Check and time in your own ONNX Runtime"),
+                      cl::value_desc("libonnxruntime.so"), checking};
   List testShapes{"test-shape", cl::desc("The shape with which an input is tested"),
                   cl::value_desc("NAME:D0,D1,..."), checking};
   List testInputs{"test-input", cl::desc("Values of inputs, in a .npy, .npz, ONNX .pb, PNG or JPEG file"),

@@ -68,16 +68,23 @@ Error readPipeline(const Flags &flags, driver::PipelineRequest &pipeline) {
   llvm::append_range(pipeline.plugins, flags.plugins);
   llvm::append_range(pipeline.assignments, flags.assignments);
   llvm::append_range(pipeline.skip, flags.skip);
+  pipeline.samples = flags.samples;
   return Error::success();
+}
+
+std::optional<double> ifGiven(const cl::opt<double> &flag) {
+  return flag.getNumOccurrences() == 0 ? std::nullopt : std::optional(flag.getValue());
 }
 
 Error readComparison(const Flags &flags, driver::Comparison &comparison) {
   comparison.relativeTolerance = flags.rtol;
   comparison.absoluteTolerance = flags.atol;
-  if (flags.minSnr.getNumOccurrences() != 0)
-    comparison.minSnr = flags.minSnr;
-  if (flags.minTop1.getNumOccurrences() != 0)
-    comparison.minTop1 = flags.minTop1;
+  comparison.hasFixedTolerance = flags.rtol.getNumOccurrences() + flags.atol.getNumOccurrences() != 0;
+  comparison.minSnr = ifGiven(flags.minSnr);
+  comparison.minTop1 = ifGiven(flags.minTop1);
+  comparison.maxKl = ifGiven(flags.maxKl);
+  comparison.minCosine = ifGiven(flags.minCosine);
+  comparison.runtimeLibrary = flags.runtimeLibrary;
   llvm::append_range(comparison.customOpLibraries, flags.customOpLibraries);
   for (StringRef text : flags.testShapes) {
     const auto [name, dims] = text.rsplit(':');

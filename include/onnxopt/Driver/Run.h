@@ -37,10 +37,14 @@ struct PipelineRequest {
   /// Each is "PASS.OPTION=VALUE".
   std::vector<std::string> assignments;
   std::vector<std::string> skip;
+  /// A folder of samples for each pass that has the option `samples` and is given none.
+  std::string samples = {};
 };
 
 /// How models are run, and when their results count as the same.
 struct Comparison {
+  /// Unless they are changed or `hasFixedTolerance` is set, the margin follows from how far rounding moves the
+  /// original.
   double relativeTolerance = 1e-3, absoluteTolerance = 1e-5;
   /// Either one makes it a check of quality, as a lossy pipeline does. By default they are 10 dB and 0.
   std::optional<double> minSnr, minTop1;
@@ -51,6 +55,13 @@ struct Comparison {
   /// that.
   std::vector<std::pair<std::string, std::string>> valueFiles;
   std::vector<std::string> customOpLibraries;
+  bool hasFixedTolerance = false;
+  /// Limits on the means over the samples. Either one makes it a check of quality too.
+  std::optional<double> maxKl = {}, minCosine = {};
+  /// A folder of real inputs, as `samples::openFolder` takes. By default that of the pipeline request.
+  std::string samples = {};
+  /// The ONNX Runtime in which to check and to time, instead of our own.
+  std::string runtimeLibrary = {};
 };
 
 /// Hears what a run is doing, on the thread that called it.

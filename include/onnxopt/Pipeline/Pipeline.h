@@ -86,6 +86,8 @@ public:
   Error addPass(const Setting &name, const Setting &options);
   /// "PASS.OPTION=VALUE" overrides the option wherever the pass stands.
   Error set(StringRef assignment);
+  /// Gives an option a text in each pass that has it and is given nothing for it. `location` is for messages.
+  void setDefault(StringRef option, StringRef text, StringRef location);
   /// Leaves out a pass or a pattern.
   void skip(StringRef name);
   /// Checks all names and options.

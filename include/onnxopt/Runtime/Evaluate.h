@@ -10,7 +10,8 @@ namespace onnxopt {
 /// it. The caller makes sure that the results are of a bearable size.
 Expected<SmallVector<Tensor>> evaluate(const Node &node, ArrayRef<Tensor> operands);
 
-/// A copy of a model, loaded into the runtime, that gives chosen values of its main graph.
+/// A copy of a model, loaded into the runtime, that gives chosen values of its main graph. They are all in memory
+/// at once; for many values, use a `runtime::Watcher`.
 class Probe {
 public:
   static Expected<std::unique_ptr<Probe>> create(const Model &model, ArrayRef<Value *> watched);
@@ -19,4 +20,19 @@ public:
   virtual Expected<std::vector<Tensor>> run(const Feed &feed) = 0;
 };
 
+namespace runtime {
+
+/// A copy of a model, loaded into the runtime, that shows chosen values while it computes them. It keeps none, so
+/// its memory follows the widest layer and not the depth.
+class Watcher {
+public:
+  /// The values are tensors of reals, integers or bools, in the main graph or in bodies within it.
+  static Expected<std::unique_ptr<Watcher>> create(const Model &model, ArrayRef<Value *> watched);
+  virtual ~Watcher() = default;
+  /// `see` gets the position of a value in `watched`, each time that the value is computed. It must not use the
+  /// runtime itself.
+  virtual Error run(const Feed &feed, function_ref<void(size_t position, const Tensor &)> see) = 0;
+};
+
+} // namespace runtime
 } // namespace onnxopt

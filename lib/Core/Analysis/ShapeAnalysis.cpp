@@ -80,6 +80,8 @@ public:
   Dim requireEqual(const Dim &a, const Dim &b) override {
     if (provablyEqual(a, b))
       return a;
+    if (mayLearn && analysis.requirements)
+      analysis.requirements->push_back({Requirement::Equal, a, b});
     if (provablyDifferent(a, b))
       contradict("the lengths " + a.str() + " and " + b.str() + " must be equal");
     else if (mayLearn)
@@ -88,6 +90,8 @@ public:
   }
 
   void requireAtLeast(const Dim &dim, int64_t least) override {
+    if (mayLearn && analysis.requirements && dim.lowerBound() < least)
+      analysis.requirements->push_back({Requirement::AtLeast, dim, least});
     if (dim.upperBound() < least)
       contradict("a length would be " + dim.str());
     else if (mayLearn)
@@ -145,7 +149,8 @@ private:
   bool mayLearn;
 };
 
-ShapeAnalysis::ShapeAnalysis(const Model &model, Assumption assumed) : model(model), assumed(std::move(assumed)) {
+ShapeAnalysis::ShapeAnalysis(const Model &model, Assumption assumed, std::vector<Requirement> *requirements)
+    : model(model), assumed(std::move(assumed)), requirements(requirements) {
   start();
   started = true;
 }

@@ -17,12 +17,21 @@ struct Facts {
   std::shared_ptr<const Shape> contents;
 };
 
+/// What a node needs of its operands' lengths.
+struct Requirement {
+  enum Kind { Equal, EqualUnlessOne, AtLeast };
+  Kind kind;
+  Dim left, right;
+};
+
 class ShapeAnalysis final : public Shapes {
 public:
   /// An If, and the value that its condition is taken to have.
   using Assumption = std::pair<const Node *, bool>;
 
-  explicit ShapeAnalysis(const Model &model, Assumption assumed = {});
+  /// `requirements` gets those of the nodes that are sure to run, also where no fact follows from them.
+  explicit ShapeAnalysis(const Model &model, Assumption assumed = {},
+                         std::vector<Requirement> *requirements = nullptr);
 
   const Type &typeOf(const Value *value) override;
   const Shape *contentsOf(const Value *value) override;
@@ -64,6 +73,7 @@ private:
 
   const Model &model;
   Assumption assumed;
+  std::vector<Requirement> *requirements;
   /// `leadsToFailure` analyses the whole model again, so it is rationed.
   int speculationsLeft = 48;
   std::deque<Entry> entries; ///< By value id.

@@ -12,6 +12,15 @@ namespace onnxopt {
 Expected<std::unique_ptr<Model>> readBinary(const std::shared_ptr<Buffer> &source, StringRef path,
                                             bool withoutExternalData = false);
 
+/// Where a tensor lies in external data.
+struct DataPlace {
+  std::string location;
+  uint64_t offset = 0;
+  Tensor tensor = {};
+};
+/// The tensors that the files of one folder hold, by their storage.
+using DataPlaces = std::map<const detail::Storage *, DataPlace>;
+
 /// Where the larger tensors go when they are not in the model's own file.
 class DataLayout {
 public:
@@ -28,10 +37,11 @@ public:
   bool wants(const Tensor &tensor) const {
     return tensor.byteSize() >= std::max<uint64_t>(options.externalThreshold, 1);
   }
-  /// Appends the tensor to the last of `files`, and returns its offset.
-  uint64_t place(const Tensor &tensor);
+  /// Appends the tensor to the last of `files`, unless it is among the `shared` ones.
+  DataPlace place(const Tensor &tensor);
 
   std::vector<File> files;
+  DataPlaces *shared = nullptr; ///< If set, it gets the new tensors too.
 
 private:
   std::string nameOfFile(size_t index) const;
@@ -40,6 +50,9 @@ private:
   std::vector<std::string> names;
   SaveOptions options;
 };
+
+/// Like `saveModel` to a new file, but external data that `shared` knows is not written again.
+Error saveSharingData(const Model &model, StringRef path, const SaveOptions &options, DataPlaces &shared);
 
 /// With `layout`, fills it and refers to it.
 wire::Encoder encodeModel(const Model &model, DataLayout *layout = nullptr);

@@ -114,9 +114,9 @@ private:
   }
 
   void writeExternal(const Tensor &tensor) {
-    const uint64_t offset = layout->place(tensor);
-    writeEntry(field::tensor::ExternalData, "location", layout->files.back().location);
-    writeEntry(field::tensor::ExternalData, "offset", std::to_string(offset));
+    const DataPlace place = layout->place(tensor);
+    writeEntry(field::tensor::ExternalData, "location", place.location);
+    writeEntry(field::tensor::ExternalData, "offset", std::to_string(place.offset));
     writeEntry(field::tensor::ExternalData, "length", std::to_string(tensor.byteSize()));
     out.integer(field::tensor::DataLocation, 1);
   }
@@ -223,7 +223,10 @@ std::string DataLayout::nameOfFile(size_t index) const {
   return index == 0 ? stem : stem + "." + std::to_string(index);
 }
 
-uint64_t DataLayout::place(const Tensor &tensor) {
+DataPlace DataLayout::place(const Tensor &tensor) {
+  const detail::Storage *storage = tensor.data().storage.get();
+  if (shared && shared->contains(storage))
+    return shared->at(storage);
   // Runtimes can map a large tensor in place if it starts on a page.
   constexpr uint64_t largeBytes = 1 << 20, pageBytes = 4096, vectorBytes = 16;
   uint64_t alignment = options.alignment;
@@ -235,7 +238,9 @@ uint64_t DataLayout::place(const Tensor &tensor) {
   const uint64_t offset = llvm::alignTo(file.size, alignment);
   file.tensors.emplace_back(offset, tensor);
   file.size = offset + tensor.byteSize();
-  return offset;
+  if (shared)
+    shared->insert({storage, {file.location, offset, tensor}});
+  return {file.location, offset};
 }
 
 wire::Encoder encodeModel(const Model &model, DataLayout *layout) {

@@ -44,6 +44,7 @@ public:
   }
 
   uint64_t written = 0;
+  DataPlaces *shared = nullptr;
 
 private:
   static Error commit(Expected<Staged> staged) { return staged ? (*staged)->commit() : staged.takeError(); }
@@ -169,6 +170,7 @@ private:
     if (Error error = dataPathFor(path).moveInto(dataPath))
       return error;
     DataLayout layout(llvm::sys::path::filename(dataPath).str(), options);
+    layout.shared = shared;
     const wire::Encoder encoded = encodeModel(model, &layout);
     if (layout.files.size() > maxDataFiles)
       return failAt(path,
@@ -229,6 +231,14 @@ Expected<std::string> io::serializeModel(const Model &model) {
     return fail("the model takes " + Twine(encoded.size()) + " bytes, and protobuf holds at most 2 GB",
                 "save it to a file, where its weights can go to a second one");
   return encoded.str();
+}
+
+Error saveSharingData(const Model &model, StringRef path, const SaveOptions &options, DataPlaces &shared) {
+  if (impl(model).lacksData)
+    return fail("the model was loaded without its external data");
+  Saver saver(model, path, options);
+  saver.shared = &shared;
+  return saver.save();
 }
 
 Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options) {

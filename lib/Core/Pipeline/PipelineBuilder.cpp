@@ -59,7 +59,7 @@ struct PipelineBuilder::State {
   Error readStep(const Setting &name, const Setting &options, std::vector<Draft> &into);
   Error resolve(ArrayRef<Draft> written, std::vector<Step> &into);
   Setting withOverrides(const Draft &draft);
-  Error resolvePass(const Draft &draft, const Setting &options, Step &step);
+  Error resolvePass(const Draft &draft, Setting options, Step &step);
   Error resolveGroup(const Draft &draft, const Setting &options, Step &step);
   std::vector<std::string> patternNames() const;
   std::vector<std::string> passNames() const;
@@ -67,6 +67,7 @@ struct PipelineBuilder::State {
   Registry &registry;
   std::vector<Draft> drafts;
   std::vector<Override> overrides;
+  std::map<std::string, Setting> defaults;    ///< By the name of the option.
   std::map<std::string, std::string> skipped; ///< With their places.
   std::vector<std::string> including;
   bool inPreset = false; ///< A preset can include only presets.
@@ -193,7 +194,7 @@ Setting PipelineBuilder::State::withOverrides(const Draft &draft) {
   return options;
 }
 
-Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &options, Step &step) {
+Error PipelineBuilder::State::resolvePass(const Draft &draft, Setting options, Step &step) {
   const std::string &name = draft.name.text;
   step.entry = registry.findPass(name);
   if (!step.entry) {
@@ -209,6 +210,12 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, const Setting &opt
       llvm::map_to_vector(step.pass->options(), [](OptionBase *option) { return option->name().str(); });
   if (Error error = options.checkKeys(known, "option", " of " + quote(name)))
     return error;
+  for (const auto &[option, value] : defaults)
+    if (llvm::is_contained(known, option) && !options.find(option)) {
+      options.kind = Kind::Map;
+      options.keys.push_back({Kind::Scalar, option, {}, {}, value.location});
+      options.items.push_back(value);
+    }
   for (auto [key, value] : llvm::zip(options.keys, options.items))
     if (Error error = step.pass->options()[llvm::find(known, key.text) - known.begin()]->set(value))
       return inContext(std::move(error), key.location, name + "." + key.text + ": ");
@@ -298,6 +305,10 @@ Error PipelineBuilder::set(StringRef assignment) {
     return value.takeError();
   state->overrides.push_back({pass.str(), {Kind::Scalar, option.str(), {}, {}, "--set"}, std::move(*value)});
   return Error::success();
+}
+
+void PipelineBuilder::setDefault(StringRef option, StringRef text, StringRef location) {
+  state->defaults[option.str()] = {Kind::Scalar, text.str(), {}, {}, location.str()};
 }
 
 void PipelineBuilder::skip(StringRef name) { state->skipped.emplace(name, "--skip"); }

@@ -23,10 +23,9 @@ Timing timingOf(double load, std::vector<double> seconds) {
 }
 
 BenchResult measure(const std::array<std::string, 2> &paths, const std::array<Feed, 2> &feeds,
-                    const RunSettings &settings, unsigned threads) {
+                    const std::string &library, const runtime::LoadSettings &forTiming) {
   // An engine of its own, so that nothing that ran before takes a share of the machine.
-  runtime::Engine engine;
-  const runtime::LoadSettings forTiming{settings.customOpLibraries, true, threads};
+  runtime::Engine engine(library);
   // The first model that a worker loads pays for the runtime's start.
   engine.loadFile(paths[1], forTiming);
   std::array<std::unique_ptr<runtime::LoadedModel>, 2> models;
@@ -41,7 +40,7 @@ BenchResult measure(const std::array<std::string, 2> &paths, const std::array<Fe
   for (size_t pair = 0; ratios.size() < minPairs || (spent < budgetSeconds && ratios.size() < maxPairs); ++pair) {
     std::array<double, 2> took = {};
     for (size_t side : {pair % 2, 1 - pair % 2})
-      took[side] = models[side]->time(settings.seconds);
+      took[side] = models[side]->time();
     spent += took[0] + took[1];
     if (pair < warmUps)
       continue;
@@ -52,22 +51,18 @@ BenchResult measure(const std::array<std::string, 2> &paths, const std::array<Fe
   const Timing ratio = timingOf(0, ratios);
   return {{timingOf(loads[0], seconds[0]), timingOf(loads[1], seconds[1])},
           std::ssize(ratios),
-          (ratio.low <= 1 && ratio.high >= 1) || std::abs(ratio.median - 1) < noise};
+          (ratio.low <= 1 && ratio.high >= 1) || std::abs(ratio.median - 1) < noise,
+          engine.describe()};
 }
 
 } // namespace
 
-Expected<BenchResult> benchModels(std::array<const Model *, 2> models, const std::array<Feed, 2> &feeds,
-                                  const RunSettings &settings, unsigned threads) {
-  auto folder = ScratchFolder::create();
-  if (!folder)
-    return folder.takeError();
-  const std::array paths = {(*folder)->file("original.onnx"), (*folder)->file("result.onnx")};
-  for (auto [model, path] : llvm::zip(models, paths))
-    if (Error error = runtime::saveForRuntime(*model, path))
-      return error;
+Expected<BenchResult> benchModels(const std::array<runtime::StagedModel::Ref, 2> &files,
+                                  const std::array<Feed, 2> &feeds, const std::string &library,
+                                  runtime::LoadSettings settings) {
+  settings.purpose = runtime::Purpose::Timing;
   try {
-    return measure(paths, feeds, settings, threads);
+    return measure({files[0]->path(), files[1]->path()}, feeds, library, settings);
   } catch (const runtime::Failure &failure) {
     return fail(failure.sentence());
   }

@@ -51,7 +51,7 @@ Expected<std::unique_ptr<Probe>> Probe::create(const Model &model, ArrayRef<Valu
   if (Error error = ScratchFolder::create().moveInto(probe->folder))
     return error;
   const std::string path = probe->folder->file("model.onnx");
-  if (Error error = runtime::saveForRuntime(*copy, path))
+  if (Error error = runtime::withKnownVersions(*copy, [&] { return saveModel(*copy, path).takeError(); }))
     return error;
   try {
     probe->loaded = runtime::engineOf(model).loadFile(path);

@@ -3,7 +3,7 @@
 #include "IR/Impl.h"
 #include "IR/TensorData.h"
 #include "Ops/Schema.h"
-#include "Runtime/Protocol.h"
+
 #include "Support/Libraries.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -30,7 +30,8 @@ void writeTensor(const Tensor &tensor, Channel &channel) {
   tensor.forEachChunk([&](StringRef bytes) { channel.writeBytes(bytes); });
 }
 
-Tensor readTensor(Channel &channel) {
+/// A large tensor goes to a temporary file, unless it `isShortLived`.
+Tensor readTensor(Channel &channel, bool isShortLived = false) {
   const auto type = static_cast<ElementType>(channel.readInteger());
   SmallVector<int64_t> dims(channel.readInteger());
   for (int64_t &dim : dims)
@@ -42,12 +43,26 @@ Tensor readTensor(Channel &channel) {
     return Tensor::ofStrings(dims, std::move(strings));
   }
   const uint64_t size = channel.readInteger();
-  return Tensor::build(type, dims, [&](llvm::MutableArrayRef<char> bytes) {
+  auto read = [&](llvm::MutableArrayRef<char> bytes) {
     // The rest of the answer could not be understood.
     if (bytes.size() != size)
       throw Channel::Closed();
     channel.readBytes(bytes.data(), size);
-  });
+  };
+  if (!isShortLived)
+    return Tensor::build(type, dims, read);
+  auto data = detail::makeTensorData(type, dims);
+  std::string bytes(data->size, '\0');
+  read({bytes.data(), bytes.size()});
+  const auto buffer = Buffer::own(std::move(bytes));
+  data->storage = detail::storageIn(buffer, buffer->bytes());
+  return Tensor(std::move(data));
+}
+
+void readComplaint(Channel &channel) {
+  if (const std::string complaint = channel.readText(); !complaint.empty())
+    throw Failure(Failure::Refused, StringRef(complaint).split('\n').first.str());
+  channel.setDeadline(std::chrono::seconds(defaultSeconds));
 }
 
 } // namespace
@@ -55,35 +70,41 @@ Tensor readTensor(Channel &channel) {
 /// One worker process, as long as it lives.
 class Worker {
 public:
-  Worker() {
-    if (Error error = ChildProcess::spawn(folderOfThisCode() + "/onnx-opt-worker").moveInto(process))
+  explicit Worker(const std::string &library) {
+    if (Error error = ChildProcess::spawnWorker({library}).moveInto(process))
       throw Failure(Failure::Refused, llvm::toString(std::move(error)));
   }
 
   bool isAlive() const { return process != nullptr; }
 
-  /// `write` adds to the request, and `read` takes what follows the complaint in the answer.
-  void ask(Command command, int64_t session, unsigned seconds, function_ref<void(Channel &)> write,
-           function_ref<void(Channel &)> read) {
+  void end() { process.reset(); }
+
+  /// Any exchange, whose answers may take `seconds`.
+  void talk(unsigned seconds, function_ref<void(Channel &)> exchange) {
     if (!process)
       throw Failure(Failure::Died, "has ended");
-    Channel &channel = process->channel;
     try {
-      startRequest(command, session);
-      if (write)
-        write(channel);
-      channel.setDeadline(std::chrono::seconds(seconds));
-      if (const std::string complaint = channel.readText(); !complaint.empty())
-        throw Failure(Failure::Refused, StringRef(complaint).split('\n').first.str());
-      channel.setDeadline(std::chrono::seconds(defaultSeconds));
-      if (read)
-        read(channel);
+      process->channel.setDeadline(std::chrono::seconds(seconds));
+      exchange(process->channel);
     } catch (const Channel::Closed &) {
       throw Failure(Failure::Died, std::exchange(process, nullptr)->end());
     } catch (const Channel::TimedOut &) {
       process.reset();
-      throw Failure(Failure::OutOfTime, "ran out of time");
+      throw Failure(Failure::OutOfTime, "ran out of time after " + std::to_string(seconds) + " seconds");
     }
+  }
+
+  /// `write` adds to the request, and `read` takes what follows the complaint in the answer.
+  void ask(Command command, int64_t session, unsigned seconds, function_ref<void(Channel &)> write,
+           function_ref<void(Channel &)> read) {
+    talk(seconds, [&](Channel &channel) {
+      startRequest(command, session);
+      if (write)
+        write(channel);
+      readComplaint(channel);
+      if (read)
+        read(channel);
+    });
   }
 
   void unload(int64_t session) {
@@ -97,16 +118,22 @@ public:
     }
   }
 
-private:
   void startRequest(Command command, int64_t session) {
     process->channel.writeInteger(static_cast<int64_t>(command));
     process->channel.writeInteger(session);
   }
 
+private:
   std::unique_ptr<ChildProcess> process;
 };
 
-LoadedModel::~LoadedModel() { worker->unload(number); }
+LoadedModel::~LoadedModel() {
+  if (isRunning)
+    worker->end();
+  worker->unload(number);
+}
+
+bool LoadedModel::isAlive() const { return worker->isAlive(); }
 
 void LoadedModel::setInputs(const Feed &feed) {
   auto writeFeed = [&](Channel &channel) {
@@ -120,8 +147,42 @@ void LoadedModel::setInputs(const Feed &feed) {
 }
 
 Outputs LoadedModel::run(unsigned seconds) {
+  start({});
+  next({}, seconds);
+  return finish();
+}
+
+void LoadedModel::start(const RunMode &mode) {
+  worker->talk(defaultSeconds, [&](Channel &channel) {
+    worker->startRequest(Command::Run, number);
+    channel.writeInteger(mode.jitter);
+    channel.writeInteger(mode.reportsTaps);
+    channel.flush();
+  });
+  isRunning = true;
+}
+
+std::optional<TapReport> LoadedModel::next(const Tensor &replacement, unsigned seconds) {
+  std::optional<TapReport> report;
+  worker->talk(seconds, [&](Channel &channel) {
+    if (std::exchange(isAtTap, false)) {
+      channel.writeInteger(static_cast<bool>(replacement));
+      if (replacement)
+        writeTensor(replacement, channel);
+    }
+    if (const int64_t tap = channel.readInteger(); tap != protocol::endOfReports)
+      report = {static_cast<size_t>(tap), readTensor(channel, true)};
+  });
+  isAtTap = report.has_value();
+  return report;
+}
+
+Outputs LoadedModel::finish() {
+  ONNXOPT_ASSERT(isRunning && !isAtTap);
+  isRunning = false;
   Outputs outputs;
-  worker->ask(Command::Run, number, seconds, nullptr, [&](Channel &channel) {
+  worker->talk(defaultSeconds, [&](Channel &channel) {
+    readComplaint(channel);
     outputs.resize(channel.readInteger());
     for (std::vector<Tensor> &tensors : outputs) {
       tensors.resize(channel.readInteger());
@@ -145,15 +206,28 @@ std::unique_ptr<LoadedModel> Engine::loadFile(StringRef path, const LoadSettings
 
 std::unique_ptr<LoadedModel> Engine::loadBytes(StringRef bytes) { return load(false, bytes, {}); }
 
-std::unique_ptr<LoadedModel> Engine::load(bool isFile, StringRef model, const LoadSettings &settings) {
+void Engine::ensureWorker() {
   if (!worker || !worker->isAlive())
-    worker = std::make_shared<Worker>();
+    worker = std::make_shared<Worker>(library.empty() ? folderOfThisCode() + "/libonnxruntime.so.1" : library);
+}
+
+std::string Engine::describe() {
+  ensureWorker();
+  std::string version;
+  worker->ask(Command::Version, 0, defaultSeconds, nullptr,
+              [&](Channel &channel) { version = channel.readText(); });
+  return "ONNX Runtime " + version;
+}
+
+std::unique_ptr<LoadedModel> Engine::load(bool isFile, StringRef model, const LoadSettings &settings) {
+  ensureWorker();
   auto loaded = std::make_unique<LoadedModel>(worker, ++numLoaded);
   auto writeRequest = [&](Channel &channel) {
     channel.writeInteger(isFile);
     channel.writeText(model);
-    channel.writeInteger(settings.isForTiming);
+    channel.writeInteger(static_cast<int64_t>(settings.purpose));
     channel.writeInteger(settings.threads);
+    channel.writeInteger(settings.leavesWeightsInFile);
     channel.writeInteger(std::ssize(settings.customOpLibraries));
     for (const std::string &library : settings.customOpLibraries)
       channel.writeText(library);
@@ -164,11 +238,11 @@ std::unique_ptr<LoadedModel> Engine::load(bool isFile, StringRef model, const Lo
 
 std::shared_ptr<Engine> makeEngine() { return std::make_shared<Engine>(); }
 
-Engine &engineOf(const Model &model) {
+const std::shared_ptr<Engine> &sharedEngineOf(const Model &model) {
   std::shared_ptr<Engine> &engine = impl(model).engine;
   if (!engine)
     engine = makeEngine();
-  return *engine;
+  return engine;
 }
 
 bool keepsMeaningInMaxOpset(const Node &node) {
@@ -182,8 +256,8 @@ bool keepsMeaningInMaxOpset(const Node &node) {
   });
 }
 
-Error saveForRuntime(const Model &model, StringRef path) {
-  // The model claims versions that the runtime knows. If it uses what newer ones add, the runtime refuses that.
+Error withKnownVersions(const Model &model, function_ref<Error()> save) {
+  // If the model uses what newer versions add, the runtime refuses that.
   bool isSameInMaxOpset = !isNewerThanKnown({"", model.graph().opset()});
   if (model.graph().opset() > maxOpset)
     model.walk([&](Graph &graph) { isSameInMaxOpset &= llvm::all_of(graph.nodes(), keepsMeaningInMaxOpset); });
@@ -196,7 +270,7 @@ Error saveForRuntime(const Model &model, StringRef path) {
   for (const Function *function : model.functions())
     lower(impl(*function).opsets);
   const llvm::SaveAndRestore irVersion(impl(model).irVersion, std::min(model.irVersion(), maxIrVersion));
-  return saveModel(model, path).takeError();
+  return save();
 }
 
 } // namespace onnxopt::runtime

@@ -30,6 +30,11 @@ void *findSymbol(const std::string &library, const char *symbol) {
   return address;
 }
 
+void reuseFreedMemory() {
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+}
+
 void poisonAllocations(bool isOn) {
   // glibc fills with the complement of the lowest byte, and takes 0 for "off".
   constexpr int allBitsSet = 0x100;

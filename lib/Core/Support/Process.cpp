@@ -1,5 +1,7 @@
 #include "Support/Process.h"
 
+#include "Support/Libraries.h"
+
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>
 
@@ -13,7 +15,9 @@
 
 namespace onnxopt {
 
-Expected<std::unique_ptr<ChildProcess>> ChildProcess::spawn(const std::string &program) {
+Expected<std::unique_ptr<ChildProcess>> ChildProcess::spawnWorker(std::vector<std::string> arguments,
+                                                                  bool isDetached) {
+  std::string program = folderOfThisCode() + "/onnx-opt-worker";
   auto failure = [&](int cause) { return fail("cannot start " + quote(program) + ": " + std::strerror(cause)); };
   int sockets[2];
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
@@ -23,9 +27,16 @@ Expected<std::unique_ptr<ChildProcess>> ChildProcess::spawn(const std::string &p
   ::posix_spawn_file_actions_adddup2(&actions, sockets[1], STDIN_FILENO);
   // Our own standard output may be the model.
   ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, isDetached ? POSIX_SPAWN_SETSID : 0);
+  std::vector<char *> words = {program.data()};
+  for (std::string &argument : arguments)
+    words.push_back(argument.data());
+  words.push_back(nullptr);
   pid_t id = 0;
-  char *const arguments[] = {const_cast<char *>(program.c_str()), nullptr};
-  const int cause = ::posix_spawn(&id, program.c_str(), &actions, nullptr, arguments, environ);
+  const int cause = ::posix_spawn(&id, program.c_str(), &actions, &attributes, words.data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   ::close(sockets[1]);
   if (cause == 0)
@@ -51,8 +62,16 @@ std::string ChildProcess::end() {
 Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
   llvm::SmallString<128> path;
   if (std::error_code cause = llvm::sys::fs::createUniqueDirectory("onnx-opt", path))
-    return fail("cannot make a temporary folder: " + cause.message());
-  return std::make_unique<ScratchFolder>(path.str().str());
+    return fail("cannot make a temporary folder: " + cause.message(), "TMPDIR says where it goes");
+  auto folder = std::make_unique<ScratchFolder>(path.str().str());
+  if (Error error = ChildProcess::spawnWorker({"--remove", folder->path}, true).moveInto(folder->remover))
+    return error;
+  return folder;
+}
+
+std::string ScratchFolder::keep() {
+  remover.reset();
+  return std::exchange(path, "");
 }
 
 ScratchFolder::~ScratchFolder() {

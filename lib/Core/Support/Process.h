@@ -12,7 +12,9 @@ namespace onnxopt {
 /// may have threads. It is killed when this object is destroyed.
 class ChildProcess {
 public:
-  static Expected<std::unique_ptr<ChildProcess>> spawn(const std::string &program);
+  /// Starts onnx-opt-worker. With `isDetached`, signals to our process group, such as Ctrl-C, do not reach it.
+  static Expected<std::unique_ptr<ChildProcess>> spawnWorker(std::vector<std::string> arguments,
+                                                             bool isDetached = false);
 
   ChildProcess(int id, int socket) : channel(socket), id(id) {}
   ~ChildProcess() { end(); }
@@ -26,7 +28,7 @@ private:
   int id;
 };
 
-/// A temporary folder that is removed with all in it.
+/// A temporary folder that is removed with all in it. If this process is killed, a child removes it.
 class ScratchFolder {
 public:
   static Expected<std::unique_ptr<ScratchFolder>> create();
@@ -38,10 +40,11 @@ public:
 
   std::string file(const Twine &name) const { return (path + "/" + name).str(); }
   /// Leaves the folder where it is.
-  std::string keep() { return std::exchange(path, ""); }
+  std::string keep();
 
 private:
   std::string path;
+  std::unique_ptr<ChildProcess> remover;
 };
 
 } // namespace onnxopt

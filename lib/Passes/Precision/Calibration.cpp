@@ -1,7 +1,6 @@
 #include "Precision/Calibration.h"
 
-#include <llvm/ADT/StringMap.h>
-#include <llvm/Support/FileSystem.h>
+#include <onnxopt/Toolkit/Samples.h>
 
 #include <numeric>
 
@@ -10,56 +9,13 @@ namespace {
 
 constexpr size_t numBins = 4096;
 
-Expected<std::vector<std::string>> samplesIn(const Path &folder) {
-  std::vector<std::string> paths;
-  std::error_code cause;
-  for (llvm::sys::fs::directory_iterator entry(folder.text, cause), end; !cause && entry != end;
-       entry.increment(cause))
-    if (StringRef(entry->path()).ends_with_insensitive(".npz") &&
-        !StringRef(entry->path()).rsplit('/').second.starts_with("."))
-      paths.push_back(entry->path());
-  if (cause || paths.empty())
-    return failAt(folder.location, "no samples in " + quote(folder.text) + (cause ? ": " + cause.message() : ""),
-                  "save each with numpy.savez, keyed by input name");
-  llvm::sort(paths);
-  return paths;
-}
-
-/// NumPy's default types are wider than most models', so the width may differ.
-Error adapt(Tensor &tensor, const Value &input) {
-  const Type type = input.statedType();
-  const ElementType element = type.elementType();
-  const bool fitsShape =
-      !type.hasRank() ||
-      (type.rank() == tensor.rank() && llvm::all_of(llvm::zip(type.shape(), tensor.dims()), [](const auto &dims) {
-         return !std::get<0>(dims).isConstant() || std::get<0>(dims).is(std::get<1>(dims));
-       }));
-  if (!fitsShape || isReal(element) != isReal(tensor.elementType()) ||
-      !(isReal(element) || isInteger(element) || element == ElementType::Bool))
-    return fail(quote(input.name()) + " is " + tensor.type().str() + ", but the model takes " + type.str());
-  if (element != tensor.elementType())
-    tensor = Tensor::ofReals(element, tensor.dims(), tensor.reals());
-  if (isReal(element) && !llvm::all_of(tensor.reals(), [](double number) { return std::isfinite(number); }))
-    return fail(quote(input.name()) + " holds a number that is not finite");
+/// One such number would make every range after it useless.
+Error checkFinite(const Feed &feed) {
+  for (const auto &[name, tensor] : feed)
+    if (isReal(tensor.elementType()) &&
+        !llvm::all_of(tensor.reals(), [](double number) { return std::isfinite(number); }))
+      return fail(quote(name) + " holds a number that is not finite");
   return Error::success();
-}
-
-Expected<Feed> loadSample(const std::string &path, const Graph &graph) {
-  auto arrays = loadTensors(path);
-  if (!arrays)
-    return arrays;
-  const auto keys = llvm::to_vector(llvm::make_first_range(*arrays));
-  Feed feed;
-  for (const Value *input : graph.inputs()) {
-    auto array = arrays->extract(input->name().str());
-    if (!array && !input->isInitializer())
-      return failAt(path, "there is no array for the input " + quote(input->name()) +
-                              didYouMean(input->name(), SmallVector<std::string>(keys.begin(), keys.end())));
-    if (Error error = array ? adapt(array.mapped(), *input) : Error::success())
-      return inContext(std::move(error), path);
-    feed.insert(std::move(array));
-  }
-  return feed;
 }
 
 /// Calls `visit` with the elements of a float tensor, in runs that lie in one channel.
@@ -132,19 +88,21 @@ struct Observer {
 
 Expected<llvm::DenseMap<const Value *, Statistics>> calibrate(const Model &model, ArrayRef<Value *> values,
                                                               const Path &folder, double percentile) {
-  auto paths = samplesIn(folder);
-  auto probe = paths ? Probe::create(model, values) : paths.takeError();
-  if (!probe)
-    return probe.takeError();
+  auto source = samples::openFolder(folder.text, model);
+  if (!source)
+    return inContext(source.takeError(), folder.location);
+  auto watcher = runtime::Watcher::create(model, values);
+  if (!watcher)
+    return watcher.takeError();
   std::vector<Observer> observers(values.size());
   auto observeSamples = [&](void (Observer::*add)(const Tensor &)) -> Error {
-    for (const std::string &path : *paths) {
-      auto feed = loadSample(path, model.graph());
-      auto tensors = feed ? (*probe)->run(*feed) : feed.takeError();
-      if (!tensors)
-        return inContext(tensors.takeError(), path);
-      for (auto [observer, tensor] : llvm::zip(observers, *tensors))
-        (observer.*add)(tensor);
+    auto observe = [&](size_t position, const Tensor &tensor) { (observers[position].*add)(tensor); };
+    for (size_t index = 0; index < (*source)->size(); ++index) {
+      auto feed = (*source)->read(index);
+      if (Error error = feed ? checkFinite(*feed) : feed.takeError())
+        return inContext(std::move(error), (*source)->nameOf(index));
+      if (Error error = (*watcher)->run(*feed, observe))
+        return inContext(std::move(error), (*source)->nameOf(index));
     }
     return Error::success();
   };

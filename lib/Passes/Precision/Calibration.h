@@ -18,7 +18,7 @@ struct Statistics {
   std::vector<double> channelMeans; ///< Along axis 1, if that always had one length.
 };
 
-/// Runs the `.npz` files in `folder`, one at a time. With a `percentile` below 100, the ranges leave out the rest
+/// Runs the samples in `folder`, one at a time. With a `percentile` below 100, the ranges leave out the rest
 /// of the elements, half at each end.
 Expected<llvm::DenseMap<const Value *, Statistics>> calibrate(const Model &model, ArrayRef<Value *> values,
                                                               const Path &folder, double percentile);

@@ -15,7 +15,7 @@ struct Quantize : ModelPass {
   static constexpr PassInfo info{"quantize",
                                  "Quantize weights, and activations by their ranges on samples, to 8 bits",
                                  Numerics::Lossy, false, "samples"};
-  Option<Path> samples{*this, "samples", {}, "A folder of .npz files, one sample each, keyed by input name"};
+  Option<Path> samples{*this, "samples", {}, "A folder of samples; by default that of --samples"};
   Choice form{*this,
               "form",
               {"qdq", "qoperator", "weights-only"},
@@ -39,7 +39,7 @@ struct Quantize : ModelPass {
       return failAt(percentile.location(), "the percentile must be above 50, and at most 100");
     if (*form != "weights-only" && samples->text.empty())
       return fail("static quantization needs samples",
-                  "give them with --set quantize.samples=DIR, or use --set quantize.form=weights-only");
+                  "give them with --samples=DIR, or use --set quantize.form=weights-only");
     return Error::success();
   }
 

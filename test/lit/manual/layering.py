@@ -16,6 +16,8 @@ LIBRARIES = {
     "onnxruntime": {"Worker"},
     "yaml-cpp": {"Pipeline"},
     "zip.h": {"IO"},
+    "png.h": {"IO"},
+    "turbojpeg.h": {"IO"},
     "sys/": {"Support"},
     "unistd.h": {"Support"},
 }

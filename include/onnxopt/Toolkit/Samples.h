@@ -1,0 +1,30 @@
+// Real inputs of a model, for calibration, checks and timings.
+#pragma once
+
+#include "onnxopt/IO/ModelIO.h"
+
+namespace onnxopt::samples {
+
+/// Gives one sample at a time, and keeps none.
+class Source {
+public:
+  virtual ~Source() = default;
+  virtual size_t size() const = 0;
+  /// For messages, such as the path of its file.
+  virtual std::string nameOf(size_t index) const = 0;
+  /// A value for each input that needs one, in the input's element type. An error names the sample.
+  virtual Expected<Feed> read(size_t index) = 0;
+};
+
+/// The samples in a folder, in the order of their paths. They are of the first of these kinds that it has:
+///
+/// - `.npz` files, keyed by input name;
+/// - folders with ONNX's `input_N.pb` files, such as `test_data_set_0`;
+/// - `.npy` files, for a model with one input;
+/// - folders with a file `NAME.npy` for each input;
+/// - PNG and JPEG pictures, also in folders within it, for a model with one input.
+///
+/// The model must live, and stay as it is, as long as the source is read.
+Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model);
+
+} // namespace onnxopt::samples

@@ -1,0 +1,161 @@
+#include "IO/NumPy.h"
+
+#include "IR/TensorData.h"
+
+#include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/ConvertUTF.h>
+#include <llvm/Support/Endian.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MathExtras.h>
+#include <llvm/Support/Regex.h>
+#include <zip.h>
+
+namespace onnxopt {
+namespace {
+
+constexpr uint64_t maxMemberBytes = uint64_t(1) << 31;
+/// Empty strings take no room in a file, so its size is no limit.
+constexpr int64_t maxStrings = 1 << 24;
+
+struct Header {
+  bool isText() const { return kind == 'U' || kind == 'S'; }
+  /// What has a byte order: a number, or one character.
+  int64_t unitBytes() const {
+    if (!isText())
+      return length;
+    return kind == 'U' ? sizeof(llvm::UTF32) : 1;
+  }
+  int64_t elementBytes() const { return isText() ? length * unitBytes() : length; }
+
+  char kind = 0;
+  int32_t length = 0; ///< The bytes of a number, or the characters of a text.
+  bool isBigEndian = false, isFortranOrder = false;
+  SmallVector<int64_t> dims;
+};
+
+ElementType elementTypeOf(const Header &header) {
+  using enum ElementType;
+  static const llvm::StringMap<ElementType> types = {
+      {"b1", Bool},   {"i1", Int8},   {"i2", Int16},  {"i4", Int32},   {"i8", Int64}, {"u1", UInt8},
+      {"u2", UInt16}, {"u4", UInt32}, {"u8", UInt64}, {"f2", Float16}, {"f4", Float}, {"f8", Double}};
+  return header.isText() ? String : types.lookup(header.kind + std::to_string(header.length));
+}
+
+Expected<Header> readHeader(StringRef text) {
+  SmallVector<StringRef> groups;
+  const llvm::Regex pattern(
+      R"('descr': '([<>|])([a-zA-Z])([0-9]+)', 'fortran_order': (True|False), 'shape': \(([0-9, ]*)\))");
+  Header header;
+  if (pattern.match(text, &groups) && !groups[3].getAsInteger(10, header.length))
+    header.kind = groups[2][0];
+  if (elementTypeOf(header) == ElementType::Unknown)
+    return fail("only arrays of integers, reals, bools or text are read",
+                "convert an array of objects with astype, such as astype(str)");
+  header.isBigEndian = groups[1] == ">";
+  header.isFortranOrder = groups[4] == "True";
+  for (StringRef dim : llvm::split(groups[5], ','))
+    if (!dim.trim().empty() && dim.trim().getAsInteger(10, header.dims.emplace_back()))
+      header.dims.back() = -1;
+  return header;
+}
+
+/// Copies the elements in C's order, with their lowest bytes first.
+void copyElements(const Header &header, StringRef data, llvm::MutableArrayRef<char> out) {
+  if (!header.isFortranOrder) {
+    llvm::copy(data, out.begin());
+  } else {
+    const int64_t size = header.elementBytes();
+    SmallVector<int64_t> index(header.dims.size(), 0);
+    for (int64_t from = 0; from < std::ssize(data); from += size) {
+      int64_t to = 0;
+      for (auto [position, length] : llvm::zip(index, header.dims))
+        to = to * length + position;
+      llvm::copy(data.substr(from, size), out.begin() + to * size);
+      for (auto [position, length] : llvm::zip(index, header.dims)) {
+        position = (position + 1) % length;
+        if (position != 0)
+          break;
+      }
+    }
+  }
+  if (header.isBigEndian)
+    for (char *unit = out.begin(); unit != out.end(); unit += header.unitBytes())
+      std::reverse(unit, unit + header.unitBytes());
+}
+
+Expected<Tensor> readStrings(const Header &header, int64_t count, StringRef data) {
+  if (count > maxStrings)
+    return fail("the array has more than " + Twine(maxStrings) + " strings");
+  std::vector<char> ordered(data.size());
+  copyElements(header, data, ordered);
+  std::vector<std::string> strings(count);
+  for (auto [index, text] : llvm::enumerate(strings)) {
+    const ArrayRef<char> element = ArrayRef(ordered).slice(index * header.elementBytes(), header.elementBytes());
+    if (header.kind == 'S')
+      text.assign(element.begin(), element.end());
+    else if (!llvm::convertUTF32ToUTF8String(element, text))
+      return fail("string " + Twine(index) + " is not Unicode");
+    text.resize(StringRef(text).rtrim('\0').size());
+  }
+  return Tensor::ofStrings(header.dims, std::move(strings));
+}
+
+Expected<std::string> readMember(zip_t &archive, zip_int64_t index, uint64_t size) {
+  if (size > maxMemberBytes)
+    return fail("it is larger than 2 GiB");
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(&archive, index, 0), zip_fclose);
+  if (!file)
+    return fail(Twine("it cannot be unpacked: ") + zip_strerror(&archive));
+  std::string bytes(size, '\0');
+  char beyond = 0;
+  // The checksum is compared when a read meets the end.
+  if (std::cmp_not_equal(zip_fread(file.get(), bytes.data(), size), size) || zip_fread(file.get(), &beyond, 1) != 0)
+    return fail(Twine("it is damaged: ") + zip_file_strerror(file.get()));
+  return bytes;
+}
+
+} // namespace
+
+Expected<Tensor> readNpy(StringRef bytes) {
+  if (!bytes.consume_front("\x93NUMPY") || bytes.size() < 6)
+    return fail("this is not NumPy's format");
+  const bool isShort = bytes[0] == 1;
+  const size_t start = isShort ? 4 : 6;
+  const size_t length = isShort ? llvm::support::endian::read16le(bytes.data() + 2)
+                                : llvm::support::endian::read32le(bytes.data() + 2);
+  const StringRef data = bytes.substr(start + length);
+  auto header = readHeader(bytes.substr(start, length));
+  if (!header)
+    return header.takeError();
+  const auto count = detail::elementCount(header->dims);
+  if (!count || llvm::SaturatingMultiply<uint64_t>(*count, header->elementBytes()) != data.size())
+    return fail("the array's data does not match its shape; the file may be truncated");
+  if (header->isText())
+    return readStrings(*header, *count, data);
+  return Tensor::build(elementTypeOf(*header), header->dims,
+                       [&](llvm::MutableArrayRef<char> out) { copyElements(*header, data, out); });
+}
+
+Expected<Feed> readNpz(StringRef path, function_ref<bool(StringRef)> isWanted) {
+  const std::unique_ptr<zip_t, decltype(&zip_discard)> archive(zip_open(path.str().c_str(), ZIP_RDONLY, nullptr),
+                                                               zip_discard);
+  if (!archive)
+    return fail(llvm::sys::fs::exists(path) ? "this is not a zip archive" : "cannot read: there is no such file");
+  Feed feed;
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+    zip_stat_t member;
+    if (zip_stat_index(archive.get(), index, 0, &member) != 0)
+      return fail("the archive is damaged");
+    StringRef name = member.name;
+    name.consume_back(".npy");
+    if (!isWanted(name))
+      continue;
+    auto bytes = readMember(*archive, index, member.size);
+    if (Error error = bytes ? readNpy(*bytes).moveInto(feed[name.str()]) : bytes.takeError())
+      return inContext(std::move(error), "", quote(name) + ": ");
+  }
+  return feed;
+}
+
+} // namespace onnxopt
