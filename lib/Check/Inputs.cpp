@@ -14,6 +14,8 @@ constexpr int64_t maxGivenElements = 16 * maxElements;
 constexpr int numMixedTrials = 12;
 constexpr int64_t largestSmallSize = 7;
 constexpr size_t numUsualRuns = 3;
+/// For an input whose rank is not stated.
+constexpr std::array<int64_t, 6> likelyRanks = {2, 1, 3, 4, 5, 0};
 
 bool canDraw(const Type &type) {
   const ElementType element = type.elementType();
@@ -157,7 +159,6 @@ SymbolSizes InputMaker::chooseSizes(const Plan &plan, const Feed &feed, bool has
     if (input.kind != InputKind::Mask)
       chooser.choose(input.type);
   // A decoder's mask covers the cache and the new tokens.
-
   for (const Input &input : inputs) {
     if (input.kind == InputKind::Mask && hasCache() && tokens() && !isOfEncoder(input.name))
       chooser.propose(input.type.dim(-1),
@@ -165,8 +166,19 @@ SymbolSizes InputMaker::chooseSizes(const Plan &plan, const Feed &feed, bool has
     chooser.choose(input.type);
   }
   sizes.settle(symbols, fixed, plan.sizes != Integers{1});
-
   return symbols;
+}
+
+Integers InputMaker::shapeOf(const Input &input, const Plan &plan, const SymbolSizes &symbols) const {
+  if (const auto given = hints.shapes.find(input.name); given != hints.shapes.end())
+    return given->second;
+  if (input.type.hasRank())
+    return Integers(
+        llvm::map_range(input.type.shape(), [&](const Dim &dim) { return valueAt(dim, symbols).value_or(1); }));
+  Integers shape;
+  for (int64_t axis = 0; axis < likelyRanks.at((rankThatRan + guess) % likelyRanks.size()); ++axis)
+    shape.push_back(plan.sizes[axis % plan.sizes.size()]);
+  return shape;
 }
 
 std::optional<Trial> InputMaker::make(const Plan &plan, bool hasSmallBatch) {
@@ -176,6 +188,7 @@ std::optional<Trial> InputMaker::make(const Plan &plan, bool hasSmallBatch) {
   const SymbolSizes symbols = chooseSizes(plan, feed, hasSmallBatch);
   // Callers pad a decoder's prompts at the start, and an encoder's mostly at the end.
   const Situation situation = {.trial = numTried,
+                               .guess = guess,
                                .pastLength = lengthOfPast(symbols),
                                .padsAtStart = hasCache() || numTried % 4 == 2,
                                .length = numTried < numUsualRuns ? lengthOfTokens(symbols) : 1};
@@ -184,9 +197,7 @@ std::optional<Trial> InputMaker::make(const Plan &plan, bool hasSmallBatch) {
     if (feed.contains(input.name))
       continue;
     const bool isHinted = hints.shapes.contains(input.name);
-    auto sizeOf = [&](const Dim &dim) { return valueAt(dim, symbols).value_or(1); };
-    const Integers shape =
-        isHinted ? hints.shapes.at(input.name) : Integers(llvm::map_range(input.type.shape(), sizeOf));
+    const Integers shape = shapeOf(input, plan, symbols);
     if (detail::elementCount(shape).value_or(INT64_MAX) >
         (isHinted || input.type.staticShape() ? maxGivenElements : maxElements))
       return std::nullopt;
@@ -195,10 +206,37 @@ std::optional<Trial> InputMaker::make(const Plan &plan, bool hasSmallBatch) {
   return Trial{std::move(feed), sizes.workAt(symbols)};
 }
 
+unsigned InputMaker::numGuesses() const {
+  constexpr size_t maxSettings = 4;
+  size_t count = 1;
+  for (const Input &input : inputs) {
+    if (hints.values.contains(input.name))
+      continue;
+    if (!input.type.hasRank() && !hints.shapes.contains(input.name))
+      count = std::max(count, likelyRanks.size());
+    if (input.type.numElements().is(1))
+      count = std::max(count, std::min(input.usage.comparedWith.size(), maxSettings));
+  }
+  return count;
+}
+
+void InputMaker::advance() {
+  if (lastTrial == Failed && guess + 1 < numGuesses()) {
+    ++guess;
+  } else if (lastTrial != None) {
+    ++numTried;
+    guess = 0;
+  }
+  lastTrial = Failed;
+}
+
 std::optional<Trial> InputMaker::next() {
   std::optional<Trial> trial;
   const size_t numPlans = numWanted() == 1 ? 1 : plans.size();
-  for (; !trial && numTried < numPlans; ++numTried) {
+  while (!trial) {
+    advance();
+    if (numTried >= numPlans)
+      break;
     trial = make(plans[numTried], false);
     if (numTried == 0 && (!trial || trial->work > affordableWork))
       trial = make(plans[numTried], true);
@@ -209,6 +247,8 @@ std::optional<Trial> InputMaker::next() {
 }
 
 void InputMaker::accept(const Feed &outputs) {
+  lastTrial = Ran;
+  rankThatRan += guess;
   for (const Input &input : inputs) {
     if (isOfEncoder(input.name))
       carriedOver[input.name] = lastFeed.at(input.name);

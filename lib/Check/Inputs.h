@@ -49,6 +49,10 @@ private:
   class SizeChooser;
 
   static std::vector<Plan> plansFor(bool hasCache);
+  /// How often a plan that fails is tried, each time with other ranks and settings.
+  unsigned numGuesses() const;
+  void advance();
+  Integers shapeOf(const Input &input, const Plan &plan, const SymbolSizes &symbols) const;
   std::optional<Trial> make(const Plan &plan, bool hasSmallBatch);
   SymbolSizes chooseSizes(const Plan &plan, const Feed &feed, bool hasSmallBatch) const;
   /// The main input: the first that has a batch and a length. Null if there is none.
@@ -62,7 +66,9 @@ private:
   unsigned seed;
   std::vector<Input> inputs; ///< Those without a default.
   std::vector<Plan> plans;
-  unsigned numTried = 0;
+  unsigned numTried = 0, guess = 0; ///< Of the trial at hand.
+  unsigned rankThatRan = 0;         ///< A position in `likelyRanks`.
+  enum { None, Failed, Ran } lastTrial = None;
   Feed lastFeed, carriedOver; ///< The latter has what the next step of decoding takes from the last.
 };
 

@@ -23,7 +23,7 @@ double RandomValues::normal() {
 int64_t RandomValues::integer(ElementType type, int64_t count, const Usage &usage) {
   const unsigned trial = situation.trial;
   if (count == 1 && !usage.comparedWith.empty())
-    return usage.comparedWith[trial % usage.comparedWith.size()];
+    return usage.comparedWith[(trial + situation.guess) % usage.comparedWith.size()];
   if (usage.limit != INT64_MAX)
     return static_cast<int64_t>(random() %
                                 std::clamp<int64_t>(usage.limit, 1, bitWidth(type) == 8 ? byteLimit : indexLimit));

@@ -10,6 +10,7 @@ namespace onnxopt {
 /// Where an input stands among the others of its run.
 struct Situation {
   unsigned trial = 0;
+  unsigned guess = 0;     ///< How often the trial has failed.
   int64_t pastLength = 0; ///< Of the caches.
   bool padsAtStart = false;
   int64_t length = 1; ///< What an input that holds lengths says.

@@ -150,7 +150,7 @@ Error Reference::readHints() {
       warnings.push_back("no array is named " + quote(input->name()) + ", so that input is made up" + guess);
   if (options.samples.empty() || !hints.values.empty())
     return Error::success();
-  return inContext(samples::openFolder(options.samples, *copy).moveInto(source), "--samples");
+  return inContext(samples::openFolder(options.samples, *copy, {hints.shapes}).moveInto(source), "--samples");
 }
 
 Error Reference::load() {
@@ -194,7 +194,8 @@ Error Reference::makeUpRuns() {
     const bool isHinted = !hints.values.empty() || !hints.shapes.empty();
     literal->secondsPerRun = std::max(secondsForMadeUp(*copy, trial->work), isHinted ? runtime::defaultSeconds : 0);
     const RunOutcome outcome = literal->run(trial->feed);
-    timeouts += outcome.ranOutOfTime ? 1 : 0;
+    if (outcome.ranOutOfTime)
+      timeouts = isHinted ? maxTimeouts : timeouts + 1;
     firstFailure = firstFailure.empty() ? outcome.failure : firstFailure;
     if (!outcome.failure.empty())
       continue;

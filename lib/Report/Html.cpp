@@ -159,7 +159,7 @@ Json checkOf(const Verdict &verdict) {
         {"name", escapeForDisplay(output.name)},
         {"type", output.got ? output.got.type().str() : ""},
         {"error", shortNumber(difference.largestError)},
-        {"snr", scores.snr == INFINITY ? "identical" : llvm::formatv("{0:f1} dB", scores.snr).str()},
+        {"snr", decibels(scores.snr)},
         {"top1", verdict.isLossy && scores.top1 ? Json(llvm::formatv("{0:p1}", *scores.top1).str()) : nullptr},
         {"kl", spreadOf(scores.kl, digitsOfKl)},
         {"cosine", spreadOf(scores.cosine, digitsOfCosine)},
@@ -170,7 +170,7 @@ Json checkOf(const Verdict &verdict) {
   }
   const Array losses = arrayOf(verdict.losses, [](const Verdict::Loss &loss) {
     return Object{{"name", escapeForDisplay(loss.node)},
-                  {"snr", llvm::formatv("{0:f1} dB", loss.snr).str()},
+                  {"snr", decibels(loss.snr)},
                   {"share", llvm::formatv("{0:p0}", loss.share).str()}};
   });
   return Object{

@@ -75,6 +75,12 @@ std::string verdictSentence(const Verdict &verdict) {
   return llvm::formatv("{0} results in {1} run{2}", word, verdict.runs, verdict.runs == 1 ? "" : "s");
 }
 
+std::string decibels(double snr) {
+  if (std::isfinite(snr))
+    return llvm::formatv("{0:f1} dB", snr);
+  return snr > 0 ? "identical" : "-inf dB";
+}
+
 std::string runtimeSentence(const Verdict &verdict) {
   return verdict.runtime +
          (verdict.ranOptimized ? ", with and without its optimizations" : ", without its optimizations");

@@ -54,6 +54,8 @@ std::string shortNumber(double number);
 std::string verdictSentence(const Verdict &verdict);
 /// In which runtime, and with which of its settings.
 std::string runtimeSentence(const Verdict &verdict);
+/// A signal-to-noise ratio, which is infinite without noise.
+std::string decibels(double snr);
 std::string marginSentence(const Verdict::Margin &margin);
 std::string benchSentence(const BenchResult &bench);
 StringRef nameOf(Severity severity);

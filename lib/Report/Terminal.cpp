@@ -55,13 +55,13 @@ void printScores(const Verdict::Output &row, llvm::raw_ostream &out) {
   /// Less than this, in decibels, is not worth a line.
   constexpr double notableGap = 3;
   const Scores scores = row.worstScores();
-  out << llvm::formatv("    {0,-37} {1,7:f1} dB", escapeForDisplay(row.name), scores.snr);
+  out << llvm::formatv("    {0,-37} {1,10}", escapeForDisplay(row.name), decibels(scores.snr));
   if (scores.top1)
     out << llvm::formatv(" {0,7:p1}", *scores.top1);
   out << '\n';
   if (row.optimizedScores && std::abs(row.optimizedScores->snr - row.scores.snr) >= notableGap)
-    out << llvm::formatv("      {0:f1} dB with optimizations, {1:f1} dB without\n", row.optimizedScores->snr,
-                         row.scores.snr);
+    out << llvm::formatv("      {0} with optimizations, {1} without\n", decibels(row.optimizedScores->snr),
+                         decibels(row.scores.snr));
   if (scores.kl)
     out << llvm::formatv("      KL divergence {0,10}, at worst {1} in {2}\n", shortNumber(scores.kl->mean),
                          shortNumber(scores.kl->worst), escapeForDisplay(scores.kl->worstSample));
@@ -82,7 +82,7 @@ void printAllScores(const Verdict &verdict, llvm::raw_ostream &out) {
   double least = INFINITY;
   for (const Verdict::Output &row : ArrayRef(rows).drop_front(maxOutputs))
     least = std::min(least, row.worstScores().snr);
-  out << llvm::formatv("    and {0} more outputs, with at least {1:f1} dB\n", rows.size() - maxOutputs, least);
+  out << llvm::formatv("    and {0} more outputs, at worst {1}\n", rows.size() - maxOutputs, decibels(least));
 }
 
 void printLosses(const Verdict &verdict, llvm::raw_ostream &out) {

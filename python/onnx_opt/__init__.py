@@ -50,12 +50,14 @@ def optimize(
     input_shapes: Mapping[str, Sequence[int | str]] | None = None,
     skip: Sequence[str] = (),
     check: bool = False,
+    samples: StrPath | None = None,
     flags: Sequence[str] = (),
 ) -> Result:
     """Runs `pipeline`, a preset or a file, and then `passes`, which are written as for -p.
 
     With `output` the result is written there. Without, it is returned, which needs the package onnx and a model under
-    2 GB. `options` maps "PASS.OPTION" to values, and `flags` go to the tool as they are.
+    2 GB. `options` maps "PASS.OPTION" to values, `samples` is a folder of real inputs for the check and for
+    calibration, and `flags` go to the tool as they are.
     """
     with tempfile.TemporaryDirectory() as folder:
         source = Path(model).absolute() if isinstance(model, str | os.PathLike) else Path(folder, "model.onnx")
@@ -65,6 +67,7 @@ def optimize(
         command = [str(PREFIX / "bin/onnx-opt"), str(source), "-o", str(target), f"--report={report_path}", "--quiet"]
         command += [f"--pipeline={os.fspath(pipeline)}"] if pipeline else []
         command += [f"--passes={passes}"] if passes else []
+        command += [f"--samples={os.fspath(samples)}"] if samples else []
         for name, value in (options or {}).items():
             command.append(f"--set={name}={json.dumps(value, ensure_ascii=False, default=os.fspath)}")
         command += [f"--input-shape={name}:{','.join(map(str, dims))}" for name, dims in (input_shapes or {}).items()]

@@ -16,6 +16,12 @@ public:
   virtual Expected<Feed> read(size_t index) = 0;
 };
 
+struct FolderOptions {
+  /// The shape that a picture gets, by the name of its input. Otherwise it keeps its own size, or gets the nearest
+  /// that the model takes.
+  std::map<std::string, SmallVector<int64_t>> pictureShapes;
+};
+
 /// The samples in a folder, in the order of their paths. They are of the first of these kinds that it has:
 ///
 /// - `.npz` files, keyed by input name;
@@ -25,6 +31,6 @@ public:
 /// - PNG and JPEG pictures, also in folders within it, for a model with one input.
 ///
 /// The model must live, and stay as it is, as long as the source is read.
-Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model);
+Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model, const FolderOptions &options = {});
 
 } // namespace onnxopt::samples

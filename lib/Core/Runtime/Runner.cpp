@@ -62,7 +62,12 @@ std::string Runner::load() {
       loaded = engine->loadFile(file->path(), settings);
     return "";
   } catch (const Failure &failure) {
-    return (failure.cause == Failure::Refused ? "" : "while loading it, ") + describe(failure);
+    if (failure.cause != Failure::Refused)
+      return "while loading it, " + failure.sentence();
+    // The path of a temporary copy tells the user nothing.
+    const std::string opening = "Load model from " + file->path() + " failed:";
+    const auto [before, after] = StringRef(failure.what()).split(opening);
+    return (before + after).str();
   }
 }
 

@@ -64,7 +64,12 @@ void TappedCopy::tapAllUses(const Value &value, Duty duty) {
 
 void TappedCopy::report(const Value &value) { tapAllUses(value, Duty::Report); }
 void TappedCopy::jitter(const Value &value) { tapAllUses(value, Duty::Jitter); }
-void TappedCopy::round(const Value &value) { tapAllUses(value, Duty::None); }
+
+void TappedCopy::round(const Value &value) {
+  // The runtime would move a single tap between two float32 kernels to float32 as well.
+  tapAllUses(value, Duty::None);
+  tapAllUses(value, Duty::None);
+}
 
 void TappedCopy::jitterOperand(const Node &node, unsigned index) {
   Node &twin = *nodes.at(&node);

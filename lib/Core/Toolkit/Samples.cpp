@@ -91,7 +91,10 @@ struct Listing {
 
 class Folder final : public Source {
 public:
-  Folder(const Model &model, std::vector<Sample> samples) : reader(model), samples(std::move(samples)) {}
+  Folder(const Model &model, const FolderOptions &options, std::vector<Sample> samples)
+      : reader(model), samples(std::move(samples)) {
+    reader.pictureShapes = options.pictureShapes;
+  }
 
   size_t size() const override { return samples.size(); }
   std::string nameOf(size_t index) const override { return samples.at(index).path; }
@@ -137,7 +140,7 @@ private:
 
 } // namespace
 
-Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model) {
+Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model, const FolderOptions &options) {
   Listing listing{{path.str()}, {}};
   if (Error error = entriesOf(path).moveInto(listing.top.parts))
     return error;
@@ -149,7 +152,7 @@ Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model)
   if (samples.empty())
     return fail("no samples in " + quote(path),
                 "samples are .npz files keyed by input name, .npy files, test_data_set_N folders or pictures");
-  return std::make_unique<Folder>(model, std::move(samples));
+  return std::make_unique<Folder>(model, options, std::move(samples));
 }
 
 } // namespace onnxopt::samples

@@ -5,13 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from models import model_of, onnx_opt
+from models import onnx_opt, saved
 from onnx import numpy_helper
-
-
-def saved(name, graph):
-    onnx.save(model_of(graph), f"{name}.onnx")
-    return f"{name}.onnx"
 
 
 def compared(first, second, *flags, status=0):
@@ -49,9 +44,11 @@ assert "'y' was all NaN" in checked(scaled % "nan")
 checked("""g (int64[N] i, float[1,1,L] x) => (float[N] y, float[1,1,?] z)
     <float[3] t = {1, 2, 3}, int64[3] s = {1, 1, 300}>
     { y = Gather(t, i) w = ConstantOfShape<value = float[1] {1}>(s) z = Conv(x, w) }""")
-odd = "g (float[N] x) => (float[?,?] y) <int64[2] s = {-1, 37}> { y = Reshape(x, s) }"
+# Only the values of a weight say that the length must be 37.
+odd = """g (float[N] x) => (float[?] y) <float[1] s = {37}>
+    { r = Floor(s) n = Cast<to = 7>(r) y = Reshape(x, n) }"""
 assert "--test-shape" in checked(odd, status=3)
-checked(odd, "--test-shape=x:74")
+checked(odd, "--test-shape=x:37")
 assert "no input is named 'xx'; did you mean 'x'?" in checked(odd, "--test-shape=xx:74", status=1)
 assert "expected NAME:D0" in checked(odd, "--test-shape=x:many", status=1)
 
