@@ -88,6 +88,10 @@ Usage usageOf(const Value &input, Shapes &shapes) {
     }
   }
   llvm::sort(usage.comparedWith);
+  usage.comparedWith.erase(llvm::unique(usage.comparedWith), usage.comparedWith.end());
+  // With a single number, what the model does for any other would go untested.
+  if (usage.comparedWith.size() == 1)
+    usage.comparedWith.push_back(usage.comparedWith[0] == 1 ? 0 : 1);
   return usage;
 }
 

@@ -27,7 +27,7 @@ std::optional<int64_t> timeAxisOfCache(const Type &type);
 /// How the graph uses an integer input.
 struct Usage {
   int64_t limit = INT64_MAX; ///< Of the shortest table that it indexes.
-  Integers comparedWith;
+  Integers comparedWith;     ///< The numbers that are worth trying, if the graph tests for some.
 };
 
 Usage usageOf(const Value &input, Shapes &shapes);

@@ -74,8 +74,12 @@ std::vector<InputMaker::Plan> InputMaker::plansFor(bool hasCache) {
     Integers &sizes = plans.emplace_back(Plan{{1 + trial % 2, 3, 3, 3, 3, 3, 3}}).sizes;
     sizes[1 + trial / 2] = 6;
   }
-  for (int64_t size : {8, 16, 32, 64, 128, 224, 256, 512, 1024, 1536, 4096, 16000})
+  constexpr int64_t largeSizes[] = {8, 16, 32, 64, 128, 224, 256, 512, 1024, 1536, 4096, 16000};
+  for (int64_t size : largeSizes)
     plans.push_back({{size}});
+  // The further dims may be the batch again, as in the state of a recurrent model.
+  for (int64_t size : largeSizes)
+    plans.push_back({{size, size, 1, 1, 1, 1, 1, 1}});
   return plans;
 }
 

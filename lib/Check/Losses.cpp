@@ -29,6 +29,8 @@ struct Layer {
   Verdict::Loss loss;
   uint64_t bytes = 0;
   bool isKept = false;
+  /// Whether it only hands on rounded elements, which its readers would otherwise round just the same.
+  bool handsOn = false;
   /// On the sample at hand, and on exact inputs.
   Tensor error = {};
   double errorPower = 0;
@@ -52,6 +54,10 @@ public:
           llvm::find_if(nodes, [](const Node *node) { return ops::kindOf(*node) == ops::Kind::LinearLayer; });
       const Node &node = linear == nodes.end() ? *nodes.front() : **linear;
       layers.push_back({{node.describe(), selectorOf(node), cleanSnr}});
+      layers.back().handsOn = llvm::all_of(nodes, [](const Node *each) {
+        const ops::Row *row = ops::rowOf(*each);
+        return row && (row->rearranges() || row->integerForm == ops::IntegerForm::SharesScale);
+      });
     }
   }
 
@@ -180,7 +186,18 @@ private:
     }
   }
 
+  void chargeReaders() {
+    for (auto [end, layer] : llvm::enumerate(layers)) {
+      const SmallVector<size_t> readers = layer.handsOn ? regions.followersOf(end).ends : SmallVector<size_t>();
+      for (size_t reader : readers)
+        layers[reader].effect += layer.effect / static_cast<double>(readers.size());
+      if (!readers.empty())
+        layer.effect = 0;
+    }
+  }
+
   std::vector<Verdict::Loss> ranking() {
+    chargeReaders();
     double total = 0;
     for (const Layer &layer : layers)
       total += layer.effect;

@@ -7,7 +7,9 @@
 #include "Support/Libraries.h"
 #include "Tap.h"
 
+#include <cstddef>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <map>
 #include <thread>
@@ -51,7 +53,10 @@ Ort::Env startRuntime(const OrtApiBase &runtime) {
   if (!api)
     throw std::runtime_error(std::string("this is ONNX Runtime ") + runtime.GetVersionString() +
                              ", and 1.16 or later is needed");
-  Ort::InitApi(api);
+  // The table of an old runtime ends early. Cutting every table there makes a call past its end fail in any test.
+  static OrtApi oldestFunctions = {};
+  std::memcpy(&oldestFunctions, api, offsetof(OrtApi, SetUserLoggingFunction));
+  Ort::InitApi(&oldestFunctions);
   Ort::Env environment(ORT_LOGGING_LEVEL_FATAL, "onnx-opt");
   environment.DisableTelemetryEvents();
   return environment;

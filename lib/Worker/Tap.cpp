@@ -57,7 +57,7 @@ private:
     if (count == 0)
       return;
     void *numbers = output.GetTensorMutableRawData();
-    std::memcpy(numbers, tensor.GetTensorRawData(), bytesOf(info.GetElementType(), count));
+    std::memcpy(numbers, dataOf(tensor), bytesOf(info.GetElementType(), count));
     if (const auto format = floatFormatOf(info.GetElementType()); format && jitters && settings.jitter != 0)
       jitter(numbers, count, *format, settings.jitter, number);
   }

@@ -36,6 +36,10 @@ size_t bytesOf(ONNXTensorElementDataType type, size_t count) {
   return (count * elementBits[number] + 7) / 8;
 }
 
+const void *dataOf(Ort::ConstValue tensor) {
+  return Ort::UnownedValue(const_cast<OrtValue *>(static_cast<const OrtValue *>(tensor))).GetTensorMutableRawData();
+}
+
 Ort::Value readTensor(Channel &channel, std::string &complaint) {
   const ONNXTensorElementDataType type = runtimeTypeOf(channel.readInteger());
   std::vector<int64_t> dims(channel.readInteger());
@@ -79,8 +83,8 @@ void writeTensor(Ort::ConstValue tensor, Channel &channel) {
   for (int64_t dim : dims)
     channel.writeInteger(dim);
   if (info.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING)
-    return channel.writeText({static_cast<const char *>(tensor.GetTensorRawData()),
-                              bytesOf(info.GetElementType(), info.GetElementCount())});
+    return channel.writeText(
+        {static_cast<const char *>(dataOf(tensor)), bytesOf(info.GetElementType(), info.GetElementCount())});
   for (size_t index = 0; index < info.GetElementCount(); ++index)
     channel.writeText(tensor.GetStringTensorElement(index));
 }

@@ -19,4 +19,7 @@ void writeTensor(Ort::ConstValue tensor, Channel &channel);
 /// Appends the value if it is a tensor, and else the tensors that it holds.
 void appendTensors(Ort::Value value, std::vector<Ort::Value> &tensors);
 
+/// GetTensorRawData needs a newer runtime than ours may be.
+const void *dataOf(Ort::ConstValue tensor);
+
 } // namespace onnxopt::worker

@@ -60,7 +60,7 @@ Path("mon moteur").mkdir()
 own = Path(shutil.copy(library, "mon moteur/libonnxruntime.so"))
 report, _ = reported(plain, f"--compare={plain}", "--bench", f"--runtime-library={own}")
 for part in ("check", "bench"):
-    assert report[part]["runtime"].startswith(VERSION) and str(own) in report[part]["runtime"], report[part]
+    assert report[part]["runtime"] == VERSION
 own.unlink()
 for path in (own, plain, Path(np._core._multiarray_umath.__file__)):
     said = onnx_opt(plain, "--check", f"--runtime-library={path}", "-o", "never.onnx", status=1)

@@ -52,6 +52,10 @@ assert_runs("""g (float[1,N] x, int64 rate) => (float[?] y)
     { a = Equal(rate, low) b = Equal(rate, high) none = Sub(odd, odd) l = Where(a, odd, none) s = Where(b, even, l)
       r = Floor(s) n = Cast<to = 7>(r) y = Reshape(x, n) }""")
 
+# A setting also takes a number that the model does not test for.
+assert is_noticed("int64 mode", "c = Equal(mode, two)")
+assert is_noticed("int64 mode", "k = Equal(mode, two) c = Not(k)")
+
 # Masks hold zeros and ones, and some have padding.
 mask = "int64[B,S] ids, int64[B,S] attention_mask"
 assert is_noticed(mask, "m = ReduceMin<keepdims = 0>(attention_mask) c = Equal(m, zero)")

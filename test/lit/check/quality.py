@@ -80,3 +80,11 @@ for name, selector in (('["it\'s [spiky], really"]', "it's [spiky], really"), ("
 
     pasted = shlex.split(re.search("to keep them in float32: (.*)", said)[1])
     assert "DequantizeLinear" not in onnx_opt(*command, *pasted)
+
+# Sparing a pool would change nothing, since the layer behind it would round the same numbers.
+pooled = """g (float[1,1,4,4] x) => (float[1,1,2,2] y) <float[1,1,1,1] w = {1}>
+    { [first] c = Conv(x, w) [pool] p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(c) [second] y = Conv(p, w) }"""
+Path("pictures").mkdir()
+np.save("pictures/0.npy", reals(1, 1, 4, 4))
+report, _ = reported(saved("pooled", pooled), "--pipeline=int8", "--samples=pictures", "--check", "-o", "out.onnx")
+assert {loss["name"] for loss in report["check"]["losses"]} == {"first", "second"}
