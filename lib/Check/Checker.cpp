@@ -1,6 +1,7 @@
 // Runs a candidate beside the original, and gathers what the judges need.
 #include "Check/Checker.h"
 
+#include "Check/Coverage.h"
 #include "Check/Quality.h"
 #include "Check/RoundingJudge.h"
 #include "Check/Variety.h"
@@ -91,6 +92,13 @@ private:
     return mode == Mode::Optimized ? "with the runtime's optimizations on, " : "";
   }
 
+  std::string inputThatScalesNoise() const {
+    for (const Value *input : candidate.model.graph().inputs())
+      if (mayScaleNoise(input->origin()))
+        return "what scales the noise, perhaps in " + quote(input->origin()) + ",";
+    return "an input that scales the noise";
+  }
+
   void requireOutputs() {
     if (!candidate.comparedOutputs().empty())
       return;
@@ -99,8 +107,8 @@ private:
         return close(Verdict::Undecided,
                      "the model is random: " + quote(candidate.nameOf(output)) +
                          " differs between two runs of the original",
-                     "--test-input can set an input that scales the noise to 0; otherwise check a part without it, "
-                     "cut out with extract-subgraph");
+                     "--test-input can set " + inputThatScalesNoise() +
+                         " to 0; otherwise check a part without it, cut out with extract-subgraph");
     close(Verdict::Undecided, "no output is a value of the original");
   }
 
@@ -223,6 +231,9 @@ private:
       if (Error error = mode == Mode::Literal ? rounding.judgeLiteral(*run, errors.outputs)
                                               : rounding.judgeOptimized(*run, errors.outputs))
         return error;
+      if (Error error =
+              !isOpen() && mode == Mode::Literal ? rounding.excuseOverflowOfOriginal(*run) : Error::success())
+        return error;
     }
     return Error::success();
   }
@@ -253,6 +264,8 @@ private:
       else if (const StringRef weakness = records.at(output).variety.weakness(shouldChange); !weakness.empty())
         verdict.warnings.push_back(name + " was " + weakness.str() + ", so its agreement shows little");
     }
+    if (std::string warning = warningOfUntriedBranches(candidate.model, reference); !warning.empty())
+      verdict.warnings.push_back(std::move(warning));
   }
 
   const CheckOptions &options;

@@ -43,6 +43,8 @@ InputKind kindOfInput(StringRef name, const Type &type) {
 
 bool isOfEncoder(StringRef name) { return mentions(name, {"encoder", "cross"}); }
 
+bool mayScaleNoise(StringRef name) { return mentions(name, {"noise", "scale", "temperature"}); }
+
 SmallVector<std::string> namesOfNextCache(StringRef input) {
   SmallVector<std::string> names = {("new_" + input).str(), ("out_" + input).str(), (input + "_out").str()};
   for (const StringRef stem : {"past_key_values", "past"})

@@ -21,6 +21,7 @@ bool isOfEncoder(StringRef name);
 /// The names that the output may have which gives a cache for the next step.
 SmallVector<std::string> namesOfNextCache(StringRef input);
 bool isCacheOutput(StringRef name);
+bool mayScaleNoise(StringRef name);
 /// The dynamic axis along which a cache grows.
 std::optional<int64_t> timeAxisOfCache(const Type &type);
 

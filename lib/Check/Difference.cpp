@@ -15,6 +15,8 @@ constexpr double leastIntegerDistance = 2;
 
 struct Magnitudes {
   double median = 0, largest = 0;
+  /// The median, unless many elements are far smaller, as a detector's scores are beside its boxes.
+  double typical = 0;
 };
 
 /// Of the finite elements; in a large tensor, of some that are spread over it.
@@ -35,7 +37,16 @@ Magnitudes magnitudesOf(const Tensor &tensor) {
     value = std::abs(value);
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
-  return {*middle, *std::max_element(middle, values.end())};
+  Magnitudes magnitudes = {*middle, *std::max_element(middle, values.end()), *middle};
+  // Where numbers are spread evenly around 0, the smallest fiftieth ends at a fiftieth of twice the median.
+  constexpr int64_t shares = 50;
+  std::erase_if(values, [&](double value) { return value == 0 || value == magnitudes.largest; });
+  if (!values.empty()) {
+    const auto low = values.begin() + std::ssize(values) / shares;
+    std::ranges::nth_element(values, low);
+    magnitudes.typical = std::min(magnitudes.median, *low * shares);
+  }
+  return magnitudes;
 }
 
 /// A 16-bit type cannot be expected to agree more closely.
@@ -53,6 +64,8 @@ public:
         magnitudes(magnitudesOf(wanted)),
         relative(std::max(tolerance.relative, leastToleranceOf(wanted.elementType()))),
         absolute(tolerance.absolute), difference(difference) {
+    if (tolerance.isFixed)
+      magnitudes.typical = magnitudes.median;
     if (!tolerance.isFixed && magnitudes.largest > 0)
       absolute = std::min(absolute, relative * magnitudes.largest);
     difference.distance.relativeTolerance = std::max(difference.distance.relativeTolerance, relative);
@@ -61,7 +74,7 @@ public:
   void add(int64_t start, ArrayRef<double> wanted, ArrayRef<double> got) {
     for (size_t index = 0; index < wanted.size(); ++index) {
       const double x = wanted[index], y = got[index];
-      difference.signal += !isExact && std::isfinite(x) ? x * x : 0;
+      difference.signal += !isExact && std::isfinite(x) && !isMaskedInBoth(x, y) ? x * x : 0;
       if (x != y && !(std::isnan(x) && std::isnan(y)))
         addError(start + static_cast<int64_t>(index), x, y);
     }
@@ -73,7 +86,7 @@ private:
   double distanceOf(double wanted, double error) const {
     if (!std::isfinite(error))
       return INFINITY;
-    const double scale = std::max(std::abs(wanted), magnitudes.median);
+    const double scale = std::max(std::abs(wanted), magnitudes.typical);
     if (isExact)
       return std::max(leastIntegerDistance, error / (Tolerance().relative * std::max(scale, 1.0)));
     return error / (absolute + relative * scale);

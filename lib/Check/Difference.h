@@ -5,7 +5,7 @@
 
 namespace onnxopt {
 
-/// An element may be off by `absolute`, plus `relative` times the larger of its own magnitude and the median
+/// An element may be off by `absolute`, plus `relative` times the larger of its own magnitude and the typical
 /// magnitude of its tensor. A 16-bit type gets at least its own precision.
 struct Tolerance {
   /// This, but no narrower than the default.
@@ -45,6 +45,12 @@ struct Difference {
   double signal = 0, noise = 0;
   int64_t rows = 0, agreeingRows = 0;
 };
+
+/// Whether an element is the fill of a mask in both models. It then says nothing about how close they are.
+inline bool isMaskedInBoth(double wanted, double got) {
+  constexpr double highestFill = -1e4;
+  return wanted <= highestFill && wanted == got;
+}
 
 /// Integers and strings must be equal. Equal NaNs and infinities agree.
 Difference differenceOf(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, const Tolerance &tolerance);

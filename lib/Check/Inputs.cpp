@@ -92,6 +92,9 @@ InputMaker::InputMaker(const Model &model, InputHints hints, unsigned seed)
     Usage usage = isInteger(type.elementType()) ? usageOf(*input, sizes.shapes()) : Usage();
     inputs.push_back({input->name().str(), type, kindOfInput(input->name(), type), std::move(usage)});
   }
+  for (Input &input : inputs)
+    if (input.kind == InputKind::CacheSwitch && !hasCache())
+      input.kind = InputKind::Other;
   plans = plansFor(llvm::any_of(inputs, [&](const Input &input) {
     return input.kind == InputKind::Cache && !this->hints.values.contains(input.name) &&
            !this->hints.shapes.contains(input.name);
@@ -218,6 +221,9 @@ unsigned InputMaker::numGuesses() const {
       continue;
     if (!input.type.hasRank() && !hints.shapes.contains(input.name))
       count = std::max(count, likelyRanks.size());
+    const ElementType element = input.type.elementType();
+    if (element == ElementType::Bool || (isInteger(element) && numTried == boldTrial))
+      count = std::max<size_t>(count, 2);
     if (input.type.numElements().is(1))
       count = std::max(count, std::min(input.usage.comparedWith.size(), maxSettings));
   }

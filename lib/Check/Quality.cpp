@@ -43,11 +43,11 @@ double klDivergence(ArrayRef<double> wanted, ArrayRef<double> got, bool holdsPro
   return std::isnan(sum) ? INFINITY : std::max(sum, 0.0);
 }
 
-/// Elements that are the same infinity, as masked logits are, do not count.
+/// Masked logits do not count.
 double cosineSimilarity(ArrayRef<double> wanted, ArrayRef<double> got) {
   double product = 0, wantedSquares = 0, gotSquares = 0;
   for (auto [x, y] : llvm::zip(wanted, got)) {
-    if (std::isinf(x) && x == y)
+    if (isMaskedInBoth(x, y) || (std::isinf(x) && x == y))
       continue;
     product += x * y;
     wantedSquares += x * x;

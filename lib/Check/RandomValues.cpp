@@ -10,6 +10,7 @@ namespace {
 
 /// Integers stay below these, so that they fit a signed type of 8 or of 16 bits.
 constexpr int64_t byteLimit = 128, indexLimit = 32768;
+constexpr int64_t smallCount = 4;
 
 } // namespace
 
@@ -29,8 +30,14 @@ int64_t RandomValues::integer(ElementType type, int64_t count, const Usage &usag
                                 std::clamp<int64_t>(usage.limit, 1, bitWidth(type) == 8 ? byteLimit : indexLimit));
   if (types::isSmallInteger(type))
     return static_cast<int64_t>(random() % (1U << (bitWidth(type) - 1)));
-  if (bitWidth(type) == 8 && type != ElementType::Bool)
-    return static_cast<int64_t>(random() % byteLimit);
+  const bool isBold = trial == boldTrial && situation.guess == 0;
+  if (type == ElementType::Bool)
+    return count == 1 ? (trial + situation.guess + 1) % 2 : static_cast<int64_t>(trial == 0 || random() % 4 != 0);
+  if (bitWidth(type) == 8 || (bitWidth(type) == 16 && count > 1 && isBold))
+    return static_cast<int64_t>(random() % (isBold ? 2 * byteLimit : byteLimit)) -
+           (isBold && isSignedInteger(type) ? byteLimit : 0);
+  if (isBold)
+    return count == 1 ? smallCount : static_cast<int64_t>(random() % (2 * smallCount));
   // A flag, a length or a count: 1 suits them all, and 0 is worth trying.
   return trial != 0 && trial % 2 == 0 && random() % 4 == 0 ? 0 : 1;
 }
@@ -50,6 +57,8 @@ Tensor RandomValues::draw(InputKind kind, ElementType type, ArrayRef<int64_t> sh
       word = std::string(1, static_cast<char>('a' + random() % 4));
     return Tensor::ofStrings(shape, std::move(words));
   }
+  const bool isBold = situation.trial == boldTrial && situation.guess == 0;
+  const int64_t firstPosition = situation.pastLength == 0 && isBold ? 1 : situation.pastLength;
   auto valueAt = [&](int64_t index) -> double {
     switch (kind) {
     case InputKind::Mask:
@@ -57,10 +66,11 @@ Tensor RandomValues::draw(InputKind kind, ElementType type, ArrayRef<int64_t> sh
     case InputKind::CacheSwitch:
       return situation.pastLength > 0 ? 1 : 0;
     case InputKind::Positions:
-      return static_cast<double>((situation.pastLength + (shape.empty() ? 0 : index % shape.back())) %
+      return static_cast<double>((firstPosition + (shape.empty() ? 0 : index % shape.back())) %
                                  std::max<int64_t>(usage.limit, 1));
     case InputKind::Lengths:
-      return static_cast<double>(std::min(situation.length, usage.limit - 1));
+      return static_cast<double>(
+          std::min(situation.length - (index != 0 ? situation.length / 3 : 0), usage.limit - 1));
     default:
       return isReal(type) || types::isSmallFloat(type) ? normal()
                                                        : static_cast<double>(integer(type, count, usage));

@@ -7,6 +7,9 @@
 
 namespace onnxopt {
 
+/// In this trial, integers of which nothing is known take more values than 0 and 1, unless the model refuses them.
+constexpr unsigned boldTrial = 2;
+
 /// Where an input stands among the others of its run.
 struct Situation {
   unsigned trial = 0;

@@ -61,6 +61,8 @@ public:
   std::optional<Verdict> obstacle;
   /// Whether the original runs in our own runtime, since the user's does not load it.
   bool isInOwnRuntime = false;
+  /// Whether it has float16 values, which its literal runs truly round.
+  bool roundsHalves = false;
   std::vector<std::string> warnings;
 
 private:

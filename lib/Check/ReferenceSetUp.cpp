@@ -161,6 +161,7 @@ Error Reference::load() {
     return error;
   runtime::TappedCopy rounding(*copy);
   roundHalves(*copy, shapes(), rounding);
+  roundsHalves = rounding.hasTaps();
   auto file = rounding.hasTaps() ? rounding.stage(lab.originalFile) : lab.originalFile;
   if (!file)
     return file.takeError();

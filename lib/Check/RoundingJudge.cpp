@@ -142,6 +142,33 @@ Error RoundingJudge::judgeRegions(const ReferenceRun &run, const OutputErrors &e
   return Error::success();
 }
 
+Error RoundingJudge::excuseOverflowOfOriginal(const ReferenceRun &run) {
+  const auto optimized = reference.roundsHalves ? reference.runOptimized(run) : std::nullopt;
+  if (!optimized || !candidate.load(Mode::Optimized).empty())
+    return Error::success();
+  auto outcome = candidate.run(run, Mode::Optimized);
+  if (!outcome || !outcome->failure.empty())
+    return outcome.takeError();
+  bool overflows = false;
+  for (size_t output : candidate.comparedOutputs()) {
+    const std::string origin = candidate.originOf(output);
+    overflows |= isGross(
+        differenceOf(optimized->samples[0].values.at(origin), run.samples[0].values.at(origin), {}).distance);
+    if (!candidate.differenceAt(output, *optimized, *outcome, {}).distance.isTolerated())
+      return Error::success();
+  }
+  if (!overflows)
+    return Error::success();
+  const std::string warning =
+      "in true float16 the original itself goes wrong, likely by an overflow; the two agree "
+      "as the runtime runs them, mostly in float32";
+  if (!llvm::is_contained(verdict.warnings, warning))
+    verdict.warnings.push_back(warning);
+  verdict.kind = Verdict::Same;
+  verdict.reason = verdict.note = "";
+  return Error::success();
+}
+
 Error RoundingJudge::judgeOptimized(const ReferenceRun &run, const OutputErrors &errors) {
   OutputNoise noise;
   if (Error error = measureNoise(run, noise, [&] { return !firstBeyond(errors, noise); }))

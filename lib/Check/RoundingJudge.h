@@ -28,6 +28,9 @@ public:
   /// The runtime's optimizations round otherwise too, and may change the original as much as the result.
   Error judgeOptimized(const ReferenceRun &run, const OutputErrors &errors);
 
+  /// Takes back a bad verdict if only true float16 parts the two, and that ruins the original.
+  Error excuseOverflowOfOriginal(const ReferenceRun &run);
+
 private:
   /// Adds runs with jitter until `isEnough`, or there are no more seeds.
   Error measureNoise(const ReferenceRun &run, OutputNoise &noise, function_ref<bool()> isEnough);

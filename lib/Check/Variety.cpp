@@ -14,6 +14,7 @@ void Variety::add(ArrayRef<Tensor> tensors) {
   uint64_t hash = 0;
   for (const Tensor &tensor : tensors) {
     hash = llvm::hash_combine(hash, tensor.hash(), tensor.dims());
+    hasElements |= tensor.numElements() != 0;
     if (tensor.isNumeric())
       forEachPieceOfBoth(tensor, tensor, [&](int64_t, ArrayRef<double> numbers, ArrayRef<double>) {
         for (double number : numbers) {
@@ -28,6 +29,8 @@ void Variety::add(ArrayRef<Tensor> tensors) {
 }
 
 StringRef Variety::weakness(bool shouldChange) const {
+  if (numRuns != 0 && !hasElements)
+    return "empty";
   if (numNumbers == 0)
     return "";
   if (isAllNaN)

@@ -9,14 +9,14 @@ namespace onnxopt {
 class Variety {
 public:
   void add(ArrayRef<Tensor> tensors);
-  /// "all NaN", "constant" or nothing. `shouldChange` says that the runs had different inputs.
+  /// "empty", "all NaN", "constant" or nothing. `shouldChange` says that the runs had different inputs.
   StringRef weakness(bool shouldChange) const;
 
 private:
   int64_t numRuns = 0, numNumbers = 0;
   uint64_t firstHash = 0;
   double firstNumber = 0;
-  bool hasChanged = false, hasOtherNumber = false, isAllNaN = true;
+  bool hasChanged = false, hasOtherNumber = false, isAllNaN = true, hasElements = false;
 };
 
 } // namespace onnxopt

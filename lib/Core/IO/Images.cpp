@@ -82,12 +82,14 @@ Expected<Image> decodePng(StringRef bytes) {
 Expected<Image> decodeJpeg(StringRef bytes) {
   const std::unique_ptr<void, decltype(&tj3Destroy)> decoder(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
   // Stray bytes and the like give a warning, and the whole picture. A file that ends early does not.
+  std::string complaint;
   auto hasFailed = [&](int status) {
+    complaint = tj3GetErrorStr(decoder.get());
     return status != 0 && (tj3GetErrorCode(decoder.get()) == TJERR_FATAL ||
-                           StringRef(tj3GetErrorStr(decoder.get())).contains_insensitive("premature end"));
+                           StringRef(complaint).contains_insensitive("premature end"));
   };
   if (hasFailed(tj3DecompressHeader(decoder.get(), bytes.bytes_begin(), bytes.size())))
-    return fail(tj3GetErrorStr(decoder.get()));
+    return fail(complaint);
   const int width = tj3Get(decoder.get(), TJPARAM_JPEGWIDTH), height = tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT);
   if (Error error = width < 1 ? fail("it holds no picture") : checkSize(width, height))
     return error;
@@ -98,7 +100,7 @@ Expected<Image> decodeJpeg(StringRef bytes) {
   if (hasFailed(tj3Decompress8(decoder.get(), bytes.bytes_begin(), bytes.size(),
                                isForPrint ? inks.data() : image.pixels.data(), 0,
                                isForPrint ? TJPF_CMYK : TJPF_RGB)))
-    return fail(tj3GetErrorStr(decoder.get()));
+    return fail(complaint);
   // The inks are stored inverted: 255 is none.
   if (isForPrint)
     for (auto [index, level] : llvm::enumerate(image.pixels))
@@ -159,7 +161,8 @@ Expected<ImageLayout> ImageLayout::of(const Type &type) {
   if ((type.rank() != 3 && type.rank() != 4) || (!isChannels(-1) && !isChannels(-3)) ||
       !(isReal(element) || isInteger(element)))
     return fail("it is " + type.str() +
-                ", but an image needs a height, a width, and 1 or 3 channels before or after them");
+                    ", but an image needs a height, a width, and 1 or 3 channels before or after them",
+                "--test-shape gives the shape of a dynamic input");
   return isChannels(-1) ? ImageLayout{-1, -3, -2} : ImageLayout{-3, -2, -1};
 }
 

@@ -3,6 +3,8 @@
 #include "IO/Images.h"
 #include "IO/NumPy.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace onnxopt {
 namespace {
 
@@ -64,9 +66,18 @@ Error InputReader::add(const Value &input, Tensor tensor, Feed &feed) const {
   const ArrayRef<int64_t> perm = impl(input).asInput->transposition;
   if (!fitsShape(tensor.dims(), type) && std::ssize(perm) == tensor.rank())
     tensor = tensor.transposed(perm);
+  if (type.rank() == tensor.rank() + 1) {
+    SmallVector<int64_t> asBatch = {1};
+    llvm::append_range(asBatch, tensor.dims());
+    tensor = fitsShape(asBatch, type) ? tensor.reshaped(asBatch) : tensor;
+  }
   const bool isSameKind = from == to || (isFractional(from) && isFractional(to)) || (isWhole(from) && isWhole(to));
   if (!fitsShape(tensor.dims(), type) || !isSameKind)
-    return fail(quote(input.name()) + " is " + tensor.type().str() + ", but the model takes " + type.str());
+    return fail(quote(input.name()) + " is " + tensor.type().str() + ", but the model takes " + type.str(),
+                isSameKind && type.rank() > 0 && tensor.rank() >= type.rank() && type.dim(0).isConstant() &&
+                        !type.dim(0).is(tensor.dims().front())
+                    ? "a file holds one sample; save each row of a stack by itself"
+                    : "");
   if (from != to)
     tensor = isFractional(to) ? Tensor::ofReals(to, tensor.dims(), tensor.reals()) : asIntegers(tensor, to);
   if (!tensor)
@@ -79,8 +90,8 @@ Error InputReader::add(const Value &input, Tensor tensor, Feed &feed) const {
 Error InputReader::checkComplete(const Feed &feed) const {
   for (const Value *input : withoutDefault)
     if (!feed.contains(input->name().str()))
-      return fail("there is no array for the input " + quote(input->name()) +
-                  didYouMean(input->name(), passedOver));
+      return fail("there is no array for the input " + quote(input->name()) + didYouMean(input->name(), passedOver),
+                  passedOver.empty() ? "" : "it has " + llvm::join(llvm::map_range(passedOver, quote), ", "));
   return Error::success();
 }
 

@@ -30,6 +30,7 @@ Expected<Paths> entriesOf(StringRef folder) {
 
 bool isArchive(StringRef path) { return path.ends_with_insensitive(".npz"); }
 bool isArray(StringRef path) { return path.ends_with_insensitive(".npy"); }
+bool holdsLabels(StringRef path) { return llvm::sys::path::stem(path).equals_insensitive("labels"); }
 
 /// The N of input_N.pb.
 std::optional<size_t> positionIn(StringRef path) {
@@ -53,7 +54,7 @@ struct Listing {
   std::vector<Sample> filesThat(bool (*is)(StringRef)) const {
     std::vector<Sample> samples;
     for (const std::string &path : top.parts)
-      if (is(path))
+      if (is(path) && !holdsLabels(path))
         samples.push_back({path});
     return samples;
   }
@@ -108,6 +109,8 @@ public:
     for (const std::string &path : sample.parts)
       if (Error error = isArray(path) ? readNamedArray(path, feed) : readOnnxInput(path, feed))
         return inContext(std::move(error), path);
+    for (const std::string &path : sample.parts)
+      reader.passedOver.push_back(filename(path).str());
     if (Error error = reader.checkComplete(feed))
       return inContext(std::move(error), sample.path);
     return feed;
