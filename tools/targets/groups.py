@@ -1,0 +1,147 @@
+"""Probes of several nodes: bodies, sequences, and forms that fail only beside another node.
+
+Each is a model in ONNX's text syntax, with its constants.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import onnx
+import onnx.parser
+from onnx import numpy_helper
+from probes import LENGTH, Condition, make_model, operand, random_numbers, weight
+from runtimes import Array, Feed
+
+
+@dataclass(frozen=True)
+class Group:
+    # The operators that it vouches for, or the name of a quirk.
+    subject: str
+    text: str
+    condition: Condition = field(default_factory=dict)
+    constants: dict[str, Array] = field(default_factory=dict)
+
+
+def model_of(group: Group) -> tuple[onnx.ModelProto, Feed]:
+    graph = onnx.parser.parse_graph("probe " + group.text)
+    graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in group.constants.items())
+    feed: Feed = {}
+    for seed, port in enumerate(graph.input):
+        shape = tuple(dim.dim_value or LENGTH for dim in port.type.tensor_type.shape.dim)
+        is_real = port.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+        feed[port.name] = random_numbers(shape, -2, 2, seed) if is_real else np.full(shape, LENGTH, np.int32)
+    return make_model(graph, 17), feed
+
+
+def loop(count: str, scans: bool, nests: bool = False) -> str:
+    step = "after = Add(before, x)"
+    if nests:
+        step = """after = Loop(three, go, before) <body = inner (int64 j, bool c, float[2] a) => (bool d, float[2] b)
+                  { d = Identity(c) b = Add(a, x) }>"""
+    return f"""(float[2] x, int32 n) => (float[2] y {", float[?,2] all" if scans else ""})
+        <int64 three = {{3}}, bool yes = {{1}}> {{
+        count = Cast<to = 7>(n)
+        last {", all" if scans else ""} = Loop({count}, yes, x) <body = body (int64 i, bool go, float[2] before)
+            => (bool again, float[2] after {", float[2] each" if scans else ""}) {{
+            again = Identity(go) {step} {"each = Neg(before)" if scans else ""} }}>
+        real = Cast<to = 1>(count)
+        y = Mul(last, real) }}"""
+
+
+def scan(attributes: str = "", each: str = "each = Neg(after)") -> str:
+    return f"""(float[2] start, float[2,2] x) => (float[2] y, float[2,2] all) {{
+        y, all = Scan<num_scan_inputs = 1 {attributes}, body = body (float[2] before, float[2] row)
+            => (float[2] after, float[2] each) {{ {each} }}>(start, x) }}"""
+
+
+def sequence(operators: str, nodes: str) -> Group:
+    head = "(float[2,3] x, float[2,3] z) => (float[?,?] y) <int64 one = {1}, int64[2] parts = {1, 2}>"
+    return Group(operators, f"{head} {{ {nodes} }}")
+
+
+SUM = "after = Add(before, row) each = Neg(after)"
+BRANCHES = """(float[2,3] x, int32 n) => (float[2,3] y) <int32 limit = {%d}> {
+    c = Less(n, limit)
+    y = If(c) <then_branch = a () => (float[2,3] t) { t = Relu(x) }, else_branch = b () => (float[2,3] e) { e = Neg(x) }> }"""
+
+# An operator that the catalogue lacks runs if its groups without a condition do.
+OPERATORS = [
+    Group("If", BRANCHES % 1),
+    Group("If", BRANCHES % 9),
+    Group("Loop", loop("three", scans=False)),
+    Group("Loop", loop("count", scans=False), {"is": "computed"}),
+    Group("Loop", loop("three", scans=True), {"is": "scanning"}),
+    Group("Loop", loop("three", scans=False, nests=True), {"holds": "Loop"}),
+    Group("Scan", scan(each=SUM)),
+    Group("Scan", scan(", scan_input_axes = [1]", SUM), {"attributes": {"scan_input_axes": {"not": 0}}}),
+    Group("Scan", scan(", scan_output_axes = [1]", SUM), {"attributes": {"scan_output_axes": {"not": 0}}}),
+    Group("Scan", scan(", scan_input_directions = [1]", SUM), {"attributes": {"scan_input_directions": 1}}),
+    Group("Scan", scan(", scan_output_directions = [1]", SUM), {"attributes": {"scan_output_directions": 1}}),
+    sequence("SequenceConstruct SequenceAt", "s = SequenceConstruct(x, z) y = SequenceAt(s, one)"),
+    sequence("SplitToSequence", "s = SplitToSequence<axis = 1>(x, parts) y = SequenceAt(s, one)"),
+    sequence(
+        "SequenceEmpty SequenceInsert ConcatFromSequence",
+        "e = SequenceEmpty() s = SequenceInsert(e, x) t = SequenceInsert(s, z) y = ConcatFromSequence<axis = 0>(t)",
+    ),
+    sequence("SequenceErase", "s = SequenceConstruct(x, z, x) t = SequenceErase(s, one) y = SequenceAt(t, one)"),
+    sequence("SequenceLength", "s = SequenceConstruct(x, z) n = SequenceLength(s) f = Cast<to = 1>(n) y = Mul(x, f)"),
+    # A sample times 0 shows only that a generator runs.
+    *[
+        Group(name, f"(float[2,3] x) => (float[2,3] y) {{ r = {name}{call} n = Sub(r, r) y = Add(x, n) }}")
+        for name, call in {
+            "RandomNormal": "<shape = [2, 3]>()",
+            "RandomUniform": "<shape = [2, 3]>()",
+            "RandomNormalLike": "(x)",
+            "RandomUniformLike": "(x)",
+        }.items()
+    ],
+    *[
+        Group(
+            "Add",
+            f"(float[2,3,4] x) => (float[2,3,5] y) {{ p = MatMul(x, w) y = Add({operands}) }}",
+            {"operands": {product: {"after": "MatMul"}, 1 - product: {"is": "constant", "rank": [3, 4, 5]}}},
+            {"w": weight(4, 5).array, "b": weight(1, 1, 5).array},
+        )
+        for product, operands in enumerate(["p, b", "b, p"])
+    ],
+    Group(
+        "InstanceNormalization",
+        "(float[2,4,9] x) => (float[2,8,7] y) { c = Conv<kernel_shape = [3]>(x, w) y = InstanceNormalization(c, s, s) }",
+        {"rank": 3},
+        {"w": weight(8, 4, 3).array, "s": weight(8).array},
+    ),
+    *[
+        Group(
+            name,
+            f"(float[4,batch,3] x) => (float[4,1,batch,2] y) {{ {results} = {name}<hidden_size = 2 {more}>(x, w, r) }}",
+            {"is": "dynamic"} | operand(5, "absent"),
+            {"w": weight(1, 2 * gates, 3).array, "r": weight(1, 2 * gates, 2).array},
+        )
+        for name, gates, results, more in [
+            ("RNN", 1, "y, h", ""),
+            ("GRU", 3, "y, h", ", linear_before_reset = 1"),
+            ("LSTM", 4, "y, h, c", ""),
+        ]
+    ],
+]
+
+# A runtime has the quirk if it fails on the first model of a pair, and not on the second.
+SHUFFLE = "(float[1,4,3,3] x) => (float[1,2,3,3] y) { g = Gather<axis = 1>(x, order) y = Conv(g, w) }"
+SLICED = """(float[1,n] x) => (float[1,n] y) <int64[1] zero = {0}, int64[1] one = {1} %s> {
+    shape = Shape(x) end = Gather(shape, one) part = Slice(table, zero, end, one) y = Add(x, part) }"""
+QUIRKS = [
+    (
+        Group("permutation-before-conv", SHUFFLE, {}, {"order": np.array([0, 2, 1, 3]), "w": weight(2, 4, 1, 1).array}),
+        Group("", SHUFFLE, {}, {"order": np.array([0, 2, 2, 3]), "w": weight(2, 4, 1, 1).array}),
+    ),
+    (
+        Group("shared-scan-output", scan(each="each = Add(before, row) after = Softmax<axis = 0>(each)")),
+        Group("", scan(each="sum = Add(before, row) each = Identity(sum) after = Softmax<axis = 0>(sum)")),
+    ),
+    (
+        Group("stated-shapes", SLICED % ", float[1,n] part", {}, {"table": weight(1, 8).array}),
+        Group("", SLICED % "", {}, {"table": weight(1, 8).array}),
+    ),
+]

@@ -1,0 +1,43 @@
+"""Finds the fused operators that a runtime runs much more slowly than their parts."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Container
+from pathlib import Path
+
+import onnx
+import variations
+from probes import Probe, data, model_of, weight
+from runtimes import Runtime
+
+# Far above the noise of a timing, so that a second run finds the same.
+MUCH_SLOWER = 2
+REPEATS = 30
+
+TOKENS, HEADS = data(1, 256, 768), data(1, 12, 256, 64)
+FUSED = [
+    Probe("Attention", (HEADS, HEADS, HEADS), opset=23),
+    Probe("Einsum", (HEADS, HEADS), {"equation": "bhid,bhjd->bhij"}),
+    Probe("Gelu", (TOKENS,)),
+    Probe("HardSwish", (TOKENS,)),
+    Probe("LayerNormalization", (TOKENS, weight(768), weight(768))),
+    Probe("Mish", (TOKENS,)),
+    Probe("RMSNormalization", (TOKENS, weight(768)), opset=23),
+    Probe("RotaryEmbedding", (HEADS, data(1, 256, 32), data(1, 256, 32)), opset=23),
+    Probe("Swish", (TOKENS,), opset=24),
+]
+
+
+def is_slow(runtime: Runtime, probe: Probe, folder: Path) -> bool:
+    model, feed = model_of(probe)
+    variations.expected_of(model, feed)
+    onnx.save(model, fused := folder / "fused.onnx")
+    step = f"lower-ops: [{probe.operator}], constant-fold, simplify: {{patterns: [drop-identity]}}"
+    subprocess.run(["onnx-opt", "--quiet", fused, "-p", step, "-o", parts := folder / "parts.onnx"], check=True)
+    whole, spelt_out = runtime.run(fused, feed, REPEATS), runtime.run(parts, feed, REPEATS)
+    return not isinstance(whole, str) and not isinstance(spelt_out, str) and whole[1] > MUCH_SLOWER * spelt_out[1]
+
+
+def slow_operators(runtime: Runtime, operators: Container[str], folder: Path) -> set[str]:
+    return {probe.operator for probe in FUSED if probe.operator in operators and is_slow(runtime, probe, folder)}
