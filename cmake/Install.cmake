@@ -15,7 +15,7 @@ install(PROGRAMS tools/update-checks/onnx-opt-update-checks DESTINATION bin)
 install(TARGETS onnx-opt-worker CoordConv OrtFusions QuickGelu DESTINATION lib/onnx-opt)
 install(FILES plugins/onnxruntime.yaml DESTINATION lib/onnx-opt)
 install(DIRECTORY include/onnxopt DESTINATION include)
-install(DIRECTORY pipelines plugins examples docs DESTINATION share/onnx-opt)
+install(DIRECTORY pipelines targets plugins examples docs DESTINATION share/onnx-opt)
 install(FILES LICENSE README.md DESTINATION share/onnx-opt)
 
 install(EXPORT OnnxOpt FILE OnnxOptTargets.cmake NAMESPACE OnnxOpt:: DESTINATION lib/cmake/OnnxOpt)

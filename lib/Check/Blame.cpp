@@ -105,6 +105,8 @@ Expected<std::string> Investigator::saveReproducer(size_t passNumber, Checker *c
     words.push_back("--test-input=" + file);
   }
   const std::string whole = pipeline.toYaml();
+  if (pipeline.target() && !StringRef(tracker.wantedYaml).ltrim('{').starts_with("legalize"))
+    words.emplace_back("--skip=legalize");
   result.files.emplace_back((*folder)->file("pipeline.yaml"), whole.substr(0, whole.find("\npasses:")) +
                                                                   "\npasses:\n  - " + tracker.wantedYaml + "\n");
   result.files.emplace_back((*folder)->file("run.sh"),

@@ -41,6 +41,8 @@ Expected<Pipeline> buildPipeline(const PipelineRequest &request, Registry &regis
     builder.skip(name);
   if (!request.samples.empty())
     builder.setDefault("samples", request.samples, "--samples");
+  if (!request.target.empty())
+    builder.setTarget(request.target);
   return builder.build();
 }
 

@@ -8,6 +8,9 @@ void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &mod
   Tracker::beforePass(info, step, model);
   if (wantsLossyStep && !lossyStep && info.numerics == Numerics::Lossy)
     lossyStep = {info.name, step.str(), model.clone()};
+  legalizing.reset();
+  if (wantsLegalizing && StringRef(info.name) == "legalize")
+    legalizing = {model.clone(), {}};
   if (report) {
     const int64_t nodes = report->passes.empty() ? countNodes(model) : report->passes.back().nodesAfter;
     report->passes.push_back({info.name, 0, nodes, nodes});
@@ -20,6 +23,8 @@ void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &mod
 void Recorder::afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node *> nodes) {
   Tracker::afterRewrite(number, name, nodes);
   listener.afterRewrite(number, name, nodes);
+  if (legalizing)
+    ++legalizing->rewrites[name.str()];
   if (!report)
     return;
   ++report->passes.back().rewrites;

@@ -36,6 +36,15 @@ public:
   bool wantsLossyStep = false;
   std::optional<LossyStep> lossyStep;
 
+  /// The model that the last `legalize` got, and how often that pass made each rewrite.
+  struct Legalizing {
+    std::unique_ptr<Model> modelBefore;
+    std::map<std::string, int64_t> rewrites;
+  };
+
+  bool wantsLegalizing = false;
+  std::optional<Legalizing> legalizing;
+
 private:
   Report *report;
   Listener &listener;

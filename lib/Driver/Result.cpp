@@ -32,6 +32,8 @@ void Result::printBench(llvm::raw_ostream &out) const {
 void Result::printInfo(llvm::raw_ostream &out) const {
   if (report->after)
     onnxopt::printInfo(*report->after, out);
+  if (report->after && report->assessment)
+    printAssessment(*report, out);
 }
 
 } // namespace onnxopt::driver

@@ -54,6 +54,7 @@ public:
     options.diagnose = diagnose;
     options.observer = &recorder;
     recorder.wantsLossyStep = request.check && detail != Detail::None;
+    recorder.wantsLegalizing = request.onlyAssessesTarget && pipeline.target();
     if (!options.engine)
       options.engine = runtime::makeEngine();
     report->isLossy = pipeline.numerics() == Numerics::Lossy;
@@ -171,11 +172,37 @@ private:
 
   Investigator investigator() const { return {*original, pipeline, options, flagsToRepeat(request)}; }
 
+  /// Notes how `legalize` has ended, and goes back to the model that it got.
+  void assess(Error outcome) {
+    Report::Assessment &assessment = report->assessment.emplace();
+    assessment.target = pipeline.target()->name();
+    assessment.opset = model->graph().opset();
+    onnxopt::report(std::move(outcome), [&](const Diagnostic &diagnostic) {
+      StringRef line = diagnostic.message;
+      line.consume_front("legalize: ");
+      assessment.failure.push_back(line.str());
+    });
+    const std::vector<Pattern> tidying = registry.findPatterns("shrink");
+    for (const auto &[name, count] : recorder.legalizing->rewrites) {
+      const bool tidies = llvm::any_of(tidying, [&](const Pattern &pattern) { return pattern.name() == name; });
+      if (!tidies && (!registry.findPass(name) || name == "inline-functions"))
+        assessment.lowerings[name] = count;
+    }
+    model = std::move(recorder.legalizing->modelBefore);
+    recorder.rewrites -=
+        std::min<uint64_t>(recorder.rewrites, llvm::sum_of(llvm::make_second_range(recorder.legalizing->rewrites)));
+  }
+
   /// Reports a failure itself, since a fault of a pass is followed by more.
   void transform() {
     // This catches a crash only in a host that has enabled LLVM's crash recovery, as the command line does.
-    const bool survived = llvm::CrashRecoveryContext().RunSafely(
-        [&] { noteFailure(pipeline.run(*model, options).moveInto(passResults)); });
+    const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
+      Error error = pipeline.run(*model, options).moveInto(passResults);
+      if (recorder.legalizing && !recorder.faulted)
+        assess(std::move(error));
+      else
+        noteFailure(std::move(error));
+    });
     if (!survived) {
       noteFailure(fail("the pass " + quote(recorder.passName) + " crashed"));
       llvm::BuryPointer(std::move(model));

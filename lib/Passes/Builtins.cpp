@@ -21,6 +21,8 @@ void onnxopt::registerBuiltins(Registry &registry) {
   registerDensify(registry);
   registerExposeValues(registry);
   registerLowerOps(registry);
+  registerLowerings(registry);
+  registerLegalize(registry);
   registerRenameOp(registry);
   registerReplaceSubgraph(registry);
   registerStrip(registry);

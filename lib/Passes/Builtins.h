@@ -23,6 +23,8 @@ void registerConvertOpset(Registry &registry);
 void registerDensify(Registry &registry);
 void registerExposeValues(Registry &registry);
 void registerLowerOps(Registry &registry);
+void registerLowerings(Registry &registry);
+void registerLegalize(Registry &registry);
 void registerRenameOp(Registry &registry);
 void registerReplaceSubgraph(Registry &registry);
 void registerStrip(Registry &registry);

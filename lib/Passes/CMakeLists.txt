@@ -1,14 +1,19 @@
-# Each file in pipelines/ becomes a preset.
-file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pipelines/*.yaml)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
-set(ADD_PRESETS "")
-foreach(preset IN LISTS presets)
-  cmake_path(GET preset STEM name)
-  file(READ ${preset} yaml)
-  string(APPEND ADD_PRESETS "  registry.addPreset(\"${name}\", R\"yaml(${yaml})yaml\");\n")
-endforeach()
+# Each file in pipelines/ becomes a preset, and each in targets/ a target.
+set(ADD_FILES "")
+function(embed folder method)
+  file(GLOB paths CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.yaml)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  foreach(path IN LISTS paths)
+    cmake_path(GET path STEM name)
+    file(READ ${path} yaml)
+    string(APPEND ADD_FILES "  registry.${method}(\"${name}\", R\"yaml(${yaml})yaml\");\n")
+  endforeach()
+  set(ADD_FILES "${ADD_FILES}" PARENT_SCOPE)
+endfunction()
+embed(pipelines addPreset)
+embed(targets addTarget)
 file(CONFIGURE OUTPUT Presets.cpp @ONLY
-     CONTENT "#include \"Builtins.h\"\n\nvoid onnxopt::registerPresets(Registry &registry) {\n@ADD_PRESETS@}\n")
+     CONTENT "#include \"Builtins.h\"\n\nvoid onnxopt::registerPresets(Registry &registry) {\n@ADD_FILES@}\n")
 
 # The built-in passes see only what a plugin sees.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -24,6 +24,15 @@ struct Report {
     int64_t before = 0, after = 0;
   };
 
+  /// What `legalize` would do to the model.
+  struct Assessment {
+    std::string target;
+    int64_t opset = 0;
+    std::map<std::string, int64_t> lowerings;
+    /// The error, and then its notes. Empty if the model can be made legal.
+    std::vector<std::string> failure;
+  };
+
   /// All operators, those that changed most first.
   std::vector<OperatorRow> operatorRows() const;
   /// One sentence for each input or output that came, went or changed, and for a new opset.
@@ -42,6 +51,7 @@ struct Report {
   std::optional<BenchResult> bench;
   std::string benchInputs;
   std::vector<Diagnostic> diagnostics;
+  std::optional<Assessment> assessment;
 };
 
 /// Such as "1.5 MiB", "2.3 M", "12 ms" and "-40%".
@@ -72,6 +82,7 @@ void printSummary(const Report &report, llvm::raw_ostream &out);
 void printCheck(const Verdict &verdict, llvm::raw_ostream &out);
 void printBench(const Report &report, llvm::raw_ostream &out);
 void printInfo(const Census &census, llvm::raw_ostream &out);
+void printAssessment(const Report &report, llvm::raw_ostream &out);
 /// As docs/report.schema.json describes.
 llvm::json::Value toJson(const Report &report);
 /// One page that needs no other file.

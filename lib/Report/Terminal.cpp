@@ -152,6 +152,23 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
     out << "  " << coloured("hint:", Colour::CYAN, out) << ' ' << escapeForDisplay(hint) << '\n';
 }
 
+void printAssessment(const Report &report, llvm::raw_ostream &out) {
+  const Report::Assessment &assessment = *report.assessment;
+  out << "target " << escapeForDisplay(assessment.target) << ":\n";
+  const bool keepsOpset = assessment.opset == 0 || llvm::any_of(report.after->opsets, [&](const Opset &opset) {
+                            return opset.domain.empty() && opset.version == assessment.opset;
+                          });
+  if (!keepsOpset)
+    out << "  the model would move to opset " << assessment.opset << '\n';
+  for (const auto &[name, count] : assessment.lowerings)
+    out << llvm::formatv("  {0,-36} {1}\n", "would apply " + escapeForDisplay(name), count);
+  for (auto [index, line] : llvm::enumerate(assessment.failure))
+    out << (index == 0 ? "  " : "    ") << escapeForDisplay(line) << '\n';
+  if (assessment.failure.empty())
+    out << (keepsOpset && assessment.lowerings.empty() ? "  it runs every node as it is\n"
+                                                       : "  it would then run every node\n");
+}
+
 void printInfo(const Census &census, llvm::raw_ostream &out) {
   auto printLine = [&](StringRef name, const Twine &value) {
     out << llvm::formatv("{0,-14} {1}\n", name, escapeForDisplay(value.str()));

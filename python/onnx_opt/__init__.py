@@ -51,23 +51,25 @@ def optimize(
     skip: Sequence[str] = (),
     check: bool = False,
     samples: StrPath | None = None,
+    target: StrPath | None = None,
     flags: Sequence[str] = (),
 ) -> Result:
     """Runs `pipeline`, a preset or a file, and then `passes`, which are written as for -p.
 
     With `output` the result is written there. Without, it is returned, which needs the package onnx and a model under
     2 GB. `options` maps "PASS.OPTION" to values, `samples` is a folder of real inputs for the check and for
-    calibration, and `flags` go to the tool as they are.
+    calibration, `target` is a runtime or a profile as for --target, and `flags` go to the tool as they are.
     """
     with tempfile.TemporaryDirectory() as folder:
         source = Path(model).absolute() if isinstance(model, str | os.PathLike) else Path(folder, "model.onnx")
         if not isinstance(model, str | os.PathLike):
             source.write_bytes(model.SerializeToString())
-        target, report_path = Path(output or Path(folder, "result.onnx")).absolute(), Path(folder, "report.json")
-        command = [str(PREFIX / "bin/onnx-opt"), str(source), "-o", str(target), f"--report={report_path}", "--quiet"]
+        result, report_path = Path(output or Path(folder, "result.onnx")).absolute(), Path(folder, "report.json")
+        command = [str(PREFIX / "bin/onnx-opt"), str(source), "-o", str(result), f"--report={report_path}", "--quiet"]
         command += [f"--pipeline={os.fspath(pipeline)}"] if pipeline else []
         command += [f"--passes={passes}"] if passes else []
         command += [f"--samples={os.fspath(samples)}"] if samples else []
+        command += [f"--target={os.fspath(target)}"] if target else []
         for name, value in (options or {}).items():
             command.append(f"--set={name}={json.dumps(value, ensure_ascii=False, default=os.fspath)}")
         command += [f"--input-shape={name}:{','.join(map(str, dims))}" for name, dims in (input_shapes or {}).items()]
@@ -80,4 +82,4 @@ def optimize(
             return Result(None, Path(output), report)
         import onnx
 
-        return Result(onnx.load(target), None, report)
+        return Result(onnx.load(result), None, report)

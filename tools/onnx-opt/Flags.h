@@ -56,6 +56,11 @@ struct Flags {
                  cl::value_desc("FILE_OR_PRESET"), passes};
   List inlinePasses{"passes", cl::desc("Run passes; -p for short, as in -p 'fix-dims: {dims: {batch: 1}}, cse'"),
                     cl::value_desc("PASSES"), passes};
+  Text target{
+      "target",
+      cl::desc(
+          "Make the model fit a runtime: onnxruntime, openvino, opencv, tract, mnn, tensorrt, or your own profile"),
+      cl::value_desc("NAME|FILE"), passes};
   List assignments{"set", cl::desc("Override an option wherever its pass stands"),
                    cl::value_desc("PASS.OPTION=VALUE"), passes};
   List skip{"skip", cl::CommaSeparated, cl::desc("Leave out passes, patterns or rules"), cl::value_desc("NAME,..."),
@@ -66,7 +71,7 @@ struct Flags {
                passes};
   List inputShapes{"input-shape", cl::desc("Fix an input's shape before all else"),
                    cl::value_desc("NAME:D0,D1,..."), passes};
-  Switch listPasses{"list-passes", cl::desc("List passes, patterns and presets"), passes};
+  Switch listPasses{"list-passes", cl::desc("List passes, patterns, presets and targets"), passes};
   Text helpPass{"help-pass", cl::desc("Describe a pass and its options"), cl::value_desc("NAME"), passes};
   Switch passReference{"pass-reference", cl::desc("Describe all passes and patterns, in Markdown"), passes};
   Switch printPipeline{"print-pipeline", cl::desc("Print the resolved pipeline as YAML"), passes};

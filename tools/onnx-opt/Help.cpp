@@ -39,6 +39,9 @@ void listPasses(const Registry &registry, llvm::raw_ostream &out) {
   out << "\nPresets:\n";
   for (const std::string &preset : registry.presets())
     out << "  " << preset << '\n';
+  out << "\nTargets:\n";
+  for (const std::string &target : registry.targetNames())
+    out << "  " << target << '\n';
 }
 
 Error unknownPass(const Registry &registry, StringRef name) {

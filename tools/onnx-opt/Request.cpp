@@ -69,6 +69,9 @@ Error readPipeline(const Flags &flags, driver::PipelineRequest &pipeline) {
   llvm::append_range(pipeline.assignments, flags.assignments);
   llvm::append_range(pipeline.skip, flags.skip);
   pipeline.samples = flags.samples;
+  pipeline.target = flags.target;
+  if (flags.target.getNumOccurrences() != 0 && flags.target.empty())
+    return failAt("--target", "expected the name of a target, or a file");
   return Error::success();
 }
 
@@ -127,9 +130,10 @@ Expected<driver::Request> requestOf(const Flags &flags) {
   request.bench = flags.bench;
   request.benchThreads = flags.threads;
   request.compareWith = flags.compare;
-  const bool onlyDescribes = flags.info && request.pipeline.steps.empty() && request.output.empty() &&
-                             !flags.check && !flags.bench && flags.compare.empty();
-  request.loading = {flags.inputFormat, onlyDescribes};
+  const bool onlyDescribes =
+      flags.info && request.output.empty() && !flags.check && !flags.bench && flags.compare.empty();
+  request.onlyAssessesTarget = onlyDescribes;
+  request.loading = {flags.inputFormat, onlyDescribes && request.pipeline.steps.empty() && flags.target.empty()};
   llvm::append_range(request.running.keep, flags.keep);
   request.running.remarks = flags.remarks;
   request.running.verifyEach = flags.verifyEach;

@@ -69,6 +69,9 @@ Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out) {
                                         {"description", Object{{"type", "string"}}},
                                         {"plugins", oneOrMany("Shared libraries, relative to this file")},
                                         {"skip", oneOrMany("Passes, patterns and rules to leave out")},
+                                        {"target", Object{{"description", "A runtime, or a profile's file"},
+                                                          {"type", "string"},
+                                                          {"examples", registry.targetNames()}}},
                                         {"passes", steps}});
   document["$schema"] = "http://json-schema.org/draft-07/schema#";
   document["title"] = "onnx-opt pipeline";

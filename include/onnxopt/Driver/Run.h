@@ -39,6 +39,8 @@ struct PipelineRequest {
   std::vector<std::string> skip;
   /// A folder of samples for each pass that has the option `samples` and is given none.
   std::string samples = {};
+  /// The name of a target, or a profile's file.
+  std::string target = {};
 };
 
 /// How models are run, and when their results count as the same.
@@ -112,6 +114,8 @@ struct Request {
 
   Detail detail = Detail::Full;
   Listener *listener = nullptr;
+  /// With a target: the result is the model before `legalize`, and `printInfo` says what that pass would do to it.
+  bool onlyAssessesTarget = false;
 };
 
 /// The numbers are the tool's exit statuses.

@@ -31,6 +31,10 @@ SmallVector<Type> guessResultTypes(const Node &node, ArrayRef<Type> operands, Ar
 /// What the node does that the schema of its operator forbids, such as "Gather does not take float8e4m3fn in opset
 /// 21"; empty if nothing. Operators that ONNX does not define, and unknown types, pass.
 std::string schemaViolationOf(const Node &node, function_ref<const Type &(const Value *)> typeOf);
+/// Whether ONNX defines the operator of a standard node by others, in any opset.
+bool hasDefinition(const Node &node);
+/// Whether an operator of ONNX's own has the attribute in that opset.
+bool definesAttribute(int64_t opset, StringRef opType, StringRef attribute);
 /// Whether a runtime without a kernel for the node can run the function that defines it. That fails in an opset in
 /// which an operator of the function has changed since it was written.
 bool hasFunctionInItsOpset(const Node &node);

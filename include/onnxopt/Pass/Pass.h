@@ -54,6 +54,8 @@ public:
 
   /// The runtime that the model is meant for.
   virtual const targets::Target &target() const;
+  /// Runs `body` on a copy of the model, in silence, to find out what it would lead to.
+  virtual Error tryOnCopy(function_ref<Error(PassContext &)> body);
 
 protected:
   ~PassContext() = default;

@@ -12,7 +12,7 @@ class Pattern {
 public:
   /// Which nodes can be roots.
   struct Roots {
-    /// Qualified operator types, separated by spaces: "Add Sub com.acme.Swish".
+    /// Qualified operator types, separated by spaces: "Add Sub com.acme.Swish". "*" stands for all.
     Roots(const char *opTypes) : opTypes(opTypes) {}
     Roots(std::initializer_list<Trait> traits, const char *opTypes = "") : opTypes(opTypes), traits(traits) {}
     std::string opTypes;

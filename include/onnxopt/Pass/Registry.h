@@ -23,7 +23,8 @@ public:
     addPass({P::info, [] { return std::make_unique<P>(); }});
   }
   void addPass(PassEntry entry);
-  /// The pass `simplify` applies the set "shrink" unless it is told otherwise.
+  /// The pass `simplify` applies the set "shrink" unless it is told otherwise. The set "lowerings" holds the ways
+  /// in which `legalize` and `lower-ops` replace a node; see docs/targets.md.
   void addPatterns(StringRef set, ArrayRef<Pattern> patterns);
   /// Adds a row to the operator table, in the place of any that the operator had. ONNX's own operators keep theirs.
   /// The operator counts as pure unless the row has the property Random.
@@ -32,6 +33,8 @@ public:
   void addOperator(CustomOperator facts);
   /// A pipeline in YAML that can be named instead of a file.
   void addPreset(StringRef name, StringRef yaml);
+  /// A target's profile in YAML that can be named instead of a file.
+  void addTarget(StringRef name, StringRef yaml);
   Error takeError();
 
   /// Loads a shared library made with ONNXOPT_PLUGIN, which stays loaded. Loading one twice does nothing.
@@ -55,6 +58,8 @@ public:
   void lendRowsTo(Model &model) const;
   std::vector<std::string> presets() const;
   std::optional<StringRef> findPreset(StringRef name) const;
+  std::vector<std::string> targetNames() const;
+  std::optional<StringRef> findTarget(StringRef name) const;
 
 private:
   struct Contents;

@@ -42,6 +42,12 @@ public:
   /// The values that this rewrite has put in the place of others so far.
   SmallVector<Value *> replacements() const;
 
+  /// Runs `body` as a part of this rewrite that is undone by itself unless it succeeds, so that another way can be
+  /// tried. New nodes go before `node`, which `replaceWith` then replaces. The outcome is that of `body`.
+  Outcome attempt(Node &node, function_ref<Outcome(Rewriter &)> body);
+  /// The nodes that this rewrite has made so far, in that order. Some may be erased by now.
+  ArrayRef<Node *> createdNodes() const;
+
   /// This is not what the rewrite is about.
   Outcome noMatch() const { return {false, ""}; }
   /// It is, but a condition fails. The reason shows under --remarks.
@@ -68,6 +74,10 @@ Signature signatureOf(const Node &node, Shapes &shapes);
 SmallVector<const Node *> riskyTransposesBefore(const Node &node, Shapes &shapes);
 /// Whether the node is such a MatMul or such a Transpose, on float16, and the target has that quirk.
 bool crashesOptimizer(const Node &node, Shapes &shapes, const Target &target);
+/// Whether the node is a Gather that meets the quirk PermutationBeforeConv.
+bool permutesBeforeConv(const Node &node, Shapes &shapes);
+/// Whether the value is an output of a Scan's body of which the Scan collects one for each step.
+bool isCollectedByScan(const Value &value);
 /// Such as "ONNX Runtime cannot run Gelu on double in opset 20".
 std::string describeMissingKernel(const Target &target, const Signature &signature);
 

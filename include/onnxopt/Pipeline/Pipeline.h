@@ -30,7 +30,7 @@ struct RunOptions {
   bool verifyEach = false;
   /// Rewrites after this many are vetoed.
   uint64_t rewriteLimit = UINT64_MAX;
-  /// Null for the default target.
+  /// Null for the pipeline's own target, or else the default one.
   const targets::Target *target = nullptr;
   /// If null, the model gets one of its own when it is first needed.
   std::shared_ptr<runtime::Engine> engine = {};
@@ -58,6 +58,8 @@ public:
   bool empty() const;
   /// The worst of its passes'.
   Numerics numerics() const;
+  /// Null unless the pipeline or its builder names one.
+  const targets::Target *target() const;
   /// A pipeline file that does the same from any folder: includes, overrides and skipped passes are resolved.
   std::string toYaml() const;
   /// The files that it was made from or that its options name, and those that its passes will write.
@@ -88,6 +90,9 @@ public:
   Error set(StringRef assignment);
   /// Gives an option a text in each pass that has it and is given nothing for it. `location` is for messages.
   void setDefault(StringRef option, StringRef text, StringRef location);
+  /// Names a target or a profile, in the place of any that the pipelines name. The pipeline then ends in
+  /// `legalize`.
+  void setTarget(StringRef nameOrFile);
   /// Leaves out a pass or a pattern.
   void skip(StringRef name);
   /// Checks all names and options.

@@ -38,6 +38,8 @@ using DiagnosticHandler = std::function<void(const Diagnostic &)>;
 Error fail(const Twine &message, const Twine &note = "");
 /// The same for a cause that has a place in a file.
 Error failAt(StringRef location, const Twine &message, const Twine &note = "");
+/// The same with several notes, such as a list of nodes.
+Error failWithNotes(const Twine &message, std::vector<std::string> notes);
 /// Puts `prefix` before the message of `error`, and gives it `location` if it has none. Success passes through.
 Error inContext(Error error, StringRef location, const Twine &prefix = "");
 /// Consumes `error` and reports it, followed by its note; or each of them, if it is made by `llvm::joinErrors`.

@@ -3,6 +3,10 @@
 
 #include "onnxopt/IR/Model.h"
 
+namespace onnxopt {
+class Shapes;
+} // namespace onnxopt
+
 namespace onnxopt::targets {
 
 /// A node, real or only thought of, as far as a runtime's choice of a kernel depends on it.
@@ -49,6 +53,44 @@ enum class Quirk : uint8_t {
   /// The optimizer crashes on a float16 MatMul whose operands differ in rank, if a Transpose has moved the first
   /// axis of one to the last place or the last but one.
   CrashesOnTransposedHalves,
+  /// A Gather that permutes a whole axis on the way to a Conv is taken for one that reverses it.
+  PermutationBeforeConv,
+  /// A Scan fails if other nodes of its body read a value that it collects.
+  SharedScanOutput,
+  /// A recurrent cell crashes without all its results, or without its initial state unless the batch is 1.
+  RecurrenceNeedsAllPorts,
+};
+
+/// Why a runtime does not take a node.
+struct Objection {
+  enum class Cause : uint8_t {
+    None,
+    Operator,    ///< It lacks the operator.
+    Form,        ///< It has the operator, but not with these attributes or operands.
+    Computed,    ///< An operand or a shape would have to be known before the model runs.
+    Type,        ///< The operator does not take that element type.
+    Rank,        ///< The operator does not take that rank.
+    MissingType, ///< No operator takes that element type.
+    RankLimit,   ///< No operator takes that rank.
+    Slow,        ///< It runs the node, but runs its parts much faster.
+  };
+
+  explicit operator bool() const { return cause != Cause::None; }
+
+  Cause cause = Cause::None;
+  /// Such as "MNN cannot run Less on float".
+  std::string reason = {};
+};
+
+/// What a runtime asks of a model as a whole.
+struct Needs {
+  /// Of ONNX's own domain.
+  int64_t oldestOpset = 1, newestOpset = INT64_MAX;
+  int64_t newestIrVersion = INT64_MAX;
+  int64_t maxRank = INT64_MAX;
+  bool staticShapes = false, noFunctions = false;
+  /// The element types that no tensor may have.
+  std::vector<ElementType> missingTypes = {};
 };
 
 class Target {
@@ -66,6 +108,12 @@ public:
   /// Whether the opset of `graph` has that operator of ONNX's for a first operand of `type`, and the target runs
   /// it.
   bool runs(const Graph &graph, StringRef opType, ElementType type) const;
+
+  /// Looks at more than `runs` can, such as ranks and whether operands are constant. By default it only asks
+  /// `runs`.
+  virtual Objection objectionTo(const Node &node, Shapes &shapes) const;
+  /// Null unless the target describes its runtime fully enough for the pass `legalize`, as a profile does.
+  virtual const Needs *needs() const { return nullptr; }
 };
 
 /// The target when the user names none. It has the kernels of ONNX Runtime on a CPU, and all fusions and quirks.

@@ -45,13 +45,54 @@ void inferGroupQueryAttention(Inference &in) {
 void inferFusedMatMul(Inference &in) {
   auto transposes = [&](const Attribute &each) { return in.node().intAttribute(each.name(), 0) != 0; };
   if (llvm::none_of(in.node().attributes(), transposes))
-    inferMatMul(in, 0, 1, in.type(0).elementType());
+    return inferMatMul(in, 0, 1, in.type(0).elementType());
+  auto isSet = [&](StringRef flag) { return in.node().intAttribute(flag, 0) != 0; };
+  const Type &left = in.type(0), &right = in.type(1);
+  if (isSet("transBatchA") || isSet("transBatchB") || left.rank() < 2 || right.rank() < 2)
+    return setShape(in, std::nullopt);
+  Shape shape = broadcastShapes(in, left.shape().drop_back(2), right.shape().drop_back(2));
+  shape.append({left.dim(isSet("transA") ? -1 : -2), right.dim(isSet("transB") ? -2 : -1)});
+  setShape(in, shape);
 }
 
 void inferPackedMatMul(Inference &in) {
   const Node &node = in.node();
   const bool isUsual = node.attribute("N") && node.intAttribute("transB", 1) != 0;
   setLastDim(in, isUsual ? Dim(node.intAttribute("N", 0)) : Dim());
+}
+
+/// A uint8 holds several numbers of a row.
+void inferBlockGather(Inference &in) {
+  const Type &table = in.type(0), &indices = in.type(1);
+  const auto axis = normalizeAxis(in.node().intAttribute("gather_axis", 0), table.rank());
+  const Type result = Type::tensor(in.type(2).elementType());
+  const int64_t bits = in.node().intAttribute("bits", 4);
+  if (!axis || !indices.hasRank() || bits < 1 || bits > 8)
+    return in.setType(0, result);
+  Shape shape(table.shape());
+  if (table.elementType() == ElementType::UInt8)
+    shape.back() = shape.back() * (8 / bits);
+  shape.insert(shape.erase(shape.begin() + *axis), indices.shape().begin(), indices.shape().end());
+  in.setType(0, result.withShape(shape));
+}
+
+void inferQuantizedGemm(Inference &in) {
+  auto outer = [&](size_t operand, StringRef flag, int64_t axis) {
+    return in.type(operand).dim(in.node().intAttribute(flag, 0) != 0 ? 1 - axis : axis);
+  };
+  const ElementType element = in.node().operand(8) ? in.type(8).elementType() : ElementType::Float;
+  in.setType(0, Type::tensor(element, {outer(0, "transA", 0), outer(3, "transB", 1)}));
+}
+
+void inferQuantizedConcat(Inference &in) {
+  constexpr size_t first = 2, operandsPerPart = 3;
+  const auto axis = normalizeAxis(in.node().intAttribute("axis", 0), in.type(first).rank());
+  if (!axis)
+    return;
+  Shape shape(in.type(first).shape());
+  for (size_t part = first + operandsPerPart; part < in.node().operands().size(); part += operandsPerPart)
+    shape[*axis] = shape[*axis] + in.type(part).dim(*axis);
+  in.setType(0, Type::tensor(in.type(1).elementType(), shape));
 }
 
 void inferQuantizedPool(Inference &in) {
@@ -92,6 +133,13 @@ void addContribRules(RuleTable &table) {
   table["FusedGemm"] = inferGemm;
   table["QLinearAdd"] = table["QLinearMul"] = inferQuantizedBinary;
   table["QLinearGlobalAveragePool"] = inferQuantizedGlobalPool;
+  table["GatherBlockQuantized"] = inferBlockGather;
+  table["QGemm"] = inferQuantizedGemm;
+  table["QLinearConcat"] = inferQuantizedConcat;
+  table["CDist"] = [](Inference &in) { setShape(in, Shape{in.type(0).dim(0), in.type(1).dim(0)}); };
+  table["GridSample"] = [](Inference &in) {
+    setShape(in, Shape{in.type(0).dim(0), in.type(0).dim(1), in.type(1).dim(1), in.type(1).dim(2)});
+  };
   table["QLinearAveragePool"] = inferQuantizedPool;
   table["QuantizeLinear"] = inferQuantize;
   table["DequantizeLinear"] = inferDequantize;

@@ -12,10 +12,14 @@ RuleTable tableOf(std::initializer_list<void (*)(RuleTable &)> parts) {
   return table;
 }
 
+void inferCrop(Inference &in) { setShape(in, Shape{in.type(0).dim(0), in.type(0).dim(1), Dim(), Dim()}); }
+
 Rule ruleByName(const Node &node) {
   if (node.domain().empty()) {
     static const RuleTable table =
         tableOf({addLayoutRules, addIndexingRules, addNetworkRules, addResamplingRules, addGeneratorRules});
+    if (node.opType() == "Crop")
+      return inferCrop;
     return table.lookup(standardOp(node));
   }
   static const RuleTable classical = tableOf({addClassicalRules}), contrib = tableOf({addContribRules});

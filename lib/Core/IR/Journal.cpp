@@ -62,6 +62,41 @@ void Journal::rollBack() {
   maybeUnused.clear();
 }
 
+Journal::Savepoint Journal::save() {
+  return {undoLog.size(),
+          edits.created.size(),
+          edits.erased.size(),
+          edits.rewired.size(),
+          edits.altered.size(),
+          edits.replaced.size(),
+          edits.inlined.size(),
+          edits.erasedOperands.size(),
+          edits.released.size(),
+          edits.nodeGrowth,
+          edits.byteGrowth,
+          refusal,
+          std::exchange(maybeUnused, {})};
+}
+
+void Journal::rollBackTo(Savepoint savepoint) {
+  for (; undoLog.size() > savepoint.steps; undoLog.pop_back())
+    undoLog.back()();
+  edits.created.resize(savepoint.created);
+  edits.erased.resize(savepoint.erased);
+  edits.rewired.resize(savepoint.rewired);
+  edits.altered.resize(savepoint.altered);
+  edits.replaced.resize(savepoint.replaced);
+  edits.inlined.resize(savepoint.inlined);
+  edits.erasedOperands.resize(savepoint.erasedOperands);
+  edits.released.resize(savepoint.released);
+  edits.nodeGrowth = savepoint.nodeGrowth;
+  edits.byteGrowth = savepoint.byteGrowth;
+  refusal = std::move(savepoint.refusal);
+  maybeUnused = std::move(savepoint.maybeUnused);
+}
+
+void Journal::release(const Savepoint &savepoint) { llvm::append_range(maybeUnused, savepoint.maybeUnused); }
+
 const Edits &Journal::commit() {
   ONNXOPT_ASSERT(refusal.empty() && fault.empty() && maybeUnused.empty());
   undoLog.clear();

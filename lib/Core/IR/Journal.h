@@ -31,6 +31,19 @@ public:
   void rollBack();
   const Edits &commit();
 
+  /// How far a rewrite has come.
+  struct Savepoint {
+    size_t steps, created, erased, rewired, altered, replaced, inlined, erasedOperands, released;
+    int64_t nodeGrowth, byteGrowth;
+    std::string refusal;
+    std::vector<ValueImpl *> maybeUnused;
+  };
+  /// Sets aside what may be unused so far, so that a `sweep` erases nothing that the rewrite has yet to use.
+  Savepoint save();
+  /// These end what `save` began. The first undoes the edits since then, and the second keeps them.
+  void rollBackTo(Savepoint savepoint);
+  void release(const Savepoint &savepoint);
+
   /// Why the rewrite must not stand, if so: it touched something kept, or (a fault of the pass) broke the IR.
   std::string refusal, fault;
   Edits edits;

@@ -173,6 +173,17 @@ Expected<Expansion> Expansion::ofDefinition(const Node &node, ArrayRef<Type> ope
   return expansion;
 }
 
+bool ops::hasDefinition(const Node &node) {
+  const onnx::OpSchema *schema =
+      standardOp(node).empty() ? nullptr : findSchema("", node.opType(), node.graph().opset());
+  return schema && (schema->HasFunction() || schema->HasContextDependentFunction());
+}
+
+bool ops::definesAttribute(int64_t opset, StringRef opType, StringRef attribute) {
+  const onnx::OpSchema *schema = findSchema("", opType, opset);
+  return schema && schema->attributes().contains(attribute.str());
+}
+
 bool ops::hasFunctionInItsOpset(const Node &node) {
   if (standardOp(node).empty())
     return false;

@@ -55,6 +55,13 @@ std::string targets::describeMissingKernel(const Target &target, const Signature
       .str();
 }
 
+targets::Objection targets::Target::objectionTo(const Node &node, Shapes &shapes) const {
+  const Signature signature = signatureOf(node, shapes);
+  if (node.callee() || runs(signature))
+    return {};
+  return {Objection::Cause::Type, describeMissingKernel(*this, signature)};
+}
+
 SmallVector<const Node *> nodesToCheck(const Edits &edits) {
   llvm::SmallPtrSet<const Node *, 8> seen(edits.inlined.begin(), edits.inlined.end());
   SmallVector<const Node *> nodes;
@@ -86,6 +93,8 @@ std::string objectionTo(ArrayRef<const Node *> nodes, const Edits &edits, Shapes
     const targets::Signature signature = targets::signatureOf(*node, shapes);
     if (!node->callee() && !target->runs(signature))
       return removesWhatCannotRun(edits, shapes, *target) ? "" : targets::describeMissingKernel(*target, signature);
+    if (const auto objection = target->needs() ? target->objectionTo(*node, shapes) : targets::Objection())
+      return removesWhatCannotRun(edits, shapes, *target) ? "" : objection.reason;
     if (targets::crashesOptimizer(*node, shapes, *target))
       return ("the optimizer of " + target->name() + " would crash on this Transpose of float16 before a MatMul")
           .str();

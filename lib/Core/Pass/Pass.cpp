@@ -8,6 +8,10 @@ namespace onnxopt {
 
 const targets::Target &PassContext::target() const { return targets::defaultTarget(); }
 
+Error PassContext::tryOnCopy(function_ref<Error(PassContext &)>) {
+  return fail("this context cannot copy its model");
+}
+
 Error GraphPass::runOnModel(PassContext &context) {
   std::optional<Error> failure;
   context.model().walk([&](Graph &graph) {

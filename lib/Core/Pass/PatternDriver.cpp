@@ -149,7 +149,7 @@ private:
 } // namespace
 
 bool Pattern::appliesTo(const Node &node) const {
-  return llvm::is_contained(llvm::split(roots.opTypes, ' '), node.qualifiedOpType()) ||
+  return roots.opTypes == "*" || llvm::is_contained(llvm::split(roots.opTypes, ' '), node.qualifiedOpType()) ||
          llvm::any_of(roots.traits, [&](Trait trait) { return hasTrait(node, trait); });
 }
 

@@ -54,7 +54,7 @@ struct Registry::Contents {
 
   std::map<std::string, PassEntry, std::less<>> passes;
   std::map<std::string, std::vector<Pattern>, std::less<>> sets;
-  std::map<std::string, std::string, std::less<>> presets;
+  std::map<std::string, std::string, std::less<>> presets, targets;
   std::shared_ptr<ops::Rows> rows = std::make_shared<ops::Rows>();
   Operators operators; ///< The same rows, as `findOperator` gives them.
   std::set<void *> plugins;
@@ -104,6 +104,11 @@ bool Registry::isFromPlugin(StringRef name) const {
 void Registry::addPreset(StringRef name, StringRef yaml) {
   if (contents->claim((name + ".yaml").str()))
     contents->presets.emplace(name, yaml);
+}
+
+void Registry::addTarget(StringRef name, StringRef yaml) {
+  if (contents->claim(("--target=" + name).str()))
+    contents->targets.emplace(name, yaml);
 }
 
 Error Registry::takeError() {
@@ -171,6 +176,13 @@ const CustomOperator *Registry::findOperator(const Node &node) const {
     if (auto found = operators->find(key); found != operators->end())
       return &found->second;
   return nullptr;
+}
+
+std::vector<std::string> Registry::targetNames() const { return keysOf(contents->targets); }
+
+std::optional<StringRef> Registry::findTarget(StringRef name) const {
+  auto found = contents->targets.find(std::string_view(name));
+  return found == contents->targets.end() ? std::nullopt : std::optional<StringRef>(found->second);
 }
 
 std::optional<StringRef> Registry::findPreset(StringRef name) const {

@@ -1,3 +1,4 @@
+#include "Analysis/ShapeAnalysis.h"
 #include "IR/Journal.h"
 #include "onnxopt/Ops/Operators.h"
 #include "onnxopt/Pass/Pass.h"
@@ -14,6 +15,32 @@ void Rewriter::waiveTarget() { journal.waivesTarget = true; }
 
 SmallVector<Value *> Rewriter::replacements() const {
   return llvm::to_vector_of<Value *>(llvm::make_second_range(journal.edits.replaced));
+}
+
+ArrayRef<Node *> Rewriter::createdNodes() const { return journal.edits.created; }
+
+Outcome Rewriter::attempt(Node &node, function_ref<Outcome(Rewriter &)> body) {
+  auto &analysis = static_cast<ShapeAnalysis &>(shapes());
+  const auto position = std::pair(journal.graph, journal.before);
+  Journal::Savepoint savepoint = journal.save();
+  Rewriter inner(journal, within, &node);
+  inner.insertBefore(node);
+  Outcome outcome = body(inner);
+  if (outcome.applied() && journal.refusal != savepoint.refusal)
+    outcome = decline(journal.refusal);
+  Edits own;
+  llvm::append_range(own.altered, ArrayRef(journal.edits.altered).drop_front(savepoint.altered));
+  if (outcome.applied()) {
+    llvm::append_range(own.replaced, ArrayRef(journal.edits.replaced).drop_front(savepoint.replaced));
+    journal.sweep();
+    journal.release(savepoint);
+  } else {
+    journal.rollBackTo(std::move(savepoint));
+  }
+  // What follows in this rewrite must know as much of the new values as of those that they replace.
+  analysis.update(own);
+  std::tie(journal.graph, journal.before) = position;
+  return outcome;
 }
 
 Outcome Rewriter::replaceWith(ArrayRef<Value *> results) {

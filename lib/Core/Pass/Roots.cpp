@@ -52,7 +52,7 @@ std::string suggestOperator(StringRef name, const PassContext &context) {
 
 void warnOfUnknownRoots(const Pattern &pattern, PassContext &context) {
   for (StringRef root : llvm::split(pattern.rootNames(), ' ')) {
-    if (root.empty() || ops::findStandardRow("", root))
+    if (root.empty() || root == "*" || ops::findStandardRow("", root))
       continue;
     const std::vector<std::string> known = knownOperators(context);
     if (llvm::is_contained(known, root))

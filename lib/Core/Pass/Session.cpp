@@ -168,6 +168,19 @@ const targets::Target &Session::target() const {
   return settings.target ? *settings.target : targets::defaultTarget();
 }
 
+Error Session::tryOnCopy(function_ref<Error(PassContext &)> body) {
+  struct Trial final : Pass {
+    explicit Trial(function_ref<Error(PassContext &)> body) : body(body) {}
+    Error runOnModel(PassContext &context) override { return body(context); }
+    function_ref<Error(PassContext &)> body;
+  };
+  const std::unique_ptr<Model> copy = subject.clone();
+  Session session(*copy, known, {.skipped = settings.skipped, .diagnose = {}, .target = settings.target});
+  const std::string name = passName.str();
+  Trial trial(body);
+  return session.run(trial, {name.c_str(), ""});
+}
+
 bool Session::isPure(const Node &node) const { return onnxopt::isPure(node); }
 
 int64_t Session::bytesSaved() { return startBytes - currentBytes; }

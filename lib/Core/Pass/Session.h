@@ -37,6 +37,7 @@ public:
   const Registry &registry() const override { return known; }
   Shapes &shapes() override;
   const targets::Target &target() const override;
+  Error tryOnCopy(function_ref<Error(PassContext &)> body) override;
   bool isPure(const Node &node) const override;
   int64_t bytesSaved() override;
   int64_t roomToGrow() override;

@@ -139,8 +139,11 @@ struct Runner {
   /// Tries the group on a copy of the model, in silence.
   Expected<bool> reachesGoal(const Step &step) const {
     const std::unique_ptr<Model> copy = session.model().clone();
-    Session trial(*copy, *plan.registry, {.skipped = plan.skipped, .diagnose = {}, .target = options.target});
-    const RunOptions unobserved;
+    Session trial(
+        *copy, *plan.registry,
+        {.skipped = plan.skipped, .diagnose = {}, .target = options.target ? options.target : plan.target.get()});
+    RunOptions unobserved;
+    unobserved.target = options.target;
     Runner runner{plan, trial, unobserved};
     for (const Step &inner : step.group) {
       if (Error error = runner.run(inner))
@@ -186,6 +189,8 @@ bool Pipeline::empty() const { return plan->steps.empty(); }
 
 Numerics Pipeline::numerics() const { return worstOf(plan->steps); }
 
+const targets::Target *Pipeline::target() const { return plan->target.get(); }
+
 ArrayRef<std::string> Pipeline::filesToRead() const { return plan->filesToRead; }
 
 ArrayRef<std::string> Pipeline::filesToWrite() const { return plan->filesToWrite; }
@@ -193,11 +198,12 @@ ArrayRef<std::string> Pipeline::filesToWrite() const { return plan->filesToWrite
 std::string Pipeline::toYaml() const {
   std::vector<std::string> skipped;
   for (const StringRef name : plan->skipped.keys())
-    if (!plan->registry->findPass(name))
+    if (!plan->registry->findPass(name) || (plan->target && name == legalizingPass))
       skipped.push_back(name.str());
   llvm::sort(skipped);
-  return "version: 1\n" + yamlEntry("plugins", plan->registry->pluginPaths()) + yamlEntry("skip", skipped) +
-         listOf(plan->steps, "");
+  const std::string target = plan->target ? "target: " + plan->targetYaml + "\n" : "";
+  return "version: 1\n" + target + yamlEntry("plugins", plan->registry->pluginPaths()) +
+         yamlEntry("skip", skipped) + listOf(plan->steps, "");
 }
 
 Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const {
@@ -207,8 +213,13 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
     impl(model).engine = options.engine;
   if (options.diagnose)
     warnOfNewerVersions(model, options.diagnose);
+  if (options.diagnose && plan->target && !plan->target->isTested)
+    options.diagnose(
+        {Severity::Note, "",
+         "the profile of " + plan->target->title + " is untested: it follows the runtime's documentation"});
   Session session(model, *plan->registry,
-                  {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit, options.target});
+                  {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit,
+                   options.target ? options.target : target()});
   if (PassObserver *observer = options.observer)
     session.onCommit = [&session, observer](StringRef name, const Edits &edits) {
       observer->afterRewrite(session.numRewrites(), name, edits.erased.empty() ? edits.altered : edits.erased);

@@ -1,4 +1,5 @@
 // The grammar of pipelines. Files are read and plugins loaded as they are added; passes are looked up at the end.
+#include "Pipeline/LoadProfile.h"
 #include "Pipeline/Plan.h"
 #include "Pipeline/Yaml.h"
 #include "onnxopt/Pass/Files.h"
@@ -63,12 +64,15 @@ struct PipelineBuilder::State {
   Error resolveGroup(const Draft &draft, const Setting &options, Step &step);
   std::vector<std::string> patternNames() const;
   std::vector<std::string> passNames() const;
+  Error resolveTarget(Pipeline::Plan &plan);
 
   Registry &registry;
   std::vector<Draft> drafts;
   std::vector<Override> overrides;
   std::map<std::string, Setting> defaults;    ///< By the name of the option.
   std::map<std::string, std::string> skipped; ///< With their places.
+  std::optional<Setting> givenTarget;
+  std::vector<Setting> namedTargets; ///< By the pipelines.
   std::vector<std::string> including;
   bool inPreset = false; ///< A preset can include only presets.
   std::vector<std::string> rewriteNames, filesToRead, filesToWrite;
@@ -115,8 +119,10 @@ Error PipelineBuilder::State::readDocument(const Setting &document, std::vector<
   if (const Setting *version = document.find("version"); version && version->text != std::to_string(formatVersion))
     return version->error("this onnx-opt reads pipelines of version " + Twine(formatVersion) + ", not " +
                           quote(version->text));
-  if (Error error = document.checkKeys({"version", "description", "plugins", "skip", "passes"}, "key"))
+  if (Error error = document.checkKeys({"version", "description", "plugins", "skip", "target", "passes"}, "key"))
     return error;
+  if (const Setting *target = document.find("target"); target && target->kind != Kind::Null)
+    namedTargets.push_back(*target);
   if (const Setting *plugins = document.find("plugins"); plugins && plugins->kind != Kind::Null) {
     auto files = OptionType<std::vector<Path>>::parse(*plugins);
     if (!files)
@@ -279,6 +285,24 @@ Error PipelineBuilder::State::resolve(ArrayRef<Draft> written, std::vector<Step>
   return Error::success();
 }
 
+Error PipelineBuilder::State::resolveTarget(Pipeline::Plan &plan) {
+  if (!givenTarget && namedTargets.empty())
+    return Error::success();
+  const Setting &name = givenTarget ? *givenTarget : namedTargets.front();
+  for (const Setting &other : namedTargets)
+    if (!givenTarget && other.text != name.text)
+      return other.error("the pipelines name two targets, " + quote(name.text) + " and " + quote(other.text),
+                         "choose one with --target");
+  if (Error error = targets::loadProfile(name, registry, filesToRead).moveInto(plan.target))
+    return error;
+  plan.targetYaml = toYaml(name);
+  if (!plan.target->lowerings.empty())
+    defaults["lowerings"] = {Kind::List, "", plan.target->lowerings, {}, plan.target->lowerings.front().location};
+  if (drafts.empty() || drafts.back().name.text != legalizingPass)
+    drafts.push_back({{Kind::Scalar, legalizingPass.str(), {}, {}, ""}, {}, {}});
+  return Error::success();
+}
+
 PipelineBuilder::PipelineBuilder(Registry &registry) : state(std::make_unique<State>(registry)) {}
 PipelineBuilder::~PipelineBuilder() = default;
 
@@ -311,11 +335,17 @@ void PipelineBuilder::setDefault(StringRef option, StringRef text, StringRef loc
   state->defaults[option.str()] = {Kind::Scalar, text.str(), {}, {}, location.str()};
 }
 
+void PipelineBuilder::setTarget(StringRef nameOrFile) {
+  state->givenTarget = {Kind::Scalar, nameOrFile.str(), {}, {}, "--target"};
+}
+
 void PipelineBuilder::skip(StringRef name) { state->skipped.emplace(name, "--skip"); }
 
 Expected<Pipeline> PipelineBuilder::build() {
   auto plan = std::make_shared<Pipeline::Plan>();
   plan->registry = &state->registry;
+  if (Error error = state->resolveTarget(*plan))
+    return error;
   if (Error error = state->resolve(state->drafts, plan->steps))
     return error;
   plan->filesToRead = state->filesToRead;

@@ -1,11 +1,15 @@
 // A pipeline with its names resolved.
 #pragma once
 
+#include "Profile/Profile.h"
 #include "onnxopt/Pipeline/Pipeline.h"
 
 #include <llvm/ADT/StringSet.h>
 
 namespace onnxopt {
+
+/// The pass with which a pipeline that has a target ends.
+inline constexpr llvm::StringLiteral legalizingPass = "legalize";
 
 /// A pass, or else a group. A group is repeated until nothing changes, unless it has goals.
 struct Step {
@@ -23,6 +27,9 @@ struct Pipeline::Plan {
   std::vector<Step> steps;
   llvm::StringSet<> skipped;
   std::vector<std::string> filesToRead, filesToWrite;
+  /// Null if there is none.
+  std::shared_ptr<const targets::Profile> target;
+  std::string targetYaml;
 };
 
 } // namespace onnxopt

@@ -8,14 +8,15 @@ namespace onnxopt {
 namespace {
 
 struct Failure : llvm::ErrorInfo<Failure> {
-  Failure(std::string location, std::string text, std::string note)
-      : location(std::move(location)), text(std::move(text)), note(std::move(note)) {}
+  Failure(std::string location, std::string text, std::vector<std::string> notes)
+      : location(std::move(location)), text(std::move(text)), notes(std::move(notes)) {}
 
   void log(llvm::raw_ostream &out) const override { out << location << (location.empty() ? "" : ": ") << text; }
   std::error_code convertToErrorCode() const override { return llvm::inconvertibleErrorCode(); }
 
   static char ID;
-  std::string location, text, note;
+  std::string location, text;
+  std::vector<std::string> notes;
 };
 
 char Failure::ID;
@@ -24,7 +25,7 @@ char Failure::ID;
 void forEachFailure(Error error, function_ref<void(const Failure &)> visit) {
   llvm::handleAllErrors(
       std::move(error), [&](const Failure &failure) { visit(failure); },
-      [&](const llvm::ErrorInfoBase &other) { visit(Failure("", other.message(), "")); });
+      [&](const llvm::ErrorInfoBase &other) { visit(Failure("", other.message(), {})); });
 }
 
 } // namespace
@@ -32,14 +33,19 @@ void forEachFailure(Error error, function_ref<void(const Failure &)> visit) {
 Error fail(const Twine &message, const Twine &note) { return failAt("", message, note); }
 
 Error failAt(StringRef location, const Twine &message, const Twine &note) {
-  return llvm::make_error<Failure>(location.str(), message.str(), note.str());
+  return llvm::make_error<Failure>(location.str(), message.str(), std::vector{note.str()});
+}
+
+Error failWithNotes(const Twine &message, std::vector<std::string> notes) {
+  return llvm::make_error<Failure>("", message.str(), std::move(notes));
 }
 
 Error inContext(Error error, StringRef location, const Twine &prefix) {
   Error result = Error::success();
   forEachFailure(std::move(error), [&](const Failure &failure) {
-    result = llvm::joinErrors(std::move(result), failAt(failure.location.empty() ? location : failure.location,
-                                                        prefix + failure.text, failure.note));
+    const std::string place = failure.location.empty() ? location.str() : failure.location;
+    result = llvm::joinErrors(std::move(result),
+                              llvm::make_error<Failure>(place, (prefix + failure.text).str(), failure.notes));
   });
   return result;
 }
@@ -47,8 +53,9 @@ Error inContext(Error error, StringRef location, const Twine &prefix) {
 void report(Error error, const DiagnosticHandler &handler) {
   forEachFailure(std::move(error), [&](const Failure &failure) {
     handler({Severity::Error, failure.location, failure.text});
-    if (!failure.note.empty())
-      handler({Severity::Note, failure.location, failure.note});
+    for (const std::string &note : failure.notes)
+      if (!note.empty())
+        handler({Severity::Note, failure.location, note});
   });
 }
 

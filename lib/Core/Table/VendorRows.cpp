@@ -273,6 +273,7 @@ void addOperatorsInOnnxDomain(Rows &rows) {
   rows.add({.kind = Kind::Unary, .range = Range::Linear}, {"Affine", "ParametricSoftplus", "Scale", "ScaledTanh"});
   rows.add({.properties = KeepsType, .axes = AxisRule::FirstOnly, .range = Range::Linear}, {"ImageScaler"});
   rows.add({.axes = AxisRule::FirstOnly, .range = Range::NoLarger}, {"Crop"});
+  rows.add({.roles = {Data, Sizes, Sizes, Axes}, .range = Range::NoLarger}, {"DynamicSlice"});
 }
 
 } // namespace

@@ -17,6 +17,9 @@ Dim bestDim(const Dim &stated, const Dim &inferred, Keep keep) {
     return inferred;
   // A file holds an expression only as a name.
   const std::string text = inferred.isNameable() ? inferred.str() : "";
+  // A runtime that works its own shapes out, as tract does, may not see that the two names mean the same.
+  if (keep.nameless && !keep.names && !stated.name().empty() && !text.empty() && text != stated.name())
+    return {};
   if (text.empty() || text.size() > maxDimText || (keep.names && stated.isKnown()) ||
       (keep.nameless && !stated.isKnown()))
     return stated;

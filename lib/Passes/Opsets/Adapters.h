@@ -41,6 +41,7 @@ private:
 
 using Adapter = Expected<Conversion> (*)(const Move &);
 
+bool hasDefaultValue(const Node &node, const Attribute &attribute);
 /// Null for an operator that has no adapter of its own.
 Adapter adapterOf(const Node &node);
 /// Whether the operator table records a change on the way that only such an adapter can follow.

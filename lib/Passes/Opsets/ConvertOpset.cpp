@@ -1,5 +1,7 @@
 // Moves a model to another opset of ONNX's own domain, node by node. The operator table says what each opset
 // changed. An operator that the opset lacks, or whose change no adapter follows, is lowered first.
+#include "Opsets/ConvertOpset.h"
+
 #include "Builtins.h"
 #include "Opsets/Adapters.h"
 #include "Opsets/Lowering.h"
@@ -119,6 +121,11 @@ Error convertNodes(Model &model, int64_t opset, PassContext &context) {
 }
 
 bool mustBeLowered(Node &node, int64_t opset, PassContext &context) {
+  constexpr int64_t opsetWithoutExperiments = 10;
+  constexpr StringRef experimental[] = {"Affine", "Crop",      "DynamicSlice", "ImageScaler", "ParametricSoftplus",
+                                        "Scale",  "ScaledTanh"};
+  if (node.domain().empty() && !node.callee() && llvm::is_contained(experimental, node.opType()))
+    return opset >= opsetWithoutExperiments;
   if (!isSpecified(node) || meansSameAt(node, opset))
     return false;
   if (opset < node.graph().opset() && !opsetDefines(opset, node.opType()))
@@ -139,40 +146,6 @@ void stateRanksOfScanBodies(Model &model, PassContext &context) {
           return rewriter.done();
         });
     }
-  });
-}
-
-Error convert(Model &model, int64_t opset, PassContext &context) {
-  if (model.graph().opset() < oldestOpset)
-    if (Error error = convertNodes(model, oldestOpset, context))
-      return error;
-  if (Error error =
-          lowerAll(context, "convert-opset", [&](Node &node) { return mustBeLowered(node, opset, context); }))
-    return inContext(std::move(error), "", "opset " + Twine(opset) + " lacks an operator, and ");
-  if ((model.graph().opset() < opsetOfShorterPools) != (opset < opsetOfShorterPools))
-    settleLengths(context, "convert-opset", /*inAnyOpset=*/true);
-  if (Error error = convertNodes(model, opset, context))
-    return error;
-  nameSlicedLengths(context, "convert-opset");
-  stateRanksOfScanBodies(model, context);
-  return Error::success();
-}
-
-Error setIrVersion(Model &model, int64_t version, PassContext &context) {
-  ops::IrFeature newest = ops::newestIrFeatureOf(model);
-  // A value inside the model may have a type that nothing states.
-  model.walk([&](Graph &graph) {
-    for (const Node &node : graph.nodes())
-      for (const Value *result : node.results())
-        if (const int64_t needed = types::irVersionOf(context.shapes().elementTypeOf(result));
-            result && needed > newest.irVersion)
-          newest = {needed, "the type of " + quote(result->name())};
-  });
-  if (version < newest.irVersion)
-    return fail(newest.description + " needs IR version " + Twine(newest.irVersion));
-  return context.rewriteOrFail("convert-opset", [&](Rewriter &rewriter) {
-    rewriter.setIrVersion(version);
-    return rewriter.done();
   });
 }
 
@@ -201,7 +174,7 @@ struct ConvertOpset : ModelPass {
       if (opset > newestOpset() || model.hasTrainingInfo())
         return fail("the model's opset is newer than this onnx-opt, or it holds training graphs");
       const Validation validation(context);
-      if (Error error = convert(model, **to, context))
+      if (Error error = convertOpset(context, **to))
         return error;
       if (Error error = validation.checkSpecification())
         return error;
@@ -209,11 +182,65 @@ struct ConvertOpset : ModelPass {
         if (Error error = validation.checkKernels("for another runtime, set the option check-kernels to false"))
           return error;
     }
-    return *irVersion ? setIrVersion(model, **irVersion, context) : Error::success();
+    return *irVersion ? setIrVersion(context, **irVersion) : Error::success();
   }
 };
 
 } // namespace
+
+std::string obstacleToOpset(Node &node, int64_t opset, PassContext &context) {
+  if (!isSpecified(node) || meansSameAt(node, opset) || node.graph().opset() < oldestOpset)
+    return "";
+  if (opset < node.graph().opset() && mustBeLowered(node, opset, context))
+    return ("opset " + Twine(opset) + " lacks " + node.opType()).str();
+  if (mustBeLowered(node, opset, context))
+    return "";
+  // An adapter says these in another way.
+  constexpr StringRef adapted[] = {"allowzero",   "axis", "coordinate_transformation_mode", "end", "nearest_mode",
+                                   "num_outputs", "start"};
+  for (const Attribute &attribute : node.attributes())
+    if (opset < node.graph().opset() && opsetDefines(opset, node.opType()) &&
+        !llvm::is_contained(adapted, attribute.name()) && node.opType() != "Constant" &&
+        !hasDefaultValue(node, attribute) && !ops::definesAttribute(opset, node.opType(), attribute.name()))
+      return ("in opset " + Twine(opset) + ", " + node.opType() + " lacks " + attribute.name()).str();
+  return llvm::toString(noPath(node, opset, conversionOf(node, opset, context).takeError()));
+}
+
+Error convertOpset(PassContext &context, int64_t opset) {
+  Model &model = context.model();
+  if (model.graph().opset() < oldestOpset)
+    if (Error error = convertNodes(model, oldestOpset, context))
+      return error;
+  if (Error error = lowerAll(context, "convert-opset", lowering::registeredRoutes(context.registry()),
+                             [&](Node &node) { return mustBeLowered(node, opset, context); }))
+    return inContext(std::move(error), "", "opset " + Twine(opset) + " lacks an operator, and ");
+  if ((model.graph().opset() < opsetOfShorterPools) != (opset < opsetOfShorterPools))
+    settleLengths(context, "convert-opset", /*inAnyOpset=*/true);
+  if (Error error = convertNodes(model, opset, context))
+    return error;
+  nameSlicedLengths(context, "convert-opset");
+  stateRanksOfScanBodies(model, context);
+  return Error::success();
+}
+
+Error setIrVersion(PassContext &context, int64_t version) {
+  const Model &model = context.model();
+  ops::IrFeature newest = ops::newestIrFeatureOf(model);
+  // A value inside the model may have a type that nothing states.
+  model.walk([&](Graph &graph) {
+    for (const Node &node : graph.nodes())
+      for (const Value *result : node.results())
+        if (const int64_t needed = types::irVersionOf(context.shapes().elementTypeOf(result));
+            result && needed > newest.irVersion)
+          newest = {needed, "the type of " + quote(result->name())};
+  });
+  if (version < newest.irVersion)
+    return fail(newest.description + " needs IR version " + Twine(newest.irVersion));
+  return context.rewriteOrFail("convert-opset", [&](Rewriter &rewriter) {
+    rewriter.setIrVersion(version);
+    return rewriter.done();
+  });
+}
 
 void registerConvertOpset(Registry &registry) { registry.addPass<ConvertOpset>(); }
 

@@ -4,6 +4,10 @@
 namespace onnxopt {
 namespace {
 
+bool fitsItsOpset(const Node &node) { return !resultConstraint(node, 0).empty(); }
+
+} // namespace
+
 bool hasDefaultValue(const Node &node, const Attribute &attribute) {
   // This default has the length of the kernel, so no schema can state it.
   if (attribute.name() == "dilations")
@@ -11,10 +15,6 @@ bool hasDefaultValue(const Node &node, const Attribute &attribute) {
   const auto fallback = defaultAttribute(node, attribute.name());
   return fallback && fallback->equals(attribute);
 }
-
-bool fitsItsOpset(const Node &node) { return !resultConstraint(node, 0).empty(); }
-
-} // namespace
 
 Move::Move(Node &node, int64_t to, PassContext &context)
     : node(&node), from(node.graph().opset()), to(to), context(&context) {

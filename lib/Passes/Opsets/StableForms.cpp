@@ -217,6 +217,8 @@ constexpr std::pair<StringRef, Values (Speller::*)()> forms[] = {
 
 } // namespace
 
+bool hasStableForm(const Node &node) { return llvm::is_contained(llvm::make_first_range(forms), standardOp(node)); }
+
 std::optional<SmallVector<Value *>> buildStableForm(Node &node, Rewriter &rewriter) {
   const auto *form = llvm::find_if(forms, [&](const auto &each) { return each.first == standardOp(node); });
   if (form == std::end(forms))

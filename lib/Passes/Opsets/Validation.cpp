@@ -100,7 +100,8 @@ Error Validation::checkSpecification() const {
 }
 
 Error Validation::checkKernels(const Twine &advice) const {
-  if (!hadAllKernels)
+  // With a profile, the pipeline ends by lowering what the target lacks.
+  if (!hadAllKernels || context.target().needs())
     return Error::success();
   if (const std::string reason = whyOptimizerFails(context); !reason.empty())
     return fail(reason, advice);

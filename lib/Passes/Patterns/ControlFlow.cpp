@@ -1,5 +1,6 @@
 // If and Loop.
 #include "Patterns/Families.h"
+#include "Patterns/Unrolling.h"
 
 namespace onnxopt {
 namespace {
@@ -20,11 +21,6 @@ Outcome inlineBranch(const Node &node, bool condition, Rewriter &rewriter) {
   if (!branch.inputs().empty() || branch.outputs().size() != node.results().size())
     return rewriter.decline("the branch does not fit the node");
   return rewriter.replaceWith(rewriter.inlineGraph(branch, {}));
-}
-
-Outcome inlineKnownBranch(Node &node, Rewriter &rewriter) {
-  const auto condition = knownScalar(node.operand(0), rewriter);
-  return condition ? inlineBranch(node, *condition != 0, rewriter) : rewriter.noMatch();
 }
 
 // Exporters branch on whether an axis can be squeezed, though the model only runs if it can.
@@ -121,6 +117,18 @@ Value *joined(ArrayRef<Value *> pieces, Rewriter &rewriter) {
 
 // A Loop that runs a known number of times is unrolled, if that leaves no more nodes.
 Outcome unrollLoop(Node &loop, Rewriter &rewriter) {
+  const Outcome outcome = replaceLoopByCopies(loop, rewriter, maxUnrolledNodes);
+  return outcome.applied() && rewriter.nodeGrowth() > 0 ? rewriter.decline("that would leave more nodes") : outcome;
+}
+
+} // namespace
+
+Outcome inlineKnownBranch(Node &node, Rewriter &rewriter) {
+  const auto condition = knownScalar(node.operand(0), rewriter);
+  return condition ? inlineBranch(node, *condition != 0, rewriter) : rewriter.noMatch();
+}
+
+Outcome replaceLoopByCopies(Node &loop, Rewriter &rewriter, int64_t maxNodes) {
   const Graph &body = *loop.graphAttribute("body");
   const size_t numCarried = std::max<size_t>(loop.operands().size(), 2) - 2;
   if (body.inputs().size() != numCarried + 2 || body.outputs().size() != loop.results().size() + 1 ||
@@ -129,7 +137,7 @@ Outcome unrollLoop(Node &loop, Rewriter &rewriter) {
   const auto trips = tripsOf(loop, body, rewriter);
   if (!trips)
     return rewriter.noMatch();
-  if (*trips > 1 && *trips > maxUnrolledNodes / static_cast<int64_t>(body.numNodes() + 1))
+  if (*trips > 1 && *trips > maxNodes / static_cast<int64_t>(body.numNodes() + 1))
     return rewriter.decline("it runs too often");
   if (*trips > 1 && !rewriter.context().isPure(loop))
     return rewriter.decline("copies of a seeded generator would all draw the same numbers");
@@ -148,11 +156,8 @@ Outcome unrollLoop(Node &loop, Rewriter &rewriter) {
   }
   for (ArrayRef<Value *> pieces : scanned)
     carried.push_back(joined(pieces, rewriter));
-  rewriter.replace(loop, carried);
-  return rewriter.nodeGrowth() <= 0 ? rewriter.done() : rewriter.decline("that would leave more nodes");
+  return rewriter.replaceWith(carried);
 }
-
-} // namespace
 
 Patterns controlFlowPatterns() {
   return {

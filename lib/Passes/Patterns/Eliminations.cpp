@@ -10,6 +10,9 @@ namespace {
 
 Outcome dropIdentity(Node &node, Rewriter &rewriter) {
   Value &result = *node.result(), &source = *node.operand(0);
+  if (targets::isCollectedByScan(result) && !source.hasOneUse() &&
+      rewriter.target().has(targets::Quirk::SharedScanOutput))
+    return rewriter.decline("tract needs it, since the body also reads what the Scan collects");
   // An output may need the node, but its other readers do not.
   if (!rewriter.needsIdentity(result, source) || result.uses().size() == 1)
     return rewriter.replaceWith(&source);
@@ -107,11 +110,19 @@ Outcome dropFullScatter(Node &node, Rewriter &rewriter) {
   return rewriter.replaceWith(node.operand(2));
 }
 
+bool needsAllPorts(const Node &node, Rewriter &rewriter) {
+  return ops::kindOf(node) == ops::Kind::Recurrent &&
+         rewriter.target().has(targets::Quirk::RecurrenceNeedsAllPorts);
+}
+
 // An optional bias or initial state of zeros is left out.
 Outcome dropZeroOperand(Node &node, Rewriter &rewriter) {
   SmallVector<Value *> operands(node.operands());
+  const Dim batch = rewriter.typeOf(node.operand(0)).dim(node.intAttribute("layout", 0) == 0 ? 1 : 0);
+  const bool keepsState = needsAllPorts(node, rewriter) && !batch.is(1);
   for (auto [index, operand] : llvm::enumerate(operands)) {
-    const bool isAdded = ops::hasRole(node, index, ops::Role::Bias) || ops::hasRole(node, index, ops::Role::State);
+    const bool isAdded =
+        ops::hasRole(node, index, ops::Role::Bias) || (ops::hasRole(node, index, ops::Role::State) && !keepsState);
     if (isAdded && fillOf(operand) == 0)
       operand = nullptr;
   }
@@ -139,7 +150,12 @@ Outcome dropUnusedResults(Node &node, Rewriter &rewriter) {
     --count;
   if (count == node.results().size())
     return rewriter.noMatch();
+  if (needsAllPorts(node, rewriter))
+    return rewriter.decline("MNN crashes on a recurrent cell without all its results");
+  const bool wasLegal = !rewriter.target().objectionTo(node, rewriter.shapes());
   rewriter.truncateResults(node, count);
+  if (const auto objection = rewriter.target().objectionTo(node, rewriter.shapes()); objection && wasLegal)
+    return rewriter.decline(objection.reason);
   return rewriter.done();
 }
 

@@ -14,6 +14,9 @@ Pattern patternForRows(StringRef name, StringRef summary, bool (*isRoot)(const o
 /// Whether the node is the last of a Gelu or a normalization that is spelt out, and that the target runs as one.
 bool endsFusedActivation(const Node &node, Rewriter &rewriter);
 
+/// Wraps a pattern that may make a Gather. It then declines where the target would misread that Gather.
+builders::PatternFunction unlessGatherIsMisread(builders::PatternFunction pattern);
+
 Patterns eliminationPatterns();
 Patterns castPatterns();
 Patterns arithmeticPatterns();

@@ -232,7 +232,7 @@ Patterns movementPatterns() {
   return {{"shorten-movement",
            "Rebuild a chain of Reshape, Transpose and Expand in its shortest form",
            {{Trait::Reshaping}, "Transpose"},
-           shortenMovement},
+           unlessGatherIsMisread(shortenMovement)},
           {"gather-through-movement", "Let Gathers read what a chain of Reshape and Transpose started from",
            "Gather", gatherThroughMovement}};
 }

@@ -1,5 +1,6 @@
 // Sequences and optionals whose contents are known become plain tensors.
 #include "Patterns/Families.h"
+#include "Patterns/Unrolling.h"
 
 namespace onnxopt {
 
@@ -26,6 +27,38 @@ std::optional<Elements> elementsOf(const Value *sequence) {
 
 // SplitToSequence -> SequenceConstruct(Split), once the pieces are known, for the patterns below to take apart.
 Outcome resolveSplitToSequence(Node &node, Rewriter &rewriter) {
+  auto takesApart = [](const Use &use) {
+    const Node *user = use.user();
+    if (!user || user->isKept())
+      return false;
+    if (isOp(*user, "SequenceAt"))
+      return integerOf(user->operand(1)).has_value();
+    return isOp(*user, "SequenceLength") || isOp(*user, "ConcatFromSequence");
+  };
+  const bool isTakenApart = llvm::all_of(node.result()->uses(), takesApart);
+  const Outcome outcome = constructSplitSequence(node, rewriter);
+  return outcome.applied() && !isTakenApart ? rewriter.decline("the sequence is needed as such") : outcome;
+}
+
+/// The position that a SequenceAt, SequenceInsert or SequenceErase means, among `count` elements.
+std::optional<int64_t> positionOf(const Node &node, int64_t count) {
+  const bool inserts = node.opType() == "SequenceInsert";
+  const int64_t last = inserts ? count : count - 1;
+  const Value *given = node.operand(inserts ? 2 : 1);
+  const auto written = given ? integerOf(given) : last;
+  if (!written)
+    return std::nullopt;
+  return inserts && written == count ? written : normalizeAxis(*written, count);
+}
+
+Outcome resolveSequence(Node &node, Rewriter &rewriter) {
+  const Outcome outcome = resolveKnownSequence(node, rewriter);
+  return outcome.applied() && rewriter.nodeGrowth() > 1 ? rewriter.decline("that would leave more nodes") : outcome;
+}
+
+} // namespace
+
+Outcome constructSplitSequence(Node &node, Rewriter &rewriter) {
   const auto axis = axisOf(node, 0, rewriter);
   auto sizes = node.operand(1) ? constantIntegers(node.operand(1)) : Integers{1};
   if (!axis || !sizes || sizes->empty())
@@ -44,34 +77,14 @@ Outcome resolveSplitToSequence(Node &node, Rewriter &rewriter) {
   if (dropsAxis && node.operand(1) && rewriter.target().has(targets::Quirk::SplitToSequenceSqueezes))
     return rewriter.decline("runtimes differ on keepdims with a split operand");
   const bool squeezes = dropsAxis && !node.operand(1);
-  auto takesApart = [](const Use &use) {
-    const Node *user = use.user();
-    if (!user || user->isKept())
-      return false;
-    if (isOp(*user, "SequenceAt"))
-      return integerOf(user->operand(1)).has_value();
-    return isOp(*user, "SequenceLength") || isOp(*user, "ConcatFromSequence");
-  };
-  if (!llvm::all_of(node.result()->uses(), takesApart))
-    return rewriter.decline("the sequence is needed as such");
+
   Elements pieces(ops::Split::build(rewriter, node.operand(0), *axis, *sizes).results());
   for (Value *&piece : pieces)
     piece = squeezes ? ops::Squeeze::build(rewriter, piece, *axis) : piece;
   return rewriter.replaceWith(rewriter.create("SequenceConstruct", pieces));
 }
 
-/// The position that a SequenceAt, SequenceInsert or SequenceErase means, among `count` elements.
-std::optional<int64_t> positionOf(const Node &node, int64_t count) {
-  const bool inserts = node.opType() == "SequenceInsert";
-  const int64_t last = inserts ? count : count - 1;
-  const Value *given = node.operand(inserts ? 2 : 1);
-  const auto written = given ? integerOf(given) : last;
-  if (!written)
-    return std::nullopt;
-  return inserts && written == count ? written : normalizeAxis(*written, count);
-}
-
-Outcome resolveSequence(Node &node, Rewriter &rewriter) {
+Outcome resolveKnownSequence(Node &node, Rewriter &rewriter) {
   auto elements = elementsOf(node.operand(0));
   if (!elements || std::ssize(*elements) > maxElements)
     return rewriter.noMatch();
@@ -85,8 +98,7 @@ Outcome resolveSequence(Node &node, Rewriter &rewriter) {
       return rewriter.noMatch();
     for (Value *&element : *elements)
       element = node.intAttribute("new_axis", 0) != 0 ? ops::Unsqueeze::build(rewriter, element, axis) : element;
-    rewriter.replace(node, rewriter.create("Concat", *elements, Attribute::ofInt("axis", axis)));
-    return rewriter.nodeGrowth() <= 1 ? rewriter.done() : rewriter.decline("that would leave more nodes");
+    return rewriter.replaceWith(rewriter.create("Concat", *elements, Attribute::ofInt("axis", axis)));
   }
   const auto position = positionOf(node, count);
   if (!position)
@@ -111,8 +123,6 @@ Outcome resolveOptional(Node &node, Rewriter &rewriter) {
     return rewriter.replaceWith(scalar(rewriter, ElementType::Bool, element ? 1 : 0));
   return element ? rewriter.replaceWith(element) : rewriter.noMatch();
 }
-
-} // namespace
 
 Patterns sequencePatterns() {
   return {

@@ -51,7 +51,7 @@ std::optional<Range> compose(const Range &first, const Range &second, const Slic
   return Range{first.axis, shifted(second.start), std::min(first.end, shifted(second.end)), second.step};
 }
 
-Outcome mergeSlices(const ops::Slice &outer, Rewriter &rewriter) {
+Outcome replaceByOneSlice(const ops::Slice &outer, Rewriter &rewriter) {
   const auto inner = producerOf<ops::Slice>(outer.data());
   if (!inner)
     return rewriter.noMatch();
@@ -75,7 +75,33 @@ Outcome mergeSlices(const ops::Slice &outer, Rewriter &rewriter) {
       return rewriter.decline("the two ranges of one axis do not compose");
     *first = *both;
   }
-  return rewriter.replaceIfSmaller(ops::Slice::build(rewriter, inner->data(), ranges));
+  return rewriter.replaceWith(ops::Slice::build(rewriter, inner->data(), ranges));
+}
+
+// A Slice that only other Slices read, such as the even rows of which a stem takes the even and the odd
+// columns: it goes only if all of them take it in.
+Outcome mergeIntoAllSlices(Node &inner, Rewriter &rewriter) {
+  const SmallVector<Use> uses(inner.result()->uses());
+  if (uses.size() < 2 || uses.size() > maxReaders)
+    return rewriter.noMatch();
+  for (const Use &use : uses) {
+    const auto outer = use.user() && use.index() == 0 ? ops::Slice::match(*use.user()) : std::nullopt;
+    if (!outer ||
+        !rewriter.attempt(*outer->node, [&](Rewriter &each) { return replaceByOneSlice(*outer, each); }).applied())
+      return rewriter.noMatch();
+  }
+  return rewriter.doneIfSmaller();
+}
+
+Outcome mergeSlices(Node &slice, Rewriter &rewriter) {
+  const auto outer = ops::Slice::match(slice);
+  if (!outer)
+    return rewriter.noMatch();
+  Node *inner = producerOf(outer->data(), "Slice");
+  if (inner && !outer->data()->hasOneUse())
+    return mergeIntoAllSlices(*inner, rewriter);
+  const Outcome outcome = replaceByOneSlice(*outer, rewriter);
+  return outcome.applied() ? rewriter.doneIfSmaller() : outcome;
 }
 
 // Slices that take separate runs of one axis of a value become one Split. What lies between them is split off
@@ -244,17 +270,31 @@ Outcome mergeGathers(Node &outer, Rewriter &rewriter) {
 
 } // namespace
 
+PatternFunction unlessGatherIsMisread(PatternFunction pattern) {
+  return [pattern = std::move(pattern)](Node &root, Rewriter &rewriter) {
+    Outcome outcome = pattern(root, rewriter);
+    auto isMisread = [&](const Node *node) {
+      return !node->isErased() && targets::permutesBeforeConv(*node, rewriter.shapes());
+    };
+    if (outcome.applied() && rewriter.target().has(targets::Quirk::PermutationBeforeConv) &&
+        llvm::any_of(rewriter.createdNodes(), isMisread))
+      return rewriter.decline("OpenVINO misreads a Gather that permutes an axis before a Conv");
+    return outcome;
+  };
+}
+
 Patterns slicePatterns() {
   return {
       {"merge-slices", "Merge two Slices", "Slice", mergeSlices},
       {"slice-of-concat", "Replace a Slice of one operand of a Concat by that operand", "Slice", sliceOfConcat},
       {"slices-to-split", "Replace Slices that share out an axis by a Split", "Slice", slicesToSplit},
-      {"join-slices", "Replace a Concat of parts of one value by a Slice or a Gather", "Concat", joinSlices},
+      {"join-slices", "Replace a Concat of parts of one value by a Slice or a Gather", "Concat",
+       unlessGatherIsMisread(joinSlices)},
       {"reshape-indices",
        "Fold a Squeeze or Unsqueeze into the Gather or Slice before it",
        {Trait::Reshaping},
        reshapeIndices},
-      {"merge-gathers", "Merge two Gathers with constant indices", "Gather", mergeGathers},
+      {"merge-gathers", "Merge two Gathers with constant indices", "Gather", unlessGatherIsMisread(mergeGathers)},
   };
 }
 

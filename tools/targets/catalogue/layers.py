@@ -64,7 +64,9 @@ def with_windows(operator: Operator) -> Operator:
 
 def convolutions() -> Iterator[Operator]:
     for name in ("Conv", "ConvTranspose"):
-        layer = with_windows(Operator(name, IMAGE, weight(4, 4, 3, 2), weight(4), kernel_shape=[3, 2], strides=[1, 1])).without(2)
+        layer = with_windows(
+            Operator(name, IMAGE, weight(4, 4, 3, 2), weight(4), kernel_shape=[3, 2], strides=[1, 1])
+        ).without(2)
         layer.form(attribute("kernel_shape", ABSENT), kernel_shape=None)
         layer.form(attribute("group", ABOVE_ONE), IMAGE, weight(4, 2, 3, 2), weight(4), group=2)
         layer.form({"rank": 3}, SIGNAL, weight(4, 4, 3), weight(4), kernel_shape=[3], pads=[1, 1], strides=[2])
@@ -79,8 +81,12 @@ def convolutions() -> Iterator[Operator]:
 
 def pools() -> Iterator[Operator]:
     for name in ("MaxPool", "AveragePool", "LpPool"):
-        pool = with_windows(Operator(name, IMAGE, kernel_shape=[3, 2], strides=[1, 1])).each("ceil_mode", 1, strides=[3, 3])
-        pool.form({"rank": 3}, SIGNAL, kernel_shape=[3], strides=[2]).form({"rank": 5}, VOLUME, kernel_shape=[2, 3, 2], strides=[1, 1, 1])
+        pool = with_windows(Operator(name, IMAGE, kernel_shape=[3, 2], strides=[1, 1])).each(
+            "ceil_mode", 1, strides=[3, 3]
+        )
+        pool.form({"rank": 3}, SIGNAL, kernel_shape=[3], strides=[2]).form(
+            {"rank": 5}, VOLUME, kernel_shape=[2, 3, 2], strides=[1, 1, 1]
+        )
         if name == "MaxPool":
             pool.form({"results": 2}, results=2)
         if name == "AveragePool":

@@ -1,0 +1,61 @@
+#include "Pipeline/LoadProfile.h"
+
+#include "Pipeline/Yaml.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+namespace onnxopt::targets {
+namespace {
+
+constexpr size_t maxDepth = 16;
+
+Expected<Setting> documentNamed(const Setting &name, const Registry &registry, std::vector<std::string> &files) {
+  if (name.text.empty())
+    return name.error("expected the name of a target, or a file");
+  if (const auto yaml = registry.findTarget(name.text))
+    return parseYaml(*yaml, "<" + name.text + ">");
+  if (!llvm::sys::fs::exists(name.path()))
+    return name.error("there is no target or profile " + quote(name.text) +
+                          didYouMean(name.text, registry.targetNames()),
+                      "the targets are " + llvm::join(registry.targetNames(), ", "));
+  files.push_back(name.path());
+  return name.readFile();
+}
+
+Error checkHead(const Setting &document) {
+  if (document.kind != Setting::Kind::Map)
+    return document.error("a profile is a map", "for example: {extends: onnxruntime, operators: {Einsum: false}}");
+  if (const Setting *version = document.find("version"); version && version->text != "1")
+    return version->error("this onnx-opt reads profiles of version 1, not " + quote(version->text));
+  return document.checkKeys({"version", "name", "description", "runtime-version", "tested", "extends", "opsets",
+                             "ir-version", "types", "max-rank", "needs", "quirks", "kernels", "only", "operators",
+                             "lowerings"},
+                            "key");
+}
+
+} // namespace
+
+Expected<std::shared_ptr<const Profile>> loadProfile(const Setting &name, const Registry &registry,
+                                                     std::vector<std::string> &files) {
+  std::vector<Setting> documents;
+  documents.reserve(maxDepth);
+  for (const Setting *next = &name; next; next = documents.back().find("extends")) {
+    if (documents.size() == maxDepth)
+      return next->error(quote(next->text) + " extends itself, or profiles extend each other more than " +
+                         Twine(maxDepth) + " deep");
+    if (Error error = documentNamed(*next, registry, files).moveInto(documents.emplace_back()))
+      return error;
+    if (Error error = checkHead(documents.back()))
+      return error;
+  }
+  auto profile = std::make_shared<Profile>();
+  for (const Setting &document : llvm::reverse(documents))
+    if (Error error = profile->read(document))
+      return error;
+  if (!documents.front().find("name"))
+    profile->title = llvm::sys::path::stem(name.text);
+  return profile;
+}
+
+} // namespace onnxopt::targets

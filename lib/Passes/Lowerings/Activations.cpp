@@ -1,0 +1,110 @@
+// Activations in terms of simpler ones. Unlike ONNX's definitions, these hold in every opset.
+#include "Lowerings/Formulas.h"
+#include "Lowerings/Routes.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace onnxopt::lowering {
+namespace {
+
+Term spellGelu(const Term &x, bool byTanh) {
+  constexpr double cubicShare = 0.044715;
+  const Term curve = byTanh ? op("Tanh", (x + x * x * x * cubicShare) * std::sqrt(2 / std::numbers::pi))
+                            : op("Erf", x / std::numbers::sqrt2);
+  return x * ((curve + 1) * 0.5);
+}
+
+Term hardSigmoid(const Term &x, double alpha, double beta) { return (x * alpha + beta).clip(0, 1); }
+
+Term negativePart(const Term &x) { return -op("Relu", -x); }
+
+Term spellActivation(const Site &site) {
+  const Term x = site[0];
+  require(isReal(x.element()));
+  if (site.is("Gelu"))
+    return spellGelu(x, site.text("approximate", "none") == "tanh");
+  if (site.is("HardSigmoid"))
+    return hardSigmoid(x, site.real("alpha", 0.2), site.real("beta", 0.5));
+  if (site.is("HardSwish"))
+    return x * hardSigmoid(x, 1.0 / 6, 0.5);
+  if (site.is("Swish"))
+    return x * op("Sigmoid", x * site.real("alpha", 1));
+  if (site.is("Mish"))
+    return x * op("Tanh", op("Softplus", x));
+  if (site.is("Softsign"))
+    return x / (op("Abs", x) + 1);
+  if (site.is("LeakyRelu"))
+    return op("Relu", x) + negativePart(x) * site.real("alpha", 0.01);
+  if (site.is("PRelu"))
+    return op("Relu", x) + negativePart(x) * site[1];
+  if (site.is("ThresholdedRelu"))
+    return where(x > site.real("alpha", 1), x, x.number(0));
+  constexpr double seluAlpha = 1.67326319217681884765625, seluGamma = 1.05070102214813232421875;
+  const double alpha = site.real("alpha", site.is("Selu") ? seluAlpha : 1);
+  require(!site.is("Celu") || alpha > 0, "its formula needs a positive alpha");
+  const Term exponent = site.is("Celu") ? negativePart(x) / alpha : negativePart(x);
+  return (op("Relu", x) + (op("Exp", exponent) - 1) * alpha) *
+         (site.is("Selu") ? site.real("gamma", seluGamma) : 1);
+}
+
+Term sigmoidByExp(const Site &site) { return 1 / (op("Exp", -site[0]) + 1); }
+
+Term tanhBySigmoid(const Site &site) { return op("Sigmoid", site[0] * 2) * 2 - 1; }
+
+// Formula 7.1.26 of Abramowitz and Stegun, which is off by at most 1.5e-7: about the rounding of float32.
+Term erfByPolynomial(const Site &site) {
+  const ElementType type = site[0].element();
+  require(isReal(type) && type != ElementType::Double, "its formula is only as exact as float32");
+  const Term x = site[0].widened(), t = 1 / (op("Abs", x) * 0.3275911 + 1);
+  Term polynomial = t * 1.061405429;
+  for (const double coefficient : {-1.453152027, 1.421413741, -0.284496736, 0.254829592})
+    polynomial = (polynomial + coefficient) * t;
+  // This has the sign of x, and is 0 only where Erf is.
+  constexpr double steep = 1e30;
+  return ((1 - polynomial * op("Exp", -(x * x))) * (x * steep).clip(-1, 1)).cast(type);
+}
+
+} // namespace
+
+Term gelu(const Term &x, bool byTanh) {
+  if (!opsetDefines(x.rewriter().opset(), "Gelu"))
+    return spellGelu(x, byTanh);
+  return byTanh ? op("Gelu", x, Attribute::ofString("approximate", "tanh")) : op("Gelu", x);
+}
+
+Term activate(const Term &x, StringRef name, ArrayRef<double> &alphas, ArrayRef<double> &betas) {
+  auto next = [](ArrayRef<double> &list, std::optional<double> fallback) {
+    return list.empty() ? required(fallback, "an activation lacks its parameter") : list.consume_front();
+  };
+  auto withAlpha = [&](StringRef opType, double fallback) {
+    return op(opType, x, Attribute::ofFloat("alpha", static_cast<float>(next(alphas, fallback))));
+  };
+  for (StringRef plain : {"Relu", "Sigmoid", "Softplus", "Softsign", "Tanh"})
+    if (name.equals_insensitive(plain))
+      return op(plain, x);
+  if (name.equals_insensitive("LeakyRelu"))
+    return withAlpha("LeakyRelu", 0.01);
+  if (name.equals_insensitive("Elu"))
+    return withAlpha("Elu", 1);
+  if (name.equals_insensitive("HardSigmoid"))
+    return hardSigmoid(x, next(alphas, 0.2), next(betas, 0.5));
+  if (name.equals_insensitive("Affine"))
+    return x * next(alphas, {}) + next(betas, {});
+  if (name.equals_insensitive("ScaledTanh"))
+    return op("Tanh", x * next(betas, {})) * next(alphas, {});
+  decline("there is no formula for the activation " + quote(name));
+}
+
+Routes activationRoutes() {
+  return {
+      route("lower-activation", "Gelu, Swish, Mish, Elu, PRelu and their kin -> Relu, Sigmoid, Exp and the like",
+            "Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Softsign Swish ThresholdedRelu",
+            spellActivation),
+      route("sigmoid-by-exp", "Sigmoid -> Exp", "Sigmoid", sigmoidByExp),
+      route("tanh-by-sigmoid", "Tanh -> Sigmoid", "Tanh", tanhBySigmoid),
+      route("erf-by-polynomial", "Erf -> a polynomial and Exp, as exact as float32", "Erf", erfByPolynomial),
+  };
+}
+
+} // namespace onnxopt::lowering

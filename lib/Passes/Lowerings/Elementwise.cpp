@@ -1,0 +1,208 @@
+// Arithmetic, comparisons and logic, each in terms of the others. All keep infinities and NaNs as they are.
+#include "Lowerings/Routes.h"
+
+#include <cfloat>
+#include <cmath>
+
+namespace onnxopt::lowering {
+namespace {
+
+Term swapComparison(const Site &site) {
+  StringRef name = site.node.opType();
+  const bool isLess = name.consume_front("Less");
+  name.consume_front("Greater");
+  return op(((isLess ? "Greater" : "Less") + name).str(), {site[1], site[0]});
+}
+
+Term equalByOrder(const Site &site) {
+  const Term a = site[0], b = site[1];
+  if (a.element() == ElementType::Bool)
+    return ~op("Xor", {a, b});
+  if (isInteger(a.element()))
+    return ~((a > b) | (b > a));
+  return op("GreaterOrEqual", {a, b}) & op("GreaterOrEqual", {b, a});
+}
+
+Term orderOrEqual(const Site &site) {
+  const Term high = site[site.is("LessOrEqual") ? 1 : 0], low = site[site.is("LessOrEqual") ? 0 : 1];
+  return isInteger(high.element()) ? ~(low > high) : (high > low) | op("Equal", {high, low});
+}
+
+// Only a NaN is neither above -1 nor below 1.
+Term isNotANumber(const Site &site) { return ~((site[0] > -1) | (site[0] < 1)); }
+
+Term isInfinite(const Site &site) {
+  const Term x = site[0].widened();
+  const double largest = x.element() == ElementType::Double ? DBL_MAX : FLT_MAX;
+  return (x > (site.integer("detect_positive", 1) != 0 ? largest : INFINITY)) |
+         (x < (site.integer("detect_negative", 1) != 0 ? -largest : -INFINITY));
+}
+
+Term expandOperands(const Site &site) {
+  require(site.cause() == targets::Objection::Cause::Form || site.cause() == targets::Objection::Cause::Rank);
+  const Type full = site.resultType();
+  Terms operands = site.operands();
+  require(full.hasRank(), "a rank is unknown");
+  Lengths lengths;
+  for (const int64_t axis : llvm::seq(-full.rank(), int64_t(0))) {
+    const auto *owner =
+        llvm::find_if(operands, [&](const Term &x) { return provablyEqual(x.type().dim(axis), full.dim(axis)); });
+    require(owner != operands.end(), "a length is dynamic, and may be broadcast");
+    lengths.push_back(owner->length(axis));
+  }
+  // The first operands are expanded only if that of the last is not enough.
+  for (Term &operand : llvm::reverse(operands)) {
+    if (operand.type().numElements().is(1))
+      continue;
+    operand = operand.expand(lengths);
+    const Term result = site.same(operands)[0];
+    if (!site.rewriter.target().objectionTo(*result.value()->producer(), site.rewriter.shapes()))
+      return result;
+  }
+  decline();
+}
+
+Term chainOperands(const Site &site) {
+  const bool adds = site.is("Sum") || site.is("Mean");
+  const Terms operands = site.operands();
+  require(adds || operands.size() != 2);
+  Term total = operands[0];
+  for (const Term &operand : llvm::drop_begin(operands))
+    total = op(adds ? "Add" : site.node.opType(), {total, operand});
+  return site.is("Mean") ? total / static_cast<double>(operands.size()) : total;
+}
+
+Term extremeByChoice(const Site &site) {
+  require(site.node.operands().size() == 2);
+  const Term a = site[0], b = site[1];
+  const Term takesFirst = site.is("Max") ? a > b : a < b;
+  return where(isReal(a.element()) ? takesFirst | op("IsNaN", a) : takesFirst, a, b);
+}
+
+Term clipByExtremes(const Site &site) {
+  Term x = site[0], low = site.is("Relu") ? x.number(0) : site[1], high = site[2];
+  if (site.node.attribute("min"))
+    low = x.number(site.real("min", 0));
+  if (site.node.attribute("max"))
+    high = x.number(site.real("max", 0));
+  if (low)
+    x = op("Max", {x, low});
+  return high ? op("Min", {x, high}) : x;
+}
+
+Term reluByClip(const Site &site) { return site[0].clip(0, std::nullopt); }
+
+Term chooseWithoutWhere(const Site &site) {
+  const Term condition = site[0], yes = site[1], no = site[2];
+  if (yes.element() == ElementType::Bool)
+    return (condition & yes) | (~condition & no);
+  // An infinity times 0 would be a NaN.
+  auto isFinite = [](const Term &x) {
+    return x.tensor() && llvm::all_of(x.tensor().reals(), [](double number) { return std::isfinite(number); });
+  };
+  require(isInteger(yes.element()) || (isReal(yes.element()) && isFinite(yes) && isFinite(no)),
+          "the values that it leaves out may be infinite");
+  const Term share = condition.cast(yes.element());
+  return share * yes + (1 - share) * no;
+}
+
+Term simpleArithmetic(const Site &site) {
+  const Term x = site[0];
+  if (site.is("Neg"))
+    return x * -1;
+  if (site.is("Sub"))
+    return x + -site[1];
+  if (site.is("Reciprocal"))
+    return 1 / x;
+  if (site.is("Ceil"))
+    return -op("Floor", -x);
+  if (site.is("Abs"))
+    return isReal(x.element()) || isSignedInteger(x.element()) ? op("Max", {x, -x}) : x;
+  if (site.is("Sign"))
+    return where(x > 0, x.number(1), where(x < 0, x.number(-1), x));
+  if (site.is("Tan"))
+    return op("Sin", x) / op("Cos", x);
+  if (site.is("Xor"))
+    return (x | site[1]) & ~(x & site[1]);
+  require(isSignedInteger(x.element()));
+  return -1 - x;
+}
+
+Term multiplyByReciprocal(const Site &site) {
+  const Tensor divisor = site[1].tensor();
+  require(divisor && isReal(divisor.elementType()));
+  std::vector<double> factors = divisor.reals();
+  for (double &factor : factors)
+    factor = 1 / factor;
+  const Tensor tensor = builders::finiteTensor(divisor.elementType(), divisor.dims(), factors);
+  require(tensor && !matchers::magnifierOfRounding(site.node.result()),
+          "the reciprocal of its divisor is not exact enough");
+  return site[0] * site.constant(tensor);
+}
+
+Term powerByProducts(const Site &site) {
+  constexpr double maxFactors = 8;
+  const double exponent = required(matchers::scalarOf(site.node.operand(1)));
+  const Term x = site[0];
+  require(matchers::keepsShapeOf(site.node, x.value(), site.rewriter));
+  if (exponent == 0.5 && isReal(x.element()))
+    return op("Sqrt", x);
+  require(exponent == std::floor(exponent) && exponent >= 1 && exponent <= maxFactors);
+  Term result = x;
+  for (int count = 1; count < static_cast<int>(exponent); ++count)
+    result = result * x;
+  return result;
+}
+
+// A half goes to the even neighbour.
+Term roundByFloor(const Site &site) {
+  const Term x = site[0], below = op("Floor", x), rest = x - below;
+  const Term isOdd = below - op("Floor", below * 0.5) * 2 > 0.5;
+  return below + ((rest > 0.5) | (~(rest < 0.5) & isOdd)).cast(x.element());
+}
+
+Term remainderByDivision(const Site &site) {
+  const Term a = site[0], b = site[1];
+  require(isInteger(a.element()), "no formula gives the exact remainder of reals");
+  const Term rest = a - a / b * b;
+  if (site.flag("fmod") || !isSignedInteger(a.element()))
+    return rest;
+  return rest + b * (((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0))).cast(a.element());
+}
+
+Term passOn(const Site &site) {
+  require(site.rewriter.context().isPure(site.node), "it may be in training mode");
+  return site[0];
+}
+
+} // namespace
+
+Routes elementwiseRoutes() {
+  return {
+      route("expand-operands", "Expand the operands that a node would broadcast", {Trait::Broadcasting},
+            expandOperands),
+      route("swap-comparison", "Less(a, b) -> Greater(b, a), and the like",
+            "Less LessOrEqual Greater GreaterOrEqual", swapComparison),
+      route("equal-by-order", "Equal -> two comparisons", "Equal", equalByOrder),
+      route("order-or-equal", "GreaterOrEqual and LessOrEqual -> Greater and Equal", "GreaterOrEqual LessOrEqual",
+            orderOrEqual),
+      route("is-nan-by-order", "IsNaN -> two comparisons", "IsNaN", isNotANumber),
+      route("is-inf-by-order", "IsInf -> two comparisons", "IsInf", isInfinite),
+      route("chain-operands", "Sum, Mean, Max and Min -> nodes of two operands", "Sum Mean Max Min", chainOperands),
+      route("extreme-by-where", "Max and Min -> Where", "Max Min", extremeByChoice),
+      route("relu-by-clip", "Relu -> Clip", "Relu", reluByClip),
+      route("clip-by-extremes", "Clip and Relu -> Max and Min", "Clip Relu", clipByExtremes),
+      route("where-by-arithmetic", "Where on bools, integers or finite constants -> logic or products", "Where",
+            chooseWithoutWhere),
+      route("lower-arithmetic",
+            "Neg, Sub, Reciprocal, Ceil, Abs, Sign, Tan, Xor and BitwiseNot -> their neighbours",
+            "Neg Sub Reciprocal Ceil Abs Sign Tan Xor BitwiseNot", simpleArithmetic),
+      route("div-by-reciprocal", "Div by a constant -> Mul", "Div", multiplyByReciprocal),
+      route("pow-by-products", "Pow with a small constant exponent -> Mul or Sqrt", "Pow", powerByProducts),
+      route("round-by-floor", "Round -> Floor", "Round", roundByFloor),
+      route("mod-by-division", "Mod of integers -> Div", "Mod", remainderByDivision),
+      route("pass-on", "Remove an Identity, or a Dropout outside training", "Identity Dropout", passOn),
+  };
+}
+
+} // namespace onnxopt::lowering

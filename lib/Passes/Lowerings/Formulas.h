@@ -1,0 +1,28 @@
+// What several lowerings build. Each makes ONNX's own operator if the opset has it, and else spells it out.
+#pragma once
+
+#include "Lowerings/Term.h"
+
+namespace onnxopt::lowering {
+
+// Activations.cpp
+Term gelu(const Term &x, bool byTanh);
+/// One of the activations that recurrent cells and fused layers name, such as "LeakyRelu". It takes its parameters
+/// from the front of the two lists, or else has its defaults.
+Term activate(const Term &x, StringRef name, ArrayRef<double> &alphas, ArrayRef<double> &betas);
+
+// Reductions.cpp
+Term softmaxOfRows(const Term &x);
+
+// Layers.cpp
+/// Over the axes from `axis` on. `bias` may be left out.
+Term layerNormalization(const Term &x, int64_t axis, double epsilon, const Term &scale, const Term &bias);
+Term rmsNormalization(const Term &x, int64_t axis, double epsilon, const Term &scale);
+
+// Classical.cpp
+/// Applies a `post_transform` of ai.onnx.ml to rows of scores.
+Term transformScores(const Term &scores, StringRef transform);
+/// Features as rows of reals.
+Term rowsOfFeatures(const Term &x);
+
+} // namespace onnxopt::lowering

@@ -1,0 +1,130 @@
+// Reductions, rankings and Softmax, in terms of simpler reductions.
+#include "Lowerings/Formulas.h"
+#include "Lowerings/Routes.h"
+
+namespace onnxopt::lowering {
+namespace {
+
+Length countOf(const Term &x, ArrayRef<int64_t> axes) {
+  return productOf(llvm::map_to_vector(axes, [&](int64_t axis) { return x.length(axis); }));
+}
+
+Term spellReduction(const Site &site) {
+  const ops::Reduce view = required(ops::Reduce::match(site.node), "its axes must be constant");
+  const Term x = site[0];
+  const Integers axes = required(view.axes(x.rank()), "an axis is out of range");
+  auto reduced = [&](StringRef opType, const Term &terms) { return terms.reduce(opType, axes, view.keepDims); };
+  if (site.is("ReduceL1"))
+    return reduced("ReduceSum", op("Abs", x));
+  if (site.is("ReduceSumSquare"))
+    return reduced("ReduceSum", x * x);
+  if (site.is("ReduceMean"))
+    return (reduced("ReduceSum", x.widened()) /
+            countOf(x, axes).asScalar(site.rewriter).cast(x.widened().element()))
+        .cast(x.element());
+  require(isReal(x.element()));
+  if (site.is("ReduceLogSum"))
+    return op("Log", reduced("ReduceSum", x));
+  if (site.is("ReduceSum")) {
+    const Length count = countOf(x, axes);
+    require(count.dim.lowerBound() > 0, "a length is dynamic");
+    return reduced("ReduceMean", x) * count.asScalar(site.rewriter).cast(x.element());
+  }
+  return -reduced(site.is("ReduceMin") ? "ReduceMax" : "ReduceMin", -x);
+}
+
+Term poolByReduction(const Site &site) {
+  const Term x = site[0];
+  require(x.rank() > 2);
+  const Integers axes = llvm::to_vector(llvm::seq<int64_t>(2, x.rank()));
+  if (!site.is("GlobalLpPool"))
+    return x.reduce(site.is("GlobalMaxPool") ? "ReduceMax" : "ReduceMean", axes);
+  const auto power = static_cast<double>(site.integer("p", 2));
+  return op("Pow", {op("Pow", {op("Abs", x), x.number(power)}).reduce("ReduceSum", axes), x.number(1 / power)});
+}
+
+Term rankFromTheEnd(const Site &site) {
+  require(site.flag("select_last_index"));
+  const int64_t axis = site[0].axis(site.integer("axis", 0));
+  const Term fromEnd = site.same(site[0].reversed(axis), {}, StringRef("select_last_index"))[0];
+  return (site[0].length(axis) - 1).asScalar(site.rewriter) - fromEnd;
+}
+
+Term argMinByArgMax(const Site &site) {
+  // Unlike -x, this cannot overflow.
+  const Term turned = isReal(site[0].element()) ? -site[0] : -1 - site[0];
+  return op("ArgMax", turned, site.node.attributes());
+}
+
+Term softmaxAlongLast(const Site &site) {
+  const Term x = site[0];
+  const Integers axes = required(ops::Softmax::match(site.node)->axes(x.rank()));
+  require(axes.size() == 1 && axes[0] != x.rank() - 1);
+  return site.same(x.moveAxis(axes[0], -1), Attribute::ofInt("axis", x.rank() - 1))[0].moveAxis(-1, axes[0]);
+}
+
+Term spellSoftmax(const Site &site) {
+  const Term x = site[0].widened();
+  const Integers axes = required(ops::Softmax::match(site.node)->axes(x.rank()));
+  const Term shifted = x - x.reduce("ReduceMax", axes), powers = op("Exp", shifted),
+             total = powers.reduce("ReduceSum", axes);
+  return (site.is("Softmax") ? powers / total : shifted - op("Log", total)).cast(site[0].element());
+}
+
+Term hardmaxByArgMax(const Site &site) {
+  const Term x = site[0];
+  const Integers axes = required(ops::Softmax::match(site.node)->axes(x.rank()));
+  Lengths lengths = x.lengths();
+  lengths[axes[0]] = countOf(x, axes);
+  lengths.erase(lengths.begin() + axes[0] + 1, lengths.begin() + axes.back() + 1);
+  const Term best = op("ArgMax", x.reshape(lengths), Attribute::ofInt("axis", axes[0]));
+  const Term all = positions(site.rewriter, lengths[axes[0]]).withTrailingAxes(std::ssize(lengths) - axes[0]);
+  return op("Equal", {best, all}).cast(x.element()).reshape(x.lengths());
+}
+
+// Each step doubles the number of terms that an element holds.
+Term accumulateByShifts(const Site &site) {
+  Term x = site[0];
+  const int64_t axis =
+      required(ops::AlongAxes::match(site.node, x.rank()), "its axis must be constant").axes.front();
+  const int64_t length = x.staticLength(axis);
+  const bool sums = site.is("CumSum");
+  auto shifted = [&](int64_t distance) {
+    Lengths gap = x.lengths();
+    gap[axis] = distance;
+    const Term neutral = x.number(sums ? 0 : 1).expand(gap);
+    if (distance == length)
+      return neutral;
+    return site.flag("reverse") ? concat({x.slice(axis, distance), neutral}, axis)
+                                : concat({neutral, x.slice(axis, 0, length - distance)}, axis);
+  };
+  if (site.flag("exclusive") && length > 0)
+    x = shifted(1);
+  for (int64_t distance = 1; distance < length; distance *= 2)
+    x = sums ? x + shifted(distance) : x * shifted(distance);
+  return x;
+}
+
+} // namespace
+
+Term softmaxOfRows(const Term &x) {
+  return {x.rewriter(), ops::Softmax::build(x.rewriter(), "Softmax", x.value(), x.rank() - 1, x.rank())};
+}
+
+Routes reductionRoutes() {
+  return {
+      route("lower-reduction", "ReduceL1, ReduceMean, ReduceMin and their kin -> another reduction",
+            "ReduceL1 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceSum ReduceSumSquare", spellReduction),
+      route("pool-by-reduction", "A global pool -> a reduction", "GlobalAveragePool GlobalLpPool GlobalMaxPool",
+            poolByReduction),
+      route("rank-from-the-end", "Take select_last_index off ArgMax and ArgMin", "ArgMax ArgMin", rankFromTheEnd),
+      route("arg-min-by-arg-max", "ArgMin -> ArgMax", "ArgMin", argMinByArgMax),
+      route("softmax-along-last", "Move the axis of a Softmax to the end", "Softmax LogSoftmax", softmaxAlongLast),
+      route("lower-softmax", "Softmax and LogSoftmax -> Exp and reductions", "Softmax LogSoftmax", spellSoftmax),
+      route("hardmax-by-arg-max", "Hardmax -> ArgMax and Equal", "Hardmax", hardmaxByArgMax),
+      route("accumulate-by-shifts", "CumSum and CumProd along a static axis -> shifted copies", "CumSum CumProd",
+            accumulateByShifts),
+  };
+}
+
+} // namespace onnxopt::lowering

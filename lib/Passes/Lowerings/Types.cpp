@@ -1,0 +1,178 @@
+// Computes a node in another element type, between Casts. A wider type is always right. A narrower one is taken
+// only where the operands and the result are proved to fit.
+#include "Lowerings/Intervals.h"
+#include "Lowerings/Routes.h"
+
+#include <cfloat>
+
+namespace onnxopt::lowering {
+namespace {
+
+using enum ElementType;
+using Cause = targets::Objection::Cause;
+
+/// Up to here, float32 has every whole number.
+constexpr double maxWholeFloat = 1 << 24;
+
+enum class Proof { Needed, Waived };
+
+/// Whether no element of a constant of doubles would become 0 or lose digits at the small end of float32.
+bool keepsSmallNumbers(const Tensor &tensor) {
+  return !tensor ||
+         llvm::none_of(tensor.reals(), [](double number) { return number != 0 && std::abs(number) < FLT_MIN; });
+}
+
+class Retyper {
+public:
+  Retyper(const Site &site, ElementType to, Proof proof)
+      : site(site), node(site.node), to(to), proof(proof), intervals(site.rewriter.shapes()) {}
+
+  Terms build() {
+    const Cause cause = site.cause();
+    require((cause == Cause::Type || cause == Cause::MissingType) && dependsOnlyOnValues());
+    Terms operands = site.operands();
+    SmallVector<StringRef> changed;
+    for (auto [index, operand] : llvm::enumerate(operands)) {
+      const StringRef constraint = operandConstraint(node, index);
+      if (!operand || operand.element() == to || !canChange(constraint, operand.element()))
+        continue;
+      operand = operand.cast(to);
+      changed.push_back(constraint);
+    }
+    require(!changed.empty(), obstacle);
+    Terms results = site.same(operands);
+    for (auto [index, result] : llvm::enumerate(results))
+      if (result && llvm::is_contained(changed, resultConstraint(node, index)))
+        result = result.cast(site.resultType(index).elementType());
+    return results;
+  }
+
+private:
+  /// In other nodes, a type also sets a range or the type of a result.
+  bool dependsOnlyOnValues() const {
+    const ops::Row &row = *ops::rowOf(node);
+    const bool readsType = row.operandWith(ops::Role::Template) && !site.is("Shape") && !site.is("Size");
+    return !standardOp(node).empty() && node.bodies().empty() && !readsType &&
+           !row.operandWith(ops::Role::ZeroPoint) && row.kind != ops::Kind::Container &&
+           !llvm::is_contained({"Cast", "BitCast", "BitShift"}, node.opType());
+  }
+
+  bool holds(const Interval &interval, ElementType from) const {
+    if (isInteger(from) && isReal(to))
+      return interval.isWhole && interval.magnitude() <= maxWholeFloat;
+    return Interval{interval.low, interval.high, isInteger(from)}.fitsIn(to);
+  }
+
+  bool operandFits(size_t index, ElementType from) {
+    const Value *operand = node.operand(index);
+    const Tensor tensor = constantOf(operand);
+    // An index that is in range fits in int32.
+    const bool isIndex =
+        ops::hasRole(node, index, ops::Role::Indices) && to == Int32 &&
+        llvm::is_contained({ops::AxisRule::Gather, ops::AxisRule::GatherElements}, ops::rowOf(node)->axes);
+    if (ops::hasRole(node, index, ops::Role::Template) || (!tensor && (isIndex || proof == Proof::Waived)))
+      return true;
+    return holds(intervals.of(operand), from) && (from != Double || keepsSmallNumbers(tensor));
+  }
+
+  bool resultFits(StringRef constraint, ElementType from) {
+    if (resultConstraint(node, 0) != constraint || proof == Proof::Waived)
+      return true;
+    const auto interval = intervals.ofResult(node);
+    return interval && holds(*interval, from);
+  }
+
+  /// Whether float32 for double changes a result only by rounding.
+  bool toleratesRounding() const {
+    const bool jumps = ops::has(node, ops::Property::Discontinuous) || ops::has(node, ops::Property::Periodic);
+    return proof == Proof::Waived || (!jumps && !matchers::magnifierOfRounding(node.result()));
+  }
+
+  bool canChange(StringRef constraint, ElementType from) {
+    const bool isNumber = isReal(from) || isInteger(from) || from == Bool;
+    if (!isNumber || !constraintAllows(node, constraint, to) || (isReal(from) && !isReal(to)))
+      return false;
+    SmallVector<size_t> members;
+    for (auto [index, operand] : llvm::enumerate(node.operands()))
+      if (operand && operandConstraint(node, index) == constraint)
+        members.push_back(index);
+    auto isParameter = [&](size_t index) {
+      return constantOf(node.operand(index)) &&
+             (ops::hasRole(node, index, ops::Role::Sizes) || ops::hasRole(node, index, ops::Role::Axes));
+    };
+    if (llvm::all_of(members, isParameter))
+      return false;
+    // Reals do not divide as integers do, so these need the proof that the result is whole.
+    const bool becomesReal = isInteger(from) && isReal(to);
+    if (holdsExactly(to, from) && !becomesReal)
+      return proof == Proof::Needed;
+    if (becomesReal && proof == Proof::Waived)
+      return false;
+    const bool fits = llvm::all_of(members, [&](size_t index) { return operandFits(index, from); }) &&
+                      resultFits(constraint, from);
+    if (!fits && !becomesReal)
+      obstacle = ("its values are not proved to fit in " + nameOf(to)).str();
+    if (fits && from == Double && !toleratesRounding()) {
+      obstacle = "its values are not proved to fit in float, since a later step would magnify their rounding";
+      return false;
+    }
+    return fits;
+  }
+
+  const Site &site;
+  const Node &node;
+  ElementType to;
+  Proof proof;
+  Intervals intervals;
+  std::string obstacle;
+};
+
+std::function<Terms(const Site &)> computeIn(ElementType type, Proof proof = Proof::Needed) {
+  return [=](const Site &site) { return Retyper(site, type, proof).build(); };
+}
+
+// Cast(Cast(x)) -> Cast(x), if the inner one changes no value that the outer one would keep.
+Term skipInnerCast(const Site &site) {
+  const auto inner = producerOf<ops::Cast>(site.node.operand(0));
+  require(inner.has_value());
+  const Term source = site.term(inner->data());
+  const ElementType from = source.element(), to = site.resultType().elementType();
+  const bool isExact =
+      holdsExactly(inner->to, from) ||
+      (isInteger(inner->to) && Intervals(site.rewriter.shapes()).of(source.value()).fitsIn(inner->to));
+  const bool narrowsFurther = (inner->to == Int64 && to == Int32) || (inner->to == Double && to == Float);
+  require((isExact || narrowsFurther) && from != String && to != String && !types::isSmallFloat(to));
+  return source.cast(to);
+}
+
+Term castToKnownType(const Site &site) {
+  require(!site.node.attribute("saturate") && !site.node.attribute("round_mode"));
+  return site[0].cast(site[1].element());
+}
+
+Term compareWithZero(const Site &site) {
+  require(site.resultType().elementType() == Bool && site[0].element() != Bool);
+  return ~op("Equal", {site[0], site[0].number(0)});
+}
+
+} // namespace
+
+Routes trustingRoutes() {
+  return {route("assume-int32", "", "*", computeIn(Int32, Proof::Waived)),
+          route("assume-float", "", "*", computeIn(Float, Proof::Waived))};
+}
+
+Routes typeRoutes() {
+  return {
+      route("compute-in-int32", "Compute in int32 what the target lacks in another integer type or in bool", "*",
+            computeIn(Int32)),
+      route("compute-in-int64", "The same in int64", "*", computeIn(Int64)),
+      route("compute-in-float", "The same in float32, also for other reals", "*", computeIn(Float)),
+      route("skip-inner-cast", "Cast(Cast(x)) -> Cast(x) where the values are proved to fit", "Cast",
+            skipInnerCast),
+      route("cast-to-comparison", "Cast(x) to bool -> Not(Equal(x, 0))", "Cast", compareWithZero),
+      route("cast-like-to-cast", "CastLike -> Cast", "CastLike", castToKnownType),
+  };
+}
+
+} // namespace onnxopt::lowering

@@ -1,0 +1,121 @@
+#include "Targets/Leftovers.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <map>
+#include <set>
+
+namespace onnxopt {
+namespace {
+
+using Cause = targets::Objection::Cause;
+
+constexpr size_t maxNodesShown = 3, maxCausesShown = 20, maxFlagsShown = 4;
+
+/// A shell takes it as one word.
+std::string shellWord(StringRef text) {
+  auto isPlain = [](char c) { return llvm::isAlnum(c) || StringRef("_-.,:/=").contains(c); };
+  if (llvm::all_of(text, isPlain))
+    return text.str();
+  return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
+}
+
+std::string listed(ArrayRef<std::string> items, size_t limit, StringRef separator) {
+  const std::string text = llvm::join(items.take_front(limit), separator);
+  return items.size() > limit ? text + " and " + std::to_string(items.size() - limit) + " more" : text;
+}
+
+/// Empty if all inputs are static.
+std::string flagsForStaticInputs(const Model &model) {
+  SmallVector<std::string> flags;
+  for (const Value *input : model.graph().inputs()) {
+    const Type type = input->statedType();
+    if (!type.isTensor() || type.staticShape() || input->isInitializer())
+      continue;
+    const auto dims = llvm::map_to_vector(type.shape(), [](const Dim &dim) {
+      return dim.isConstant() ? dim.str() : "<" + (dim.name().empty() ? "size" : dim.name().str()) + ">";
+    });
+    flags.push_back("--input-shape " +
+                    shellWord((input->name() + ":" + (type.hasRank() ? llvm::join(dims, ",") : "<sizes>")).str()));
+  }
+  return listed(flags, maxFlagsShown, " ");
+}
+
+bool mayYieldToStaticShapes(const Leftover &leftover) {
+  const StringRef obstacle = leftover.obstacle;
+  const bool lacksFact = llvm::any_of(std::array{"dynamic", "unknown", "constant", "not known", "not proved"},
+                                      [&](StringRef word) { return obstacle.contains(word); });
+  return lacksFact || leftover.objection.cause == Cause::Computed || leftover.objection.cause == Cause::RankLimit;
+}
+
+bool readsOverridableWeight(const Leftover &leftover) {
+  return llvm::any_of(leftover.node->operands(), [](const Value *operand) {
+    return operand && operand->isInput() && operand->isInitializer();
+  });
+}
+
+bool mayFitOnTrust(const Leftover &leftover) {
+  const StringRef reason = leftover.objection.reason;
+  return StringRef(leftover.obstacle).contains("not proved") ||
+         (leftover.objection.cause == Cause::MissingType &&
+          (reason.ends_with("int64") || reason.ends_with("double")));
+}
+
+std::vector<std::string> waysOut(ArrayRef<Leftover> leftovers, PassContext &context) {
+  std::vector<std::string> ways;
+  if (const std::string flags = flagsForStaticInputs(context.model());
+      !flags.empty() && llvm::any_of(leftovers, mayYieldToStaticShapes))
+    ways.push_back("static shapes may help: " + flags);
+  if (llvm::any_of(leftovers, readsOverridableWeight))
+    ways.emplace_back("weights that are also inputs do not count as constant; run --pipeline=shrink or "
+                      "freeze-initializers first");
+  if (llvm::any_of(leftovers, mayFitOnTrust))
+    ways.emplace_back("if you know that the values fit in int32 and float32, add --set legalize.assume-fit=true, "
+                      "which narrows inputs and outputs too");
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> operators;
+  for (const Leftover &leftover : leftovers)
+    operators.insert(leftover.node->qualifiedOpType());
+  ways.emplace_back(
+      "you can cut such nodes off with extract-subgraph, or replace them by a rule under 'lowerings' in a profile");
+  ways.push_back("if your runtime does run them, add --set " +
+                 shellWord("legalize.allow=[" + llvm::join(operators, ", ") + "]"));
+  return ways;
+}
+
+std::string describeWithPlace(const Node &node) {
+  const Node *parent = node.graph().parentNode();
+  return parent ? node.describe() + " in " + describeWithPlace(*parent) : node.describe();
+}
+
+} // namespace
+
+Error describeLeftovers(ArrayRef<Leftover> leftovers, PassContext &context) {
+  if (leftovers.empty())
+    return Error::success();
+  context.model().settleNames();
+  llvm::MapVector<std::string, std::vector<std::string>, std::map<std::string, unsigned>> nodesByCause;
+  for (const Leftover &leftover : leftovers) {
+    const std::string attempt = leftover.obstacle.empty() ? "" : " (tried " + leftover.obstacle + ")";
+    nodesByCause[leftover.objection.reason + attempt].push_back(describeWithPlace(*leftover.node));
+  }
+  std::vector<std::string> notes;
+  for (const auto &[cause, nodes] : nodesByCause.getArrayRef().take_front(maxCausesShown))
+    notes.push_back(listed(nodes, maxNodesShown, ", ") + ": " + cause);
+  if (nodesByCause.size() > maxCausesShown)
+    notes.push_back("and " + std::to_string(nodesByCause.size() - maxCausesShown) + " more causes");
+  llvm::append_range(notes, waysOut(leftovers, context));
+  return failWithNotes(Twine(leftovers.size()) + (leftovers.size() == 1 ? " node" : " nodes") +
+                           " cannot be made to run in " + context.target().name(),
+                       notes);
+}
+
+Error requireStaticInputs(PassContext &context) {
+  const std::string flags = flagsForStaticInputs(context.model());
+  return flags.empty()
+             ? Error::success()
+             : fail(context.target().name() + " needs static shapes, but an input is dynamic", "add " + flags);
+}
+
+} // namespace onnxopt

@@ -1,0 +1,303 @@
+// Makes a model fit its target: inlines functions, moves to an opset that the target takes, and lowers each node
+// that it refuses. If nodes are left, other opsets are tried on copies of the model, since a lowering may need a
+// newer operator, and a runtime may get one version of an operator wrong.
+#include "Builtins.h"
+#include "Lowerings/Routes.h"
+#include "Opsets/ConvertOpset.h"
+#include "Opsets/Lowering.h"
+#include "Opsets/Validation.h"
+#include "Rules/Applier.h"
+#include "Rules/RuleList.h"
+#include "Shapes/SettleLengths.h"
+#include "Targets/Leftovers.h"
+
+namespace onnxopt {
+namespace {
+
+using Cause = targets::Objection::Cause;
+using lowering::Lowerer;
+
+/// Tidying may let more be lowered, and a lowering may bring in bodies. This bounds how often the two take turns.
+constexpr int maxRounds = 8;
+constexpr int64_t oldestConvertible = 7;
+/// Each brought operators that lowerings use, or is the last before many operators changed.
+constexpr int64_t opsetsWorthTrying[] = {11, 13, 17, 21, 23};
+
+/// Runs a registered pass as a part of this one.
+Error runPass(PassContext &context, StringRef name, StringRef switchedOn = "") {
+  const std::unique_ptr<Pass> pass = context.registry().findPass(name)->create();
+  for (OptionBase *option : pass->options())
+    if (option->name() == switchedOn)
+      llvm::cantFail(option->set({Setting::Kind::Scalar, "true", {}, {}, ""}));
+  if (Error error = pass->validate(context.registry()))
+    return error;
+  return pass->runOnModel(context);
+}
+
+class Legalizer {
+public:
+  Legalizer(PassContext &context, ArrayRef<Pattern> routes, const selectors::Selection &allowed)
+      : context(context), model(context.model()), needs(*context.target().needs()), routes(routes),
+        allowed(allowed) {}
+
+  Error run() {
+    if (Error error = inlineFunctions())
+      return error;
+    const int64_t own = model.graph().opset();
+    if (own > newestOpset() && own > needs.newestOpset)
+      return fail("the model has opset " + Twine(own) + ", but this onnx-opt knows none after " +
+                  Twine(newestOpset()));
+    const int64_t nearest =
+        own == 0 ? own : std::clamp(own, std::max(needs.oldestOpset, oldestConvertible), needs.newestOpset);
+    if (Error error = legalizeIn(nearest))
+      return error;
+    if (const auto better = leftovers.empty() ? std::nullopt : betterOpset())
+      if (Error error = legalizeIn(*better))
+        return error;
+    if (Error error = describeLeftovers(leftovers, context))
+      return error;
+    return model.irVersion() > needs.newestIrVersion ? setIrVersion(context, needs.newestIrVersion)
+                                                     : Error::success();
+  }
+
+  bool hasChanged = false;
+
+private:
+  bool isInOpsetRange() const {
+    const int64_t opset = model.graph().opset();
+    return opset == 0 || (opset >= needs.oldestOpset && opset <= needs.newestOpset);
+  }
+
+  targets::Objection objectionTo(Node &node) const {
+    if (allowed.contains(node.qualifiedOpType()))
+      return {};
+    return context.target().objectionTo(node, context.shapes());
+  }
+
+  /// The types in a function depend on its call, so only a copy in the caller can be lowered.
+  Error inlineFunctions() {
+    const bool holdsRefused =
+        !nodesWhere(model, [&](Node &node) { return node.graph().function() && objectionTo(node); }).empty();
+    const bool limitsTensors = !needs.missingTypes.empty() || needs.maxRank != INT64_MAX || needs.staticShapes;
+    if (model.functions().empty() || !(needs.noFunctions || holdsRefused || limitsTensors || !isInOpsetRange()))
+      return Error::success();
+    hasChanged = true;
+    if (Error error = runPass(context, "inline-functions", "always"))
+      return error;
+    return runPass(context, "dead-node-elim");
+  }
+
+  /// One sweep. Returns whether it lowered anything.
+  bool lowerRefused(const Lowerer::Judge &judge) {
+    Lowerer lowerer(context, routes, judge);
+    bool lowersAny = false;
+    leftovers.clear();
+    for (Node *node : nodesWhere(model, [](Node &) { return true; })) {
+      if (node->isErased())
+        continue;
+      context.shapes().refresh(*node);
+      const targets::Objection objection = judge(*node);
+      if (!objection)
+        continue;
+      if (lowerer.lower(*node))
+        lowersAny = true;
+      else if (objection.cause != Cause::Slow)
+        leftovers.push_back({node, objection, lowerer.obstacle()});
+    }
+    return lowersAny;
+  }
+
+  Error tidy() {
+    for (StringRef name :
+         {"dead-node-elim", "constant-fold", "cse", "simplify", "constant-fold", "dedup-weights", "dead-node-elim"})
+      if (Error error = runPass(context, name))
+        return error;
+    return Error::success();
+  }
+
+  Error lowerUntilSettled(const Lowerer::Judge &judge) {
+    bool isTidy = false;
+    for (int round = 0; round < maxRounds; ++round) {
+      // What is left may go once the model is tidy, as a node does that nothing reads.
+      if (!lowerRefused(judge) && (leftovers.empty() || isTidy))
+        return Error::success();
+      hasChanged = isTidy = true;
+      if (Error error = tidy())
+        return error;
+    }
+    leftovers.clear();
+    for (Node *node :
+         nodesWhere(model, [&](Node &each) { return judge(each) && judge(each).cause != Cause::Slow; }))
+      leftovers.push_back({node, judge(*node), ""});
+    return Error::success();
+  }
+
+  /// Lowers what has no counterpart in an older opset first. If some of that is left, the model stays in its own.
+  Error moveTo(int64_t opset) {
+    leftovers.clear();
+    auto judge = [&](Node &node) -> targets::Objection {
+      const std::string obstacle = obstacleToOpset(node, opset, context);
+      return {obstacle.empty() ? Cause::None : Cause::Form, obstacle};
+    };
+    if (Error error = lowerUntilSettled(judge))
+      return error;
+    hasChanged = true;
+    return leftovers.empty() ? convertOpset(context, opset) : Error::success();
+  }
+
+  Error legalizeIn(int64_t opset) {
+    auto judge = [&](Node &node) { return objectionTo(node); };
+    // The newer opset has more operators to lower to.
+    if (opset < model.graph().opset())
+      if (Error error = lowerUntilSettled(judge))
+        return error;
+    if (opset != model.graph().opset() && opset != 0) {
+      if (Error error = moveTo(opset))
+        return error;
+      if (!leftovers.empty())
+        return Error::success();
+    }
+    if (Error error = lowerUntilSettled(judge))
+      return error;
+    addDynamicNodes();
+    // Such a node is to blame only if nothing else is.
+    auto isTransient = [](const Leftover &each) { return lowering::isTransient(*each.node, each.objection); };
+    if (!llvm::all_of(leftovers, isTransient))
+      std::erase_if(leftovers, isTransient);
+    return Error::success();
+  }
+
+  /// Names only the nodes at which a shape becomes dynamic.
+  void addDynamicNodes() {
+    auto isDynamic = [&](const Value *value) {
+      return value && context.shapes().typeOf(value).isTensor() && !context.shapes().typeOf(value).staticShape();
+    };
+    auto startsDynamic = [&](Node &node) {
+      return needs.staticShapes && !allowed.contains(node.qualifiedOpType()) && ops::rowOf(node) &&
+             llvm::any_of(node.results(), isDynamic) && llvm::none_of(node.operands(), isDynamic);
+    };
+    for (const Node *node : nodesWhere(model, startsDynamic))
+      leftovers.push_back(
+          {node,
+           {Cause::Computed,
+            (context.target().name() + " needs static shapes, but that of the result depends on the data").str()},
+           ""});
+  }
+
+  /// The nearest in which the fewest nodes are left, if those are fewer than now.
+  std::optional<int64_t> betterOpset() {
+    const int64_t own = model.graph().opset();
+    const bool mayHelp = llvm::any_of(leftovers, [](const Leftover &each) {
+      return each.objection.cause != Cause::Operator || !each.obstacle.empty() || !standardOp(*each.node).empty();
+    });
+    if (own == 0 || !mayHelp)
+      return std::nullopt;
+    Integers opsets = llvm::map_to_vector(
+        opsetsWorthTrying, [&](int64_t each) { return std::clamp(each, needs.oldestOpset, needs.newestOpset); });
+    opsets.erase(llvm::unique(opsets), opsets.end());
+    llvm::erase(opsets, own);
+    llvm::stable_sort(opsets, [&](int64_t a, int64_t b) { return std::abs(a - own) < std::abs(b - own); });
+    std::optional<int64_t> best;
+    size_t fewest = leftovers.size();
+    for (const int64_t opset : opsets) {
+      size_t left = SIZE_MAX;
+      llvm::consumeError(context.tryOnCopy([&](PassContext &copy) {
+        Legalizer trial(copy, routes, allowed);
+        Error error = trial.legalizeIn(opset);
+        if (!error && copy.model().graph().opset() == opset)
+          left = trial.leftovers.size();
+        return error;
+      }));
+      if (left < fewest)
+        std::tie(best, fewest) = std::pair(opset, left);
+      if (fewest == 0)
+        break;
+    }
+    return best;
+  }
+
+  PassContext &context;
+  Model &model;
+  const targets::Needs &needs;
+  ArrayRef<Pattern> routes;
+  const selectors::Selection &allowed;
+  std::vector<Leftover> leftovers;
+};
+
+/// Gives the inputs and outputs of int64 or double the narrower type, if the target lacks theirs.
+Outcome narrowInterface(Rewriter &rewriter) {
+  auto narrowed = [&](const Type &type) {
+    const ElementType element = type.elementType();
+    if (!type.isTensor() || !llvm::is_contained(rewriter.target().needs()->missingTypes, element))
+      return element;
+    if (element == ElementType::Int64)
+      return ElementType::Int32;
+    return element == ElementType::Double ? ElementType::Float : element;
+  };
+  Graph &graph = rewriter.model().graph();
+  rewriter.waiveTarget();
+  for (size_t index = 0; index < graph.outputs().size(); ++index)
+    if (const Type type = graph.statedOutputType(index); narrowed(type) != type.elementType()) {
+      rewriter.insertAtEnd(graph);
+      rewriter.setOutput(graph, index, *ops::Cast::build(rewriter, graph.outputs()[index], narrowed(type)));
+      rewriter.stateOutputType(graph, index, type.withElementType(narrowed(type)));
+    }
+  for (Value *input : graph.inputs())
+    if (const Type type = input->statedType(); narrowed(type) != type.elementType() && !input->isInitializer()) {
+      rewriter.stateType(*input, type.withElementType(narrowed(type)));
+      if (input->isUsed()) {
+        rewriter.insertBefore(*graph.nodes().begin());
+        rewriter.replace(*input, *ops::Cast::build(rewriter, input, type.elementType()));
+      }
+    }
+  return rewriter.done();
+}
+
+struct Legalize : ModelPass {
+  static constexpr PassInfo info{
+      "legalize", "Convert and lower what the target does not run; a pipeline with a target ends in it",
+      Numerics::Rounding, true};
+  Option<std::vector<Name>> allow{
+      *this, "allow", {}, "Operators to leave as they are, by name or glob, whatever the profile says"};
+  Option<bool> assumeFit{*this, "assume-fit", false,
+                         "Narrow int64 and double, in the interface too, without a proof that the values fit"};
+  Option<Rules> rules{
+      *this, "lowerings", {}, "Rules, and files of them, to try first. By default those of the profile"};
+
+  std::vector<std::string> rewriteNames() const override { return rules->names(); }
+
+  Error run(Model &model, PassContext &context) override {
+    const targets::Needs *needs = context.target().needs();
+    if (!needs)
+      return fail("it needs a target", "name one with --target, or with the key 'target' of a pipeline");
+    const selectors::Selection allowed(*allow);
+    if (Error error = llvm::joinErrors(allowed.checkOperators(model),
+                                       needs->staticShapes ? requireStaticInputs(context) : Error::success()))
+      return error;
+    Applier applier;
+    std::vector<Pattern> routes = applier.patternsOf(rules->list);
+    llvm::append_range(routes, lowering::registeredRoutes(context.registry()));
+    const Validation validation(context);
+    if (*assumeFit) {
+      auto isNarrowing = [](const Pattern &route) { return route.name() == "compute-in-float"; };
+      const std::vector<Pattern> trusting = lowering::trustingRoutes();
+      routes.insert(llvm::find_if(routes, isNarrowing) + 1, trusting.begin(), trusting.end());
+      if (Error error = context.rewriteOrFail("narrow-interface", narrowInterface))
+        return error;
+    }
+    Legalizer legalizer(context, routes, allowed);
+    Error error = legalizer.run();
+    if (!applier.failure.empty())
+      return llvm::joinErrors(failAt(applier.location, applier.failure), std::move(error));
+    if (error || !legalizer.hasChanged)
+      return error;
+    settleLengths(context, info.name, /*inAnyOpset=*/false);
+    return validation.checkSpecification();
+  }
+};
+
+} // namespace
+
+void registerLegalize(Registry &registry) { registry.addPass<Legalize>(); }
+
+} // namespace onnxopt
