@@ -4,8 +4,9 @@ name: TensorRT
 runtime-version: "10.15"
 tested: false
 opsets: [9, 24]
-# It computes in float what is double. It takes uint8 only as an input or an output, beside a Cast.
-types: [float, float16, bfloat16, double, int32, int64, bool, int8, uint8, int4, float8e4m3fn, float4e2m1]
+# It computes in float what is double.
+types: [float, float16, bfloat16, double, int32, int64, bool, int8, int4, float8e4m3fn, float4e2m1]
+input-types: [uint8]
 operators:
   Abs: {types: &numbers [float, float16, bfloat16, double, int32, int64]}
   Acos: {types: &reals [float, float16, bfloat16, double]}

@@ -77,7 +77,9 @@ class Tester:
     def lower(self, case: Case, expected: list[Array], target: str | Path, skipped: set[str]) -> set[str] | None:
         """The lowerings that were applied, or None if the model was refused."""
         flags = [f"--target={target}", "--stats", "--quiet", "--verify-each", *[f"--skip={name}" for name in skipped]]
-        run = subprocess.run(["onnx-opt", self.source, "-o", self.result, *flags], capture_output=True, text=True, check=False)
+        run = subprocess.run(
+            ["onnx-opt", self.source, "-o", self.result, *flags], capture_output=True, text=True, check=False
+        )
         if run.returncode != 0:
             is_refusal = run.returncode == 1 and "cannot be made to run" in run.stderr
             self.fail(case, str(target), "" if is_refusal else run.stderr)
@@ -119,7 +121,11 @@ def main() -> int:
             for target in arguments.target:
                 applied = tester.lower(case, expected, target, set())
                 if applied is not None and target in runtimes:
-                    tester.fail(case, f"in {target} after {sorted(applied)}", runtimes[target].failure(tester.result, case.feed, expected))
+                    tester.fail(
+                        case,
+                        f"in {target} after {sorted(applied)}",
+                        runtimes[target].failure(tester.result, case.feed, expected),
+                    )
     print("applied:", *sorted(tester.applied))
     return 1 if tester.failures or not tester.applied else 0
 

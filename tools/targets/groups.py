@@ -66,6 +66,11 @@ BRANCHES = """(float[2,3] x, int32 n) => (float[2,3] y) <int32 limit = {%d}> {
     c = Less(n, limit)
     y = If(c) <then_branch = a () => (float[2,3] t) { t = Relu(x) }, else_branch = b () => (float[2,3] e) { e = Neg(x) }> }"""
 
+TANH_GELU = """(float[2,5,8] z) => (float[2,5,8] y)
+    <float share = {0.044715}, float root = {0.7978845}, float one = {1}, float half = {0.5}> {
+    x = Neg(z) square = Mul(x, x) cube = Mul(square, x) part = Mul(cube, share) sum = Add(x, part) p = Mul(sum, root)
+    t = Tanh(p) u = Add(t, one) %s }"""
+
 # An operator that the catalogue lacks runs if its groups without a condition do.
 OPERATORS = [
     Group("If", BRANCHES % 1),
@@ -74,6 +79,7 @@ OPERATORS = [
     Group("Loop", loop("count", scans=False), {"is": "computed"}),
     Group("Loop", loop("three", scans=True), {"is": "scanning"}),
     Group("Loop", loop("three", scans=False, nests=True), {"holds": "Loop"}),
+    Group("Loop", loop("count", scans=True), {"is": "computed", "results": {"not": 1}}),
     Group("Scan", scan(each=SUM)),
     Group("Scan", scan(", scan_input_axes = [1]", SUM), {"attributes": {"scan_input_axes": {"not": 0}}}),
     Group("Scan", scan(", scan_output_axes = [1]", SUM), {"attributes": {"scan_output_axes": {"not": 0}}}),
@@ -112,6 +118,29 @@ OPERATORS = [
         {"rank": 3},
         {"w": weight(8, 4, 3).array, "s": weight(8).array},
     ),
+    Group(
+        "InstanceNormalization",
+        """(float[2,4,9] x) => (float[2,8,7] y) <int64[4] image = {2, 8, 7, 1}, int64[3] signal = {2, 8, 7}> {
+            c = Conv<kernel_shape = [3]>(x, w) r = Reshape(c, image) n = InstanceNormalization(r, ones, zeros)
+            b = Reshape(n, signal) m = Mul(b, g) y = Add(m, g) }""",
+        {"after": "Reshape"},
+        {
+            "w": weight(8, 4, 3).array,
+            "ones": np.ones(8, np.float32),
+            "zeros": np.zeros(8, np.float32),
+            "g": weight(8, 1).array,
+        },
+    ),
+    *[
+        Group("Mul", TANH_GELU % ending, {"operands": {side: {"after": ["Mul", "Add", "Tanh"]}}})
+        for side, ending in enumerate(["v = Mul(x, u) y = Mul(v, half)", "v = Mul(u, half) y = Mul(x, v)"])
+    ],
+    Group(
+        "MatMul",
+        "(float[5,4] x) => (float[5] y) { d = Cast<to = 11>(x) p = MatMul(d, w) y = Cast<to = 1>(p) }",
+        {"type": "double"} | operand(1, rank=1),
+        {"w": weight(4).array.astype(np.float64)},
+    ),
     *[
         Group(
             name,
@@ -128,20 +157,15 @@ OPERATORS = [
 ]
 
 # A runtime has the quirk if it fails on the first model of a pair, and not on the second.
-SHUFFLE = "(float[1,4,3,3] x) => (float[1,2,3,3] y) { g = Gather<axis = 1>(x, order) y = Conv(g, w) }"
-SLICED = """(float[1,n] x) => (float[1,n] y) <int64[1] zero = {0}, int64[1] one = {1} %s> {
-    shape = Shape(x) end = Gather(shape, one) part = Slice(table, zero, end, one) y = Add(x, part) }"""
+SHUFFLE = "(float[2,32,3,3] x) => (float[2,2,3,3] y) { g = Gather<axis = 1>(x, order) y = Conv(g, w) }"
+WOVEN = np.arange(32).reshape(2, 16).T.ravel()
 QUIRKS = [
     (
-        Group("permutation-before-conv", SHUFFLE, {}, {"order": np.array([0, 2, 1, 3]), "w": weight(2, 4, 1, 1).array}),
-        Group("", SHUFFLE, {}, {"order": np.array([0, 2, 2, 3]), "w": weight(2, 4, 1, 1).array}),
+        Group("permutation-before-conv", SHUFFLE, {}, {"order": WOVEN, "w": weight(2, 32, 1, 1).array}),
+        Group("", SHUFFLE, {}, {"order": WOVEN // 2, "w": weight(2, 32, 1, 1).array}),
     ),
     (
         Group("shared-scan-output", scan(each="each = Add(before, row) after = Softmax<axis = 0>(each)")),
         Group("", scan(each="sum = Add(before, row) each = Identity(sum) after = Softmax<axis = 0>(sum)")),
-    ),
-    (
-        Group("stated-shapes", SLICED % ", float[1,n] part", {}, {"table": weight(1, 8).array}),
-        Group("", SLICED % "", {}, {"table": weight(1, 8).array}),
     ),
 ]

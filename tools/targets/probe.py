@@ -19,7 +19,7 @@ import onnx
 import speed
 import variations
 import yaml
-from probes import Condition, Operator, Probe, data, model_of, operand
+from probes import Condition, Operator, Probe, data, element_type, model_of, operand
 from runtimes import RUNTIMES, Feed, Runtime
 
 PROFILES = Path(__file__).resolve().parents[2] / "targets"
@@ -125,6 +125,19 @@ class Prober:
 
         return [suspect.subject for suspect, harmless in groups.QUIRKS if fails(suspect) and not fails(harmless)]
 
+    def input_types(self) -> list[str]:
+        """Those that it lacks, but can cast from as it reads an input."""
+
+        def reads(name: str) -> bool:
+            model, feed = model_of(
+                Probe("Cast", (data(2, 3, low=0, high=99),), {"to": onnx.TensorProto.FLOAT}, opset=13)
+            )
+            feed = {port: array.astype(variations.TYPES[name]) for port, array in feed.items()}
+            model.graph.input[0].type.tensor_type.elem_type = element_type(*feed.values())
+            return self.fails_on(model, feed, f"an input of {name}") is False
+
+        return [name for name in variations.TYPES if name not in self.types and reads(name)]
+
     def takes_functions(self) -> bool:
         model, feed = model_of(PLAIN)
         body = [onnx.helper.make_node("Neg", ["x"], ["y"])]
@@ -173,12 +186,13 @@ def profile_of(prober: Prober) -> str:
         "opsets": [prober.opsets[0], prober.opsets[-1]],
         "ir-version": max(each for each in range(4, onnx.IR_VERSION + 1) if prober.takes_plain(13, each)),
         "types": prober.types + (PACKED_TYPES if takes_packed else []),
+        "input-types": prober.input_types(),
         "needs": [] if prober.takes_functions() else ["no-functions"],
         "quirks": prober.quirks(),
     }
     if runtime.name == "onnxruntime":
         # It lists its kernels itself, also for the types and operators that no probe covers.
-        del head["types"]
+        del head["types"], head["input-types"]
         head["kernels"] = "onnxruntime"
         operators = {name: [] for name in variations.operators_with_kernels()} | operators
     comment = f"# Written by tools/targets/probe.py from {prober.count} probes on a CPU.\n"

@@ -29,8 +29,8 @@ Error checkHead(const Setting &document) {
   if (const Setting *version = document.find("version"); version && version->text != "1")
     return version->error("this onnx-opt reads profiles of version 1, not " + quote(version->text));
   return document.checkKeys({"version", "name", "description", "runtime-version", "tested", "extends", "opsets",
-                             "ir-version", "types", "max-rank", "needs", "quirks", "kernels", "only", "operators",
-                             "lowerings"},
+                             "ir-version", "types", "input-types", "max-rank", "needs", "quirks", "kernels", "only",
+                             "operators", "lowerings"},
                             "key");
 }
 

@@ -23,6 +23,15 @@ bool dependsOnData(const Value *start) {
   return values.size() > maxValues;
 }
 
+bool comesFrom(const Value *value, ArrayRef<std::string> operators) {
+  const Node *node = value ? value->producer() : nullptr;
+  if (!node || node->qualifiedOpType() != operators.front())
+    return false;
+  return operators.size() == 1 || llvm::any_of(node->operands(), [&](const Value *operand) {
+           return comesFrom(operand, operators.drop_front());
+         });
+}
+
 /// Empty unless the operand is in that state.
 StringRef describeState(OperandTest::State state, const Node &node, const Value *operand, Shapes &shapes) {
   using enum OperandTest::State;
@@ -62,9 +71,8 @@ std::string matchOperand(const OperandTest &test, const Node &node, Shapes &shap
     note(type.hasRank() && test.ranks.passes(type.rank()), "has rank " + Twine(type.rank()));
   if (test.state != OperandTest::State::Any)
     facts.push_back(describeState(test.state, node, operand, shapes).str());
-  if (!test.producer.empty())
-    note(operand->producer() && operand->producer()->qualifiedOpType() == test.producer,
-         "comes from " + test.producer);
+  if (!test.producers.empty())
+    note(comesFrom(operand, test.producers), "comes from " + llvm::join(test.producers, " of "));
   if (test.bounds) {
     const Tensor tensor = constantOf(operand);
     note(tensor && tensor.holdsNumbers() && test.bounds.passes(tensor.reals()),
@@ -158,7 +166,7 @@ bool Condition::isMetBy(const Signature &signature, int64_t opset) const {
   auto isMet = [&](const OperandTest &test) {
     const ElementType type =
         test.index < signature.operands.size() ? signature.operands[test.index] : ElementType::Unknown;
-    return test.state == OperandTest::State::Any && !test.ranks && test.producer.empty() && !test.bounds &&
+    return test.state == OperandTest::State::Any && !test.ranks && test.producers.empty() && !test.bounds &&
            type != ElementType::Unknown && test.types.passes(type);
   };
   return attributes.empty() && !numResults && holds.empty() && (!opsets || opsets.passes(opset)) &&

@@ -43,7 +43,8 @@ struct OperandTest {
   Among<ElementType> types = {};
   Among<int64_t> ranks = {};
   State state = State::Any;
-  std::string producer = {};
+  /// The operator that gives the operand, one that gives an operand of that, and so on.
+  std::vector<std::string> producers = {};
   Bounds bounds = {};
 };
 

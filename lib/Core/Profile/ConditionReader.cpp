@@ -58,7 +58,7 @@ Error readOperandTest(const Setting &map, OperandTest &test) {
     return error;
   if (Error error = readKey(map, "rank", test.ranks))
     return error;
-  if (Error error = readKey(map, "after", test.producer))
+  if (Error error = readKey(map, "after", test.producers))
     return error;
   if (Error error = readBounds(map, test.bounds))
     return error;

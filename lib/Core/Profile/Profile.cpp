@@ -76,7 +76,10 @@ Objection Profile::objectionToTensors(const Node &node, Shapes &shapes) const {
       return {Cause::RankLimit, title + " has no tensors of rank " + std::to_string(type.rank())};
     return {};
   };
-  for (size_t index = 0; index < node.operands().size(); ++index)
+  const bool readsInput = isOp(node, "Cast") && node.operand(0)->isInput() && node.operand(0)->graph().isMain();
+  const size_t firstOperand =
+      readsInput && llvm::is_contained(inputTypes, shapes.elementTypeOf(node.operand(0))) ? 1 : 0;
+  for (size_t index = firstOperand; index < node.operands().size(); ++index)
     if (Objection objection = objectionToValue(node.operand(index), [&] { return isExcusedOperand(node, index); }))
       return objection;
   for (const Value *result : node.results())

@@ -27,6 +27,8 @@ public:
   std::string title;
   bool isTested = true;
   Needs needed;
+  /// Types that it lacks, but that an input may have if only Casts read it.
+  std::vector<ElementType> inputTypes;
   /// By their qualified names.
   llvm::StringMap<Operator> operators;
   std::vector<Quirk> quirks;

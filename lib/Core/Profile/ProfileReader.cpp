@@ -216,6 +216,9 @@ Error Profile::read(const Setting &document) {
   // Those of the extending profile are tried first.
   if (const Setting *rules = document.find("lowerings"); rules && rules->kind != Kind::Null)
     lowerings.insert(lowerings.begin(), *rules);
+  if (const Setting *list = document.find("input-types"))
+    if (Error error = parseElementTypes(*list).moveInto(inputTypes))
+      return error;
   if (Error error = readNeeds(document, needed))
     return error;
   if (Error error =

@@ -12,7 +12,7 @@ Term spellGelu(const Term &x, bool byTanh) {
   constexpr double cubicShare = 0.044715;
   const Term curve = byTanh ? op("Tanh", (x + x * x * x * cubicShare) * std::sqrt(2 / std::numbers::pi))
                             : op("Erf", x / std::numbers::sqrt2);
-  return x * ((curve + 1) * 0.5);
+  return x * 0.5 * (curve + 1);
 }
 
 Term hardSigmoid(const Term &x, double alpha, double beta) { return (x * alpha + beta).clip(0, 1); }

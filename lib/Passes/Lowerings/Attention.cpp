@@ -93,8 +93,10 @@ Term paddingOf(const Term &mask, const Term &scores) {
 Term attend(const Site &site, const Term &query, const Term &key, const Term &value, const Term &padding,
             const Term &bias) {
   Term scores = plusOptional(scoresOf(site, query, key), bias);
+  // Half of the lowest number leaves room for a score to be added.
+  const double filter = std::max(site.real("mask_filter_value", -10000), Interval::of(scores.element()).low / 2);
   if (padding)
-    scores = scores + paddingOf(padding, scores).cast(scores.element()) * site.real("mask_filter_value", -10000);
+    scores = scores + paddingOf(padding, scores).cast(scores.element()) * filter;
   if (site.flag("unidirectional")) {
     const Term places =
         positions(site.rewriter, query.length(2)) + (key.length(2) - query.length(2)).asScalar(site.rewriter);

@@ -75,7 +75,10 @@ Term lowerFeatureVectorizer(const Site &site) {
   require(widths.size() == site.node.operands().size(), "it lacks the width of an operand");
   Terms parts;
   for (auto [operand, width] : llvm::zip(site.operands(), widths)) {
-    const Term rows = rowsOfFeatures(operand).cast(Float).slice(1, 0, width);
+    const Term samples = operand.rank() < 2 ? rowsOfFeatures(operand) : operand;
+    const Lengths lengths = samples.lengths();
+    const Term rows =
+        samples.reshape({lengths[0], productOf(ArrayRef(lengths).drop_front())}).cast(Float).slice(1, 0, width);
     parts.push_back(rows.pad({0, 0, 0, width - rows.staticLength(1)}));
   }
   return concat(parts, 1);

@@ -140,6 +140,27 @@ Term multiplyByReciprocal(const Site &site) {
   return site[0] * site.constant(tensor);
 }
 
+// (u * c) * x, or (u * x) * c -> (x * c) * u, where u is 1 + Tanh. That is how most exporters write a Gelu.
+Term scaleOtherFactor(const Site &site) {
+  require(site.cause() == targets::Objection::Cause::Form && isReal(site[0].element()));
+  for (const size_t side : {0, 1}) {
+    const Node *inner = producerOf(site.node.operand(side), "Mul");
+    if (!inner)
+      continue;
+    Terms factors = {site.term(inner->operand(0)), site.term(inner->operand(1)), site[1 - side]};
+    const auto *scale = llvm::find_if(factors, [](const Term &each) { return matchers::scalarOf(each.value()); });
+    auto isSumOfTanh = [](const Term &each) {
+      const Node *add = producerOf(each.value(), "Add");
+      return add && llvm::any_of(add->operands(), [](const Value *term) { return producerOf(term, "Tanh"); });
+    };
+    const auto *sum = llvm::find_if(factors, isSumOfTanh);
+    const auto *other = llvm::find_if(factors, [&](const Term &each) { return &each != scale && &each != sum; });
+    if (scale != factors.end() && sum != factors.end() && std::abs(*matchers::scalarOf(scale->value())) <= 1)
+      return *other * *scale * *sum;
+  }
+  decline();
+}
+
 Term powerByProducts(const Site &site) {
   constexpr double maxFactors = 8;
   const double exponent = required(matchers::scalarOf(site.node.operand(1)));
@@ -198,6 +219,8 @@ Routes elementwiseRoutes() {
             "Neg, Sub, Reciprocal, Ceil, Abs, Sign, Tan, Xor and BitwiseNot -> their neighbours",
             "Neg Sub Reciprocal Ceil Abs Sign Tan Xor BitwiseNot", simpleArithmetic),
       route("div-by-reciprocal", "Div by a constant -> Mul", "Div", multiplyByReciprocal),
+      route("scale-other-factor", "Regroup the last two products of a Gelu that is spelt out", "Mul",
+            scaleOtherFactor),
       route("pow-by-products", "Pow with a small constant exponent -> Mul or Sqrt", "Pow", powerByProducts),
       route("round-by-floor", "Round -> Floor", "Round", roundByFloor),
       route("mod-by-division", "Mod of integers -> Div", "Mod", remainderByDivision),

@@ -227,6 +227,21 @@ Term scatterElementsOfRows(const Site &site) {
   return result.reshape(site[0].lengths());
 }
 
+// Each row of the data takes the sum of the updates that name it.
+Term scatterByReduction(const Site &site) {
+  constexpr int64_t maxPairs = 1 << 22;
+  require(site.text("reduction", "none") == "add");
+  const Rows rows(site);
+  const Length width = productOf(rows.rowShape), count = productOf(rows.numbers.lengths());
+  require((count.dim * rows.count.dim * width.dim).upperBound() <= maxPairs,
+          "a length is dynamic, or it has too many updates");
+  const Term lands =
+      op("Equal", {rows.numbers.reshape({count, 1}), positions(site.rewriter, rows.count)}).unsqueeze(2);
+  return site[0] + where(lands, site[2].reshape({count, 1, width}), site[2].number(0))
+                       .reduce("ReduceSum", 0, false)
+                       .reshape(site[0].lengths());
+}
+
 Term scatterFlat(const Site &site) {
   return op("ScatterND", {flat(site[0]), flat(flatPositions(site)).unsqueeze(1), flat(site[2])},
             site.attributes({"reduction"}))
@@ -282,6 +297,8 @@ Routes indexingRoutes() {
       route("scatter-by-gather", "A scatter with constant indices -> Concat and Gather",
             "Scatter ScatterElements ScatterND", scatterByGather),
       route("scatter-nd-by-elements", "ScatterND -> ScatterElements", "ScatterND", scatterElementsOfRows),
+      route("scatter-by-reduction", "A small ScatterND that adds -> Where and ReduceSum", "ScatterND",
+            scatterByReduction),
       route("scatter-elements-by-nd", "ScatterElements -> ScatterND", "ScatterElements", scatterFlat),
       route("one-hot-by-equal", "OneHot -> Equal", "OneHot", oneHotByEqual),
       route("compress-by-gather", "Compress -> Gather", "Compress", compressByGather),

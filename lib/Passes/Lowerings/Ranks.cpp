@@ -80,7 +80,8 @@ Term mergeElementwise(const Site &site) {
   int64_t rank = 0;
   for (const Term &operand : operands)
     rank = std::max(rank, operand ? operand.rank() : 0);
-  const auto shapes = llvm::map_to_vector<2>(operands, [&](const Term &x) { return x ? alignedLengths(x, rank) : Lengths(rank, 1); });
+  const auto shapes = llvm::map_to_vector<2>(
+      operands, [&](const Term &x) { return x ? alignedLengths(x, rank) : Lengths(rank, 1); });
   const Broadcast broadcast(shapes, rank);
   const Groups groups(broadcast.kinds);
   const int64_t limit = site.rewriter.target().needs() ? site.rewriter.target().needs()->maxRank : rank;
@@ -231,6 +232,10 @@ Term normalizeAsImage(const Site &site) {
   Terms operands = site.operands();
   const Lengths lengths = site[0].lengths();
   require(lengths.size() >= 2 && lengths.size() != 4 && site.node.results().size() == 1);
+  if (lengths.size() == 3) {
+    operands[0] = site[0].unsqueeze(3);
+    return site.same(operands)[0].squeeze(3);
+  }
   operands[0] = site[0].reshape({lengths[0], lengths[1], productOf(ArrayRef(lengths).drop_front(2)), 1});
   return site.same(operands)[0].reshape(lengths);
 }

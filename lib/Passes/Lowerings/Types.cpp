@@ -31,18 +31,18 @@ public:
     const Cause cause = site.cause();
     require((cause == Cause::Type || cause == Cause::MissingType) && dependsOnlyOnValues());
     Terms operands = site.operands();
-    SmallVector<StringRef> changed;
     for (auto [index, operand] : llvm::enumerate(operands)) {
       const StringRef constraint = operandConstraint(node, index);
-      if (!operand || operand.element() == to || !canChange(constraint, operand.element()))
+      // A mask of bools means something else than one of numbers.
+      if (!operand || operand.element() == to || ops::hasRole(node, index, ops::Role::Condition) ||
+          !canChange(constraint, operand.element()))
         continue;
       operand = operand.cast(to);
-      changed.push_back(constraint);
     }
-    require(!changed.empty(), obstacle);
+    require(ArrayRef(valuesOf(operands)) != node.operands(), obstacle);
     Terms results = site.same(operands);
     for (auto [index, result] : llvm::enumerate(results))
-      if (result && llvm::is_contained(changed, resultConstraint(node, index)))
+      if (result)
         result = result.cast(site.resultType(index).elementType());
     return results;
   }

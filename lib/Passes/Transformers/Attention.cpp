@@ -113,29 +113,32 @@ Node *cacheOf(const Heads &heads, Rewriter &rewriter) {
 class Block {
 public:
   Block(const Scores &scores, const Weights &weights, Rewriter &rewriter)
-      : scores(scores), weights(weights), rewriter(rewriter), rank(rewriter.rankOf(scores.product->result())),
+      : scores(scores), weights(weights), rewriter(rewriter), scoreRank(rewriter.rankOf(scores.product->result())),
+        valueRank(rewriter.rankOf(weights.product->result())), rank(std::max(scoreRank, valueRank)),
         scale(scores.scale) {}
 
   Outcome fuse() {
     Value *const operands[] = {scores.product->operand(0), scores.product->operand(1), weights.product->operand(1)};
-    if ((rank != 3 && rank != 4) ||
-        llvm::any_of(operands, [&](Value *each) { return rewriter.rankOf(each) != rank; }))
-      return rewriter.decline("queries, keys and values are not all of rank 3 or all of rank 4");
+    if (std::min(scoreRank, valueRank) < 3 || rank > 4 || rewriter.rankOf(operands[0]) != scoreRank ||
+        rewriter.rankOf(operands[1]) != scoreRank || rewriter.rankOf(operands[2]) != valueRank)
+      return rewriter.decline("the operands of a product are not both of rank 3 or both of rank 4");
     const ElementType type = rewriter.elementTypeOf(operands[0]);
     if (!canFuseInto("Attention", type, rewriter) || rewriter.elementTypeOf(operands[2]) != type)
       return rewriter.decline("there is no Attention for these types");
     if (llvm::any_of(weights.types, [&](ElementType to) { return !holdsExactly(to, type); }))
       return rewriter.decline("the weights are rounded to a narrower type");
-    Integers swapped = allAxes(rank);
-    std::swap(swapped[rank - 1], swapped[rank - 2]);
-    query = Heads::of(operands[0], allAxes(rank), rewriter, &scale);
+    rewriter.insertBefore(*weights.product);
+    Integers swapped = allAxes(scoreRank);
+    std::swap(swapped[scoreRank - 1], swapped[scoreRank - 2]);
+    query = Heads::of(operands[0], allAxes(scoreRank), rewriter, &scale);
     key = Heads::of(operands[1], swapped, rewriter, &scale);
-    value = Heads::of(operands[2], allAxes(rank), rewriter);
-    if (!fitsOperator())
+    value = Heads::of(operands[2], allAxes(valueRank), rewriter);
+    if (!separateHeads() || !fitsOperator())
       return rewriter.decline("the batches or heads of queries, keys and values differ");
 
-    rewriter.insertBefore(*weights.product);
-    Value *mask = scores.buildMask([&] { return lengths(rank); }, rewriter);
+    Value *mask = scores.buildMask([&] { return shapeOfProduct(); }, rewriter);
+    if (mask && valueRank < rank && rewriter.rankOf(scores.steps.back().node->result()) != rank)
+      return rewriter.decline("its mask has the batch and the heads in one axis, but its queries do not");
     if (mask && rewriter.rankOf(mask) < 0)
       return rewriter.decline("the rank of the mask is unknown");
     const Dim side = rewriter.typeOf(mask).dim(-1);
@@ -150,13 +153,45 @@ public:
       return rewriter.decline("the heads share their keys, but not their mask");
     if (!std::isnormal(static_cast<float>(scale)))
       return rewriter.decline("float32 does not hold the product of the factors");
-    rewriter.replace(*weights.product, build());
+    Value *result = build();
+    if (valueRank < rank)
+      result = rewriter.create(
+          "Reshape",
+          {result, joined({batchTimesHeads(), query.buildLength(2, rewriter), value.buildLength(3, rewriter)})},
+          Attribute::ofInt("allowzero", 1));
+    rewriter.replace(*weights.product, result);
     return rewriter.done();
   }
 
 private:
+  /// One product may have the batch and the heads in one axis, where the other has them apart.
+  bool separateHeads() {
+    const Heads like = scoreRank < valueRank ? value : query;
+    for (auto [heads, factor] : {std::pair(&query, &scale), {&key, &scale}, {&value, nullptr}}) {
+      if (std::ssize(heads->perm) == rank)
+        continue;
+      if (!provablyEqual(heads->dim(0), like.dim(0) * like.dim(1)))
+        return false;
+      *heads = heads->withAxisOfHeads(like, rewriter, factor);
+    }
+    return true;
+  }
+
+  Value *joined(ArrayRef<Value *> lengths) const {
+    return rewriter.create("Concat", lengths, Attribute::ofInt("axis", 0));
+  }
+  Value *batchTimesHeads() const {
+    return rewriter.create("Mul", {query.buildLength(0, rewriter), query.buildLength(1, rewriter)});
+  }
+  Value *shapeOfProduct() const {
+    return scoreRank == rank ? lengths(rank) : joined({batchTimesHeads(), lengths(2)});
+  }
+
   bool fitsOperator() const {
-    const Type &applied = rewriter.typeOf(weights.product->operand(0));
+    Type applied = rewriter.typeOf(weights.product->operand(0));
+    if (valueRank < rank && applied.rank() == valueRank &&
+        provablyEqual(applied.dim(0), query.dim(0) * query.dim(1)))
+      applied = applied.withShape({query.dim(0), query.dim(1), applied.dim(1), applied.dim(2)});
     return provablyEqual(query.dim(0), key.dim(0)) && provablyEqual(key.dim(0), value.dim(0)) &&
            applied.rank() == rank && provablyEqual(applied.dim(0), query.dim(0)) &&
            provablyEqual(applied.dim(-2), query.dim(-2)) &&
@@ -179,7 +214,7 @@ private:
     } else {
       pieces.push_back(key.buildLength(-2, rewriter));
     }
-    return rewriter.create("Concat", pieces, Attribute::ofInt("axis", 0));
+    return joined(pieces);
   }
 
   void setMask(Value *mask) {
@@ -246,7 +281,7 @@ private:
   const Scores &scores;
   const Weights &weights;
   Rewriter &rewriter;
-  int64_t rank;
+  int64_t scoreRank, valueRank, rank;
   double scale;
   Heads query = {}, key = {}, value = {};
   Value *additive = nullptr, *rowFactors = nullptr;
@@ -273,10 +308,13 @@ Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
   if (weights.isShared || !softmax.operand(0)->hasOneUse())
     return rewriter.decline("something else reads the scores or the weights");
   // A reshape that keeps the rows could as well come before the Softmax.
+  const bool joinsHeads = rewriter.rankOf(weights.product->result()) < rewriter.rankOf(softmax.result()) &&
+                          sameShape(rewriter.typeOf(softmax.result()), rewriter.typeOf(scores->product->result()));
   for (Node *reshape : weights.reshapes) {
     if (!provablyEqual(rewriter.typeOf(reshape->operand(0)).dim(-1), rewriter.typeOf(reshape->result()).dim(-1)))
       return rewriter.decline("a reshape mixes the rows of the weights");
-    scores->steps.push_back({reshape, 0});
+    if (!joinsHeads)
+      scores->steps.push_back({reshape, 0});
   }
   return Block(*scores, weights, rewriter).fuse();
 }

@@ -24,6 +24,22 @@ Heads Heads::of(Value *value, ArrayRef<int64_t> perm, Rewriter &rewriter, double
   }
 }
 
+Heads Heads::withAxisOfHeads(const Heads &like, Rewriter &rewriter, double *scale) const {
+  const Heads joined =
+      perm[0] == 0 ? *this : Heads{build(rewriter), {0, 1, 2}, type.withShape({dim(0), dim(1), dim(2)})};
+  const Integers wider = {0, 1, joined.perm[1] + 1, joined.perm[2] + 1};
+  const Shape apart = {like.dim(0), like.dim(1), joined.type.dim(1), joined.type.dim(2)};
+  const Node *reshape = producerOf(joined.base);
+  if (reshape && hasTrait(*reshape, Trait::Reshaping) &&
+      provablyEqual(rewriter.typeOf(reshape->operand(0)).shape(), apart))
+    return of(reshape->operand(0), wider, rewriter, scale);
+  Value *matrix = rewriter.create("Shape", joined.base, Attribute::ofInt("start", 1));
+  Value *shape = rewriter.create("Concat", {like.buildLength(0, rewriter), like.buildLength(1, rewriter), matrix},
+                                 Attribute::ofInt("axis", 0));
+  return {rewriter.create("Reshape", {joined.base, shape}, Attribute::ofInt("allowzero", 1)), wider,
+          type.withShape(apart)};
+}
+
 Value *Heads::build(Rewriter &rewriter) const {
   return isIdentity(perm) ? base : ops::Transpose::build(rewriter, base, perm);
 }
@@ -49,7 +65,7 @@ bool canFuseInto(StringRef opType, ElementType type, Rewriter &rewriter) {
 
 void registerTransformerPatterns(Registry &registry) {
   registry.addPatterns("transformer",
-                       {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat",
+                       {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat Reshape",
                                 unlessRoundingMatters(fuseRotaryEmbedding))
                             .allowGrowth(),
                         Pattern("fuse-attention", "Recognise Attention", "Softmax", fuseAttention).allowGrowth()});

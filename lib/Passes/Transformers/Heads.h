@@ -14,6 +14,9 @@ struct Heads {
   /// Whether the heads of a position lie side by side, as a projection leaves them.
   bool isPacked() const { return perm == Integers{0, 2, 1, 3} && dim(1).isConstant() && dim(3).isConstant(); }
 
+  /// For rank 3, with the batch and the heads of `like` in one axis: the same with the two apart.
+  Heads withAxisOfHeads(const Heads &like, Rewriter &rewriter, double *scale = nullptr) const;
+
   Value *build(Rewriter &rewriter) const;
   /// As [batch, position, heads * features].
   Value *buildPacked(Rewriter &rewriter) const;

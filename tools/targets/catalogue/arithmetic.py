@@ -7,13 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 import onnx
 from probes import (
-    ABOVE_ONE,
-    ABSENT,
     NEGATIVE,
     NOT_LAST,
     POSITIVE,
     PRESENT,
-    UNEVEN,
     Operand,
     Operator,
     attribute,
@@ -34,15 +31,31 @@ FLAGS, MORE_FLAGS = given(X.array > 0, bool), given(Y.array > 0, bool)
 
 
 def unary() -> Iterator[Operator]:
-    for name in "Abs Ceil Cos Cosh Erf Exp Floor Identity Neg Relu Sigmoid Sign Sin Sinh Tanh".split():
+    for name in [
+        "Abs",
+        "Ceil",
+        "Cos",
+        "Cosh",
+        "Erf",
+        "Exp",
+        "Floor",
+        "Identity",
+        "Neg",
+        "Relu",
+        "Sigmoid",
+        "Sign",
+        "Sin",
+        "Sinh",
+        "Tanh",
+    ]:
         yield Operator(name, X).ranks(*RANKS)
-    for name in "Asinh Atan HardSwish Mish Softplus Softsign".split():
+    for name in ["Asinh", "Atan", "HardSwish", "Mish", "Softplus", "Softsign"]:
         yield Operator(name, X)
-    for name in "Acos Asin Atanh Tan".split():
+    for name in ["Acos", "Asin", "Atanh", "Tan"]:
         yield Operator(name, data(*SHAPE, low=-0.9, high=0.9))
-    for name in "Acosh Log Reciprocal Sqrt".split():
+    for name in ["Acosh", "Log", "Reciprocal", "Sqrt"]:
         yield Operator(name, data(*SHAPE, low=1.1, high=4)).ranks(0, 5)
-    for name in "Celu Elu LeakyRelu Selu ThresholdedRelu".split():
+    for name in ["Celu", "Elu", "LeakyRelu", "Selu", "ThresholdedRelu"]:
         yield Operator(name, X).form(attribute("alpha", PRESENT), alpha=0.3)
     yield Operator("HardSigmoid", X).form(attribute("alpha", PRESENT), alpha=0.3, beta=0.4)
     yield Operator("Swish", X, opset=24).form(attribute("alpha", PRESENT), alpha=0.3)
@@ -74,13 +87,13 @@ def broadcasting(name: str, left: Operand, right: Operand, **attributes: int | s
 
 
 def binary() -> Iterator[Operator]:
-    for name in "Add Sub Mul Greater GreaterOrEqual Less LessOrEqual".split():
+    for name in ["Add", "Sub", "Mul", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"]:
         yield broadcasting(name, X, Y)
-    for name in "Max Min Sum Mean".split():
+    for name in ["Max", "Min", "Sum", "Mean"]:
         yield broadcasting(name, X, Y).operand(2, data(*SHAPE, seed=4))
-    for name in "And Or Xor".split():
+    for name in ["And", "Or", "Xor"]:
         yield broadcasting(name, FLAGS, MORE_FLAGS)
-    for name in "BitwiseAnd BitwiseOr BitwiseXor".split():
+    for name in ["BitwiseAnd", "BitwiseOr", "BitwiseXor"]:
         yield Operator(name, codes(*SHAPE, dtype=np.int32), codes(4, dtype=np.int32))
     yield Operator("BitShift", codes(*SHAPE, high=30), codes(4, high=3), direction="RIGHT").each("direction", "LEFT")
     yield broadcasting("Equal", Operand(np.round(X.array), "input", True), Operand(np.round(Y.array), "input", True))
@@ -100,7 +113,7 @@ def binary() -> Iterator[Operator]:
 
 
 def reductions() -> Iterator[Operator]:
-    for suffix in "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split():
+    for suffix in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
         x = data(*SHAPE, low=0.2) if suffix == "LogSum" else X
         reduce = Operator("Reduce" + suffix, x, fixed([1])).each("keepdims", 0).without(1).ranks(5, 6)
         reduce.operand(1, fixed([-1]), below=0).operand(1, fixed([0, 2]), "several")

@@ -3,29 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import onnx
 from probes import (
     ABOVE_ONE,
-    ABSENT,
-    NEGATIVE,
-    NOT_LAST,
-    POSITIVE,
     PRESENT,
-    UNEVEN,
-    Operand,
     Operator,
     attribute,
-    codes,
     data,
     fixed,
     given,
-    number,
-    operand,
     weight,
 )
-from typing import Any
 
 X = data(6, 3)
 TRANSFORMS = ("LOGISTIC", "SOFTMAX", "SOFTMAX_ZERO")

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-import onnx
 from probes import (
     ABOVE_ONE,
     ABSENT,
-    NEGATIVE,
     NOT_LAST,
     POSITIVE,
     PRESENT,
@@ -17,9 +15,7 @@ from probes import (
     Operand,
     Operator,
     attribute,
-    codes,
     data,
-    fixed,
     given,
     number,
     operand,

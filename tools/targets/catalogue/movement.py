@@ -5,19 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-import onnx
 from probes import (
-    ABOVE_ONE,
     ABSENT,
     NEGATIVE,
-    NOT_LAST,
     POSITIVE,
     PRESENT,
-    UNEVEN,
     Operand,
     Operator,
     attribute,
-    codes,
     data,
     fixed,
     given,

@@ -6,14 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import onnx
+from numpy.typing import DTypeLike
 from probes import (
-    ABOVE_ONE,
-    ABSENT,
-    NEGATIVE,
-    NOT_LAST,
     POSITIVE,
-    PRESENT,
-    UNEVEN,
     Operand,
     Operator,
     attribute,
@@ -21,11 +16,9 @@ from probes import (
     data,
     fixed,
     given,
-    number,
     operand,
     weight,
 )
-from numpy.typing import DTypeLike
 
 X = data(2, 4, 6)
 NIBBLES = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.INT4)

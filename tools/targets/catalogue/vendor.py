@@ -5,23 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-import onnx
 from probes import (
-    ABOVE_ONE,
-    ABSENT,
-    NEGATIVE,
-    NOT_LAST,
     POSITIVE,
     PRESENT,
-    UNEVEN,
     Operand,
     Operator,
     attribute,
-    codes,
     data,
     fixed,
     given,
-    number,
     operand,
     weight,
 )
@@ -52,7 +44,7 @@ def fused_layers() -> Iterator[Operator]:
 
 def normalizations() -> Iterator[Operator]:
     skip, bias = data(2, 3, 16, seed=3), weight(16, seed=2)
-    yield Operator("SimplifiedLayerNormalization", X, ROW, axis=-1, epsilon=1e-5)
+    yield Operator("SimplifiedLayerNormalization", X, ROW, axis=-1, epsilon=1e-5).form({"results": 2}, results=2)
     yield (
         Operator("com.microsoft.SkipLayerNormalization", X, skip, ROW, bias, epsilon=1e-5)
         .operand(4, weight(16, seed=4))
