@@ -1,10 +1,11 @@
-# Written by tools/targets/probe.py from 1902 probes on a CPU.
+# Written by tools/targets/probe.py from 1907 probes on a CPU.
 version: 1
 name: MNN
 runtime-version: 3.6.1
 opsets: [7, 29]
 ir-version: 14
 types: [float, float16, double, int8, int32, int64, bool, int16, uint16, uint32, uint64]
+input-types: [uint8]
 needs: [no-functions]
 quirks: []
 operators:

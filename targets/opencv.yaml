@@ -1,10 +1,11 @@
-# Written by tools/targets/probe.py from 2186 probes on a CPU.
+# Written by tools/targets/probe.py from 2191 probes on a CPU.
 version: 1
 name: OpenCV
 runtime-version: 5.1.0.95
 opsets: [7, 29]
 ir-version: 14
 types: [float, float16, double, int8, uint8, int32, int64, bool, int16, uint16, int4, uint4]
+input-types: []
 needs: [no-functions]
 quirks: []
 operators:
@@ -117,6 +118,7 @@ operators:
   InstanceNormalization:
     except:
       - {rank: 3}
+      - {after: Reshape}
   IsInf: true
   IsNaN: true
   LRN:
@@ -145,7 +147,9 @@ operators:
   LpPool:
     except:
       - {type: double}
-  MatMul: true
+  MatMul:
+    except:
+      - {type: double, operands: {1: {rank: 1}}}
   MatMulInteger: true
   Max: true
   MaxPool: true
@@ -154,7 +158,10 @@ operators:
   Min: true
   Mish: true
   Mod: true
-  Mul: true
+  Mul:
+    except:
+      - {operands: {0: {after: [Mul, Add, Tanh]}}}
+      - {operands: {1: {after: [Mul, Add, Tanh]}}}
   Neg:
     except:
       - {type: int8}
@@ -223,7 +230,9 @@ operators:
       - {type: [int32, int64, int8, uint8]}
   Sigmoid: true
   Sign: true
-  SimplifiedLayerNormalization: true
+  SimplifiedLayerNormalization:
+    except:
+      - {results: 2}
   Sin: true
   Sinh: true
   Size: true

@@ -1,12 +1,13 @@
-# Written by tools/targets/probe.py from 2241 probes on a CPU.
+# Written by tools/targets/probe.py from 2247 probes on a CPU.
 version: 1
 name: OpenVINO
 runtime-version: 2026.5.1
 opsets: [7, 29]
 ir-version: 14
 types: [float, float16, double, int8, uint8, int32, int64, bool, int16, uint16, uint32, uint64, int4, uint4]
+input-types: []
 needs: [no-functions]
-quirks: []
+quirks: [permutation-before-conv]
 operators:
   Abs: true
   Acos: true

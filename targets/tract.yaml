@@ -1,10 +1,11 @@
-# Written by tools/targets/probe.py from 2090 probes on a CPU.
+# Written by tools/targets/probe.py from 2094 probes on a CPU.
 version: 1
 name: tract
 runtime-version: 0.23.9
 opsets: [7, 29]
 ir-version: 14
 types: [float, float16, double, int8, uint8, int32, int64, bool, int16, uint16, uint32, uint64]
+input-types: []
 needs: [no-functions]
 quirks: [shared-scan-output]
 operators:

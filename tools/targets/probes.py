@@ -160,7 +160,8 @@ def model_of(probe: Probe) -> tuple[onnx.ModelProto, Feed]:
 class Operator:
     """The usual form of an operator, and forms that each differ from it in one respect.
 
-    A form with an empty condition is one that no profile can tell from the usual one. If it fails, the operator is left out.
+    A form with an empty condition is one that no profile can tell from the usual one. If it fails, the operator is
+    left out.
     """
 
     def __init__(

@@ -50,6 +50,8 @@ bool needsAdapter(const Move &move);
 Expected<Conversion> adaptAnyNode(const Move &move);
 
 // AxisAdapters.cpp
+/// For a node with the attribute `broadcast`, which opset 7 dropped. It needs no shapes.
+Expected<Conversion> adaptOldBroadcast(const Move &move);
 Expected<Conversion> adaptGather(const Move &move);
 Expected<Conversion> adaptReduction(const Move &move);
 Expected<Conversion> adaptReshape(const Move &move);

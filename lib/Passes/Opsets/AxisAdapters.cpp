@@ -75,6 +75,24 @@ Expected<Conversion> adaptSoftmax(const Move &move) {
   });
 }
 
+/// With `axis`, the second operand lines up with that axis of the first, so it needs axes of length 1 at its end.
+/// Their number is computed in the graph, since early opsets have no shape rules. It folds to a constant.
+Expected<Conversion> adaptOldBroadcast(const Move &move) {
+  const int64_t axis = move.node->intAttribute("axis", -1);
+  return Conversion([move, axis](Editor &editor) {
+    Values operands(move.node->operands());
+    if (axis >= 0 && move.node->intAttribute("broadcast", 0) != 0) {
+      Value *shape = editor.create("Shape", operands[1]);
+      Value *rank = editor.create("Shape", editor.create("Shape", operands[0]));
+      Value *end = editor.create("Add", {editor.create("Shape", shape), editor.int64s(axis)});
+      Value *ones = editor.create("Tile", {editor.int64s(1), editor.create("Sub", {rank, end})});
+      operands[1] = editor.create(
+          "Reshape", {operands[1], editor.create("Concat", {shape, ones}, Attribute::ofInt("axis", 0))});
+    }
+    return move.rebuild(editor, operands, {}, {"axis", "broadcast", "consumed_inputs"});
+  });
+}
+
 Expected<Conversion> adaptGather(const Move &move) {
   const Tensor indices = constantOf(move.node->operand(1));
   auto isNegative = [](int64_t index) { return index < 0; };

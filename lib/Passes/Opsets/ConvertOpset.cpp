@@ -35,6 +35,10 @@ Expected<Conversion> conversionByLibonnx(Node &node, int64_t opset, PassContext 
   if (!node.bodies().empty())
     return Conversion();
   auto expansion = Expansion::inOpset(node, operandTypesOf(node, context.shapes()), opset);
+  if (!expansion && node.attribute("broadcast")) {
+    llvm::consumeError(expansion.takeError());
+    return adaptOldBroadcast(Move(node, opset, context));
+  }
   if (!expansion)
     return expansion.takeError();
   if (expansion->isSame())
