@@ -79,7 +79,11 @@ OPERATORS = [
     Group("Loop", loop("count", scans=False), {"is": "computed"}),
     Group("Loop", loop("three", scans=True), {"is": "scanning"}),
     Group("Loop", loop("three", scans=False, nests=True), {"holds": "Loop"}),
-    Group("Loop", loop("count", scans=True), {"is": "computed", "results": {"not": 1}}),
+    Group(
+        "Loop",
+        loop("three", scans=False).replace("last", "y", 1).replace("y = Mul(last, real)", ""),
+        {"gives-output": True},
+    ),
     Group("Scan", scan(each=SUM)),
     Group("Scan", scan(", scan_input_axes = [1]", SUM), {"attributes": {"scan_input_axes": {"not": 0}}}),
     Group("Scan", scan(", scan_output_axes = [1]", SUM), {"attributes": {"scan_output_axes": {"not": 0}}}),
@@ -130,6 +134,12 @@ OPERATORS = [
             "zeros": np.zeros(8, np.float32),
             "g": weight(8, 1).array,
         },
+    ),
+    Group(
+        "Add",
+        "(float[4,4] x) => (float[4,4] y) { p = MatMul(x, w) y = Add(p, b) }",
+        {"operands": {0: {"after": "MatMul"}, 1: {"is": "broadcast", "rank": 2}}},
+        {"w": weight(4, 4).array, "b": weight(4, 1).array},
     ),
     *[
         Group("Mul", TANH_GELU % ending, {"operands": {side: {"after": ["Mul", "Add", "Tanh"]}}})

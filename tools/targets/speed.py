@@ -11,8 +11,8 @@ import variations
 from probes import Probe, data, model_of, weight
 from runtimes import Runtime
 
-# Far above the noise of a timing, so that a second run finds the same.
-MUCH_SLOWER = 2
+# Well above the noise of a timing.
+MUCH_SLOWER = 1.5
 REPEATS = 30
 
 TOKENS, HEADS = data(1, 256, 768), data(1, 12, 256, 64)

@@ -153,6 +153,11 @@ std::string Condition::match(const Node &node, int64_t opset, Shapes &shapes) co
   if (!meetsAll || (numResults && !numResults.passes(count)) || (opsets && !opsets.passes(opset)) ||
       (!holds.empty() && !holdsOperator(node, holds)))
     return "";
+  if (givesOutput &&
+      llvm::none_of(node.results(), [](const Value *result) { return result && result->isOutput(); }))
+    return "";
+  if (givesOutput)
+    facts.emplace_back("whose result is an output");
   if (numResults)
     facts.push_back(count == 1 ? "with one result" : "with " + std::to_string(count) + " results");
   if (opsets)
@@ -169,7 +174,7 @@ bool Condition::isMetBy(const Signature &signature, int64_t opset) const {
     return test.state == OperandTest::State::Any && !test.ranks && test.producers.empty() && !test.bounds &&
            type != ElementType::Unknown && test.types.passes(type);
   };
-  return attributes.empty() && !numResults && holds.empty() && (!opsets || opsets.passes(opset)) &&
+  return attributes.empty() && !numResults && holds.empty() && !givesOutput && (!opsets || opsets.passes(opset)) &&
          llvm::all_of(operands, isMet);
 }
 

@@ -75,6 +75,8 @@ struct Condition {
   Among<int64_t> opsets = {};
   /// An operator within the node's bodies.
   std::string holds = {};
+  /// Whether a result must be an output of its graph.
+  bool givesOutput = false;
 };
 
 Expected<std::vector<ElementType>> parseElementTypes(const Setting &setting);

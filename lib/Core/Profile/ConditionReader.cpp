@@ -132,7 +132,7 @@ Expected<std::pair<int64_t, int64_t>> parseOpsetRange(const Setting &setting) {
 
 Expected<Condition> Condition::parse(const Setting &setting) {
   std::vector<std::string> keys = operandKeys;
-  keys.insert(keys.end(), {"operands", "attributes", "results", "opsets", "holds"});
+  keys.insert(keys.end(), {"operands", "attributes", "results", "opsets", "holds", "gives-output"});
   if (Error error = llvm::joinErrors(requireMap(setting, "{type: int64}"), setting.checkKeys(keys, "key")))
     return error;
   Condition condition;
@@ -153,6 +153,8 @@ Expected<Condition> Condition::parse(const Setting &setting) {
   }
   if (Error error = llvm::joinErrors(readKey(setting, "results", condition.numResults),
                                      readKey(setting, "holds", condition.holds)))
+    return error;
+  if (Error error = readKey(setting, "gives-output", condition.givesOutput))
     return error;
   return condition;
 }

@@ -74,6 +74,16 @@ Terms copyCollectedValues(const Site &site) {
   return results;
 }
 
+Terms copyOutputs(const Site &site) {
+  require(site.cause() == targets::Objection::Cause::Form &&
+          llvm::any_of(site.node.results(), [](const Value *result) { return result && result->isOutput(); }));
+  Terms results = site.same(site.operands());
+  for (auto [result, old] : llvm::zip(results, site.node.results()))
+    if (old && old->isOutput())
+      result = op("Identity", result);
+  return results;
+}
+
 /// Whether a node may fail on operands that the condition of its If keeps from it.
 bool mayFail(const Node &node, Shapes &shapes) {
   if (standardOp(node).empty() || !node.bodies().empty() || !shapes.typeOf(node.result()).staticShape())
@@ -145,6 +155,8 @@ Term pickFromStack(const Site &site) {
 Routes controlFlowRoutes() {
   return {
       {"take-known-branch", "Replace an If whose condition is known by its branch", "If", inlineKnownBranch},
+      route("copy-outputs", "Put an Identity between a node with a body and an output", "If Loop Scan",
+            copyOutputs),
       Pattern("unroll-known-loop", "Unroll a Loop of a known length, however many nodes that adds", "Loop",
               unrollAnyLoop)
           .allowGrowth(),

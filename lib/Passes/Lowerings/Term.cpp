@@ -171,7 +171,12 @@ Term Term::part(int64_t written, int64_t index, int64_t count) const {
   return slice(written, index * total / count, (index + 1) * total / count);
 }
 
-Term Term::reversed(int64_t written) const { return slice(written, -1, -INT32_MAX, -1); }
+Term Term::reversed(int64_t written) const {
+  constexpr int64_t maxListed = 4096;
+  if (const Dim count = length(written).dim; count.isConstant() && count.lowerBound() <= maxListed)
+    return gather(written, llvm::to_vector(llvm::reverse(allAxes(count.lowerBound()))));
+  return slice(written, -1, -INT32_MAX, -1);
+}
 
 Term Term::gather(int64_t written, const Term &indices) const {
   return op("Gather", {*this, indices}, Attribute::ofInt("axis", written == 0 ? 0 : axis(written)));

@@ -173,7 +173,7 @@ Term transposedByConv(const Site &site) {
     Integers gaps(2 * (rank + 1), 0);
     gaps[rank + 1 + axis + 3] = stride - 1;
     x = stride == 1 ? x : x.unsqueeze(axis + 3).pad(gaps).reshape(lengths);
-    weight = weight.gather(axis + 2, llvm::to_vector(llvm::reverse(allAxes(geometry.kernel[axis]))));
+    weight = weight.reversed(axis + 2);
     pads[axis + 2] = geometry.extent(axis) - 1 - geometry.window.pads[axis];
     pads[rank + axis + 2] = geometry.extent(axis) - stride - geometry.window.pads[geometry.rank + axis] +
                             (extra.empty() ? 0 : extra[axis]);

@@ -8,11 +8,23 @@ using namespace matchers;
 
 namespace {
 
+/// For an edit that changes how a node stands in the graph without making it anew, so that the gate does not see
+/// it.
+Outcome unlessTargetObjects(const Node &node, Rewriter &rewriter, function_ref<void()> edit) {
+  const bool wasLegal = rewriter.target().needs() && !rewriter.target().objectionTo(node, rewriter.shapes());
+  edit();
+  const auto objection = wasLegal ? rewriter.target().objectionTo(node, rewriter.shapes()) : targets::Objection();
+  return objection ? rewriter.decline(objection.reason) : rewriter.done();
+}
+
 Outcome dropIdentity(Node &node, Rewriter &rewriter) {
   Value &result = *node.result(), &source = *node.operand(0);
   if (targets::isCollectedByScan(result) && !source.hasOneUse() &&
       rewriter.target().has(targets::Quirk::SharedScanOutput))
     return rewriter.decline("tract needs it, since the body also reads what the Scan collects");
+  if (const Node *producer = source.producer();
+      result.isOutput() && producer && !rewriter.needsIdentity(result, source))
+    return unlessTargetObjects(*producer, rewriter, [&] { rewriter.replace(node, &source); });
   // An output may need the node, but its other readers do not.
   if (!rewriter.needsIdentity(result, source) || result.uses().size() == 1)
     return rewriter.replaceWith(&source);
@@ -152,11 +164,7 @@ Outcome dropUnusedResults(Node &node, Rewriter &rewriter) {
     return rewriter.noMatch();
   if (needsAllPorts(node, rewriter))
     return rewriter.decline("MNN crashes on a recurrent cell without all its results");
-  const bool wasLegal = !rewriter.target().objectionTo(node, rewriter.shapes());
-  rewriter.truncateResults(node, count);
-  if (const auto objection = rewriter.target().objectionTo(node, rewriter.shapes()); objection && wasLegal)
-    return rewriter.decline(objection.reason);
-  return rewriter.done();
+  return unlessTargetObjects(node, rewriter, [&] { rewriter.truncateResults(node, count); });
 }
 
 } // namespace

@@ -104,6 +104,7 @@ def binary() -> Iterator[Operator]:
     yield modulo.form({"type": "float"}, X, number(0.7), fmod=1)
     power = Operator("Pow", data(*SHAPE, low=0.5, high=2), number(1.5)).ranks(0, 5)
     power.form(operand(1, type=["int32", "int64"]), X, fixed([2])).form(operand(1, above=1), X, number(3))
+    power.form({"type": ["int32", "int64"]}, given([-3, 1, 2], np.int32), fixed(4, np.int32))
     yield power.operand(1, weight(4), rank=1)
     prelu = Operator("PRelu", data(2, 3, 4, 4), weight(3, 1, 1)).operand(1, weight(4), rank=1)
     yield prelu.form({"rank": 2}, data(2, 3), weight(3)).form({"rank": 3}, X, weight(3, 1))
@@ -122,6 +123,7 @@ def reductions() -> Iterator[Operator]:
     ties = given([[1, 3, 3, 0], [2, 2, -1, -1]], np.float32)
     for name in ("ArgMax", "ArgMin"):
         ranking = Operator(name, X, axis=1).each("keepdims", 0).form(attribute("axis", NEGATIVE), axis=-1).ranks(5)
+        ranking.form({"type": ["int32", "int64"]}, given([[-3, -1, -2], [-4, -5, 0]], np.int32))
         yield ranking.form(attribute("select_last_index", 1), ties, select_last_index=1).form({}, ties)
     top = Operator("TopK", given(X.array, np.float32), fixed([2]), results=2).each("largest", 0).ranks(1, 5)
     yield top.form(attribute("axis", NOT_LAST), axis=1).form({"type": "int64"}, given([[3, 9, -4, 5]]), fixed([2]))

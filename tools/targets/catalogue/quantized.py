@@ -87,7 +87,7 @@ def vendor() -> Iterator[Operator]:
     yield Operator("com.microsoft.QLinearSigmoid", *x, *grid(1 / 256, 0))
     yield Operator("com.microsoft.QLinearLeakyRelu", *x, *to, alpha=0.2)
     yield Operator("com.microsoft.QLinearAveragePool", *x, *to, kernel_shape=[3, 3], strides=[2, 2]).each(
-        "channels_last", 1, kernel_shape=[3, 2]
+        "channels_last", 1, kernel_shape=[3, 1]
     )
     yield Operator("com.microsoft.QLinearGlobalAveragePool", *x, *to, channels_last=0).each("channels_last", 1)
     yield Operator("com.microsoft.QLinearConcat", *to, *x, image, *grid(0.011), axis=1)
