@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 1907 probes on a CPU.
+# Written by tools/targets/probe.py from 1911 probes on a CPU.
 version: 1
 name: MNN
 runtime-version: 3.6.1
@@ -17,10 +17,11 @@ operators:
   Add:
     except:
       - {type: int8}
+      - {operands: {0: {after: MatMul}, 1: {is: broadcast, rank: 2}}}
   And: true
   ArgMax:
     except:
-      - {type: int8}
+      - {type: [int32, int64, int8]}
       - {attributes: {select_last_index: 1}}
   ArgMin:
     except:

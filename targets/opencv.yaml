@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 2191 probes on a CPU.
+# Written by tools/targets/probe.py from 2195 probes on a CPU.
 version: 1
 name: OpenCV
 runtime-version: 5.1.0.95
@@ -16,6 +16,7 @@ operators:
     except:
       - {operands: {0: {after: MatMul}, 1: {is: constant, rank: [3, 4, 5]}}}
       - {operands: {1: {after: MatMul}, 0: {is: constant, rank: [3, 4, 5]}}}
+      - {operands: {0: {after: MatMul}, 1: {is: broadcast, rank: 2}}}
   AffineGrid: true
   And: true
   ArgMax: true
@@ -68,6 +69,7 @@ operators:
   Dropout: true
   DynamicQuantizeLinear: true
   Einsum:
+    slow: true
     except:
       - {type: [int32, int64, int8, uint8]}
       - {attributes: {equation: {lacks: ->}}}
@@ -140,7 +142,9 @@ operators:
   LogSoftmax:
     except:
       - {type: double}
-  Loop: true
+  Loop:
+    except:
+      - {gives-output: true}
   LpNormalization:
     except:
       - {type: double}

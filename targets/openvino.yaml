@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 2247 probes on a CPU.
+# Written by tools/targets/probe.py from 2251 probes on a CPU.
 version: 1
 name: OpenVINO
 runtime-version: 2026.5.1
@@ -150,7 +150,8 @@ operators:
   QLinearMatMul:
     except:
       - {operands: {4: {is: several}}}
-  RMSNormalization: true
+  RMSNormalization:
+    slow: true
   RNN: true
   Range: true
   Reciprocal: true

@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 2094 probes on a CPU.
+# Written by tools/targets/probe.py from 2098 probes on a CPU.
 version: 1
 name: tract
 runtime-version: 0.23.9

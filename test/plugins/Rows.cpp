@@ -1,11 +1,18 @@
 // Adds operators to the table, and no code for them.
 #include <onnxopt/Plugin.h>
 
+#include <numbers>
+
 using namespace onnxopt;
 
 namespace {
 
 Outcome never(Node &, Rewriter &rewriter) { return rewriter.noMatch(); }
+
+Outcome sinByCos(Node &node, Rewriter &rewriter) {
+  Value *quarterTurn = builders::scalar(rewriter, rewriter.elementTypeOf(node.operand(0)), std::numbers::pi / 2);
+  return rewriter.replaceWith(rewriter.create("Cos", rewriter.create("Sub", {node.operand(0), quarterTurn})));
+}
 
 struct Rows {
   static void registerWith(Registry &registry) {
@@ -18,6 +25,7 @@ struct Rows {
         {.domain = "acme", .opType = "Flip", .kind = ops::Kind::Unary, .properties = ops::Property::Involution});
     registry.addRow(
         {.domain = "acme", .opType = "Product", .kind = ops::Kind::LinearLayer, .axes = ops::AxisRule::MatMul});
+    registry.addPatterns("lowerings", Pattern("rows.sin-by-cos", "", "Sin", sinByCos));
     registry.addPatterns("careless", {{"rows.typo", "", "Sin",
                                        [](Node &node, Rewriter &rewriter) {
                                          return rewriter.replaceWith(rewriter.create("Rleu", node.operands()));

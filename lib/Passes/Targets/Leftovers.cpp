@@ -97,7 +97,8 @@ Error describeLeftovers(ArrayRef<Leftover> leftovers, PassContext &context) {
   context.model().settleNames();
   llvm::MapVector<std::string, std::vector<std::string>, std::map<std::string, unsigned>> nodesByCause;
   for (const Leftover &leftover : leftovers) {
-    const std::string attempt = leftover.obstacle.empty() ? "" : " (tried " + leftover.obstacle + ")";
+    const StringRef opening = leftover.node->isKept() ? " (" : " (tried ";
+    const std::string attempt = leftover.obstacle.empty() ? "" : (opening + leftover.obstacle + ")").str();
     nodesByCause[leftover.objection.reason + attempt].push_back(describeWithPlace(*leftover.node));
   }
   std::vector<std::string> notes;

@@ -81,7 +81,7 @@ assert "close results" in said and "layers that lose the most" in said, said
 
 for arrays, message in [
     ({"X": samples[0]}, "bad.npz: error: quantize: there is no array for the input 'x'"),
-    ({"x": samples[0, 0]}, "bad.npz: error: quantize: 'x' is float[3,8,8], but the model takes float[N,3,8,8]"),
+    ({"x": samples[0, 0, 0]}, "bad.npz: error: quantize: 'x' is float[8,8], but the model takes float[N,3,8,8]"),
     ({"x": samples[0] * np.nan}, "bad.npz: error: quantize: 'x' holds a number that is not finite"),
 ]:
     np.savez("my samples/bad.npz", **arrays)

@@ -1,0 +1,17 @@
+"""Each registered lowering is applied by a probe, or by a case that runs both models."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+listing = subprocess.run(["onnx-opt", "--list-passes"], capture_output=True, text=True, check=True).stdout
+lowerings = set(re.findall(r"^  (\S+)", listing.split("'lowerings':")[1].split("\n\n")[0], re.MULTILINE))
+applied = set(Path(sys.argv[1]).read_text().split("applied:")[1].split())
+for path in Path(sys.argv[2]).glob("*.test"):
+    for case in path.read_text().split("#--- ")[1:]:
+        if not re.search("# (UNCHANGED|NO-RUN|FAILS)", case):
+            applied |= set(re.findall(r"[a-z0-9]+(?:-[a-z0-9]+)+", case.splitlines()[0]))
+# No runtime on a CPU runs the original.
+applied.add("lower-bias-add")
+assert len(lowerings) > 100 and not lowerings - applied, sorted(lowerings - applied)

@@ -1,0 +1,2 @@
+extends: onnxruntime
+needs: [no-int64, no-double]

@@ -1,0 +1,2 @@
+extends: ../../../../examples/npu.yaml
+name: Acme NPU

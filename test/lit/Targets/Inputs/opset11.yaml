@@ -1,0 +1,3 @@
+extends: onnxruntime
+opsets: [11, 11]
+ir-version: 6

@@ -1,0 +1,2 @@
+extends: onnxruntime
+max-rank: 4

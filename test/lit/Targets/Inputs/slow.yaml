@@ -1,0 +1,2 @@
+extends: onnxruntime
+operators: {Gelu: {slow: true}, Exp: {slow: true}}

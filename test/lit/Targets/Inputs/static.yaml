@@ -1,0 +1,2 @@
+extends: onnxruntime
+needs: [static-shapes]

@@ -1,0 +1,2 @@
+extends: tract
+operators: {If: false, Scan: false}

@@ -1,0 +1,65 @@
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s %root
+"""Small models, each with something that a runtime lacks, are made for each of the five and then run in it."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+from models import onnx_opt
+
+root = Path(sys.argv[1])
+sys.path.insert(0, str(root / "tools/targets"))
+
+import groups  # noqa: E402
+import variations  # noqa: E402
+import yaml  # noqa: E402
+from probes import weight  # noqa: E402
+from runtimes import RUNTIMES, Runtime  # noqa: E402
+
+MODELS = {
+    "a shuffle and a pool": (
+        """(float[2,32,5,5] x) => (float[2,4,3,3] y) <int64[5] groups = {2, 2, 16, 5, 5}, int64[4] back = {2, 32, 5, 5}> {
+        a = Reshape(x, groups) t = Transpose<perm = [0, 2, 1, 3, 4]>(a) b = Reshape(t, back) c = Conv(b, w)
+        h = HardSwish(c) y = MaxPool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1>(h) }""",
+        {"w": weight(4, 32, 1, 1).array},
+    ),
+    "attention with a guard": (
+        """(float[2,3,8] x) => (float[2,3,8] y) <float zero = {0}> {
+        n = LayerNormalization(x, g) s = Einsum<equation = "bid,bjd->bij">(n, x) w = Softmax(s) bad = IsNaN(w)
+        safe = Where(bad, zero, w) m = MatMul(safe, x) y = SimplifiedLayerNormalization(m, g) }""",
+        {"g": weight(8).array},
+    ),
+    "a cell and a Loop": (
+        """(float[4,1,3] x) => (float[1,1,2] y) <int64 three = {3}, bool yes = {1}> {
+        all, h = GRU<hidden_size = 2, direction = "reverse">(x, w, r)
+        y = Loop(three, yes, h) <body = b (int64 i, bool c, float[1,1,2] a) => (bool d, float[1,1,2] e)
+            { d = Identity(c) s = Sin(a) t = Mul(s, a) e = Add(t, a) }> }""",
+        {"w": weight(1, 6, 3).array, "r": weight(1, 6, 2).array},
+    ),
+    "sampling and scattering": (
+        """(float[1,2,4,4] x, float[1,2,3,2] grid, float[3] u) => (float[1,2,2,3] y) <int64[1,3] at = {0, 1, 0}, int64[1] first = {0}> {
+        s = GridSample<padding_mode = "reflection">(x, grid) row = Unsqueeze(u, first) y = ScatterND(s, at, row) }""",
+        {},
+    ),
+    "a scaler and a linear model": (
+        """(float[5,2] x) => (float[5,2] y) { s = ai.onnx.ml.Scaler<offset = [1.0, 2.0], scale = [0.5, 2.0]>(x)
+        y = ai.onnx.ml.LinearRegressor<targets = 2, coefficients = [1.0, 2.0, -1.0, 0.5], intercepts = [0.0, 1.0]>(s) }""",
+        {},
+    ),
+}
+
+failing_before = set()
+for name in RUNTIMES:
+    runtime = Runtime(name)
+    assert str(yaml.safe_load((root / f"targets/{name}.yaml").read_text())["runtime-version"]) == runtime.version, name
+    for title, (text, constants) in MODELS.items():
+        model, feed = groups.model_of(groups.Group("", text, {}, constants))
+        expected = variations.expected_of(model, feed)
+        assert expected and np.isfinite(expected[0]).all(), title
+        onnx.save(model, "in.onnx")
+        if runtime.failure(Path("in.onnx"), feed, expected):
+            failing_before.add(name)
+        onnx_opt("in.onnx", f"--target={name}", "--pipeline=shrink", "-o", "out.onnx")
+        assert not (failure := runtime.failure(Path("out.onnx"), feed, expected)), f"{title} in {name}: {failure}"
+assert failing_before == set(RUNTIMES) - {"onnxruntime"}, failing_before
