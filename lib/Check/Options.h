@@ -16,6 +16,9 @@ struct CheckOptions {
   Tolerance tolerance;
   std::optional<Quality> quality; ///< Takes the place of the tolerance.
 
+  /// Whether an output of int64 or double may have become int32 or float32, as it may for a target.
+  bool mayNarrowOutputs = false;
+
   InputHints hints; ///< By the names of the original's inputs.
   /// Files of tensors or pictures, each with the name of its input, or with "".
   std::vector<std::pair<std::string, std::string>> valueFiles;

@@ -123,6 +123,18 @@ void Reference::findRandomOutputs(const ReferenceRun &run, int times) {
   }
 }
 
+/// From double to float32, or from int64 to int32 if that holds every element. Any other tensor stays as it is.
+static Tensor narrowedTo(ElementType type, const Tensor &tensor) {
+  if (type == ElementType::Float && tensor.elementType() == ElementType::Double)
+    return Tensor::ofReals(type, tensor.dims(), tensor.reals());
+  if (type != ElementType::Int32 || tensor.elementType() != ElementType::Int64)
+    return tensor;
+  const std::vector<int64_t> numbers = tensor.integers();
+  return llvm::all_of(numbers, [](int64_t number) { return std::in_range<int32_t>(number); })
+             ? Tensor::ofIntegers(type, tensor.dims(), numbers)
+             : tensor;
+}
+
 Expected<Feed> Reference::feedFor(const Model &candidate, const ReferenceRun &run) const {
   candidate.settleNames();
   const bool isBatched = batch.isTakenBy(candidate);
@@ -142,6 +154,7 @@ Expected<Feed> Reference::feedFor(const Model &candidate, const ReferenceRun &ru
     if (const ElementType type = input->statedType().elementType();
         isReal(type) && isReal(tensor.elementType()) && type != tensor.elementType())
       tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
+    tensor = narrowedTo(input->statedType().elementType(), tensor);
     feed[input->name().str()] = transposedLike(*impl(*input).asInput, tensor);
   }
   return feed;
@@ -155,7 +168,8 @@ std::vector<Tensor> Reference::wantedOf(const Model &candidate, size_t output, c
   if (wanted.size() != 1 || got.size() != 1)
     return wanted;
   const auto samples = llvm::map_to_vector(run.samples, [&](const Sample &sample) {
-    return transposedLike(*slot.statement, sample.values.at(slot.origin.str()).at(0));
+    const Tensor tensor = transposedLike(*slot.statement, sample.values.at(slot.origin.str()).at(0));
+    return options.mayNarrowOutputs ? narrowedTo(got[0].elementType(), tensor) : tensor;
   });
   const ArrayRef<int64_t> dims = samples[0].dims();
   const int64_t axis = std::ranges::mismatch(dims, got[0].dims()).in1 - dims.begin();

@@ -142,6 +142,7 @@ private:
     auto checkOptions = checkOptionsOf(request, report->isLossy);
     if (!checkOptions)
       return checkOptions.takeError();
+    checkOptions->mayNarrowOutputs = pipeline.target() != nullptr;
     checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
     if (Error error = loadInput(model))
       return error;

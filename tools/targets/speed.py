@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import subprocess
 from collections.abc import Container
 from pathlib import Path
@@ -9,11 +10,12 @@ from pathlib import Path
 import onnx
 import variations
 from probes import Probe, data, model_of, weight
-from runtimes import Runtime
+from runtimes import Feed, Runtime
 
 # Well above the noise of a timing.
 MUCH_SLOWER = 1.5
-REPEATS = 30
+# The two forms take turns, so that both meet the quiet moments of the machine.
+TURNS, REPEATS = 6, 15
 
 TOKENS, HEADS = data(1, 256, 768), data(1, 12, 256, 64)
 FUSED = [
@@ -29,14 +31,21 @@ FUSED = [
 ]
 
 
+def seconds_of(runtime: Runtime, path: Path, feed: Feed) -> float:
+    outcome = runtime.run(path, feed, REPEATS)
+    return math.inf if isinstance(outcome, str) else outcome[1]
+
+
 def is_slow(runtime: Runtime, probe: Probe, folder: Path) -> bool:
     model, feed = model_of(probe)
     variations.expected_of(model, feed)
     onnx.save(model, fused := folder / "fused.onnx")
     step = f"lower-ops: [{probe.operator}], constant-fold, simplify: {{patterns: [drop-identity]}}"
     subprocess.run(["onnx-opt", "--quiet", fused, "-p", step, "-o", parts := folder / "parts.onnx"], check=True)
-    whole, spelt_out = runtime.run(fused, feed, REPEATS), runtime.run(parts, feed, REPEATS)
-    return not isinstance(whole, str) and not isinstance(spelt_out, str) and whole[1] > MUCH_SLOWER * spelt_out[1]
+        whole = spelt_out = math.inf
+    for _ in range(TURNS):
+        whole, spelt_out = min(whole, seconds_of(runtime, fused, feed)), min(spelt_out, seconds_of(runtime, parts, feed))
+    return math.inf > whole > MUCH_SLOWER * spelt_out
 
 
 def slow_operators(runtime: Runtime, operators: Container[str], folder: Path) -> set[str]:

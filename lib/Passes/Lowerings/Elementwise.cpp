@@ -90,6 +90,11 @@ Term clipByExtremes(const Site &site) {
   return high ? op("Min", {x, high}) : x;
 }
 
+Term absByRelu(const Site &site) {
+  require(isReal(site[0].element()));
+  return op("Relu", site[0]) + op("Relu", -site[0]);
+}
+
 Term reluByClip(const Site &site) { return site[0].clip(0, std::nullopt); }
 
 Term chooseWithoutWhere(const Site &site) {
@@ -218,6 +223,7 @@ Routes elementwiseRoutes() {
       route("lower-arithmetic",
             "Neg, Sub, Reciprocal, Ceil, Abs, Sign, Tan, Xor and BitwiseNot -> their neighbours",
             "Neg Sub Reciprocal Ceil Abs Sign Tan Xor BitwiseNot", simpleArithmetic),
+      route("abs-by-relu", "Abs -> Relu", "Abs", absByRelu),
       route("div-by-reciprocal", "Div by a constant -> Mul", "Div", multiplyByReciprocal),
       route("scale-other-factor", "Regroup the last two products of a Gelu that is spelt out", "Mul",
             scaleOtherFactor),

@@ -28,6 +28,12 @@ Interval sumOfUpTo(const Dim &count, const Interval &term) {
   return productOf({0, static_cast<double>(count.upperBound()), true}, term);
 }
 
+bool givesPositions(const Node &node, const Value *result) {
+  const bool isFirst = result == node.result();
+  return llvm::is_contained({"ArgMax", "ArgMin", "NonZero"}, node.opType()) ||
+         (!isFirst && llvm::is_contained({"MaxPool", "TopK", "Unique"}, node.opType()));
+}
+
 /// Infinities and NaNs are left out, since every real type holds them.
 Interval ofTensor(const Tensor &tensor) {
   constexpr int64_t elementsAtOnce = 1 << 16;
@@ -80,11 +86,12 @@ Interval Intervals::of(const Value *value, int depth) {
     for (const Dim &dim : *contents)
       interval =
           hull(interval, {static_cast<double>(dim.lowerBound()), static_cast<double>(dim.upperBound()), true});
-  } else if (node && type == Int64 &&
-             !constraintAllows(*node, resultConstraint(*node, value == node->result() ? 0 : 1), Int32)) {
-    // ONNX prescribes int64 for positions and counts, as of ArgMax and NonZero.
-    const Dim count = shapes.typeOf(node->operand(0)).numElements();
-    const bool spansAxes = isOp(*node, "Size") || isOp(*node, "MaxPool") || isOp(*node, "Unique");
+  } else if (node && type == Int64 && givesPositions(*node, value)) {
+    const Type data = shapes.typeOf(node->operand(0));
+    const ops::Row &row = *ops::rowOf(*node);
+    const Dim count =
+        row.kind == ops::Kind::Ranking ? data.dim(node->intAttribute("axis", row.defaultAxis)) : data.numElements();
+    const bool spansAxes = isOp(*node, "MaxPool") || isOp(*node, "Unique");
     interval = {0, static_cast<double>(std::min(count.upperBound(), spansAxes ? INT64_MAX : Dim::maxLength)), true};
   } else if (const auto computed = node ? ofResult(*node, depth + 1) : std::nullopt) {
     Interval rounded = *computed;
@@ -155,6 +162,8 @@ std::optional<Interval> Intervals::ofResult(const Node &node, int depth) {
     return node.attribute("value") ? ofTensor(node.attribute("value")->tensors()[0]) : Interval{0, 0, true};
   if (!node.operand(0))
     return std::nullopt;
+  if (op == "Shape")
+    return Interval{0, Dim::maxLength, true};
   if (op == "Cast")
     return shapes.elementTypeOf(node.result()) == Bool ? Interval::of(Bool) : of(node.operand(0), depth);
   if (const auto clip = op == "Clip" ? ops::Clip::match(const_cast<Node &>(node)) : std::nullopt) {

@@ -1,0 +1,2 @@
+extends: onnxruntime
+operators: {Add: {types: [float, int64]}}
