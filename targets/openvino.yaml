@@ -150,8 +150,7 @@ operators:
   QLinearMatMul:
     except:
       - {operands: {4: {is: several}}}
-  RMSNormalization:
-    slow: true
+  RMSNormalization: true
   RNN: true
   Range: true
   Reciprocal: true

@@ -1,7 +1,7 @@
-"""check_rates.py [--faults N] [--generated N] [MODEL...]: how often --check raises a false alarm, and how often it misses.
+"""check_rates.py [--faults N] [--generated N] [MODEL...]: the false alarms and the misses of --check.
 
-A false alarm is an exit status of 2 from `shrink --check` or `transformer --check`, on models whose results are known to
-be right. For misses, each model gets up to N seeded faults of each kind, one at a time. It is then shrunk, so that
+A false alarm is an exit status of 2 from `shrink --check` or `transformer --check`, on models whose results are known
+to be right. For misses, each model gets up to N seeded faults of each kind, one at a time. It is then shrunk, so that
 the fault lies among sound rewrites, and compared with the original. Each count stands beside that of a fixed tolerance.
 """
 

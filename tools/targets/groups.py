@@ -64,7 +64,8 @@ def sequence(operators: str, nodes: str) -> Group:
 SUM = "after = Add(before, row) each = Neg(after)"
 BRANCHES = """(float[2,3] x, int32 n) => (float[2,3] y) <int32 limit = {%d}> {
     c = Less(n, limit)
-    y = If(c) <then_branch = a () => (float[2,3] t) { t = Relu(x) }, else_branch = b () => (float[2,3] e) { e = Neg(x) }> }"""
+    y = If(c) <then_branch = a () => (float[2,3] t) { t = Relu(x) },
+              else_branch = b () => (float[2,3] e) { e = Neg(x) }> }"""
 
 TANH_GELU = """(float[2,5,8] z) => (float[2,5,8] y)
     <float share = {0.044715}, float root = {0.7978845}, float one = {1}, float half = {0.5}> {
@@ -118,7 +119,8 @@ OPERATORS = [
     ],
     Group(
         "InstanceNormalization",
-        "(float[2,4,9] x) => (float[2,8,7] y) { c = Conv<kernel_shape = [3]>(x, w) y = InstanceNormalization(c, s, s) }",
+        """(float[2,4,9] x) => (float[2,8,7] y) {
+        c = Conv<kernel_shape = [3]>(x, w) y = InstanceNormalization(c, s, s) }""",
         {"rank": 3},
         {"w": weight(8, 4, 3).array, "s": weight(8).array},
     ),

@@ -183,7 +183,7 @@ class Operator:
     def each(self, name: str, *values: int | str, **others: Any) -> Operator:
         """One form for each of these values of an attribute."""
         for value in values:
-            self.form(attribute(name, value), **{name: value}, **others)
+            self.form(attribute(name, value), **(others | {name: value}))
         return self
 
     def without(self, *indices: int) -> Operator:

@@ -42,9 +42,12 @@ def is_slow(runtime: Runtime, probe: Probe, folder: Path) -> bool:
     onnx.save(model, fused := folder / "fused.onnx")
     step = f"lower-ops: [{probe.operator}], constant-fold, simplify: {{patterns: [drop-identity]}}"
     subprocess.run(["onnx-opt", "--quiet", fused, "-p", step, "-o", parts := folder / "parts.onnx"], check=True)
-        whole = spelt_out = math.inf
+    whole = spelt_out = math.inf
     for _ in range(TURNS):
-        whole, spelt_out = min(whole, seconds_of(runtime, fused, feed)), min(spelt_out, seconds_of(runtime, parts, feed))
+        whole, spelt_out = (
+            min(whole, seconds_of(runtime, fused, feed)),
+            min(spelt_out, seconds_of(runtime, parts, feed)),
+        )
     return math.inf > whole > MUCH_SLOWER * spelt_out
 
 

@@ -38,6 +38,24 @@ Term isInfinite(const Site &site) {
          (x < (site.integer("detect_negative", 1) != 0 ? -largest : -INFINITY));
 }
 
+// [1, 1, n] -> [n], which broadcasts alike beside an operand of the full rank.
+Term trimConstantRank(const Site &site) {
+  Terms operands = site.operands();
+  require(operands.size() == 2 && site.cause() == targets::Objection::Cause::Form);
+  const size_t side = operands[1].tensor() ? 1 : 0;
+  const Tensor tensor = operands[side].tensor();
+  require(tensor && tensor.rank() > 1 && tensor.rank() <= operands[1 - side].rank() && tensor.dims()[0] == 1);
+  operands[side] = site.constant(tensor.reshaped(tensor.dims().drop_while([](int64_t dim) { return dim == 1; })));
+  return site.same(operands)[0];
+}
+
+// OpenCV takes an Add straight after a MatMul for its bias. A Sub it leaves alone.
+Term addBySub(const Site &site) {
+  const size_t side = site[1].tensor() ? 1 : 0;
+  require(site[side].tensor() && isReal(site[side].element()));
+  return site[1 - side] - -site[side];
+}
+
 Term expandOperands(const Site &site) {
   require(site.cause() == targets::Objection::Cause::Form || site.cause() == targets::Objection::Cause::Rank);
   const Type full = site.resultType();
@@ -205,8 +223,11 @@ Term passOn(const Site &site) {
 
 Routes elementwiseRoutes() {
   return {
+      route("trim-constant-rank", "Drop the leading axes of length 1 of a constant that is broadcast",
+            {Trait::Broadcasting}, trimConstantRank),
       route("expand-operands", "Expand the operands that a node would broadcast", {Trait::Broadcasting},
             expandOperands),
+      route("add-by-sub", "Add of a constant -> Sub", "Add", addBySub),
       route("swap-comparison", "Less(a, b) -> Greater(b, a), and the like",
             "Less LessOrEqual Greater GreaterOrEqual", swapComparison),
       route("equal-by-order", "Equal -> two comparisons", "Equal", equalByOrder),

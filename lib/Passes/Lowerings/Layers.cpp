@@ -59,24 +59,6 @@ Term matMulByReduction(const Site &site) {
   return products.reduce("ReduceSum", -2, false);
 }
 
-// [1, 1, n] -> [n], which broadcasts alike beside an operand of the full rank.
-Term trimConstantRank(const Site &site) {
-  Terms operands = site.operands();
-  require(operands.size() == 2 && site.cause() == targets::Objection::Cause::Form);
-  const size_t side = operands[1].tensor() ? 1 : 0;
-  const Tensor tensor = operands[side].tensor();
-  require(tensor && tensor.rank() > 1 && tensor.rank() <= operands[1 - side].rank() && tensor.dims()[0] == 1);
-  operands[side] = site.constant(tensor.reshaped(tensor.dims().drop_while([](int64_t dim) { return dim == 1; })));
-  return site.same(operands)[0];
-}
-
-// OpenCV takes an Add straight after a MatMul for its bias. A Sub it leaves alone.
-Term addBySub(const Site &site) {
-  const size_t side = site[1].tensor() ? 1 : 0;
-  require(site[side].tensor() && isReal(site[side].element()));
-  return site[1 - side] - -site[side];
-}
-
 Integers axesFrom(const Term &x, int64_t first) { return llvm::to_vector(llvm::seq(x.axis(first), x.rank())); }
 
 Term byRootMeanSquare(const Term &x, ArrayRef<int64_t> axes, double epsilon) {
@@ -181,9 +163,6 @@ Routes layerRoutes() {
       route("matmul-by-gemm", "MatMul by a matrix -> Gemm", "MatMul", matMulByGemm),
       route("matmul-by-conv", "MatMul by a matrix -> Conv", "MatMul", matMulByConv),
       route("matmul-by-reduction", "A small MatMul -> Mul and ReduceSum", "MatMul", matMulByReduction),
-      route("trim-constant-rank", "Drop the leading axes of length 1 of a constant that is broadcast",
-            {Trait::Broadcasting}, trimConstantRank),
-      route("add-by-sub", "Add of a constant -> Sub", "Add", addBySub),
       route("lower-rms-normalization", "RMSNormalization and its forerunner -> ReduceMean",
             "RMSNormalization SimplifiedLayerNormalization", lowerRmsNormalization),
       route("lower-layer-normalization", "LayerNormalization, also before opset 17 -> ReduceMean",

@@ -19,7 +19,8 @@ from runtimes import RUNTIMES, Runtime  # noqa: E402
 
 MODELS = {
     "a shuffle and a pool": (
-        """(float[2,32,5,5] x) => (float[2,4,3,3] y) <int64[5] groups = {2, 2, 16, 5, 5}, int64[4] back = {2, 32, 5, 5}> {
+        """(float[2,32,5,5] x) => (float[2,4,3,3] y)
+        <int64[5] groups = {2, 2, 16, 5, 5}, int64[4] back = {2, 32, 5, 5}> {
         a = Reshape(x, groups) t = Transpose<perm = [0, 2, 1, 3, 4]>(a) b = Reshape(t, back) c = Conv(b, w)
         h = HardSwish(c) y = MaxPool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1>(h) }""",
         {"w": weight(4, 32, 1, 1).array},
@@ -38,13 +39,15 @@ MODELS = {
         {"w": weight(1, 6, 3).array, "r": weight(1, 6, 2).array},
     ),
     "sampling and scattering": (
-        """(float[1,2,4,4] x, float[1,2,3,2] grid, float[3] u) => (float[1,2,2,3] y) <int64[1,3] at = {0, 1, 0}, int64[1] first = {0}> {
+        """(float[1,2,4,4] x, float[1,2,3,2] grid, float[3] u) => (float[1,2,2,3] y)
+        <int64[1,3] at = {0, 1, 0}, int64[1] first = {0}> {
         s = GridSample<padding_mode = "reflection">(x, grid) row = Unsqueeze(u, first) y = ScatterND(s, at, row) }""",
         {},
     ),
     "a scaler and a linear model": (
         """(float[5,2] x) => (float[5,2] y) { s = ai.onnx.ml.Scaler<offset = [1.0, 2.0], scale = [0.5, 2.0]>(x)
-        y = ai.onnx.ml.LinearRegressor<targets = 2, coefficients = [1.0, 2.0, -1.0, 0.5], intercepts = [0.0, 1.0]>(s) }""",
+        y = ai.onnx.ml.LinearRegressor<targets = 2, coefficients = [1.0, 2.0, -1.0, 0.5],
+                                       intercepts = [0.0, 1.0]>(s) }""",
         {},
     ),
 }

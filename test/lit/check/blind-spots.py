@@ -23,7 +23,8 @@ for flags in ([], ["--min-snr=40"], ["--min-cosine=0.9"]):
 
 # A flag takes both values, whatever its name.
 BRANCHES = """g (float[3] x, bool NAME) => (float[3] y) { y = If(NAME) <
-    then_branch = t () => (float[3] a) { a = %s(x) }, else_branch = e () => (float[3] b) { b = %s(x) }> }"""
+    then_branch = t () => (float[3] a) { a = %s(x) },
+                     else_branch = e () => (float[3] b) { b = %s(x) }> }"""
 for name in ("c", "use_cache_branch"):
     for wrong in (("Abs", "Neg"), ("Neg", "Abs")):
         compared(BRANCHES.replace("NAME", name), ("Neg", "Neg"), wrong)
@@ -50,7 +51,8 @@ assert "'y' was empty" in compared(EMPTY, "Neg", "Abs", "--test-shape=x:0,4", st
 overflowing = saved(
     "a",
     """g (float16[2,8] x) => (float16[2,8] y) <int64[1] last = {-1}> {
-    large = Mul(x, gain) square = Mul(large, large) mean = ReduceMean(square, last) root = Sqrt(mean) y = Div(large, root) }""",
+    large = Mul(x, gain) square = Mul(large, large) mean = ReduceMean(square, last)
+    root = Sqrt(mean) y = Div(large, root) }""",
     23,
     gain=np.float16([1000]),
 )

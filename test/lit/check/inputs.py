@@ -19,7 +19,8 @@ def assert_runs(graph, **weights):
 def is_noticed(inputs, condition, extra_outputs="", extra_nodes=""):
     """Whether a check has a run in which `condition`, some nodes that give the bool `c`, holds."""
     graph = f"""g ({inputs}) => (bool y{extra_outputs})
-        <int64 zero = {{0}}, int64 one = {{1}}, int64 two = {{2}}, int64[1] first = {{0}}> {{ {condition} %s {extra_nodes} }}"""
+        <int64 zero = {{0}}, int64 one = {{1}}, int64 two = {{2}}, int64[1] first = {{0}}> {{
+        {condition} %s {extra_nodes} }}"""
     watching = saved("a", graph % "y = Identity(c)")
     blind = saved("b", graph % "n = Not(c) y = And(c, n)")
     try:

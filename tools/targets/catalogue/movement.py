@@ -97,7 +97,7 @@ def indexing() -> Iterator[Operator]:
     hot.form({"type": "int32"}, given([[0, 3, 1]], np.int32), fixed([4], np.int32), fixed([0, 1], np.float32))
     yield hot.form({}, given([[0, -1, 7]]), fixed(4), fixed([0, 1], np.float32))
     yield Operator("Compress", X, fixed([True, False, True], bool), axis=1).form(attribute("axis", ABSENT), axis=None)
-    yield Operator("NonZero", given([[0, 1.5, 0], [2, 0, -1]], np.float32)).form(
+    yield Operator("NonZero", given([[0.0, 1.5, 0.0], [2.0, 0.0, -1.0]], np.float32)).form(
         {"type": "bool"}, given([1, 0, 1], bool)
     )
     yield (
@@ -154,11 +154,11 @@ def resampling() -> Iterator[Operator]:
     sample.each("padding_mode", "border", "reflection")
     yield sample.form({"rank": 5}, data(1, 2, 3, 3, 4), data(1, 2, 2, 3, 3, low=-1.2, high=1.2))
     yield Operator("AffineGrid", data(2, 2, 3), fixed([2, 1, 3, 4])).each("align_corners", 1)
-    regions = given([[0, 0, 3, 3], [1, 0.5, 4, 2]], np.float32)
+    regions = given([[0.0, 0.0, 3.0, 3.0], [1.0, 0.5, 4.0, 2.0]], np.float32)
     align = Operator("RoiAlign", IMAGE, regions, given([0, 0]), output_height=2, output_width=2, sampling_ratio=2)
     yield align.each("mode", "max").each(PLACEMENT, "output_half_pixel").each("sampling_ratio", 0)
     yield Operator("MaxRoiPool", IMAGE, given([[0, 0, 0, 3, 3]], np.float32), pooled_shape=[2, 2])
-    boxes = given([[[0, 0, 1, 1], [0, 0.1, 1, 1.1], [0, 5, 1, 6]]], np.float32)
+    boxes = given([[[0.0, 0.0, 1.0, 1.0], [0.0, 0.1, 1.0, 1.1], [0.0, 5.0, 1.0, 6.0]]], np.float32)
     limits = (fixed([3]), fixed([0.5], np.float32), fixed([0.1], np.float32))
     suppress = Operator("NonMaxSuppression", boxes, given([[[0.9, 0.8, 0.7]]], np.float32), *limits)
     yield suppress.each("center_point_box", 1).without(4)
