@@ -23,14 +23,14 @@ for flags in ([], ["--min-snr=40"], ["--min-cosine=0.9"]):
 
 # A flag takes both values, whatever its name.
 BRANCHES = """g (float[3] x, bool NAME) => (float[3] y) { y = If(NAME) <
-    then_branch = t () => (float[3] a) { a = %s(x) },
-                     else_branch = e () => (float[3] b) { b = %s(x) }> }"""
+    then_branch = t () => (float[3] a) { a = %s(x) }, else_branch = e () => (float[3] b) { b = %s(x) }> }"""
 for name in ("c", "use_cache_branch"):
     for wrong in (("Abs", "Neg"), ("Neg", "Abs")):
         compared(BRANCHES.replace("NAME", name), ("Neg", "Neg"), wrong)
 
 RARE = """g (float[3] x) => (float[3] y) <float far = {1e6}> { m = ReduceMax<keepdims = 0>(x) c = Greater(m, far)
-    [rare] y = If(c) <then_branch = t () => (float[3] a) { a = %s(x) }, else_branch = e () => (float[3] b) { b = Neg(x) }> }"""
+    [rare] y = If(c) <then_branch = t () => (float[3] a) { a = %s(x) },
+                     else_branch = e () => (float[3] b) { b = Neg(x) }> }"""
 assert "no run took the then branch of If 'rare'" in compared(RARE, "Neg", "Abs", status=0)
 
 # Integers are not just 0 and 1, lengths differ, and positions do not always start at 0.
