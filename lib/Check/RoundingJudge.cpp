@@ -40,7 +40,8 @@ void RoundingJudge::widenMargin(const Margin &margin) {
   widest.rounding = std::max(widest.rounding, margin.rounding);
   widest.regions = std::max(widest.regions, margin.regions);
   widest.allowedWhenOptimized = std::max(widest.allowedWhenOptimized, margin.allowedWhenOptimized);
-  const std::string warning = "rounding alone moves the original by more than its values, so the agreement shows little";
+  const std::string warning =
+      "rounding alone moves the original by more than its values, so the agreement shows little";
   if (margin.allowed > 1 && verdict.kind == Verdict::Same && !llvm::is_contained(verdict.warnings, warning))
     verdict.warnings.push_back(warning);
 }

@@ -22,8 +22,8 @@ void inferRegressor(Inference &in) {
 }
 
 void inferFeatureExtractor(Inference &in) {
-  // Runtimes differ on the rank of what they extract from a vector, or by indices that are no vector.
-  if (in.type(0).rank() < 2 || in.type(1).rank() != 1)
+  // Runtimes differ on the rank of what they extract from a vector, or by a matrix of indices.
+  if (in.type(0).rank() < 2 || !in.type(1).hasRank() || in.type(1).rank() > 1)
     return setShape(in, std::nullopt);
   Shape shape(in.type(0).shape());
   shape.back() = in.type(1).numElements();

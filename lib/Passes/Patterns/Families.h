@@ -14,7 +14,7 @@ Pattern patternForRows(StringRef name, StringRef summary, bool (*isRoot)(const o
 /// Whether the node is the last of a Gelu or a normalization that is spelt out, and that the target runs as one.
 bool endsFusedActivation(const Node &node, Rewriter &rewriter);
 
-/// Wraps a pattern that may make a Gather. It then declines where the target would misread that Gather.
+/// Wraps a pattern that may make a Gather. If the target would misread it, it is folded, or the pattern declines.
 builders::PatternFunction unlessGatherIsMisread(builders::PatternFunction pattern);
 
 Patterns eliminationPatterns();
@@ -30,6 +30,7 @@ Patterns reductionPatterns();
 Patterns activationPatterns();
 Patterns normalizationPatterns();
 Patterns layerPatterns();
+Patterns permutationPatterns();
 Patterns scalePatterns();
 Patterns matMulPatterns();
 Patterns padPatterns();

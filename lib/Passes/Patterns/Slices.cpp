@@ -270,19 +270,6 @@ Outcome mergeGathers(Node &outer, Rewriter &rewriter) {
 
 } // namespace
 
-PatternFunction unlessGatherIsMisread(PatternFunction pattern) {
-  return [pattern = std::move(pattern)](Node &root, Rewriter &rewriter) {
-    Outcome outcome = pattern(root, rewriter);
-    auto isMisread = [&](const Node *node) {
-      return !node->isErased() && targets::permutesBeforeConv(*node, rewriter.shapes());
-    };
-    if (outcome.applied() && rewriter.target().has(targets::Quirk::PermutationBeforeConv) &&
-        llvm::any_of(rewriter.createdNodes(), isMisread))
-      return rewriter.decline("OpenVINO misreads a Gather that permutes an axis before a Conv");
-    return outcome;
-  };
-}
-
 Patterns slicePatterns() {
   return {
       {"merge-slices", "Merge two Slices", "Slice", mergeSlices},
