@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 1911 probes on a CPU.
+# Written by tools/targets/probe.py from 1935 probes on a CPU.
 version: 1
 name: MNN
 runtime-version: 3.6.1

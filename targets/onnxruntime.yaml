@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 2392 probes on a CPU.
+# Written by tools/targets/probe.py from 2416 probes on a CPU.
 version: 1
 name: ONNX Runtime
 runtime-version: 1.32.0

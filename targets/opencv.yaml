@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 2195 probes on a CPU.
+# Written by tools/targets/probe.py from 2219 probes on a CPU.
 version: 1
 name: OpenCV
 runtime-version: 5.1.0.95
@@ -166,6 +166,8 @@ operators:
     except:
       - {operands: {0: {after: [Mul, Add, Tanh]}}}
       - {operands: {1: {after: [Mul, Add, Tanh]}}}
+      - {operands: {0: {after: [Mul, Add, Erf]}}}
+      - {operands: {1: {after: [Mul, Add, Erf]}}}
   Neg:
     except:
       - {type: int8}
@@ -221,7 +223,9 @@ operators:
       - {attributes: {keep_aspect_ratio_policy: [not_larger, not_smaller]}}
       - {attributes: {coordinate_transformation_mode: tf_crop_and_resize}}
   RoiAlign: true
-  RotaryEmbedding: true
+  RotaryEmbedding:
+    except:
+      - {operands: {1: {is: constant}}}
   Round: true
   Scan: true
   Scatter: true

@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 2251 probes on a CPU.
+# Written by tools/targets/probe.py from 2278 probes on a CPU.
 version: 1
 name: OpenVINO
 runtime-version: 2026.5.1
@@ -150,23 +150,38 @@ operators:
   QLinearMatMul:
     except:
       - {operands: {4: {is: several}}}
+  QuantizeLinear: true
   RMSNormalization: true
   RNN: true
   Range: true
   Reciprocal: true
-  ReduceL1: true
-  ReduceL2: true
+  ReduceL1:
+    except:
+      - {rank: 3, attributes: {keepdims: 0}}
+  ReduceL2:
+    except:
+      - {rank: 3, attributes: {keepdims: 0}}
   ReduceLogSum:
     except:
       - {type: [int32, int64]}
   ReduceLogSumExp:
     except:
       - {type: [int32, int64]}
-  ReduceMax: true
-  ReduceMean: true
-  ReduceMin: true
-  ReduceProd: true
-  ReduceSum: true
+  ReduceMax:
+    except:
+      - {rank: 3, attributes: {keepdims: 0}}
+  ReduceMean:
+    except:
+      - {rank: 3, attributes: {keepdims: 0}}
+  ReduceMin:
+    except:
+      - {rank: 3, attributes: {keepdims: 0}}
+  ReduceProd:
+    except:
+      - {rank: 3, attributes: {keepdims: 0}}
+  ReduceSum:
+    except:
+      - {rank: 3, attributes: {keepdims: 0}}
   ReduceSumSquare: true
   Relu: true
   Reshape: true

@@ -1,4 +1,4 @@
-# Written by tools/targets/probe.py from 2098 probes on a CPU.
+# Written by tools/targets/probe.py from 2122 probes on a CPU.
 version: 1
 name: tract
 runtime-version: 0.23.9
@@ -42,7 +42,9 @@ operators:
   BitwiseNot: true
   BitwiseOr: true
   BitwiseXor: true
-  Cast: true
+  Cast:
+    except:
+      - {attributes: {to: 7}, is: data-dependent, reaches-output: true}
   CastLike: true
   Ceil: true
   Celu:

@@ -34,7 +34,7 @@ double allowedShare(const OutputErrors &errors, const OutputNoise &noise) {
 } // namespace
 
 void RoundingJudge::widenMargin(const Margin &margin) {
-  Margin &widest = verdict.margin ? *verdict.margin : verdict.margin.emplace();
+  Margin &widest = verdict.margin ? *verdict.margin : verdict.margin.emplace(Margin{});
   widest.kind = std::max(widest.kind, margin.kind);
   widest.allowed = std::max(widest.allowed, margin.allowed);
   widest.rounding = std::max(widest.rounding, margin.rounding);

@@ -175,7 +175,7 @@ private:
 
   /// Notes how `legalize` has ended, and goes back to the model that it got.
   void assess(Error outcome) {
-    Report::Assessment &assessment = report->assessment.emplace();
+    Report::Assessment &assessment = report->assessment.emplace(Report::Assessment{});
     assessment.target = pipeline.target()->name();
     assessment.opset = model->graph().opset();
     onnxopt::report(std::move(outcome), [&](const Diagnostic &diagnostic) {

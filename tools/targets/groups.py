@@ -72,6 +72,21 @@ TANH_GELU = """(float[2,5,8] z) => (float[2,5,8] y)
     x = Neg(z) square = Mul(x, x) cube = Mul(square, x) part = Mul(cube, share) sum = Add(x, part) p = Mul(sum, root)
     t = Tanh(p) u = Add(t, one) %s }"""
 
+ERF_GELU = """(float[2,5,8] z) => (float[2,5,8] y) <float root = {1.4142135}, float one = {1}, float half = {0.5}> {
+    x = Neg(z) p = Div(x, root) e = Erf(p) u = Add(e, one) v = Mul(u, half) y = Mul(%s) }"""
+
+
+def shifted_reduction(name: str, rank: int) -> Group:
+    shape = [9, 3, 5, 2][: rank - 1]
+    call = "keepdims = 0>(x, last)" if name == "ReduceSum" else "keepdims = 0, axes = [-1]>(x)"
+    return Group(
+        name,
+        f"(float{[*shape, 4]} x) => (float{shape} y) <int64[1] last = {{-1}}> {{ r = {name}<{call} y = Add(r, b) }}",
+        {"rank": rank, "attributes": {"keepdims": 0}},
+        {"b": weight(3, *[1] * (rank - 3)).array},
+    )
+
+
 # An operator that the catalogue lacks runs if its groups without a condition do.
 OPERATORS = [
     Group("If", BRANCHES % 1),
@@ -147,6 +162,20 @@ OPERATORS = [
         Group("Mul", TANH_GELU % ending, {"operands": {side: {"after": ["Mul", "Add", "Tanh"]}}})
         for side, ending in enumerate(["v = Mul(x, u) y = Mul(v, half)", "v = Mul(u, half) y = Mul(x, v)"])
     ],
+    *[
+        Group("Mul", ERF_GELU % factors, {"operands": {side: {"after": ["Mul", "Add", "Erf"]}}})
+        for side, factors in enumerate(["v, x", "x, v"])
+    ],
+    *[
+        shifted_reduction("Reduce" + kind, rank)
+        for kind in ("L1", "L2", "Max", "Mean", "Min", "Prod", "Sum")
+        for rank in (3, 4, 5)
+    ],
+    Group(
+        "Cast",
+        "(float[2,3] x) => (int64[2,3] y) { y = Cast<to = 7>(x) }",
+        {"attributes": {"to": 7}, "is": "data-dependent", "reaches-output": True},
+    ),
     Group(
         "MatMul",
         "(float[5,4] x) => (float[5] y) { d = Cast<to = 11>(x) p = MatMul(d, w) y = Cast<to = 1>(p) }",

@@ -11,6 +11,8 @@
 #include <llvm/Support/Regex.h>
 #include <zip.h>
 
+#include <llvm/ADT/StringMap.h>
+
 namespace onnxopt {
 namespace {
 

@@ -5,6 +5,8 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace onnxopt::targets {
 namespace {
 

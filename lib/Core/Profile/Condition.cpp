@@ -5,6 +5,8 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Support/FormatVariadic.h>
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace onnxopt::targets {
 namespace {
 
@@ -21,6 +23,23 @@ bool dependsOnData(const Value *start) {
       node->forEachRead([&](Value &read) { values.insert(&read); });
   }
   return values.size() > maxValues;
+}
+
+/// As data, and through values of its own type.
+bool leadsToOutput(const Value *start, Shapes &shapes) {
+  constexpr size_t maxValues = 64;
+  llvm::SmallSetVector<const Value *, 16> values;
+  values.insert(start);
+  for (size_t next = 0; start && next < std::min(values.size(), maxValues); ++next)
+    for (const Use &use : values[next]->uses()) {
+      if (use.isOutput() && use.graph().isMain())
+        return true;
+      const Node *user = use.user();
+      if (user && user->result() && ops::hasRole(*user, use.index(), ops::Role::Data) &&
+          shapes.elementTypeOf(user->result()) == shapes.elementTypeOf(start))
+        values.insert(user->result());
+    }
+  return false;
 }
 
 bool comesFrom(const Value *value, ArrayRef<std::string> operators) {
@@ -118,11 +137,30 @@ std::string spell(const Attribute &attribute) {
   return words.size() == 1 ? words[0] : "[" + llvm::join(words, ", ") + "]";
 }
 
+/// What an attribute without a fixed default stands for where it is left out.
+std::optional<Attribute> impliedAttribute(const Node &node, StringRef name, Shapes &shapes) {
+  const int64_t rank = shapes.rankOf(node.operand(0));
+  if (isOp(node, "Transpose") && name == "perm" && rank > 0)
+    return Attribute::ofInts(name, llvm::to_vector(llvm::reverse(allAxes(rank))));
+  const bool isConvolution = isOp(node, "Conv") || isOp(node, "ConvTranspose");
+  if (!isConvolution && !node.attribute("kernel_shape"))
+    return std::nullopt;
+  if (name == "strides" || name == "dilations")
+    return Attribute::ofInts(name, {1});
+  if (name == "pads" && !node.stringAttribute("auto_pad", "").starts_with("SAME"))
+    return Attribute::ofInts(name, {0});
+  const auto weight = name == "kernel_shape" ? shapes.typeOf(node.operand(1)).staticShape() : std::nullopt;
+  return weight && weight->size() > 2 ? std::optional(Attribute::ofInts(name, ArrayRef(*weight).drop_front(2)))
+                                      : std::nullopt;
+}
+
 std::string matchAttribute(const AttributeTest &test, const Node &node, Shapes &shapes) {
   const Attribute *written = node.attribute(test.name);
   if (test.state == AttributeTest::State::Absent)
     return written ? "" : "without " + test.name;
-  const auto fallback = defaultAttribute(node, test.name);
+  auto fallback = defaultAttribute(node, test.name);
+  if (!fallback && test.state == AttributeTest::State::Any)
+    fallback = impliedAttribute(node, test.name, shapes);
   const auto attribute = written ? *written : fallback;
   // An attribute that only spells its default out changes nothing.
   if (!attribute || (test.state == AttributeTest::State::Present && fallback && fallback->equals(*attribute)))
@@ -156,6 +194,10 @@ std::string Condition::match(const Node &node, int64_t opset, Shapes &shapes) co
   if (givesOutput &&
       llvm::none_of(node.results(), [](const Value *result) { return result && result->isOutput(); }))
     return "";
+  if (reachesOutput && !leadsToOutput(node.result(), shapes))
+    return "";
+  if (reachesOutput)
+    facts.emplace_back("whose result leads to an output");
   if (givesOutput)
     facts.emplace_back("whose result is an output");
   if (numResults)
@@ -174,8 +216,8 @@ bool Condition::isMetBy(const Signature &signature, int64_t opset) const {
     return test.state == OperandTest::State::Any && !test.ranks && test.producers.empty() && !test.bounds &&
            type != ElementType::Unknown && test.types.passes(type);
   };
-  return attributes.empty() && !numResults && holds.empty() && !givesOutput && (!opsets || opsets.passes(opset)) &&
-         llvm::all_of(operands, isMet);
+  return attributes.empty() && !numResults && holds.empty() && !givesOutput && !reachesOutput &&
+         (!opsets || opsets.passes(opset)) && llvm::all_of(operands, isMet);
 }
 
 Objection::Cause Condition::cause() const {

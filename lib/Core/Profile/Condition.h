@@ -77,6 +77,8 @@ struct Condition {
   std::string holds = {};
   /// Whether a result must be an output of its graph.
   bool givesOutput = false;
+  /// Whether a result must lead to an output through values of its own type.
+  bool reachesOutput = false;
 };
 
 Expected<std::vector<ElementType>> parseElementTypes(const Setting &setting);

@@ -1,6 +1,8 @@
 // The grammar of one entry of `except`.
 #include "Profile/Condition.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace onnxopt::targets {
 namespace {
 
@@ -132,7 +134,8 @@ Expected<std::pair<int64_t, int64_t>> parseOpsetRange(const Setting &setting) {
 
 Expected<Condition> Condition::parse(const Setting &setting) {
   std::vector<std::string> keys = operandKeys;
-  keys.insert(keys.end(), {"operands", "attributes", "results", "opsets", "holds", "gives-output"});
+  keys.insert(keys.end(),
+              {"operands", "attributes", "results", "opsets", "holds", "gives-output", "reaches-output"});
   if (Error error = llvm::joinErrors(requireMap(setting, "{type: int64}"), setting.checkKeys(keys, "key")))
     return error;
   Condition condition;
@@ -154,7 +157,8 @@ Expected<Condition> Condition::parse(const Setting &setting) {
   if (Error error = llvm::joinErrors(readKey(setting, "results", condition.numResults),
                                      readKey(setting, "holds", condition.holds)))
     return error;
-  if (Error error = readKey(setting, "gives-output", condition.givesOutput))
+  if (Error error = llvm::joinErrors(readKey(setting, "gives-output", condition.givesOutput),
+                                     readKey(setting, "reaches-output", condition.reachesOutput)))
     return error;
   return condition;
 }

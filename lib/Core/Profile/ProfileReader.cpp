@@ -4,6 +4,8 @@
 #include "onnxopt/Ops/Operators.h"
 #include "onnxopt/Ops/Specification.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace onnxopt::targets {
 namespace {
 
@@ -93,6 +95,20 @@ Error readLimits(const Setting &entry, StringRef name, std::vector<Condition> &e
   return withKey<NameMap<std::vector<std::string>>>(entry, "attributes", addAttributes);
 }
 
+/// Finds the names that no node could ever match.
+Error checkNames(const Setting &key, const Condition &condition) {
+  for (const AttributeTest &test : condition.attributes) {
+    auto isDefined = [&](int64_t opset) { return ops::definesAttribute(opset, key.text, test.name); };
+    if (isOnnxOperator(key.text) && llvm::none_of(llvm::seq_inclusive<int64_t>(1, newestOpset()), isDefined))
+      return key.error(key.text + " has no attribute " + quote(test.name));
+  }
+  for (const OperandTest &test : condition.operands)
+    for (const std::string &producer : test.producers)
+      if (Error error = checkOperatorName({producer, key.location}))
+        return error;
+  return condition.holds.empty() ? Error::success() : checkOperatorName({condition.holds, key.location});
+}
+
 Error readOperator(const Setting &key, const Setting &entry, llvm::StringMap<Profile::Operator> &operators) {
   if (Error error = checkOperatorName({key.text, key.location}))
     return error;
@@ -100,6 +116,8 @@ Error readOperator(const Setting &key, const Setting &entry, llvm::StringMap<Pro
     auto isTaken = OptionType<bool>::parse(entry);
     if (!isTaken)
       return inContext(isTaken.takeError(), "", key.text + ": ");
+    if (key.text == "Constant" && !*isTaken)
+      return key.error("every target takes constants");
     operators.erase(key.text);
     if (*isTaken)
       operators.try_emplace(key.text);
@@ -115,6 +133,9 @@ Error readOperator(const Setting &key, const Setting &entry, llvm::StringMap<Pro
         return error;
   if (Error error = readLimits(entry, key.text, known.exceptions))
     return error;
+  for (const Condition &condition : known.exceptions)
+    if (Error error = checkNames(key, condition))
+      return error;
   return withKey<bool>(entry, "slow", [&](bool isSlow) { known.isSlow = isSlow; });
 }
 

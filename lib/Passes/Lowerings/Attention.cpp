@@ -54,6 +54,8 @@ Term lowerRotaryEmbedding(const Site &site) {
   const Term x = site[0];
   Term cos = site[isVendors ? 2 : 1], sin = site[isVendors ? 3 : 2], ids = site[isVendors ? 1 : 3];
   const int64_t turning = site.integer("rotary_embedding_dim", 0);
+  require(turning == 0 || cos.length(-1).dim.upperBound() == turning / 2 || !isVendors,
+          "runtimes differ on a table of more angles than it needs");
   const int64_t count = site.flag("num_heads")
                             ? site.integer("num_heads", 0)
                             : x.staticLength(-1) / std::max<int64_t>(2 * cos.staticLength(-1), 1);
@@ -184,6 +186,8 @@ Terms lowerGroupQueryAttention(const Site &site) {
   site.requireOnly(10, {"num_heads", "kv_num_heads", "scale", "softcap", "local_window_size", "do_rotary",
                         "rotary_interleaved", "causal"});
   require(site.integer("causal", 1) == 1, "there is no formula for one that is not causal");
+  require(site.integer("local_window_size", -1) != 0, "its window is empty");
+  require(!site[9] || !site.flag("do_rotary"), "runtimes differ on the position ids of a first prompt");
   const int64_t numHeads = site.integer("num_heads", 0), numShared = site.integer("kv_num_heads", 0);
   require(numShared > 0 && numHeads > 0 && numHeads % numShared == 0, "its heads cannot be cut into groups");
   const Term all = splitHeads(site[0], site[1] ? numHeads : numHeads + 2 * numShared);
@@ -192,8 +196,7 @@ Terms lowerGroupQueryAttention(const Site &site) {
   Term value = site[1] ? splitHeads(site[2], numShared) : all.slice(1, numHeads + numShared);
   const Sequences sequences(site, query.length(2));
   if (site.flag("do_rotary")) {
-    const Term ids = site[9] ? site[9] : sequences.places, cos = site[7].gather(0, ids),
-               sin = site[8].gather(0, ids);
+    const Term cos = site[7].gather(0, sequences.places), sin = site[8].gather(0, sequences.places);
     query = rotated(query, cos, sin, site.flag("rotary_interleaved"));
     key = rotated(key, cos, sin, site.flag("rotary_interleaved"));
   }

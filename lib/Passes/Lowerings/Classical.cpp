@@ -4,6 +4,7 @@
 #include "Lowerings/Routes.h"
 
 #include <cmath>
+#include <set>
 
 namespace onnxopt::lowering {
 namespace {
@@ -41,12 +42,22 @@ Term lowerImputer(const Site &site) {
   const double missing = isOfReals ? site.real("replaced_value_float", 0)
                                    : static_cast<double>(site.integer("replaced_value_int64", 0));
   const Term isMissing = std::isnan(missing) ? op("IsNaN", x) : op("Equal", {x, x.number(missing)});
-  return where(isMissing, perFeature(x, site.list(isOfReals ? "imputed_value_floats" : "imputed_value_int64s")), x);
+  const std::vector<double> imputed = site.list(isOfReals ? "imputed_value_floats" : "imputed_value_int64s");
+  auto isExact = [&](double number) { return isOfReals || std::abs(number) < 0x1p53; };
+  require(isExact(missing) && llvm::all_of(imputed, isExact), "its numbers are too large");
+  require(imputed.size() == 1 || x.staticLength(-1) == std::ssize(imputed),
+          "its list of numbers does not fit its data");
+  return where(isMissing, perFeature(x, imputed), x);
+}
+
+void requireDistinct(ArrayRef<int64_t> keys) {
+  require(std::set(keys.begin(), keys.end()).size() == keys.size(), "runtimes differ on a key that is given twice");
 }
 
 Term lowerOneHotEncoder(const Site &site) {
   const ArrayRef<int64_t> categories = site.node.intsAttribute("cats_int64s");
   require(!categories.empty(), "it works on strings");
+  requireDistinct(categories);
   return op("Equal", {site[0].cast(Int64).unsqueeze(-1), site.constant(Tensor::int64s(categories))}).cast(Float);
 }
 
@@ -57,13 +68,18 @@ Term lowerLabelEncoder(const Site &site) {
   std::vector<double> reals = site.list("values_floats");
   require(!keys.empty() && keys.size() <= maxKeys && keys.size() == integers.size() + reals.size(),
           "it does not map a few integers to numbers");
-  require(llvm::DenseSet<int64_t>(keys.begin(), keys.end()).size() == keys.size(),
-          "runtimes differ on a key that is given twice");
+  requireDistinct(keys);
   // Place 0 of the table holds the default.
-  integers.insert(integers.begin(), site.integer("default_int64", -1));
-  reals.insert(reals.begin(), site.real("default_float", -0.0));
-  const Tensor table =
-      integers.size() > 1 ? Tensor::int64s(integers) : Tensor::ofReals(Float, std::ssize(reals), reals);
+  const Attribute *given = site.node.attribute("default_tensor");
+  const Tensor fallback = given && !given->tensors().empty() ? given->tensors()[0] : Tensor();
+  require(!given || (fallback && fallback.numElements() == 1 &&
+                     fallback.elementType() == (reals.empty() ? Int64 : Float)),
+          "its default does not fit its values");
+  if (reals.empty())
+    integers.insert(integers.begin(), fallback ? fallback.integers()[0] : site.integer("default_int64", -1));
+  else
+    reals.insert(reals.begin(), fallback ? fallback.reals()[0] : site.real("default_float", -0.0));
+  const Tensor table = reals.empty() ? Tensor::int64s(integers) : Tensor::ofReals(Float, std::ssize(reals), reals);
   const Term hits = op("Equal", {site[0].unsqueeze(-1), site.constant(Tensor::int64s(keys))}).cast(Int64);
   return site.constant(table).gather(
       0, (hits * (positions(site.rewriter, std::ssize(keys)) + 1)).reduce("ReduceSum", -1, false));

@@ -88,11 +88,17 @@ Terms copyOutputs(const Site &site) {
 bool mayFail(const Node &node, Shapes &shapes) {
   if (standardOp(node).empty() || !node.bodies().empty() || !shapes.typeOf(node.result()).staticShape())
     return true;
+  if (isOp(node, "Shape") || isOp(node, "Size"))
+    return false;
+  if (isOp(node, "Reshape") &&
+      !provablyEqual(shapes.typeOf(node.operand(0)).numElements(), shapes.typeOf(node.result()).numElements()))
+    return true;
   return llvm::any_of(llvm::enumerate(node.operands()), [&](const auto &entry) {
     const bool divides =
         ops::hasRole(node, entry.index(), ops::Role::Divisor) && !isReal(shapes.elementTypeOf(entry.value()));
     return entry.value() && !constantOf(entry.value()) &&
-           (divides || ops::hasRole(node, entry.index(), ops::Role::Indices));
+           (divides || ops::hasRole(node, entry.index(), ops::Role::Indices) ||
+            !shapes.typeOf(entry.value()).staticShape());
   });
 }
 

@@ -60,6 +60,21 @@ Term alignedWith(const Factor &factor, StringRef labels) {
   return factor.term.transpose(perm).unsqueeze(missing);
 }
 
+/// MatMul does not broadcast the axes that it sums, so a length that may be 1 is expanded to that of `other`.
+Factor expandedTo(const Factor &factor, const Factor &other, StringRef labels) {
+  Lengths lengths(factor.labels.size(), 1);
+  bool mayDiffer = false;
+  for (const char label : labels) {
+    const Length own = factor.term.length(factor.axisOf(label)), wanted = other.term.length(other.axisOf(label));
+    if (own.dim.lowerBound() > 1 || provablyEqual(own.dim, wanted.dim))
+      continue;
+    lengths[factor.axisOf(label)] = wanted;
+    mayDiffer = true;
+  }
+  return mayDiffer ? Factor{op("Expand", {factor.term, vectorOf(factor.term.rewriter(), lengths)}), factor.labels}
+                   : factor;
+}
+
 Factor matrixProduct(const Factor &a, const Factor &b, const std::string &inner) {
   const std::string batch = a.those([&](char label) { return b.has(label) && !StringRef(inner).contains(label); });
   const std::string rows = a.those([&](char label) { return !b.has(label); }),
@@ -97,7 +112,7 @@ Factor contracted(const Factor &left, const Factor &right, StringRef needed, boo
   const Factor a = summed(left, goesFirst), b = summed(right, goesFirst);
   const std::string inner = a.those([&](char label) { return !needed.contains(label); });
   if (byMatMul && !inner.empty())
-    return matrixProduct(a, b, inner);
+    return matrixProduct(expandedTo(a, b, inner), expandedTo(b, a, inner), inner);
   const std::string all = a.labels + b.those([&](char label) { return !a.has(label); });
   return summed({alignedWith(a, all) * alignedWith(b, all), all},
                 [&](char label) { return !needed.contains(label); });

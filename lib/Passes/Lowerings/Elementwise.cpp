@@ -1,4 +1,4 @@
-// Arithmetic, comparisons and logic, each in terms of the others. All keep infinities and NaNs as they are.
+// Arithmetic, comparisons and logic, each in terms of the others.
 #include "Lowerings/Routes.h"
 
 #include <cfloat>
@@ -113,7 +113,10 @@ Term absByRelu(const Site &site) {
   return op("Relu", site[0]) + op("Relu", -site[0]);
 }
 
-Term reluByClip(const Site &site) { return site[0].clip(0, std::nullopt); }
+// Without an upper bound, a Clip stops at the largest finite number.
+Term reluByClip(const Site &site) {
+  return site[0].clip(0, isReal(site[0].element()) ? std::optional<double>(INFINITY) : std::nullopt);
+}
 
 Term chooseWithoutWhere(const Site &site) {
   const Term condition = site[0], yes = site[1], no = site[2];
@@ -163,7 +166,8 @@ Term multiplyByReciprocal(const Site &site) {
   return site[0] * site.constant(tensor);
 }
 
-// (u * c) * x, or (u * x) * c -> (x * c) * u, where u is 1 + Tanh. That is how most exporters write a Gelu.
+// (u * c) * x, or (u * x) * c -> (x * c) * u, where u is 1 + Tanh or 1 + Erf. That is how most exporters write a
+// Gelu.
 Term scaleOtherFactor(const Site &site) {
   require(site.cause() == targets::Objection::Cause::Form && isReal(site[0].element()));
   for (const size_t side : {0, 1}) {
@@ -172,11 +176,13 @@ Term scaleOtherFactor(const Site &site) {
       continue;
     Terms factors = {site.term(inner->operand(0)), site.term(inner->operand(1)), site[1 - side]};
     const auto *scale = llvm::find_if(factors, [](const Term &each) { return matchers::scalarOf(each.value()); });
-    auto isSumOfTanh = [](const Term &each) {
+    auto isSumOfCurve = [](const Term &each) {
       const Node *add = producerOf(each.value(), "Add");
-      return add && llvm::any_of(add->operands(), [](const Value *term) { return producerOf(term, "Tanh"); });
+      return add && llvm::any_of(add->operands(), [](const Value *term) {
+               return producerOf(term, "Tanh") || producerOf(term, "Erf");
+             });
     };
-    const auto *sum = llvm::find_if(factors, isSumOfTanh);
+    const auto *sum = llvm::find_if(factors, isSumOfCurve);
     const auto *other = llvm::find_if(factors, [&](const Term &each) { return &each != scale && &each != sum; });
     if (scale != factors.end() && sum != factors.end() && std::abs(*matchers::scalarOf(scale->value())) <= 1)
       return *other * *scale * *sum;

@@ -146,8 +146,10 @@ Term scatterByConcat(const Site &site) {
   Integers expected(corner);
   for (ArrayRef<int64_t> rest = indices; !rest.empty(); rest = rest.drop_front(depth)) {
     require(rest.take_front(depth) == ArrayRef(expected));
-    for (size_t axis = depth; axis-- > 0 && ++expected[axis] > last[axis] && axis > 0;)
+    size_t axis = depth - 1;
+    for (; axis > 0 && expected[axis] >= last[axis]; --axis)
       expected[axis] = corner[axis];
+    ++expected[axis];
   }
   Lengths box = site[0].lengths();
   for (size_t axis = 0; axis < depth; ++axis)

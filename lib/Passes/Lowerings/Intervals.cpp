@@ -146,7 +146,8 @@ std::optional<Interval> Intervals::ofArithmetic(const Node &node, int depth) {
                     a.isWhole && of(node.operand(2), depth).isWhole};
   if (op == "MatMul")
     return sumOfUpTo(shapes.typeOf(node.operand(0)).dim(-1), productOf(a, b));
-  if (op == "ReduceSum" || op == "CumSum") {
+  if (op == "ReduceSum" || op == "CumSum" ||
+      (op == "ReduceMean" && isInteger(shapes.elementTypeOf(node.result())))) {
     const Type type = shapes.typeOf(node.operand(0));
     const auto view = ops::AlongAxes::match(const_cast<Node &>(node), type.rank());
     return sumOfUpTo(

@@ -97,7 +97,9 @@ Term lowerBatchNormalization(const Site &site) {
           "it is in training mode");
   const Term variance = site[4].widened();
   const Term factor = site[1].cast(variance.element()) / op("Sqrt", variance + site.real("epsilon", usualEpsilon));
-  return (site[0] - perChannel(site, site[3])) * perChannel(site, factor) + perChannel(site, site[2]);
+  const Term x = site[0].widened();
+  auto along = [&](const Term &numbers) { return numbers.cast(x.element()).withTrailingAxes(x.rank() - 1); };
+  return ((x - along(site[3])) * along(factor) + along(site[2])).cast(site[0].element());
 }
 
 Term lowerInstanceNormalization(const Site &site) {
@@ -121,7 +123,7 @@ Term groupsByInstances(const Site &site) {
 Term lowerLpNormalization(const Site &site) {
   const Term x = site[0],
              norm = x.reduce(site.integer("p", 2) == 1 ? "ReduceL1" : "ReduceL2", site.integer("axis", -1));
-  return x / where(norm > 0, norm, x.number(1));
+  return x / (norm + (~(norm > 0)).cast(x.element()));
 }
 
 Term lowerResponseNormalization(const Site &site) {

@@ -186,6 +186,8 @@ Term cropped(Term x, Integers &pads) {
   const int64_t rank = x.rank();
   for (const int64_t axis : allAxes(rank)) {
     int64_t &before = pads[axis], &after = pads[axis + rank];
+    require(-std::min<int64_t>(before, 0) - std::min<int64_t>(after, 0) <= x.type().dim(axis).upperBound(),
+            "it cuts more than there is");
     x = x.slice(axis, std::max<int64_t>(-before, 0), after < 0 ? after : INT32_MAX);
     before = std::max<int64_t>(before, 0);
     after = std::max<int64_t>(after, 0);

@@ -1,5 +1,6 @@
 // Reductions, rankings and Softmax, in terms of simpler reductions.
 #include "Lowerings/Formulas.h"
+#include "Lowerings/Intervals.h"
 #include "Lowerings/Routes.h"
 
 namespace onnxopt::lowering {
@@ -18,19 +19,30 @@ Term spellReduction(const Site &site) {
     return reduced("ReduceSum", op("Abs", x));
   if (site.is("ReduceSumSquare"))
     return reduced("ReduceSum", x * x);
-  if (site.is("ReduceMean"))
-    return (reduced("ReduceSum", x.widened()) /
-            countOf(x, axes).asScalar(site.rewriter).cast(x.widened().element()))
+  if (site.is("ReduceMean")) {
+    // The sum may overflow where the mean does not.
+    const Term terms = isReal(x.element()) ? x.widened() : x.cast(ElementType::Int64);
+    require(x.element() != ElementType::UInt64);
+    return (reduced("ReduceSum", terms) / countOf(x, axes).asScalar(site.rewriter).cast(terms.element()))
         .cast(x.element());
+  }
   require(isReal(x.element()));
   if (site.is("ReduceLogSum"))
     return op("Log", reduced("ReduceSum", x));
   if (site.is("ReduceSum")) {
     const Length count = countOf(x, axes);
     require(count.dim.lowerBound() > 0, "a length is dynamic");
-    return reduced("ReduceMean", x) * count.asScalar(site.rewriter).cast(x.element());
+    const Term mean = reduced("ReduceMean", x.widened());
+    return (mean * count.asScalar(site.rewriter).cast(mean.element())).cast(x.element());
   }
   return -reduced(site.is("ReduceMin") ? "ReduceMax" : "ReduceMin", -x);
+}
+
+Term reduceThenSqueeze(const Site &site) {
+  const ops::Reduce view = required(ops::Reduce::match(site.node), "its axes must be constant");
+  require(!view.keepDims && site.cause() == targets::Objection::Cause::Form);
+  const Integers axes = required(view.axes(site[0].rank()), "an axis is out of range");
+  return site[0].reduce(site.node.opType(), axes).squeeze(axes);
 }
 
 Term poolByReduction(const Site &site) {
@@ -51,8 +63,10 @@ Term rankFromTheEnd(const Site &site) {
 }
 
 Term argMinByArgMax(const Site &site) {
+  const ElementType type = site[0].element();
+  require(type != ElementType::UInt64);
   // Unlike -x, this cannot overflow.
-  const Term turned = isReal(site[0].element()) ? -site[0] : -1 - site[0];
+  const Term turned = isReal(type) ? -site[0] : (isSignedInteger(type) ? -1 : Interval::of(type).high) - site[0];
   return op("ArgMax", turned, site.node.attributes());
 }
 
@@ -113,6 +127,8 @@ Term softmaxOfRows(const Term &x) {
 
 Routes reductionRoutes() {
   return {
+      route("reduce-then-squeeze", "A reduction that drops its axes -> one that keeps them, and Squeeze",
+            "ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum", reduceThenSqueeze),
       route("lower-reduction", "ReduceL1, ReduceMean, ReduceMin and their kin -> another reduction",
             "ReduceL1 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceSum ReduceSumSquare", spellReduction),
       route("pool-by-reduction", "A global pool -> a reduction", "GlobalAveragePool GlobalLpPool GlobalMaxPool",

@@ -34,8 +34,9 @@ struct Sampling {
     if (placement == "pytorch_half_pixel" && to == 1)
       return 0;
     require(placement.contains("half_pixel"), "there is no formula for " + quote(placement));
-    const float offset = placement == "half_pixel_symmetric" ? before / 2 * (1 - after / (scale * before)) : 0;
-    return offset + (x + 0.5F) / scale - 0.5F;
+    if (placement == "half_pixel_symmetric")
+      return static_cast<float>(before / 2 * (1 - after / (scale * before)) + (x + 0.5) / scale - 0.5);
+    return (x + 0.5F) / scale - 0.5F;
   }
 
   float nearest(float source, float scale) const {
@@ -188,7 +189,7 @@ Term timesOptional(const Term &x, const Term &factor) {
   return x * factor;
 }
 
-/// Finds the taps of a GridSample along one axis of its data.
+/// Finds the taps of a GridSample along one axis of its data. With padding by zeros, they count a zero at each end.
 class GridAxis {
 public:
   GridAxis(const Site &site, const Term &length)
@@ -196,7 +197,11 @@ public:
         alignsCorners(site.flag("align_corners")) {}
 
   SmallVector<Tap, 4> tapsAt(const Term &coordinate, StringRef mode) const {
-    const Term source = alignsCorners ? (coordinate + 1) / 2 * last : ((coordinate + 1) * length - 1) / 2;
+    Term source = alignsCorners ? (coordinate + 1) / 2 * last : ((coordinate + 1) * length - 1) / 2;
+    // Further out nothing changes, but an infinity would give weights that are NaN.
+    constexpr double reach = 4;
+    if (padding != "reflection")
+      source = op("Min", {op("Max", {source, source.number(-reach)}), length + reach});
     if (mode == "nearest")
       return {tap(op("Round", source), {})};
     const Term below = op("Floor", source), rest = source - below;
@@ -220,10 +225,11 @@ private:
 
   Tap tap(const Term &position, const Term &weight) const {
     const Term turned = padding == "reflection" ? reflected(position) : position;
-    const Term index = op("Min", {op("Relu", turned), last}).cast(ElementType::Int64);
-    if (padding != "zeros")
-      return {index, weight};
-    return {index, timesOptional(((position > -1) & (position < length)).cast(length.element()), weight)};
+    const Term inside = padding == "zeros" ? op("Min", {op("Relu", turned + 1), length + 1})
+                                           : op("Min", {op("Relu", turned), last});
+    // A NaN must not become an index out of range.
+    const Term index = inside.cast(ElementType::Int64);
+    return {index * (inside > -1).cast(ElementType::Int64), weight};
   }
 
   Term length, last;
@@ -236,6 +242,9 @@ Term gridSampleByGather(const Site &site) {
   const int64_t rank = x.rank();
   require(rank >= 3 && rank <= 5 && grid.rank() == rank && isReal(x.element()),
           "it samples no reals along one to three axes");
+  const int64_t margin = site.text("padding_mode", "zeros") == "zeros" ? 1 : 0;
+  Integers pads(2 * rank, margin);
+  pads[0] = pads[1] = pads[rank] = pads[rank + 1] = 0;
   SmallVector<Tap> taps = {{positions(site.rewriter, x.length(0)).withTrailingAxes(rank - 1), {}}};
   for (const int64_t axis : llvm::seq<int64_t>(2, rank)) {
     const Term length = x.length(axis).asScalar(site.rewriter);
@@ -244,13 +253,13 @@ Term gridSampleByGather(const Site &site) {
                            .tapsAt(grid.pick(-1, rank - 1 - axis), site.text("mode", "linear"));
     SmallVector<Tap> longer;
     for (const Tap &outer : taps) {
-      const Term start = outer.index * length;
+      const Term start = outer.index * (length + static_cast<double>(2 * margin));
       for (const Tap &inner : along)
         longer.push_back({start + inner.index, timesOptional(outer.weight, inner.weight)});
     }
     taps = longer;
   }
-  const Term pixels = x.moveAxis(1, -1),
+  const Term pixels = (margin > 0 ? x.pad(pads) : x).moveAxis(1, -1),
              rows = pixels.reshape({productOf(ArrayRef(pixels.lengths()).drop_back()), x.length(1)});
   Term sum;
   for (const Tap &tap : taps)

@@ -6,6 +6,8 @@
 
 #include <llvm/ADT/StringSwitch.h>
 
+#include <llvm/ADT/DenseSet.h>
+
 namespace onnxopt::lowering {
 namespace {
 
@@ -31,15 +33,19 @@ Term leavesReached(const Site &site, const Forest &forest) {
   return nodes;
 }
 
-/// How many trees give `target` a weight in each of their leaves.
-int64_t countTreesThatScore(const Forest &forest, int64_t target) {
+/// How many trees have such a weight in each of their leaves.
+int64_t countTreesWith(const Forest &forest, function_ref<bool(const Forest::Weight &)> isSought) {
   llvm::DenseSet<int64_t> scoring;
   for (const Forest::Weight &weight : forest.weights)
-    if (weight.target == target)
+    if (isSought(weight))
       scoring.insert(weight.leaf);
   return llvm::count_if(forest.roots, [&](int64_t root) {
     return llvm::all_of(forest.leavesOf(root), [&](int64_t leaf) { return scoring.contains(leaf); });
   });
+}
+
+int64_t countTreesThatScore(const Forest &forest, int64_t target) {
+  return countTreesWith(forest, [&](const Forest::Weight &weight) { return weight.target == target; });
 }
 
 /// One row of `width` scores for each sample, joined over the trees by a reduction.
@@ -83,6 +89,10 @@ Term lowerRegressor(const Site &site) {
                                   .Case("MAX", "ReduceMax")
                                   .Default("ReduceSum");
   const Term scores = scoresOf(site, forest, width, reduction);
+  llvm::DenseSet<int64_t> places;
+  for (const Forest::Weight &weight : forest.weights)
+    require(places.insert(weight.leaf * width + weight.target).second,
+            "runtimes differ on a leaf with two weights for one target");
   if (aggregate == "MIN" || aggregate == "MAX")
     for (const int64_t target : allAxes(width))
       require(countTreesThatScore(forest, target) == std::ssize(forest.roots), "some leaves leave a target out");
@@ -116,7 +126,9 @@ Terms lowerClassifier(const Site &site) {
   const std::vector<double> base = baseValuesOf(site);
   const Term scores = plusBase(scoresOf(site, forest, std::ssize(classes), "ReduceSum"), base);
   // A class to which no leaf has given a score cannot win.
-  require(hasNoNegative || !base.empty() ||
+  const bool alwaysHasWinner =
+      hasNoNegative && countTreesWith(forest, [](const Forest::Weight &weight) { return weight.value > 0; }) > 0;
+  require(alwaysHasWinner || !base.empty() ||
               llvm::all_of(allAxes(std::ssize(classes)),
                            [&](int64_t target) { return countTreesThatScore(forest, target) > 0; }),
           "a class may be left without a score");

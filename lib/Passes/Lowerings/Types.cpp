@@ -14,12 +14,23 @@ using Cause = targets::Objection::Cause;
 /// Up to here, float32 has every whole number.
 constexpr double maxWholeFloat = 1 << 24;
 
+/// Up to here, float32 is off by less than 1e-4, which is all that a later difference can bring to light.
+constexpr double maxRoundedFloat = 1 << 10;
+
 enum class Proof { Needed, Waived };
 
 /// Whether no element of a constant of doubles would become 0 or lose digits at the small end of float32.
 bool keepsSmallNumbers(const Tensor &tensor) {
   return !tensor ||
          llvm::none_of(tensor.reals(), [](double number) { return number != 0 && std::abs(number) < FLT_MIN; });
+}
+
+/// Whether a value of doubles holds only what float32 has.
+bool holdsFloats(const Value *value, Shapes &shapes) {
+  if (const Tensor tensor = constantOf(value))
+    return llvm::all_of(tensor.reals(), [](double number) { return static_cast<float>(number) == number; });
+  const auto cast = producerOf<ops::Cast>(value);
+  return cast && holdsExactly(Float, shapes.elementTypeOf(cast->data()));
 }
 
 class Retyper {
@@ -60,7 +71,20 @@ private:
   bool holds(const Interval &interval, ElementType from) const {
     if (isInteger(from) && isReal(to))
       return interval.isWhole && interval.magnitude() <= maxWholeFloat;
+    if (from == Double && !picksFloats())
+      return interval.magnitude() <= (interval.isWhole ? maxWholeFloat : maxRoundedFloat);
     return Interval{interval.low, interval.high, isInteger(from)}.fitsIn(to);
+  }
+
+  /// Whether the node only moves or chooses doubles that float32 has.
+  bool picksFloats() const {
+    const ops::Row &row = *ops::rowOf(node);
+    const bool picks =
+        row.rearranges() || row.kind == ops::Kind::Joining ||
+        llvm::is_contained({"Abs", "Max", "Min", "Neg", "ReduceMax", "ReduceMin", "Relu", "Where"}, node.opType());
+    return picks && llvm::all_of(site.operands(), [&](const Term &operand) {
+             return !operand || operand.element() != Double || holdsFloats(operand.value(), site.rewriter.shapes());
+           });
   }
 
   bool operandFits(size_t index, ElementType from) {
@@ -71,6 +95,8 @@ private:
         ops::hasRole(node, index, ops::Role::Indices) && to == Int32 &&
         llvm::is_contained({ops::AxisRule::Gather, ops::AxisRule::GatherElements}, ops::rowOf(node)->axes);
     if (ops::hasRole(node, index, ops::Role::Template) || (!tensor && (isIndex || proof == Proof::Waived)))
+      return true;
+    if (from == Double && holdsFloats(operand, site.rewriter.shapes()))
       return true;
     return holds(intervals.of(operand), from) && (from != Double || keepsSmallNumbers(tensor));
   }
@@ -150,6 +176,12 @@ Term castToKnownType(const Site &site) {
   return site[0].cast(site[1].element());
 }
 
+// tract takes the result of a Cast to int64 for a length, but not that of a CastLike.
+Term castByExample(const Site &site) {
+  require(site.cause() == Cause::Form && site.resultType().elementType() == Int64);
+  return op("CastLike", {site[0], site.indices({}, 0)});
+}
+
 Term compareWithZero(const Site &site) {
   require(site.resultType().elementType() == Bool && site[0].element() != Bool);
   return ~op("Equal", {site[0], site[0].number(0)});
@@ -171,6 +203,7 @@ Routes typeRoutes() {
       route("skip-inner-cast", "Cast(Cast(x)) -> Cast(x) where the values are proved to fit", "Cast",
             skipInnerCast),
       route("cast-to-comparison", "Cast(x) to bool -> Not(Equal(x, 0))", "Cast", compareWithZero),
+      route("cast-to-cast-like", "Cast to int64 -> CastLike", "Cast", castByExample),
       route("cast-like-to-cast", "CastLike -> Cast", "CastLike", castToKnownType),
   };
 }

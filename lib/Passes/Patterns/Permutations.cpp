@@ -45,11 +45,13 @@ public:
         return false;
       readers.push_back(use.user());
     }
-    return llvm::all_of(readers, [&](Node *reader) { return --nodesLeft >= 0 && absorbIn(*reader, plain); });
+    return llvm::all_of(readers, [&](Node *reader) { return absorbIn(*reader, plain); });
   }
 
 private:
   bool absorbIn(Node &node, Value &plain) {
+    if (--nodesLeft < 0)
+      return false;
     SmallVector<Value *> operands(node.operands());
     operands[0] = &plain;
     rewriter.insertBefore(node);

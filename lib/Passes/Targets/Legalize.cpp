@@ -56,6 +56,8 @@ public:
         return error;
     if (Error error = describeLeftovers(leftovers, context))
       return error;
+    if (Error error = checkUncomputedOutputs())
+      return error;
     return model.irVersion() > needs.newestIrVersion ? setIrVersion(context, needs.newestIrVersion)
                                                      : Error::success();
   }
@@ -72,6 +74,19 @@ private:
     if (allowed.contains(node.qualifiedOpType()))
       return {};
     return context.target().objectionTo(node, context.shapes());
+  }
+
+  /// No node answers for an output that is an input or a constant.
+  Error checkUncomputedOutputs() const {
+    for (const Value *output : model.graph().outputs()) {
+      const Type type = context.shapes().typeOf(output);
+      if ((output->isInput() || constantOf(output)) && type.isTensor() &&
+          (llvm::is_contained(needs.missingTypes, type.elementType()) || type.rank() > needs.maxRank))
+        return fail("the output " + quote(output->name()) + " is " + type.str() + ", which " +
+                        context.target().name() + " cannot hold",
+                    "drop it with extract-subgraph, or narrow it with --set legalize.assume-fit=true");
+    }
+    return Error::success();
   }
 
   /// The types in a function depend on its call, so only a copy in the caller can be lowered.

@@ -168,6 +168,7 @@ def attention() -> Iterator[Operator]:
     yield block.form({"results": 4}, *cached, None, key, value, results=4)
     angles = (data(2, 3, 4, seed=6), data(2, 3, 4, seed=7))
     rotation = Operator("RotaryEmbedding", query, *angles, opset=23).each("interleaved", 1)
+    rotation.form(operand(1, "constant"), query, weight(2, 3, 4), weight(2, 3, 4, seed=2))
     rotation.form({"rank": 3}, data(2, 3, 16), *angles, num_heads=2)
     rotation.form(attribute("rotary_embedding_dim", POSITIVE), data(2, 2, 3, 12), *angles, rotary_embedding_dim=8)
     yield rotation.form(operand(3, "present"), query, weight(6, 4), weight(6, 4, seed=2), given([[0, 1, 2], [3, 5, 4]]))

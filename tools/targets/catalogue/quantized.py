@@ -38,7 +38,6 @@ def conversions() -> Iterator[Operator]:
     x = given(X.array, np.float32)
     quantize = Operator("QuantizeLinear", x, *grid(0.013, 120)).without(2).form(operand(1, "several"), x, *grids(4))
     quantize.operand(2, fixed(-14, np.int8), type="int8").operand(2, fixed(9, np.int16), type=["int16", "uint16"])
-    quantize.form({}, given([0.5, 1.5, 2.5, -0.5, -1.5], np.float32), *grid(1))
     yield quantize.form(attribute("block_size", POSITIVE), x, *grids(2, 2, 6), block_size=2)
     q = codes(2, 4, 6, high=256)
     dequantize = Operator("DequantizeLinear", q, *grid(0.1)).without(2).form(operand(1, "several"), q, *grids(4))

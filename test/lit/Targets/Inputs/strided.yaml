@@ -1,0 +1,3 @@
+only: [Conv]
+operators:
+  Conv: {attributes: {strides: [2], kernel_shape: [3]}}
