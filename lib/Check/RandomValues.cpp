@@ -30,7 +30,7 @@ int64_t RandomValues::integer(ElementType type, int64_t count, const Usage &usag
                                 std::clamp<int64_t>(usage.limit, 1, bitWidth(type) == 8 ? byteLimit : indexLimit));
   if (types::isSmallInteger(type))
     return static_cast<int64_t>(random() % (1U << (bitWidth(type) - 1)));
-  const bool isBold = trial == boldTrial && situation.guess == 0;
+  const bool isBold = situation.isBold();
   if (type == ElementType::Bool)
     return count == 1 ? (trial + situation.guess + 1) % 2 : static_cast<int64_t>(trial == 0 || random() % 4 != 0);
   if (bitWidth(type) == 8 || (bitWidth(type) == 16 && count > 1 && isBold))
@@ -57,8 +57,7 @@ Tensor RandomValues::draw(InputKind kind, ElementType type, ArrayRef<int64_t> sh
       word = std::string(1, static_cast<char>('a' + random() % 4));
     return Tensor::ofStrings(shape, std::move(words));
   }
-  const bool isBold = situation.trial == boldTrial && situation.guess == 0;
-  const int64_t firstPosition = situation.pastLength == 0 && isBold ? 1 : situation.pastLength;
+  const int64_t firstPosition = situation.pastLength == 0 && situation.isBold() ? 1 : situation.pastLength;
   auto valueAt = [&](int64_t index) -> double {
     switch (kind) {
     case InputKind::Mask:

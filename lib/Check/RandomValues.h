@@ -12,6 +12,8 @@ constexpr unsigned boldTrial = 2;
 
 /// Where an input stands among the others of its run.
 struct Situation {
+  bool isBold() const { return trial == boldTrial && guess == 0; }
+
   unsigned trial = 0;
   unsigned guess = 0;     ///< How often the trial has failed.
   int64_t pastLength = 0; ///< Of the caches.

@@ -31,6 +31,11 @@ double allowedShare(const OutputErrors &errors, const OutputNoise &noise) {
   });
 }
 
+void warnOnce(Verdict &verdict, const std::string &warning) {
+  if (!llvm::is_contained(verdict.warnings, warning))
+    verdict.warnings.push_back(warning);
+}
+
 } // namespace
 
 void RoundingJudge::widenMargin(const Margin &margin) {
@@ -40,10 +45,8 @@ void RoundingJudge::widenMargin(const Margin &margin) {
   widest.rounding = std::max(widest.rounding, margin.rounding);
   widest.regions = std::max(widest.regions, margin.regions);
   widest.allowedWhenOptimized = std::max(widest.allowedWhenOptimized, margin.allowedWhenOptimized);
-  const std::string warning =
-      "rounding alone moves the original by more than its values, so the agreement shows little";
-  if (margin.allowed > 1 && verdict.kind == Verdict::Same && !llvm::is_contained(verdict.warnings, warning))
-    verdict.warnings.push_back(warning);
+  if (margin.allowed > 1 && verdict.kind == Verdict::Same)
+    warnOnce(verdict, "rounding alone moves the original by more than its values, so the agreement shows little");
 }
 
 void RoundingJudge::giveUp(size_t output) {
@@ -163,11 +166,8 @@ Error RoundingJudge::excuseOverflowOfOriginal(const ReferenceRun &run) {
   }
   if (!overflows)
     return Error::success();
-  const std::string warning =
-      "in true float16 the original itself goes wrong, likely by an overflow; the two agree "
-      "as the runtime runs them, mostly in float32";
-  if (!llvm::is_contained(verdict.warnings, warning))
-    verdict.warnings.push_back(warning);
+  warnOnce(verdict, "in true float16 the original itself goes wrong, likely by an overflow; the two agree "
+                    "as the runtime runs them, mostly in float32");
   verdict.kind = Verdict::Same;
   verdict.reason = verdict.note = "";
   return Error::success();

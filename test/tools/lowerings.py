@@ -60,12 +60,16 @@ def mismatch(case: Case, expected: list[Array], actual: list[Array] | None) -> s
     return ""
 
 
+def registered_lowerings() -> set[str]:
+    listing = subprocess.run(["onnx-opt", "--list-passes"], capture_output=True, text=True, check=True).stdout
+    return set(re.findall(r"^  (\S+)", listing.split("'lowerings':")[1].split("\n\n")[0], re.MULTILINE))
+
+
 class Tester:
     def __init__(self, folder: Path, verbose: bool) -> None:
         self.source, self.result, self.profile = folder / "in.onnx", folder / "out.onnx", folder / "lacking.yaml"
         self.verbose = verbose
-        listing = subprocess.run(["onnx-opt", "--list-passes"], capture_output=True, text=True, check=True).stdout
-        self.lowerings = set(re.findall(r"^  (\S+)", listing.split("'lowerings':")[1].split("\n\n")[0], re.MULTILINE))
+        self.lowerings = registered_lowerings()
         self.applied: set[str] = set()
         self.failures = 0
 

@@ -43,10 +43,9 @@ void inferGroupQueryAttention(Inference &in) {
 }
 
 void inferFusedMatMul(Inference &in) {
-  auto transposes = [&](const Attribute &each) { return in.node().intAttribute(each.name(), 0) != 0; };
-  if (llvm::none_of(in.node().attributes(), transposes))
-    return inferMatMul(in, 0, 1, in.type(0).elementType());
   auto isSet = [&](StringRef flag) { return in.node().intAttribute(flag, 0) != 0; };
+  if (llvm::none_of(in.node().attributes(), [&](const Attribute &each) { return isSet(each.name()); }))
+    return inferMatMul(in, 0, 1, in.type(0).elementType());
   const Type &left = in.type(0), &right = in.type(1);
   if (isSet("transBatchA") || isSet("transBatchB") || left.rank() < 2 || right.rank() < 2)
     return setShape(in, std::nullopt);

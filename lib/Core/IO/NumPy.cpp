@@ -4,14 +4,13 @@
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MathExtras.h>
 #include <llvm/Support/Regex.h>
 #include <zip.h>
-
-#include <llvm/ADT/StringMap.h>
 
 namespace onnxopt {
 namespace {

@@ -1,28 +1,21 @@
 // Finds the forms that the quirks PermutationBeforeConv and SharedScanOutput are about.
+#include "Pass/Reach.h"
 #include "onnxopt/Ops/Views.h"
 #include "onnxopt/Pass/Rewriter.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/SetVector.h>
 
 namespace onnxopt::targets {
 namespace {
 
 /// The runtime moves the supposed reversal through these nodes, and then into the weight of a Conv.
-bool reachesConv(const Value *start) {
-  constexpr size_t maxValues = 64;
-  llvm::SmallSetVector<const Value *, 8> values;
-  values.insert(start);
-  for (size_t next = 0; next < std::min(values.size(), maxValues); ++next)
-    for (const Use &use : values[next]->uses()) {
-      const Node *user = use.user();
-      if (user && isOp(*user, "Conv"))
-        return true;
-      if (user && (ops::isElementwise(*user) || isOp(*user, "Pad") || isOp(*user, "Transpose") ||
-                   isOp(*user, "BatchNormalization") || isOp(*user, "Identity")))
-        values.insert(user->result());
-    }
-  return false;
+bool reachesConv(const Value &start) {
+  auto isOfConv = [](const Use &use) { return use.user() && isOp(*use.user(), "Conv"); };
+  return reaches(start, isOfConv, [](const Use &use) {
+    const Node &user = *use.user();
+    return ops::isElementwise(user) || isOp(user, "Pad") || isOp(user, "Transpose") ||
+           isOp(user, "BatchNormalization") || isOp(user, "Identity");
+  });
 }
 
 } // namespace
@@ -34,7 +27,7 @@ bool permutesBeforeConv(const Node &node, Shapes &shapes) {
     return false;
   const bool reverses = llvm::is_sorted(*indices, std::greater());
   llvm::sort(*indices);
-  return !reverses && *indices == allAxes(std::ssize(*indices)) && reachesConv(node.result());
+  return !reverses && *indices == allAxes(std::ssize(*indices)) && reachesConv(*node.result());
 }
 
 bool isCollectedByScan(const Value &value) {

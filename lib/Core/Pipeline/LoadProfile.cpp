@@ -2,10 +2,9 @@
 
 #include "Pipeline/Yaml.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-
-#include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt::targets {
 namespace {

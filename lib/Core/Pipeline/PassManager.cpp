@@ -139,11 +139,8 @@ struct Runner {
   /// Tries the group on a copy of the model, in silence.
   Expected<bool> reachesGoal(const Step &step) const {
     const std::unique_ptr<Model> copy = session.model().clone();
-    Session trial(
-        *copy, *plan.registry,
-        {.skipped = plan.skipped, .diagnose = {}, .target = options.target ? options.target : plan.target.get()});
-    RunOptions unobserved;
-    unobserved.target = options.target;
+    Session trial(*copy, *plan.registry, {.skipped = plan.skipped, .diagnose = {}, .target = &session.target()});
+    const RunOptions unobserved;
     Runner runner{plan, trial, unobserved};
     for (const Step &inner : step.group) {
       if (Error error = runner.run(inner))

@@ -1,11 +1,11 @@
 #include "Profile/Condition.h"
 
+#include "Pass/Reach.h"
 #include "onnxopt/Ops/Views.h"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Support/FormatVariadic.h>
-
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
 
 namespace onnxopt::targets {
 namespace {
@@ -27,19 +27,11 @@ bool dependsOnData(const Value *start) {
 
 /// As data, and through values of its own type.
 bool leadsToOutput(const Value *start, Shapes &shapes) {
-  constexpr size_t maxValues = 64;
-  llvm::SmallSetVector<const Value *, 16> values;
-  values.insert(start);
-  for (size_t next = 0; start && next < std::min(values.size(), maxValues); ++next)
-    for (const Use &use : values[next]->uses()) {
-      if (use.isOutput() && use.graph().isMain())
-        return true;
-      const Node *user = use.user();
-      if (user && user->result() && ops::hasRole(*user, use.index(), ops::Role::Data) &&
-          shapes.elementTypeOf(user->result()) == shapes.elementTypeOf(start))
-        values.insert(user->result());
-    }
-  return false;
+  auto isOutput = [](const Use &use) { return use.isOutput() && use.graph().isMain(); };
+  return start && reaches(*start, isOutput, [&](const Use &use) {
+           return ops::hasRole(*use.user(), use.index(), ops::Role::Data) &&
+                  shapes.elementTypeOf(use.user()->result()) == shapes.elementTypeOf(start);
+         });
 }
 
 bool comesFrom(const Value *value, ArrayRef<std::string> operators) {

@@ -50,17 +50,19 @@ std::optional<int64_t> guessedBytesOf(const Node &node, Shapes &shapes) {
 
 } // namespace
 
+Tensor knownContentsOf(const Value *value, Shapes &shapes) {
+  const Shape *contents = shapes.contentsOf(value);
+  const auto numbers = contents ? constants(*contents) : std::nullopt;
+  const Type &type = shapes.typeOf(value);
+  const auto shape = type.staticShape();
+  return numbers && shape ? Tensor::ofIntegers(type.elementType(), *shape, *numbers) : Tensor();
+}
+
 bool Folder::foldKnownContents(Node &node) {
   SmallVector<Tensor> tensors;
-  for (Value *result : node.results()) {
-    const Shape *contents = context.shapes().contentsOf(result);
-    const auto numbers = contents ? constants(*contents) : std::nullopt;
-    const Type &type = context.shapes().typeOf(result);
-    const auto shape = type.staticShape();
-    if (!numbers || !shape)
+  for (Value *result : node.results())
+    if (!tensors.emplace_back(knownContentsOf(result, context.shapes())))
       return false;
-    tensors.push_back(Tensor::ofIntegers(type.elementType(), *shape, *numbers));
-  }
   return context.rewrite(rewriteName, &node, [&](Rewriter &rewriter) {
     rewriter.replace(node,
                      llvm::map_to_vector(tensors, [&](const Tensor &each) { return rewriter.constant(each); }));
@@ -104,11 +106,10 @@ Expected<SmallVector<Tensor>> Folder::compute(const Node &node) {
     Tensor tensor = constantOf(operand);
     return tensor ? tensor : computed.lookup(operand);
   });
+  if (Tensor known = node.result(1) ? Tensor() : knownContentsOf(node.result(), context.shapes()))
+    return SmallVector<Tensor>{known};
   const Type &type = context.shapes().typeOf(node.result());
   const auto shape = type.staticShape();
-  if (const Shape *contents = context.shapes().contentsOf(node.result()); contents && shape && !node.result(1))
-    if (auto numbers = constants(*contents))
-      return SmallVector<Tensor>{Tensor::ofIntegers(type.elementType(), *shape, *numbers)};
   const bool keepsBytes = hasTrait(node, Trait::Reshaping) || isOp(node, "Identity") ||
                           (isOp(node, "Cast") && type.elementType() == operands[0].elementType());
   if (keepsBytes && shape && type.numElements().is(operands[0].numElements()))

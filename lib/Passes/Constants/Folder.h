@@ -7,6 +7,9 @@
 
 namespace onnxopt {
 
+/// Null unless the shape analysis knows every element.
+Tensor knownContentsOf(const Value *value, Shapes &shapes);
+
 /// Nodes that are folded together, in the graph's order, and the bytes by which that grows the model.
 struct Fold {
   std::vector<Node *> nodes;

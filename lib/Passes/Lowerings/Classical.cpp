@@ -92,9 +92,7 @@ Term lowerFeatureVectorizer(const Site &site) {
   Terms parts;
   for (auto [operand, width] : llvm::zip(site.operands(), widths)) {
     const Term samples = operand.rank() < 2 ? rowsOfFeatures(operand) : operand;
-    const Lengths lengths = samples.lengths();
-    const Term rows =
-        samples.reshape({lengths[0], productOf(ArrayRef(lengths).drop_front())}).cast(Float).slice(1, 0, width);
+    const Term rows = samples.flattenedAt(1).cast(Float).slice(1, 0, width);
     parts.push_back(rows.pad({0, 0, 0, width - rows.staticLength(1)}));
   }
   return concat(parts, 1);
@@ -102,7 +100,7 @@ Term lowerFeatureVectorizer(const Site &site) {
 
 Term lowerFeatureExtractor(const Site &site) {
   const Term x = site[0].rank() == 1 ? site[0].unsqueeze(0) : site[0];
-  return x.gather(-1, site[1].reshape(productOf(site[1].lengths())));
+  return x.gather(-1, site[1].flat());
 }
 
 /// `x` times the rows of a matrix that an attribute lists.

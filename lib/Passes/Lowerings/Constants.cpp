@@ -1,5 +1,6 @@
 // A node, or an operand, that the target refuses may be constant, and then it can be computed here.
 #include "Lowerings/Constants.h"
+#include "Constants/Folder.h"
 #include "Lowerings/Routes.h"
 
 #include <climits>
@@ -11,15 +12,6 @@ using Cause = targets::Objection::Cause;
 
 constexpr int64_t smallBytes = 64 << 10, maxBytes = int64_t(1) << 30;
 constexpr int maxDepth = 32;
-
-/// Null unless the shape analysis knows every element.
-Tensor knownContentsOf(const Value *value, Shapes &shapes) {
-  const Shape *contents = shapes.contentsOf(value);
-  const auto numbers = contents ? constants(*contents) : std::nullopt;
-  const Type &type = shapes.typeOf(value);
-  return numbers && type.staticShape() ? Tensor::ofIntegers(type.elementType(), *type.staticShape(), *numbers)
-                                       : Tensor();
-}
 
 int64_t bytesOf(ArrayRef<Value *> values, Shapes &shapes) {
   Dim bits = 0;

@@ -64,10 +64,7 @@ Term gatherBySlices(const Site &site) {
     runs.push_back(site[0].slice(axis, indices[first], indices[end - 1] + 1));
     require(runs.size() <= maxRuns, "its indices are too scattered");
   }
-  const Lengths picked = site[1].lengths();
-  Lengths lengths = site[0].lengths();
-  lengths.insert(lengths.erase(lengths.begin() + axis), picked.begin(), picked.end());
-  return concat(runs, axis).reshape(lengths);
+  return concat(runs, axis).reshape(gatheredLengths(site[0], axis, site[1]));
 }
 
 /// The data of a GatherND or a ScatterND as rows, and for each tuple of indices the number of its row.
@@ -111,9 +108,7 @@ Term flatPositions(const Site &site) {
   return position;
 }
 
-Term flat(const Term &x) { return x.reshape(productOf(x.lengths())); }
-
-Term gatherFlat(const Site &site) { return flat(site[0]).gather(0, flatPositions(site)); }
+Term gatherFlat(const Site &site) { return site[0].flat().gather(0, flatPositions(site)); }
 
 /// What a scatter leaves where its updates land.
 Term combined(const Site &site, const Term &old, const Term &updates) {
@@ -245,7 +240,7 @@ Term scatterByReduction(const Site &site) {
 }
 
 Term scatterFlat(const Site &site) {
-  return op("ScatterND", {flat(site[0]), flat(flatPositions(site)).unsqueeze(1), flat(site[2])},
+  return op("ScatterND", {site[0].flat(), flatPositions(site).flat().unsqueeze(1), site[2].flat()},
             site.attributes({"reduction"}))
       .reshape(site[0].lengths());
 }
@@ -264,7 +259,7 @@ Term oneHotByEqual(const Site &site) {
 }
 
 Term compressByGather(const Site &site) {
-  const Term x = site.node.attribute("axis") ? site[0] : flat(site[0]);
+  const Term x = site.node.attribute("axis") ? site[0] : site[0].flat();
   if (!site[1].tensor())
     return x.gather(site.integer("axis", 0), op("NonZero", site[1]).squeeze(0));
   const Integers flags = site[1].integers("its condition");

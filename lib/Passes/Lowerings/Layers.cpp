@@ -70,6 +70,10 @@ Term standardized(const Term &x, ArrayRef<int64_t> axes, double epsilon) {
   return byRootMeanSquare(wide - wide.reduce("ReduceMean", axes), axes, epsilon).cast(x.element());
 }
 
+Term spellLayerNormalization(const Term &x, int64_t axis, double epsilon, const Term &scale, const Term &bias) {
+  return plusOptional(standardized(x, axesFrom(x, axis), epsilon) * scale, bias);
+}
+
 Term spellRms(const Term &x, int64_t axis, double epsilon, const Term &scale) {
   return byRootMeanSquare(x.widened(), axesFrom(x, axis), epsilon).cast(scale.element()) * scale;
 }
@@ -82,14 +86,13 @@ Term lowerRmsNormalization(const Site &site) {
 }
 
 Term lowerLayerNormalization(const Site &site) {
-  return plusOptional(
-      standardized(site[0], axesFrom(site[0], site.integer("axis", -1)), site.real("epsilon", usualEpsilon)) *
-          site[1],
-      site[2]);
+  return spellLayerNormalization(site[0], site.integer("axis", -1), site.real("epsilon", usualEpsilon), site[1],
+                                 site[2]);
 }
 
-Term perChannel(const Site &site, const Term &vector) {
-  return vector.cast(site[0].element()).withTrailingAxes(site[0].rank() - 1);
+/// In the type of `x`, and along its channels.
+Term perChannel(const Term &x, const Term &vector) {
+  return vector.cast(x.element()).withTrailingAxes(x.rank() - 1);
 }
 
 Term lowerBatchNormalization(const Site &site) {
@@ -98,14 +101,13 @@ Term lowerBatchNormalization(const Site &site) {
   const Term variance = site[4].widened();
   const Term factor = site[1].cast(variance.element()) / op("Sqrt", variance + site.real("epsilon", usualEpsilon));
   const Term x = site[0].widened();
-  auto along = [&](const Term &numbers) { return numbers.cast(x.element()).withTrailingAxes(x.rank() - 1); };
-  return ((x - along(site[3])) * along(factor) + along(site[2])).cast(site[0].element());
+  return ((x - perChannel(x, site[3])) * perChannel(x, factor) + perChannel(x, site[2])).cast(site[0].element());
 }
 
 Term lowerInstanceNormalization(const Site &site) {
   return standardized(site[0], axesFrom(site[0], 2), site.real("epsilon", usualEpsilon)) *
-             perChannel(site, site[1]) +
-         perChannel(site, site[2]);
+             perChannel(site[0], site[1]) +
+         perChannel(site[0], site[2]);
 }
 
 Term groupsByInstances(const Site &site) {
@@ -117,7 +119,7 @@ Term groupsByInstances(const Site &site) {
   const Term ones = x.numbers(groups, std::vector<double>(groups, 1)),
              zeros = x.numbers(groups, std::vector<double>(groups, 0));
   const Term normal = op("InstanceNormalization", {grouped, ones, zeros}, site.attributes({"epsilon"}));
-  return normal.reshape(x.lengths()) * perChannel(site, site[1]) + perChannel(site, site[2]);
+  return normal.reshape(x.lengths()) * perChannel(site[0], site[1]) + perChannel(site[0], site[2]);
 }
 
 Term lowerLpNormalization(const Site &site) {
@@ -146,7 +148,7 @@ Term lowerResponseNormalization(const Site &site) {
 
 Term layerNormalization(const Term &x, int64_t axis, double epsilon, const Term &scale, const Term &bias) {
   if (!opsetDefines(x.rewriter().opset(), "LayerNormalization"))
-    return plusOptional(standardized(x, axesFrom(x, axis), epsilon) * scale, bias);
+    return spellLayerNormalization(x, axis, epsilon, scale, bias);
   return op("LayerNormalization", {x, scale, bias},
             {Attribute::ofInt("axis", axis), Attribute::ofFloat("epsilon", static_cast<float>(epsilon))});
 }

@@ -10,10 +10,8 @@ constexpr int64_t maxParts = 256;
 Term byReshape(const Site &site) {
   const Lengths from = site[0].lengths();
   if (site.is("Flatten")) {
-    const int64_t written = site.integer("axis", 1),
-                  axis = written == std::ssize(from) ? written : site[0].axis(written);
-    return site[0].reshape(
-        {productOf(ArrayRef(from).take_front(axis)), productOf(ArrayRef(from).drop_front(axis))});
+    const int64_t written = site.integer("axis", 1);
+    return site[0].flattenedAt(written == std::ssize(from) ? written : site[0].axis(written));
   }
   const Type to = site.resultType();
   require(to.hasRank(), "its axes must be constant");

@@ -71,10 +71,7 @@ Term realSoftmax(const Site &site, const Term &x) {
   const int64_t axis = x.axis(site.integer("axis", -1));
   if (site.integer("opset", opsetOfOneAxis) >= opsetOfOneAxis)
     return softmaxOfRows(x.moveAxis(axis, -1)).moveAxis(-1, axis);
-  const Lengths lengths = x.lengths();
-  return softmaxOfRows(x.reshape({productOf(ArrayRef(lengths).take_front(axis)),
-                                  productOf(ArrayRef(lengths).drop_front(axis))}))
-      .reshape(lengths);
+  return softmaxOfRows(x.flattenedAt(axis)).reshape(x.lengths());
 }
 
 Term lowerQuantizedNode(const Site &site) {

@@ -184,10 +184,8 @@ Term padEachAxis(const Site &site) {
 Term gatherInThreeAxes(const Site &site) {
   requireRankIsRefused(site);
   const int64_t axis = site[0].axis(site.integer("axis", 0));
-  const Lengths picked = site[1].lengths();
-  Lengths lengths = site[0].lengths();
-  lengths.insert(lengths.erase(lengths.begin() + axis), picked.begin(), picked.end());
-  const Term indices = site[1].reshape(productOf(picked));
+  const Lengths lengths = gatheredLengths(site[0], axis, site[1]);
+  const Term indices = site[1].flat();
   return alongOneAxis(site[0], axis, [&](const Term &rows) { return rows.gather(1, indices); }).reshape(lengths);
 }
 

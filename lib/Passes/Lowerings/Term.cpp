@@ -149,6 +149,13 @@ Term Term::reshape(ArrayRef<Length> lengths) const {
   return op("Reshape", {*this, vectorOf(*editor, lengths)}, attributes);
 }
 
+Term Term::flat() const { return reshape(productOf(lengths())); }
+
+Term Term::flattenedAt(int64_t axis) const {
+  const Lengths all = lengths();
+  return reshape({productOf(ArrayRef(all).take_front(axis)), productOf(ArrayRef(all).drop_front(axis))});
+}
+
 Term Term::expand(ArrayRef<Length> lengths) const {
   const Shape dims = llvm::map_to_vector<4>(lengths, [](const Length &length) { return length.dim; });
   if (type().hasRank() && provablyEqual(type().shape(), dims))
@@ -234,6 +241,13 @@ Term stack(ArrayRef<Term> parts, int64_t axis) {
 }
 
 Term where(const Term &condition, const Term &yes, const Term &no) { return op("Where", {condition, yes, no}); }
+
+Lengths gatheredLengths(const Term &data, int64_t axis, const Term &indices) {
+  const Lengths picked = indices.lengths();
+  Lengths lengths = data.lengths();
+  lengths.insert(lengths.erase(lengths.begin() + axis), picked.begin(), picked.end());
+  return lengths;
+}
 
 Term vectorOf(Rewriter &rewriter, ArrayRef<Length> lengths) {
   const Shape dims = llvm::map_to_vector<4>(lengths, [](const Length &length) { return length.dim; });

@@ -86,6 +86,10 @@ public:
   /// With axes of length 1 at the end, up to `rank`.
   Term withTrailingAxes(int64_t rank) const;
   Term reshape(ArrayRef<Length> lengths) const;
+  /// As a vector.
+  Term flat() const;
+  /// As a matrix, whose columns start at `axis`. That is counted from the front.
+  Term flattenedAt(int64_t axis) const;
   Term expand(ArrayRef<Length> lengths) const;
   Term slice(int64_t axis, int64_t start, int64_t end = INT32_MAX, int64_t step = 1) const;
   /// One of `count` equal parts of an axis.
@@ -113,6 +117,8 @@ Term concat(ArrayRef<Term> parts, int64_t axis);
 /// Joins along a new axis, which is counted from the front.
 Term stack(ArrayRef<Term> parts, int64_t axis);
 Term where(const Term &condition, const Term &yes, const Term &no);
+/// The shape that a Gather gives. `axis` is counted from the front.
+Lengths gatheredLengths(const Term &data, int64_t axis, const Term &indices);
 Term vectorOf(Rewriter &rewriter, ArrayRef<Length> lengths);
 /// 0, 1, ... up to `count`, in int64.
 Term positions(Rewriter &rewriter, const Length &count);

@@ -195,17 +195,16 @@ struct ConvertOpset : ModelPass {
 std::string obstacleToOpset(Node &node, int64_t opset, PassContext &context) {
   if (!isSpecified(node) || meansSameAt(node, opset) || node.graph().opset() < oldestOpset)
     return "";
-  if (opset < node.graph().opset() && mustBeLowered(node, opset, context))
-    return ("opset " + Twine(opset) + " lacks " + node.opType()).str();
+  const bool goesDown = opset < node.graph().opset();
   if (mustBeLowered(node, opset, context))
-    return "";
+    return goesDown ? ("opset " + Twine(opset) + " lacks " + node.opType()).str() : "";
   // An adapter says these in another way.
   constexpr StringRef adapted[] = {"allowzero",   "axis", "coordinate_transformation_mode", "end", "nearest_mode",
                                    "num_outputs", "start"};
   for (const Attribute &attribute : node.attributes())
-    if (opset < node.graph().opset() && opsetDefines(opset, node.opType()) &&
-        !llvm::is_contained(adapted, attribute.name()) && node.opType() != "Constant" &&
-        !hasDefaultValue(node, attribute) && !ops::definesAttribute(opset, node.opType(), attribute.name()))
+    if (goesDown && opsetDefines(opset, node.opType()) && !llvm::is_contained(adapted, attribute.name()) &&
+        node.opType() != "Constant" && !hasDefaultValue(node, attribute) &&
+        !ops::definesAttribute(opset, node.opType(), attribute.name()))
       return ("in opset " + Twine(opset) + ", " + node.opType() + " lacks " + attribute.name()).str();
   return llvm::toString(noPath(node, opset, conversionOf(node, opset, context).takeError()));
 }

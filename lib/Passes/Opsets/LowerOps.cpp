@@ -66,16 +66,14 @@ struct LowerOps : ModelPass {
       lowersAny |= selected;
       return selected;
     };
-    Error error = lowerAll(context, info.name, routes, isSelected);
-    if (!applier.failure.empty())
-      return llvm::joinErrors(failAt(applier.location, applier.failure), std::move(error));
-    if (error)
+    Error lowered = lowerAll(context, info.name, routes, isSelected);
+    if (Error error = llvm::joinErrors(applier.outcome(), std::move(lowered)))
       return error;
     // The new nodes may compare lengths that the old ones took on trust.
     if (lowersAny)
       settleLengths(context, info.name, /*inAnyOpset=*/false);
-    if (Error invalid = validation.checkSpecification())
-      return invalid;
+    if (Error error = validation.checkSpecification())
+      return error;
     return *checkKernels ? validation.checkKernels("for another runtime, set the option check-kernels to false")
                          : Error::success();
   }

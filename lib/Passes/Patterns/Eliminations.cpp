@@ -130,8 +130,8 @@ bool needsAllPorts(const Node &node, Rewriter &rewriter) {
 // An optional bias or initial state of zeros is left out.
 Outcome dropZeroOperand(Node &node, Rewriter &rewriter) {
   SmallVector<Value *> operands(node.operands());
-  const Dim batch = rewriter.typeOf(node.operand(0)).dim(node.intAttribute("layout", 0) == 0 ? 1 : 0);
-  const bool keepsState = needsAllPorts(node, rewriter) && !batch.is(1);
+  const bool keepsState = needsAllPorts(node, rewriter) &&
+                          !rewriter.typeOf(node.operand(0)).dim(node.intAttribute("layout", 0) == 0 ? 1 : 0).is(1);
   for (auto [index, operand] : llvm::enumerate(operands)) {
     const bool isAdded =
         ops::hasRole(node, index, ops::Role::Bias) || (ops::hasRole(node, index, ops::Role::State) && !keepsState);

@@ -10,15 +10,16 @@ public:
   /// They are good while this and the rules live.
   std::vector<Pattern> patternsOf(ArrayRef<Rule> rules);
   std::string neverEnds() const;
+  /// Success unless a rule has turned out to be wrong. No rule applies after that.
+  Error outcome() const { return failure.empty() ? Error::success() : failAt(location, failure); }
 
-  /// Set once a rule has turned out to be wrong. No rule applies after that.
-  std::string failure, location;
   const Rule *last = nullptr;
 
 private:
   Outcome apply(const Rule &rule, Node &root, Rewriter &rewriter);
   Outcome stop(StringRef place, const Twine &message, Rewriter &rewriter);
 
+  std::string failure, location;
   llvm::DenseMap<const Node *, unsigned> generations;
 };
 

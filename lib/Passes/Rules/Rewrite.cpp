@@ -63,7 +63,7 @@ struct Rewrite : GraphPass {
     Applier applier;
     if (llvm::errorToBool(applyPatterns(graph, applier.patternsOf(rules), context)))
       return failAt(applier.last->location, applier.neverEnds());
-    return applier.failure.empty() ? Error::success() : failAt(applier.location, applier.failure);
+    return applier.outcome();
   }
 
   std::vector<Rule> rules;

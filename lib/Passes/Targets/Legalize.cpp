@@ -301,10 +301,8 @@ struct Legalize : ModelPass {
         return error;
     }
     Legalizer legalizer(context, routes, allowed);
-    Error error = legalizer.run();
-    if (!applier.failure.empty())
-      return llvm::joinErrors(failAt(applier.location, applier.failure), std::move(error));
-    if (error || !legalizer.hasChanged)
+    Error legalized = legalizer.run();
+    if (Error error = llvm::joinErrors(applier.outcome(), std::move(legalized)); error || !legalizer.hasChanged)
       return error;
     settleLengths(context, info.name, /*inAnyOpset=*/false);
     return validation.checkSpecification();

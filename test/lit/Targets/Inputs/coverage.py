@@ -1,12 +1,12 @@
 """Each registered lowering is applied by a probe, or by a case that runs both models."""
 
 import re
-import subprocess
 import sys
 from pathlib import Path
 
-listing = subprocess.run(["onnx-opt", "--list-passes"], capture_output=True, text=True, check=True).stdout
-lowerings = set(re.findall(r"^  (\S+)", listing.split("'lowerings':")[1].split("\n\n")[0], re.MULTILINE))
+from lowerings import registered_lowerings
+
+lowerings = registered_lowerings()
 applied = set(Path(sys.argv[1]).read_text().split("applied:")[1].split())
 for path in Path(sys.argv[2]).glob("*.test"):
     for case in path.read_text().split("#--- ")[1:]:
