@@ -39,6 +39,7 @@ include(cmake/AddPlugin.cmake)
 
 add_subdirectory(lib/Core)
 add_subdirectory(lib/Worker)
+add_subdirectory(lib/Numerics)
 add_subdirectory(lib/Passes)
 add_subdirectory(lib/Check)
 add_subdirectory(lib/Report)

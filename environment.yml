@@ -17,6 +17,7 @@ dependencies:
   - libzip
   - libpng
   - libjpeg-turbo
+  - eigen=5
   # Tests
   - python=3.11
   - lit=22

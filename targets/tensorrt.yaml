@@ -47,7 +47,10 @@ operators:
   DepthToSpace: {types: *numbers}
   DequantizeLinear:
     types: [int8, int4, float8e4m3fn, float4e2m1]
-    except: {operands: {2: {above: 0, below: 0}}}
+    except:
+      - {operands: {2: {above: 0, below: 0}}}
+      - {type: int8, attributes: {block_size: {above: 0}}}
+      - {type: int4, attributes: {block_size: {not: [64, 128]}}}
   Div: {types: *numbers}
   Dropout: {constant: [2]}
   Einsum: {types: *reals}

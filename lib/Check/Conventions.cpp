@@ -53,8 +53,6 @@ SmallVector<std::string> namesOfNextCache(StringRef input) {
   return names;
 }
 
-bool isCacheOutput(StringRef name) { return name.starts_with("present") || mentions(name, {"past_", "cache"}); }
-
 std::optional<int64_t> timeAxisOfCache(const Type &type) {
   std::optional<int64_t> last;
   for (int64_t axis = 1; axis < type.rank(); ++axis) {

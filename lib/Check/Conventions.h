@@ -3,6 +3,7 @@
 
 #include "onnxopt/Analysis/Shapes.h"
 #include "onnxopt/Ops/Views.h"
+#include "onnxopt/Toolkit/Quality.h"
 
 namespace onnxopt {
 
@@ -20,7 +21,7 @@ InputKind kindOfInput(StringRef name, const Type &type);
 bool isOfEncoder(StringRef name);
 /// The names that the output may have which gives a cache for the next step.
 SmallVector<std::string> namesOfNextCache(StringRef input);
-bool isCacheOutput(StringRef name);
+using quality::isCacheOutput;
 bool mayScaleNoise(StringRef name);
 /// The dynamic axis along which a cache grows.
 std::optional<int64_t> timeAxisOfCache(const Type &type);

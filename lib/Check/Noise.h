@@ -1,7 +1,7 @@
 // How far a value moves under rounding alone, and which errors that explains.
 #pragma once
 
-#include "Check/Difference.h"
+#include "Toolkit/Difference.h"
 
 #include <cmath>
 

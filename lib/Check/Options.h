@@ -1,7 +1,7 @@
 // What a check is asked to do.
 #pragma once
 
-#include "Check/Difference.h"
+#include "Toolkit/Difference.h"
 #include "Check/Inputs.h"
 
 namespace onnxopt {
@@ -23,6 +23,7 @@ struct CheckOptions {
   /// Files of tensors or pictures, each with the name of its input, or with "".
   std::vector<std::pair<std::string, std::string>> valueFiles;
   std::string samples; ///< A folder. Takes the place of made-up inputs.
+  std::vector<double> pictureMean, pictureDeviation;
 
   std::vector<std::string> customOpLibraries;
   std::string runtimeLibrary; ///< Empty for our own.

@@ -128,7 +128,8 @@ bool Reference::succeeds(Error error) {
 
 Error Reference::readHints() {
   InputReader reader(*copy);
-  reader.pictureShapes = hints.shapes = options.hints.shapes;
+  hints.shapes = options.hints.shapes;
+  reader.pictures = {hints.shapes, options.pictureMean, options.pictureDeviation};
   for (const std::string &name : llvm::make_first_range(hints.shapes))
     if (Error error = reader.inputNamed(name).takeError())
       return error;
@@ -150,7 +151,7 @@ Error Reference::readHints() {
       warnings.push_back("no array is named " + quote(input->name()) + ", so that input is made up" + guess);
   if (options.samples.empty() || !hints.values.empty())
     return Error::success();
-  return inContext(samples::openFolder(options.samples, *copy, {hints.shapes}).moveInto(source), "--samples");
+  return inContext(samples::openFolder(options.samples, *copy, reader.pictures).moveInto(source), "--samples");
 }
 
 Error Reference::load() {

@@ -1,6 +1,6 @@
 #include "Check/Variety.h"
 
-#include "Check/Difference.h"
+#include "Toolkit/Difference.h"
 
 #include <llvm/ADT/Hashing.h>
 

@@ -1,7 +1,7 @@
 // What a check has found.
 #pragma once
 
-#include "Check/Difference.h"
+#include "Toolkit/Difference.h"
 
 namespace onnxopt {
 

@@ -1,5 +1,7 @@
 #include "onnxopt/Driver/Run.h"
 
+#include <format>
+
 namespace onnxopt::driver {
 namespace {
 
@@ -21,7 +23,36 @@ Error addInputShapes(const PipelineRequest &request, PipelineBuilder &builder) {
   return builder.addPass(setting(Scalar, "fix-dims"), options);
 }
 
+Setting numberAt(StringRef flag, double number) { return {Setting::Kind::Scalar, std::format("{}", number), {}, {}, flag.str()}; }
+
+template <typename Number> Setting listAt(StringRef flag, const std::vector<Number> &numbers) {
+  Setting list = {Setting::Kind::List, "", {}, {}, flag.str()};
+  for (const Number number : numbers)
+    list.items.push_back({Setting::Kind::Scalar, std::format("{}", number), {}, {}, flag.str()});
+  return list;
+}
+
 } // namespace
+
+PipelineRequest pipelineOf(const Request &request) {
+  PipelineRequest pipeline = request.pipeline;
+  const Comparison &given = request.comparison;
+  for (const auto &[option, limit] : {std::pair("max-kl", given.maxKl), std::pair("min-cosine", given.minCosine),
+                                      std::pair("min-snr", given.minSnr), std::pair("min-top1", given.minTop1)})
+    if (limit)
+      pipeline.defaults.emplace(option, numberAt(std::string("--") + option, *limit));
+  for (const auto &[option, numbers] : {std::pair("image-mean", given.pictureMean), std::pair("image-std", given.pictureDeviation)})
+    if (!numbers.empty())
+      pipeline.defaults.emplace(option, listAt(std::string("--") + option, numbers));
+  Setting shapes = {Setting::Kind::Map, "", {}, {}, "--test-shape"};
+  for (const auto &[name, dims] : given.shapes) {
+    shapes.keys.push_back({Setting::Kind::Scalar, name, {}, {}, shapes.location});
+    shapes.items.push_back(listAt(shapes.location, dims));
+  }
+  if (!given.shapes.empty())
+    pipeline.defaults.emplace("image-shapes", shapes);
+  return pipeline;
+}
 
 Expected<Pipeline> buildPipeline(const PipelineRequest &request, Registry &registry) {
   for (const std::string &plugin : request.plugins)
@@ -41,6 +72,8 @@ Expected<Pipeline> buildPipeline(const PipelineRequest &request, Registry &regis
     builder.skip(name);
   if (!request.samples.empty())
     builder.setDefault("samples", request.samples, "--samples");
+  for (const auto &[option, value] : request.defaults)
+    builder.setDefault(option, value);
   if (!request.target.empty())
     builder.setTarget(request.target);
   return builder.build();

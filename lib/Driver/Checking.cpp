@@ -51,6 +51,8 @@ Expected<CheckOptions> checkOptionsOf(const Request &request, bool isLossy) {
   if (isLossy || comparison.minSnr || comparison.minTop1 || comparison.maxKl || comparison.minCosine)
     options.quality = {comparison.minSnr, comparison.maxKl, comparison.minCosine, minTop1};
   options.samples = comparison.samples.empty() ? request.pipeline.samples : comparison.samples;
+  options.pictureMean = comparison.pictureMean;
+  options.pictureDeviation = comparison.pictureDeviation;
   options.runtimeLibrary = comparison.runtimeLibrary.empty() ? "" : absolute(comparison.runtimeLibrary);
   options.saving = request.saving;
   options.saving.warn = nullptr;

@@ -60,9 +60,11 @@ Error Files::plan(const Pipeline &pipeline) {
     files.writeData(*path);
   }
   files.write(request.dot, "the graph for Graphviz");
+  files.write(request.savedPipeline, "the saved pipeline");
   for (const std::string &path : pipeline.filesToWrite())
     files.write(path, madeByPass);
-  for (const std::string &path : llvm::concat<const std::string>(ArrayRef(request.dot), pipeline.filesToWrite()))
+  const std::vector<std::string> sideFiles = {request.dot, request.savedPipeline};
+  for (const std::string &path : llvm::concat<const std::string>(sideFiles, pipeline.filesToWrite()))
     if (mayHoldWeightsOf(request.output, path))
       files.writeData(path);
   for (const std::string &path : request.reports) {
@@ -77,7 +79,7 @@ Error Files::plan(const Pipeline &pipeline) {
       return error;
   // From here on a report can tell of a failure.
   isSound = true;
-  std::vector<std::string> others = {request.output, request.dot};
+  std::vector<std::string> others = {request.output, request.dot, request.savedPipeline};
   llvm::append_range(others, pipeline.filesToWrite());
   for (const std::string &path : others)
     if (Error error = path.empty() ? Error::success() : OutputFile::check(path))

@@ -1,5 +1,7 @@
 #include "Driver/Recorder.h"
 
+#include "Pipeline/Yaml.h"
+
 #include <llvm/ADT/DenseSet.h>
 
 namespace onnxopt::driver {
@@ -8,12 +10,13 @@ void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &mod
   Tracker::beforePass(info, step, model);
   if (wantsLossyStep && !lossyStep && info.numerics == Numerics::Lossy)
     lossyStep = {info.name, step.str(), model.clone()};
+  runningStep = step;
   legalizing.reset();
   if (wantsLegalizing && StringRef(info.name) == "legalize")
     legalizing = {model.clone(), {}};
-  if (report) {
-    const int64_t nodes = report->passes.empty() ? countNodes(model) : report->passes.back().nodesAfter;
-    report->passes.push_back({info.name, 0, nodes, nodes});
+  if (countsPasses) {
+    const int64_t nodes = report.passes.empty() ? countNodes(model) : report.passes.back().nodesAfter;
+    report.passes.push_back({info.name, 0, nodes, nodes});
   }
   listener.onProgress(("pass " + Twine(passNumber) + ": " + info.name).str());
   listener.beforePass(info, step, model);
@@ -25,19 +28,19 @@ void Recorder::afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node
   listener.afterRewrite(number, name, nodes);
   if (legalizing)
     ++legalizing->rewrites[name.str()];
-  if (!report)
+  if (!countsPasses)
     return;
-  ++report->passes.back().rewrites;
-  Report::Rewrite &rewrite = report->rewrites[name.str()];
+  ++report.passes.back().rewrites;
+  Report::Rewrite &rewrite = report.rewrites[name.str()];
   ++rewrite.count;
   for (const Node *node : llvm::DenseSet<const Node *>(nodes.begin(), nodes.end()))
     ++rewrite.rewritten[node->qualifiedOpType()];
 }
 
 void Recorder::afterPass(const PassInfo &info, const Model &model, bool changed) {
-  if (report) {
-    report->passes.back().seconds = stopwatch.seconds();
-    report->passes.back().nodesAfter = countNodes(model);
+  if (countsPasses) {
+    report.passes.back().seconds = stopwatch.seconds();
+    report.passes.back().nodesAfter = countNodes(model);
   }
   listener.afterPass(info, model, changed);
 }
@@ -45,6 +48,38 @@ void Recorder::afterPass(const PassInfo &info, const Model &model, bool changed)
 void Recorder::afterFault() {
   Tracker::afterFault();
   listener.afterFault();
+}
+
+void Recorder::duringPass(StringRef activity, double share) {
+  constexpr int width = 20;
+  const int filled = std::clamp(static_cast<int>(share * width), 0, width);
+  listener.duringPass(activity, share);
+  listener.onProgress(("[" + std::string(filled, '#') + std::string(width - filled, ' ') + "] " + activity).str());
+}
+
+void Recorder::onCompression(const compression::Summary &summary) {
+  listener.onCompression(summary);
+  report.addCompression(summary);
+  auto step = summary.search ? llvm::expectedToOptional(parseYaml(runningStep, "")) : std::nullopt;
+  if (!step || step->items.empty())
+    return;
+  auto text = [](const std::string &word) { return Setting{Setting::Kind::Scalar, word, {}, {}, "", "", true}; };
+  Setting choices = {Setting::Kind::Map, "", {}, {}, ""};
+  for (const auto &[layer, format] : summary.search->choices) {
+    choices.keys.push_back(text(layer));
+    choices.items.push_back(text(format));
+  }
+  Setting &options = step->items.front();
+  options.keys.push_back({Setting::Kind::Scalar, "choices", {}, {}, ""});
+  options.items.push_back(std::move(choices));
+  searchingSteps.emplace_back(runningStep, toYaml(*step));
+}
+
+std::string Recorder::withChoices(std::string pipeline) const {
+  for (const auto &[written, decided] : searchingSteps)
+    if (const size_t at = pipeline.find(written + "\n"); at != std::string::npos)
+      pipeline.replace(at, written.size(), decided);
+  return pipeline;
 }
 
 } // namespace onnxopt::driver

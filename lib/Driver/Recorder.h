@@ -19,13 +19,18 @@ private:
 
 class Recorder : public Tracker {
 public:
-  /// Records nothing if `report` is null.
-  Recorder(Report *report, Listener &listener) : report(report), listener(listener) {}
+  Recorder(Report &report, bool countsPasses, Listener &listener)
+      : report(report), countsPasses(countsPasses), listener(listener) {}
 
   void beforePass(const PassInfo &info, StringRef step, const Model &model) override;
   void afterPass(const PassInfo &info, const Model &model, bool changed) override;
   void afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node *> nodes) override;
   void afterFault() override;
+  void duringPass(StringRef activity, double share) override;
+  void onCompression(const compression::Summary &summary) override;
+
+  /// The text of the pipeline, in which each step that has searched for formats is told what it found.
+  std::string withChoices(std::string pipeline) const;
 
   /// The first lossy pass, and the model that it got.
   struct LossyStep {
@@ -46,7 +51,11 @@ public:
   std::optional<Legalizing> legalizing;
 
 private:
-  Report *report;
+  Report &report;
+  bool countsPasses;
+  std::string runningStep;
+  /// Each as it was written, and with its choices.
+  std::vector<std::pair<std::string, std::string>> searchingSteps;
   Listener &listener;
   Stopwatch stopwatch;
 };

@@ -49,7 +49,7 @@ public:
       : request(request), registry(registry), pipeline(pipeline),
         listener(request.listener ? *request.listener : nobody),
         detail(request.reports.empty() ? request.detail : Detail::Full), report(startReport(request)),
-        files(request), recorder(detail == Detail::Full ? report.get() : nullptr, listener),
+        files(request), recorder(*report, detail == Detail::Full, listener),
         options(request.running) {
     options.diagnose = diagnose;
     options.observer = &recorder;
@@ -70,7 +70,7 @@ public:
     report->seconds = stopwatch.seconds();
     noteFailure(files.writeReports(result));
     result.diagnostics = report->diagnostics;
-    if (result.status != Status::Failed) {
+    if (result.status != Status::Failed && !report->missesBudget()) {
       // The worker ends with the run, unless the host has lent it.
       impl(*model).engine.reset();
       result.model = std::move(model);
@@ -142,6 +142,7 @@ private:
     auto checkOptions = checkOptionsOf(request, report->isLossy);
     if (!checkOptions)
       return checkOptions.takeError();
+    options.customOpLibraries = checkOptions->customOpLibraries;
     checkOptions->mayNarrowOutputs = pipeline.target() != nullptr;
     checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
     if (Error error = loadInput(model))
@@ -168,6 +169,8 @@ private:
       return Error::success();
     if (Error error = save())
       return error;
+    if (!request.savedPipeline.empty())
+      passResults.files.emplace_back(request.savedPipeline, recorder.withChoices(pipeline.toYaml()));
     return passResults.writeFiles();
   }
 
@@ -208,6 +211,8 @@ private:
       noteFailure(fail("the pass " + quote(recorder.passName) + " crashed"));
       llvm::BuryPointer(std::move(model));
     }
+    if (result.status == Status::Failed && report->missesBudget())
+      setStatus(Status::ResultsDiffer);
     result.rewrites = passResults.rewrites;
     if (survived && !recorder.faulted)
       return;
@@ -343,7 +348,7 @@ Result run(const Request &request, const Registry &registry, const Pipeline &pip
 Result run(const Request &request) {
   Registry registry;
   registerBuiltins(registry);
-  auto pipeline = buildPipeline(request.pipeline, registry);
+  auto pipeline = buildPipeline(pipelineOf(request), registry);
   if (!pipeline)
     return failedResult(request, pipeline.takeError());
   return run(request, registry, *pipeline);

@@ -28,6 +28,7 @@ void onnxopt::registerBuiltins(Registry &registry) {
   registerStrip(registry);
   registerTransposeIo(registry);
   registerNarrowFloats(registry);
+  registerCompress(registry);
   registerQuantize(registry);
   registerRewrite(registry);
   registerTransformerPatterns(registry);

@@ -30,6 +30,7 @@ void registerReplaceSubgraph(Registry &registry);
 void registerStrip(Registry &registry);
 void registerTransposeIo(Registry &registry);
 void registerNarrowFloats(Registry &registry);
+void registerCompress(Registry &registry);
 void registerQuantize(Registry &registry);
 void registerRewrite(Registry &registry);
 void registerTransformerPatterns(Registry &registry);

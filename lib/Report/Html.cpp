@@ -1,4 +1,5 @@
 // Fills Page.mustache, which escapes every value, with a report spelt for people.
+#include "Report/Compression.h"
 #include "Report/Console.h"
 #include "Report/Pictures.h"
 #include "Report/Report.h"
@@ -224,13 +225,16 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
     messages.push_back(Object{{"severity", "hint"}, {"message", escapeForDisplay(hint)}});
   const bool isChecked = report.check && report.status == 0;
   const char *verdict = isChecked && report.check->isLossy ? "Results are close" : "Results agree";
+  const char *outcome = report.missesBudget() ? "Budget not kept" : outcomes[report.status];
+  if (isChecked)
+    outcome = verdict;
   Object data{{"title", escapeForDisplay(llvm::sys::path::filename(report.input))},
               {"output", report.status == 0 && !report.output.empty()
                              ? Json(escapeForDisplay(llvm::sys::path::filename(report.output)))
                              : nullptr},
               {"version", ONNXOPT_VERSION},
               {"seconds", humanSeconds(report.seconds)},
-              {"outcome", isChecked ? verdict : outcomes[report.status]},
+              {"outcome", outcome},
               {"mood", report.status == 0 && !isChecked ? "plain" : moods[report.status]},
               {"cards", cardsOf(report)},
               {"hasMessages", !messages.empty()},
@@ -243,6 +247,7 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
               {"ports", report.after ? portsOf(*report.after) : Array()},
               {"operators", operatorsOf(report)},
               {"rewrites", rewritesOf(report)},
+              {"compression", report.compression ? compressionForPage(*report.compression) : nullptr},
               {"check", report.check ? checkOf(*report.check) : nullptr},
               {"bench", report.bench ? benchOf(report) : nullptr}};
   llvm::BumpPtrAllocator allocator;

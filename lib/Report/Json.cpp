@@ -1,5 +1,5 @@
 // A report for scripts. Keys may be added within a version, but none changes or goes.
-#include "Report/Report.h"
+#include "Report/Compression.h"
 
 #include <cmath>
 
@@ -12,13 +12,10 @@ using Json = llvm::json::Value;
 
 constexpr int schemaVersion = 1;
 
-std::string text(StringRef bytes) { return llvm::json::isUTF8(bytes) ? bytes.str() : llvm::json::fixUTF8(bytes); }
-Json finite(double number) { return std::isfinite(number) ? Json(number) : nullptr; }
-
 Object objectOf(const std::map<std::string, int64_t> &counts) {
   Object object;
   for (const auto &[name, count] : counts)
-    object[text(name)] = count;
+    object[jsonText(name)] = count;
   return object;
 }
 
@@ -26,10 +23,10 @@ Json ofEntry(const Census::Entry &entry) {
   auto ofDim = [](const Dim &dim) {
     if (dim.isConstant())
       return Json(dim.lowerBound());
-    return dim.isKnown() ? Json(text(dim.str())) : nullptr;
+    return dim.isKnown() ? Json(jsonText(dim.str())) : nullptr;
   };
-  Object object{{"name", text(entry.name)},
-                {"type", text(entry.type.isTensor() ? nameOf(entry.type.elementType()).str() : entry.type.str())},
+  Object object{{"name", jsonText(entry.name)},
+                {"type", jsonText(entry.type.isTensor() ? nameOf(entry.type.elementType()).str() : entry.type.str())},
                 {"shape", entry.type.hasRank() ? Json(arrayOf(entry.type.shape(), ofDim)) : nullptr}};
   if (entry.bytes != 0)
     object["bytes"] = entry.bytes;
@@ -39,7 +36,7 @@ Json ofEntry(const Census::Entry &entry) {
 Json ofCensus(const Census &census) {
   Object opsets;
   for (const Opset &opset : census.opsets)
-    opsets[text(opset.domain.empty() ? "ai.onnx" : opset.domain)] = opset.version;
+    opsets[jsonText(opset.domain.empty() ? "ai.onnx" : opset.domain)] = opset.version;
   return Object{{"nodes", census.nodes},
                 {"bytes", census.bytes},
                 {"parameters", census.parameters},
@@ -50,19 +47,19 @@ Json ofCensus(const Census &census) {
                 {"largest_tensors", arrayOf(census.largestTensors, ofEntry)},
                 {"opsets", std::move(opsets)},
                 {"ir_version", census.irVersion},
-                {"producer", text(census.producer)}};
+                {"producer", jsonText(census.producer)}};
 }
 
 Json ofSpread(const std::optional<Spread> &spread) {
   if (!spread)
     return nullptr;
-  return Object{{"mean", finite(spread->mean)},
-                {"worst", finite(spread->worst)},
-                {"worst_sample", text(spread->worstSample)}};
+  return Object{{"mean", jsonNumber(spread->mean)},
+                {"worst", jsonNumber(spread->worst)},
+                {"worst_sample", jsonText(spread->worstSample)}};
 }
 
 Object ofScores(const Scores &scores) {
-  return Object{{"snr_db", finite(scores.snr)},
+  return Object{{"snr_db", jsonNumber(scores.snr)},
                 {"top1", scores.top1},
                 {"kl", ofSpread(scores.kl)},
                 {"cosine", ofSpread(scores.cosine)}};
@@ -70,8 +67,8 @@ Object ofScores(const Scores &scores) {
 
 Json ofOutput(const Verdict::Output &output) {
   Object object = ofScores(output.worstScores());
-  object["name"] = text(output.name);
-  object["largest_error"] = finite(output.difference.largestError);
+  object["name"] = jsonText(output.name);
+  object["largest_error"] = jsonNumber(output.difference.largestError);
   object["unoptimized"] = ofScores(output.scores);
   object["optimized"] = output.optimizedScores ? Json(ofScores(*output.optimizedScores)) : nullptr;
   return object;
@@ -80,8 +77,8 @@ Json ofOutput(const Verdict::Output &output) {
 Json ofMargin(const Verdict::Margin &margin) {
   static constexpr const char *kinds[] = {"last-digits", "rounding", "tolerance", "regions", "given"};
   return Object{{"kind", kinds[margin.kind]},
-                {"relative", finite(margin.allowed)},
-                {"rounding", margin.rounding ? finite(*margin.rounding) : nullptr},
+                {"relative", jsonNumber(margin.allowed)},
+                {"rounding", margin.rounding ? jsonNumber(*margin.rounding) : nullptr},
                 {"regions", margin.regions},
                 {"text", marginSentence(margin)}};
 }
@@ -89,22 +86,22 @@ Json ofMargin(const Verdict::Margin &margin) {
 Json ofVerdict(const Verdict &verdict) {
   static constexpr const char *kinds[] = {"same", "different", "undecided"};
   auto ofLoss = [](const Verdict::Loss &loss) {
-    return Object{{"node", text(loss.node)},
-                  {"name", text(loss.name)},
+    return Object{{"node", jsonText(loss.node)},
+                  {"name", jsonText(loss.name)},
                   {"snr_db", loss.snr},
                   {"drop_db", loss.drop},
                   {"share", loss.share}};
   };
   return Object{{"verdict", kinds[verdict.kind]},
                 {"lossy", verdict.isLossy},
-                {"reason", text(verdict.reason)},
+                {"reason", jsonText(verdict.reason)},
                 {"runs", verdict.runs},
-                {"runtime", text(verdict.runtime)},
+                {"runtime", jsonText(verdict.runtime)},
                 {"margin", verdict.margin ? ofMargin(*verdict.margin) : nullptr},
                 {"outputs", arrayOf(verdict.outputs, ofOutput)},
-                {"random_outputs", arrayOf(verdict.randomOutputs, text)},
+                {"random_outputs", arrayOf(verdict.randomOutputs, jsonText)},
                 {"losses", arrayOf(verdict.losses, ofLoss)},
-                {"spare_losses", text(verdict.flagToSpareLosses)}};
+                {"spare_losses", jsonText(verdict.flagToSpareLosses)}};
 }
 
 Json ofBench(const BenchResult &bench, StringRef inputs) {
@@ -115,14 +112,17 @@ Json ofBench(const BenchResult &bench, StringRef inputs) {
   };
   return Object{
       {"before", ofTiming(bench.timings[0])}, {"after", ofTiming(bench.timings[1])}, {"pairs", bench.pairs},
-      {"within_noise", bench.isWithinNoise},  {"runtime", text(bench.runtime)},      {"inputs", text(inputs)}};
+      {"within_noise", bench.isWithinNoise},  {"runtime", jsonText(bench.runtime)},      {"inputs", jsonText(inputs)}};
 }
 
 } // namespace
 
+std::string jsonText(StringRef bytes) { return llvm::json::isUTF8(bytes) ? bytes.str() : llvm::json::fixUTF8(bytes); }
+Json jsonNumber(double number) { return std::isfinite(number) ? Json(number) : nullptr; }
+
 Json toJson(const Report &report) {
   auto ofPass = [](const Report::PassRun &pass) {
-    return Object{{"name", text(pass.name)},
+    return Object{{"name", jsonText(pass.name)},
                   {"seconds", pass.seconds},
                   {"rewrites", pass.rewrites},
                   {"nodes_before", pass.nodesBefore},
@@ -130,29 +130,30 @@ Json toJson(const Report &report) {
   };
   auto ofDiagnostic = [](const Diagnostic &each) {
     return Object{
-        {"severity", nameOf(each.severity)}, {"location", text(each.location)}, {"message", text(each.message)}};
+        {"severity", nameOf(each.severity)}, {"location", jsonText(each.location)}, {"message", jsonText(each.message)}};
   };
   Object counts, rewritten;
   for (const auto &[name, rewrite] : report.rewrites) {
-    counts[text(name)] = rewrite.count;
-    rewritten[text(name)] = objectOf(rewrite.rewritten);
+    counts[jsonText(name)] = rewrite.count;
+    rewritten[jsonText(name)] = objectOf(rewrite.rewritten);
   }
   return Object{{"schema_version", schemaVersion},
                 {"tool_version", ONNXOPT_VERSION},
-                {"input", text(report.input)},
-                {"output", text(report.output)},
+                {"input", jsonText(report.input)},
+                {"output", jsonText(report.output)},
                 {"exit_status", report.status},
                 {"seconds", report.seconds},
                 {"before", report.before ? ofCensus(*report.before) : nullptr},
                 {"after", report.after ? ofCensus(*report.after) : nullptr},
-                {"interface_changes", arrayOf(report.interfaceChanges(), text)},
+                {"interface_changes", arrayOf(report.interfaceChanges(), jsonText)},
                 {"passes", arrayOf(report.passes, ofPass)},
                 {"patterns", std::move(counts)},
                 {"rewritten", std::move(rewritten)},
                 {"check", report.check ? ofVerdict(*report.check) : nullptr},
                 {"bench", report.bench ? ofBench(*report.bench, report.benchInputs) : nullptr},
+                {"compression", report.compression ? compressionForScripts(*report.compression) : nullptr},
                 {"diagnostics", arrayOf(report.diagnostics, ofDiagnostic)},
-                {"hint", text(report.hint())}};
+                {"hint", jsonText(report.hint())}};
 }
 
 } // namespace onnxopt

@@ -142,7 +142,7 @@ std::vector<std::string> Report::interfaceChanges() const {
 }
 
 std::string Report::hint() const {
-  if (isLossy && !check)
+  if (isLossy && !check && !(compression && compression->search))
     return "this pipeline is lossy; --check --samples=DIR measures by how much";
   if (!after || after->shapeDims.empty())
     return "";

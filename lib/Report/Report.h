@@ -39,6 +39,9 @@ struct Report {
   std::vector<std::string> interfaceChanges() const;
   /// What else the user could do; empty if nothing would help.
   std::string hint() const;
+  /// A later pass adds to what earlier ones have compressed, and knows better what is left.
+  void addCompression(const compression::Summary &summary);
+  bool missesBudget() const { return compression && compression->search && !compression->search->keepsBudget; }
 
   std::string input, output;
   int status = 0; ///< The exit status.
@@ -52,6 +55,7 @@ struct Report {
   std::string benchInputs;
   std::vector<Diagnostic> diagnostics;
   std::optional<Assessment> assessment;
+  std::optional<compression::Summary> compression;
 };
 
 /// Such as "1.5 MiB", "2.3 M", "12 ms" and "-40%".
@@ -69,6 +73,10 @@ std::string decibels(double snr);
 std::string marginSentence(const Verdict::Margin &margin);
 std::string benchSentence(const BenchResult &bench);
 StringRef nameOf(Severity severity);
+
+/// What JSON can hold: valid UTF-8, and null for a number that is not finite.
+std::string jsonText(StringRef bytes);
+llvm::json::Value jsonNumber(double number);
 
 template <typename Range, typename Convert> llvm::json::Array arrayOf(Range &&range, Convert convert) {
   llvm::json::Array array;

@@ -1,4 +1,5 @@
 // A report as plain text.
+#include "Report/Compression.h"
 #include "Report/Console.h"
 #include "Report/Report.h"
 
@@ -129,6 +130,8 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
   const Census &before = *report.before, &after = *report.after;
   auto rows = report.operatorRows();
   std::erase_if(rows, [](const Report::OperatorRow &row) { return row.before == row.after; });
+  if (report.compression)
+    printCompression(*report.compression, out);
   printRow(out, "", "before", "after");
   // The other parts take their room from the operators.
   constexpr size_t rowsPerPart = 4;

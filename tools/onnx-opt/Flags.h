@@ -49,7 +49,7 @@ struct Flags {
                          cl::value_desc("SIZE"), files};
   Text externalMaxSize{"external-max-size", cl::desc("Past this size, go on in OUTPUT.data.1 and so on"),
                        cl::value_desc("SIZE"), files};
-  cl::opt<unsigned> threads{"threads", cl::desc("Threads for weights and for --bench (default: all cores)"),
+  cl::opt<unsigned> threads{"threads", cl::desc("Threads for weights, calibration and --bench (default: all cores)"),
                             cl::value_desc("N"), files};
 
   List pipelines{"pipeline", cl::desc("Run a YAML file, or a preset such as shrink"),
@@ -75,6 +75,8 @@ struct Flags {
   Text helpPass{"help-pass", cl::desc("Describe a pass and its options"), cl::value_desc("NAME"), passes};
   Switch passReference{"pass-reference", cl::desc("Describe all passes and patterns, in Markdown"), passes};
   Switch printPipeline{"print-pipeline", cl::desc("Print the resolved pipeline as YAML"), passes};
+  Text savePipeline{"save-pipeline", cl::desc("Write the pipeline as it has run, with the formats that compress chose"),
+                    cl::value_desc("FILE"), passes};
   Switch pipelineSchema{"pipeline-schema", cl::desc("Print a JSON Schema of pipeline files, for editors"), passes};
 
   Switch info{"info", cl::desc("Describe the model, without reading its weights"), seeing};
@@ -124,6 +126,10 @@ struct Flags {
   Text samples{"samples",
                cl::desc("Real inputs for checks, timings and calibration: .npz, .npy, test_data_set_N or pictures"),
                cl::value_desc("DIR"), checking};
+  cl::list<double> imageMean{"image-mean", cl::CommaSeparated, cl::desc("Take this off the pictures' values of 0 to 1"),
+                             cl::value_desc("R,G,B"), checking};
+  cl::list<double> imageStd{"image-std", cl::CommaSeparated, cl::desc("Then divide them by this"),
+                            cl::value_desc("R,G,B"), checking};
   Text runtimeLibrary{"runtime-library", cl::desc("Check and time in your own ONNX Runtime"),
                       cl::value_desc("libonnxruntime.so"), checking};
   List testShapes{"test-shape", cl::desc("The shape with which an input is tested"),

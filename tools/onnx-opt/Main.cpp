@@ -53,7 +53,7 @@ int main(int argc, char **argv) {
   auto request = requestOf(*flags);
   if (!request)
     return finish(request.takeError());
-  auto pipeline = driver::buildPipeline(request->pipeline, registry);
+  auto pipeline = driver::buildPipeline(driver::pipelineOf(*request), registry);
   if (!pipeline)
     return finish(pipeline.takeError());
   for (const std::string &name : llvm::concat<const std::string>(flags->printBefore, flags->printAfter))

@@ -87,6 +87,8 @@ Error readComparison(const Flags &flags, driver::Comparison &comparison) {
   comparison.minTop1 = ifGiven(flags.minTop1);
   comparison.maxKl = ifGiven(flags.maxKl);
   comparison.minCosine = ifGiven(flags.minCosine);
+  llvm::append_range(comparison.pictureMean, flags.imageMean);
+  llvm::append_range(comparison.pictureDeviation, flags.imageStd);
   comparison.runtimeLibrary = flags.runtimeLibrary;
   llvm::append_range(comparison.customOpLibraries, flags.customOpLibraries);
   for (StringRef text : flags.testShapes) {
@@ -139,6 +141,7 @@ Expected<driver::Request> requestOf(const Flags &flags) {
   request.running.verifyEach = flags.verifyEach;
   request.running.rewriteLimit = flags.rewriteLimit;
   llvm::append_range(request.reports, flags.reports);
+  request.savedPipeline = flags.savePipeline;
   request.dot = flags.dot;
   request.dotAround = flags.dotAround;
   request.dotRadius = flags.dotRadius;

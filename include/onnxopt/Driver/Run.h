@@ -41,6 +41,8 @@ struct PipelineRequest {
   std::string samples = {};
   /// The name of a target, or a profile's file.
   std::string target = {};
+  /// Values for the options of those names, in each pass that has one and is given nothing for it.
+  std::map<std::string, Setting> defaults = {};
 };
 
 /// How models are run, and when their results count as the same.
@@ -64,6 +66,8 @@ struct Comparison {
   std::string samples = {};
   /// The ONNX Runtime in which to check and to time, instead of our own.
   std::string runtimeLibrary = {};
+  /// Of the pictures among the inputs; see `samples::FolderOptions`.
+  std::vector<double> pictureMean = {}, pictureDeviation = {};
 };
 
 /// Hears what a run is doing, on the thread that called it.
@@ -116,6 +120,8 @@ struct Request {
   Listener *listener = nullptr;
   /// With a target: the result is the model before `legalize`, and `printInfo` says what that pass would do to it.
   bool onlyAssessesTarget = false;
+  /// A file for the pipeline as it has run, with the formats that `compress` has chosen in the place of its search.
+  std::string savedPipeline = {};
 };
 
 /// The numbers are the tool's exit statuses.
@@ -142,12 +148,15 @@ struct Result {
   std::shared_ptr<const Report> report;
 };
 
+/// The request's pipeline, in which `compress` and `quantize` get the limits and the settings for pictures of the
+/// request's comparison.
+PipelineRequest pipelineOf(const Request &request);
 /// Loads the plugins into `registry`, which has the built-in passes, and checks all names and options.
 Expected<Pipeline> buildPipeline(const PipelineRequest &request, Registry &registry);
 
 /// Errors are among the result's diagnostics.
 Result run(const Request &request);
-/// The same with a pipeline that has been built from `request.pipeline` already, or in another way. A pipeline
+/// The same with a pipeline that has been built from `pipelineOf(request)` already, or in another way. A pipeline
 /// serves one run at a time.
 Result run(const Request &request, const Registry &registry, const Pipeline &pipeline);
 

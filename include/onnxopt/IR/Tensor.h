@@ -37,6 +37,9 @@ public:
   /// `fill` writes all bytes, before this returns. A large tensor is spilled to a temporary file.
   static Tensor build(ElementType type, ArrayRef<int64_t> dims,
                       function_ref<void(llvm::MutableArrayRef<char>)> fill);
+  /// The same, but `fill` may call `flush` to give back the memory of what it has written so far.
+  static Tensor buildInPieces(ElementType type, ArrayRef<int64_t> dims,
+                              function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()> flush)> fill);
   /// A tensor of numbers that is computed each time that it is read: `compute` gives the elements from
   /// `first` on. It must own all that it reads, and may be called by several threads at once.
   static Tensor computed(ElementType type, ArrayRef<int64_t> dims,

@@ -1,6 +1,7 @@
 // Passes, and what a running pass may ask for.
 #pragma once
 
+#include "onnxopt/Pass/Compression.h"
 #include "onnxopt/Pass/Option.h"
 #include "onnxopt/Pass/Rewriter.h"
 
@@ -56,6 +57,11 @@ public:
   virtual const targets::Target &target() const;
   /// Runs `body` on a copy of the model, in silence, to find out what it would lead to.
   virtual Error tryOnCopy(function_ref<Error(PassContext &)> body);
+  /// Moves the progress bar. `share` runs from 0 to 1 within each activity.
+  virtual void progress(const Twine & /*activity*/, double /*share*/) {}
+  /// Puts what has become of the weights in the summary and the reports. If the pass then fails with a search that
+  /// does not keep its budget, the exit status is 2.
+  virtual void record(const compression::Summary & /*summary*/) {}
 
 protected:
   ~PassContext() = default;
@@ -91,6 +97,16 @@ public:
 
 protected:
   ~NumericsByOptions() = default;
+};
+
+/// A second base class for a pass that looks at the model as it was loaded, before the first pass of the pipeline
+/// runs: to fail early, or to find the nodes that its options name with `selectors::NodeSelection::trace`.
+class SeesInput {
+public:
+  virtual Error seeInput(Model &model) const = 0;
+
+protected:
+  ~SeesInput() = default;
 };
 
 } // namespace passes

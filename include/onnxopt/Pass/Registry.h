@@ -35,6 +35,8 @@ public:
   void addPreset(StringRef name, StringRef yaml);
   /// A target's profile in YAML that can be named instead of a file.
   void addTarget(StringRef name, StringRef yaml);
+  /// A format of weights that the pass `compress` can be asked for.
+  void addFormat(compression::Format format);
   Error takeError();
 
   /// Loads a shared library made with ONNXOPT_PLUGIN, which stays loaded. Loading one twice does nothing.
@@ -60,6 +62,7 @@ public:
   std::optional<StringRef> findPreset(StringRef name) const;
   std::vector<std::string> targetNames() const;
   std::optional<StringRef> findTarget(StringRef name) const;
+  ArrayRef<compression::Format> addedFormats() const;
 
 private:
   struct Contents;

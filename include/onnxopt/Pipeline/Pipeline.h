@@ -17,6 +17,9 @@ public:
   virtual void afterRewrite(uint64_t /*number*/, StringRef /*name*/, ArrayRef<const Node *> /*nodes*/) {}
   /// The run is about to fail because a pass broke the rules, rather than because of what it was asked.
   virtual void afterFault() {}
+  /// A long pass has done that share, from 0 to 1, of an activity.
+  virtual void duringPass(StringRef /*activity*/, double /*share*/) {}
+  virtual void onCompression(const compression::Summary & /*summary*/) {}
 };
 
 struct RunOptions {
@@ -34,6 +37,8 @@ struct RunOptions {
   const targets::Target *target = nullptr;
   /// If null, the model gets one of its own when it is first needed.
   std::shared_ptr<runtime::Engine> engine = {};
+  /// Kernels for the passes that run the model.
+  std::vector<std::string> customOpLibraries = {};
 };
 
 struct RunResult {
@@ -90,6 +95,7 @@ public:
   Error set(StringRef assignment);
   /// Gives an option a text in each pass that has it and is given nothing for it. `location` is for messages.
   void setDefault(StringRef option, StringRef text, StringRef location);
+  void setDefault(StringRef option, Setting value);
   /// Names a target or a profile, in the place of any that the pipelines name. The pipeline then ends in
   /// `legalize`.
   void setTarget(StringRef nameOrFile);

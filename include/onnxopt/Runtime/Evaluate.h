@@ -34,5 +34,22 @@ public:
   virtual Error run(const Feed &feed, function_ref<void(size_t position, const Tensor &)> see) = 0;
 };
 
+/// A copy of a model, loaded into the runtime, to find out what it gives and how fast.
+class Trial {
+public:
+  enum class Purpose {
+    Literal,  ///< To compute just what the model says.
+    Deployed, ///< With the runtime's optimizations on.
+    Timing,   ///< The same, on one thread.
+  };
+
+  static Expected<std::unique_ptr<Trial>> create(const Model &model, Purpose purpose);
+  virtual ~Trial() = default;
+  /// For each output, its tensors: one, or those of a sequence or map.
+  virtual Expected<std::vector<std::vector<Tensor>>> run(const Feed &feed) = 0;
+  /// The seconds that one run takes.
+  virtual Expected<double> time(const Feed &feed) = 0;
+};
+
 } // namespace runtime
 } // namespace onnxopt

@@ -20,6 +20,9 @@ struct FolderOptions {
   /// The shape that a picture gets, by the name of its input. Otherwise it keeps its own size, or gets the nearest
   /// that the model takes.
   std::map<std::string, SmallVector<int64_t>> pictureShapes;
+  /// A picture's reals run from 0 to 1. The mean is then taken off, and the rest divided by the deviation. Each is
+  /// empty, or has one number, or one for each channel.
+  std::vector<double> pictureMean = {}, pictureDeviation = {};
 };
 
 /// The samples in a folder, in the order of their paths. They are of the first of these kinds that it has:
@@ -32,5 +35,28 @@ struct FolderOptions {
 ///
 /// The model must live, and stay as it is, as long as the source is read.
 Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model, const FolderOptions &options = {});
+
+/// A value to watch: a tensor of reals, integers or bools, in the main graph or in a body within it.
+struct Watch {
+  Value *value;
+  uint64_t bytes; ///< What the observer holds for it until `finish`.
+};
+
+class Observer {
+public:
+  /// Gets the position of a watch each time that its value is computed. It must not use the runtime itself.
+  virtual void see(size_t position, const Tensor &tensor) = 0;
+  /// All samples have gone by that value.
+  virtual void finish(size_t position) = 0;
+  virtual void progress(double /*share*/) {}
+
+protected:
+  ~Observer() = default;
+};
+
+/// Runs all samples through the first few layers of the main graph, then all through the next few, and so on. What
+/// passes between them waits in temporary files. Memory therefore follows the largest node of the main graph, and
+/// neither the depth of the model nor the number of samples.
+Error watchInStages(const Model &model, Source &source, ArrayRef<Watch> watches, Observer &observer);
 
 } // namespace onnxopt::samples

@@ -22,6 +22,7 @@ public:
   Error checkOperators(const Model &model) const;
 
 private:
+  friend class NodeSelection;
   bool matches(size_t entry, StringRef name) const;
   ArrayRef<Name> names;
   std::vector<std::optional<llvm::GlobPattern>> globs;
@@ -32,10 +33,15 @@ class NodeSelection {
 public:
   NodeSelection(ArrayRef<Name> operators, ArrayRef<Name> names) : operators(operators), names(names) {}
 
+  /// Marks the nodes that match now. From then on, selections with the same words also contain the nodes that take
+  /// their place. An operator that the model has now no longer matches other nodes that rewrites make.
+  void trace(Model &model) const;
+
   bool contains(const Node &node) const;
   Error checkAgainst(const Model &model) const;
 
 private:
+  bool matchesName(size_t entry, const Node &node) const;
   Selection operators, names;
 };
 

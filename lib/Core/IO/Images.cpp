@@ -167,13 +167,24 @@ Expected<ImageLayout> ImageLayout::of(const Type &type) {
 }
 
 Expected<Tensor> tensorOf(const Image &image, ElementType element, ArrayRef<int64_t> dims,
-                          const ImageLayout &layout) {
+                          const ImageLayout &layout, ArrayRef<double> mean, ArrayRef<double> deviation) {
   const int64_t count = detail::elementCount(dims).value_or(INT64_MAX);
   if (count > 3 * maxPixels)
     return fail("it is too large for an image");
   const bool isLast = layout.hasChannelsLast();
   const int64_t channels = dims.end()[layout.channels], height = dims.end()[layout.height],
                 width = dims.end()[layout.width];
+  for (const ArrayRef<double> numbers : {mean, deviation}) {
+    if (!numbers.empty() && !isReal(element))
+      return fail("it takes " + nameOf(element) + ", so a mean and a deviation cannot be applied to the picture");
+    if (numbers.size() > 1 && std::ssize(numbers) != channels)
+      return fail("it has " + Twine(channels) + " channels, but the mean or the deviation has " + Twine(numbers.size()) + " numbers");
+  }
+  if (!llvm::all_of(deviation, [](double number) { return number > 0; }))
+    return fail("the deviation of a picture must be positive");
+  auto ofChannel = [](ArrayRef<double> numbers, int64_t channel, double fallback) {
+    return numbers.empty() ? fallback : numbers[channel % numbers.size()];
+  };
   std::vector<double> values(count);
   for (auto [index, value] : llvm::enumerate(values)) {
     const int64_t at = static_cast<int64_t>(index) % (channels * height * width);
@@ -181,7 +192,7 @@ Expected<Tensor> tensorOf(const Image &image, ElementType element, ArrayRef<int6
                   channel = isLast ? at % channels : at / (height * width);
     value = cellOf(image, pixel % width, pixel / width, width, height, channels == 1 ? -1 : channel);
     if (isReal(element))
-      value /= UINT8_MAX;
+      value = (value / UINT8_MAX - ofChannel(mean, channel, 0)) / ofChannel(deviation, channel, 1);
     else
       value = std::round(value) + (element == ElementType::Int8 ? INT8_MIN : 0);
   }

@@ -29,8 +29,8 @@ struct ImageLayout {
 };
 
 /// The image as a tensor: grey or RGB, scaled to the height and width, and repeated for a batch. Reals run from 0
-/// to 1.
+/// to 1, less the mean and divided by the deviation. Those are empty, or for all channels, or for each.
 Expected<Tensor> tensorOf(const Image &image, ElementType element, ArrayRef<int64_t> dims,
-                          const ImageLayout &layout);
+                          const ImageLayout &layout, ArrayRef<double> mean = {}, ArrayRef<double> deviation = {});
 
 } // namespace onnxopt

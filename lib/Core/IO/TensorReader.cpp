@@ -47,7 +47,7 @@ public:
 
   StringRef acquire(uint64_t offset, uint64_t size, std::string &) const override {
     std::call_once(once, [&] {
-      decoded = Buffer::build(total, [&](llvm::MutableArrayRef<char> bytes) {
+      decoded = Buffer::build(total, [&](llvm::MutableArrayRef<char> bytes, function_ref<void()>) {
         const Tensor::View view(varints);
         StringRef rest = view.bytes();
         for (uint64_t index = 0; index < count; ++index) {

@@ -52,6 +52,7 @@ NodeImpl *Cloner::clone(const Node &node, GraphImpl &graph) {
   copy->overload = source.overload;
   copy->otherFields = source.otherFields;
   copy->kept = source.kept;
+  copy->marks = source.graph->model.tracing == model.tracing ? source.marks : nullptr;
   for (Value *operand : source.operands)
     copy->addOperand(lookup(operand));
   for (const Attribute &attribute : source.attributes)
@@ -104,8 +105,8 @@ std::unique_ptr<GraphImpl> Cloner::clone(const Graph &graph, NodeImpl *parent) {
   return copy;
 }
 
-std::unique_ptr<Model> Model::clone() const {
-  const ModelImpl &source = impl(*this);
+std::unique_ptr<ModelImpl> cloneWithoutMainGraph(const Model &model) {
+  const ModelImpl &source = impl(model);
   auto copy = std::make_unique<ModelImpl>();
   copy->arena = source.arena;
   copy->borrowedArenas = source.borrowedArenas;
@@ -120,9 +121,10 @@ std::unique_ptr<Model> Model::clone() const {
   copy->dataPaths = source.dataPaths;
   copy->pluginRows = source.pluginRows;
   copy->engine = source.engine;
+  copy->customOpLibraries = source.customOpLibraries;
+  copy->tracing = source.tracing;
   Cloner cloner(*copy);
-  copy->main = cloner.clone(graph(), nullptr);
-  for (const Function *each : functions()) {
+  for (const Function *each : model.functions()) {
     const FunctionImpl &original = impl(*each);
     auto function = std::make_unique<FunctionImpl>();
     function->name = original.name;
@@ -136,6 +138,12 @@ std::unique_ptr<Model> Model::clone() const {
     function->defaultsHolder.reset(cloner.clone(*original.defaultsHolder, *function->body));
     copy->addFunction(std::move(function));
   }
+  return copy;
+}
+
+std::unique_ptr<Model> Model::clone() const {
+  std::unique_ptr<ModelImpl> copy = cloneWithoutMainGraph(*this);
+  copy->main = Cloner(*copy).clone(graph(), nullptr);
   return copy;
 }
 

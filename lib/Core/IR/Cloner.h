@@ -33,4 +33,7 @@ private:
   llvm::DenseMap<const Value *, Value *> mapping;
 };
 
+/// The caller gives the copy a main graph.
+std::unique_ptr<ModelImpl> cloneWithoutMainGraph(const Model &model);
+
 } // namespace onnxopt

@@ -47,6 +47,19 @@ struct Statement {
 
 using StatementRef = std::shared_ptr<const Statement>;
 
+/// The operators and the names, as a user has written them, that a node of the loaded model matched. Rewrites hand
+/// them on to the nodes that take its place.
+struct Marks {
+  auto operator<=>(const Marks &) const = default;
+  std::set<std::string, std::less<>> operators, names;
+};
+
+struct Tracing {
+  const Marks *intern(Marks marks) { return &*distinct.insert(std::move(marks)).first; }
+  Marks matched; ///< By any node.
+  std::set<Marks> distinct;
+};
+
 struct ValueImpl final : Value {
   StringRef name, origin;
   GraphImpl *graph = nullptr;
@@ -85,6 +98,7 @@ struct NodeImpl final : Node {
   SmallVector<Value *, 1> results;
   SmallVector<Attribute, 0> attributes;
   const void *operatorCache = nullptr; ///< Belongs to Ops/.
+  const Marks *marks = nullptr;
   unsigned numUsedResults = 0;
   Role role = Role::Operator;
   bool kept = false, erased = false;
@@ -170,6 +184,8 @@ struct ModelImpl final : Model {
   /// rows that plugins have added to the operator table, and the runtime. Either may be null.
   std::shared_ptr<const ops::Rows> pluginRows;
   std::shared_ptr<runtime::Engine> engine;
+  std::vector<std::string> customOpLibraries; ///< For that runtime.
+  std::shared_ptr<Tracing> tracing;           ///< Null unless a pass has asked for it.
 };
 
 inline ValueImpl &impl(const Value &value) { return static_cast<ValueImpl &>(const_cast<Value &>(value)); }

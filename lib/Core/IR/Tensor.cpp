@@ -138,6 +138,11 @@ Tensor::View::~View() {
 
 Tensor Tensor::build(ElementType type, ArrayRef<int64_t> dims,
                      function_ref<void(llvm::MutableArrayRef<char>)> fill) {
+  return buildInPieces(type, dims, [&](llvm::MutableArrayRef<char> bytes, function_ref<void()>) { fill(bytes); });
+}
+
+Tensor Tensor::buildInPieces(ElementType type, ArrayRef<int64_t> dims,
+                             function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()>)> fill) {
   auto data = makeTensorData(type, dims);
   auto buffer = Buffer::build(data->size, fill);
   data->storage = storageIn(buffer, buffer->bytes());

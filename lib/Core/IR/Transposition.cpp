@@ -90,8 +90,7 @@ Tensor Tensor::transposed(ArrayRef<int64_t> perm) const {
       });
     });
   const int64_t width = bits / 8;
-  auto data = detail::makeTensorData(elementType(), shape);
-  const auto buffer = Buffer::build(data->size, [&](llvm::MutableArrayRef<char> out, function_ref<void()> release) {
+  return buildInPieces(elementType(), shape, [&](llvm::MutableArrayRef<char> out, function_ref<void()> release) {
     if (rank() == 2 && width <= 8 && !out.empty())
       return transposeMatrix(*this, width, out.data(), release);
     const View view(*this);
@@ -99,8 +98,6 @@ Tensor Tensor::transposed(ArrayRef<int64_t> perm) const {
       std::memcpy(out.data() + to * width, view.bytes().data() + from * width, width);
     });
   });
-  data->storage = detail::storageIn(buffer, buffer->bytes());
-  return Tensor(std::move(data));
 }
 
 } // namespace onnxopt

@@ -57,6 +57,7 @@ struct Registry::Contents {
   std::map<std::string, std::string, std::less<>> presets, targets;
   std::shared_ptr<ops::Rows> rows = std::make_shared<ops::Rows>();
   Operators operators; ///< The same rows, as `findOperator` gives them.
+  std::vector<compression::Format> formats;
   std::set<void *> plugins;
   std::vector<std::string> pluginPaths;
   llvm::StringMap<std::string> owners = {{"include", "the pipeline syntax"},
@@ -110,6 +111,13 @@ void Registry::addTarget(StringRef name, StringRef yaml) {
   if (contents->claim(("--target=" + name).str()))
     contents->targets.emplace(name, yaml);
 }
+
+void Registry::addFormat(compression::Format format) {
+  if (contents->claim("format: " + format.name))
+    contents->formats.push_back(std::move(format));
+}
+
+ArrayRef<compression::Format> Registry::addedFormats() const { return contents->formats; }
 
 Error Registry::takeError() {
   return contents->clash.empty() ? Error::success() : fail(std::exchange(contents->clash, ""));

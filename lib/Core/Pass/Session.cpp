@@ -3,6 +3,7 @@
 #include "Ops/Schema.h"
 #include "Pass/Gate.h"
 #include "Pass/Roots.h"
+#include "Pass/Succession.h"
 #include "onnxopt/Ops/Specification.h"
 
 #include <llvm/Support/SaveAndRestore.h>
@@ -53,7 +54,8 @@ Error Session::run(Pass &pass, const PassInfo &info) {
     // The next pass gets what a fresh run on this model would see, so that a fixed point here is one there too.
     analysis.reset();
     currentBytes = bytesOf(subject);
-    if (info.changesInterface)
+    // What a lossy pass saves is not for later passes to spend.
+    if (info.changesInterface || info.numerics == Numerics::Lossy)
       startBytes = std::min(startBytes, currentBytes);
   }
   journal.reset();
@@ -108,6 +110,7 @@ void Session::undo(bool hadAnalysis) {
 
 void Session::commit() {
   const Edits &edits = journal->commit();
+  handOnNamesAndMarks(impl(subject), edits);
   ++applied;
   ++counts[rewriteName];
   currentBytes += edits.byteGrowth;
@@ -179,6 +182,16 @@ Error Session::tryOnCopy(function_ref<Error(PassContext &)> body) {
   const std::string name = passName.str();
   Trial trial(body);
   return session.run(trial, {name.c_str(), ""});
+}
+
+void Session::progress(const Twine &activity, double share) {
+  if (onProgress)
+    onProgress((passName + ": " + activity).str(), share);
+}
+
+void Session::record(const compression::Summary &summary) {
+  if (onCompression)
+    onCompression(summary);
 }
 
 bool Session::isPure(const Node &node) const { return onnxopt::isPure(node); }

@@ -38,6 +38,8 @@ public:
   Shapes &shapes() override;
   const targets::Target &target() const override;
   Error tryOnCopy(function_ref<Error(PassContext &)> body) override;
+  void progress(const Twine &activity, double share) override;
+  void record(const compression::Summary &summary) override;
   bool isPure(const Node &node) const override;
   int64_t bytesSaved() override;
   int64_t roomToGrow() override;
@@ -53,6 +55,8 @@ public:
   /// The roots of patterns that have been looked up, so that each is looked up once.
   llvm::StringSet<> checkedRoots;
   std::function<void(StringRef name, const Edits &edits)> onCommit;
+  std::function<void(StringRef activity, double share)> onProgress;
+  std::function<void(const compression::Summary &)> onCompression;
 
 private:
   void say(Severity severity, const Twine &message);

@@ -75,6 +75,15 @@ Numerics worstOf(ArrayRef<Step> steps) {
   return worst;
 }
 
+Error showInput(ArrayRef<Step> steps, Model &model) {
+  for (const Step &step : steps) {
+    const auto *pass = dynamic_cast<const passes::SeesInput *>(step.pass.get());
+    if (Error error = pass ? inContext(pass->seeInput(model), "", Twine(step.entry->info.name) + ": ") : showInput(step.group, model))
+      return error;
+  }
+  return Error::success();
+}
+
 std::string listOf(ArrayRef<Step> steps, const std::string &indent) {
   std::string text = indent + (steps.empty() ? "passes: []\n" : "passes:\n");
   for (const Step &step : steps) {
@@ -208,6 +217,9 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
     return error;
   if (options.engine)
     impl(model).engine = options.engine;
+  impl(model).customOpLibraries = options.customOpLibraries;
+  if (Error error = showInput(plan->steps, model))
+    return error;
   if (options.diagnose)
     warnOfNewerVersions(model, options.diagnose);
   if (options.diagnose && plan->target && !plan->target->isTested)
@@ -217,10 +229,13 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
   Session session(model, *plan->registry,
                   {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit,
                    options.target ? options.target : target()});
-  if (PassObserver *observer = options.observer)
+  if (PassObserver *observer = options.observer) {
     session.onCommit = [&session, observer](StringRef name, const Edits &edits) {
       observer->afterRewrite(session.numRewrites(), name, edits.erased.empty() ? edits.altered : edits.erased);
     };
+    session.onProgress = std::bind_front(&PassObserver::duringPass, observer);
+    session.onCompression = std::bind_front(&PassObserver::onCompression, observer);
+  }
   Runner runner{*plan, session, options};
   for (const Step &step : plan->steps)
     if (Error error = runner.run(step))

@@ -332,8 +332,10 @@ Error PipelineBuilder::set(StringRef assignment) {
 }
 
 void PipelineBuilder::setDefault(StringRef option, StringRef text, StringRef location) {
-  state->defaults[option.str()] = {Kind::Scalar, text.str(), {}, {}, location.str()};
+  setDefault(option, {Kind::Scalar, text.str(), {}, {}, location.str()});
 }
+
+void PipelineBuilder::setDefault(StringRef option, Setting value) { state->defaults[option.str()] = std::move(value); }
 
 void PipelineBuilder::setTarget(StringRef nameOrFile) {
   state->givenTarget = {Kind::Scalar, nameOrFile.str(), {}, {}, "--target"};

@@ -54,7 +54,7 @@ Expected<std::unique_ptr<Probe>> Probe::create(const Model &model, ArrayRef<Valu
   if (Error error = runtime::withKnownVersions(*copy, [&] { return saveModel(*copy, path).takeError(); }))
     return error;
   try {
-    probe->loaded = runtime::engineOf(model).loadFile(path);
+    probe->loaded = runtime::engineOf(model).loadFile(path, {.customOpLibraries = impl(model).customOpLibraries});
   } catch (const runtime::Failure &failure) {
     return fail(failure.sentence());
   }

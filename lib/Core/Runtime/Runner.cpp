@@ -109,4 +109,16 @@ RunOutcome Runner::run(const Feed &feed, int64_t jitter) {
   return finish();
 }
 
+Expected<double> Runner::time(const Feed &feed) {
+  outcome = {{}, load()};
+  double seconds = 0;
+  attempt([&] {
+    loaded->setInputs(feed);
+    seconds = loaded->time(secondsPerRun);
+  });
+  if (!outcome.failure.empty())
+    return fail("the model does not run: " + outcome.failure);
+  return seconds;
+}
+
 } // namespace onnxopt::runtime

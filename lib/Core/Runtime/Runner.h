@@ -48,6 +48,8 @@ public:
   /// Returns why the runtime does not load the model, or nothing. A run does this by itself.
   std::string load();
   RunOutcome run(const Feed &feed, int64_t jitter = 0);
+  /// Runs, and returns the seconds that this took.
+  Expected<double> time(const Feed &feed);
 
   /// A run in steps: `start` it, take reports from `next` as long as they are of use, and `finish` it. Until then
   /// the engine can do nothing else.

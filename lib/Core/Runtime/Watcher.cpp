@@ -7,8 +7,8 @@ namespace {
 
 class TapWatcher final : public Watcher {
 public:
-  TapWatcher(std::shared_ptr<Engine> engine, StagedModel::Ref file)
-      : runner(std::move(engine), std::move(file), {}) {}
+  TapWatcher(const Model &model, StagedModel::Ref file)
+      : runner(sharedEngineOf(model), std::move(file), settingsForPasses(model)) {}
 
   Error run(const Feed &feed, function_ref<void(size_t, const Tensor &)> see) override {
     runner.start(feed, {.reportsTaps = true});
@@ -33,7 +33,7 @@ Expected<std::unique_ptr<Watcher>> Watcher::create(const Model &model, ArrayRef<
   auto file = copy.stage();
   if (!file)
     return file.takeError();
-  auto watcher = std::make_unique<TapWatcher>(sharedEngineOf(model), *file);
+  auto watcher = std::make_unique<TapWatcher>(model, *file);
   if (const std::string complaint = watcher->runner.load(); !complaint.empty())
     return fail("the runtime does not load the model: " + complaint);
   return watcher;

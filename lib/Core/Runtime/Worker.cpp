@@ -7,6 +7,7 @@
 #include "Support/Libraries.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Parallel.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <deque>
@@ -243,6 +244,10 @@ const std::shared_ptr<Engine> &sharedEngineOf(const Model &model) {
   if (!engine)
     engine = makeEngine();
   return engine;
+}
+
+LoadSettings settingsForPasses(const Model &model) {
+  return {.customOpLibraries = impl(model).customOpLibraries, .threads = llvm::parallel::strategy.compute_thread_count()};
 }
 
 bool keepsMeaningInMaxOpset(const Node &node) {

@@ -104,6 +104,8 @@ private:
 /// The engine that the running pipeline has lent the model, or else one that lives as long as the model.
 const std::shared_ptr<Engine> &sharedEngineOf(const Model &model);
 inline Engine &engineOf(const Model &model) { return *sharedEngineOf(model); }
+/// With the libraries of kernels that the running pipeline has lent the model, and as many threads as it may use.
+LoadSettings settingsForPasses(const Model &model);
 
 /// Whether a node of an opset that is newer than the runtime computes the same in `maxOpset`, if it loads there.
 bool keepsMeaningInMaxOpset(const Node &node);

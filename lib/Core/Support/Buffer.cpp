@@ -5,6 +5,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <sys/syscall.h>
 
+#include <atomic>
 #include <cstring>
 #include <fcntl.h>
 #include <mutex>
@@ -16,6 +17,9 @@ namespace onnxopt {
 namespace {
 
 constexpr size_t spillThreshold = 256 << 10;
+/// Once this much has been built on the heap, smaller buffers spill too, since a model may have thousands.
+constexpr size_t maxBytesOnHeap = 32 << 20;
+std::atomic<size_t> bytesBuiltOnHeap = 0;
 constexpr int maxKeptDescriptor = 128;
 /// Below this, a system call costs more than the pages that it concerns.
 constexpr size_t adviceThreshold = 32 << 10;
@@ -74,17 +78,18 @@ std::shared_ptr<Buffer> Buffer::own(std::string bytes) {
   return buffer;
 }
 
-std::shared_ptr<Buffer> Buffer::build(size_t size, function_ref<void(llvm::MutableArrayRef<char>)> fill) {
-  return build(size, [&](llvm::MutableArrayRef<char> bytes, function_ref<void()>) { fill(bytes); });
-}
+
 
 std::shared_ptr<Buffer> Buffer::build(size_t size,
                                       function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()>)> fill) {
-  char *scratch = size >= spillThreshold ? mapScratchFile(size) : nullptr;
+  const bool spills = size >= spillThreshold || (size >= adviceThreshold && bytesBuiltOnHeap >= maxBytesOnHeap);
+  char *scratch = spills ? mapScratchFile(size) : nullptr;
   auto buffer = own(std::string(scratch ? 0 : size, '\0'));
   if (scratch) {
     buffer->contents = StringRef(scratch, size);
     buffer->mapped = true;
+  } else {
+    bytesBuiltOnHeap += buffer->builtOnHeap = size;
   }
   fill({scratch ? scratch : buffer->owned.data(), size}, [&] { buffer->release(buffer->contents); });
   buffer->release(buffer->contents);
@@ -99,6 +104,7 @@ size_t Buffer::copyTo(int file, StringRef part) const {
 }
 
 Buffer::~Buffer() {
+  bytesBuiltOnHeap -= builtOnHeap;
   if (descriptor >= 0)
     ::close(descriptor);
   if (mapped)
@@ -111,7 +117,7 @@ void Buffer::release(StringRef part) const {
   // A fault maps the pages around it too, up to a huge page, so memory is given back by such regions. That waits
   // until several have been read, since the next read is mostly in the same one.
   constexpr size_t region = 2 << 20, maxHeldRegions = 8;
-  if (!mapped || part.empty() || contents.size() < spillThreshold)
+  if (!mapped || part.empty() || contents.size() < adviceThreshold)
     return;
   const size_t first = (part.data() - contents.data()) / region, last = (part.end() - 1 - contents.data()) / region;
   static std::mutex mutex;

@@ -137,7 +137,7 @@ Error InputReader::readPicture(StringRef path, const Value *input, Feed &feed) {
   if (!sizes)
     sizes.emplace(model);
   Type type = sizes->shapes().typeOf(input);
-  if (const auto given = pictureShapes.find(input->name().str()); given != pictureShapes.end())
+  if (const auto given = pictures.pictureShapes.find(input->name().str()); given != pictures.pictureShapes.end())
     type = type.withShape(Shape(given->second.begin(), given->second.end()));
   auto layout = ImageLayout::of(type);
   if (!layout)
@@ -150,7 +150,7 @@ Error InputReader::readPicture(StringRef path, const Value *input, Feed &feed) {
   sizes->settle(symbols, {}, false);
   for (auto [size, dim] : llvm::zip(dims, type.shape()))
     size = valueAt(dim, symbols).value_or(size);
-  auto tensor = tensorOf(*image, type.elementType(), dims, *layout);
+  auto tensor = tensorOf(*image, type.elementType(), dims, *layout, pictures.pictureMean, pictures.pictureDeviation);
   return tensor ? add(*input, *tensor, feed) : inContext(tensor.takeError(), "", quote(input->name()) + ": ");
 }
 

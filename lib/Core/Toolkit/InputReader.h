@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Analysis/InputSizes.h"
-#include "onnxopt/IO/ModelIO.h"
+#include "onnxopt/Toolkit/Samples.h"
 
 namespace onnxopt {
 
@@ -29,8 +29,7 @@ public:
 
   /// The arrays that the last file had beside the inputs.
   std::vector<std::string> passedOver;
-  /// Sizes for pictures, by input name. Otherwise a picture keeps its own size, or gets the nearest that runs.
-  std::map<std::string, SmallVector<int64_t>> pictureShapes;
+  samples::FolderOptions pictures;
 
 private:
   const Value *find(StringRef name) const;

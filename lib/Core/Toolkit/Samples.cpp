@@ -94,7 +94,7 @@ class Folder final : public Source {
 public:
   Folder(const Model &model, const FolderOptions &options, std::vector<Sample> samples)
       : reader(model), samples(std::move(samples)) {
-    reader.pictureShapes = options.pictureShapes;
+    reader.pictures = options;
   }
 
   size_t size() const override { return samples.size(); }

@@ -1,5 +1,6 @@
 #include "onnxopt/Toolkit/Select.h"
 
+#include "IR/Impl.h"
 #include "onnxopt/Ops/Specification.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -31,21 +32,59 @@ Error Selection::checkAgainst(ArrayRef<std::string> candidates, const Twine &wha
 
 Error Selection::checkOperators(const Model &model) const {
   std::vector<std::string> known = operatorsIn(model);
+  if (const auto &tracing = impl(model).tracing)
+    llvm::append_range(known, tracing->matched.operators);
   for (const Name &name : names)
     if (StringRef(name.text).find_first_of(".*") != StringRef::npos || isOnnxOperator(name.text))
       known.push_back(name.text);
   return checkAgainst(known, "operator");
 }
 
-bool NodeSelection::contains(const Node &node) const {
-  return operators.contains(node.qualifiedOpType()) || names.contains(node.name()) ||
-         llvm::any_of(node.results(), [&](Value *result) {
-           return result && (names.contains(result->name()) || names.contains(result->origin()));
+bool NodeSelection::matchesName(size_t entry, const Node &node) const {
+  return names.matches(entry, node.name()) || llvm::any_of(node.results(), [&](Value *result) {
+           return result && (names.matches(entry, result->name()) || names.matches(entry, result->origin()));
          });
+}
+
+void NodeSelection::trace(Model &model) const {
+  if (operators.empty() && names.empty())
+    return;
+  std::shared_ptr<Tracing> &tracing = impl(model).tracing;
+  if (!tracing)
+    tracing = std::make_shared<Tracing>();
+  model.walk([&](Graph &graph) {
+    for (Node &node : graph.nodes()) {
+      Marks marks = impl(node).marks ? *impl(node).marks : Marks();
+      for (auto [entry, name] : llvm::enumerate(operators.names))
+        if (operators.matches(entry, node.qualifiedOpType()))
+          marks.operators.insert(*tracing->matched.operators.insert(name.text).first);
+      for (auto [entry, name] : llvm::enumerate(names.names))
+        if (matchesName(entry, node))
+          marks.names.insert(*tracing->matched.names.insert(name.text).first);
+      if (marks != Marks())
+        impl(node).marks = tracing->intern(std::move(marks));
+    }
+  });
+}
+
+bool NodeSelection::contains(const Node &node) const {
+  const Tracing *tracing = impl(node.graph().model()).tracing.get();
+  const Marks *marks = impl(node).marks;
+  for (auto [entry, name] : llvm::enumerate(operators.names)) {
+    const bool isTraced = tracing && tracing->matched.operators.contains(name.text);
+    if (isTraced ? marks && marks->operators.contains(name.text) : operators.matches(entry, node.qualifiedOpType()))
+      return true;
+  }
+  for (auto [entry, name] : llvm::enumerate(names.names))
+    if (matchesName(entry, node) || (marks && marks->names.contains(name.text)))
+      return true;
+  return false;
 }
 
 Error NodeSelection::checkAgainst(const Model &model) const {
   std::vector<std::string> known;
+  if (const auto &tracing = impl(model).tracing)
+    llvm::append_range(known, tracing->matched.names);
   model.walk([&](Graph &graph) {
     if (names.empty())
       return;

@@ -48,6 +48,18 @@ std::optional<int64_t> guessedBytesOf(const Node &node, Shapes &shapes) {
   return total;
 }
 
+/// Whether the node decodes a weight of 8 bits, or gives one in another shape that others read as it is.
+bool expandsCompressedWeight(const Node &node) {
+  constexpr int64_t leastElements = 256;
+  const Tensor codes = constantOf(node.operand(0));
+  if (!codes || codes.rank() < 2 || codes.numElements() < leastElements)
+    return false;
+  if (isOp(node, "Cast"))
+    return codes.elementType() == ElementType::Int8;
+  return isInteger(codes.elementType()) && bitWidth(codes.elementType()) == 8 && !node.operand(0)->hasOneUse() &&
+         (isOp(node, "Reshape") || isOp(node, "Transpose"));
+}
+
 } // namespace
 
 Tensor knownContentsOf(const Value *value, Shapes &shapes) {
@@ -253,6 +265,8 @@ std::vector<Fold> Folder::run(int64_t limit) {
       context.remark(node, "the operator is unknown or random, or has a body");
     else if (hasTrait(node, Trait::Quantization) && context.target().fuses(targets::Fusion::QuantizedNodes))
       context.remark(node, "quantization is left for the runtime to see");
+    else if (expandsCompressedWeight(node))
+      context.remark(node, "the weight is to stay compressed in the file");
     else if (hold(node))
       if (const Fold fold{{&node}, growthOf(&node)}; fold.growth <= allowance)
         apply(fold, allowance);

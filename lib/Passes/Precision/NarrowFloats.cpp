@@ -107,7 +107,7 @@ private:
   llvm::DenseMap<const Value *, Value *> counterparts;
 };
 
-struct NarrowFloats : ModelPass {
+struct NarrowFloats : ModelPass, passes::SeesInput {
   static constexpr PassInfo info{"narrow-floats", "Convert weights and arithmetic to a 16-bit type",
                                  Numerics::Lossy, true, "to"};
   Choice to{*this, "to", {"float16", "bfloat16"}, "The new type"};
@@ -115,6 +115,11 @@ struct NarrowFloats : ModelPass {
   Option<std::vector<Name>> keepOps{*this, "keep-ops", {}, "Operators that stay in float32"};
   Option<std::vector<Name>> keepNodes{
       *this, "keep-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
+
+  Error seeInput(Model &model) const override {
+    NodeSelection(*keepOps, *keepNodes).trace(model);
+    return Error::success();
+  }
 
   Error run(Model &model, PassContext &context) override {
     const ElementType type = *to == "float16" ? ElementType::Float16 : ElementType::BFloat16;

@@ -8,6 +8,7 @@
 #include "Opsets/Validation.h"
 #include "Rules/Applier.h"
 #include "Rules/RuleList.h"
+#include "RunPass.h"
 #include "Shapes/SettleLengths.h"
 #include "Targets/Leftovers.h"
 
@@ -23,16 +24,7 @@ constexpr int64_t oldestConvertible = 7;
 /// Each brought operators that lowerings use, or is the last before many operators changed.
 constexpr int64_t opsetsWorthTrying[] = {11, 13, 17, 21, 23};
 
-/// Runs a registered pass as a part of this one.
-Error runPass(PassContext &context, StringRef name, StringRef switchedOn = "") {
-  const std::unique_ptr<Pass> pass = context.registry().findPass(name)->create();
-  for (OptionBase *option : pass->options())
-    if (option->name() == switchedOn)
-      llvm::cantFail(option->set({Setting::Kind::Scalar, "true", {}, {}, ""}));
-  if (Error error = pass->validate(context.registry()))
-    return error;
-  return pass->runOnModel(context);
-}
+
 
 class Legalizer {
 public:
@@ -97,7 +89,7 @@ private:
     if (model.functions().empty() || !(needs.noFunctions || holdsRefused || limitsTensors || !isInOpsetRange()))
       return Error::success();
     hasChanged = true;
-    if (Error error = runPass(context, "inline-functions", "always"))
+    if (Error error = runPass(context, "inline-functions", {{"always", "true"}}))
       return error;
     return runPass(context, "dead-node-elim");
   }

@@ -1,4 +1,4 @@
-#include "Check/Difference.h"
+#include "Toolkit/Difference.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/FormatVariadic.h>

@@ -1,0 +1,58 @@
+#include "Toolkit/Shelf.h"
+
+#include "IR/TensorData.h"
+#include "Support/OutputFile.h"
+
+#include <cstdio>
+
+namespace onnxopt::samples {
+
+Expected<std::unique_ptr<Shelf>> Shelf::create(const ScratchFolder &folder) {
+  auto shelf = std::make_unique<Shelf>();
+  shelf->path = folder.file("shelf");
+  std::error_code cause;
+  shelf->out = std::make_unique<llvm::raw_fd_ostream>(shelf->path, cause);
+  if (cause)
+    return cannotWrite(shelf->path, cause);
+  return shelf;
+}
+
+Shelf::~Shelf() {
+  // The stream would end the process over a fault that nobody has asked about.
+  out->flush();
+  out->clear_error();
+}
+
+void Shelf::add(const Feed &feed) {
+  std::vector<Entry> &entries = feeds.emplace_back();
+  for (const auto &[name, tensor] : feed) {
+    const bool isText = tensor.elementType() == ElementType::String;
+    entries.push_back({name, tensor.elementType(), SmallVector<int64_t, 4>(tensor.dims()), out->tell(),
+                       isText ? tensor : Tensor()});
+    tensor.forEachChunk([&](StringRef bytes) { *out << bytes; });
+  }
+}
+
+Error Shelf::close() {
+  out->close();
+  if (const std::error_code cause = out->error()) {
+    out->clear_error();
+    return cannotWrite(path, cause);
+  }
+  Error error = Buffer::open(path).moveInto(contents);
+  // It stays readable, and the next shelf can have the name.
+  std::remove(path.c_str());
+  return error;
+}
+
+Feed Shelf::read(size_t index) const {
+  Feed feed;
+  for (const Entry &entry : feeds[index]) {
+    auto data = detail::makeTensorData(entry.type, entry.dims);
+    data->storage = detail::storageIn(contents, contents->bytes().substr(entry.offset, data->size));
+    feed[entry.name] = entry.strings ? entry.strings : Tensor(std::move(data));
+  }
+  return feed;
+}
+
+} // namespace onnxopt::samples

@@ -1,0 +1,259 @@
+#include "Compression/Quantizer.h"
+
+#include <cfloat>
+#include <cmath>
+
+namespace onnxopt::compression {
+
+using namespace builders;
+using lowering::op;
+
+namespace {
+
+constexpr double middleOfUInt8 = 128;
+/// A quantized bias stays within this, to leave room in int32 for the products.
+constexpr double largestBias = 0x1p30;
+
+ops::IntegerForm integerFormOf(Node &node) {
+  const ops::Row *row = ops::rowOf(node);
+  if (!row || node.results().size() != 1)
+    return ops::IntegerForm::None;
+  if (const auto resize = ops::Resize::match(node)) {
+    const bool onlyPicks = node.stringAttribute("mode", "nearest") == "nearest" && !resize->crops;
+    return onlyPicks ? ops::IntegerForm::SharesScale : ops::IntegerForm::None;
+  }
+  return row->integerForm;
+}
+
+bool sharesScale(Node &node) { return integerFormOf(node) == ops::IntegerForm::SharesScale; }
+
+Node *activationAfter(Node &node) {
+  Node *user = node.result()->soleUser();
+  const auto clip = user && !user->isKept() && !sharesScale(node) ? ops::Clip::match(*user) : std::nullopt;
+  return clip && clip->data() == node.result() && clip->low.value_or(0) <= 0 && clip->high.value_or(0) >= 0
+             ? user
+             : nullptr;
+}
+
+/// A layer's bias, which also makes up for what rounding the weight does to the mean of the result.
+struct Bias {
+  Bias(const StaticLayer &layer, double inputStep) {
+    const auto view = ops::LinearLayer::match(*layer.reader->node);
+    const Encoding &encoding = layer.weight->encoding;
+    weightFactor = view->productFactor * layer.reader->factor;
+    const std::vector<double> given = view->bias() ? constantOf(view->bias()).reals() : std::vector<double>(1);
+    for (auto [row, scale] : llvm::enumerate(encoding.matrix.scales.reals())) {
+      scales.push_back(std::max(static_cast<float>(scale * weightFactor) * static_cast<float>(inputStep), FLT_MIN));
+      if (!view->takesBias)
+        continue;
+      reals.push_back(given[row % given.size()] * view->biasFactor - encoding.meanErrors[row] * weightFactor);
+      integers.push_back(std::nearbyint(reals.back() / scales.back()));
+    }
+    dimsOfScales = encoding.scheme.hasOneScale ? Integers() : Integers{std::ssize(scales)};
+  }
+
+  bool fits() const {
+    return llvm::all_of(integers, [](double each) { return std::abs(each) <= largestBias; });
+  }
+  /// Nothing for a layer that takes none.
+  Term in(ElementType type, Rewriter &rewriter) const {
+    const std::vector<double> &numbers = isReal(type) ? reals : integers;
+    return numbers.empty() ? Term() : Term(rewriter, rewriter.constant(Tensor::ofReals(type, std::ssize(numbers), numbers)));
+  }
+  /// Those of the sums of the products, too.
+  Term scalesIn(Rewriter &rewriter) const {
+    return {rewriter, rewriter.constant(Tensor::ofReals(ElementType::Float, dimsOfScales, scales))};
+  }
+  Term dequantized(Rewriter &rewriter) const {
+    if (integers.empty())
+      return {};
+    const Attribute axis = Attribute::ofInt("axis", 0);
+    return op("DequantizeLinear", {in(ElementType::Int32, rewriter), scalesIn(rewriter)}, ArrayRef(axis).take_front(dimsOfScales.size()));
+  }
+
+  double weightFactor;
+  std::vector<double> reals, integers, scales;
+  Integers dimsOfScales;
+};
+
+/// ONNX Runtime fuses an AveragePool between quantizers into an operator that refuses the attribute `dilations`. A
+/// pool that needs it is parted from the DequantizeLinear by a node that changes nothing.
+void shieldDilatedPools(Graph &graph, Rewriter &rewriter) {
+  for (Node &node : graph.nodes()) {
+    if (!isOp(node, "AveragePool") || !node.attribute("dilations") || node.isKept() ||
+        rewriter.elementTypeOf(node.result()) != ElementType::Float)
+      continue;
+    rewriter.insertBefore(node);
+    if (llvm::all_of(node.intsAttribute("dilations"), [](int64_t dilation) { return dilation == 1; }))
+      rewriter.replace(node, rewriter.recreate(node, node.operands(), {}, {"dilations"}).results());
+    else
+      rewriter.setOperand(node, 0, rewriter.create("Max", {node.operand(0), scalar(rewriter, ElementType::Float, -FLT_MAX)}));
+  }
+}
+
+} // namespace
+
+bool Quantizer::mayJoinLayers(Node &node) { return integerFormOf(node) != ops::IntegerForm::None || ops::Clip::match(node); }
+
+/// The operands that are quantized if the node is; none for a node that cannot be.
+ArrayRef<Value *> Quantizer::dataOf(Node &node) const {
+  if (integerFormOf(node) == ops::IntegerForm::None && !layers.contains(&node))
+    return {};
+  size_t count = 0;
+  while (node.operand(count) && ops::hasRole(node, count, ops::Role::Data))
+    ++count;
+  return node.operands().take_front(count);
+}
+
+Quantizer::Quantizer(Graph &graph, const StaticLayers &layers, StaticSettings settings, const selectors::NodeSelection &excluded, Shapes &shapes)
+    : graph(graph), layers(layers), settings(settings) {
+  std::vector<Step> candidates;
+  for (Node &node : graph.nodes())
+    if (!dataOf(node).empty() && !node.isKept() && !excluded.contains(node) &&
+        (layers.contains(&node) || shapes.elementTypeOf(node.result()) == ElementType::Float)) {
+      Node *activation = activationAfter(node);
+      candidates.push_back({&node, activation && !excluded.contains(*activation) ? activation : nullptr, false});
+    }
+  auto resultOf = [](const Step &step) { return (step.activation ? step.activation : step.node)->result(); };
+
+  // A node between layers runs on integers if its operands can come as such, and its result is wanted as such.
+  llvm::DenseSet<const Value *> available, wanted;
+  for (const Step &step : candidates)
+    if (layers.contains(step.node) ||
+        llvm::all_of(dataOf(*step.node), [&](Value *operand) { return available.contains(operand); }))
+      available.insert(resultOf(step));
+  for (Step &step : llvm::reverse(candidates)) {
+    step.quantizesResult = step.node->opType() == "Conv" ||
+                           (settings.usesOperators && step.node->opType() == "MatMul") ||
+                           wanted.contains(resultOf(step));
+    if (!layers.contains(step.node) && !(step.quantizesResult && available.contains(resultOf(step))))
+      continue;
+    wanted.insert_range(dataOf(*step.node));
+    observed.insert_range(dataOf(*step.node));
+    if (step.quantizesResult)
+      observed.insert(resultOf(step));
+    steps.push_back(step);
+  }
+  std::ranges::reverse(steps);
+}
+
+Quantizer::Quantized Quantizer::parametersFor(Range range, Rewriter &rewriter) const {
+  const double step = stepOf(range, settings.isSymmetric);
+  const double unsignedZero =
+      settings.isSymmetric ? middleOfUInt8 : std::min(std::nearbyint(-range.low / step), stepsInAll);
+  const double zero = settings.isSigned ? unsignedZero - middleOfUInt8 : unsignedZero;
+  return {nullptr, rewriter.constant(Tensor::ofReals(ElementType::Float, {}, step)),
+          rewriter.constant(Tensor::ofReals(settings.activationType(), {}, zero)), nullptr, step};
+}
+
+Quantizer::Quantized Quantizer::finish(Quantized value, Rewriter &rewriter) const {
+  value.reals = rewriter.create("DequantizeLinear", {value.integers, value.scale, value.zeroPoint});
+  return value;
+}
+
+Quantizer::Quantized Quantizer::quantized(Value *value, Quantized parameters, Rewriter &rewriter) const {
+  parameters.integers = rewriter.create("QuantizeLinear", {value, parameters.scale, parameters.zeroPoint});
+  return finish(parameters, rewriter);
+}
+
+/// Returns the result as reals, or else sets the integers of `output`.
+Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output, const Forms &forms, Rewriter &rewriter) const {
+  const Reader &reader = *layer.reader;
+  Node &node = *reader.node;
+  StoredWeight &weight = *layer.weight;
+  const Bias bias(layer, input.step);
+  // A DequantizeLinear outside a body is not fused, and one inside would need a copy of the weight.
+  const bool isSharedByGraphs = &weight.home != &graph && forms.hasIntegerProduct;
+  if (!settings.usesOperators && !isSharedByGraphs) {
+    const Term reals = weight.dequantized(reader, bias.weightFactor);
+    rewriter.insertBefore(node);
+    const Term terms = forms.hasIntegerBias ? bias.dequantized(rewriter) : bias.in(ElementType::Float, rewriter);
+    return rewriter.recreate(node, {input.reals, reals.value(), terms.value()}, {}, {"alpha", "beta"}).result();
+  }
+  // ONNX has no QLinearGemm.
+  if (node.opType() == "Gemm" || !output.scale) {
+    const Term codes = weight.codesInColumns(), data(rewriter, input.integers);
+    rewriter.insertBefore(node);
+    const Term rows = node.intAttribute("transA", 0) != 0 ? op("Transpose", data) : data;
+    const Term sums = op("MatMulInteger", {rows, codes, {rewriter, input.zeroPoint}});
+    const Term reals = plusOptional(sums, bias.in(ElementType::Int32, rewriter)).cast(ElementType::Float);
+    return (reals * bias.scalesIn(rewriter)).value();
+  }
+  const Term codes = weight.codes(reader.layout, reader.dims), scales = weight.rowScales(bias.weightFactor), zeros = weight.zeroPoints();
+  rewriter.insertBefore(node);
+  output.integers = rewriter.create(("QLinear" + node.opType()).str(),
+                                    {input.integers, input.scale, input.zeroPoint, codes.value(), scales.value(), zeros.value(),
+                                     output.scale, output.zeroPoint, bias.in(ElementType::Int32, rewriter).value()},
+                                    node.attributes());
+  return nullptr;
+}
+
+std::string Quantizer::obstacleTo(const Step &step, const Node &last, const Ranges &ranges) const {
+  Node &node = *step.node;
+  auto hasRange = [&](const Value *value) { return ranges.lookup(value).isUsable(); };
+  if (!llvm::all_of(dataOf(node), hasRange) || (step.quantizesResult && !hasRange(last.result())))
+    return "the samples give it nothing but zeros, or numbers that are not finite";
+  if (!layers.contains(&node))
+    return "";
+  const auto input = known.find(node.operand(0));
+  const double inputStep = input != known.end() ? input->second.step : stepOf(ranges.lookup(node.operand(0)), settings.isSymmetric);
+  return Bias(layers.at(&node), inputStep).fits() ? "" : "its bias does not fit int32";
+}
+
+void Quantizer::applyStep(const Step &step, Ranges &ranges, const Forms &forms, Rewriter &rewriter) {
+  Node &node = *step.node, &last = step.activation && step.quantizesResult ? *step.activation : node;
+  if (const std::string obstacle = obstacleTo(step, last, ranges); !obstacle.empty())
+    return rewriter.context().warn(node.describe() + " computes in float32, as " + obstacle);
+  const Range resultRange = ranges.lookup(last.result());
+  rewriter.insertBefore(node);
+  SmallVector<Value *> operands(node.operands());
+  for (auto [index, operand] : llvm::enumerate(dataOf(node))) {
+    if (!known.contains(operand))
+      known[operand] = quantized(operand, parametersFor(ranges.lookup(operand), rewriter), rewriter);
+    operands[index] = known[operand].reals;
+  }
+  const Quantized input = known[node.operand(0)];
+  Quantized output;
+  if (sharesScale(node))
+    output = input;
+  else if (step.quantizesResult)
+    output = parametersFor(resultRange, rewriter);
+  Value *reals = nullptr;
+  if (layers.contains(&node)) {
+    reals = buildLayer(layers.at(&node), input, output, forms, rewriter);
+  } else if (settings.usesOperators && sharesScale(node) &&
+             targetRuns(node.opType(), settings.activationType(), rewriter)) {
+    operands[0] = input.integers;
+    output.integers = rewriter.recreate(node, operands).result();
+  } else {
+    reals = rewriter.recreate(node, operands).result();
+  }
+  if (!step.quantizesResult) {
+    ranges[reals] = resultRange;
+    return rewriter.replace(node, reals);
+  }
+  output = reals ? quantized(reals, output, rewriter) : finish(output, rewriter);
+  // An asymmetric range clips by itself.
+  if (&last != &node && settings.isSymmetric) {
+    SmallVector<Value *> bounds(last.operands());
+    bounds[0] = output.reals;
+    rewriter.insertBefore(last);
+    output = quantized(rewriter.recreate(last, bounds).result(), output, rewriter);
+  }
+  known[output.reals] = output;
+  ranges[output.reals] = resultRange;
+  rewriter.replace(last, output.reals);
+}
+
+void Quantizer::apply(Ranges &ranges, const Forms &forms, Rewriter &rewriter) {
+  for (const Step &step : steps) {
+    applyStep(step, ranges, forms, rewriter);
+    // A layer whose activation was replaced is unused, but still there.
+    if (layers.contains(step.node) && !step.node->isErased() && !step.node->isUsed())
+      rewriter.erase(*step.node);
+  }
+  if (!steps.empty())
+    shieldDilatedPools(graph, rewriter);
+}
+
+} // namespace onnxopt::compression

@@ -1,0 +1,102 @@
+#include "Compression/Ranges.h"
+
+#include "Compression/Matrix.h"
+
+#include <bit>
+#include <cmath>
+
+namespace onnxopt::compression {
+namespace {
+
+constexpr int droppedBits = 16;
+
+struct Bin {
+  double middle, count;
+};
+
+/// In ascending order.
+std::vector<Bin> binsOf(ArrayRef<uint64_t> counts) {
+  std::vector<Bin> bins;
+  for (auto [index, count] : llvm::enumerate(counts)) {
+    const auto middle = std::bit_cast<float>(static_cast<uint32_t>(index << droppedBits | 1 << (droppedBits - 1)));
+    if (count != 0 && std::isfinite(middle))
+      bins.push_back({middle, static_cast<double>(count)});
+  }
+  std::ranges::sort(bins, {}, &Bin::middle);
+  return bins;
+}
+
+Range byPercentile(ArrayRef<Bin> bins, Range whole, double percentile) {
+  double total = 0;
+  for (const Bin &bin : bins)
+    total += bin.count;
+  auto firstKept = [spare = total * (100 - percentile) / 200](auto &&inOrder) {
+    double dropped = 0;
+    return llvm::find_if(inOrder, [&](const Bin &bin) { return (dropped += bin.count) > spare; })->middle;
+  };
+  return {std::clamp(firstKept(bins), whole.low, 0.0), std::clamp(firstKept(llvm::reverse(bins)), 0.0, whole.high)};
+}
+
+double errorOf(ArrayRef<Bin> bins, Range range, bool isSymmetric) {
+  const double step = stepOf(range, isSymmetric);
+  if (isSymmetric)
+    range = {-step * stepsEachWay, step * stepsEachWay};
+  double error = 0;
+  for (const Bin &bin : bins) {
+    const double clipped = bin.middle - std::clamp(bin.middle, range.low, range.high);
+    // What is nearer to 0 than to the next step loses no more than itself.
+    error += bin.count * (getenv("CW") ? atof(getenv("CW")) : 1) * clipped * clipped + bin.count * std::min(step * step / 12, bin.middle * bin.middle);
+  }
+  return error;
+}
+
+Range byLeastError(ArrayRef<Bin> bins, Range best, bool isSymmetric) {
+  constexpr double shrinking = 0.97;
+  double least = errorOf(bins, best, isSymmetric);
+  for (bool hasImproved = true; std::exchange(hasImproved, false);)
+    for (const Range range : {Range{best.low * shrinking, best.high}, Range{best.low, best.high * shrinking},
+                              Range{best.low * shrinking, best.high * shrinking}})
+      if (const double error = errorOf(bins, range, isSymmetric); error < least) {
+        least = error;
+        best = range;
+        hasImproved = true;
+      }
+  return best;
+}
+
+} // namespace
+
+double stepOf(Range range, bool isSymmetric) {
+  constexpr float smallestStep = 1e-12F;
+  const double exact = isSymmetric ? std::max(-range.low, range.high) / stepsEachWay : (range.high - range.low) / stepsInAll;
+  return std::max(static_cast<float>(exact), smallestStep);
+}
+
+void Histogram::add(const Tensor &tensor) {
+  constexpr int64_t elementsAtOnce = 1 << 14;
+  counts.resize(numBins);
+  std::vector<float> numbers;
+  for (int64_t first = 0; first < tensor.numElements(); first += elementsAtOnce) {
+    numbers.resize(std::min(elementsAtOnce, tensor.numElements() - first));
+    readFloats(tensor, first, numbers);
+    for (const float number : numbers) {
+      ++counts[std::bit_cast<uint32_t>(number) >> droppedBits];
+      if ((number < low || number > high) && std::isfinite(number)) {
+        low = std::min(low, number);
+        high = std::max(high, number);
+      }
+    }
+  }
+}
+
+Range Histogram::rangeBy(const RangeRule &rule) const {
+  const Range whole = {low, high};
+  if (!whole.isUsable() || rule.method == RangeRule::Method::MinMax)
+    return whole;
+  const std::vector<Bin> bins = binsOf(counts);
+  const Range clipped = rule.method == RangeRule::Method::Percentile ? byPercentile(bins, whole, rule.percentile)
+                                                                     : byLeastError(bins, whole, rule.isSymmetric);
+  return clipped.isUsable() ? clipped : whole;
+}
+
+} // namespace onnxopt::compression

@@ -1,0 +1,50 @@
+// The ranges to which static quantization clips activations.
+#pragma once
+
+#include <onnxopt/Plugin.h>
+
+#include <llvm/ADT/DenseMap.h>
+
+namespace onnxopt::compression {
+
+/// Holds 0.
+struct Range {
+  /// False if the value was always empty, 0 or not finite.
+  bool isUsable() const { return low < high; }
+  double low = 0, high = 0;
+};
+
+using Ranges = llvm::DenseMap<const Value *, Range>;
+
+struct RangeRule {
+  enum class Method {
+    LeastError, ///< Clips as much as makes the squared error least.
+    MinMax,
+    Percentile, ///< Leaves out the rest of the elements, half at each end.
+  };
+
+  Method method = Method::LeastError;
+  double percentile = 100;
+  bool isSymmetric = false;
+};
+
+/// An activation's integers take 255 steps, or 127 each way if they are centred on 0.
+constexpr double stepsInAll = 255, stepsEachWay = 127;
+
+double stepOf(Range range, bool isSymmetric);
+
+/// Counts numbers by their first 16 bits, so that it needs no range beforehand. Passes over those that are not finite.
+class Histogram {
+public:
+  static constexpr size_t numBins = 1 << 16;
+  static constexpr uint64_t bytesHeld = numBins * sizeof(uint64_t);
+
+  void add(const Tensor &tensor);
+  Range rangeBy(const RangeRule &rule) const;
+
+private:
+  std::vector<uint64_t> counts;
+  float low = 0, high = 0;
+};
+
+} // namespace onnxopt::compression

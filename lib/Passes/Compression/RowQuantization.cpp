@@ -1,0 +1,36 @@
+#include "Compression/RowQuantization.h"
+
+namespace onnxopt::compression {
+
+using lowering::op;
+
+QuantizedRows QuantizedRows::of(const Term &data, const Forms &forms) {
+  // A row of zeros must not get a scale of 0.
+  constexpr double leastPeak = 1e-30, middleOfUInt8 = 128;
+  Rewriter &rewriter = data.rewriter();
+  auto scalar = [&](ElementType type, double number) { return Term(rewriter, builders::scalar(rewriter, type, number)); };
+  const Term high = data.reduce("ReduceMax", -1), low = -data.reduce("ReduceMin", -1);
+  const Term peaks = op("Max", {high, low, scalar(ElementType::Float, leastPeak)});
+  const Term scales = peaks * scalar(ElementType::Float, 1 / stepsEachWay), zero = scalar(ElementType::UInt8, middleOfUInt8);
+  if (!forms.hasVendorKernels)
+    return {op("QuantizeLinear", {data / scales, scalar(ElementType::Float, 1), zero}), zero, scales};
+  // In ONNX Runtime, a QuantizeLinear along the rows of a matrix takes a fifth of the time of that division.
+  const Term rows = op("Flatten", data, Attribute::ofInt("axis", -1));
+  const Term rowScales = op("Reshape", {scales, {rewriter, rewriter.int64s(-1)}});
+  const Term zeros = op("Expand", {zero, op("Shape", rowScales)});
+  const Term integers = op("QuantizeLinear", {rows, rowScales, zeros}, Attribute::ofInt("axis", 0));
+  return {op("Reshape", {integers, op("Shape", data)}, Attribute::ofInt("allowzero", 1)), zero, scales};
+}
+
+Term QuantizedRows::times(StoredWeight &weight, const Reader &reader, double factor, const Forms &forms) const {
+  Rewriter &rewriter = integers.rewriter();
+  const Term codes = weight.codesInColumns(), weightScales = weight.rowScales(factor);
+  rewriter.insertBefore(*reader.node);
+  if (forms.hasVendorKernels && getenv("INPLACE"))
+    return vendorOp("MatMulIntegerToFloat", {integers, codes, scales, weightScales, zeroPoint});
+  if (forms.hasVendorKernels)
+    return vendorOp("MatMulIntegerToFloat", {integers, codes, weightScales.number(1), weightScales, zeroPoint}) * scales;
+  return op("MatMulInteger", {integers, codes, zeroPoint}).cast(ElementType::Float) * weightScales * scales;
+}
+
+} // namespace onnxopt::compression

@@ -1,0 +1,108 @@
+#include "Compression/Sensitivity.h"
+
+#include "Compression/Packing.h"
+
+#include <cmath>
+
+namespace onnxopt::compression {
+namespace {
+
+/// All runs together take about so many multiply-adds, which is a minute or so. That sets the number of samples. If
+/// one is too many, weights of one shape are tried together.
+constexpr double workOfAllRuns = 4e12;
+constexpr double mostSamples = 16, leastRuns = 32;
+
+std::string inputNameOf(size_t weight, size_t source) { return ("onnx-opt/weight/" + Twine(weight) + "/" + Twine(source)).str(); }
+
+/// Makes each weight an input with a default, so that one loaded model can be given other numbers for any of them.
+Error makeWeightsInputs(const Plan &plan, PassContext &context) {
+  return context.rewriteOrFail("weights-as-inputs", [&](Rewriter &rewriter) {
+    rewriter.waiveTarget();
+    std::vector<Editor::Port> inputs = portsOf(rewriter.model().graph().inputs());
+    for (auto [index, weight] : llvm::enumerate(plan.weights))
+      for (auto [place, source] : llvm::enumerate(weight.sources)) {
+        const Tensor tensor = constantOf(source.value);
+        inputs.push_back({rewriter.constant(tensor), inputNameOf(index, place), tensor.type()});
+        // A source in two layouts belongs to two weights. The first takes all its readers.
+        for (const Use &use : SmallVector<Use>(source.value->uses()))
+          rewriter.setOperand(*use.user(), use.index(), inputs.back().value);
+      }
+    rewriter.setInterface(&inputs, nullptr);
+    return rewriter.done();
+  });
+}
+
+const Encoding &coarsestOf(const Calibration::Result &result) { return *std::ranges::max_element(result.encodings, {}, &Encoding::weightNoise); }
+
+class Prober {
+public:
+  Prober(const Plan &plan, const Calibration &calibration) : plan(plan), results(calibration.results) {
+    for (auto [index, result] : llvm::enumerate(results)) {
+      work += result.multiplyAdds;
+      if (!result.encodings.empty())
+        order.push_back(index);
+    }
+    std::ranges::stable_sort(order, {}, [&](size_t index) {
+      return std::pair(plan.weights[index].matrix.rows(), plan.weights[index].matrix.columns());
+    });
+  }
+
+  Expected<std::vector<double>> run(runtime::Trial &trial, const Model &model, samples::Source &source, const Budget &budget, PassContext &context) const {
+    const double affordableRuns = std::max(workOfAllRuns * static_cast<double>(source.size()) / (work + 1), leastRuns);
+    const double runsPerWeight = affordableRuns / static_cast<double>(order.size());
+    const size_t numSamples = std::min(static_cast<size_t>(std::clamp(runsPerWeight, 1.0, mostSamples)), source.size());
+    std::vector<size_t> indices;
+    for (size_t sample = 0; sample < numSamples; ++sample)
+      indices.push_back(sample * source.size() / numSamples);
+    Subset few(source, std::move(indices));
+    auto judge = Judge::create(trial, model, few, budget);
+    if (!judge)
+      return judge.takeError();
+    std::vector<double> sensitivities(results.size());
+    const auto perRun = static_cast<size_t>(std::ceil(1 / runsPerWeight));
+    for (size_t first = 0; first < order.size(); first += perRun) {
+      context.progress("trying each layer", static_cast<double>(first) / static_cast<double>(order.size()));
+      const ArrayRef<size_t> together = ArrayRef(order).drop_front(first).take_front(perRun);
+      auto figures = judge->measure(trial, roundedWeights(together));
+      if (!figures)
+        return figures.takeError();
+      const double share = budget.smoothLossOf(*figures) / static_cast<double>(together.size());
+      for (const size_t index : together)
+        if (const double noise = coarsestOf(results[index]).weightNoise; noise > 0)
+          sensitivities[index] = share / noise;
+    }
+    return sensitivities;
+  }
+
+private:
+  Feed roundedWeights(ArrayRef<size_t> indices) const {
+    Feed feed;
+    for (const size_t index : indices)
+      for (auto [place, source] : llvm::enumerate(plan.weights[index].sources)) {
+        const Tensor original = constantOf(source.value), matrix = decodedMatrix(coarsestOf(results[index]), source.factor);
+        feed[inputNameOf(index, place)] = convertedTo(original.elementType(), source.layout.arrange(matrix, original.dims()));
+      }
+    return feed;
+  }
+
+  const Plan &plan;
+  ArrayRef<Calibration::Result> results;
+  std::vector<size_t> order;
+  double work = 0; ///< Of all samples.
+};
+
+} // namespace
+
+Expected<std::vector<double>> measureSensitivities(const Plan &plan, const Calibration &calibration, samples::Source &source,
+                                                   const Budget &budget, PassContext &context) {
+  std::unique_ptr<runtime::Trial> trial;
+  if (Error error = context.tryOnCopy([&](PassContext &copy) {
+        if (Error error = makeWeightsInputs(plan.forCopy(context.model(), copy.model()), copy))
+          return error;
+        return runtime::Trial::create(copy.model(), runtime::Trial::Purpose::Literal).moveInto(trial);
+      }))
+    return error;
+  return Prober(plan, calibration).run(*trial, context.model(), source, budget, context);
+}
+
+} // namespace onnxopt::compression

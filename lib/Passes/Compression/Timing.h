@@ -1,0 +1,13 @@
+// How long a model takes for what its user will wait for.
+#pragma once
+
+#include <onnxopt/Plugin.h>
+
+namespace onnxopt::compression {
+
+/// For a decoder with a cache, the first token of the sample, if the model takes that. Otherwise the sample.
+Feed feedForTiming(const Model &model, Feed sample, runtime::Trial &trial);
+/// The least of a few runs, on one thread.
+Expected<double> secondsOf(const Model &model, const Feed &feed);
+
+} // namespace onnxopt::compression
