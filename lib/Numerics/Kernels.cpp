@@ -153,6 +153,15 @@ void decode(const Tile &tile, float *numbers) {
   });
 }
 
+double sumSquaredSteps(const Tile &tile, const float *factors, const float *blockPowers) {
+  double sum = 0;
+  forEachBlock(tile, [&](int64_t row, int64_t block, int64_t column, int64_t length) {
+    const float peak = (Numbers(tile.weights + row * tile.columns + column, length) * Numbers(factors + column, length)).abs().maxCoeff();
+    sum += static_cast<double>(peak) * peak * blockPowers[block];
+  });
+  return sum / (tile.highest * tile.highest);
+}
+
 void addOuterProducts(const float *x, int64_t rows, int64_t columns, int64_t first, int64_t end, float *sums) {
   const Eigen::Map<const Matrix> inputs(x, rows, columns);
   Eigen::Map<Matrix>(sums, columns, columns).block(first, 0, end - first, end).noalias() +=
@@ -167,7 +176,7 @@ bool factorize(float *matrix, int64_t size) {
 } // namespace
 
 const Kernels &kernels() {
-  static constexpr Kernels all = {fitBlocks, roundToNearest, roundWithFeedback, decode, addOuterProducts, factorize};
+  static constexpr Kernels all = {fitBlocks, roundToNearest, roundWithFeedback, decode, sumSquaredSteps, addOuterProducts, factorize};
   return all;
 }
 

@@ -37,6 +37,8 @@ struct Kernels {
   /// Writes the numbers that the codes stand for.
   void (*decode)(const Tile &tile, float *numbers);
 
+  /// Multiplies the columns by the factors, and sums the square of each block's step times that block's power.
+  double (*sumSquaredSteps)(const Tile &tile, const float *factors, const float *blockPowers);
   /// Adds transpose(x) * x to the rows `first` to `end` of a square matrix, up to its diagonal.
   void (*addOuterProducts)(const float *x, int64_t rows, int64_t columns, int64_t first, int64_t end, float *sums);
   /// Replaces the lower triangle by its Cholesky factor. False if the matrix is not positive definite.

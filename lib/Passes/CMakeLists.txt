@@ -26,4 +26,4 @@ target_link_options(OnnxOptPasses PRIVATE LINKER:-Bsymbolic-functions
 target_precompile_headers(OnnxOptPasses PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)
 # Loops over weights.
 set_source_files_properties(Precision/Narrowing.cpp Precision/Magnitudes.cpp Compression/Inputs.cpp Compression/Matrix.cpp
-  Compression/Packing.cpp Compression/Rounding.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+  Compression/Packing.cpp Compression/Rounding.cpp Compression/Smoothing.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -56,18 +56,4 @@ private:
   int64_t fewestRows = INT64_MAX;
 };
 
-/// Some of the samples of another source.
-class Subset final : public samples::Source {
-public:
-  Subset(samples::Source &all, std::vector<size_t> indices) : all(all), indices(std::move(indices)) {}
-
-  size_t size() const override { return indices.size(); }
-  std::string nameOf(size_t index) const override { return all.nameOf(indices[index]); }
-  Expected<Feed> read(size_t index) override { return all.read(indices[index]); }
-
-private:
-  samples::Source &all;
-  std::vector<size_t> indices;
-};
-
 } // namespace onnxopt::compression

@@ -168,18 +168,19 @@ private:
       return;
     }
     const NoiseModel noise(inputs, weights);
-    std::map<Activations, std::shared_ptr<const Smoothing>> smoothings;
+    std::map<std::string, std::shared_ptr<const Smoothing>> smoothings;
     for (auto [place, index] : llvm::enumerate(group.weights)) {
       calibration.results[index].multiplyAdds = static_cast<double>(inputs.numRows) * static_cast<double>(weights[place]->numElements());
       for (const Scheme &scheme : request.schemes[index]) {
-        std::shared_ptr<const Smoothing> &smoothing = smoothings[scheme.activations];
+        std::shared_ptr<const Smoothing> &smoothing = smoothings[scheme.name];
         if (!smoothing) {
-          const bool isWanted = scheme.usesIntegerProducts() && llvm::all_of(weights, canBeSmoothed);
+          const bool isWanted = !scheme.plugin && !scheme.hasOneScale && llvm::all_of(weights, canBeSmoothed);
           smoothing = std::make_shared<Smoothing>(isWanted ? noise.bestSmoothing(scheme) : Smoothing());
         }
         const Encoding encoding = {.scheme = scheme,
                                    .smoothing = smoothing->empty() ? nullptr : smoothing,
-                                   .smoothedRange = noise.rangeAfter(*smoothing),
+                                   .zeroPoint = noise.bestZeroPoint(*smoothing),
+.smoothedRange = noise.rangeAfter(*smoothing),
                                    .activationNoise = noise.activationNoise(place, scheme, *smoothing)};
         if (scheme.activations != Activations::Static)
           encode(index, {&inputs, true}, encoding);

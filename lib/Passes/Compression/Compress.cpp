@@ -3,6 +3,7 @@
 #include "Builtins.h"
 #include "Compression/CompressingPass.h"
 #include "Compression/Search.h"
+#include "Compression/Subset.h"
 
 #include <llvm/ADT/StringMap.h>
 
@@ -16,33 +17,49 @@ namespace {
 
 /// Every so many samples are held out of a search's calibration, but no more than so many in all.
 constexpr size_t heldOutEvery = 4, mostHeldOut = 256;
-/// The smallest weights lose much in 4 bits, and save little. So in the format w4, those keep 8 bits that together are
-/// at most this share of all; or the second share, among those that no kernel multiplies any faster in 4 bits.
-constexpr double shareOfSmallProducts = 0.02, shareOfSmallOthers = 0.1;
 
-/// The size up to which the weights of one sort together have at most `limit` elements.
-int64_t sizeOfSmall(ArrayRef<Weight> weights, bool ofProducts, double limit) {
+/// The smallest weights lose the most and save the least, so a format for all weights spares them.
+enum class Size {
+  Tiny,  ///< Stays in floats. These are the first convolutions of a large network.
+  Small, ///< Keeps 8 bits.
+  Large,
+};
+
+/// How much of all weights those may be together. Only products are any faster in 4 bits.
+constexpr double shareOfTiny = 0.01, shareOfSmallProducts = 0.02, shareOfSmallOthers = 0.1;
+constexpr int64_t largestTiny = 1 << 16;
+
+/// The size up to which the weights of one sort have together at most `share` of all elements.
+int64_t sizeUpTo(double share, ArrayRef<Weight> weights, function_ref<bool(const Weight &)> isOfSort) {
   std::map<int64_t, double> totals;
-  for (const Weight &weight : weights)
-    if (weight.isReadBy(Reader::Kind::Product) == ofProducts)
+  double room = 0;
+  for (const Weight &weight : weights) {
+    room += share * static_cast<double>(weight.numElements());
+    if (isOfSort(weight))
       totals[weight.numElements()] += static_cast<double>(weight.numElements());
+  }
   int64_t largest = 0;
   for (const auto &[size, total] : totals)
-    if ((limit -= total) >= 0)
+    if ((room -= total) >= 0)
       largest = size;
   return largest;
 }
 
-std::vector<bool> findSmall(ArrayRef<Weight> weights) {
-  double total = 0;
-  for (const Weight &weight : weights)
-    total += static_cast<double>(weight.numElements());
-  const int64_t ofProducts = sizeOfSmall(weights, true, shareOfSmallProducts * total);
-  const int64_t ofOthers = sizeOfSmall(weights, false, shareOfSmallOthers * total);
-  std::vector<bool> isSmall;
-  for (const Weight &weight : weights)
-    isSmall.push_back(weight.numElements() <= (weight.isReadBy(Reader::Kind::Product) ? ofProducts : ofOthers));
-  return isSmall;
+std::vector<Size> sizesOf(ArrayRef<Weight> weights) {
+  auto isProduct = [](const Weight &weight) { return weight.isReadBy(Reader::Kind::Product); };
+  auto isConvolution = [](const Weight &weight) { return weight.isReadBy(Reader::Kind::Convolution); };
+  const int64_t tiny = std::min(sizeUpTo(shareOfTiny, weights, isConvolution), largestTiny);
+  const int64_t smallProduct = sizeUpTo(shareOfSmallProducts, weights, isProduct);
+  const int64_t smallOther = sizeUpTo(shareOfSmallOthers, weights, std::not_fn(isProduct));
+  std::vector<Size> sizes;
+  for (const Weight &weight : weights) {
+    const bool isSmall = weight.numElements() <= (isProduct(weight) ? smallProduct : smallOther);
+    if (isConvolution(weight) && weight.numElements() <= tiny)
+      sizes.push_back(Size::Tiny);
+    else
+      sizes.push_back(isSmall ? Size::Small : Size::Large);
+  }
+  return sizes;
 }
 
 /// The indices of those to calibrate on, and of the others.
@@ -59,7 +76,7 @@ struct Schemes {
   std::optional<Scheme> ofAll;
   llvm::StringMap<std::optional<Scheme>> chosen; ///< By layer; nothing for floats.
   std::vector<Scheme> searched;
-  bool mayLeaveFloat = false;
+  bool mayLeaveFloat = false, hasStatic = false;
   int64_t opset = 0;
 };
 
@@ -140,6 +157,7 @@ struct Compress : CompressingPass {
     auto scheme = schemeOf(parsed, forms);
     if (!scheme)
       return inContext(scheme.takeError(), StringRef(name.location).starts_with("<") ? "" : name.location);
+    all.hasStatic |= scheme->activations == Scheme::Activations::Static;
     all.opset = std::max(all.opset, scheme->opset(forms));
     return std::move(*scheme);
   }
@@ -172,7 +190,7 @@ struct Compress : CompressingPass {
       if (!llvm::is_contained(names, layer.text))
         return failAt(layer.location, "no layer with a weight to compress is named " + quote(layer.text) + didYouMean(layer.text, names));
     std::vector<std::vector<Scheme>> schemes;
-    for (auto [weight, isSmall] : llvm::zip_equal(weights, findSmall(weights))) {
+    for (auto [weight, size] : llvm::zip_equal(weights, sizesOf(weights))) {
       std::vector<Scheme> &own = schemes.emplace_back();
       auto add = [&](const std::optional<Scheme> &scheme) {
         const auto fitted = scheme ? std::optional(fittedTo(weight, *scheme, forms)) : std::nullopt;
@@ -183,10 +201,10 @@ struct Compress : CompressingPass {
         llvm::for_each(all.searched, add);
       else if (const auto chosen = all.chosen.find(weight.name); chosen != all.chosen.end())
         add(chosen->second);
-      else if (isSmall && all.ofAll && !all.ofAll->plugin && all.ofAll->bits() < 8)
-        add(llvm::cantFail(schemeOf({"w8"}, forms)));
-      else
+      else if (!all.ofAll || all.ofAll->plugin || all.hasStatic || size == Size::Large)
         add(all.ofAll);
+      else if (size == Size::Small)
+        add(all.ofAll->bits() < 8 ? llvm::cantFail(schemeOf({"w8"}, forms)) : all.ofAll);
     }
     return schemes;
   }
@@ -210,9 +228,10 @@ struct Compress : CompressingPass {
       return all.takeError();
     Summary summary;
     Plan plan = {{}, {}, Ranges(), StaticSettings::suitedTo(forms)};
-    if (Error error = prepare(all->opset, /*takesAllLayers=*/false, summary, context).moveInto(plan.weights))
-      return error;
     CalibrationRequest request = {.samples = seen ? &*seen : source->get()};
+    const Preparation preparation = {all->opset, /*takesAllLayers=*/false, all->hasStatic ? request.samples : nullptr};
+    if (Error error = prepare(preparation, summary, context).moveInto(plan.weights))
+      return error;
     if (Error error = schemesOf(plan.weights, *all, forms).moveInto(request.schemes))
       return error;
     auto calibration = calibrateFor(plan, std::move(request), context);
@@ -222,7 +241,7 @@ struct Compress : CompressingPass {
     for (const Calibration::Result &result : calibration->results)
       plan.encodings.push_back(result.encodings.empty() ? nullptr : &result.encodings.front());
     if (!searches() || llvm::all_of(plan.encodings, std::logical_not()))
-      return finish(info.name, plan, *calibration, "chosen", std::move(summary), context);
+      return finish(info.name, plan, *calibration, choices->empty() ? "too small to be worth the loss" : "chosen", std::move(summary), context);
 
     auto found = search({plan, *calibration, *seen, *unseen, exclusions(), budget(), *goal == "speed", all->mayLeaveFloat}, context);
     if (!found)

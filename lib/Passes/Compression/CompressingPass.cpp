@@ -1,5 +1,6 @@
 #include "Compression/CompressingPass.h"
 
+#include "Compression/Equalize.h"
 #include "Opsets/Validation.h"
 #include "RunPass.h"
 
@@ -89,7 +90,8 @@ void CompressingPass::warnOfIdleExclusions(PassContext &context) const {
     warnIfIdle(name, NodeSelection({}, name));
 }
 
-Expected<std::vector<Weight>> CompressingPass::prepare(int64_t opset, bool takesAllLayers, Summary &summary, PassContext &context) const {
+Expected<std::vector<Weight>> CompressingPass::prepare(const Preparation &preparation, Summary &summary, PassContext &context) const {
+  const auto [opset, takesAllLayers, samplesToEqualize] = preparation;
   Model &model = context.model();
   const NodeSelection excluded = exclusions();
   if (Error error = llvm::joinErrors(requireKnownOpset(model), excluded.checkAgainst(model)))
@@ -99,6 +101,8 @@ Expected<std::vector<Weight>> CompressingPass::prepare(int64_t opset, bool takes
       return error;
   warnOfIdleExclusions(context);
   if (Error error = storeTrainedWeights(summary, context))
+    return error;
+  if (Error error = samplesToEqualize ? equalizeChannels(*samplesToEqualize, excluded, context) : Error::success())
     return error;
   Inventory inventory = findWeights(model, {excluded, takesAllLayers});
   if (!inventory.weights.empty() && model.graph().opset() < opset) {

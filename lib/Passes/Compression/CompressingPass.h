@@ -10,6 +10,7 @@ namespace onnxopt::compression {
 class CompressingPass : public ModelPass, public passes::SeesInput {
 public:
   Error seeInput(Model &model) const final;
+  std::vector<std::string> rewriteNames() const final { return {"equalize-channels", "store-trained-weight"}; }
 
 protected:
   virtual bool usesSamples() const { return !samples->text.empty(); }
@@ -19,9 +20,16 @@ protected:
   selectors::NodeSelection exclusions() const { return {*excludeOps, *excludeNodes}; }
   /// Null if none are used. Each has been read once, and found to be finite.
   Expected<std::unique_ptr<samples::Source>> openSamples(PassContext &context) const;
-  /// Readies the model, and moves it to `opset` if it is older and has any weights. The summary hears of those that are
-  /// left, and of those that were trained to be quantized.
-  Expected<std::vector<Weight>> prepare(int64_t opset, bool takesAllLayers, Summary &summary, PassContext &context) const;
+
+  struct Preparation {
+    int64_t opset; ///< The model moves to it if it is older, and has any weights.
+    bool takesAllLayers;
+    samples::Source *samplesToEqualize; ///< Null to leave the channels as they are.
+  };
+
+  /// Readies the model, and finds its weights. The summary hears of those that are left, and of those that were
+  /// trained to be quantized.
+  Expected<std::vector<Weight>> prepare(const Preparation &preparation, Summary &summary, PassContext &context) const;
   /// Calibrates, with the ranges of the activations that the static schemes need.
   Expected<Calibration> calibrateFor(const Plan &plan, CalibrationRequest request, PassContext &context) const;
   /// Applies the plan, and reports. `whyLeft` is for a weight that could have been rounded but is not.

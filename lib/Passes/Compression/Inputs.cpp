@@ -237,6 +237,8 @@ void InputObserver::factorize() {
   products = {};
   if (!numerics::kernels().factorize(factor.data(), columns) || !areWithin(factor, 2))
     return;
+  for (auto [place, column] : llvm::enumerate(order))
+    statistics.ownPowers[column] = std::pow(deviations[column] * factor[place * columns + place], 2.F);
   statistics.order = std::move(order);
   statistics.factor = std::move(factor);
   statistics.deviations = std::move(deviations);
@@ -249,6 +251,7 @@ InputStatistics InputObserver::finish() {
     statistics.means.push_back(static_cast<float>(sum / static_cast<double>(numChosen)));
     statistics.powers.push_back(static_cast<float>(square / static_cast<double>(numChosen)));
   }
+  statistics.ownPowers = statistics.powers;
   if (wantsCorrelations && statistics.isExercised()) {
     addPending();
     factorize();

@@ -18,6 +18,8 @@ struct InputStatistics {
   bool hadNonFinite = false;
   /// Of each column.
   std::vector<float> lows, highs, means, powers;
+  /// The part of each column's power that the columns which are rounded after it cannot make up for.
+  std::vector<float> ownPowers;
   /// A few rows from all over the samples.
   std::vector<float> typicalRows;
 

@@ -54,6 +54,14 @@ void Matrix::read(int64_t firstRow, int64_t count, std::vector<float> &numbers) 
   }
 }
 
+void Matrix::forEachStrip(std::vector<float> &numbers, function_ref<void(int64_t, int64_t)> visit) const {
+  for (int64_t top = 0; top < rows(); top += rowsPerStrip()) {
+    const int64_t count = std::min(rowsPerStrip(), rows() - top);
+    read(top, count, numbers);
+    visit(top, count);
+  }
+}
+
 std::optional<double> factorBetween(const Matrix &a, const Matrix &b) {
   if (a.rows() != b.rows() || a.columns() != b.columns())
     return std::nullopt;

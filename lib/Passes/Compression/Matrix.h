@@ -29,6 +29,8 @@ struct Matrix {
   /// How many rows to read at once.
   int64_t rowsPerStrip() const;
   void read(int64_t firstRow, int64_t count, std::vector<float> &numbers) const;
+  /// Reads one strip after the other into `numbers`.
+  void forEachStrip(std::vector<float> &numbers, function_ref<void(int64_t firstRow, int64_t count)> visit) const;
 
   Tensor tensor;
   Layout layout;

@@ -145,7 +145,7 @@ private:
     if (weight.encoding.scheme.activations == Activations::ByRow) {
       const auto [rows, isNew] = quantizedRows.try_emplace({data.value(), &reader.node->graph()});
       if (isNew)
-        rows->second = QuantizedRows::of(data.cast(ElementType::Float), forms);
+        rows->second = QuantizedRows::of(data.cast(ElementType::Float), weight.encoding.zeroPoint, forms);
       product = rows->second.times(weight, reader, factor, forms);
     } else if ((product = weight.multiply(reader, data)) && factor != 1) {
       product = product.cast(reader.type);

@@ -80,7 +80,8 @@ struct Quantize : CompressingPass {
     Summary summary;
     if (Error error = llvm::joinErrors(scheme(forms).moveInto(wanted), staticSettings(forms).moveInto(plan.statics)))
       return error;
-    if (Error error = prepare(opsetOfChannels, /*takesAllLayers=*/true, summary, context).moveInto(plan.weights))
+    const Preparation preparation = {opsetOfChannels, /*takesAllLayers=*/true, *perChannel ? source->get() : nullptr};
+    if (Error error = prepare(preparation, summary, context).moveInto(plan.weights))
       return error;
     CalibrationRequest request = {.samples = source->get(), .rangeRule = rangeRule()};
     for (const Weight &weight : plan.weights) {

@@ -10,7 +10,6 @@ using lowering::op;
 
 namespace {
 
-constexpr double middleOfUInt8 = 128;
 /// A quantized bias stays within this, to leave room in int32 for the products.
 constexpr double largestBias = 0x1p30;
 
@@ -204,7 +203,10 @@ void Quantizer::applyStep(const Step &step, Ranges &ranges, const Forms &forms, 
   Node &node = *step.node, &last = step.activation && step.quantizesResult ? *step.activation : node;
   if (const std::string obstacle = obstacleTo(step, last, ranges); !obstacle.empty())
     return rewriter.context().warn(node.describe() + " computes in float32, as " + obstacle);
-  const Range resultRange = ranges.lookup(last.result());
+  Range resultRange = ranges.lookup(last.result());
+  // The range does the work of the activation, so it must not reach beyond it.
+  if (const auto clip = &last != &node ? ops::Clip::match(last) : std::nullopt)
+    resultRange = {std::max(resultRange.low, clip->low.value_or(-INFINITY)), std::min(resultRange.high, clip->high.value_or(INFINITY))};
   rewriter.insertBefore(node);
   SmallVector<Value *> operands(node.operands());
   for (auto [index, operand] : llvm::enumerate(dataOf(node))) {

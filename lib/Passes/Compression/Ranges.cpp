@@ -76,17 +76,33 @@ void Histogram::add(const Tensor &tensor) {
   constexpr int64_t elementsAtOnce = 1 << 14;
   counts.resize(numBins);
   std::vector<float> numbers;
+  float least = 0, most = 0;
   for (int64_t first = 0; first < tensor.numElements(); first += elementsAtOnce) {
     numbers.resize(std::min(elementsAtOnce, tensor.numElements() - first));
     readFloats(tensor, first, numbers);
     for (const float number : numbers) {
       ++counts[std::bit_cast<uint32_t>(number) >> droppedBits];
-      if ((number < low || number > high) && std::isfinite(number)) {
-        low = std::min(low, number);
-        high = std::max(high, number);
+      if ((number < least || number > most) && std::isfinite(number)) {
+        least = std::min(least, number);
+        most = std::max(most, number);
       }
     }
   }
+  low = std::min(low, least);
+  high = std::max(high, most);
+  if (least == most)
+    return;
+  const double peak = std::log(std::max(-least, most));
+  ++numPeaks;
+  sumOfPeaks += peak;
+  squaresOfPeaks += peak * peak;
+}
+
+/// A value whose peak differs much from sample to sample will be larger still on some new input.
+double Histogram::headroom() const {
+  constexpr double mostHeadroom = 2;
+  const double mean = sumOfPeaks / numPeaks, deviation = std::sqrt(std::max(squaresOfPeaks / numPeaks - mean * mean, 0.0));
+  return std::min(std::exp((getenv("K") ? atof(getenv("K")) : 1) * deviation), mostHeadroom);
 }
 
 Range Histogram::rangeBy(const RangeRule &rule) const {
@@ -94,9 +110,12 @@ Range Histogram::rangeBy(const RangeRule &rule) const {
   if (!whole.isUsable() || rule.method == RangeRule::Method::MinMax)
     return whole;
   const std::vector<Bin> bins = binsOf(counts);
-  const Range clipped = rule.method == RangeRule::Method::Percentile ? byPercentile(bins, whole, rule.percentile)
-                                                                     : byLeastError(bins, whole, rule.isSymmetric);
-  return clipped.isUsable() ? clipped : whole;
+  if (rule.method == RangeRule::Method::Percentile) {
+    const Range clipped = byPercentile(bins, whole, rule.percentile);
+    return clipped.isUsable() ? clipped : whole;
+  }
+  const Range best = byLeastError(bins, whole, rule.isSymmetric);
+  return {best.low * headroom(), best.high * headroom()};
 }
 
 } // namespace onnxopt::compression

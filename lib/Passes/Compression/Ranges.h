@@ -18,7 +18,7 @@ using Ranges = llvm::DenseMap<const Value *, Range>;
 
 struct RangeRule {
   enum class Method {
-    LeastError, ///< Clips as much as makes the squared error least.
+    LeastError, ///< What is expected to lose the least on new inputs.
     MinMax,
     Percentile, ///< Leaves out the rest of the elements, half at each end.
   };
@@ -30,6 +30,7 @@ struct RangeRule {
 
 /// An activation's integers take 255 steps, or 127 each way if they are centred on 0.
 constexpr double stepsInAll = 255, stepsEachWay = 127;
+constexpr int middleOfUInt8 = 128;
 
 double stepOf(Range range, bool isSymmetric);
 
@@ -43,8 +44,12 @@ public:
   Range rangeBy(const RangeRule &rule) const;
 
 private:
+  double headroom() const;
+
   std::vector<uint64_t> counts;
   float low = 0, high = 0;
+  /// Of the logarithms of the tensors' largest magnitudes.
+  double numPeaks = 0, sumOfPeaks = 0, squaresOfPeaks = 0;
 };
 
 } // namespace onnxopt::compression

@@ -54,7 +54,7 @@ public:
     constexpr float leastShare = 0.01F;
     const auto groups = static_cast<float>(inputs->columns() / columns);
     std::ranges::fill(powers, 0);
-    for (auto [column, power] : llvm::enumerate(inputs->powers))
+    for (auto [column, power] : llvm::enumerate(getenv("RAW") ? inputs->powers : inputs->ownPowers))
       powers[column % columns] += power / groups / std::pow(factors[column % columns], 2.F);
     const float least = leastShare * llvm::sum_of(powers) / static_cast<float>(columns);
     for (float &power : powers)
@@ -88,19 +88,16 @@ public:
 
 private:
   void roundStrips(const Tile &all, ArrayRef<function_ref<void()>> flushes) {
-    const Matrix &matrix = weight.matrix;
     // Its pages are kept from one weight to the next.
     static thread_local std::vector<float> strip;
-    for (int64_t top = 0; top < matrix.rows() && isSound; top += matrix.rowsPerStrip()) {
-      const int64_t count = std::min(matrix.rowsPerStrip(), matrix.rows() - top);
-      matrix.read(top, count, strip);
+    weight.matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
       llvm::parallelFor(0, llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
         const int64_t first = static_cast<int64_t>(index) * rowsPerTile, rows = std::min(rowsPerTile, count - first);
         roundTile(rowsOf(all, top + first, rows), top + first, numbers.slice(first * columns, rows * columns));
       });
       for (const auto flush : flushes)
         flush();
-    }
+    });
   }
 
   void roundTile(Tile tile, int64_t firstRow, llvm::MutableArrayRef<float> numbers) {
@@ -112,7 +109,7 @@ private:
       return;
     }
     tile.weights = numbers.data();
-    const bool clips = settings.isThorough && tile.highest - tile.lowest < maxCodesToClip;
+    const bool clips = settings.isThorough && tile.highest - tile.lowest < (getenv("CL") ? 130 : maxCodesToClip);
     kernels().fitBlocks(tile, clips ? powers.data() : nullptr);
     adjustScales(tile, firstRow);
     if (deviations.empty())

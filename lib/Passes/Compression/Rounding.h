@@ -13,6 +13,8 @@ struct Encoding {
   RoundedMatrix matrix = {};
   /// Null for none. The weights that share an input share this.
   std::shared_ptr<const Smoothing> smoothing = {};
+  /// Of the activations, for a scheme that scales them by row.
+  int zeroPoint = middleOfUInt8;
   /// For a static scheme: the range of the smoothed input, and how far rounding moves the mean of each channel.
   Range smoothedRange = {};
   std::vector<float> meanErrors = {};

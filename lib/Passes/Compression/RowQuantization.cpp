@@ -4,14 +4,15 @@ namespace onnxopt::compression {
 
 using lowering::op;
 
-QuantizedRows QuantizedRows::of(const Term &data, const Forms &forms) {
+QuantizedRows QuantizedRows::of(const Term &data, int zeroPoint, const Forms &forms) {
   // A row of zeros must not get a scale of 0.
-  constexpr double leastPeak = 1e-30, middleOfUInt8 = 128;
+  constexpr double leastScale = 1e-30;
   Rewriter &rewriter = data.rewriter();
   auto scalar = [&](ElementType type, double number) { return Term(rewriter, builders::scalar(rewriter, type, number)); };
-  const Term high = data.reduce("ReduceMax", -1), low = -data.reduce("ReduceMin", -1);
-  const Term peaks = op("Max", {high, low, scalar(ElementType::Float, leastPeak)});
-  const Term scales = peaks * scalar(ElementType::Float, 1 / stepsEachWay), zero = scalar(ElementType::UInt8, middleOfUInt8);
+  const Term forHighs = data.reduce("ReduceMax", -1) * scalar(ElementType::Float, 1 / (stepsInAll - zeroPoint));
+  const Term forLows = data.reduce("ReduceMin", -1) * scalar(ElementType::Float, -1.0 / zeroPoint);
+  const Term scales = op("Max", {forHighs, forLows, scalar(ElementType::Float, leastScale)});
+  const Term zero = scalar(ElementType::UInt8, zeroPoint);
   if (!forms.hasVendorKernels)
     return {op("QuantizeLinear", {data / scales, scalar(ElementType::Float, 1), zero}), zero, scales};
   // In ONNX Runtime, a QuantizeLinear along the rows of a matrix takes a fifth of the time of that division.

@@ -7,7 +7,7 @@ namespace onnxopt::compression {
 
 struct QuantizedRows {
   /// `data` is float.
-  static QuantizedRows of(const Term &data, const Forms &forms);
+  static QuantizedRows of(const Term &data, int zeroPoint, const Forms &forms);
 
   /// `data x transpose(matrix) * factor`, before the reader.
   Term times(StoredWeight &weight, const Reader &reader, double factor, const Forms &forms) const;

@@ -133,7 +133,7 @@ Expected<Scheme> schemeOf(const FormatName &format, const Forms &forms) {
                     format.family + " needs",
                 "the preset w8 works for every target");
   // Only the kernels on unsigned activations saturate.
-  const int largest = forms.hasUnsignedIntegers ? largestSafeCode : INT8_MAX;
+  const int largest = forms.hasUnsignedIntegers && !getenv("HI") ? largestSafeCode : INT8_MAX;
   return Scheme{format.family, {-largest, largest}, isStatic ? Activations::Static : Activations::ByRow};
 }
 
@@ -160,8 +160,9 @@ Scheme fittedTo(const Weight &weight, Scheme scheme, const Forms &forms) {
       scheme.grid = {};
     return scheme;
   }
-  if (scheme.activations == Activations::ByRow)
-    return weight.isReadBy(Product) ? scheme : Scheme::perChannel();
+  // Only products have a kernel for it.
+  if (scheme.activations == Activations::ByRow && !weight.isReadBy(Product))
+    scheme = llvm::cantFail(weightsOnly({"w8", getenv("OB") ? std::optional<int64_t>(atoi(getenv("OB"))) : std::nullopt}, forms));
   if (scheme.plugin || scheme.grid.blockSize == 0)
     return scheme;
   const bool isTooShort = columns < std::min(scheme.grid.blockSize, usualBlockOf4Bits);

@@ -1,6 +1,7 @@
 #include "Compression/Sensitivity.h"
 
 #include "Compression/Packing.h"
+#include "Compression/Subset.h"
 
 #include <cmath>
 
@@ -50,11 +51,7 @@ public:
   Expected<std::vector<double>> run(runtime::Trial &trial, const Model &model, samples::Source &source, const Budget &budget, PassContext &context) const {
     const double affordableRuns = std::max(workOfAllRuns * static_cast<double>(source.size()) / (work + 1), leastRuns);
     const double runsPerWeight = affordableRuns / static_cast<double>(order.size());
-    const size_t numSamples = std::min(static_cast<size_t>(std::clamp(runsPerWeight, 1.0, mostSamples)), source.size());
-    std::vector<size_t> indices;
-    for (size_t sample = 0; sample < numSamples; ++sample)
-      indices.push_back(sample * source.size() / numSamples);
-    Subset few(source, std::move(indices));
+    Subset few = Subset::spreadOver(source, static_cast<size_t>(std::clamp(runsPerWeight, 1.0, mostSamples)));
     auto judge = Judge::create(trial, model, few, budget);
     if (!judge)
       return judge.takeError();

@@ -1,5 +1,9 @@
 #include "Compression/Smoothing.h"
 
+#include "Numerics/Kernels.h"
+
+#include <llvm/Support/Parallel.h>
+
 #include <cmath>
 
 namespace onnxopt::compression {
@@ -7,16 +11,16 @@ namespace {
 
 using Activations = Scheme::Activations;
 
-/// The rows of a weight that are read: so many stretches of so many.
-constexpr int64_t numStretches = 4, stretchLength = 32;
 /// An error that is spread evenly over a step has this share of its square as its power.
 constexpr double powerPerStep = 1.0 / 12;
-/// About what is left of the weights' noise once their errors make up for each other.
-constexpr double feedbackGain = 0.5;
+
 /// A column that is quiet in the samples may not be so later. None counts as less than this share of the median.
 constexpr float quietestShare = 0.25F;
-/// A candidate is  (size of the input)^first / (size of the weights)^second.
-constexpr std::pair<float, float> exponents[] = {{0.25F, 0}, {0.25F, 0.25F}, {0.5F, 0}, {0.5F, 0.25F}, {0.5F, 0.5F}, {0.75F, 0.25F}, {1, 0}};
+/// A candidate is  (size of the input)^ofInput / (size of the weights)^ofWeight.
+struct Exponents {
+  float ofInput, ofWeight;
+};
+constexpr Exponents usualExponents[] = {{0.25F, 0.25F}, {0.35F, 0.6F}, {0.4F, 0}, {0.5F, 0.25F}, {0.5F, 0.5F}, {0.75F, 0.4F}};
 
 float factorAt(const Smoothing &smoothing, int64_t column) { return smoothing.empty() ? 1 : smoothing[column]; }
 
@@ -34,21 +38,22 @@ std::vector<float> relativeSizes(std::vector<float> sizes) {
 } // namespace
 
 NoiseModel::NoiseModel(const InputStatistics &inputs, ArrayRef<const Weight *> given) : inputs(inputs) {
+  std::vector<float> strip;
   for (const Weight *weight : given) {
     const Matrix &matrix = weight->matrix;
-    Rows &rows = weights.emplace_back(Rows{{}, std::vector<float>(inputs.columns()), 0});
-    std::vector<float> stretch;
-    for (int64_t index = 0; index < numStretches; ++index) {
-      const int64_t first = matrix.rows() * index / numStretches, end = matrix.rows() * (index + 1) / numStretches;
-      matrix.read(first, std::min(stretchLength, end - first), stretch);
-      llvm::append_range(rows.numbers, stretch);
-    }
-    rows.share = static_cast<double>(rows.numbers.size()) / static_cast<double>(weight->numElements());
-    // Each row of a grouped convolution is taken to read all groups alike.
-    const int64_t groups = inputs.columns() / matrix.columns();
-    for (auto [index, number] : llvm::enumerate(rows.numbers))
-      for (int64_t group = 0; group < groups; ++group)
-        rows.columnPowers[group * matrix.columns() + index % matrix.columns()] += static_cast<float>(number * number / rows.share / static_cast<double>(groups));
+    const int64_t columns = matrix.columns(), rowsPerGroup = matrix.rows() * columns / inputs.columns();
+    Columns &own = weights.emplace_back(Columns{&matrix, std::vector<float>(inputs.columns()), std::vector<float>(inputs.columns())});
+    matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
+      for (int64_t row = 0; row < count; ++row) {
+        const int64_t first = (top + row) / rowsPerGroup * columns;
+        const float *numbers = &strip[row * columns];
+        float *powers = &own.powers[first], *peaks = &own.peaks[first];
+        for (int64_t column = 0; column < columns; ++column) {
+          powers[column] += numbers[column] * numbers[column];
+          peaks[column] = std::max(peaks[column], std::abs(numbers[column]));
+        }
+      }
+    });
   }
 }
 
@@ -61,13 +66,34 @@ Range NoiseModel::rangeAfter(const Smoothing &smoothing) const {
   return range;
 }
 
+NoiseModel::RowSteps NoiseModel::rowSteps(const Smoothing &smoothing) const {
+  std::vector<RowSteps> candidates;
+  for (const int zeroPoint : {middleOfUInt8, 96, 64, 40, 24, 12})
+    candidates.push_back({zeroPoint, 0});
+  for (int64_t index = 0; index < inputs.numTypicalRows(); ++index) {
+    float low = 0, high = 0;
+    for (auto [column, number] : llvm::enumerate(inputs.typicalRow(index))) {
+      const float smoothed = number / factorAt(smoothing, static_cast<int64_t>(column));
+      low = std::min(low, smoothed);
+      high = std::max(high, smoothed);
+    }
+    for (RowSteps &each : candidates) {
+      const double step = std::max(high / (stepsInAll - each.zeroPoint), -static_cast<double>(low) / each.zeroPoint);
+      each.meanSquare += step * step / static_cast<double>(inputs.numTypicalRows());
+    }
+  }
+  return std::ranges::min(candidates, {}, &RowSteps::meanSquare);
+}
+
 /// The mean squared error of each column of the smoothed input.
 std::vector<double> NoiseModel::roundingPowers(const Scheme &scheme, const Smoothing &smoothing) const {
   const int64_t columns = inputs.columns();
   if (scheme.activations == Activations::Static)
     return std::vector<double>(columns, std::pow(stepOf(rangeAfter(smoothing), false), 2) * powerPerStep);
+  if (scheme.activations == Activations::ByRow)
+    return std::vector<double>(columns, rowSteps(smoothing).meanSquare * powerPerStep);
   std::vector<double> powers(columns);
-  const int64_t block = scheme.activations == Activations::InBlocks ? scheme.grid.blockSize : columns;
+  const int64_t block = scheme.grid.blockSize;
   for (int64_t index = 0; index < inputs.numTypicalRows(); ++index) {
     const ArrayRef<float> row = inputs.typicalRow(index);
     for (int64_t first = 0; first < columns; first += block) {
@@ -88,69 +114,84 @@ double NoiseModel::activationNoise(size_t weight, const Scheme &scheme, const Sm
     return 0;
   double noise = 0;
   for (auto [column, power] : llvm::enumerate(roundingPowers(scheme, smoothing)))
-    noise += power * std::pow(factorAt(smoothing, static_cast<int64_t>(column)), 2) * weights[weight].columnPowers[column];
+    noise += power * std::pow(factorAt(smoothing, static_cast<int64_t>(column)), 2) * weights[weight].powers[column];
   return noise;
 }
 
-double NoiseModel::weightNoise(const Rows &rows, const Scheme &scheme, const Smoothing &smoothing) const {
-  const int64_t columns = inputs.columns();
-  double inputPower = 0, squaredSteps = 0;
-  for (int64_t column = 0; column < columns; ++column)
-    inputPower += inputs.powers[column] / std::pow(factorAt(smoothing, column), 2);
-  for (size_t first = 0; first < rows.numbers.size(); first += columns) {
-    float largest = 0;
-    for (int64_t column = 0; column < columns; ++column)
-      largest = std::max(largest, std::abs(rows.numbers[first + column]) * factorAt(smoothing, column));
-    squaredSteps += std::pow(largest / static_cast<double>(scheme.grid.highest), 2);
-  }
-  return (getenv("FG") ? atof(getenv("FG")) : feedbackGain) * inputPower * powerPerStep * squaredSteps / rows.share;
+/// For each candidate, what rounding the smoothed weight adds to one row of the results.
+std::vector<double> NoiseModel::weightNoises(const Matrix &matrix, const Scheme &scheme, ArrayRef<Smoothing> candidates) const {
+  const int64_t columns = matrix.columns(), blockSize = scheme.grid.blockSize == 0 ? columns : scheme.grid.blockSize;
+  std::vector<double> noises(candidates.size());
+  std::vector<float> strip;
+  matrix.forEachStrip(strip, [&](int64_t, int64_t count) {
+    const numerics::Tile tile = {strip.data(), count, columns, blockSize, scheme.grid.lowest, scheme.grid.highest, nullptr, nullptr, nullptr, nullptr};
+    llvm::parallelFor(0, candidates.size(), [&](size_t index) {
+      std::vector<float> blockPowers(tile.blocks());
+      for (auto [column, power, factor] : llvm::enumerate(inputs.ownPowers, candidates[index]))
+        blockPowers[column / blockSize] += power / (factor * factor);
+      noises[index] += powerPerStep * numerics::kernels().sumSquaredSteps(tile, candidates[index].data(), blockPowers.data());
+    });
+  });
+  return noises;
 }
 
-double NoiseModel::signalOf(const Rows &rows) const {
+double NoiseModel::signalOf(const Columns &weight) const {
   double signal = std::numeric_limits<double>::min();
-  for (auto [input, weight] : llvm::zip(inputs.powers, rows.columnPowers))
-    signal += static_cast<double>(input) * weight;
+  for (auto [ofInput, ofWeight] : llvm::zip_equal(inputs.powers, weight.powers))
+    signal += static_cast<double>(ofInput) * ofWeight;
   return signal;
 }
 
 double NoiseModel::activationNoiseShare(const Scheme &scheme, const Smoothing &smoothing) const {
   double share = 0;
-  for (auto [index, rows] : llvm::enumerate(weights))
-    share += activationNoise(index, scheme, smoothing) / signalOf(rows);
+  for (auto [index, weight] : llvm::enumerate(weights))
+    share += activationNoise(index, scheme, smoothing) / signalOf(weight);
   return share / static_cast<double>(weights.size());
 }
 
-double NoiseModel::noiseShare(const Scheme &scheme, const Smoothing &smoothing) const {
-  double share = 0;
-  for (const Rows &rows : weights)
-    share += weightNoise(rows, scheme, smoothing) / signalOf(rows);
-  return share / static_cast<double>(weights.size()) + activationNoiseShare(scheme, smoothing);
+/// The first changes nothing.
+std::vector<Smoothing> NoiseModel::candidates(const Scheme &scheme) const {
+  const int64_t columns = inputs.columns();
+  std::vector<float> inputPeaks, inputNorms, weightPeaks(columns), weightNorms(columns);
+  for (auto [column, low, high, power] : llvm::enumerate(inputs.lows, inputs.highs, inputs.ownPowers)) {
+    inputPeaks.push_back(std::max(-low, high));
+    inputNorms.push_back(std::sqrt(power));
+    for (const Columns &weight : weights) {
+      weightPeaks[column] = std::max(weightPeaks[column], weight.peaks[column]);
+      weightNorms[column] = std::hypot(weightNorms[column], std::sqrt(weight.powers[column]));
+    }
+  }
+  std::vector<Smoothing> all = {Smoothing(columns, 1)};
+  auto add = [&](const std::vector<float> &ofInputs, const std::vector<float> &ofWeights) {
+    const std::vector<float> inputSizes = relativeSizes(ofInputs), weightSizes = relativeSizes(ofWeights);
+    for (const Exponents exponents : usualExponents) {
+      Smoothing &candidate = all.emplace_back();
+      for (auto [input, weight] : llvm::zip_equal(inputSizes, weightSizes))
+        candidate.push_back(std::pow(input, exponents.ofInput) / std::pow(weight, exponents.ofWeight));
+    }
+  };
+  add(inputNorms, weightNorms);
+  // The peaks decide the steps of 8-bit activations, and of weights without blocks.
+  if (scheme.bits() == 8)
+    add(inputPeaks, weightNorms);
+  if (scheme.grid.blockSize == 0) {
+    add(inputNorms, weightPeaks);
+    add(inputPeaks, weightPeaks);
+  }
+  return all;
 }
 
 Smoothing NoiseModel::bestSmoothing(const Scheme &scheme) const {
+  const std::vector<Smoothing> all = candidates(scheme);
+  std::vector<double> shares(all.size());
+  llvm::parallelFor(0, all.size(), [&](size_t index) { shares[index] = activationNoiseShare(scheme, all[index]); });
+  for (const Columns &weight : weights)
+    for (auto [share, noise] : llvm::zip_equal(shares, weightNoises(*weight.matrix, scheme, all)))
+      share += noise / signalOf(weight) / static_cast<double>(weights.size());
   // With a fixed scale, the multiplication may also part two layers that would have passed integers.
   const double leastGain = scheme.activations == Activations::Static ? 2 : (getenv("LG") ? atof(getenv("LG")) : 1.2);
-  std::vector<float> peaks, deviations, weightSizes(inputs.columns());
-  for (auto [column, low, high, power] : llvm::enumerate(inputs.lows, inputs.highs, inputs.powers)) {
-    peaks.push_back(std::max(-low, high));
-    deviations.push_back(std::sqrt(power));
-    for (const Rows &rows : weights)
-      weightSizes[column] = std::hypot(weightSizes[column], std::sqrt(rows.columnPowers[column]));
-  }
-  weightSizes = relativeSizes(weightSizes);
-  Smoothing best;
-  double least = noiseShare(scheme, best) / leastGain;
-  for (const std::vector<float> &inputSizes : {relativeSizes(peaks), relativeSizes(deviations)})
-    for (const auto &[ofInput, ofWeight] : exponents) {
-      Smoothing candidate;
-      for (auto [input, weight] : llvm::zip(inputSizes, weightSizes))
-        candidate.push_back(std::pow(input, ofInput) / std::pow(weight, ofWeight));
-      if (const double share = noiseShare(scheme, candidate); share < least) {
-        least = share;
-        best = std::move(candidate);
-      }
-    }
-  return best;
+  const auto best = llvm::min_element(shares);
+  return *best * leastGain < shares.front() ? all[best - shares.begin()] : Smoothing();
 }
 
 } // namespace onnxopt::compression

@@ -10,13 +10,15 @@ namespace onnxopt::compression {
 /// The factor s of each column. Empty for none.
 using Smoothing = std::vector<float>;
 
-/// Estimates what 8-bit activations cost the weights that share an input, from a few rows of each.
+/// Estimates what 8-bit activations cost the weights that share an input.
 class NoiseModel {
 public:
   NoiseModel(const InputStatistics &inputs, ArrayRef<const Weight *> weights);
 
-  /// The best of a few candidates for a scheme on integers; none unless it is worth the multiplication.
+  /// The best of a few candidates; none unless it is worth the multiplication.
   Smoothing bestSmoothing(const Scheme &scheme) const;
+  /// For uint8 rows that are scaled one by one. It is low for an input that is hardly ever negative, as after a Gelu.
+  int bestZeroPoint(const Smoothing &smoothing) const { return rowSteps(smoothing).zeroPoint; }
   /// Of the input, once it is divided.
   Range rangeAfter(const Smoothing &smoothing) const;
   /// The power of the noise that rounding the activations adds to one row of the results, for one of the weights.
@@ -25,18 +27,25 @@ public:
   double activationNoiseShare(const Scheme &scheme, const Smoothing &smoothing) const;
 
 private:
-  struct Rows {
-    std::vector<float> numbers, columnPowers;
-    double share; ///< Of all rows of the weight.
+  struct Columns {
+    const Matrix *matrix;
+    /// Of each: the sum of the squares, and the largest magnitude.
+    std::vector<float> powers, peaks;
   };
 
+  struct RowSteps {
+    int zeroPoint;
+    double meanSquare;
+  };
+
+  RowSteps rowSteps(const Smoothing &smoothing) const;
   std::vector<double> roundingPowers(const Scheme &scheme, const Smoothing &smoothing) const;
-  double weightNoise(const Rows &rows, const Scheme &scheme, const Smoothing &smoothing) const;
-  double signalOf(const Rows &rows) const;
-  double noiseShare(const Scheme &scheme, const Smoothing &smoothing) const;
+  std::vector<Smoothing> candidates(const Scheme &scheme) const;
+  std::vector<double> weightNoises(const Matrix &matrix, const Scheme &scheme, ArrayRef<Smoothing> candidates) const;
+  double signalOf(const Columns &weight) const;
 
   const InputStatistics &inputs;
-  std::vector<Rows> weights;
+  std::vector<Columns> weights;
 };
 
 } // namespace onnxopt::compression

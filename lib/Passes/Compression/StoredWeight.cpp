@@ -181,7 +181,7 @@ Term StoredWeight::decodedMatrix() {
       return Term(rewriter, decoded);
     }
     if (scheme.usesVendorBlocks(forms))
-      return gatherBlocks(nullptr);
+      return unpackedBlocks();
     if (!scheme.isPerChannel())
       return decodedBlocks(false);
     return decodedChannels({nullptr, 0, Reader::Kind::Other, Layout::ofRows(matrix.rows(), matrix.columns()), {matrix.rows(), matrix.columns()}});
@@ -203,16 +203,27 @@ Term StoredWeight::operandFor(const Reader &reader) {
   });
 }
 
-/// The rows that a Gather picks; without one, all rows.
-Term StoredWeight::gatherBlocks(Node *gather) {
+/// By arithmetic, which ONNX Runtime does once as it loads the model.
+Term StoredWeight::unpackedBlocks() {
+  const int64_t rows = matrix.rows(), blocks = matrix.blocks(), size = matrix.grid.blockSize;
+  Term numbers = packedCodes().cast(ElementType::Float);
+  if (scheme.bits() == 4) {
+    const Term bytes = reshaped(numbers, {rows, blocks * size / 2, 1}), high = op("Floor", bytes / 16);
+    numbers = lowering::concat({bytes - high * 16, high}, 2);
+  }
+  numbers = reshaped(numbers, {rows, blocks, size}) - (1 << (scheme.bits() - 1));
+  if (matrix.zeroPoints)
+    numbers = numbers - constant(matrix.zeroPoints.reshaped({rows, blocks, 1})).cast(ElementType::Float);
+  numbers = numbers * reshaped(blockScales().cast(ElementType::Float), {rows, blocks, 1});
+  return reshaped(numbers, {rows, blocks * size}).slice(1, 0, matrix.columns());
+}
+
+Term StoredWeight::gatherBlocks(Node &gather) {
   const int64_t padded = matrix.blocks() * matrix.grid.blockSize;
   const Term table = atHome("packed rows", [&] { return reshaped(packedCodes(), {matrix.rows(), padded * scheme.bits() / 8}); });
   const Term scales = blockScales(), zeros = packedZeroPoints();
-  if (gather)
-    rewriter.insertBefore(*gather);
-  auto number = [&](double value) { return Term(rewriter, builders::scalar(rewriter, ElementType::Int64, value)); };
-  const Term indices = gather ? Term(rewriter, gather->operand(1)) : op("Range", {number(0), number(static_cast<double>(matrix.rows())), number(1)});
-  const Term rows = vendorOp("GatherBlockQuantized", {table, indices, scales, zeros},
+  rewriter.insertBefore(gather);
+  const Term rows = vendorOp("GatherBlockQuantized", {table, {rewriter, gather.operand(1)}, scales, zeros},
                              {Attribute::ofInt("bits", scheme.bits()), Attribute::ofInt("block_size", matrix.grid.blockSize),
                               Attribute::ofInt("gather_axis", 0), Attribute::ofInt("quantize_axis", 1)});
   if (padded == matrix.columns())
@@ -222,7 +233,7 @@ Term StoredWeight::gatherBlocks(Node *gather) {
 
 Term StoredWeight::lookUp(const Reader &reader) {
   if (scheme.usesVendorBlocks(forms))
-    return gatherBlocks(reader.node).cast(reader.type);
+    return gatherBlocks(*reader.node).cast(reader.type);
   if (!scheme.isPerChannel() || !forms.hasIntegerLookup)
     return {};
   const Term table = codes(reader.layout, reader.dims), indices(rewriter, reader.node->operand(1));

@@ -40,7 +40,8 @@ private:
   Term decodedMatrix();
   Term decodedChannels(const Reader &reader);
   Term decodedBlocks(bool inColumns);
-  Term gatherBlocks(Node *gather);
+  Term unpackedBlocks();
+  Term gatherBlocks(Node &gather);
   Term packedCodes();
   Term packedZeroPoints();
   Term blockScales();

@@ -54,10 +54,8 @@ bool expandsCompressedWeight(const Node &node) {
   const Tensor codes = constantOf(node.operand(0));
   if (!codes || codes.rank() < 2 || codes.numElements() < leastElements)
     return false;
-  if (isOp(node, "Cast"))
-    return codes.elementType() == ElementType::Int8;
-  return isInteger(codes.elementType()) && bitWidth(codes.elementType()) == 8 && !node.operand(0)->hasOneUse() &&
-         (isOp(node, "Reshape") || isOp(node, "Transpose"));
+  const bool copies = !node.operand(0)->hasOneUse() && (isOp(node, "Reshape") || isOp(node, "Transpose"));
+  return isInteger(codes.elementType()) && bitWidth(codes.elementType()) == 8 && (copies || isOp(node, "Cast"));
 }
 
 } // namespace
