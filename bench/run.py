@@ -17,23 +17,14 @@ import subprocess
 import sys
 import threading
 import time
-import venv
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import recipes
+from environments import HERE, ONNX_OPT, WORK, python_with
 
-HERE = Path(__file__).resolve().parent
-BUILD = HERE.parent / "build"
-WORK = BUILD / "bench"
-ONNX_OPT = BUILD / "bin" / "onnx-opt"
 SIMPLIFIERS = ["onnxsim", "onnxslim", "onnxscript"]
 TOOLS = ["cp", "onnx-opt", *SIMPLIFIERS, "onnxruntime"]
-# onnxsim imports PyTorch where it finds it, so that has an environment of its own.
-PACKAGES = {
-    "peers": ["onnxsim==0.8.1", "onnxslim==0.1.98", "onnxscript==0.7.2", "onnxruntime==1.32.0", "huggingface_hub"],
-    "torch": ["torch", "transformers==4.57.*", "onnx", "onnxscript"],
-}
 
 
 @dataclass
@@ -46,16 +37,6 @@ class Result:
     nodes: int | None = None
     size: int | None = None
     verdict: str = "failed"
-
-
-def python_with(name: str) -> Path:
-    folder, wanted = WORK / name, "\n".join(PACKAGES[name])
-    if not (stamp := folder / "installed").exists() or stamp.read_text() != wanted:
-        print(f"bench: installing {name} into {folder}", file=sys.stderr)
-        venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *PACKAGES[name]], check=True)
-        stamp.write_text(wanted)
-    return folder / "bin/python"
 
 
 def paths_of(name: str) -> list[Path]:

@@ -1,4 +1,4 @@
-set(examples CoordConv OrtFusions QuickGelu)
+set(examples CoordConv NormalFloat4 OrtFusions QuickGelu)
 foreach(example IN LISTS examples)
   onnxopt_add_plugin(${example} ${example}.cpp)
 endforeach()

@@ -1,8 +1,8 @@
 // What a check is asked to do.
 #pragma once
 
-#include "Toolkit/Difference.h"
 #include "Check/Inputs.h"
+#include "Toolkit/Difference.h"
 
 namespace onnxopt {
 

@@ -23,7 +23,9 @@ Error addInputShapes(const PipelineRequest &request, PipelineBuilder &builder) {
   return builder.addPass(setting(Scalar, "fix-dims"), options);
 }
 
-Setting numberAt(StringRef flag, double number) { return {Setting::Kind::Scalar, std::format("{}", number), {}, {}, flag.str()}; }
+Setting numberAt(StringRef flag, double number) {
+  return {Setting::Kind::Scalar, std::format("{}", number), {}, {}, flag.str()};
+}
 
 template <typename Number> Setting listAt(StringRef flag, const std::vector<Number> &numbers) {
   Setting list = {Setting::Kind::List, "", {}, {}, flag.str()};
@@ -41,7 +43,8 @@ PipelineRequest pipelineOf(const Request &request) {
                                       std::pair("min-snr", given.minSnr), std::pair("min-top1", given.minTop1)})
     if (limit)
       pipeline.defaults.emplace(option, numberAt(std::string("--") + option, *limit));
-  for (const auto &[option, numbers] : {std::pair("image-mean", given.pictureMean), std::pair("image-std", given.pictureDeviation)})
+  for (const auto &[option, numbers] :
+       {std::pair("image-mean", given.pictureMean), std::pair("image-std", given.pictureDeviation)})
     if (!numbers.empty())
       pipeline.defaults.emplace(option, listAt(std::string("--") + option, numbers));
   Setting shapes = {Setting::Kind::Map, "", {}, {}, "--test-shape"};

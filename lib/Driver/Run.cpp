@@ -49,8 +49,7 @@ public:
       : request(request), registry(registry), pipeline(pipeline),
         listener(request.listener ? *request.listener : nobody),
         detail(request.reports.empty() ? request.detail : Detail::Full), report(startReport(request)),
-        files(request), recorder(*report, detail == Detail::Full, listener),
-        options(request.running) {
+        files(request), recorder(*report, detail == Detail::Full, listener), options(request.running) {
     options.diagnose = diagnose;
     options.observer = &recorder;
     recorder.wantsLossyStep = request.check && detail != Detail::None;

@@ -43,7 +43,9 @@ float numberOf(const Tile &tile, Step step, int code) {
 
 /// What `codeOf` gives for even steps, on a whole block.
 auto evenCodesOf(const Tile &tile, Step step, const Numbers &block) {
-  return ((block * (1 / step.scale)).rint() + step.zero).max(static_cast<float>(tile.lowest)).min(static_cast<float>(tile.highest));
+  return ((block * (1 / step.scale)).rint() + step.zero)
+      .max(static_cast<float>(tile.lowest))
+      .min(static_cast<float>(tile.highest));
 }
 
 float errorOf(const Tile &tile, Step step, const Numbers &block, const Numbers &powers) {
@@ -98,7 +100,8 @@ void fitBlocks(const Tile &tile, const float *powers) {
   forEachBlock(tile, [&](int64_t row, int64_t, int64_t column, int64_t length) {
     const Numbers block(tile.weights + row * tile.columns + column, length);
     const float low = std::min(block.minCoeff(), 0.F), high = std::max(block.maxCoeff(), 0.F);
-    const Step step = powers ? bestStepFor(tile, low, high, block, Numbers(powers + column, length)) : stepFor(tile, low, high);
+    const Step step =
+        powers ? bestStepFor(tile, low, high, block, Numbers(powers + column, length)) : stepFor(tile, low, high);
     if (tile.zeroPoints)
       tile.zeroPoints[index] = static_cast<int8_t>(step.zero);
     tile.scales[index++] = step.scale;
@@ -117,9 +120,9 @@ void roundToNearest(const Tile &tile) {
   });
 }
 
-// With the correlations L * transpose(L), errors E cost the squares of E * L. Column j of that product involves only
-// the errors from j on. So the columns are rounded from the last to the first, each to the number that cancels what
-// the later ones have left there.
+// With the correlations L * transpose(L), errors E cost the squares of E * L. Column j of that product involves
+// only the errors from j on. So the columns are rounded from the last to the first, each to the number that cancels
+// what the later ones have left there.
 double roundWithFeedback(const Tile &tile, const Feedback &feedback) {
   const int64_t size = tile.columns;
   const Eigen::Map<const Matrix> factor(feedback.factor, size, size);
@@ -156,7 +159,10 @@ void decode(const Tile &tile, float *numbers) {
 double sumSquaredSteps(const Tile &tile, const float *factors, const float *blockPowers) {
   double sum = 0;
   forEachBlock(tile, [&](int64_t row, int64_t block, int64_t column, int64_t length) {
-    const float peak = (Numbers(tile.weights + row * tile.columns + column, length) * Numbers(factors + column, length)).abs().maxCoeff();
+    const float peak =
+        (Numbers(tile.weights + row * tile.columns + column, length) * Numbers(factors + column, length))
+            .abs()
+            .maxCoeff();
     sum += static_cast<double>(peak) * peak * blockPowers[block];
   });
   return sum / (tile.highest * tile.highest);
@@ -176,7 +182,8 @@ bool factorize(float *matrix, int64_t size) {
 } // namespace
 
 const Kernels &kernels() {
-  static constexpr Kernels all = {fitBlocks, roundToNearest, roundWithFeedback, decode, sumSquaredSteps, addOuterProducts, factorize};
+  static constexpr Kernels all = {fitBlocks,       roundToNearest,   roundWithFeedback, decode,
+                                  sumSquaredSteps, addOuterProducts, factorize};
   return all;
 }
 

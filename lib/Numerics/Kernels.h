@@ -1,5 +1,5 @@
-// The loops in which compression spends its time. Kernels.cpp is built twice: for any x86-64 processor, and for those
-// with AVX2. Matrices are floats in row-major order. Each call uses one thread.
+// The loops in which compression spends its time. Kernels.cpp is built twice: for any x86-64 processor, and for
+// those with AVX2. Matrices are floats in row-major order. Each call uses one thread.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,8 @@ struct Feedback {
 };
 
 struct Kernels {
-  /// Sets the scales and zero points. With the power of each column's input, it tries ranges that clip some weights.
+  /// Sets the scales and zero points. With the power of each column's input, it tries ranges that clip some
+  /// weights.
   void (*fitBlocks)(const Tile &tile, const float *powers);
   void (*roundToNearest)(const Tile &tile);
   /// Returns the sum over the rows of the mean squared error of their products with the inputs.

@@ -17,10 +17,12 @@ using Json = llvm::json::Value;
 /// The weights with one format, or with one reason to be left.
 struct Group {
   std::string sentence() const {
-    const std::string weights = count == 1 ? first->opType + " " + quote(first->layer) : std::to_string(count) + " weights";
+    const std::string weights =
+        count == 1 ? first->opType + " " + quote(first->layer) : std::to_string(count) + " weights";
     if (first->format.empty())
       return llvm::formatv("{0} left in {1}: {2}", humanBytes(bytesBefore), weights, first->reason);
-    return llvm::formatv("{0} -> {1} as {2}: {3}", humanBytes(bytesBefore), humanBytes(bytesAfter), first->format, weights);
+    return llvm::formatv("{0} -> {1} as {2}: {3}", humanBytes(bytesBefore), humanBytes(bytesAfter), first->format,
+                         weights);
   }
 
   const Summary::Weight *first = nullptr;
@@ -52,18 +54,22 @@ Json chartOf(const Summary::Search &search) {
     return nullptr;
   const auto [smallest, largest] = std::ranges::minmax(points, {}, &Summary::Point::bytes);
   const auto [closest, farthest] = std::ranges::minmax(points, {}, &Summary::Point::loss);
-  auto place = [](double part, double whole) { return llvm::formatv("{0:f1}", whole > 0 ? 4 + 92 * part / whole : 50.0).str(); };
+  auto place = [](double part, double whole) {
+    return llvm::formatv("{0:f1}", whole > 0 ? 4 + 92 * part / whole : 50.0).str();
+  };
   auto ofPoint = [&](const Summary::Point &point) {
-    return Object{{"left", place(static_cast<double>(point.bytes - smallest.bytes), static_cast<double>(largest.bytes - smallest.bytes))},
+    return Object{{"left", place(static_cast<double>(point.bytes - smallest.bytes),
+                                 static_cast<double>(largest.bytes - smallest.bytes))},
                   {"bottom", place(std::log(point.loss / closest.loss), std::log(farthest.loss / closest.loss))},
                   {"mood", point.keepsBudget ? "good" : "bad"},
                   {"isChosen", point.isChosen},
                   {"label", humanBytes(point.bytes) + ", " + shortNumber(point.loss)}};
   };
-  return Object{{"points", arrayOf(points, ofPoint)},
-                {"smallest", humanBytes(smallest.bytes)},
-                {"largest", humanBytes(largest.bytes)},
-                {"scale", search.measure + " from " + shortNumber(closest.loss) + " to " + shortNumber(farthest.loss)}};
+  return Object{
+      {"points", arrayOf(points, ofPoint)},
+      {"smallest", humanBytes(smallest.bytes)},
+      {"largest", humanBytes(largest.bytes)},
+      {"scale", search.measure + " from " + shortNumber(closest.loss) + " to " + shortNumber(farthest.loss)}};
 }
 
 } // namespace
@@ -90,9 +96,9 @@ void printCompression(const Summary &summary, llvm::raw_ostream &out) {
 Json compressionForScripts(const Summary &summary) {
   auto unlessEmpty = [](const std::string &words) { return words.empty() ? Json(nullptr) : jsonText(words); };
   auto ofWeight = [&](const Summary::Weight &weight) {
-    return Object{{"layer", jsonText(weight.layer)},    {"op", jsonText(weight.opType)},
+    return Object{{"layer", jsonText(weight.layer)},      {"op", jsonText(weight.opType)},
                   {"format", unlessEmpty(weight.format)}, {"reason", unlessEmpty(weight.reason)},
-                  {"bytes_before", weight.bytesBefore}, {"bytes_after", weight.bytesAfter}};
+                  {"bytes_before", weight.bytesBefore},   {"bytes_after", weight.bytesAfter}};
   };
   auto ofPoint = [](const Summary::Point &point) {
     return Object{{"bytes", point.bytes},
@@ -117,10 +123,11 @@ Json compressionForPage(const Summary &summary) {
                   {"was", humanBytes(weight.bytesBefore)},
                   {"now", humanBytes(weight.bytesAfter)}};
   };
-  return Object{{"groups", arrayOf(groupsOf(summary), [](const Group &group) { return escapeForDisplay(group.sentence()); })},
-                {"weights", arrayOf(summary.weights, ofWeight)},
-                {"reached", summary.search ? Json(escapeForDisplay(summary.search->outcome)) : nullptr},
-                {"chart", summary.search ? chartOf(*summary.search) : nullptr}};
+  return Object{
+      {"groups", arrayOf(groupsOf(summary), [](const Group &group) { return escapeForDisplay(group.sentence()); })},
+      {"weights", arrayOf(summary.weights, ofWeight)},
+      {"reached", summary.search ? Json(escapeForDisplay(summary.search->outcome)) : nullptr},
+      {"chart", summary.search ? chartOf(*summary.search) : nullptr}};
 }
 
 } // namespace onnxopt

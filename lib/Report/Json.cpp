@@ -25,9 +25,10 @@ Json ofEntry(const Census::Entry &entry) {
       return Json(dim.lowerBound());
     return dim.isKnown() ? Json(jsonText(dim.str())) : nullptr;
   };
-  Object object{{"name", jsonText(entry.name)},
-                {"type", jsonText(entry.type.isTensor() ? nameOf(entry.type.elementType()).str() : entry.type.str())},
-                {"shape", entry.type.hasRank() ? Json(arrayOf(entry.type.shape(), ofDim)) : nullptr}};
+  Object object{
+      {"name", jsonText(entry.name)},
+      {"type", jsonText(entry.type.isTensor() ? nameOf(entry.type.elementType()).str() : entry.type.str())},
+      {"shape", entry.type.hasRank() ? Json(arrayOf(entry.type.shape(), ofDim)) : nullptr}};
   if (entry.bytes != 0)
     object["bytes"] = entry.bytes;
   return object;
@@ -112,12 +113,14 @@ Json ofBench(const BenchResult &bench, StringRef inputs) {
   };
   return Object{
       {"before", ofTiming(bench.timings[0])}, {"after", ofTiming(bench.timings[1])}, {"pairs", bench.pairs},
-      {"within_noise", bench.isWithinNoise},  {"runtime", jsonText(bench.runtime)},      {"inputs", jsonText(inputs)}};
+      {"within_noise", bench.isWithinNoise},  {"runtime", jsonText(bench.runtime)},  {"inputs", jsonText(inputs)}};
 }
 
 } // namespace
 
-std::string jsonText(StringRef bytes) { return llvm::json::isUTF8(bytes) ? bytes.str() : llvm::json::fixUTF8(bytes); }
+std::string jsonText(StringRef bytes) {
+  return llvm::json::isUTF8(bytes) ? bytes.str() : llvm::json::fixUTF8(bytes);
+}
 Json jsonNumber(double number) { return std::isfinite(number) ? Json(number) : nullptr; }
 
 Json toJson(const Report &report) {
@@ -129,8 +132,9 @@ Json toJson(const Report &report) {
                   {"nodes_after", pass.nodesAfter}};
   };
   auto ofDiagnostic = [](const Diagnostic &each) {
-    return Object{
-        {"severity", nameOf(each.severity)}, {"location", jsonText(each.location)}, {"message", jsonText(each.message)}};
+    return Object{{"severity", nameOf(each.severity)},
+                  {"location", jsonText(each.location)},
+                  {"message", jsonText(each.message)}};
   };
   Object counts, rewritten;
   for (const auto &[name, rewrite] : report.rewrites) {

@@ -49,7 +49,8 @@ struct Flags {
                          cl::value_desc("SIZE"), files};
   Text externalMaxSize{"external-max-size", cl::desc("Past this size, go on in OUTPUT.data.1 and so on"),
                        cl::value_desc("SIZE"), files};
-  cl::opt<unsigned> threads{"threads", cl::desc("Threads for weights, calibration and --bench (default: all cores)"),
+  cl::opt<unsigned> threads{"threads",
+                            cl::desc("Threads for weights, calibration and --bench (default: all cores)"),
                             cl::value_desc("N"), files};
 
   List pipelines{"pipeline", cl::desc("Run a YAML file, or a preset such as shrink"),
@@ -75,7 +76,8 @@ struct Flags {
   Text helpPass{"help-pass", cl::desc("Describe a pass and its options"), cl::value_desc("NAME"), passes};
   Switch passReference{"pass-reference", cl::desc("Describe all passes and patterns, in Markdown"), passes};
   Switch printPipeline{"print-pipeline", cl::desc("Print the resolved pipeline as YAML"), passes};
-  Text savePipeline{"save-pipeline", cl::desc("Write the pipeline as it has run, with the formats that compress chose"),
+  Text savePipeline{"save-pipeline",
+                    cl::desc("Write the pipeline as it has run, with the formats that compress chose"),
                     cl::value_desc("FILE"), passes};
   Switch pipelineSchema{"pipeline-schema", cl::desc("Print a JSON Schema of pipeline files, for editors"), passes};
 
@@ -126,8 +128,9 @@ struct Flags {
   Text samples{"samples",
                cl::desc("Real inputs for checks, timings and calibration: .npz, .npy, test_data_set_N or pictures"),
                cl::value_desc("DIR"), checking};
-  cl::list<double> imageMean{"image-mean", cl::CommaSeparated, cl::desc("Take this off the pictures' values of 0 to 1"),
-                             cl::value_desc("R,G,B"), checking};
+  cl::list<double> imageMean{"image-mean", cl::CommaSeparated,
+                             cl::desc("Take this off the pictures' values of 0 to 1"), cl::value_desc("R,G,B"),
+                             checking};
   cl::list<double> imageStd{"image-std", cl::CommaSeparated, cl::desc("Then divide them by this"),
                             cl::value_desc("R,G,B"), checking};
   Text runtimeLibrary{"runtime-library", cl::desc("Check and time in your own ONNX Runtime"),

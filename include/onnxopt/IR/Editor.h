@@ -84,6 +84,8 @@ public:
   /// Gives the main graph another interface; a null list stays as it is. A value that becomes an input is cut off
   /// from its producer. An input that is left out becomes a constant if it has a default, and else must end unused.
   void setInterface(const std::vector<Port> *inputs, const std::vector<Port> *outputs);
+  /// Makes an initializer of the main graph the default of a new, last input.
+  void addInputWithDefault(Value &initializer, StringRef name);
   /// From now on the model takes or gives `Transpose<perm>` of what it did there, under the same name. The stated
   /// type has the rank of `perm`. An input must have no default, and neither may be the other kind of port too.
   void transposeInput(size_t index, ArrayRef<int64_t> perm);

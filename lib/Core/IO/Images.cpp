@@ -178,7 +178,8 @@ Expected<Tensor> tensorOf(const Image &image, ElementType element, ArrayRef<int6
     if (!numbers.empty() && !isReal(element))
       return fail("it takes " + nameOf(element) + ", so a mean and a deviation cannot be applied to the picture");
     if (numbers.size() > 1 && std::ssize(numbers) != channels)
-      return fail("it has " + Twine(channels) + " channels, but the mean or the deviation has " + Twine(numbers.size()) + " numbers");
+      return fail("it has " + Twine(channels) + " channels, but the mean or the deviation has " +
+                  Twine(numbers.size()) + " numbers");
   }
   if (!llvm::all_of(deviation, [](double number) { return number > 0; }))
     return fail("the deviation of a picture must be positive");

@@ -157,6 +157,20 @@ void Editor::setInterface(const std::vector<Port> *inputs, const std::vector<Por
   journal.edits.changedInterface = true;
 }
 
+void Editor::addInputWithDefault(Value &initializer, StringRef name) {
+  GraphImpl &main = *journal.model.main;
+  ONNXOPT_REQUIRE(initializer.isInitializer() && !initializer.isInput() && &initializer.graph() == &main,
+                  "the default of " + quote(name) + " is no constant initializer of the main graph");
+  ValueImpl &input = impl(initializer);
+  rename(journal, input, name);
+  journal.assign(input.asInput, restated(nullptr, initializer.initializer().type()));
+  journal.assign(input.input, true);
+  std::vector<Value *> inputs = main.inputs;
+  inputs.push_back(&input);
+  journal.assign(main.inputs, std::move(inputs));
+  journal.edits.changedInterface = true;
+}
+
 void Editor::stateType(Value &value, const Type &type, bool trusted) {
   ValueImpl &self = impl(value);
   if (self.input && !self.graph->owner) {

@@ -46,7 +46,8 @@ public:
     }
     const ops::Row *row = ops::findStandardRow(node.domain(), node.opType());
     row = row ? row : ops::findVendorRow(node.domain(), node.opType());
-    return row && (row->kind == ops::Kind::LinearLayer || row->kind == ops::Kind::Recurrent || row->opType == "Einsum");
+    return row &&
+           (row->kind == ops::Kind::LinearLayer || row->kind == ops::Kind::Recurrent || row->opType == "Einsum");
   }
 
   void handOnName(const Region &old, const Region &made) const {
@@ -64,8 +65,8 @@ public:
     heir.otherFields = layer.otherFields;
   }
 
-  /// A name goes to all new nodes. An operator goes only to its like, so that to spare every Mul does not spare each
-  /// Conv into which one was folded.
+  /// A name goes to all new nodes. An operator goes only to its like, so that to spare every Mul does not spare
+  /// each Conv into which one was folded.
   void handOnMarks(const Node &old, Node &heir, Tracing &tracing) const {
     const Marks &given = *impl(old).marks;
     Marks marks = impl(heir).marks ? *impl(heir).marks : Marks();

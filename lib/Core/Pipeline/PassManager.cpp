@@ -78,7 +78,8 @@ Numerics worstOf(ArrayRef<Step> steps) {
 Error showInput(ArrayRef<Step> steps, Model &model) {
   for (const Step &step : steps) {
     const auto *pass = dynamic_cast<const passes::SeesInput *>(step.pass.get());
-    if (Error error = pass ? inContext(pass->seeInput(model), "", Twine(step.entry->info.name) + ": ") : showInput(step.group, model))
+    if (Error error = pass ? inContext(pass->seeInput(model), "", Twine(step.entry->info.name) + ": ")
+                           : showInput(step.group, model))
       return error;
   }
   return Error::success();

@@ -335,7 +335,9 @@ void PipelineBuilder::setDefault(StringRef option, StringRef text, StringRef loc
   setDefault(option, {Kind::Scalar, text.str(), {}, {}, location.str()});
 }
 
-void PipelineBuilder::setDefault(StringRef option, Setting value) { state->defaults[option.str()] = std::move(value); }
+void PipelineBuilder::setDefault(StringRef option, Setting value) {
+  state->defaults[option.str()] = std::move(value);
+}
 
 void PipelineBuilder::setTarget(StringRef nameOrFile) {
   state->givenTarget = {Kind::Scalar, nameOrFile.str(), {}, {}, "--target"};

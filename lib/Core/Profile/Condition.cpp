@@ -208,8 +208,14 @@ bool Condition::isMetBy(const Signature &signature, int64_t opset) const {
     return test.state == OperandTest::State::Any && !test.ranks && test.producers.empty() && !test.bounds &&
            type != ElementType::Unknown && test.types.passes(type);
   };
-  return attributes.empty() && !numResults && holds.empty() && !givesOutput && !reachesOutput &&
-         (!opsets || opsets.passes(opset)) && llvm::all_of(operands, isMet);
+  auto isMetByAttribute = [&](const AttributeTest &test) {
+    return test.state == AttributeTest::State::Any &&
+           llvm::any_of(signature.attributes, [&](const Attribute &attribute) {
+             return attribute.name() == test.name && passes(test, attribute, /*rank=*/-1);
+           });
+  };
+  return llvm::all_of(attributes, isMetByAttribute) && !numResults && holds.empty() && !givesOutput &&
+         !reachesOutput && (!opsets || opsets.passes(opset)) && llvm::all_of(operands, isMet);
 }
 
 Objection::Cause Condition::cause() const {

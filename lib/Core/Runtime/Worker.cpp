@@ -247,7 +247,8 @@ const std::shared_ptr<Engine> &sharedEngineOf(const Model &model) {
 }
 
 LoadSettings settingsForPasses(const Model &model) {
-  return {.customOpLibraries = impl(model).customOpLibraries, .threads = llvm::parallel::strategy.compute_thread_count()};
+  return {.customOpLibraries = impl(model).customOpLibraries,
+          .threads = llvm::parallel::strategy.compute_thread_count()};
 }
 
 bool keepsMeaningInMaxOpset(const Node &node) {

@@ -78,8 +78,6 @@ std::shared_ptr<Buffer> Buffer::own(std::string bytes) {
   return buffer;
 }
 
-
-
 std::shared_ptr<Buffer> Buffer::build(size_t size,
                                       function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()>)> fill) {
   const bool spills = size >= spillThreshold || (size >= adviceThreshold && bytesBuiltOnHeap >= maxBytesOnHeap);

@@ -12,8 +12,8 @@ public:
   /// Maps a regular file; reads anything else (a pipe, or "-" for standard input) into memory.
   static Expected<std::shared_ptr<Buffer>> open(StringRef path);
   static std::shared_ptr<Buffer> own(std::string bytes);
-  /// `size` bytes that `fill` writes. Large ones live in an unnamed temporary file, not on the heap. `fill` may call
-  /// `release` to give back the memory of what it has written so far.
+  /// `size` bytes that `fill` writes. Large ones live in an unnamed temporary file, not on the heap. `fill` may
+  /// call `release` to give back the memory of what it has written so far.
   static std::shared_ptr<Buffer>
   build(size_t size, function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()> release)> fill);
 

@@ -150,7 +150,8 @@ Error InputReader::readPicture(StringRef path, const Value *input, Feed &feed) {
   sizes->settle(symbols, {}, false);
   for (auto [size, dim] : llvm::zip(dims, type.shape()))
     size = valueAt(dim, symbols).value_or(size);
-  auto tensor = tensorOf(*image, type.elementType(), dims, *layout, pictures.pictureMean, pictures.pictureDeviation);
+  auto tensor =
+      tensorOf(*image, type.elementType(), dims, *layout, pictures.pictureMean, pictures.pictureDeviation);
   return tensor ? add(*input, *tensor, feed) : inContext(tensor.takeError(), "", quote(input->name()) + ": ");
 }
 

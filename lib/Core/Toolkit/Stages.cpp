@@ -15,7 +15,8 @@ namespace {
 /// A stage ends once its weights and what the observer holds for it come to this.
 constexpr uint64_t bytesPerStage = 96 << 20;
 
-/// Where the values of the main graph are computed and read, by the positions of the nodes that depend on the inputs.
+/// Where the values of the main graph are computed and read, by the positions of the nodes that depend on the
+/// inputs.
 class Timeline {
 public:
   explicit Timeline(const Model &model) : graph(model.graph()) {
@@ -212,7 +213,8 @@ private:
         if (result)
           carried[result->name()] = result;
     const std::vector<std::vector<size_t>> rounds = roundsOf(begin, end);
-    const double step = static_cast<double>(end - begin) / static_cast<double>(watchesAt.size() * rounds.size() * source.size());
+    const double step =
+        static_cast<double>(end - begin) / static_cast<double>(watchesAt.size() * rounds.size() * source.size());
     for (const std::vector<size_t> &round : rounds) {
       const bool handsOn = &round == &rounds.back() && end < watchesAt.size();
       if (Error error = runRound(stage, round, handsOn ? std::optional(end) : std::nullopt, step))
@@ -224,7 +226,8 @@ private:
   }
 
   Expected<runtime::StagedModel::Ref> tapped(Stage &stage, ArrayRef<size_t> round) const {
-    const auto values = llvm::map_to_vector(round, [&](size_t index) { return &stage.provide(*watches[index].value); });
+    const auto values =
+        llvm::map_to_vector(round, [&](size_t index) { return &stage.provide(*watches[index].value); });
     stage.ensureOutput();
     runtime::TappedCopy copy(*stage.model);
     for (const Value *value : values)

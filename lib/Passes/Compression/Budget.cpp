@@ -19,7 +19,8 @@ public:
   void add(double weightedLoss, double weight) { samples.emplace_back(weightedLoss, weight); }
 
   std::optional<Figures::Estimate> estimate() const {
-    const double total = llvm::sum_of(llvm::make_first_range(samples)), weights = llvm::sum_of(llvm::make_second_range(samples));
+    const double total = llvm::sum_of(llvm::make_first_range(samples)),
+                 weights = llvm::sum_of(llvm::make_second_range(samples));
     if (weights == 0)
       return total == 0 ? std::nullopt : std::optional(Figures::Estimate{INFINITY, INFINITY});
     const double mean = total / weights;
@@ -44,7 +45,8 @@ bool haveSameShapes(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got) {
 }
 
 /// A cache has only a signal-to-noise ratio.
-void addSample(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, bool isCache, const Budget &budget, OutputSeries &series) {
+void addSample(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, bool isCache, const Budget &budget,
+               OutputSeries &series) {
   const auto &limits = budget.limits;
   if (!haveSameShapes(wanted, got)) {
     for (Series &each : series)
@@ -73,12 +75,14 @@ std::string spell(Measure measure, double loss) {
   return std::format("{:.6g}", 1 - loss);
 }
 
-constexpr StringRef namesOfFigures[] = {"KL divergence", "cosine similarity", "signal-to-noise ratio", "top-1 agreement"};
+constexpr StringRef namesOfFigures[] = {"KL divergence", "cosine similarity", "signal-to-noise ratio",
+                                        "top-1 agreement"};
 
 } // namespace
 
 Measure Budget::mainMeasure() const {
-  return static_cast<Measure>(llvm::find_if(limits, [](const auto &limit) { return limit.has_value(); }) - limits.begin());
+  return static_cast<Measure>(llvm::find_if(limits, [](const auto &limit) { return limit.has_value(); }) -
+                              limits.begin());
 }
 
 StringRef Budget::nameOfMainMeasure() const {
@@ -87,7 +91,9 @@ StringRef Budget::nameOfMainMeasure() const {
 }
 
 bool Budget::isKeptBy(const Figures &figures) const {
-  return std::ranges::equal(limits, figures.losses, [](const auto &limit, const auto &loss) { return !limit || !loss || loss->bound <= *limit; });
+  return std::ranges::equal(limits, figures.losses, [](const auto &limit, const auto &loss) {
+    return !limit || !loss || loss->bound <= *limit;
+  });
 }
 
 double Budget::smoothLossOf(const Figures &figures) const {
@@ -104,7 +110,8 @@ std::string Budget::describe(const Figures &figures) const {
   return llvm::join(parts, ", ");
 }
 
-Expected<Judge> Judge::create(runtime::Trial &original, const Model &model, samples::Source &source, const Budget &budget) {
+Expected<Judge> Judge::create(runtime::Trial &original, const Model &model, samples::Source &source,
+                              const Budget &budget) {
   Judge judge(source, budget);
   for (const Value *output : model.graph().outputs())
     judge.isCache.push_back(quality::isCacheOutput(output->name()));
@@ -123,9 +130,11 @@ Expected<Judge> Judge::create(runtime::Trial &original, const Model &model, samp
   for (const int64_t count : rows)
     judge.fewestRows = count == 0 ? judge.fewestRows : std::min(judge.fewestRows, count);
   for (auto [measure, limit] : llvm::enumerate(budget.limits))
-    if (limit && llvm::none_of(series, [&](const OutputSeries &each) { return each[measure].estimate().has_value(); }))
-      return fail("no output has a " + namesOfFigures[measure],
-                  "--max-kl and --min-cosine need rows of reals, --min-snr any reals, and --min-top1 rows or integers");
+    if (limit &&
+        llvm::none_of(series, [&](const OutputSeries &each) { return each[measure].estimate().has_value(); }))
+      return fail(
+          "no output has a " + namesOfFigures[measure],
+          "--max-kl and --min-cosine need rows of reals, --min-snr any reals, and --min-top1 rows or integers");
   return judge;
 }
 

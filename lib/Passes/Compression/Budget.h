@@ -38,7 +38,8 @@ struct Budget {
 /// Knows what the original gives on some samples.
 class Judge {
 public:
-  static Expected<Judge> create(runtime::Trial &original, const Model &model, samples::Source &source, const Budget &budget);
+  static Expected<Judge> create(runtime::Trial &original, const Model &model, samples::Source &source,
+                                const Budget &budget);
 
   /// `changes` are given to the model with each sample.
   Expected<Figures> measure(runtime::Trial &trial, const Feed &changes = {}) const;

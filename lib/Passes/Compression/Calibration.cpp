@@ -35,12 +35,14 @@ const void *inputOf(const Reader &reader) {
 
 /// Whether all readers that multiply data see equally many columns of it.
 bool hasOneView(const Weight &weight) {
-  return llvm::all_equal(llvm::map_range(weight.readers, [](const Reader &reader) { return reader.node->intAttribute("group", 1); }));
+  return llvm::all_equal(
+      llvm::map_range(weight.readers, [](const Reader &reader) { return reader.node->intAttribute("group", 1); }));
 }
 
 bool canBeSmoothed(const Weight *weight) {
-  return weight->isOnlyReadBy({Product, Lookup}) &&
-         llvm::none_of(weight->readers, [](const Reader &reader) { return reader.node->intAttribute("transA", 0) != 0; });
+  return weight->isOnlyReadBy({Product, Lookup}) && llvm::none_of(weight->readers, [](const Reader &reader) {
+           return reader.node->intAttribute("transA", 0) != 0;
+         });
 }
 
 /// Where the weights are tiny beside the bias, a coarser scale keeps that within int32.
@@ -49,7 +51,8 @@ std::vector<float> scalesForBiases(const Weight &weight, double inputStep) {
   for (const Reader &reader : llvm::make_filter_range(weight.readers, canBeStatic)) {
     const auto layer = ops::LinearLayer::match(*reader.node);
     const std::vector<double> bias = layer->bias() ? constantOf(layer->bias()).reals() : std::vector<double>(1);
-    const double perUnit = std::abs(layer->biasFactor) / (layer->productFactor * reader.factor * inputStep * largestBias);
+    const double perUnit =
+        std::abs(layer->biasFactor) / (layer->productFactor * reader.factor * inputStep * largestBias);
     for (auto [row, scale] : llvm::enumerate(scales))
       if (const auto least = static_cast<float>(std::abs(bias[row % bias.size()]) * perUnit); std::isfinite(least))
         scale = std::max(scale, least);
@@ -73,6 +76,8 @@ public:
       for (const Scheme &scheme : request.schemes[index])
         encode(index, {.isThorough = request.samples != nullptr}, {scheme.withoutStaticScales()});
     }
+    for (auto [weight, result] : llvm::zip_equal(request.weights, calibration.results))
+      result.isIdle |= llvm::all_of(weight.readers, [&](const Reader &reader) { return notRun.contains(&reader); });
     warnOfIdleLayers();
     return std::move(calibration);
   }
@@ -82,7 +87,7 @@ private:
   struct Duty {
     Group *group;
     const Reader *reader;
-    Histogram histogram = {}; ///< If there is no group.
+    Histogram histogram = {}; ///< If there is neither a group nor a reader. A reader alone is only seen to run.
   };
 
   /// Returns the weights that belong to none.
@@ -115,6 +120,16 @@ private:
         duties.push_back({&group, reader});
       }
     }
+    // The data of a layer in a branch may be computed outside it, and so even if the layer does not run.
+    for (const Group &group : groups)
+      for (const size_t index : group.weights)
+        for (const Reader &reader : request.weights[index].readers)
+          if (Value *result = reader.node->result();
+              result && &reader.node->operand(0)->graph() != &result->graph()) {
+            watches.push_back({result, 0});
+            duties.push_back({nullptr, &reader});
+            notRun.insert(&reader);
+          }
     for (Value *value : request.ranged) {
       watches.push_back({value, Histogram::bytesHeld});
       duties.push_back({nullptr, nullptr});
@@ -126,15 +141,17 @@ private:
     Duty &duty = duties[position];
     if (duty.group)
       duty.group->observer->add(*duty.reader, tensor);
+    else if (duty.reader)
+      notRun.erase(duty.reader);
     else
       duty.histogram.add(tensor);
   }
 
   void finish(size_t position) override {
     Duty &duty = duties[position];
-    if (!duty.group) {
+    if (!duty.reader) {
       calibration.ranges[watches[position].value] = std::exchange(duty.histogram, {}).rangeBy(request.rangeRule);
-    } else if (++duty.group->numFinished == duty.group->readers.size()) {
+    } else if (duty.group && ++duty.group->numFinished == duty.group->readers.size()) {
       const InputStatistics inputs = duty.group->observer->finish();
       duty.group->observer.reset();
       encodeGroup(*duty.group, inputs);
@@ -145,7 +162,8 @@ private:
 
   void encode(size_t index, RoundingSettings settings, Encoding encoding) {
     const Weight &weight = request.weights[index];
-    if (Encoding trial = encoding; encoding.scheme.hasOneScale && round(weight, {.leastScales = settings.leastScales}, trial)) {
+    if (Encoding trial = encoding;
+        encoding.scheme.hasOneScale && round(weight, {.leastScales = settings.leastScales}, trial)) {
       const std::vector<double> scales = trial.matrix.scales.reals();
       settings.leastScales.assign(scales.size(), static_cast<float>(*llvm::max_element(scales)));
     }
@@ -158,7 +176,8 @@ private:
   void encodeGroup(const Group &group, const InputStatistics &inputs) {
     const auto weights = llvm::map_to_vector(group.weights, [&](size_t index) { return &request.weights[index]; });
     if (inputs.hadNonFinite && !std::exchange(hasToldOfNonFinite, true))
-      context.note("the samples give " + group.readers.front()->node->describe() + " numbers that are not finite; those are passed over");
+      context.note("the samples give " + group.readers.front()->node->describe() +
+                   " numbers that are not finite; those are passed over");
     if (!inputs.isExercised()) {
       for (const size_t index : group.weights) {
         calibration.results[index].isIdle = true;
@@ -170,7 +189,8 @@ private:
     const NoiseModel noise(inputs, weights);
     std::map<std::string, std::shared_ptr<const Smoothing>> smoothings;
     for (auto [place, index] : llvm::enumerate(group.weights)) {
-      calibration.results[index].multiplyAdds = static_cast<double>(inputs.numRows) * static_cast<double>(weights[place]->numElements());
+      calibration.results[index].multiplyAdds =
+          static_cast<double>(inputs.numRows) * static_cast<double>(weights[place]->numElements());
       for (const Scheme &scheme : request.schemes[index]) {
         std::shared_ptr<const Smoothing> &smoothing = smoothings[scheme.name];
         if (!smoothing) {
@@ -180,7 +200,7 @@ private:
         const Encoding encoding = {.scheme = scheme,
                                    .smoothing = smoothing->empty() ? nullptr : smoothing,
                                    .zeroPoint = noise.bestZeroPoint(*smoothing),
-.smoothedRange = noise.rangeAfter(*smoothing),
+                                   .smoothedRange = noise.rangeAfter(*smoothing),
                                    .activationNoise = noise.activationNoise(place, scheme, *smoothing)};
         if (scheme.activations != Activations::Static)
           encode(index, {&inputs, true}, encoding);
@@ -193,8 +213,10 @@ private:
   void encodeStatic(size_t index, const InputStatistics &inputs, const Encoding &encoding, double noiseShare) {
     const Weight &weight = request.weights[index];
     // A percentile is the user's own way to deal with outliers.
-    if (weight.isReadBy(Product) && noiseShare > maxStaticNoise && request.rangeRule.method != RangeRule::Method::Percentile) {
-      context.remark(*weight.readers.front().node, "its input stays in floats, since no one scale fits all its rows");
+    if (weight.isReadBy(Product) && noiseShare > maxStaticNoise &&
+        request.rangeRule.method != RangeRule::Method::Percentile) {
+      context.remark(*weight.readers.front().node,
+                     "its input stays in floats, since no one scale fits all its rows");
       return encode(index, {&inputs, true}, {encoding.scheme.withoutStaticScales()});
     }
     encode(index, {&inputs, true, scalesForBiases(weight, stepOf(encoding.smoothedRange, false))}, encoding);
@@ -208,9 +230,10 @@ private:
         names.push_back(llvm::find_if(weight.readers, std::mem_fn(&Reader::multipliesData))->node->describe());
     if (names.empty())
       return;
-    const std::string more = names.size() > maxNamed ? " and " + std::to_string(names.size() - maxNamed) + " more layers" : "";
+    const std::string more =
+        names.size() > maxNamed ? " and " + std::to_string(names.size() - maxNamed) + " more layers" : "";
     context.warn("the samples never exercise " + llvm::join(ArrayRef(names).take_front(maxNamed), ", ") + more +
-                 ": the input is never computed, or all zeros; the weights are rounded without calibration");
+                 ": such a layer never runs, or gets only zeros, so nothing shows what its rounding loses");
   }
 
   const CalibrationRequest &request;
@@ -219,6 +242,7 @@ private:
   std::deque<Group> groups;
   std::vector<samples::Watch> watches;
   std::vector<Duty> duties;
+  llvm::DenseSet<const Reader *> notRun;
   bool hasToldOfNonFinite = false;
 };
 

@@ -24,7 +24,7 @@ struct Calibration {
     std::vector<Encoding> encodings;
     /// In all samples; 0 if the weight multiplies no data.
     double multiplyAdds = 0;
-    bool isIdle = false; ///< Whether it multiplies data, but never in the samples.
+    bool isIdle = false;    ///< Whether it multiplies data, but never in the samples.
     bool isUnsound = false; ///< Whether its numbers cannot be rounded. It then has no encodings.
   };
 

@@ -1,5 +1,5 @@
-// Stores the weights of a model in fewer bits: all in one format, or each in the one that a search has chosen for it
-// within a budget of loss.
+// Stores the weights of a model in fewer bits: all in one format, or each in the one that a search has chosen for
+// it within a budget of loss.
 #include "Builtins.h"
 #include "Compression/CompressingPass.h"
 #include "Compression/Search.h"
@@ -81,25 +81,45 @@ struct Schemes {
 };
 
 struct Compress : CompressingPass {
-  static constexpr PassInfo info{"compress", "Store weights in 8 or 4 bits: in one format, or as a budget of loss allows",
+  static constexpr PassInfo info{"compress",
+                                 "Store weights in 8 or 4 bits: in one format, or as a budget of loss allows",
                                  Numerics::Lossy, false, "format"};
-  Option<std::optional<Name>> format{*this, "format", {}, "For all weights: w4, w8, dynamic-int8, int8 or a plugin's. Without it, the pass searches"};
-  Option<std::optional<int64_t>> blockSize{*this, "block-size", {}, "How many weights share a scale in w4 and w8: 16 to 256, or 0 for a whole channel"};
-  Option<std::optional<bool>> symmetric{*this, "symmetric", {}, "Leave out zero points; by default w8 does, and w4 if the target lacks them"};
+  Option<std::optional<Name>> format{
+      *this,
+      "format",
+      {},
+      "For all weights: w4, w8, dynamic-int8, int8 or a plugin's. Without it, the pass searches"};
+  Option<std::optional<int64_t>> blockSize{
+      *this, "block-size", {}, "How many weights share a scale in w4 and w8: 16 to 256, or 0 for a whole channel"};
+  Option<std::optional<bool>> symmetric{
+      *this, "symmetric", {}, "Leave out zero points; by default w8 does, and w4 if the target lacks them"};
+  Option<std::optional<bool>> reduceRange{*this,
+                                          "reduce-range",
+                                          {},
+                                          "In the int8 formats, keep the weights so small that x86 processors "
+                                          "without VNNI do not saturate; by default unless the target lacks uint8"};
   Choice goal{*this, "goal", {"size", "speed"}, "What the search spends the budget on"};
   Option<std::optional<double>> maxKl{*this, "max-kl", {}, "A limit of the search; by default that of --max-kl"};
   Option<std::optional<double>> minCosine{*this, "min-cosine", {}, "The same for --min-cosine"};
   Option<std::optional<double>> minSnr{*this, "min-snr", {}, "The same for --min-snr"};
   Option<std::optional<double>> minTop1{*this, "min-top1", {}, "The same for --min-top1"};
-  Option<std::vector<Name>> formats{*this, "formats", {}, "What the search chooses from, such as [w4/128, w4, w8, float]; by default it follows the goal"};
-  Option<NameMap<Name>> choices{*this, "choices", {}, "The formats of single layers, by their names in the report. There is then no search"};
+  Option<std::vector<Name>> formats{
+      *this,
+      "formats",
+      {},
+      "What the search chooses from, such as [w4/128, w4, w8, float]; by default it follows the goal"};
+  Option<NameMap<Name>> choices{
+      *this, "choices", {}, "The formats of single layers, by their names in the report. There is then no search"};
 
   bool searches() const { return !*format && choices.location().empty(); }
   bool isStatic() const override { return *format ? (*format)->text == "int8" : *goal == "speed"; }
 
   Budget budget() const {
-    auto complement = [](std::optional<double> number) { return number ? std::optional(1 - *number) : std::nullopt; };
-    return {{*maxKl, complement(*minCosine), *minSnr ? std::optional(std::pow(10, -**minSnr / 10)) : std::nullopt, complement(*minTop1)}};
+    auto complement = [](std::optional<double> number) {
+      return number ? std::optional(1 - *number) : std::nullopt;
+    };
+    return {{*maxKl, complement(*minCosine), *minSnr ? std::optional(std::pow(10, -**minSnr / 10)) : std::nullopt,
+             complement(*minTop1)}};
   }
 
   std::vector<Name> searchedFormats() const {
@@ -121,8 +141,8 @@ struct Compress : CompressingPass {
     if (!(minTop1->value_or(0) >= 0 && minTop1->value_or(0) <= 1))
       return failAt(minTop1.location(), "expected a share from 0 to 1");
     if (searches() && budget().mainMeasure() == NumMeasures)
-      return fail("the search needs a budget",
-                  "give --max-kl, --min-cosine, --min-snr or --min-top1; or one format for all weights, as the presets w8 and w4 do");
+      return fail("the search needs a budget", "give --max-kl, --min-cosine, --min-snr or --min-top1; or one "
+                                               "format for all weights, as the presets w8 and w4 do");
     return Error::success();
   }
 
@@ -134,25 +154,31 @@ struct Compress : CompressingPass {
     for (const Name &name : names)
       if (Error error = FormatName::parse(name, registry).takeError())
         return error;
-    if (Error error = llvm::joinErrors(checkBlockSize(blockSize->value_or(0), blockSize.location()), validateLimits()))
+    if (Error error =
+            llvm::joinErrors(checkBlockSize(blockSize->value_or(0), blockSize.location()), validateLimits()))
       return error;
-    const bool hasBlocks = llvm::any_of(names, [](const Name &name) { return StringRef(name.text).starts_with("w4") || StringRef(name.text).starts_with("w8"); });
+    const bool hasBlocks = llvm::any_of(names, [](const Name &name) {
+      return StringRef(name.text).starts_with("w4") || StringRef(name.text).starts_with("w8");
+    });
     if (!hasBlocks && (blockSize->value_or(0) != 0 || !symmetric->value_or(true)))
       return fail("block-size and symmetric are for the formats w4 and w8");
     const bool needsSamples = !*format || llvm::any_of(names, [](const Name &name) { return name.text == "int8"; });
     if (needsSamples && samples->text.empty())
-      return fail(Twine(*format ? "the format int8" : "the search") + " needs samples", "give them with --samples=DIR");
+      return fail(Twine(*format ? "the format int8" : "the search") + " needs samples",
+                  "give them with --samples=DIR");
     return Error::success();
   }
 
   /// Nothing for floats.
-  Expected<std::optional<Scheme>> schemeNamed(const Name &name, const Forms &forms, Schemes &all, const Registry &registry) const {
+  Expected<std::optional<Scheme>> schemeNamed(const Name &name, const Forms &forms, Schemes &all,
+                                              const Registry &registry) const {
     FormatName parsed = llvm::cantFail(FormatName::parse(name, registry));
     if (parsed.family == floatFormat)
       return std::nullopt;
     // This is also what a weight falls back to that can have no blocks.
     if (name.text != Scheme::perChannel().name)
       parsed.isSymmetric = *symmetric;
+    parsed.reducesRange = *reduceRange;
     parsed.blockSize = parsed.blockSize ? parsed.blockSize : *blockSize;
     auto scheme = schemeOf(parsed, forms);
     if (!scheme)
@@ -184,11 +210,13 @@ struct Compress : CompressingPass {
     return all;
   }
 
-  Expected<std::vector<std::vector<Scheme>>> schemesOf(ArrayRef<Weight> weights, const Schemes &all, const Forms &forms) const {
+  Expected<std::vector<std::vector<Scheme>>> schemesOf(ArrayRef<Weight> weights, const Schemes &all,
+                                                       const Forms &forms) const {
     const auto names = llvm::map_to_vector(weights, [](const Weight &weight) { return weight.name; });
     for (const Name &layer : llvm::make_first_range(*choices))
       if (!llvm::is_contained(names, layer.text))
-        return failAt(layer.location, "no layer with a weight to compress is named " + quote(layer.text) + didYouMean(layer.text, names));
+        return failAt(layer.location, "no layer with a weight to compress is named " + quote(layer.text) +
+                                          didYouMean(layer.text, names));
     std::vector<std::vector<Scheme>> schemes;
     for (auto [weight, size] : llvm::zip_equal(weights, sizesOf(weights))) {
       std::vector<Scheme> &own = schemes.emplace_back();
@@ -217,7 +245,8 @@ struct Compress : CompressingPass {
     std::optional<Subset> seen, unseen;
     if (!*format) {
       if ((*source)->size() < 2)
-        return failAt(samples->location, "the search needs samples to calibrate on and others to verify on, but there is only one");
+        return failAt(samples->location,
+                      "the search needs samples to calibrate on and others to verify on, but there is only one");
       auto [first, second] = split((*source)->size());
       seen.emplace(**source, std::move(first));
       unseen.emplace(**source, std::move(second));
@@ -229,7 +258,8 @@ struct Compress : CompressingPass {
     Summary summary;
     Plan plan = {{}, {}, Ranges(), StaticSettings::suitedTo(forms)};
     CalibrationRequest request = {.samples = seen ? &*seen : source->get()};
-    const Preparation preparation = {all->opset, /*takesAllLayers=*/false, all->hasStatic ? request.samples : nullptr};
+    const Preparation preparation = {all->opset, /*takesAllLayers=*/false,
+                                     all->hasStatic ? request.samples : nullptr};
     if (Error error = prepare(preparation, summary, context).moveInto(plan.weights))
       return error;
     if (Error error = schemesOf(plan.weights, *all, forms).moveInto(request.schemes))
@@ -241,15 +271,20 @@ struct Compress : CompressingPass {
     for (const Calibration::Result &result : calibration->results)
       plan.encodings.push_back(result.encodings.empty() ? nullptr : &result.encodings.front());
     if (!searches() || llvm::all_of(plan.encodings, std::logical_not()))
-      return finish(info.name, plan, *calibration, choices->empty() ? "too small to be worth the loss" : "chosen", std::move(summary), context);
+      return finish(info.name, plan, *calibration, choices->empty() ? "too small to be worth the loss" : "chosen",
+                    std::move(summary), context);
 
-    auto found = search({plan, *calibration, *seen, *unseen, exclusions(), budget(), *goal == "speed", all->mayLeaveFloat}, context);
+    auto found =
+        search({plan, *calibration, *seen, *unseen, exclusions(), budget(), *goal == "speed", all->mayLeaveFloat},
+               context);
     if (!found)
       return found.takeError();
     plan.encodings = std::move(found->encodings);
     summary.search = std::move(found->report);
     if (summary.search->keepsBudget)
-      return finish(info.name, plan, *calibration, *goal == "speed" ? "floats are faster, or the budget needs them" : "the budget needs floats", std::move(summary), context);
+      return finish(info.name, plan, *calibration,
+                    *goal == "speed" ? "floats are faster, or the budget needs them" : "the budget needs floats",
+                    std::move(summary), context);
     context.record(summary);
     return fail("no choice of formats keeps the budget", "the closest has " + summary.search->outcome);
   }

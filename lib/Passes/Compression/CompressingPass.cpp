@@ -14,7 +14,8 @@ using selectors::NodeSelection;
 /// One such number would spoil all that is learnt from the sample.
 Error checkFinite(const Feed &feed) {
   for (const auto &[name, tensor] : feed)
-    if (isReal(tensor.elementType()) && !llvm::all_of(tensor.reals(), [](double number) { return std::isfinite(number); }))
+    if (isReal(tensor.elementType()) &&
+        !llvm::all_of(tensor.reals(), [](double number) { return std::isfinite(number); }))
       return fail(quote(name) + " holds a number that is not finite");
   return Error::success();
 }
@@ -34,9 +35,14 @@ Error storeTrainedWeights(Summary &summary, PassContext &context) {
     if (!results)
       return inContext(results.takeError(), "", node->describe() + ": ");
     const Tensor integers = results->front();
-    const Summary::Weight entry = {node->operand(0)->name().str(), "QuantizeLinear", nameOf(integers.elementType()).str() + ", as trained",
-                                   "", operands[0].byteSize(), integers.byteSize()};
-    if (context.rewrite("store-trained-weight", node, [&](Rewriter &rewriter) { return rewriter.replaceWith(rewriter.constant(integers)); }))
+    const Summary::Weight entry = {node->operand(0)->name().str(),
+                                   "QuantizeLinear",
+                                   nameOf(integers.elementType()).str() + ", as trained",
+                                   "",
+                                   operands[0].byteSize(),
+                                   integers.byteSize()};
+    if (context.rewrite("store-trained-weight", node,
+                        [&](Rewriter &rewriter) { return rewriter.replaceWith(rewriter.constant(integers)); }))
       summary.weights.push_back(entry);
   }
   return Error::success();
@@ -79,10 +85,12 @@ void CompressingPass::warnOfIdleExclusions(PassContext &context) const {
     bool spares = false;
     context.model().walk([&](Graph &graph) {
       for (Node &node : graph.nodes())
-        spares |= selection.contains(node) && (mayReadWeights(node) || (isStatic() && Quantizer::mayJoinLayers(node)));
+        spares |=
+            selection.contains(node) && (mayReadWeights(node) || (isStatic() && Quantizer::mayJoinLayers(node)));
     });
     if (!spares)
-      context.warn("excluding " + quote(name.text) + " changes nothing, as it names no node that would be quantized");
+      context.warn("excluding " + quote(name.text) +
+                   " changes nothing, as it names no node that would be quantized");
   };
   for (const Name &name : *excludeOps)
     warnIfIdle(name, NodeSelection(name, {}));
@@ -90,14 +98,16 @@ void CompressingPass::warnOfIdleExclusions(PassContext &context) const {
     warnIfIdle(name, NodeSelection({}, name));
 }
 
-Expected<std::vector<Weight>> CompressingPass::prepare(const Preparation &preparation, Summary &summary, PassContext &context) const {
+Expected<std::vector<Weight>> CompressingPass::prepare(const Preparation &preparation, Summary &summary,
+                                                       PassContext &context) const {
   const auto [opset, takesAllLayers, samplesToEqualize] = preparation;
   Model &model = context.model();
   const NodeSelection excluded = exclusions();
   if (Error error = llvm::joinErrors(requireKnownOpset(model), excluded.checkAgainst(model)))
     return error;
   if (hasWeightsInFunctions(model))
-    if (Error error = llvm::joinErrors(runPass(context, "inline-functions", {{"always", "true"}}), runPass(context, "dead-node-elim")))
+    if (Error error = llvm::joinErrors(runPass(context, "inline-functions", {{"always", "true"}}),
+                                       runPass(context, "dead-node-elim")))
       return error;
   warnOfIdleExclusions(context);
   if (Error error = storeTrainedWeights(summary, context))
@@ -116,10 +126,12 @@ Expected<std::vector<Weight>> CompressingPass::prepare(const Preparation &prepar
   return std::move(inventory.weights);
 }
 
-Expected<Calibration> CompressingPass::calibrateFor(const Plan &plan, CalibrationRequest request, PassContext &context) const {
+Expected<Calibration> CompressingPass::calibrateFor(const Plan &plan, CalibrationRequest request,
+                                                    PassContext &context) const {
   SmallVector<const Weight *> statics;
   for (auto [weight, schemes] : llvm::zip_equal(plan.weights, request.schemes))
-    if (llvm::any_of(schemes, [](const Scheme &scheme) { return scheme.activations == Scheme::Activations::Static; }))
+    if (llvm::any_of(schemes,
+                     [](const Scheme &scheme) { return scheme.activations == Scheme::Activations::Static; }))
       statics.push_back(&weight);
   request.weights = plan.weights;
   request.ranged = valuesToRange(statics, plan.statics, exclusions(), context);
@@ -127,14 +139,17 @@ Expected<Calibration> CompressingPass::calibrateFor(const Plan &plan, Calibratio
   return calibrate(request, context);
 }
 
-Error CompressingPass::finish(StringRef name, const Plan &plan, const Calibration &calibration, StringRef whyLeft, Summary summary, PassContext &context) const {
+Error CompressingPass::finish(StringRef name, const Plan &plan, const Calibration &calibration, StringRef whyLeft,
+                              Summary summary, PassContext &context) const {
   for (auto [weight, encoding, result] : llvm::zip_equal(plan.weights, plan.encodings, calibration.results)) {
     // One that other nodes read too is in the list already.
     if (!encoding && weight.hasOtherReaders)
       continue;
-    Summary::Weight &entry = summary.weights.emplace_back(Summary::Weight{weight.name, weight.opType, "", whyLeft.str(), weight.bytes, weight.bytes});
+    Summary::Weight &entry = summary.weights.emplace_back(
+        Summary::Weight{weight.name, weight.opType, "", whyLeft.str(), weight.bytes, weight.bytes});
     if (encoding)
-      entry = {weight.name, weight.opType, encoding->scheme.name, "", weight.bytes, encoding->scheme.bytesOf(weight)};
+      entry = {weight.name, weight.opType, encoding->scheme.name,
+               "",          weight.bytes,  encoding->scheme.bytesOf(weight)};
     else if (result.isUnsound)
       entry.reason = "some numbers are huge or not finite";
   }

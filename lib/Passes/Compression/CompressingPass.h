@@ -29,19 +29,25 @@ protected:
 
   /// Readies the model, and finds its weights. The summary hears of those that are left, and of those that were
   /// trained to be quantized.
-  Expected<std::vector<Weight>> prepare(const Preparation &preparation, Summary &summary, PassContext &context) const;
+  Expected<std::vector<Weight>> prepare(const Preparation &preparation, Summary &summary,
+                                        PassContext &context) const;
   /// Calibrates, with the ranges of the activations that the static schemes need.
   Expected<Calibration> calibrateFor(const Plan &plan, CalibrationRequest request, PassContext &context) const;
   /// Applies the plan, and reports. `whyLeft` is for a weight that could have been rounded but is not.
-  Error finish(StringRef name, const Plan &plan, const Calibration &calibration, StringRef whyLeft, Summary summary, PassContext &context) const;
+  Error finish(StringRef name, const Plan &plan, const Calibration &calibration, StringRef whyLeft, Summary summary,
+               PassContext &context) const;
 
   Option<Path> samples{*this, "samples", {}, "A folder of samples; by default that of --samples"};
-  Option<std::vector<Name>> excludeOps{*this, "exclude-ops", {}, "Operators of your file whose weights stay as they are"};
+  Option<std::vector<Name>> excludeOps{
+      *this, "exclude-ops", {}, "Operators of your file whose weights stay as they are"};
   Option<std::vector<Name>> excludeNodes{
       *this, "exclude-nodes", {}, "The same for nodes, by their own names or their results', or by glob"};
-  Option<std::vector<double>> imageMean{*this, "image-mean", {}, "For pictures as samples; by default that of --image-mean"};
-  Option<std::vector<double>> imageStd{*this, "image-std", {}, "For pictures as samples; by default that of --image-std"};
-  Option<NameMap<std::vector<int64_t>>> imageShapes{*this, "image-shapes", {}, "The shapes that pictures get; by default those of --test-shape"};
+  Option<std::vector<double>> imageMean{
+      *this, "image-mean", {}, "For pictures as samples; by default that of --image-mean"};
+  Option<std::vector<double>> imageStd{
+      *this, "image-std", {}, "For pictures as samples; by default that of --image-std"};
+  Option<NameMap<std::vector<int64_t>>> imageShapes{
+      *this, "image-shapes", {}, "The shapes that pictures get; by default those of --test-shape"};
 
 private:
   void warnOfIdleExclusions(PassContext &context) const;

@@ -23,8 +23,10 @@ struct Link {
 };
 
 bool isScalableConv(Node &node, const selectors::NodeSelection &excluded) {
-  const auto layer = isOp(node, "Conv") && !node.isKept() && !excluded.contains(node) ? ConstantLayer::match(node) : std::nullopt;
-  return layer && layer->weightTensor.elementType() == ElementType::Float && layer->weight()->hasOneUse() && layer->biasPerChannel();
+  const auto layer =
+      isOp(node, "Conv") && !node.isKept() && !excluded.contains(node) ? ConstantLayer::match(node) : std::nullopt;
+  return layer && layer->weightTensor.elementType() == ElementType::Float && layer->weight()->hasOneUse() &&
+         layer->biasPerChannel();
 }
 
 bool passesChannelFactors(const Node &node) {
@@ -43,7 +45,8 @@ std::optional<Link> linkAfter(Node &producer, const selectors::NodeSelection &ex
   const int64_t channels = ConstantLayer::match(producer)->outputChannels();
   Link link = {&producer, value, {}, std::vector<double>(channels)};
   for (const Use &use : value->uses()) {
-    if (!use.user() || use.index() != 0 || !isScalableConv(*use.user(), excluded) || ConstantLayer::match(*use.user())->inputChannels() != channels)
+    if (!use.user() || use.index() != 0 || !isScalableConv(*use.user(), excluded) ||
+        ConstantLayer::match(*use.user())->inputChannels() != channels)
       return std::nullopt;
     link.consumers.push_back(use.user());
   }
@@ -92,10 +95,11 @@ std::vector<double> weightSizesOf(const Link &link) {
     const ConstantLayer layer = *ConstantLayer::match(*node);
     const int64_t columns = layer.weightTensor.numElements() / layer.outputChannels();
     const ops::ChannelMap channelOf = layer.inputChannelMap();
-    Matrix{layer.weightTensor, Layout::ofRows(layer.outputChannels(), columns)}.forEachStrip(strip, [&](int64_t top, int64_t) {
-      for (auto [index, number] : llvm::enumerate(strip))
-        sizes[channelOf(top * columns + static_cast<int64_t>(index))] += static_cast<double>(number) * number;
-    });
+    Matrix{layer.weightTensor, Layout::ofRows(layer.outputChannels(), columns)}.forEachStrip(
+        strip, [&](int64_t top, int64_t) {
+          for (auto [index, number] : llvm::enumerate(strip))
+            sizes[channelOf(top * columns + static_cast<int64_t>(index))] += static_cast<double>(number) * number;
+        });
   }
   for (double &size : sizes)
     size = std::sqrt(size);
@@ -107,8 +111,9 @@ Outcome equalize(const Link &link, Rewriter &rewriter) {
   const std::vector<double> peaks = sharesOf(link.peaks), sizes = sharesOf(weightSizesOf(link));
   if (peaks.empty() || sizes.empty())
     return rewriter.decline("the channels are all 0, or a weight is not finite");
-  const bool isDepthwise = llvm::all_of(link.consumers, [](Node *node) { return constantOf(node->operand(1)).dims()[1] == 1; });
-  const double share = isDepthwise ? 0.9 : getenv("AL") ? atof(getenv("AL")) : 0.5;
+  const bool isDepthwise =
+      llvm::all_of(link.consumers, [](Node *node) { return constantOf(node->operand(1)).dims()[1] == 1; });
+  const double share = isDepthwise ? 0.9 : 0.5;
   std::vector<double> factors, inverses;
   for (auto [peak, size] : llvm::zip_equal(peaks, sizes)) {
     factors.push_back(std::pow(peak, share) / std::pow(size, 1 - share));
@@ -150,7 +155,8 @@ Error equalizeChannels(samples::Source &source, const selectors::NodeSelection &
   if (Error error = samples::watchInStages(context.model(), few, watches, observer))
     return error;
   for (const Link &link : links)
-    context.rewrite("equalize-channels", link.producer, [&](Rewriter &rewriter) { return equalize(link, rewriter); });
+    context.rewrite("equalize-channels", link.producer,
+                    [&](Rewriter &rewriter) { return equalize(link, rewriter); });
   return Error::success();
 }
 

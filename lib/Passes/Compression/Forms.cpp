@@ -4,12 +4,21 @@ namespace onnxopt::compression {
 
 using enum ElementType;
 
-Forms::Forms(PassContext &context) : target(context.target()) {
+namespace {
+
+/// The opset in which a node will stand that needs `oldest`. `legalize` lowers a model that is too new for its
+/// target.
+int64_t opsetFor(int64_t oldest, int64_t ofModel, const targets::Needs *needs) {
+  return std::max(oldest, needs ? std::min(ofModel, needs->newestOpset) : ofModel);
+}
+
+} // namespace
+
+Forms::Forms(PassContext &context) : target(context.target()), modelOpset(context.model().graph().opset()) {
   const targets::Needs *needs = target.needs();
-  const int64_t opset = std::clamp(context.model().graph().opset(), opsetOfChannels,
-                                   std::max(needs ? needs->newestOpset : INT64_MAX, opsetOfChannels));
+  const int64_t opset = opsetFor(opsetOfChannels, modelOpset, needs);
   auto runs = [&](StringRef opType, ArrayRef<ElementType> operands) {
-    return !needs || target.runs({"", opType, opset, SmallVector<ElementType, 4>(operands)});
+    return target.runs({"", opType, opset, SmallVector<ElementType, 4>(operands)});
   };
   hasVendorKernels = needs && target.runs({"com.microsoft", "MatMulNBits", 1, {Float}}) &&
                      target.runs({"com.microsoft", "GatherBlockQuantized", 1, {UInt8}}) &&
@@ -25,7 +34,8 @@ Forms::Forms(PassContext &context) : target(context.target()) {
   // Only a node shows the value of a zero point to the target. The rewrite is undone.
   context.rewrite("probe-zero-point", nullptr, [&](Rewriter &rewriter) {
     Value *one = builders::scalar(rewriter, Int8, 1);
-    const Node &node = rewriter.createNode("", "DequantizeLinear", {one, builders::scalar(rewriter, Float, 1), one});
+    const Node &node =
+        rewriter.createNode("", "DequantizeLinear", {one, builders::scalar(rewriter, Float, 1), one});
     hasZeroPoints = !target.objectionTo(node, rewriter.shapes());
     return rewriter.noMatch();
   });
@@ -34,8 +44,8 @@ Forms::Forms(PassContext &context) : target(context.target()) {
 bool Forms::hasBlocks(ElementType type, int64_t blockSize) const {
   const targets::Needs *needs = target.needs();
   const Attribute size = Attribute::ofInt("block_size", blockSize);
-  return !needs || (needs->newestOpset >= opsetOfBlocks &&
-                    target.runs({"", "DequantizeLinear", opsetOfBlocks, {type, Float}, {}, size}));
+  return (!needs || needs->newestOpset >= opsetOfBlocks) &&
+         target.runs({"", "DequantizeLinear", opsetFor(opsetOfBlocks, modelOpset, needs), {type, Float}, {}, size});
 }
 
 } // namespace onnxopt::compression

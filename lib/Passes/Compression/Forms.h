@@ -13,6 +13,7 @@ public:
   bool hasBlocks(ElementType type, int64_t blockSize) const;
 
   const targets::Target &target;
+  const int64_t modelOpset;
   /// MatMulNBits, GatherBlockQuantized and MatMulIntegerToFloat. A runtime that has them is ONNX Runtime, which
   /// computes other nodes on constants once, as it loads a model, but a DequantizeLinear in every run.
   bool hasVendorKernels;

@@ -22,8 +22,6 @@ constexpr float largestInput = 1e15F;
 /// this multiple of the median one.
 constexpr float largestRowShare = 3;
 
-float knob(const char *name, float fallback) { const char *v = getenv(name); return v ? atof(v) : fallback; }
-
 int64_t groupsOf(const Reader &reader) {
   return reader.kind == Reader::Kind::Convolution ? reader.node->intAttribute("group", 1) : 1;
 }
@@ -43,8 +41,10 @@ public:
     for (auto [axis, length] : llvm::enumerate(lengths)) {
       const int64_t reach = (kernel[axis] - 1) * window.dilations[axis] + 1, stride = window.strides[axis];
       const int64_t padded = length + window.pads[axis] + window.pads[axis + lengths.size()];
-      steps.push_back(window.same ? llvm::divideCeilSigned(length, stride) : std::max<int64_t>((padded - reach) / stride + 1, 0));
-      pads.push_back(window.same ? std::max<int64_t>((steps.back() - 1) * stride + reach - length, 0) / 2 : window.pads[axis]);
+      steps.push_back(window.same ? llvm::divideCeilSigned(length, stride)
+                                  : std::max<int64_t>((padded - reach) / stride + 1, 0));
+      pads.push_back(window.same ? std::max<int64_t>((steps.back() - 1) * stride + reach - length, 0) / 2
+                                 : window.pads[axis]);
       count *= steps.back();
     }
   }
@@ -52,7 +52,8 @@ public:
   int64_t size() const { return count; }
 
   void read(int64_t index, ArrayRef<float> data, float *patch) const {
-    const int64_t area = llvm::product_of(lengths), taps = llvm::product_of(kernel), places = llvm::product_of(steps);
+    const int64_t area = llvm::product_of(lengths), taps = llvm::product_of(kernel),
+                  places = llvm::product_of(steps);
     const float *image = &data[index / places * channels * area];
     for (int64_t tap = 0; tap < taps; ++tap) {
       const std::optional<int64_t> offset = offsetOf(index % places, tap);
@@ -66,7 +67,8 @@ private:
   std::optional<int64_t> offsetOf(int64_t place, int64_t tap) const {
     int64_t offset = 0, stride = 1;
     for (size_t axis = lengths.size(); axis-- > 0;) {
-      const int64_t at = place % steps[axis] * window.strides[axis] - pads[axis] + tap % kernel[axis] * window.dilations[axis];
+      const int64_t at =
+          place % steps[axis] * window.strides[axis] - pads[axis] + tap % kernel[axis] * window.dilations[axis];
       if (at < 0 || at >= lengths[axis])
         return std::nullopt;
       offset += at * stride;
@@ -93,7 +95,8 @@ uint64_t nextRandom(uint64_t &state) {
 
 InputObserver::InputObserver(const Reader &reader, size_t numSamples)
     : columns(reader.layout.columns() * groupsOf(reader)),
-      rowsPerSample(llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), numSamples)),
+      rowsPerSample(
+          llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), numSamples)),
       wantsCorrelations(groupsOf(reader) == 1 && columns <= maxCorrelatedColumns) {}
 
 uint64_t InputObserver::bytesHeld() const {
@@ -177,7 +180,7 @@ void InputObserver::addChosen(std::vector<float> rows) {
       finite.push_back(row);
       norms.push_back(std::sqrt(std::transform_reduce(row.begin(), row.end(), row.begin(), 0.F)));
     }
-  const float limit = norms.empty() ? 0 : knob("CAP", largestRowShare) * quantileOf(norms, 0.5);
+  const float limit = norms.empty() ? 0 : largestRowShare * quantileOf(norms, 0.5);
   for (auto [row, norm] : llvm::zip(finite, norms)) {
     const float share = norm > limit && limit > 0 ? limit / norm : 1;
     for (int64_t column = 0; column < columns; ++column) {
@@ -213,7 +216,9 @@ void InputObserver::addPending() {
 /// fewer rows there are for each column.
 void InputObserver::factorize() {
   const std::vector<float> &powers = statistics.powers;
-  const float damping = knob("D0", 0.01F) + knob("D1", 0.1F) * static_cast<float>(columns) / static_cast<float>(numChosen);
+  constexpr float leastDamping = 0.01F, dampingOfOneRowPerColumn = 0.1F;
+  const float damping =
+      leastDamping + dampingOfOneRowPerColumn * static_cast<float>(columns) / static_cast<float>(numChosen);
   // A mean that a few huge columns cannot raise.
   const float ceiling = std::max(quantileOf(powers, 0.9), *llvm::max_element(powers) * FLT_EPSILON);
   double typical = 0;
@@ -221,7 +226,7 @@ void InputObserver::factorize() {
     typical += std::min(power, ceiling) / static_cast<double>(columns);
   std::vector<float> deviations;
   for (const float power : powers)
-    deviations.push_back(std::sqrt(power + damping * (knob("DP", 1) * power + static_cast<float>(typical))));
+    deviations.push_back(std::sqrt(power + damping * (power + static_cast<float>(typical))));
   std::vector<int32_t> order(columns);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int32_t column) { return powers[column]; });

@@ -9,10 +9,14 @@ namespace onnxopt::compression {
 /// convolution's patch has the columns of all its groups.
 struct InputStatistics {
   /// False if the samples gave no finite row, or only zeros.
-  bool isExercised() const { return llvm::any_of(powers, [](float power) { return power > 0; }); }
+  bool isExercised() const {
+    return llvm::any_of(powers, [](float power) { return power > 0; });
+  }
   int64_t columns() const { return std::ssize(powers); }
   int64_t numTypicalRows() const { return std::ssize(typicalRows) / columns(); }
-  ArrayRef<float> typicalRow(int64_t index) const { return ArrayRef(typicalRows).slice(index * columns(), columns()); }
+  ArrayRef<float> typicalRow(int64_t index) const {
+    return ArrayRef(typicalRows).slice(index * columns(), columns());
+  }
 
   int64_t numRows = 0;
   bool hadNonFinite = false;

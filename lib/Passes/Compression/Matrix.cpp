@@ -16,7 +16,8 @@ void readTransposed(const Matrix &matrix, int64_t group, int64_t first, int64_t 
   const Layout layout = matrix.layout;
   const int64_t run = count * layout.after, columns = layout.columns();
   llvm::parallelFor(0, llvm::divideCeil(layout.before, placesAtOnce), [&](size_t piece) {
-    const int64_t start = static_cast<int64_t>(piece) * placesAtOnce, places = std::min(placesAtOnce, layout.before - start);
+    const int64_t start = static_cast<int64_t>(piece) * placesAtOnce,
+                  places = std::min(placesAtOnce, layout.before - start);
     SmallVector<float, 0> runs;
     runs.resize_for_overwrite(places * run);
     for (int64_t place = 0; place < places; ++place)
@@ -83,7 +84,8 @@ std::optional<double> factorBetween(const Matrix &a, const Matrix &b) {
     }
     int differing = 0;
     for (size_t index = 0; index < ofA.size(); ++index)
-      differing += !(std::abs(ofA[index] * factor.value_or(1) - ofB[index]) <= tolerance * std::abs(ofB[index]) + negligible);
+      differing += !(std::abs(ofA[index] * factor.value_or(1) - ofB[index]) <=
+                     tolerance * std::abs(ofB[index]) + negligible);
     if (differing != 0 || !(factor.value_or(1) > 0))
       return std::nullopt;
   }

@@ -22,28 +22,30 @@ void packWhole(StringRef codes, int offset, char *packed) {
 } // namespace
 
 Tensor packedAsInt4(const Tensor &codes) {
-  return Tensor::buildInPieces(ElementType::Int4, codes.dims(), [&](llvm::MutableArrayRef<char> packed, auto flush) {
-    for (int64_t first = 0; first < codes.numElements(); first += codesAtOnce) {
-      const Tensor::View piece(codes, first, std::min(codesAtOnce, codes.numElements() - first));
-      packHalves(piece.bytes(), 0, &packed[first / 2]);
-      flush();
-    }
-  });
+  return Tensor::buildInPieces(
+      ElementType::Int4, codes.dims(), [&](llvm::MutableArrayRef<char> packed, auto flush) {
+        for (int64_t first = 0; first < codes.numElements(); first += codesAtOnce) {
+          const Tensor::View piece(codes, first, std::min(codesAtOnce, codes.numElements() - first));
+          packHalves(piece.bytes(), 0, &packed[first / 2]);
+          flush();
+        }
+      });
 }
 
 Tensor packedInRows(const Tensor &codes, int bits, int64_t columns) {
   const int64_t rows = codes.dims()[0], given = codes.dims()[1], rowBytes = llvm::divideCeil(columns * bits, 8);
   const int64_t rowsAtOnce = std::max<int64_t>(codesAtOnce / given, 1);
   const auto pack = bits == 4 ? packHalves : packWhole;
-  return Tensor::buildInPieces(ElementType::UInt8, {rows, rowBytes}, [&](llvm::MutableArrayRef<char> packed, auto flush) {
-    for (int64_t top = 0; top < rows; top += rowsAtOnce) {
-      const int64_t count = std::min(rowsAtOnce, rows - top);
-      const Tensor::View piece(codes, top * given, count * given);
-      for (int64_t row = 0; row < count; ++row)
-        pack(piece.bytes().substr(row * given, given), 1 << (bits - 1), &packed[(top + row) * rowBytes]);
-      flush();
-    }
-  });
+  return Tensor::buildInPieces(
+      ElementType::UInt8, {rows, rowBytes}, [&](llvm::MutableArrayRef<char> packed, auto flush) {
+        for (int64_t top = 0; top < rows; top += rowsAtOnce) {
+          const int64_t count = std::min(rowsAtOnce, rows - top);
+          const Tensor::View piece(codes, top * given, count * given);
+          for (int64_t row = 0; row < count; ++row)
+            pack(piece.bytes().substr(row * given, given), 1 << (bits - 1), &packed[(top + row) * rowBytes]);
+          flush();
+        }
+      });
 }
 
 Tensor convertedTo(ElementType type, const Tensor &reals) {

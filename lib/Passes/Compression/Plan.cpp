@@ -19,7 +19,8 @@ SmallVector<Graph *> graphsOf(const Model &model) {
   return graphs;
 }
 
-/// The operands of a normalization or a Mul that are constant vectors, and that scale its result if they are scaled.
+/// The operands of a normalization or a Mul that are constant vectors, and that scale its result if they are
+/// scaled.
 SmallVector<unsigned> gainsOf(const Node &node, int64_t columns) {
   auto isVector = [&](unsigned index) {
     const Tensor tensor = constantOf(node.operand(index));
@@ -76,8 +77,10 @@ private:
 
   Value *smooth(Value &data, const Smoothing &smoothing, ArrayRef<Node *> readers) {
     Node *producer = producerOf(&data);
-    const bool isOnlyTheirs = producer && data.uses().size() == readers.size() && !data.isKept() && producer->result() == &data;
-    const SmallVector<unsigned> gains = isOnlyTheirs ? gainsOf(*producer, std::ssize(smoothing)) : SmallVector<unsigned>();
+    const bool isOnlyTheirs =
+        producer && data.uses().size() == readers.size() && !data.isKept() && producer->result() == &data;
+    const SmallVector<unsigned> gains =
+        isOnlyTheirs ? gainsOf(*producer, std::ssize(smoothing)) : SmallVector<unsigned>();
     rewriter.insertAtEnd(data.graph());
     if (gains.empty()) {
       // In float16 the quotient could overflow.
@@ -89,7 +92,8 @@ private:
       std::vector<double> numbers = constantOf(producer->operand(index)).reals();
       for (auto [number, factor] : llvm::zip_equal(numbers, smoothing))
         number /= factor;
-      rewriter.setOperand(*producer, index, rewriter.constant(Tensor::ofReals(ElementType::Float, std::ssize(numbers), numbers)));
+      rewriter.setOperand(*producer, index,
+                          rewriter.constant(Tensor::ofReals(ElementType::Float, std::ssize(numbers), numbers)));
     }
     return &data;
   }
@@ -160,7 +164,9 @@ private:
     return product + (layer->biasFactor == 1 ? bias : bias * constantOfType(reader.type, layer->biasFactor));
   }
 
-  Term constantOfType(ElementType type, double number) const { return {rewriter, builders::scalar(rewriter, type, number)}; }
+  Term constantOfType(ElementType type, double number) const {
+    return {rewriter, builders::scalar(rewriter, type, number)};
+  }
 
   const Plan &plan;
   const selectors::NodeSelection &excluded;

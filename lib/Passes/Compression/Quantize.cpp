@@ -1,5 +1,5 @@
-// Static quantization to int8: Conv, Gemm and MatMul run on integers, with the ranges of their activations taken from
-// samples. All other weights are stored in int8, and so are all with the form weights-only.
+// Static quantization to int8: Conv, Gemm and MatMul run on integers, with the ranges of their activations taken
+// from samples. All other weights are stored in int8, and so are all with the form weights-only.
 #include "Builtins.h"
 #include "Compression/CompressingPass.h"
 
@@ -18,7 +18,8 @@ struct Quantize : CompressingPass {
               {"qdq", "qoperator", "weights-only"},
               "QuantizeLinear and DequantizeLinear around float nodes; QLinearConv and the like; or int8 weights "
               "alone, without samples"};
-  Choice calibration{*this, "calibration", {"least-error", "min-max", "percentile"}, "How the range of an activation is chosen"};
+  Choice calibration{
+      *this, "calibration", {"least-error", "min-max", "percentile"}, "How the range of an activation is chosen"};
   Option<double> percentile{*this, "percentile", 99.999,
                             "The share of elements, in percent, that such a range holds"};
   Option<bool> perChannel{*this, "per-channel", true, "Give each output channel of a weight its own scale"};
@@ -26,7 +27,8 @@ struct Quantize : CompressingPass {
       *this, "reduce-range", true,
       "Keep weights within 64 of 0 where the integer kernels of x86 processors without VNNI would saturate"};
   Option<bool> symmetric{*this, "symmetric", false, "Centre the ranges of activations on 0, as TensorRT needs"};
-  Choice activations{*this, "activations", {"uint8", "int8"}, "The type of activations; int8 for a target without uint8"};
+  Choice activations{
+      *this, "activations", {"uint8", "int8"}, "The type of activations; int8 for a target without uint8"};
 
   bool isStatic() const override { return *form != "weights-only"; }
   bool usesSamples() const override { return isStatic(); }
@@ -61,11 +63,12 @@ struct Quantize : CompressingPass {
   }
 
   Expected<Scheme> scheme(const Forms &forms) const {
-    auto scheme = isStatic() ? schemeOf({"int8"}, forms) : Scheme::perChannel();
+    FormatName format = {"int8"};
+    if (!reduceRange.location().empty())
+      format.reducesRange = *reduceRange;
+    auto scheme = isStatic() ? schemeOf(format, forms) : Scheme::perChannel();
     if (!scheme)
       return scheme;
-    if (isStatic() && !reduceRange.location().empty())
-      scheme->grid = *reduceRange ? Grid{-largestSafeCode, largestSafeCode} : Grid();
     scheme->hasOneScale = !*perChannel;
     return scheme;
   }
@@ -78,9 +81,11 @@ struct Quantize : CompressingPass {
     Plan plan;
     Scheme wanted;
     Summary summary;
-    if (Error error = llvm::joinErrors(scheme(forms).moveInto(wanted), staticSettings(forms).moveInto(plan.statics)))
+    if (Error error =
+            llvm::joinErrors(scheme(forms).moveInto(wanted), staticSettings(forms).moveInto(plan.statics)))
       return error;
-    const Preparation preparation = {opsetOfChannels, /*takesAllLayers=*/true, *perChannel ? source->get() : nullptr};
+    const Preparation preparation = {opsetOfChannels, /*takesAllLayers=*/true,
+                                     *perChannel ? source->get() : nullptr};
     if (Error error = prepare(preparation, summary, context).moveInto(plan.weights))
       return error;
     CalibrationRequest request = {.samples = source->get(), .rangeRule = rangeRule()};

@@ -57,7 +57,8 @@ struct Bias {
   /// Nothing for a layer that takes none.
   Term in(ElementType type, Rewriter &rewriter) const {
     const std::vector<double> &numbers = isReal(type) ? reals : integers;
-    return numbers.empty() ? Term() : Term(rewriter, rewriter.constant(Tensor::ofReals(type, std::ssize(numbers), numbers)));
+    return numbers.empty() ? Term()
+                           : Term(rewriter, rewriter.constant(Tensor::ofReals(type, std::ssize(numbers), numbers)));
   }
   /// Those of the sums of the products, too.
   Term scalesIn(Rewriter &rewriter) const {
@@ -67,7 +68,8 @@ struct Bias {
     if (integers.empty())
       return {};
     const Attribute axis = Attribute::ofInt("axis", 0);
-    return op("DequantizeLinear", {in(ElementType::Int32, rewriter), scalesIn(rewriter)}, ArrayRef(axis).take_front(dimsOfScales.size()));
+    return op("DequantizeLinear", {in(ElementType::Int32, rewriter), scalesIn(rewriter)},
+              ArrayRef(axis).take_front(dimsOfScales.size()));
   }
 
   double weightFactor;
@@ -86,13 +88,16 @@ void shieldDilatedPools(Graph &graph, Rewriter &rewriter) {
     if (llvm::all_of(node.intsAttribute("dilations"), [](int64_t dilation) { return dilation == 1; }))
       rewriter.replace(node, rewriter.recreate(node, node.operands(), {}, {"dilations"}).results());
     else
-      rewriter.setOperand(node, 0, rewriter.create("Max", {node.operand(0), scalar(rewriter, ElementType::Float, -FLT_MAX)}));
+      rewriter.setOperand(
+          node, 0, rewriter.create("Max", {node.operand(0), scalar(rewriter, ElementType::Float, -FLT_MAX)}));
   }
 }
 
 } // namespace
 
-bool Quantizer::mayJoinLayers(Node &node) { return integerFormOf(node) != ops::IntegerForm::None || ops::Clip::match(node); }
+bool Quantizer::mayJoinLayers(Node &node) {
+  return integerFormOf(node) != ops::IntegerForm::None || ops::Clip::match(node);
+}
 
 /// The operands that are quantized if the node is; none for a node that cannot be.
 ArrayRef<Value *> Quantizer::dataOf(Node &node) const {
@@ -104,7 +109,8 @@ ArrayRef<Value *> Quantizer::dataOf(Node &node) const {
   return node.operands().take_front(count);
 }
 
-Quantizer::Quantizer(Graph &graph, const StaticLayers &layers, StaticSettings settings, const selectors::NodeSelection &excluded, Shapes &shapes)
+Quantizer::Quantizer(Graph &graph, const StaticLayers &layers, StaticSettings settings,
+                     const selectors::NodeSelection &excluded, Shapes &shapes)
     : graph(graph), layers(layers), settings(settings) {
   std::vector<Step> candidates;
   for (Node &node : graph.nodes())
@@ -156,7 +162,8 @@ Quantizer::Quantized Quantizer::quantized(Value *value, Quantized parameters, Re
 }
 
 /// Returns the result as reals, or else sets the integers of `output`.
-Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output, const Forms &forms, Rewriter &rewriter) const {
+Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output,
+                             const Forms &forms, Rewriter &rewriter) const {
   const Reader &reader = *layer.reader;
   Node &node = *reader.node;
   StoredWeight &weight = *layer.weight;
@@ -178,12 +185,14 @@ Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Q
     const Term reals = plusOptional(sums, bias.in(ElementType::Int32, rewriter)).cast(ElementType::Float);
     return (reals * bias.scalesIn(rewriter)).value();
   }
-  const Term codes = weight.codes(reader.layout, reader.dims), scales = weight.rowScales(bias.weightFactor), zeros = weight.zeroPoints();
+  const Term codes = weight.codes(reader.layout, reader.dims), scales = weight.rowScales(bias.weightFactor),
+             zeros = weight.zeroPoints();
   rewriter.insertBefore(node);
-  output.integers = rewriter.create(("QLinear" + node.opType()).str(),
-                                    {input.integers, input.scale, input.zeroPoint, codes.value(), scales.value(), zeros.value(),
-                                     output.scale, output.zeroPoint, bias.in(ElementType::Int32, rewriter).value()},
-                                    node.attributes());
+  output.integers =
+      rewriter.create(("QLinear" + node.opType()).str(),
+                      {input.integers, input.scale, input.zeroPoint, codes.value(), scales.value(), zeros.value(),
+                       output.scale, output.zeroPoint, bias.in(ElementType::Int32, rewriter).value()},
+                      node.attributes());
   return nullptr;
 }
 
@@ -195,7 +204,8 @@ std::string Quantizer::obstacleTo(const Step &step, const Node &last, const Rang
   if (!layers.contains(&node))
     return "";
   const auto input = known.find(node.operand(0));
-  const double inputStep = input != known.end() ? input->second.step : stepOf(ranges.lookup(node.operand(0)), settings.isSymmetric);
+  const double inputStep =
+      input != known.end() ? input->second.step : stepOf(ranges.lookup(node.operand(0)), settings.isSymmetric);
   return Bias(layers.at(&node), inputStep).fits() ? "" : "its bias does not fit int32";
 }
 
@@ -206,7 +216,8 @@ void Quantizer::applyStep(const Step &step, Ranges &ranges, const Forms &forms, 
   Range resultRange = ranges.lookup(last.result());
   // The range does the work of the activation, so it must not reach beyond it.
   if (const auto clip = &last != &node ? ops::Clip::match(last) : std::nullopt)
-    resultRange = {std::max(resultRange.low, clip->low.value_or(-INFINITY)), std::min(resultRange.high, clip->high.value_or(INFINITY))};
+    resultRange = {std::max(resultRange.low, clip->low.value_or(-INFINITY)),
+                   std::min(resultRange.high, clip->high.value_or(INFINITY))};
   rewriter.insertBefore(node);
   SmallVector<Value *> operands(node.operands());
   for (auto [index, operand] : llvm::enumerate(dataOf(node))) {

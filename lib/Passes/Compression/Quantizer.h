@@ -27,14 +27,16 @@ using StaticLayers = llvm::DenseMap<const Node *, StaticLayer>;
 /// Layers run on integers. So do the nodes between two of them that can share a scale, or add, join or pool.
 class Quantizer {
 public:
-  Quantizer(Graph &graph, const StaticLayers &layers, StaticSettings settings, const selectors::NodeSelection &excluded, Shapes &shapes);
+  Quantizer(Graph &graph, const StaticLayers &layers, StaticSettings settings,
+            const selectors::NodeSelection &excluded, Shapes &shapes);
 
   /// Whether a node of this kind can come to run on integers between layers, or be merged into one.
   static bool mayJoinLayers(Node &node);
 
   /// The values whose ranges `apply` needs.
   ArrayRef<Value *> watched() const { return observed.getArrayRef(); }
-  /// Gives `ranges` those of the values that it puts in the place of others. It erases the layers that it quantizes.
+  /// Gives `ranges` those of the values that it puts in the place of others. It erases the layers that it
+  /// quantizes.
   void apply(Ranges &ranges, const Forms &forms, Rewriter &rewriter);
 
 private:
@@ -53,7 +55,8 @@ private:
   Quantized parametersFor(Range range, Rewriter &rewriter) const;
   Quantized finish(Quantized value, Rewriter &rewriter) const;
   Quantized quantized(Value *value, Quantized parameters, Rewriter &rewriter) const;
-  Value *buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output, const Forms &forms, Rewriter &rewriter) const;
+  Value *buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output, const Forms &forms,
+                    Rewriter &rewriter) const;
   std::string obstacleTo(const Step &step, const Node &last, const Ranges &ranges) const;
   void applyStep(const Step &step, Ranges &ranges, const Forms &forms, Rewriter &rewriter);
 

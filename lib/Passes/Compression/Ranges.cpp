@@ -9,6 +9,8 @@ namespace onnxopt::compression {
 namespace {
 
 constexpr int droppedBits = 16;
+/// Noise of this share of a value's power, which is -39 dB, does less harm than clipping a peak that no sample had.
+constexpr double harmlessNoise = 1.25e-4;
 
 struct Bin {
   double middle, count;
@@ -45,9 +47,13 @@ double errorOf(ArrayRef<Bin> bins, Range range, bool isSymmetric) {
   for (const Bin &bin : bins) {
     const double clipped = bin.middle - std::clamp(bin.middle, range.low, range.high);
     // What is nearer to 0 than to the next step loses no more than itself.
-    error += bin.count * (getenv("CW") ? atof(getenv("CW")) : 1) * clipped * clipped + bin.count * std::min(step * step / 12, bin.middle * bin.middle);
+    error += bin.count * (clipped * clipped + std::min(step * step / 12, bin.middle * bin.middle));
   }
   return error;
+}
+
+double powerOf(ArrayRef<Bin> bins) {
+  return llvm::sum_of(llvm::map_range(bins, [](const Bin &bin) { return bin.count * bin.middle * bin.middle; }));
 }
 
 Range byLeastError(ArrayRef<Bin> bins, Range best, bool isSymmetric) {
@@ -68,7 +74,8 @@ Range byLeastError(ArrayRef<Bin> bins, Range best, bool isSymmetric) {
 
 double stepOf(Range range, bool isSymmetric) {
   constexpr float smallestStep = 1e-12F;
-  const double exact = isSymmetric ? std::max(-range.low, range.high) / stepsEachWay : (range.high - range.low) / stepsInAll;
+  const double exact =
+      isSymmetric ? std::max(-range.low, range.high) / stepsEachWay : (range.high - range.low) / stepsInAll;
   return std::max(static_cast<float>(exact), smallestStep);
 }
 
@@ -99,10 +106,13 @@ void Histogram::add(const Tensor &tensor) {
 }
 
 /// A value whose peak differs much from sample to sample will be larger still on some new input.
-double Histogram::headroom() const {
-  constexpr double mostHeadroom = 2;
-  const double mean = sumOfPeaks / numPeaks, deviation = std::sqrt(std::max(squaresOfPeaks / numPeaks - mean * mean, 0.0));
-  return std::min(std::exp((getenv("K") ? atof(getenv("K")) : 1) * deviation), mostHeadroom);
+double Histogram::headroom(double affordable) const {
+  constexpr double leastDeviations = 0.5, mostDeviations = 4, mostHeadroom = 2.5;
+  const double mean = sumOfPeaks / numPeaks;
+  const double deviation = std::sqrt(std::max(squaresOfPeaks / numPeaks - mean * mean, 0.0));
+  return std::min(
+      std::clamp(affordable, std::exp(leastDeviations * deviation), std::exp(mostDeviations * deviation)),
+      mostHeadroom);
 }
 
 Range Histogram::rangeBy(const RangeRule &rule) const {
@@ -115,7 +125,8 @@ Range Histogram::rangeBy(const RangeRule &rule) const {
     return clipped.isUsable() ? clipped : whole;
   }
   const Range best = byLeastError(bins, whole, rule.isSymmetric);
-  return {best.low * headroom(), best.high * headroom()};
+  const double factor = headroom(std::sqrt(harmlessNoise * powerOf(bins) / errorOf(bins, best, rule.isSymmetric)));
+  return {best.low * factor, best.high * factor};
 }
 
 } // namespace onnxopt::compression

@@ -34,7 +34,8 @@ constexpr int middleOfUInt8 = 128;
 
 double stepOf(Range range, bool isSymmetric);
 
-/// Counts numbers by their first 16 bits, so that it needs no range beforehand. Passes over those that are not finite.
+/// Counts numbers by their first 16 bits, so that it needs no range beforehand. Passes over those that are not
+/// finite.
 class Histogram {
 public:
   static constexpr size_t numBins = 1 << 16;
@@ -44,7 +45,7 @@ public:
   Range rangeBy(const RangeRule &rule) const;
 
 private:
-  double headroom() const;
+  double headroom(double affordable) const;
 
   std::vector<uint64_t> counts;
   float low = 0, high = 0;

@@ -18,7 +18,7 @@ constexpr int64_t rowsPerTile = 64;
 /// Beyond these, the range of a block could overflow; and a table holds a mask or codes rather than features.
 constexpr float largestWeight = 1e30F, largestFeature = 1e4F;
 /// With more codes than these, clipping a few weights gains nothing.
-constexpr int maxCodesToClip = 32;
+constexpr int maxCodesToClip = 128;
 
 /// The next number that float16 holds.
 float roundedUpToHalf(float scale) {
@@ -28,8 +28,16 @@ float roundedUpToHalf(float scale) {
 }
 
 Tile tileOf(const Grid &grid, int64_t columns) {
-  return {nullptr, 0, columns, grid.blockSize == 0 ? columns : grid.blockSize, grid.lowest, grid.highest,
-          grid.levels.empty() ? nullptr : grid.levels.data(), nullptr, nullptr, nullptr};
+  return {nullptr,
+          0,
+          columns,
+          grid.blockSize == 0 ? columns : grid.blockSize,
+          grid.lowest,
+          grid.highest,
+          grid.levels.empty() ? nullptr : grid.levels.data(),
+          nullptr,
+          nullptr,
+          nullptr};
 }
 
 /// `count` rows of a tile, from `first` on.
@@ -39,6 +47,30 @@ Tile rowsOf(Tile tile, int64_t first, int64_t count) {
   tile.scales += first * tile.blocks();
   tile.zeroPoints += tile.zeroPoints ? first * tile.blocks() : 0;
   return tile;
+}
+
+constexpr int largestPair = 2 * largestSafeCode;
+
+void widenScalesForPairs(const Tile &tile) {
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    const float *weights = &tile.weights[row * tile.columns];
+    float largest = 0;
+    for (int64_t column = 1; column < tile.columns; column += 2)
+      largest = std::max(largest, std::abs(weights[column - 1] + weights[column]));
+    tile.scales[row] = std::max(tile.scales[row], largest / largestPair);
+  }
+}
+
+/// Rounding and its feedback may have moved a few pairs just past the limit.
+void clipPairs(const Tile &tile) {
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    int8_t *codes = &tile.codes[row * tile.columns];
+    for (int64_t column = 1; column < tile.columns; column += 2) {
+      const int sum = codes[column - 1] + codes[column], excess = sum - std::clamp(sum, -largestPair, largestPair);
+      codes[column - 1] = static_cast<int8_t>(codes[column - 1] - excess / 2);
+      codes[column] = static_cast<int8_t>(codes[column] - (excess - excess / 2));
+    }
+  }
 }
 
 class Rounder {
@@ -54,7 +86,7 @@ public:
     constexpr float leastShare = 0.01F;
     const auto groups = static_cast<float>(inputs->columns() / columns);
     std::ranges::fill(powers, 0);
-    for (auto [column, power] : llvm::enumerate(getenv("RAW") ? inputs->powers : inputs->ownPowers))
+    for (auto [column, power] : llvm::enumerate(inputs->ownPowers))
       powers[column % columns] += power / groups / std::pow(factors[column % columns], 2.F);
     const float least = leastShare * llvm::sum_of(powers) / static_cast<float>(columns);
     for (float &power : powers)
@@ -70,18 +102,20 @@ public:
     Tile all = tileOf(grid, columns);
     const Integers ofBlocks = {weight.matrix.rows(), all.blocks()};
     RoundedMatrix &rounded = encoding.matrix;
-    rounded.codes = Tensor::buildInPieces(ElementType::Int8, {weight.matrix.rows(), columns}, [&](Bytes codes, auto flushCodes) {
-      rounded.scales = Tensor::buildInPieces(ElementType::Float, ofBlocks, [&](Bytes scales, auto flushScales) {
-        const Integers ofZeros = grid.hasZeroPoints ? ofBlocks : Integers{0};
-        const Tensor zeros = Tensor::buildInPieces(ElementType::Int8, ofZeros, [&](Bytes zeroPoints, auto flushZeros) {
-          all.codes = reinterpret_cast<int8_t *>(codes.data());
-          all.scales = reinterpret_cast<float *>(scales.data());
-          all.zeroPoints = grid.hasZeroPoints ? reinterpret_cast<int8_t *>(zeroPoints.data()) : nullptr;
-          roundStrips(all, {flushCodes, flushScales, flushZeros});
+    rounded.codes = Tensor::buildInPieces(
+        ElementType::Int8, {weight.matrix.rows(), columns}, [&](Bytes codes, auto flushCodes) {
+          rounded.scales = Tensor::buildInPieces(ElementType::Float, ofBlocks, [&](Bytes scales, auto flushScales) {
+            const Integers ofZeros = grid.hasZeroPoints ? ofBlocks : Integers{0};
+            const Tensor zeros =
+                Tensor::buildInPieces(ElementType::Int8, ofZeros, [&](Bytes zeroPoints, auto flushZeros) {
+                  all.codes = reinterpret_cast<int8_t *>(codes.data());
+                  all.scales = reinterpret_cast<float *>(scales.data());
+                  all.zeroPoints = grid.hasZeroPoints ? reinterpret_cast<int8_t *>(zeroPoints.data()) : nullptr;
+                  roundStrips(all, {flushCodes, flushScales, flushZeros});
+                });
+            rounded.zeroPoints = grid.hasZeroPoints ? zeros : Tensor();
+          });
         });
-        rounded.zeroPoints = grid.hasZeroPoints ? zeros : Tensor();
-      });
-    });
     encoding.weightNoise = llvm::sum_of(noiseOfRows);
     return isSound;
   }
@@ -91,10 +125,12 @@ private:
     // Its pages are kept from one weight to the next.
     static thread_local std::vector<float> strip;
     weight.matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
-      llvm::parallelFor(0, llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
-        const int64_t first = static_cast<int64_t>(index) * rowsPerTile, rows = std::min(rowsPerTile, count - first);
-        roundTile(rowsOf(all, top + first, rows), top + first, numbers.slice(first * columns, rows * columns));
-      });
+      llvm::parallelFor(
+          0, llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
+            const int64_t first = static_cast<int64_t>(index) * rowsPerTile,
+                          rows = std::min(rowsPerTile, count - first);
+            roundTile(rowsOf(all, top + first, rows), top + first, numbers.slice(first * columns, rows * columns));
+          });
       for (const auto flush : flushes)
         flush();
     });
@@ -109,13 +145,18 @@ private:
       return;
     }
     tile.weights = numbers.data();
-    const bool clips = settings.isThorough && tile.highest - tile.lowest < (getenv("CL") ? 130 : maxCodesToClip);
+    const bool clips = settings.isThorough && tile.highest - tile.lowest <= maxCodesToClip;
     kernels().fitBlocks(tile, clips ? powers.data() : nullptr);
+    if (encoding.scheme.limitsPairs)
+      widenScalesForPairs(tile);
     adjustScales(tile, firstRow);
     if (deviations.empty())
       kernels().roundToNearest(tile);
     else
-      noiseOfRows[firstRow] = kernels().roundWithFeedback(tile, {inputs->order.data(), inputs->factor.data(), deviations.data()});
+      noiseOfRows[firstRow] =
+          kernels().roundWithFeedback(tile, {inputs->order.data(), inputs->factor.data(), deviations.data()});
+    if (encoding.scheme.limitsPairs)
+      clipPairs(tile);
     if (settings.isThorough && (deviations.empty() || !encoding.meanErrors.empty()))
       measureErrors(tile, firstRow);
   }
@@ -184,7 +225,8 @@ Tensor decodedMatrix(const Encoding &encoding, double factor) {
 }
 
 ElementType scaleTypeOf(const Weight &weight) {
-  const bool isHalf = llvm::all_of(weight.readers, [](const Reader &reader) { return reader.type == ElementType::Float16; });
+  const bool isHalf =
+      llvm::all_of(weight.readers, [](const Reader &reader) { return reader.type == ElementType::Float16; });
   return isHalf ? ElementType::Float16 : ElementType::Float;
 }
 

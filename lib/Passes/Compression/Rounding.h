@@ -1,5 +1,5 @@
-// Rounds a weight to a grid. With the statistics of its inputs, each rounding error is made up for in the weights that
-// are still to be rounded, as in GPTQ.
+// Rounds a weight to a grid. With the statistics of its inputs, each rounding error is made up for in the weights
+// that are still to be rounded, as in GPTQ.
 #pragma once
 
 #include "Compression/Smoothing.h"

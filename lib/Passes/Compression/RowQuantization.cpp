@@ -8,7 +8,9 @@ QuantizedRows QuantizedRows::of(const Term &data, int zeroPoint, const Forms &fo
   // A row of zeros must not get a scale of 0.
   constexpr double leastScale = 1e-30;
   Rewriter &rewriter = data.rewriter();
-  auto scalar = [&](ElementType type, double number) { return Term(rewriter, builders::scalar(rewriter, type, number)); };
+  auto scalar = [&](ElementType type, double number) {
+    return Term(rewriter, builders::scalar(rewriter, type, number));
+  };
   const Term forHighs = data.reduce("ReduceMax", -1) * scalar(ElementType::Float, 1 / (stepsInAll - zeroPoint));
   const Term forLows = data.reduce("ReduceMin", -1) * scalar(ElementType::Float, -1.0 / zeroPoint);
   const Term scales = op("Max", {forHighs, forLows, scalar(ElementType::Float, leastScale)});
@@ -27,10 +29,10 @@ Term QuantizedRows::times(StoredWeight &weight, const Reader &reader, double fac
   Rewriter &rewriter = integers.rewriter();
   const Term codes = weight.codesInColumns(), weightScales = weight.rowScales(factor);
   rewriter.insertBefore(*reader.node);
-  if (forms.hasVendorKernels && getenv("INPLACE"))
-    return vendorOp("MatMulIntegerToFloat", {integers, codes, scales, weightScales, zeroPoint});
+
   if (forms.hasVendorKernels)
-    return vendorOp("MatMulIntegerToFloat", {integers, codes, weightScales.number(1), weightScales, zeroPoint}) * scales;
+    return vendorOp("MatMulIntegerToFloat", {integers, codes, weightScales.number(1), weightScales, zeroPoint}) *
+           scales;
   return op("MatMulInteger", {integers, codes, zeroPoint}).cast(ElementType::Float) * weightScales * scales;
 }
 

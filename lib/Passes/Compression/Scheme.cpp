@@ -22,10 +22,17 @@ Error checkGrid(const Format &format) {
   const Grid &grid = format.grid;
   const bool hasCodes = grid.lowest >= INT8_MIN && grid.lowest < grid.highest && grid.highest <= INT8_MAX;
   const bool hasLevels = std::ssize(grid.levels) == grid.highest - grid.lowest + 1 && llvm::is_sorted(grid.levels);
-  if (!hasCodes || grid.blockSize < 0 || !format.decode || (!grid.levels.empty() && (!hasLevels || grid.hasZeroPoints)))
-    return fail("the format " + quote(format.name) + " is faulty",
-                "it needs `decode`, codes within -128 to 127, and either zero points or one ascending level for each code");
+  if (!hasCodes || grid.blockSize < 0 || !format.decode ||
+      (!grid.levels.empty() && (!hasLevels || grid.hasZeroPoints)))
+    return fail(
+        "the format " + quote(format.name) + " is faulty",
+        "it needs `decode`, codes within -128 to 127, and either zero points or one ascending level for each code");
   return Error::success();
+}
+
+Error lacks(const Forms &forms, const Twine &ability) {
+  return fail(forms.target.name() + " cannot " + ability + ", in a model of opset " + Twine(forms.modelOpset),
+              "the preset w8 works for every target");
 }
 
 Expected<Scheme> weightsOnly(const FormatName &format, const Forms &forms) {
@@ -42,14 +49,14 @@ Expected<Scheme> weightsOnly(const FormatName &format, const Forms &forms) {
   else if (!isNarrow)
     grid.blockSize = forms.hasVendorKernels ? usualBlockOf8Bits : 0;
   else
-    for (grid.blockSize = usualBlockOf4Bits; grid.blockSize < largestBlockSize && !forms.hasBlocks(type, grid.blockSize);)
+    for (grid.blockSize = usualBlockOf4Bits;
+         grid.blockSize < largestBlockSize && !forms.hasBlocks(type, grid.blockSize);)
       grid.blockSize *= 2;
   Scheme scheme = {nameWithBlock(format.family, grid.blockSize), grid};
   if (scheme.usesVendorBlocks(forms))
     scheme.activations = Activations::InBlocks;
   else if (!scheme.isPerChannel() && !forms.hasBlocks(type, grid.blockSize))
-    return fail(forms.target.name() + " cannot read weights as " + (format.blockSize ? scheme.name : format.family),
-                "the preset w8 works for every target");
+    return lacks(forms, "read weights as " + (format.blockSize ? scheme.name : format.family));
   return scheme;
 }
 
@@ -129,12 +136,17 @@ Expected<Scheme> schemeOf(const FormatName &format, const Forms &forms) {
     return weightsOnly(format, forms);
   const bool isStatic = format.family == "int8";
   if (isStatic ? !forms.hasQuantize : !forms.hasIntegerProduct)
-    return fail(forms.target.name() + " cannot run " + (isStatic ? "QuantizeLinear" : "MatMulInteger") + ", which " +
-                    format.family + " needs",
-                "the preset w8 works for every target");
+    return lacks(forms, Twine("run ") + (isStatic ? "QuantizeLinear" : "MatMulInteger") + ", which " +
+                            format.family + " needs");
+  Scheme scheme = {format.family, {}, isStatic ? Activations::Static : Activations::ByRow};
   // Only the kernels on unsigned activations saturate.
-  const int largest = forms.hasUnsignedIntegers && !getenv("HI") ? largestSafeCode : INT8_MAX;
-  return Scheme{format.family, {-largest, largest}, isStatic ? Activations::Static : Activations::ByRow};
+  if (!format.reducesRange.value_or(forms.hasUnsignedIntegers))
+    return scheme;
+  if (!isStatic && forms.hasVendorKernels)
+    scheme.limitsPairs = true;
+  else
+    scheme.grid = {-largestSafeCode, largestSafeCode};
+  return scheme;
 }
 
 bool canBeStatic(const Reader &reader) {
@@ -147,7 +159,8 @@ bool canBeStatic(const Reader &reader) {
     return true;
   const Tensor bias = constantOf(layer->bias());
   const int64_t channels = reader.layout.rows();
-  return bias && bias.isNumeric() && (bias.numElements() == 1 || (bias.numElements() == channels && bias.dims().back() == channels));
+  return bias && bias.isNumeric() &&
+         (bias.numElements() == 1 || (bias.numElements() == channels && bias.dims().back() == channels));
 }
 
 Scheme fittedTo(const Weight &weight, Scheme scheme, const Forms &forms) {
@@ -162,7 +175,7 @@ Scheme fittedTo(const Weight &weight, Scheme scheme, const Forms &forms) {
   }
   // Only products have a kernel for it.
   if (scheme.activations == Activations::ByRow && !weight.isReadBy(Product))
-    scheme = llvm::cantFail(weightsOnly({"w8", getenv("OB") ? std::optional<int64_t>(atoi(getenv("OB"))) : std::nullopt}, forms));
+    scheme = llvm::cantFail(weightsOnly({"w8"}, forms));
   if (scheme.plugin || scheme.grid.blockSize == 0)
     return scheme;
   const bool isTooShort = columns < std::min(scheme.grid.blockSize, usualBlockOf4Bits);

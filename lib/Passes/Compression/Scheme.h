@@ -23,9 +23,13 @@ struct Scheme {
   /// Of one code.
   int bits() const;
   bool isPerChannel() const { return !plugin && bits() == 8 && grid.blockSize == 0 && !grid.hasZeroPoints; }
-  bool usesIntegerProducts() const { return activations == Activations::ByRow || activations == Activations::Static; }
+  bool usesIntegerProducts() const {
+    return activations == Activations::ByRow || activations == Activations::Static;
+  }
   /// Whether MatMulNBits and GatherBlockQuantized read it.
-  bool usesVendorBlocks(const Forms &forms) const { return !plugin && grid.blockSize != 0 && forms.hasVendorKernels; }
+  bool usesVendorBlocks(const Forms &forms) const {
+    return !plugin && grid.blockSize != 0 && forms.hasVendorKernels;
+  }
   int64_t opset(const Forms &forms) const;
   uint64_t bytesOf(const Weight &weight) const;
 
@@ -35,6 +39,10 @@ struct Scheme {
   const Format *plugin = nullptr;
   /// Whether all rows get the same scale.
   bool hasOneScale = false;
+  /// Whether the codes of columns 2i and 2i + 1 add up to at most twice `largestSafeCode`, either way. Those are
+  /// the products that ONNX Runtime's matrix kernels pair, so this is as safe as limiting each code, and loses much
+  /// less.
+  bool limitsPairs = false;
 };
 
 /// x86 processors without VNNI add each two products of 8 bits in 16, which saturate unless the weights stay within
@@ -47,7 +55,7 @@ struct FormatName {
 
   std::string family;
   std::optional<int64_t> blockSize = {}; ///< 0 for a whole channel.
-  std::optional<bool> isSymmetric = {};
+  std::optional<bool> isSymmetric = {}, reducesRange = {};
   const Format *plugin = nullptr;
 };
 

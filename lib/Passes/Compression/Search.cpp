@@ -1,6 +1,6 @@
 // The loss of a choice is about the sum of what each weight's noise does alone. So all steps from one encoding to a
-// cheaper one can be put in one order, by the loss that they add for what they save. That estimate only ranks them: how
-// many of the steps can be taken is found by running the compressed model, and halving the range.
+// cheaper one can be put in one order, by the loss that they add for what they save. That estimate only ranks them:
+// how many of the steps can be taken is found by running the compressed model, and halving the range.
 #include "Compression/Search.h"
 
 #include "Compression/Sensitivity.h"
@@ -49,7 +49,8 @@ public:
   Expected<SearchResult> run() {
     if (Error error = runOriginal())
       return error;
-    if (Error error = measureSensitivities(request.plan, request.calibration, request.seen, budget, context).moveInto(sensitivities))
+    if (Error error = measureSensitivities(request.plan, request.calibration, request.seen, budget, context)
+                          .moveInto(sensitivities))
       return error;
     if (Error error = tryEachFormat())
       return error;
@@ -68,7 +69,8 @@ private:
     if (Error error = Judge::create(**original, context.model(), request.unseen, budget).moveInto(judge))
       return error;
     if (const auto limit = budget.limits[Disagreement]; limit && *limit * static_cast<double>(judge->numRows()) < 1)
-      context.warn("the samples that are held out have only " + Twine(judge->numRows()) + " rows, too few to show that top-1 agreement; give more");
+      context.warn("the samples that are held out have only " + Twine(judge->numRows()) +
+                   " rows, too few to show that top-1 agreement; give more");
     if (!request.wantsSpeed)
       return Error::success();
     auto sample = request.unseen.read(0);
@@ -114,7 +116,8 @@ private:
       Choices choices;
       double estimate = 0, work = 0;
       for (auto [index, result] : llvm::enumerate(results)) {
-        const auto found = llvm::find_if(result.encodings, [&](const Encoding &each) { return each.scheme.name == format; });
+        const auto found =
+            llvm::find_if(result.encodings, [&](const Encoding &each) { return each.scheme.name == format; });
         choices.push_back(found == result.encodings.end() ? nullptr : &*found);
         estimate += lossOf(index, choices.back());
         work += choices.back() ? result.multiplyAdds : 0;
@@ -135,15 +138,20 @@ private:
       return 0;
     const double loss = sensitivities[weight] * (encoding->weightNoise + encoding->activationNoise);
     // A loss that is not finite still has to be put in order.
-    return std::fmin(loss, 1e30) * (corrections.contains(encoding->scheme.name) ? corrections.at(encoding->scheme.name) : 1);
+    return std::fmin(loss, 1e30) *
+           (corrections.contains(encoding->scheme.name) ? corrections.at(encoding->scheme.name) : 1);
   }
 
   /// How much the encoding changes the cost of the float model, which is 1.
   double costOf(size_t weight, const Encoding *encoding) const {
     if (!encoding)
       return 0;
-    const double bytes = (static_cast<double>(encoding->scheme.bytesOf(weights[weight])) - static_cast<double>(weights[weight].bytes)) / floatBytes;
-    return request.wantsSpeed ? worthOfBytes * bytes + timePerWork.lookup(encoding->scheme.name) * results[weight].multiplyAdds : bytes;
+    const double bytes = (static_cast<double>(encoding->scheme.bytesOf(weights[weight])) -
+                          static_cast<double>(weights[weight].bytes)) /
+                         floatBytes;
+    return request.wantsSpeed
+               ? worthOfBytes * bytes + timePerWork.lookup(encoding->scheme.name) * results[weight].multiplyAdds
+               : bytes;
   }
 
   double costOf(const Choices &choices) const {
@@ -176,7 +184,8 @@ private:
   void orderSteps() {
     for (size_t weight = 0; weight < weights.size(); ++weight) {
       const SmallVector<const Encoding *> options = optionsOf(weight);
-      const auto *closest = std::ranges::min_element(options, {}, [&](const Encoding *each) { return lossOf(weight, each); });
+      const auto *closest =
+          std::ranges::min_element(options, {}, [&](const Encoding *each) { return lossOf(weight, each); });
       start.push_back(request.mayLeaveFloat || options.empty() ? nullptr : *closest);
       double floor = -INFINITY;
       for (auto step = bestStepFrom(weight, start.back()); step; step = bestStepFrom(weight, step->encoding)) {
@@ -199,7 +208,8 @@ private:
     std::vector<double> costs = {costOf(start)};
     Choices choices = start;
     for (const Step &step : steps)
-      costs.push_back(costs.back() - costOf(step.weight, std::exchange(choices[step.weight], step.encoding)) + costOf(step.weight, step.encoding));
+      costs.push_back(costs.back() - costOf(step.weight, std::exchange(choices[step.weight], step.encoding)) +
+                      costOf(step.weight, step.encoding));
     // So many steps are known to keep the budget, or are the fewest there can be; and so many are known not to.
     size_t kept = 0, broken = steps.size() + 1;
     if (!request.mayLeaveFloat) {
@@ -215,7 +225,8 @@ private:
       if (kept + 1 >= broken)
         break;
       const double middle = (costs[kept] + costs[broken]) / 2;
-      next = std::clamp<size_t>(std::ranges::lower_bound(costs, middle, std::greater()) - costs.begin(), kept + 1, broken - 1);
+      next = std::clamp<size_t>(std::ranges::lower_bound(costs, middle, std::greater()) - costs.begin(), kept + 1,
+                                broken - 1);
       if (costs[kept] - costs[broken] < closeEnough * costs[kept])
         next = kept == 0 && request.mayLeaveFloat ? 1 : kept;
     }
@@ -229,23 +240,28 @@ private:
     });
   }
 
-  double mainLossOf(const Attempt &attempt) const { return attempt.figures.losses[budget.mainMeasure()].value_or(Figures::Estimate()).mean; }
+  double mainLossOf(const Attempt &attempt) const {
+    return attempt.figures.losses[budget.mainMeasure()].value_or(Figures::Estimate()).mean;
+  }
 
   SearchResult conclude() const {
     auto rankOf = [&](const Attempt &attempt) {
-      return std::tuple(!isAllowed(attempt), !attempt.keepsBudget, attempt.keepsBudget ? costOf(attempt.choices) : mainLossOf(attempt));
+      return std::tuple(!isAllowed(attempt), !attempt.keepsBudget,
+                        attempt.keepsBudget ? costOf(attempt.choices) : mainLossOf(attempt));
     };
     const Attempt &best = *std::ranges::min_element(attempts, {}, rankOf);
     SearchResult result = {best.choices, {budget.nameOfMainMeasure().str(), "", best.keepsBudget, {}, {}}};
     Summary::Search &report = result.report;
-    report.outcome = std::format("{} on {} held-out sample{}", budget.describe(best.figures), request.unseen.size(), request.unseen.size() == 1 ? "" : "s");
+    report.outcome = std::format("{} on {} held-out sample{}", budget.describe(best.figures), request.unseen.size(),
+                                 request.unseen.size() == 1 ? "" : "s");
     // Floats may be the fastest.
     if (request.mayLeaveFloat && best.keepsBudget && costOf(best.choices) >= 1) {
       result.encodings = start;
       report.outcome = "no format gains anything, so the weights stay as they are";
     }
     for (const Attempt &attempt : attempts)
-      report.curve.push_back({attempt.bytes, mainLossOf(attempt), attempt.keepsBudget, attempt.choices == result.encodings});
+      report.curve.push_back(
+          {attempt.bytes, mainLossOf(attempt), attempt.keepsBudget, attempt.choices == result.encodings});
     std::ranges::stable_sort(report.curve, {}, &Summary::Point::bytes);
     for (auto [weight, encoding] : llvm::zip_equal(weights, result.encodings))
       report.choices.emplace_back(weight.name, encoding ? encoding->scheme.name : floatFormat.str());
@@ -263,8 +279,8 @@ private:
   Feed timedFeed;
   double floatSeconds = 0;
   std::vector<double> sensitivities;
-  /// By format: the measured loss over the estimated one, and the share of the float model's time that it adds for each
-  /// multiply-add.
+  /// By format: the measured loss over the estimated one, and the share of the float model's time that it adds for
+  /// each multiply-add.
   llvm::StringMap<double> corrections, timePerWork;
   Choices start;
   std::vector<Step> steps;
@@ -273,6 +289,8 @@ private:
 
 } // namespace
 
-Expected<SearchResult> search(const SearchRequest &request, PassContext &context) { return Search(request, context).run(); }
+Expected<SearchResult> search(const SearchRequest &request, PassContext &context) {
+  return Search(request, context).run();
+}
 
 } // namespace onnxopt::compression

@@ -13,27 +13,31 @@ namespace {
 constexpr double workOfAllRuns = 4e12;
 constexpr double mostSamples = 16, leastRuns = 32;
 
-std::string inputNameOf(size_t weight, size_t source) { return ("onnx-opt/weight/" + Twine(weight) + "/" + Twine(source)).str(); }
+std::string inputNameOf(size_t weight, size_t source) {
+  return ("onnx-opt/weight/" + Twine(weight) + "/" + Twine(source)).str();
+}
 
 /// Makes each weight an input with a default, so that one loaded model can be given other numbers for any of them.
 Error makeWeightsInputs(const Plan &plan, PassContext &context) {
   return context.rewriteOrFail("weights-as-inputs", [&](Rewriter &rewriter) {
     rewriter.waiveTarget();
-    std::vector<Editor::Port> inputs = portsOf(rewriter.model().graph().inputs());
+
     for (auto [index, weight] : llvm::enumerate(plan.weights))
       for (auto [place, source] : llvm::enumerate(weight.sources)) {
-        const Tensor tensor = constantOf(source.value);
-        inputs.push_back({rewriter.constant(tensor), inputNameOf(index, place), tensor.type()});
+        Value *input = rewriter.constant(constantOf(source.value));
+        rewriter.addInputWithDefault(*input, inputNameOf(index, place));
         // A source in two layouts belongs to two weights. The first takes all its readers.
         for (const Use &use : SmallVector<Use>(source.value->uses()))
-          rewriter.setOperand(*use.user(), use.index(), inputs.back().value);
+          rewriter.setOperand(*use.user(), use.index(), input);
       }
-    rewriter.setInterface(&inputs, nullptr);
+
     return rewriter.done();
   });
 }
 
-const Encoding &coarsestOf(const Calibration::Result &result) { return *std::ranges::max_element(result.encodings, {}, &Encoding::weightNoise); }
+const Encoding &coarsestOf(const Calibration::Result &result) {
+  return *std::ranges::max_element(result.encodings, {}, &Encoding::weightNoise);
+}
 
 class Prober {
 public:
@@ -48,8 +52,10 @@ public:
     });
   }
 
-  Expected<std::vector<double>> run(runtime::Trial &trial, const Model &model, samples::Source &source, const Budget &budget, PassContext &context) const {
-    const double affordableRuns = std::max(workOfAllRuns * static_cast<double>(source.size()) / (work + 1), leastRuns);
+  Expected<std::vector<double>> run(runtime::Trial &trial, const Model &model, samples::Source &source,
+                                    const Budget &budget, PassContext &context) const {
+    const double affordableRuns =
+        std::max(workOfAllRuns * static_cast<double>(source.size()) / (work + 1), leastRuns);
     const double runsPerWeight = affordableRuns / static_cast<double>(order.size());
     Subset few = Subset::spreadOver(source, static_cast<size_t>(std::clamp(runsPerWeight, 1.0, mostSamples)));
     auto judge = Judge::create(trial, model, few, budget);
@@ -76,8 +82,10 @@ private:
     Feed feed;
     for (const size_t index : indices)
       for (auto [place, source] : llvm::enumerate(plan.weights[index].sources)) {
-        const Tensor original = constantOf(source.value), matrix = decodedMatrix(coarsestOf(results[index]), source.factor);
-        feed[inputNameOf(index, place)] = convertedTo(original.elementType(), source.layout.arrange(matrix, original.dims()));
+        const Tensor original = constantOf(source.value),
+                     matrix = decodedMatrix(coarsestOf(results[index]), source.factor);
+        feed[inputNameOf(index, place)] =
+            convertedTo(original.elementType(), source.layout.arrange(matrix, original.dims()));
       }
     return feed;
   }
@@ -90,8 +98,9 @@ private:
 
 } // namespace
 
-Expected<std::vector<double>> measureSensitivities(const Plan &plan, const Calibration &calibration, samples::Source &source,
-                                                   const Budget &budget, PassContext &context) {
+Expected<std::vector<double>> measureSensitivities(const Plan &plan, const Calibration &calibration,
+                                                   samples::Source &source, const Budget &budget,
+                                                   PassContext &context) {
   std::unique_ptr<runtime::Trial> trial;
   if (Error error = context.tryOnCopy([&](PassContext &copy) {
         if (Error error = makeWeightsInputs(plan.forCopy(context.model(), copy.model()), copy))

@@ -20,7 +20,8 @@ constexpr float quietestShare = 0.25F;
 struct Exponents {
   float ofInput, ofWeight;
 };
-constexpr Exponents usualExponents[] = {{0.25F, 0.25F}, {0.35F, 0.6F}, {0.4F, 0}, {0.5F, 0.25F}, {0.5F, 0.5F}, {0.75F, 0.4F}};
+constexpr Exponents usualExponents[] = {{0.25F, 0.25F}, {0.35F, 0.6F}, {0.4F, 0},
+                                        {0.5F, 0.25F},  {0.5F, 0.5F},  {0.75F, 0.4F}};
 
 float factorAt(const Smoothing &smoothing, int64_t column) { return smoothing.empty() ? 1 : smoothing[column]; }
 
@@ -42,7 +43,8 @@ NoiseModel::NoiseModel(const InputStatistics &inputs, ArrayRef<const Weight *> g
   for (const Weight *weight : given) {
     const Matrix &matrix = weight->matrix;
     const int64_t columns = matrix.columns(), rowsPerGroup = matrix.rows() * columns / inputs.columns();
-    Columns &own = weights.emplace_back(Columns{&matrix, std::vector<float>(inputs.columns()), std::vector<float>(inputs.columns())});
+    Columns &own = weights.emplace_back(
+        Columns{&matrix, std::vector<float>(inputs.columns()), std::vector<float>(inputs.columns())});
     matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
       for (int64_t row = 0; row < count; ++row) {
         const int64_t first = (top + row) / rowsPerGroup * columns;
@@ -63,7 +65,11 @@ Range NoiseModel::rangeAfter(const Smoothing &smoothing) const {
     range.low = std::min<double>(range.low, inputs.lows[column] / factorAt(smoothing, column));
     range.high = std::max<double>(range.high, inputs.highs[column] / factorAt(smoothing, column));
   }
-  return range;
+  // Smoothing brings every column's peak near the bounds, and a few rows show little of those peaks.
+  constexpr double rowsThatShowHalf = 64;
+  const double headroom =
+      smoothing.empty() ? 1 : 1 + std::min(std::sqrt(rowsThatShowHalf / static_cast<double>(inputs.numRows)), 1.0);
+  return {range.low * headroom, range.high * headroom};
 }
 
 NoiseModel::RowSteps NoiseModel::rowSteps(const Smoothing &smoothing) const {
@@ -78,7 +84,8 @@ NoiseModel::RowSteps NoiseModel::rowSteps(const Smoothing &smoothing) const {
       high = std::max(high, smoothed);
     }
     for (RowSteps &each : candidates) {
-      const double step = std::max(high / (stepsInAll - each.zeroPoint), -static_cast<double>(low) / each.zeroPoint);
+      const double step =
+          std::max(high / (stepsInAll - each.zeroPoint), -static_cast<double>(low) / each.zeroPoint);
       each.meanSquare += step * step / static_cast<double>(inputs.numTypicalRows());
     }
   }
@@ -101,7 +108,8 @@ std::vector<double> NoiseModel::roundingPowers(const Scheme &scheme, const Smoot
       float largest = 0;
       for (int64_t column = first; column < end; ++column)
         largest = std::max(largest, std::abs(row[column]) / factorAt(smoothing, column));
-      powers[first] += std::pow(largest / stepsEachWay, 2) * powerPerStep / static_cast<double>(inputs.numTypicalRows());
+      powers[first] +=
+          std::pow(largest / stepsEachWay, 2) * powerPerStep / static_cast<double>(inputs.numTypicalRows());
     }
   }
   for (int64_t column = 0; column < columns; ++column)
@@ -114,22 +122,27 @@ double NoiseModel::activationNoise(size_t weight, const Scheme &scheme, const Sm
     return 0;
   double noise = 0;
   for (auto [column, power] : llvm::enumerate(roundingPowers(scheme, smoothing)))
-    noise += power * std::pow(factorAt(smoothing, static_cast<int64_t>(column)), 2) * weights[weight].powers[column];
+    noise +=
+        power * std::pow(factorAt(smoothing, static_cast<int64_t>(column)), 2) * weights[weight].powers[column];
   return noise;
 }
 
 /// For each candidate, what rounding the smoothed weight adds to one row of the results.
-std::vector<double> NoiseModel::weightNoises(const Matrix &matrix, const Scheme &scheme, ArrayRef<Smoothing> candidates) const {
-  const int64_t columns = matrix.columns(), blockSize = scheme.grid.blockSize == 0 ? columns : scheme.grid.blockSize;
+std::vector<double> NoiseModel::weightNoises(const Matrix &matrix, const Scheme &scheme,
+                                             ArrayRef<Smoothing> candidates) const {
+  const int64_t columns = matrix.columns(),
+                blockSize = scheme.grid.blockSize == 0 ? columns : scheme.grid.blockSize;
   std::vector<double> noises(candidates.size());
   std::vector<float> strip;
   matrix.forEachStrip(strip, [&](int64_t, int64_t count) {
-    const numerics::Tile tile = {strip.data(), count, columns, blockSize, scheme.grid.lowest, scheme.grid.highest, nullptr, nullptr, nullptr, nullptr};
+    const numerics::Tile tile = {strip.data(),        count,   columns, blockSize, scheme.grid.lowest,
+                                 scheme.grid.highest, nullptr, nullptr, nullptr,   nullptr};
     llvm::parallelFor(0, candidates.size(), [&](size_t index) {
       std::vector<float> blockPowers(tile.blocks());
       for (auto [column, power, factor] : llvm::enumerate(inputs.ownPowers, candidates[index]))
         blockPowers[column / blockSize] += power / (factor * factor);
-      noises[index] += powerPerStep * numerics::kernels().sumSquaredSteps(tile, candidates[index].data(), blockPowers.data());
+      noises[index] +=
+          powerPerStep * numerics::kernels().sumSquaredSteps(tile, candidates[index].data(), blockPowers.data());
     });
   });
   return noises;
@@ -189,7 +202,7 @@ Smoothing NoiseModel::bestSmoothing(const Scheme &scheme) const {
     for (auto [share, noise] : llvm::zip_equal(shares, weightNoises(*weight.matrix, scheme, all)))
       share += noise / signalOf(weight) / static_cast<double>(weights.size());
   // With a fixed scale, the multiplication may also part two layers that would have passed integers.
-  const double leastGain = scheme.activations == Activations::Static ? 2 : (getenv("LG") ? atof(getenv("LG")) : 1.2);
+  const double leastGain = scheme.activations == Activations::Static ? 2 : 1.1;
   const auto best = llvm::min_element(shares);
   return *best * leastGain < shares.front() ? all[best - shares.begin()] : Smoothing();
 }

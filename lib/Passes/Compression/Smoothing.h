@@ -17,7 +17,8 @@ public:
 
   /// The best of a few candidates; none unless it is worth the multiplication.
   Smoothing bestSmoothing(const Scheme &scheme) const;
-  /// For uint8 rows that are scaled one by one. It is low for an input that is hardly ever negative, as after a Gelu.
+  /// For uint8 rows that are scaled one by one. It is low for an input that is hardly ever negative, as after a
+  /// Gelu.
   int bestZeroPoint(const Smoothing &smoothing) const { return rowSteps(smoothing).zeroPoint; }
   /// Of the input, once it is divided.
   Range rangeAfter(const Smoothing &smoothing) const;
@@ -41,7 +42,8 @@ private:
   RowSteps rowSteps(const Smoothing &smoothing) const;
   std::vector<double> roundingPowers(const Scheme &scheme, const Smoothing &smoothing) const;
   std::vector<Smoothing> candidates(const Scheme &scheme) const;
-  std::vector<double> weightNoises(const Matrix &matrix, const Scheme &scheme, ArrayRef<Smoothing> candidates) const;
+  std::vector<double> weightNoises(const Matrix &matrix, const Scheme &scheme,
+                                   ArrayRef<Smoothing> candidates) const;
   double signalOf(const Columns &weight) const;
 
   const InputStatistics &inputs;

@@ -27,8 +27,10 @@ Graph &innermostAround(ArrayRef<Graph *> graphs) {
 /// into its layer only within one graph.
 Graph &homeOf(const Weight &weight, const Scheme &scheme) {
   if (scheme.activations == Scheme::Activations::Static)
-    return innermostAround(llvm::map_to_vector(weight.readers, [](const Reader &reader) { return &reader.node->graph(); }));
-  return innermostAround(llvm::map_to_vector(weight.sources, [](const Weight::Source &source) { return &source.value->graph(); }));
+    return innermostAround(
+        llvm::map_to_vector(weight.readers, [](const Reader &reader) { return &reader.node->graph(); }));
+  return innermostAround(
+      llvm::map_to_vector(weight.sources, [](const Weight::Source &source) { return &source.value->graph(); }));
 }
 
 std::string keyOf(StringRef purpose, const Layout &layout, ArrayRef<int64_t> dims) {
@@ -38,7 +40,9 @@ std::string keyOf(StringRef purpose, const Layout &layout, ArrayRef<int64_t> dim
   return key;
 }
 
-Term reshaped(const Term &term, ArrayRef<int64_t> dims) { return term.reshape(llvm::to_vector_of<lowering::Length>(dims)); }
+Term reshaped(const Term &term, ArrayRef<int64_t> dims) {
+  return term.reshape(llvm::to_vector_of<lowering::Length>(dims));
+}
 
 /// What `Layout::arrange` does, in nodes.
 Term arranged(const Term &matrix, const Layout &layout, ArrayRef<int64_t> dims) {
@@ -46,7 +50,9 @@ Term arranged(const Term &matrix, const Layout &layout, ArrayRef<int64_t> dims) 
     return reshaped(matrix, dims);
   if (layout.groups == 1 && layout.after == 1)
     return reshaped(matrix.transpose({1, 0}), dims);
-  return reshaped(reshaped(matrix, {layout.groups, layout.channels, layout.before, layout.after}).transpose({0, 2, 1, 3}), dims);
+  return reshaped(
+      reshaped(matrix, {layout.groups, layout.channels, layout.before, layout.after}).transpose({0, 2, 1, 3}),
+      dims);
 }
 
 /// The axis of the operand that has one position for each row.
@@ -76,11 +82,14 @@ Term vendorOp(StringRef opType, ArrayRef<Term> operands, ArrayRef<Attribute> att
 StoredWeight::StoredWeight(const Weight &weight, const Encoding &encoding, const Forms &forms, Rewriter &rewriter)
     : weight(weight), encoding(encoding), home(homeOf(weight, encoding.scheme)), forms(forms), rewriter(rewriter),
       matrix(encoding.matrix), scheme(encoding.scheme), scaleType(scaleTypeOf(weight)),
-      hasSeveralLayouts(weight.isReadBy(Reader::Kind::Lookup) || llvm::any_of(weight.readers, [&](const Reader &reader) {
+      hasSeveralLayouts(weight.isReadBy(Reader::Kind::Lookup) ||
+                        llvm::any_of(weight.readers, [&](const Reader &reader) {
                           return reader.layout != weight.readers[0].layout || reader.dims != weight.readers[0].dims;
                         })) {}
 
-Term StoredWeight::constant(const Tensor &tensor) { return tensor ? Term(rewriter, rewriter.constant(tensor)) : Term(); }
+Term StoredWeight::constant(const Tensor &tensor) {
+  return tensor ? Term(rewriter, rewriter.constant(tensor)) : Term();
+}
 
 /// Leaves the insertion point there.
 Term StoredWeight::atHome(const std::string &key, function_ref<Term()> make) {
@@ -91,8 +100,9 @@ Term StoredWeight::atHome(const std::string &key, function_ref<Term()> make) {
 }
 
 ElementType StoredWeight::typeOfDequantize() const {
-  const bool takesHalves = home.opset() >= opsetOfHalfScales &&
-                           forms.target.runs({"", "DequantizeLinear", home.opset(), {ElementType::Int8, ElementType::Float16}});
+  const bool takesHalves =
+      home.opset() >= opsetOfHalfScales &&
+      forms.target.runs({"", "DequantizeLinear", home.opset(), {ElementType::Int8, ElementType::Float16}});
   return takesHalves ? scaleType : ElementType::Float;
 }
 
@@ -113,7 +123,8 @@ Term StoredWeight::rowScales(double factor) {
     std::vector<double> scales = matrix.scales.reals();
     for (double &scale : scales)
       scale *= factor;
-    return constant(Tensor::ofReals(ElementType::Float, scheme.hasOneScale ? Integers() : Integers{matrix.rows()}, scales));
+    return constant(
+        Tensor::ofReals(ElementType::Float, scheme.hasOneScale ? Integers() : Integers{matrix.rows()}, scales));
   });
 }
 
@@ -124,11 +135,22 @@ Term StoredWeight::zeroPoints() {
   });
 }
 
+/// `legalize` would fold one that the target refuses, and so give the weight its old size.
+Term StoredWeight::dequantize(ArrayRef<Term> operands, ArrayRef<Attribute> attributes) {
+  const Term reals = op("DequantizeLinear", operands, attributes);
+  if (const targets::Needs *needs = forms.target.needs(); needs && home.opset() <= needs->newestOpset) {
+    const targets::Objection objection = forms.target.objectionTo(*reals.value()->producer(), rewriter.shapes());
+    lowering::require(!objection, "the weight of " + quote(weight.name) + " cannot be stored as " + scheme.name +
+                                      ": " + objection.reason);
+  }
+  return reals;
+}
+
 Term StoredWeight::dequantized(const Reader &reader, double factor) {
   SmallVector<Attribute> attributes;
   if (!scheme.hasOneScale)
     attributes.push_back(Attribute::ofInt("axis", axisOfRows(reader).value_or(0)));
-  return op("DequantizeLinear", {codes(reader.layout, reader.dims), rowScales(factor), zeroPoints()}, attributes);
+  return dequantize({codes(reader.layout, reader.dims), rowScales(factor), zeroPoints()}, attributes);
 }
 
 /// The reader's rows lie along one axis.
@@ -137,21 +159,24 @@ Term StoredWeight::decodedChannels(const Reader &reader) {
     return dequantized(reader, 1);
   Integers dims(reader.dims.size() - axisOfRows(reader).value_or(0), 1);
   dims.front() = matrix.rows();
-  return codes(reader.layout, reader.dims).cast(scaleType) * constant(convertedTo(scaleType, matrix.scales.reshaped(dims)));
+  return codes(reader.layout, reader.dims).cast(scaleType) *
+         constant(convertedTo(scaleType, matrix.scales.reshaped(dims)));
 }
 
 Term StoredWeight::decodedBlocks(bool inColumns) {
   auto stored = [&](const Tensor &tensor) { return inColumns ? tensor.transposed({1, 0}) : tensor; };
-  auto integers = [&](const Tensor &tensor) { return constant(scheme.bits() == 4 ? packedAsInt4(tensor) : tensor); };
+  auto integers = [&](const Tensor &tensor) {
+    return constant(scheme.bits() == 4 ? packedAsInt4(tensor) : tensor);
+  };
   const bool hasBlocks = matrix.grid.blockSize != 0;
   auto perBlock = [&](const Tensor &tensor) { return hasBlocks ? stored(tensor) : tensor.reshaped(matrix.rows()); };
   SmallVector<Attribute> attributes = {Attribute::ofInt("axis", inColumns != hasBlocks ? 1 : 0)};
   if (hasBlocks)
     attributes.push_back(Attribute::ofInt("block_size", matrix.grid.blockSize));
-  return op("DequantizeLinear",
-            {integers(stored(matrix.codes)), constant(convertedTo(typeOfDequantize(), perBlock(matrix.scales))),
-             matrix.zeroPoints ? integers(perBlock(matrix.zeroPoints)) : Term()},
-            attributes);
+  return dequantize({integers(stored(matrix.codes)),
+                     constant(convertedTo(typeOfDequantize(), perBlock(matrix.scales))),
+                     matrix.zeroPoints ? integers(perBlock(matrix.zeroPoints)) : Term()},
+                    attributes);
 }
 
 Term StoredWeight::packedCodes() {
@@ -159,7 +184,8 @@ Term StoredWeight::packedCodes() {
     const Tensor rows = packedInRows(matrix.codes, scheme.bits(), matrix.blocks() * matrix.grid.blockSize);
     // MatMulNBits takes it block by block.
     const bool isMultiplied = weight.isReadBy(Reader::Kind::Product);
-    return constant(isMultiplied ? rows.reshaped({matrix.rows(), matrix.blocks(), rows.dims()[1] / matrix.blocks()}) : rows);
+    return constant(isMultiplied ? rows.reshaped({matrix.rows(), matrix.blocks(), rows.dims()[1] / matrix.blocks()})
+                                 : rows);
   });
 }
 
@@ -177,14 +203,19 @@ Term StoredWeight::decodedMatrix() {
   return atHome("matrix", [&] {
     if (scheme.plugin) {
       Value *decoded = scheme.plugin->decode(matrix, rewriter);
-      lowering::require(decoded, "the format " + quote(scheme.name) + " cannot hold the weight of " + quote(weight.name));
+      lowering::require(decoded,
+                        "the format " + quote(scheme.name) + " cannot hold the weight of " + quote(weight.name));
       return Term(rewriter, decoded);
     }
     if (scheme.usesVendorBlocks(forms))
       return unpackedBlocks();
     if (!scheme.isPerChannel())
       return decodedBlocks(false);
-    return decodedChannels({nullptr, 0, Reader::Kind::Other, Layout::ofRows(matrix.rows(), matrix.columns()), {matrix.rows(), matrix.columns()}});
+    return decodedChannels({nullptr,
+                            0,
+                            Reader::Kind::Other,
+                            Layout::ofRows(matrix.rows(), matrix.columns()),
+                            {matrix.rows(), matrix.columns()}});
   });
 }
 
@@ -220,12 +251,14 @@ Term StoredWeight::unpackedBlocks() {
 
 Term StoredWeight::gatherBlocks(Node &gather) {
   const int64_t padded = matrix.blocks() * matrix.grid.blockSize;
-  const Term table = atHome("packed rows", [&] { return reshaped(packedCodes(), {matrix.rows(), padded * scheme.bits() / 8}); });
+  const Term table =
+      atHome("packed rows", [&] { return reshaped(packedCodes(), {matrix.rows(), padded * scheme.bits() / 8}); });
   const Term scales = blockScales(), zeros = packedZeroPoints();
   rewriter.insertBefore(gather);
-  const Term rows = vendorOp("GatherBlockQuantized", {table, {rewriter, gather.operand(1)}, scales, zeros},
-                             {Attribute::ofInt("bits", scheme.bits()), Attribute::ofInt("block_size", matrix.grid.blockSize),
-                              Attribute::ofInt("gather_axis", 0), Attribute::ofInt("quantize_axis", 1)});
+  const Term rows =
+      vendorOp("GatherBlockQuantized", {table, {rewriter, gather.operand(1)}, scales, zeros},
+               {Attribute::ofInt("bits", scheme.bits()), Attribute::ofInt("block_size", matrix.grid.blockSize),
+                Attribute::ofInt("gather_axis", 0), Attribute::ofInt("quantize_axis", 1)});
   if (padded == matrix.columns())
     return rows;
   return {rewriter, ops::Slice::build(rewriter, rows.value(), {{-1, 0, matrix.columns(), 1}})};

@@ -37,6 +37,7 @@ public:
 private:
   Term constant(const Tensor &tensor);
   Term atHome(const std::string &key, function_ref<Term()> make);
+  Term dequantize(ArrayRef<Term> operands, ArrayRef<Attribute> attributes);
   Term decodedMatrix();
   Term decodedChannels(const Reader &reader);
   Term decodedBlocks(bool inColumns);

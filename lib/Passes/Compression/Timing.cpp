@@ -12,7 +12,8 @@ constexpr double enoughSeconds = 1.5;
 
 /// Token ids, positions and masks are such.
 bool runsAlongTokens(const Tensor &tensor) {
-  return tensor.rank() == 2 && tensor.numElements() != 0 && (isInteger(tensor.elementType()) || tensor.elementType() == ElementType::Bool);
+  return tensor.rank() == 2 && tensor.numElements() != 0 &&
+         (isInteger(tensor.elementType()) || tensor.elementType() == ElementType::Bool);
 }
 
 Tensor withoutLastColumns(const Tensor &tensor, int64_t count) {
@@ -27,7 +28,8 @@ Tensor withoutLastColumns(const Tensor &tensor, int64_t count) {
 } // namespace
 
 Feed feedForTiming(const Model &model, Feed sample, runtime::Trial &trial) {
-  if (llvm::none_of(model.graph().outputs(), [](const Value *output) { return quality::isCacheOutput(output->name()); }))
+  if (llvm::none_of(model.graph().outputs(),
+                    [](const Value *output) { return quality::isCacheOutput(output->name()); }))
     return sample;
   // A mask is longer than the ids by the tokens in the cache.
   int64_t tokens = INT64_MAX;

@@ -25,7 +25,8 @@ bool isWeightOperand(const Node &node, const ops::Row &row, unsigned operand) {
     return false;
   if (llvm::is_contained({"MatMul", "Gemm", "FusedMatMul"}, row.opType))
     return operand < 2;
-  return row.opType == "Einsum" || (row.opType == "MoE" && operand > 1) || ops::hasRole(node, operand, ops::Role::Weight);
+  return row.opType == "Einsum" || (row.opType == "MoE" && operand > 1) ||
+         ops::hasRole(node, operand, ops::Role::Weight);
 }
 
 std::optional<Reader> convolutionOf(Node &node, ArrayRef<int64_t> dims) {
@@ -35,7 +36,11 @@ std::optional<Reader> convolutionOf(Node &node, ArrayRef<int64_t> dims) {
   if (node.opType() == "ConvTranspose")
     return Reader{&node, 1, Other, {groups, dims[0] / groups, dims[1], productOf(dims.drop_front(2))}};
   const bool isPlain = isOp(node, "Conv");
-  return Reader{.node = &node, .operand = 1, .kind = isPlain ? Convolution : Other, .layout = alongFirstAxis(dims), .multipliesData = isPlain};
+  return Reader{.node = &node,
+                .operand = 1,
+                .kind = isPlain ? Convolution : Other,
+                .layout = alongFirstAxis(dims),
+                .multipliesData = isPlain};
 }
 
 std::optional<Reader> readerOf(Node &node, unsigned operand, ArrayRef<int64_t> dims) {
@@ -54,13 +59,18 @@ std::optional<Reader> readerOf(Node &node, unsigned operand, ArrayRef<int64_t> d
   if (op.contains("Conv") && operand == 1)
     return convolutionOf(node, dims);
   if (row->kind == ops::Kind::Recurrent)
-    return Reader{.node = &node, .operand = operand, .kind = Other, .layout = alongLastAxis(dims),
+    return Reader{.node = &node,
+                  .operand = operand,
+                  .kind = Other,
+                  .layout = alongLastAxis(dims),
                   .multipliesData = operand == 1 && !standardOp(node).empty()};
   const bool isSecondMatrix = operand == 1 && (op.contains("MatMul") || op.contains("Gemm") || op == "Attention");
   if (!isSecondMatrix)
     return Reader{&node, operand, Other, alongLastAxis(dims)};
   const bool isProduct = dims.size() == 2 && ops::LinearLayer::match(node);
-  return Reader{.node = &node, .operand = 1, .kind = isProduct ? Product : Other,
+  return Reader{.node = &node,
+                .operand = 1,
+                .kind = isProduct ? Product : Other,
                 .layout = asSecondMatrix(dims, node.intAttribute("transB", 0) != 0),
                 .multipliesData = dims.size() == 2 && (isProduct || node.intAttribute("transA", 0) == 0)};
 }
@@ -124,7 +134,8 @@ private:
     reader->type = type;
     Layout layout = reader->layout;
     if (isTransposed)
-      layout = layout.isInRows() ? Layout::ofColumns(layout.rows(), layout.columns()) : Layout::ofRows(layout.rows(), layout.columns());
+      layout = layout.isInRows() ? Layout::ofColumns(layout.rows(), layout.columns())
+                                 : Layout::ofRows(layout.rows(), layout.columns());
     readers.emplace_back(std::move(*reader), layout);
   }
 
@@ -133,7 +144,8 @@ private:
 
 Tensor realsOf(const Value &value) {
   const Tensor tensor = value.isInitializer() ? value.initializer() : constantOf(&value);
-  return tensor && tensor.isNumeric() && isReal(tensor.elementType()) && tensor.numElements() != 0 ? tensor : Tensor();
+  return tensor && tensor.isNumeric() && isReal(tensor.elementType()) && tensor.numElements() != 0 ? tensor
+                                                                                                   : Tensor();
 }
 
 void forEachConstant(Graph &root, function_ref<void(Value &, const Tensor &)> visit) {
@@ -188,7 +200,8 @@ private:
       auto weight = std::find_if(inventory.weights.begin() + static_cast<ptrdiff_t>(first), inventory.weights.end(),
                                  [&](const Weight &each) { return each.matrix.layout == layout; });
       if (weight == inventory.weights.end())
-        weight = inventory.weights.insert(weight, {"", "", {tensor, layout}, {{&constant, layout}}, {}, 0, !uses.obstacle.empty()});
+        weight = inventory.weights.insert(
+            weight, {"", "", {tensor, layout}, {{&constant, layout}}, {}, 0, !uses.obstacle.empty()});
       weight->readers.push_back(reader);
     }
     if (inventory.weights.size() > first && uses.obstacle.empty())
@@ -252,16 +265,17 @@ Inventory findWeights(const Model &model, const InventoryOptions &options) {
 
 bool mayReadWeights(Node &node) {
   const ops::Row *row = ops::rowOf(node);
-  return row && (row->opType == "Gather" || llvm::any_of(llvm::seq<unsigned>(node.operands().size()), [&](unsigned operand) {
-                   return isWeightOperand(node, *row, operand);
-                 }));
+  return row && (row->opType == "Gather" ||
+                 llvm::any_of(llvm::seq<unsigned>(node.operands().size()),
+                              [&](unsigned operand) { return isWeightOperand(node, *row, operand); }));
 }
 
 bool hasWeightsInFunctions(const Model &model) {
   bool hasAny = false;
   auto isCall = [](const Use &use) { return use.user() && use.user()->callee(); };
   auto consider = [&](Value &value, const Tensor &tensor) {
-    hasAny |= tensor.numElements() >= leastElements && (value.graph().function() || llvm::any_of(value.uses(), isCall));
+    hasAny |=
+        tensor.numElements() >= leastElements && (value.graph().function() || llvm::any_of(value.uses(), isCall));
   };
   forEachConstant(model.graph(), consider);
   for (const Function *function : model.functions())

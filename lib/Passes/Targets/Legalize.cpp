@@ -24,8 +24,6 @@ constexpr int64_t oldestConvertible = 7;
 /// Each brought operators that lowerings use, or is the last before many operators changed.
 constexpr int64_t opsetsWorthTrying[] = {11, 13, 17, 21, 23};
 
-
-
 class Legalizer {
 public:
   Legalizer(PassContext &context, ArrayRef<Pattern> routes, const selectors::Selection &allowed)

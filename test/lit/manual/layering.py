@@ -16,6 +16,7 @@ LIBRARIES = {
     "onnxruntime": {"Worker"},
     "yaml-cpp": {"Pipeline"},
     "zip.h": {"IO"},
+    "Eigen/": {"Numerics"},
     "png.h": {"IO"},
     "turbojpeg.h": {"IO"},
     "sys/": {"Support"},

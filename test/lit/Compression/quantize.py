@@ -90,11 +90,12 @@ shutil.rmtree("my samples")
 assert "no samples in 'my samples'" in onnx_opt("q.in.onnx", *PRESET, status=1)
 assert "static quantization needs samples" in onnx_opt("q.in.onnx", "--pipeline=int8", status=1)
 
-# A bias beside tiny weights still fits int32, and a layer in an unusual form is left.
+# A bias beside tiny weights still fits int32, and a Gemm's factor goes into its scales.
 Path("ones").mkdir()
 np.savez("ones/0.npz", x=np.ones((1, 1), np.float32))
 tiny = model_of("g (float[1,1] x) => (y) <float[1,1] w = {1e-12}, float[1] b = {500}> { y = Gemm(x, w, b) }")
 (y,) = agree.session(optimized(tiny, "tiny", "-p", "quantize: ones")).run(None, {"x": np.ones((1, 1), np.float32)})
 np.testing.assert_allclose(y, 500, rtol=1e-4)
 scaled = model_of("g (float[1,1] x) => (y) <float[1,1] w = {2}> { y = Gemm<alpha = 2.0>(x, w) }")
-assert list(operators(optimized(scaled, "scaled", "-p", "quantize: ones"))) == ["Gemm"]
+(y,) = agree.session(optimized(scaled, "scaled", "-p", "quantize: ones")).run(None, {"x": np.ones((1, 1), np.float32)})
+np.testing.assert_allclose(y, 4, rtol=1e-4)

@@ -1,0 +1,29 @@
+"""Where the benchmarks keep their files, and the Python environments in which their peers and exporters run."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build"
+WORK = BUILD / "bench"
+ONNX_OPT = BUILD / "bin" / "onnx-opt"
+# onnxsim imports PyTorch where it finds it, so that has an environment of its own.
+PACKAGES = {
+    "peers": ["onnxsim==0.8.1", "onnxslim==0.1.98", "onnxscript==0.7.2", "onnxruntime==1.32.0", "huggingface_hub"],
+    "torch": ["torch", "transformers==4.57.*", "onnx", "onnxscript"],
+    "optimum": ["optimum-onnx", "onnxruntime", "scikit-image"],
+}
+
+
+def python_with(name: str) -> Path:
+    folder, wanted = WORK / name, "\n".join(PACKAGES[name])
+    if not (stamp := folder / "installed").exists() or stamp.read_text() != wanted:
+        print(f"bench: installing {name} into {folder}", file=sys.stderr)
+        venv.create(folder, clear=True, with_pip=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *PACKAGES[name]], check=True)
+        stamp.write_text(wanted)
+    return folder / "bin/python"
