@@ -129,7 +129,7 @@ void Investigator::announceReproducer(size_t passNumber, Checker *checker, size_
                    : "no reproducer: " + llvm::toString(folder.takeError())});
 }
 
-void Investigator::blame(Checker &checker, Checker::Focus focus, uint64_t rewrites,
+void Investigator::blame(Checker &checker, Checker::Focus focus, uint64_t good, uint64_t bad,
                          const DiagnosticHandler &diagnose) const {
   auto stageAt = [&](uint64_t limit) {
     Tracker tracker;
@@ -143,7 +143,6 @@ void Investigator::blame(Checker &checker, Checker::Focus focus, uint64_t rewrit
     }
     return model ? std::move(model) : original.clone();
   };
-  uint64_t good = 0, bad = rewrites;
   while (good + 1 < bad) {
     const uint64_t middle = good + (bad - good) / 2;
     auto verdict = checker.check(*stageAt(middle), focus);
@@ -158,7 +157,7 @@ void Investigator::blame(Checker &checker, Checker::Focus focus, uint64_t rewrit
   Tracker tracker;
   tracker.wantedRewrite = bad;
   replay(bad, tracker);
-  if (tracker.passOfRewrite == 0)
+  if (tracker.passOfRewrite == 0 || good == bad)
     return;
   auto note = [&](const Twine &message) { diagnose({Severity::Note, "", message.str()}); };
   note("results first differ after rewrite " + Twine(bad) + ", " + quote(tracker.rewriteName) + " in the pass " +

@@ -37,8 +37,10 @@ public:
   Investigator(const Model &original, const Pipeline &pipeline, RunOptions options,
                std::vector<std::string> flagsToRepeat);
 
-  /// Bisects the first `rewrites` rewrites for the one after which a run of the checker differs.
-  void blame(Checker &checker, Checker::Focus focus, uint64_t rewrites, const DiagnosticHandler &diagnose) const;
+  /// Bisects for the rewrite after which a run of the checker differs. It agrees after `good` rewrites, and does
+  /// not after `bad` ones.
+  void blame(Checker &checker, Checker::Focus focus, uint64_t good, uint64_t bad,
+             const DiagnosticHandler &diagnose) const;
   /// Finds the pass that crashes or breaks the model.
   void explainFault(const DiagnosticHandler &diagnose) const;
 

@@ -27,7 +27,11 @@ Expected<RunOutcome> Candidate::run(const ReferenceRun &run, Mode mode) {
   auto feed = reference.feedFor(model, run);
   if (!feed)
     return feed.takeError();
-  return runnerFor(mode).run(*feed);
+  RunOutcome outcome = runnerFor(mode).run(*feed);
+  for (auto [output, tensors] : llvm::enumerate(outcome.outputs))
+    for (Tensor &tensor : tensors)
+      tensor = reference.inPrecisionOfOriginal(originOf(output), run, tensor);
+  return outcome;
 }
 
 SmallVector<size_t> Candidate::comparedOutputs() const {

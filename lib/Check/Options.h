@@ -16,8 +16,10 @@ struct CheckOptions {
   Tolerance tolerance;
   std::optional<Quality> quality; ///< Takes the place of the tolerance.
 
-  /// Whether an output of int64 or double may have become int32 or float32, as it may for a target.
-  bool mayNarrowOutputs = false;
+  /// Whether an output may have another real type, or another integer type, as it may for a target.
+  bool mayConvertOutputs = false;
+  /// Whether a fixed length that has become another is compared as a batch.
+  bool followsBatch = true;
 
   InputHints hints; ///< By the names of the original's inputs.
   /// Files of tensors or pictures, each with the name of its input, or with "".

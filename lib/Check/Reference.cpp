@@ -123,16 +123,24 @@ void Reference::findRandomOutputs(const ReferenceRun &run, int times) {
   }
 }
 
-/// From double to float32, or from int64 to int32 if that holds every element. Any other tensor stays as it is.
-static Tensor narrowedTo(ElementType type, const Tensor &tensor) {
-  if (type == ElementType::Float && tensor.elementType() == ElementType::Double)
-    return Tensor::ofReals(type, tensor.dims(), tensor.reals());
-  if (type != ElementType::Int32 || tensor.elementType() != ElementType::Int64)
+/// From one real type to another, or to an integer type that holds every element. Any other tensor stays as it is.
+static Tensor convertedTo(ElementType type, const Tensor &tensor) {
+  if (type == tensor.elementType())
     return tensor;
-  const std::vector<int64_t> numbers = tensor.integers();
-  return llvm::all_of(numbers, [](int64_t number) { return std::in_range<int32_t>(number); })
-             ? Tensor::ofIntegers(type, tensor.dims(), numbers)
-             : tensor;
+  if (isReal(type) && isReal(tensor.elementType()))
+    return Tensor::ofReals(type, tensor.dims(), tensor.reals());
+  if (!isInteger(type) || !isInteger(tensor.elementType()))
+    return tensor;
+  const Tensor converted = Tensor::ofIntegers(type, tensor.dims(), tensor.integers());
+  return converted.reals() == tensor.reals() ? converted : tensor;
+}
+
+Tensor Reference::inPrecisionOfOriginal(StringRef origin, const ReferenceRun &run, const Tensor &got) const {
+  const auto wanted = run.samples[0].values.find(origin.str());
+  if (!options.mayConvertOutputs || wanted == run.samples[0].values.end() || wanted->second.empty())
+    return got;
+  const ElementType type = wanted->second[0].elementType();
+  return isReal(type) && holdsExactly(got.elementType(), type) ? convertedTo(type, got) : got;
 }
 
 Expected<Feed> Reference::feedFor(const Model &candidate, const ReferenceRun &run) const {
@@ -151,10 +159,7 @@ Expected<Feed> Reference::feedFor(const Model &candidate, const ReferenceRun &ru
       continue;
     Tensor tensor = isBatched && batch.axes.contains(origin) ? batch.join(samples, batch.axes.at(origin), run.index)
                                                              : samples[0];
-    if (const ElementType type = input->statedType().elementType();
-        isReal(type) && isReal(tensor.elementType()) && type != tensor.elementType())
-      tensor = Tensor::ofReals(type, tensor.dims(), tensor.reals());
-    tensor = narrowedTo(input->statedType().elementType(), tensor);
+    tensor = convertedTo(input->statedType().elementType(), tensor);
     feed[input->name().str()] = transposedLike(*impl(*input).asInput, tensor);
   }
   return feed;
@@ -165,11 +170,19 @@ std::vector<Tensor> Reference::wantedOf(const Model &candidate, size_t output, c
   ONNXOPT_ASSERT(output < candidate.graph().outputs().size());
   const OutputSlot &slot = impl(candidate.graph()).slots[output];
   std::vector<Tensor> wanted = run.samples[0].values.at(slot.origin.str());
-  if (wanted.size() != 1 || got.size() != 1)
+  if (wanted.size() != 1 || got.size() != 1) {
+    // A sequence has the entries of one sample after those of the other.
+    const auto numSamples = static_cast<size_t>(batch.isTakenBy(candidate) ? batch.sizeIn(run.index) / batch.oldSize : 1);
+    if (got.size() == wanted.size() * numSamples)
+      for (size_t sample = 1; sample < numSamples; ++sample)
+        llvm::append_range(wanted, run.samples[sample % run.samples.size()].values.at(slot.origin.str()));
+    for (auto [tensor, other] : llvm::zip(wanted, got))
+      tensor = options.mayConvertOutputs ? convertedTo(other.elementType(), tensor) : tensor;
     return wanted;
+  }
   const auto samples = llvm::map_to_vector(run.samples, [&](const Sample &sample) {
     const Tensor tensor = transposedLike(*slot.statement, sample.values.at(slot.origin.str()).at(0));
-    return options.mayNarrowOutputs ? narrowedTo(got[0].elementType(), tensor) : tensor;
+    return options.mayConvertOutputs ? convertedTo(got[0].elementType(), tensor) : tensor;
   });
   const ArrayRef<int64_t> dims = samples[0].dims();
   const int64_t axis = std::ranges::mismatch(dims, got[0].dims()).in1 - dims.begin();

@@ -54,6 +54,8 @@ public:
   /// What an output of `candidate` should be. `got` tells along which axis a batch lies.
   std::vector<Tensor> wantedOf(const Model &candidate, size_t output, const ReferenceRun &run,
                                ArrayRef<Tensor> got) const;
+  /// An output that has become a wider real is rounded again, so that it is held to the margin of the old type.
+  Tensor inPrecisionOfOriginal(StringRef origin, const ReferenceRun &run, const Tensor &got) const;
   bool hasNewBatchSize(const Model &candidate) const { return batch.isTakenBy(candidate); }
   bool hasGivenValues() const { return source || !hints.values.empty(); }
 

@@ -101,7 +101,8 @@ Expected<std::unique_ptr<Reference>> Reference::create(const Model &original, co
   auto reference = std::make_unique<Reference>(options, lab);
   reference->copy = referenceFor(original, result, registry, [&](const Value &input, const Type &was) {
     reference->inputsOfResult.insert(input.origin().str());
-    reference->succeeds(reference->batch.add(input, was));
+    if (options.followsBatch)
+      reference->succeeds(reference->batch.add(input, was));
   });
   reference->sizes.emplace(*reference->copy);
   for (const Value *output : reference->copy->graph().outputs())

@@ -35,7 +35,7 @@ Tolerance toleranceOf(const Comparison &comparison) {
 
 } // namespace
 
-Expected<CheckOptions> checkOptionsOf(const Request &request, bool isLossy) {
+Expected<CheckOptions> checkOptionsOf(const Request &request) {
   const Comparison &comparison = request.comparison;
   if (!(comparison.relativeTolerance >= 0) || !(comparison.absoluteTolerance >= 0))
     return failAt("onnx-opt", "--rtol and --atol cannot be negative");
@@ -48,7 +48,7 @@ Expected<CheckOptions> checkOptionsOf(const Request &request, bool isLossy) {
     return failAt("--min-cosine", "expected a number from -1 to 1");
   CheckOptions options;
   options.tolerance = toleranceOf(comparison);
-  if (isLossy || comparison.minSnr || comparison.minTop1 || comparison.maxKl || comparison.minCosine)
+  if (comparison.minSnr || comparison.minTop1 || comparison.maxKl || comparison.minCosine)
     options.quality = {comparison.minSnr, comparison.maxKl, comparison.minCosine, minTop1};
   options.samples = comparison.samples.empty() ? request.pipeline.samples : comparison.samples;
   options.pictureMean = comparison.pictureMean;

@@ -6,7 +6,7 @@
 
 namespace onnxopt::driver {
 
-Expected<CheckOptions> checkOptionsOf(const Request &request, bool isLossy);
+Expected<CheckOptions> checkOptionsOf(const Request &request);
 /// The flags, other than inputs and passes, that a reproducer needs too.
 std::vector<std::string> flagsToRepeat(const Request &request);
 /// Why two models cannot be compared by the names of their inputs and outputs; empty if they can.

@@ -5,11 +5,24 @@
 #include <llvm/ADT/DenseSet.h>
 
 namespace onnxopt::driver {
+namespace {
+
+SmallVector<ElementType> outputTypesOf(const Graph &graph) {
+  return llvm::map_to_vector(llvm::seq(graph.outputs().size()), [&](size_t index) {
+    const Type &type = graph.statedOutputType(index);
+    return type.isTensor() ? type.elementType() : type.inner().elementType();
+  });
+}
+
+} // namespace
 
 void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &model) {
   Tracker::beforePass(info, step, model);
-  if (wantsLossyStep && !lossyStep && info.numerics == Numerics::Lossy)
-    lossyStep = {info.name, step.str(), model.clone()};
+  Stage &stage = stages.back();
+  stage.isLossy |= info.numerics == Numerics::Lossy;
+  if (wantsLossyStep && !stage.lossyStep && stage.isLossy)
+    stage.lossyStep = {info.name, step.str(), model.clone()};
+  outputTypes = outputTypesOf(model.graph());
   runningStep = step;
   legalizing.reset();
   if (wantsLegalizing && StringRef(info.name) == "legalize")
@@ -38,11 +51,34 @@ void Recorder::afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node
 }
 
 void Recorder::afterPass(const PassInfo &info, const Model &model, bool changed) {
+  const SmallVector<ElementType> now = outputTypesOf(model.graph());
+  stages.back().convertsOutputs |= info.changesInterface && now.size() == outputTypes.size() && now != outputTypes;
   if (countsPasses) {
     report.passes.back().seconds = stopwatch.seconds();
     report.passes.back().nodesAfter = countNodes(model);
   }
   listener.afterPass(info, model, changed);
+}
+
+void Recorder::beforeRedefinition(const Model &model) {
+  listener.beforeRedefinition(model);
+  if (!wantsStages)
+    return;
+  stages.back().end = model.clone();
+  stages.back().rewritesAtEnd = rewrites;
+}
+
+void Recorder::afterRedefinition(const Model &model, ArrayRef<passes::Part> parts) {
+  listener.afterRedefinition(model, parts);
+  if (!wantsStages)
+    return;
+  Stage next;
+  next.start = model.clone();
+  next.rewritesAtStart = rewrites;
+  next.redefiningPass = passName;
+  for (const passes::Part &part : parts)
+    next.seams.push_back(Seam::of(part, *stages.back().end, model));
+  stages.push_back(std::move(next));
 }
 
 void Recorder::afterFault() {

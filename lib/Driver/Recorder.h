@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Check/Blame.h"
+#include "Check/Seam.h"
 #include "Report/Report.h"
 #include "onnxopt/Driver/Run.h"
 
@@ -28,6 +29,8 @@ public:
   void afterFault() override;
   void duringPass(StringRef activity, double share) override;
   void onCompression(const compression::Summary &summary) override;
+  void beforeRedefinition(const Model &model) override;
+  void afterRedefinition(const Model &model, ArrayRef<passes::Part> parts) override;
 
   /// The text of the pipeline, in which each step that has searched for formats is told what it found.
   std::string withChoices(std::string pipeline) const;
@@ -38,8 +41,19 @@ public:
     std::unique_ptr<Model> modelBefore;
   };
 
-  bool wantsLossyStep = false;
-  std::optional<LossyStep> lossyStep;
+  /// The rewrites between two redefinitions, over which the model is meant to compute the same.
+  struct Stage {
+    /// The first stage starts with the original, and the last ends with the result; those are null.
+    std::unique_ptr<Model> start, end;
+    uint64_t rewritesAtStart = 0, rewritesAtEnd = 0;
+    std::string redefiningPass; ///< That which made `start`.
+    std::vector<Seam> seams;    ///< The parts of `start`.
+    bool isLossy = false, convertsOutputs = false;
+    std::optional<LossyStep> lossyStep;
+  };
+
+  bool wantsLossyStep = false, wantsStages = false;
+  std::vector<Stage> stages = std::vector<Stage>(1);
 
   /// The model that the last `legalize` got, and how often that pass made each rewrite.
   struct Legalizing {
@@ -54,6 +68,7 @@ private:
   Report &report;
   bool countsPasses;
   std::string runningStep;
+  SmallVector<ElementType> outputTypes; ///< Before the running pass.
   /// Each as it was written, and with its choices.
   std::vector<std::pair<std::string, std::string>> searchingSteps;
   Listener &listener;

@@ -34,6 +34,8 @@ void Result::printInfo(llvm::raw_ostream &out) const {
     onnxopt::printInfo(*report->after, out);
   if (report->after && report->assessment)
     printAssessment(*report, out);
+  if (report->after)
+    printAdvice(*report, out);
 }
 
 } // namespace onnxopt::driver

@@ -3,7 +3,7 @@
 #include "Check/Losses.h"
 #include "Driver/Checking.h"
 #include "Driver/Files.h"
-#include "Driver/Recorder.h"
+#include "Driver/StagedCheck.h"
 #include "IR/Impl.h"
 
 #include <llvm/ADT/ScopeExit.h>
@@ -53,10 +53,14 @@ public:
     options.diagnose = diagnose;
     options.observer = &recorder;
     recorder.wantsLossyStep = request.check && detail != Detail::None;
+    recorder.wantsStages = runsModels();
     recorder.wantsLegalizing = request.onlyAssessesTarget && pipeline.target();
     if (!options.engine)
       options.engine = runtime::makeEngine();
     report->isLossy = pipeline.numerics() == Numerics::Lossy;
+    report->seeksAttention = StringRef(pipeline.toYaml()).contains("fuse-attention");
+    if (pipeline.target() && !llvm::is_contained(request.pipeline.skip, "legalize"))
+      report->target = pipeline.target()->name();
     result.report = report;
   }
 
@@ -138,11 +142,11 @@ private:
                     "to check a pipeline's result, use --check");
     if (Error error = files.plan(pipeline))
       return error;
-    auto checkOptions = checkOptionsOf(request, report->isLossy);
+    auto checkOptions = checkOptionsOf(request);
     if (!checkOptions)
       return checkOptions.takeError();
     options.customOpLibraries = checkOptions->customOpLibraries;
-    checkOptions->mayNarrowOutputs = pipeline.target() != nullptr;
+    checkOptions->mayConvertOutputs = pipeline.target() != nullptr;
     checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
     if (Error error = loadInput(model))
       return error;
@@ -156,6 +160,7 @@ private:
       return error;
     if (result.status != Status::Done)
       return Error::success();
+    report->hasRewritten = recorder.rewrites != 0;
     count(*model, report->after, true);
     if (Error error = files.planFor(passResults))
       return error;
@@ -242,44 +247,52 @@ private:
       announce(verdictOf(Verdict::Different, fail(mismatch)));
       return Error::success();
     }
-    auto checker =
-        inPhase("run the original", [&] { return Checker::create(*original, *model, registry, checkOptions); });
-    if (!checker)
-      return checker.takeError();
-    if (compares() || request.check)
-      if (Error error = check(**checker))
+    StagedCheck stages(recorder.stages, *original, *model, registry, checkOptions, listener);
+    StagedCheck::Checked checked;
+    if (compares() || request.check) {
+      if (Error error = stages.run().moveInto(checked))
         return error;
+      explain(checked);
+    }
     if (!request.bench || result.status != Status::Done)
       return Error::success();
-    return inContext(inPhase("bench", [&] { return bench(**checker); }), "", "--bench: ");
+    if (checked.stage != &recorder.stages.back())
+      if (Error error = stages.prepareLast().moveInto(checked))
+        return error;
+    if (checked.stage->start)
+      diagnose({Severity::Note, "",
+                "--bench: the result is timed against the model as " + checked.stage->redefiningPass + " left it"});
+    return inContext(inPhase("bench", [&] { return bench(*checked.checker, *checked.start); }), "", "--bench: ");
   }
 
-  void listLosses(Checker &checker, Verdict &verdict) {
-    const std::optional<Recorder::LossyStep> &step = recorder.lossyStep;
-    verdict.losses = largestLosses(checker, step ? *step->modelBefore : *original, *model, verdict.worstRun);
+  static void listLosses(StagedCheck::Checked &checked, const Registry &registry) {
+    const std::optional<Recorder::LossyStep> &step = checked.stage->lossyStep;
+    Verdict &verdict = checked.verdict;
+    verdict.losses =
+        largestLosses(*checked.checker, step ? *step->modelBefore : *checked.start, *checked.end, verdict.worstRun);
     if (step)
       verdict.flagToSpareLosses = flagToSpare(verdict.losses, step->pass, step->yaml, registry);
   }
 
-  Error check(Checker &checker) {
-    auto verdict = inPhase("check", [&] { return checker.check(*model); });
-    if (!verdict)
-      return verdict.takeError();
-    const bool isMeasuredLoss = verdict->isLossy && verdict->runs != 0;
+  /// Announces the verdict, with the layers that lose the most or the rewrite that is to blame.
+  void explain(StagedCheck::Checked &checked) {
+    const bool isMeasuredLoss = checked.verdict.isLossy && checked.verdict.runs != 0;
     if (isMeasuredLoss && detail != Detail::None)
-      inPhase("check", [&] { listLosses(checker, *verdict); });
-    const Checker::Focus focus = {verdict->worstRun, verdict->worstMode};
-    announce(std::move(*verdict));
-    if (result.status == Status::ResultsDiffer && !compares() && !isMeasuredLoss)
-      inPhase("blame", [&] { investigator().blame(checker, focus, recorder.rewrites, diagnose); });
-    return Error::success();
+      inPhase("check", [&] { listLosses(checked, registry); });
+    const Checker::Focus focus = {checked.verdict.worstRun, checked.verdict.worstMode};
+    announce(std::move(checked.verdict));
+    if (result.status != Status::ResultsDiffer || compares() || isMeasuredLoss || !checked.checker)
+      return;
+    const uint64_t last = checked.end == model.get() ? recorder.rewrites : checked.stage->rewritesAtEnd;
+    inPhase("blame",
+            [&] { investigator().blame(*checked.checker, focus, checked.stage->rewritesAtStart, last, diagnose); });
   }
 
-  Error bench(Checker &checker) {
+  Error bench(Checker &checker, const Model &start) {
     const CheckOptions &checking = checker.options;
     std::array<Feed, 2> feeds;
     std::array<StagedModel::Ref, 2> staged;
-    for (auto [each, feed, file] : llvm::zip(std::array{original.get(), model.get()}, feeds, staged)) {
+    for (auto [each, feed, file] : llvm::zip(std::array<const Model *, 2>{&start, model.get()}, feeds, staged)) {
       if (Error error = checker.feedFor(*each, 0).moveInto(feed))
         return error;
       if (Error error =

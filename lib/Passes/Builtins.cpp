@@ -27,6 +27,14 @@ void onnxopt::registerBuiltins(Registry &registry) {
   registerReplaceSubgraph(registry);
   registerStrip(registry);
   registerTransposeIo(registry);
+  registerBindInputs(registry);
+  registerConvertTypes(registry);
+  registerDropZipMap(registry);
+  registerMergeModels(registry);
+  registerMetadata(registry);
+  registerPostprocess(registry);
+  registerPreprocess(registry);
+  registerWeights(registry);
   registerNarrowFloats(registry);
   registerCompress(registry);
   registerQuantize(registry);

@@ -32,7 +32,8 @@ int64_t countNodes(const Model &model) {
 }
 
 Census::Census(const Model &model)
-    : producer(producerOfModel(model)), irVersion(model.irVersion()), opsets(model.opsets()) {
+    : producer(producerOfModel(model)), irVersion(model.irVersion()), opsets(model.opsets()),
+      notes(documentation::notesOf(&model)), features(model) {
   const Graph &main = model.graph();
   for (const Value *input : main.inputs())
     if (!input->isInitializer())
@@ -42,6 +43,7 @@ Census::Census(const Model &model)
 
   auto count = [&](const Value &value, const Tensor &tensor) {
     parameters += tensor.numElements();
+    weightBytes[tensor.elementType()] += tensor.byteSize();
     auto place =
         llvm::partition_point(largestTensors, [&](const Entry &each) { return each.bytes >= tensor.byteSize(); });
     if (place - largestTensors.begin() == numLargest)

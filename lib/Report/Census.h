@@ -1,6 +1,7 @@
 // The figures of one model.
 #pragma once
 
+#include "Report/Features.h"
 #include "onnxopt/Pass/Registry.h"
 
 #include <map>
@@ -27,6 +28,9 @@ struct Census {
   std::map<std::string, int64_t> operators;
   int64_t nodes = 0, parameters = 0;
   uint64_t bytes = 0; ///< On disk, or else as it would be.
+  std::map<ElementType, uint64_t> weightBytes;
+  documentation::Notes notes;
+  Features features;
 
   /// Of the convolutions, matrix products, attention and recurrent layers in the main graph.
   Dim multiplyAdds;

@@ -17,16 +17,18 @@ using Json = llvm::json::Value;
 /// The weights with one format, or with one reason to be left.
 struct Group {
   std::string sentence() const {
-    const std::string weights =
-        count == 1 ? first->opType + " " + quote(first->layer) : std::to_string(count) + " weights";
+    const std::string weights = count == 1 ? first->opType + " " + quote(first->layer)
+                                           : counted(count, areTables ? "embedding table" : "weight");
     if (first->format.empty())
-      return llvm::formatv("{0} left in {1}: {2}", humanBytes(bytesBefore), weights, first->reason);
+      return llvm::formatv("{0} left in {1}: {2} ({3})", humanBytes(bytesBefore), plainNameOf(first->type), weights,
+                           first->reason);
     return llvm::formatv("{0} -> {1} as {2}: {3}", humanBytes(bytesBefore), humanBytes(bytesAfter), first->format,
                          weights);
   }
 
   const Summary::Weight *first = nullptr;
   uint64_t count = 0, bytesBefore = 0, bytesAfter = 0;
+  bool areTables = true;
 };
 
 /// Those that were compressed first, and then the largest first.
@@ -35,6 +37,7 @@ std::vector<Group> groupsOf(const Summary &summary) {
   for (const Summary::Weight &weight : summary.weights) {
     Group &group = byFate.try_emplace({weight.format, weight.reason}, Group{&weight}).first->second;
     ++group.count;
+    group.areTables &= weight.opType == "Gather";
     group.bytesBefore += weight.bytesBefore;
     group.bytesAfter += weight.bytesAfter;
   }

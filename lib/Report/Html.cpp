@@ -220,6 +220,7 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
         {"severity", nameOf(each.severity)},
         {"message", escapeForDisplay((each.location.empty() ? "" : each.location + ": ") + each.message)}};
   };
+  auto ofSentence = [](const std::string &each) { return escapeForDisplay(each); };
   Array messages = arrayOf(report.diagnostics, ofDiagnostic);
   if (const std::string hint = report.hint(); !hint.empty())
     messages.push_back(Object{{"severity", "hint"}, {"message", escapeForDisplay(hint)}});
@@ -239,8 +240,8 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
               {"cards", cardsOf(report)},
               {"hasMessages", !messages.empty()},
               {"messages", std::move(messages)},
-              {"changes",
-               arrayOf(report.interfaceChanges(), [](const std::string &each) { return escapeForDisplay(each); })},
+              {"changes", arrayOf(report.interfaceChanges(true), ofSentence)},
+              {"headlines", arrayOf(report.headlines(), ofSentence)},
               {"hasPasses", !report.passes.empty()},
               {"passes", passesOf(report)},
               {"hasAfter", report.after.has_value()},

@@ -149,6 +149,7 @@ Json toJson(const Report &report) {
                 {"seconds", report.seconds},
                 {"before", report.before ? ofCensus(*report.before) : nullptr},
                 {"after", report.after ? ofCensus(*report.after) : nullptr},
+                {"headlines", arrayOf(report.headlines(), jsonText)},
                 {"interface_changes", arrayOf(report.interfaceChanges(), jsonText)},
                 {"passes", arrayOf(report.passes, ofPass)},
                 {"patterns", std::move(counts)},

@@ -1,6 +1,8 @@
 // What the views of a report say alike.
 #include "Report/Report.h"
 
+#include "Report/Grouping.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Support/Format.h>
@@ -16,7 +18,7 @@ std::string scaled(double amount, double step, ArrayRef<const char *> units) {
   return llvm::formatv("{0}{1}", llvm::format(unit == 0 ? "%.0f" : "%.1f", amount), units[unit]);
 }
 
-void addChanges(StringRef side, ArrayRef<Census::Entry> before, ArrayRef<Census::Entry> after,
+void addChanges(StringRef side, ArrayRef<Census::Entry> before, ArrayRef<Census::Entry> after, bool areGrouped,
                 std::vector<std::string> &changes) {
   auto typesOf = [](ArrayRef<Census::Entry> ports) {
     llvm::StringMap<std::string> types;
@@ -25,16 +27,22 @@ void addChanges(StringRef side, ArrayRef<Census::Entry> before, ArrayRef<Census:
     return types;
   };
   const auto was = typesOf(before), now = typesOf(after);
+  std::vector<std::pair<std::string, std::string>> fates;
   for (const Census::Entry &port : before)
     if (!now.contains(port.name))
-      changes.push_back((side + " " + quote(port.name) + " is gone").str());
+      fates.emplace_back(port.name, " is gone");
   for (const Census::Entry &port : after)
     if (!was.contains(port.name))
-      changes.push_back((side + " " + quote(port.name) + " is new: " + port.type.str()).str());
+      fates.emplace_back(port.name, " is new: " + port.type.str());
     else if (was.at(port.name) != port.type.str() && StringRef(was.at(port.name)).contains('[') &&
              !StringRef(was.at(port.name)).ends_with("[]"))
-      changes.push_back(
-          (side + " " + quote(port.name) + ": " + was.at(port.name) + " -> " + port.type.str()).str());
+      fates.emplace_back(port.name, ": " + was.at(port.name) + " -> " + port.type.str());
+  if (areGrouped)
+    for (const NameGroup &group : groupNames(fates))
+      changes.push_back((side + " " + quote(group.name) + fates[group.first].second).str());
+  else
+    for (const auto &[name, fate] : fates)
+      changes.push_back((side + " " + quote(name) + fate).str());
 }
 
 } // namespace
@@ -45,6 +53,10 @@ std::string humanBytes(uint64_t bytes) {
 std::string humanCount(int64_t count) {
   return scaled(static_cast<double>(count), 1000, {"", " k", " M", " G", " T"});
 }
+std::string counted(uint64_t count, StringRef noun) {
+  return (Twine(count) + " " + noun + (count == 1 ? "" : "s")).str();
+}
+StringRef plainNameOf(ElementType type) { return type == ElementType::Float ? "float32" : nameOf(type); }
 std::string shortNumber(double number) { return llvm::formatv("{0}", llvm::format("%.3g", number)); }
 
 std::string humanSeconds(double seconds) {
@@ -122,7 +134,7 @@ std::vector<Report::OperatorRow> Report::operatorRows() const {
   return rows;
 }
 
-std::vector<std::string> Report::interfaceChanges() const {
+std::vector<std::string> Report::interfaceChanges(bool areGrouped) const {
   std::vector<std::string> changes;
   if (!before || !after)
     return changes;
@@ -136,8 +148,8 @@ std::vector<std::string> Report::interfaceChanges() const {
     else if (was->second != now.version)
       changes.push_back(llvm::formatv("opset {0} -> {1}", was->second, now.version));
   }
-  addChanges("input", before->inputs, after->inputs, changes);
-  addChanges("output", before->outputs, after->outputs, changes);
+  addChanges("input", before->inputs, after->inputs, areGrouped, changes);
+  addChanges("output", before->outputs, after->outputs, areGrouped, changes);
   return changes;
 }
 

@@ -36,7 +36,11 @@ struct Report {
   /// All operators, those that changed most first.
   std::vector<OperatorRow> operatorRows() const;
   /// One sentence for each input or output that came, went or changed, and for a new opset.
-  std::vector<std::string> interfaceChanges() const;
+  /// With `areGrouped`, ports whose names differ only in their numbers share a sentence.
+  std::vector<std::string> interfaceChanges(bool areGrouped = false) const;
+  /// What the run has achieved and what it has not, the most important first. The weights that were compressed or
+  /// left are not among them.
+  std::vector<std::string> headlines() const;
   /// What else the user could do; empty if nothing would help.
   std::string hint() const;
   /// A later pass adds to what earlier ones have compressed, and knows better what is left.
@@ -46,7 +50,9 @@ struct Report {
   std::string input, output;
   int status = 0; ///< The exit status.
   double seconds = 0;
-  bool isLossy = false;
+  bool isLossy = false, hasRewritten = false;
+  bool seeksAttention = false; ///< Whether the pipeline is one that fuses it.
+  std::string target;          ///< That the result was made to fit.
   std::optional<Census> before, after;
   std::vector<PassRun> passes;
   std::map<std::string, Rewrite> rewrites;
@@ -61,6 +67,10 @@ struct Report {
 /// Such as "1.5 MiB", "2.3 M", "12 ms" and "-40%".
 std::string humanBytes(uint64_t bytes);
 std::string humanCount(int64_t count);
+/// "1 node" or "2 nodes".
+std::string counted(uint64_t count, StringRef noun);
+/// As in ONNX's text syntax, but "float32" for "float".
+StringRef plainNameOf(ElementType type);
 std::string humanSeconds(double seconds);
 std::string percentChange(double before, double after);
 /// To three digits.
@@ -91,6 +101,11 @@ void printCheck(const Verdict &verdict, llvm::raw_ostream &out);
 void printBench(const Report &report, llvm::raw_ostream &out);
 void printInfo(const Census &census, llvm::raw_ostream &out);
 void printAssessment(const Report &report, llvm::raw_ostream &out);
+/// The commands that are worth trying on the model.
+void printAdvice(const Report &report, llvm::raw_ostream &out);
+/// One row for each model, by its path.
+void printFolderTable(ArrayRef<std::pair<std::string, const Report *>> rows, size_t copiedFiles,
+                      llvm::raw_ostream &out);
 /// As docs/report.schema.json describes.
 llvm::json::Value toJson(const Report &report);
 /// One page that needs no other file.

@@ -1,6 +1,7 @@
 // A report as plain text.
 #include "Report/Compression.h"
 #include "Report/Console.h"
+#include "Report/Grouping.h"
 #include "Report/Report.h"
 
 #include <llvm/Support/FormatVariadic.h>
@@ -10,7 +11,7 @@ namespace {
 
 using Colour = llvm::raw_ostream::Colors;
 
-constexpr size_t maxOperators = 12, maxChanges = 4, maxOutputs = 3;
+constexpr size_t maxOperators = 8, maxChanges = 6, maxOutputs = 3;
 
 void printRow(llvm::raw_ostream &out, StringRef name, const Twine &before, const Twine &after,
               StringRef change = "") {
@@ -26,17 +27,22 @@ void printTotal(llvm::raw_ostream &out, StringRef name, T before, T after, std::
            percentChange(static_cast<double>(before), static_cast<double>(after)));
 }
 
-void printRest(llvm::raw_ostream &out, size_t count, size_t shown, StringRef what) {
+void printRest(llvm::raw_ostream &out, size_t count, size_t shown, StringRef what, StringRef indent = "  ") {
   if (count > shown)
-    out << "  and " << count - shown << " more " << what << '\n';
+    out << indent << "and " << count - shown << " more " << what << '\n';
 }
 
 void printEntries(llvm::raw_ostream &out, StringRef title, ArrayRef<Census::Entry> entries) {
   out << (entries.empty() ? "" : title.str() + ":\n");
-  for (const Census::Entry &entry : entries) {
+  const auto described = llvm::map_to_vector(
+      entries, [](const Census::Entry &entry) { return std::pair(entry.name, entry.type.str()); });
+  for (const NameGroup &group : groupNames(described)) {
+    const Census::Entry &entry = entries[group.first];
+    const std::string times =
+        group.count == 1 ? "" : std::to_string(group.count) + (entry.bytes != 0 ? " x " : " of them");
     const std::string row =
-        llvm::formatv("  {0,-36} {1,-24} {2}", escapeForDisplay(entry.name), escapeForDisplay(entry.type.str()),
-                      entry.bytes != 0 ? humanBytes(entry.bytes) : "");
+        llvm::formatv("  {0,-36} {1,-24} {2}{3}", escapeForDisplay(group.name), escapeForDisplay(entry.type.str()),
+                      times, entry.bytes != 0 ? humanBytes(entry.bytes) : "");
     out << StringRef(row).rtrim() << '\n';
   }
 }
@@ -132,18 +138,9 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
   std::erase_if(rows, [](const Report::OperatorRow &row) { return row.before == row.after; });
   if (report.compression)
     printCompression(*report.compression, out);
-  printRow(out, "", "before", "after");
-  // The other parts take their room from the operators.
-  constexpr size_t rowsPerPart = 4;
-  const size_t shown = maxOperators - rowsPerPart * (report.check.has_value() + report.bench.has_value());
-  for (const Report::OperatorRow &row : ArrayRef(rows).take_front(shown))
-    printRow(out, escapeForDisplay(row.op), Twine(row.before), Twine(row.after));
-  printRest(out, rows.size(), shown, "operators");
-  printTotal<int64_t>(out, "nodes", before.nodes, after.nodes, [](int64_t count) { return std::to_string(count); });
-  printTotal(out, "parameters", before.parameters, after.parameters, humanCount);
-  printTotal(out, "bytes", before.bytes, after.bytes, humanBytes);
-  printRow(out, "time", "", llvm::formatv("{0:f2} s", report.seconds));
-  const std::vector<std::string> changes = report.interfaceChanges();
+  for (const std::string &headline : report.headlines())
+    out << "  " << escapeForDisplay(headline) << '\n';
+  const std::vector<std::string> changes = report.interfaceChanges(true);
   for (const std::string &change : ArrayRef(changes).take_front(maxChanges))
     out << "  " << escapeForDisplay(change) << '\n';
   printRest(out, changes.size(), maxChanges, "changes to the interface");
@@ -151,6 +148,17 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
     printCheck(*report.check, out);
   if (report.bench)
     printBench(report, out);
+  printRow(out, "", "before", "after");
+  printTotal<int64_t>(out, "nodes", before.nodes, after.nodes, [](int64_t count) { return std::to_string(count); });
+  // The other parts take their room from the operators.
+  constexpr size_t rowsPerPart = 3;
+  const size_t shown = maxOperators - rowsPerPart * (report.check.has_value() + report.bench.has_value());
+  for (const Report::OperatorRow &row : ArrayRef(rows).take_front(shown))
+    printRow(out, "  " + escapeForDisplay(row.op), Twine(row.before), Twine(row.after));
+  printRest(out, rows.size(), shown, "operators", "    ");
+  printTotal(out, "parameters", before.parameters, after.parameters, humanCount);
+  printTotal(out, "bytes", before.bytes, after.bytes, humanBytes);
+  printRow(out, "time", "", llvm::formatv("{0:f2} s", report.seconds));
   if (const std::string hint = report.hint(); !hint.empty())
     out << "  " << coloured("hint:", Colour::CYAN, out) << ' ' << escapeForDisplay(hint) << '\n';
 }
@@ -194,6 +202,16 @@ void printInfo(const Census &census, llvm::raw_ostream &out) {
     printLine("multiply-adds", work.str());
   else
     printLine("multiply-adds", "unknown; --input-shape may settle it");
+  auto printNote = [&](const std::string &name, StringRef text) {
+    constexpr size_t maxLength = 80;
+    printLine(name, text.take_front(maxLength) + (text.size() > maxLength ? "..." : ""));
+  };
+  if (!census.notes.docString.empty())
+    printNote("doc string", census.notes.docString);
+  constexpr size_t maxKeys = 12;
+  for (const auto &[key, text] : ArrayRef(census.notes.metadata).take_front(maxKeys))
+    printNote("metadata", llvm::formatv("{0}: {1}", key, text).str());
+  printRest(out, census.notes.metadata.size(), maxKeys, "keys");
   printEntries(out, "inputs", census.inputs);
   printEntries(out, "outputs", census.outputs);
   std::vector<std::pair<std::string, int64_t>> operators(census.operators.begin(), census.operators.end());

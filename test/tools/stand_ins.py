@@ -4,24 +4,58 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 from compressed import build, normal, rng, samples
+from PIL import Image
+
+
+def save(path: str, model: onnx.ModelProto) -> None:
+    Path(path).parent.mkdir(exist_ok=True)
+    onnx.save(model, path)
 
 
 def text_model(folder: str, last_step: str) -> None:
     table = normal(200, 64, scale=0.3)
     model = build(
-        f"""g (int64[batch,tokens] input_ids) => (float[batch,tokens,?] result) {{
+        f"""g (int64[batch,tokens] input_ids, int64[batch,tokens] attention_mask) => (float[batch,tokens,?] result) {{
         embedded = Gather(table, input_ids) mixed = MatMul(embedded, layer) hidden = Tanh(mixed) result = {last_step} }}""",
         table=table,
         head=table.T.copy(),
         layer=normal(64, 64, scale=0.2),
     )
-    Path(folder).mkdir()
-    onnx.save(model, f"{folder}/model.onnx")
-    samples(lambda: {"input_ids": rng.integers(0, 200, (1, 32))}, folder=f"{folder}/samples")
+    save(f"{folder}/model.onnx", model)
+    mask = np.ones((1, 32), np.int64)
+    samples(lambda: {"input_ids": rng.integers(0, 200, (1, 32)), "attention_mask": mask}, folder=f"{folder}/samples")
+
+
+def speech_folder() -> None:
+    weights = {"table": normal(50, 8), "head": normal(8, 50)}
+    outputs = "(float[batch,?,50] logits, float[batch,?,8] present)"
+    attention = """keys = Transpose<perm=[0,2,1]>(present) scores = MatMul(new, keys) shares = Softmax(scores)
+        mixed = MatMul(shares, present) logits = MatMul(mixed, head)"""
+    for name, inputs, cache in [
+        ("decoder_model", "int64[batch,tokens] input_ids", "Identity(new)"),
+        ("decoder_with_past_model", "int64[batch,1] input_ids, float[batch,seen,8] past", "Concat<axis=1>(past, new)"),
+    ]:
+        graph = f"g ({inputs}) => {outputs} {{ new = Gather(table, input_ids) present = {cache} {attention} }}"
+        save(f"whisper/{name}.onnx", build(graph, 18, **weights))
+    Path("whisper/config.json").write_text("{}")
+
+
+def picture_models() -> None:
+    classifier = """g (float[batch,channels,height,width] pixel_values) => (float[batch,10] logits) {
+        maps = Conv<strides=[8,8]>(pixel_values, w) pooled = GlobalAveragePool(maps) logits = Flatten(pooled) }"""
+    save("resnet/model.onnx", build(classifier, w=normal(10, 3, 8, 8)))
+    detector = """g (float[1,3,640,640] images) => (float[1,7,400] output0) {
+        maps = Conv<strides=[32,32]>(images, w) rows = Reshape(maps, shape) shares = Sigmoid(rows) output0 = Mul(shares, units) }"""
+    units = np.array([640, 640, 200, 200, 1, 1, 1], np.float32).reshape(7, 1)
+    save("yolo.onnx", build(detector, w=normal(7, 3, 32, 32, scale=0.03), shape=np.array([1, 7, 400]), units=units))
+    Image.fromarray(rng.integers(0, 256, (48, 64, 3), np.uint8)).save("photo.jpg")
 
 
 if __name__ == "__main__":
     text_model("language", "MatMul(hidden, head)")
     text_model("embedding", "Add(hidden, embedded)")
+    speech_folder()
+    picture_models()

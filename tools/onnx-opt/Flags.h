@@ -30,7 +30,7 @@ struct Flags {
       checkFlags{"Checking results"};
   cl::cat files{fileFlags}, passes{passFlags}, seeing{seeingFlags}, checking{checkFlags};
 
-  Text input{cl::Positional, cl::desc("[INPUT]"), cl::init("-"), files};
+  Text input{cl::Positional, cl::desc("[MODEL or FOLDER]"), cl::init("-"), files};
   Text output{"o", cl::desc("Where the result goes; without it, a dump goes to standard output"),
               cl::value_desc("OUTPUT"), files};
   cl::opt<Format> inputFormat{"input-format", cl::desc("Overrides the input's extension"), formats,
@@ -49,9 +49,10 @@ struct Flags {
                          cl::value_desc("SIZE"), files};
   Text externalMaxSize{"external-max-size", cl::desc("Past this size, go on in OUTPUT.data.1 and so on"),
                        cl::value_desc("SIZE"), files};
-  cl::opt<unsigned> threads{"threads",
-                            cl::desc("Threads for weights, calibration and --bench (default: all cores)"),
-                            cl::value_desc("N"), files};
+  cl::opt<unsigned> threads{
+      "threads",
+      cl::desc("Threads for the models of a folder, weights, calibration and --bench (default: all cores)"),
+      cl::value_desc("N"), files};
 
   List pipelines{"pipeline", cl::desc("Run a YAML file, or a preset such as shrink"),
                  cl::value_desc("FILE_OR_PRESET"), passes};

@@ -1,4 +1,5 @@
 #include "Flags.h"
+#include "Folder.h"
 #include "Help.h"
 #include "Request.h"
 #include "Terminal.h"
@@ -7,6 +8,7 @@
 
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Parallel.h>
 #include <llvm/Support/Process.h>
@@ -70,6 +72,8 @@ int main(int argc, char **argv) {
     return finish(printPipelineSchema(registry, llvm::outs()));
   else if (flags->printPipeline)
     llvm::outs() << pipeline->toYaml();
+  else if (llvm::sys::fs::is_directory(flags->input))
+    return optimizeFolder(*flags, *request);
   else
     return optimize(*flags, std::move(*request), registry, *pipeline);
   return 0;

@@ -23,6 +23,7 @@ Object oneOrMany(StringRef description) {
 
 Expected<Json> schemaOf(const Registry::PassEntry &entry) {
   Object options;
+  Json otherKeys = false;
   Array forms{Object{{"type", "null"}}};
   const std::unique_ptr<Pass> pass = entry.create();
   for (const OptionBase *option : pass->options()) {
@@ -32,11 +33,16 @@ Expected<Json> schemaOf(const Registry::PassEntry &entry) {
           fail("the schema of " + Twine(entry.info.name) + "." + option->name() + " is no JSON object"),
           schema.takeError());
     (*schema->getAsObject())["description"] = option->help().str();
-    if (entry.info.mainOption && option->name() == entry.info.mainOption)
+    const bool isMain = entry.info.mainOption && option->name() == entry.info.mainOption;
+    if (const Json *ofEntries = schema->getAsObject()->get("additionalProperties"); ofEntries && isMain)
+      otherKeys = *ofEntries;
+    else if (isMain)
       forms.push_back(Object{{"allOf", Array{*schema, Object{{"not", Object{{"type", "object"}}}}}}});
     options[option->name().str()] = std::move(*schema);
   }
-  forms.push_back(closedObject(std::move(options)));
+  Object withOptions = closedObject(std::move(options));
+  withOptions["additionalProperties"] = std::move(otherKeys);
+  forms.push_back(std::move(withOptions));
   return Object{{"description", entry.info.summary}, {"anyOf", std::move(forms)}};
 }
 

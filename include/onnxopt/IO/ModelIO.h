@@ -42,6 +42,8 @@ struct SaveOptions {
   uint64_t maxDataFileSize = UINT64_MAX;
   /// Hears how many bytes have been written, and how many there will be.
   std::function<void(uint64_t written, uint64_t total)> progress = {};
+  /// The name of the data file, in the model's folder, instead of PATH.data.
+  std::string dataName = {};
 };
 
 /// Writes atomically: on failure what was at `path` is still whole. `path` may be where the model came from, or "-"
@@ -60,7 +62,15 @@ void dumpModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements =
 
 /// Tensors by the names of inputs.
 using Feed = std::map<std::string, Tensor>;
-/// Reads a .npy, .npz or ONNX .pb file. A tensor is named as the file says, or else "".
+/// Reads a .npy, .npz, .safetensors or ONNX .pb file. A tensor is named as the file says, or else "".
 Expected<Feed> loadTensors(StringRef path);
+
+namespace io {
+
+/// The contents of a .npy file, and of a .safetensors file. They fail for an element type that the format lacks.
+Expected<std::string> encodeNpy(const Tensor &tensor);
+Expected<std::string> encodeSafetensors(const Feed &tensors);
+
+} // namespace io
 
 } // namespace onnxopt

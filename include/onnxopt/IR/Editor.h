@@ -1,6 +1,7 @@
 // The one way to change a model.
 #pragma once
 
+#include "onnxopt/IR/Documentation.h"
 #include "onnxopt/IR/Model.h"
 
 namespace onnxopt {
@@ -48,6 +49,16 @@ public:
   SmallVector<Value *> inlineGraph(const Graph &body, ArrayRef<Value *> arguments);
   /// The same for the function that `call` calls, with its attributes filled in.
   SmallVector<Value *> inlineCall(const Node &call);
+  /// The same for the main graph of another model, with its names, its opset imports and its functions, which are
+  /// renamed where they clash. Its initializers go to our main graph. A domain that both models import must have
+  /// one version.
+  SmallVector<Value *> importModel(const Model &other, ArrayRef<Value *> arguments);
+  /// A copy of a node, with its name, that reads `substitute(value)` for each value that it or its bodies read.
+  Node &copyNode(const Node &node, function_ref<Value *(Value &)> substitute);
+  /// Gives a node that this rewrite has made an empty graph, with inputs of those types. Fill it through
+  /// `insertAtEnd` and `addOutput`.
+  Graph &addBody(Node &node, StringRef attribute, ArrayRef<Type> inputs = {});
+  void addOutput(Graph &body, Value &value, const Type &type);
 
   /// Defines a local function as a copy of `nodes`, which are in order and read only `inputs`, each other and
   /// constants. It takes the attributes named in `parameters`, and ignores them. The name must be free.
@@ -66,7 +77,7 @@ public:
   void setAttribute(Node &node, const Attribute &attribute);
   /// Makes a graph give another value, a result of one of its own nodes, under the same name.
   void setOutput(Graph &graph, size_t index, Value &value);
-  /// Gives a dense or sparse initializer other contents.
+  /// Gives a dense or sparse initializer other contents, or an input of the main graph a default.
   void setInitializer(Value &initializer, const Tensor &tensor);
   /// Drops the results from `count` on, which must be unused.
   void truncateResults(Node &node, size_t count);
@@ -84,6 +95,8 @@ public:
   /// Gives the main graph another interface; a null list stays as it is. A value that becomes an input is cut off
   /// from its producer. An input that is left out becomes a constant if it has a default, and else must end unused.
   void setInterface(const std::vector<Port> *inputs, const std::vector<Port> *outputs);
+  /// A new, last input of the main graph.
+  Value &addInput(StringRef name, const Type &type);
   /// Makes an initializer of the main graph the default of a new, last input.
   void addInputWithDefault(Value &initializer, StringRef name);
   /// From now on the model takes or gives `Transpose<perm>` of what it did there, under the same name. The stated
@@ -105,6 +118,8 @@ public:
   void setOpset(StringRef domain, int64_t version);
   void setIrVersion(int64_t version);
 
+  /// Metadata on anything but the model itself raises the IR version to 10.
+  void setDocumentation(documentation::Subject subject, const documentation::Notes &notes);
   /// Removes every doc string and metadata property.
   void eraseDocumentation();
   /// Removes the names of graphs, nodes and inner values, unless they are kept.

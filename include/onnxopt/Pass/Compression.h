@@ -52,6 +52,7 @@ struct Summary {
     std::string format; ///< Empty if it was left as it is.
     std::string reason; ///< Why it was left.
     uint64_t bytesBefore = 0, bytesAfter = 0;
+    ElementType type = ElementType::Float; ///< That it had.
   };
   /// A choice of formats whose loss was measured.
   struct Point {

@@ -3,6 +3,7 @@
 
 #include "onnxopt/Pass/Compression.h"
 #include "onnxopt/Pass/Option.h"
+#include "onnxopt/Pass/Redefinition.h"
 #include "onnxopt/Pass/Rewriter.h"
 
 namespace onnxopt {
@@ -19,6 +20,7 @@ struct PassInfo {
   Numerics numerics = Numerics::Exact;
   bool changesInterface = false;
   /// The option that a step sets when it has a value rather than a map of options, as in `convert-opset: 21`.
+  /// If it is a map, it gets each key that names no option, as in `bind-inputs: {flag: true}`.
   const char *mainOption = nullptr;
 };
 
@@ -62,6 +64,12 @@ public:
   /// Puts what has become of the weights in the summary and the reports. If the pass then fails with a search that
   /// does not keep its budget, the exit status is 2.
   virtual void record(const compression::Summary & /*summary*/) {}
+  /// Runs `change`, whose rewrites are meant to change what the model computes. A check holds the passes before it
+  /// to the old model, the passes after it to the new one, and the new one to the parts that `change` returns.
+  /// Afterwards each value is its own origin.
+  virtual Error redefine(function_ref<Expected<passes::Parts>()> change) { return change().takeError(); }
+  /// Runs `body` on another model, in silence, with the same target.
+  virtual Error runOn(Model &other, function_ref<Error(PassContext &)> body);
 
 protected:
   ~PassContext() = default;

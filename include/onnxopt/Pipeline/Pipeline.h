@@ -20,6 +20,9 @@ public:
   /// A long pass has done that share, from 0 to 1, of an activity.
   virtual void duringPass(StringRef /*activity*/, double /*share*/) {}
   virtual void onCompression(const compression::Summary & /*summary*/) {}
+  /// Around the rewrites of a `PassContext::redefine`.
+  virtual void beforeRedefinition(const Model & /*model*/) {}
+  virtual void afterRedefinition(const Model & /*model*/, ArrayRef<passes::Part> /*parts*/) {}
 };
 
 struct RunOptions {

@@ -27,7 +27,7 @@ private:
   bool applyRule() {
     // clang-format off
     switch (row.axes) {
-    case AxisRule::Unknown: return false;
+    case AxisRule::Unknown: return node.qualifiedOpType() == "com.microsoft.QLinearConcat" && quantizedConcat();
     case AxisRule::Aligned: return aligned();
     case AxisRule::AlongAxes: return alongAxes();
     case AxisRule::BeforeAxis: return beforeAxis();
@@ -177,12 +177,25 @@ private:
   }
 
   bool gemm() {
-    if (rank != 2 || rankOf(1) != 2)
+    const size_t weight = row.operandWith(Role::Weight).value_or(1);
+    if (rank != 2 || rankOf(weight) != 2)
       return false;
     map.operands[0][node.intAttribute("transA", 0) != 0 ? 1 : 0] = 0;
-    map.operands[1][node.intAttribute("transB", 0) != 0 ? 0 : 1] = 1;
-    alignAtEnd(2);
+    // A quantized weight may have a scale for each column, which would have to follow that axis.
+    if (!row.operandWith(Role::QuantizationScale))
+      map.operands[weight][node.intAttribute("transB", 0) != 0 ? 0 : 1] = 1;
+    alignAtEnd(row.operandWith(Role::Bias).value_or(2));
     return true;
+  }
+
+  /// The result's scale and zero point come first, and then each part with its own. No list of roles can say that.
+  bool quantizedConcat() {
+    constexpr size_t first = 2, operandsPerPart = 3;
+    const auto axis = normalizeAxis(node.intAttribute("axis", 0), resultRank);
+    SmallVector<size_t> parts;
+    for (size_t operand = first; operand < node.operands().size(); operand += operandsPerPart)
+      parts.push_back(operand);
+    return axis && llvm::all_of(parts, [&](size_t part) { return rankOf(part) == resultRank; }) && parallelExcept(*axis, parts);
   }
 
   bool einsum() {

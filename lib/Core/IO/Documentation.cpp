@@ -1,4 +1,5 @@
-// Doc strings and metadata lie among the fields that the IR keeps encoded, so only this layer can remove them.
+// Doc strings and metadata lie among the fields that the IR keeps encoded, so only this layer can reach them.
+#include "IO/Fields.h"
 #include "IO/Wire.h"
 #include "IR/AttributeData.h"
 #include "IR/Journal.h"
@@ -103,7 +104,85 @@ struct Eraser {
   bool erasesDocStrings;
 };
 
+using documentation::Notes;
+
+Notes decode(StringRef fields, Numbers numbers) {
+  Notes notes;
+  wire::readFields(fields, [&](const wire::Field &f) {
+    if (f.is(numbers.docString))
+      notes.docString = f.bytes.str();
+    if (!f.is(numbers.metadata))
+      return true;
+    auto &entry = notes.metadata.emplace_back();
+    wire::readFields(f.bytes, [&](const wire::Field &part) {
+      if (part.is(field::entry::Key) || part.is(field::entry::Value))
+        (part.is(field::entry::Key) ? entry.first : entry.second) = part.bytes.str();
+      return true;
+    });
+    return true;
+  });
+  return notes;
+}
+
+/// `fields`, with `notes` in the place of those that it holds.
+StringRef encode(Journal &journal, StringRef fields, Numbers numbers, const Notes &notes) {
+  wire::Encoder encoder;
+  encoder.raw(Eraser{journal, true}.without(fields, numbers));
+  encoder.text(numbers.docString, notes.docString);
+  for (const auto &entry : notes.metadata)
+    encoder.message(numbers.metadata, [&] {
+      encoder.bytes(field::entry::Key, entry.first);
+      encoder.bytes(field::entry::Value, entry.second);
+    });
+  return journal.model.save(encoder.str());
+}
+
+StatementRef &statementOfPort(const Value &port) {
+  ONNXOPT_REQUIRE(port.graph().isMain() && (port.isInput() || port.isOutput()),
+                  quote(port.name()) + " is no input or output, so it has no documentation");
+  if (port.isInput())
+    return impl(port).asInput;
+  const ArrayRef<Value *> outputs = port.graph().outputs();
+  return impl(port.graph()).slots[llvm::find(outputs, &port) - outputs.begin()].statement;
+}
+
+/// Of a subject that is no value.
+std::pair<StringRef &, Numbers> fieldsOf(documentation::Subject subject) {
+  if (const auto *model = std::get_if<const Model *>(&subject))
+    return {impl(**model).otherFields, inModel};
+  if (const auto *graph = std::get_if<const Graph *>(&subject))
+    return {impl(**graph).otherFields, inGraph};
+  return {impl(*std::get<const Node *>(subject)).otherFields, inNode};
+}
+
 } // namespace
+
+Notes documentation::notesOf(Subject subject) {
+  try {
+    if (const auto *port = std::get_if<const Value *>(&subject))
+      return decode(statementOfPort(**port)->otherFields, inValueInfo);
+    const auto [fields, numbers] = fieldsOf(subject);
+    return decode(fields, numbers);
+  } catch (const wire::BadEncoding &) {
+    // The reader passes entries of metadata on without looking into them.
+    return {};
+  }
+}
+
+void Editor::setDocumentation(documentation::Subject subject, const Notes &notes) {
+  if (notes == documentation::notesOf(subject))
+    return;
+  if (!notes.metadata.empty() && !std::holds_alternative<const Model *>(subject))
+    setIrVersion(std::max(journal.model.irVersion, irVersionWithInnerMetadata));
+  if (const auto *port = std::get_if<const Value *>(&subject)) {
+    auto statement = std::make_shared<Statement>(*statementOfPort(**port));
+    statement->otherFields = encode(journal, statement->otherFields, inValueInfo, notes);
+    journal.assign<StatementRef>(statementOfPort(**port), std::move(statement));
+    return;
+  }
+  const auto [fields, numbers] = fieldsOf(subject);
+  journal.assign(fields, encode(journal, fields, numbers, notes));
+}
 
 void Editor::eraseDocumentation() {
   Eraser eraser{journal, true};

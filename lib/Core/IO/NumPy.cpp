@@ -35,12 +35,17 @@ struct Header {
   SmallVector<int64_t> dims;
 };
 
-ElementType elementTypeOf(const Header &header) {
+/// By NumPy's code for each.
+const llvm::StringMap<ElementType> &numberTypes() {
   using enum ElementType;
   static const llvm::StringMap<ElementType> types = {
       {"b1", Bool},   {"i1", Int8},   {"i2", Int16},  {"i4", Int32},   {"i8", Int64}, {"u1", UInt8},
       {"u2", UInt16}, {"u4", UInt32}, {"u8", UInt64}, {"f2", Float16}, {"f4", Float}, {"f8", Double}};
-  return header.isText() ? String : types.lookup(header.kind + std::to_string(header.length));
+  return types;
+}
+
+ElementType elementTypeOf(const Header &header) {
+  return header.isText() ? ElementType::String : numberTypes().lookup(header.kind + std::to_string(header.length));
 }
 
 Expected<Header> readHeader(StringRef text) {
@@ -136,6 +141,25 @@ Expected<Tensor> readNpy(StringRef bytes) {
     return readStrings(*header, *count, data);
   return Tensor::build(elementTypeOf(*header), header->dims,
                        [&](llvm::MutableArrayRef<char> out) { copyElements(*header, data, out); });
+}
+
+Expected<std::string> io::encodeNpy(const Tensor &tensor) {
+  const auto code =
+      llvm::find_if(numberTypes(), [&](const auto &entry) { return entry.second == tensor.elementType(); });
+  if (code == numberTypes().end() || !tensor.isReadable())
+    return fail("a .npy file cannot hold " + tensor.type().str());
+  std::string header = "{'descr': '<" + code->first().str() + "', 'fortran_order': False, 'shape': (";
+  for (const int64_t dim : tensor.dims())
+    header += std::to_string(dim) + ", ";
+  header += "), }";
+  constexpr size_t alignment = 64, lengthOffset = 8;
+  std::string bytes("\x93NUMPY\x01\0\0\0", lengthOffset + sizeof(uint16_t));
+  header.resize(llvm::alignTo(bytes.size() + header.size() + 1, alignment) - bytes.size(), ' ');
+  header.back() = '\n';
+  llvm::support::endian::write16le(&bytes[lengthOffset], header.size());
+  bytes += header;
+  tensor.forEachChunk([&](StringRef chunk) { bytes += chunk; });
+  return bytes;
 }
 
 Expected<Feed> readNpz(StringRef path, function_ref<bool(StringRef)> isWanted) {

@@ -169,6 +169,9 @@ private:
   Error saveWithData() {
     if (Error error = dataPathFor(path).moveInto(dataPath))
       return error;
+    if (!options.dataName.empty())
+      dataPath.replace(dataPath.size() - llvm::sys::path::filename(dataPath).size(), std::string::npos,
+                       options.dataName);
     DataLayout layout(llvm::sys::path::filename(dataPath).str(), options);
     layout.shared = shared;
     const wire::Encoder encoded = encodeModel(model, &layout);

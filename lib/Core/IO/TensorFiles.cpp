@@ -1,5 +1,6 @@
 // Tensors that the user supplies.
 #include "IO/NumPy.h"
+#include "IO/Safetensors.h"
 #include "IO/TensorReader.h"
 #include "IO/Wire.h"
 #include "IR/TensorData.h"
@@ -12,6 +13,11 @@ Expected<Feed> loadTensors(StringRef path) {
   if (!file)
     return inContext(file.takeError(), path, "cannot read: ");
   Feed feed;
+  if (path.ends_with_insensitive(".safetensors")) {
+    if (Error error = readSafetensors(*file).moveInto(feed))
+      return inContext(std::move(error), path);
+    return feed;
+  }
   if (path.ends_with_insensitive(".npz") || path.ends_with_insensitive(".npy")) {
     if (Error error = path.ends_with_insensitive(".npz")
                           ? readNpz(path, [](StringRef) { return true; }).moveInto(feed)
@@ -26,7 +32,7 @@ Expected<Feed> loadTensors(StringRef path) {
   } catch (const wire::BadModel &bad) {
     return failAt(path, bad.what());
   } catch (const wire::BadEncoding &) {
-    return failAt(path, "this is no .npy, .npz or ONNX tensor file");
+    return failAt(path, "this is no .npy, .npz, .safetensors or ONNX tensor file");
   }
   return failAt(path, "the tensor's element type is unknown");
 }

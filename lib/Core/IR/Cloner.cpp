@@ -105,6 +105,21 @@ std::unique_ptr<GraphImpl> Cloner::clone(const Graph &graph, NodeImpl *parent) {
   return copy;
 }
 
+std::unique_ptr<FunctionImpl> Cloner::clone(const Function &function) {
+  const FunctionImpl &source = impl(function);
+  auto copy = std::make_unique<FunctionImpl>();
+  copy->name = source.name;
+  copy->domain = source.domain;
+  copy->overload = source.overload;
+  copy->otherFields = source.otherFields;
+  copy->opsets = source.opsets;
+  copy->parameters = source.parameters;
+  copy->body = clone(*source.body, nullptr);
+  copy->body->owner = copy.get();
+  copy->defaultsHolder.reset(clone(*source.defaultsHolder, *copy->body));
+  return copy;
+}
+
 std::unique_ptr<ModelImpl> cloneWithoutMainGraph(const Model &model) {
   const ModelImpl &source = impl(model);
   auto copy = std::make_unique<ModelImpl>();
@@ -124,20 +139,8 @@ std::unique_ptr<ModelImpl> cloneWithoutMainGraph(const Model &model) {
   copy->customOpLibraries = source.customOpLibraries;
   copy->tracing = source.tracing;
   Cloner cloner(*copy);
-  for (const Function *each : model.functions()) {
-    const FunctionImpl &original = impl(*each);
-    auto function = std::make_unique<FunctionImpl>();
-    function->name = original.name;
-    function->domain = original.domain;
-    function->overload = original.overload;
-    function->otherFields = original.otherFields;
-    function->opsets = original.opsets;
-    function->parameters = original.parameters;
-    function->body = cloner.clone(*original.body, nullptr);
-    function->body->owner = function.get();
-    function->defaultsHolder.reset(cloner.clone(*original.defaultsHolder, *function->body));
-    copy->addFunction(std::move(function));
-  }
+  for (const Function *function : model.functions())
+    copy->addFunction(cloner.clone(*function));
   return copy;
 }
 

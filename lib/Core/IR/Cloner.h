@@ -21,6 +21,7 @@ public:
   NodeImpl *clone(const Node &node, GraphImpl &graph);
   ValueImpl &cloneInitializer(const Value &value, GraphImpl &graph);
   std::unique_ptr<GraphImpl> clone(const Graph &graph, NodeImpl *parent);
+  std::unique_ptr<FunctionImpl> clone(const Function &function);
   /// Copies the graphs in `attribute`, if any, for `owner` to own.
   Attribute adopt(const Attribute &attribute, NodeImpl &owner);
 

@@ -284,11 +284,14 @@ void Editor::setAttribute(Node &node, const Attribute &attribute) {
 }
 
 void Editor::setInitializer(Value &initializer, const Tensor &tensor) {
-  ONNXOPT_REQUIRE(initializer.isInitializer(),
+  ONNXOPT_REQUIRE(initializer.isInitializer() || (initializer.isInput() && initializer.graph().isMain()),
                   quote(initializer.name()) + " was given contents, but is no initializer");
   ONNXOPT_REQUIRE(tensor, quote(initializer.name()) + " was given a null Tensor");
   journal.guard(initializer);
-  journal.edits.byteGrowth -= static_cast<int64_t>(encodedSize(initializer));
+  if (initializer.isInitializer())
+    journal.edits.byteGrowth -= static_cast<int64_t>(encodedSize(initializer));
+  else
+    impl(initializer).graph->listInitializer(impl(initializer));
   journal.assign(impl(initializer).tensor, tensor);
   journal.assign(impl(initializer).sparse, {});
   journal.edits.byteGrowth += static_cast<int64_t>(encodedSize(initializer));

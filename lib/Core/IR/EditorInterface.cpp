@@ -42,6 +42,15 @@ ValueImpl &cutOff(Journal &journal, Value &value) {
   return input;
 }
 
+void appendInput(Journal &journal, ValueImpl &input, const Type &type) {
+  journal.assign(input.asInput, restated(nullptr, type));
+  journal.assign(input.input, true);
+  std::vector<Value *> inputs = journal.model.main->inputs;
+  inputs.push_back(&input);
+  journal.assign(journal.model.main->inputs, std::move(inputs));
+  journal.edits.changedInterface = true;
+}
+
 void setInputs(Journal &journal, ArrayRef<Editor::Port> ports, llvm::DenseMap<Value *, Value *> &cuts) {
   GraphImpl &graph = *journal.model.main;
   std::vector<Value *> inputs;
@@ -157,18 +166,17 @@ void Editor::setInterface(const std::vector<Port> *inputs, const std::vector<Por
   journal.edits.changedInterface = true;
 }
 
+Value &Editor::addInput(StringRef name, const Type &type) {
+  ValueImpl &input = journal.model.main->addValue(journal.model.save(name));
+  appendInput(journal, input, type);
+  return input;
+}
+
 void Editor::addInputWithDefault(Value &initializer, StringRef name) {
-  GraphImpl &main = *journal.model.main;
-  ONNXOPT_REQUIRE(initializer.isInitializer() && !initializer.isInput() && &initializer.graph() == &main,
+  ONNXOPT_REQUIRE(initializer.isInitializer() && !initializer.isInput() && initializer.graph().isMain(),
                   "the default of " + quote(name) + " is no constant initializer of the main graph");
-  ValueImpl &input = impl(initializer);
-  rename(journal, input, name);
-  journal.assign(input.asInput, restated(nullptr, initializer.initializer().type()));
-  journal.assign(input.input, true);
-  std::vector<Value *> inputs = main.inputs;
-  inputs.push_back(&input);
-  journal.assign(main.inputs, std::move(inputs));
-  journal.edits.changedInterface = true;
+  rename(journal, initializer, name);
+  appendInput(journal, impl(initializer), initializer.initializer().type());
 }
 
 void Editor::stateType(Value &value, const Type &type, bool trusted) {

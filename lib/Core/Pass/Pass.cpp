@@ -12,6 +12,10 @@ Error PassContext::tryOnCopy(function_ref<Error(PassContext &)>) {
   return fail("this context cannot copy its model");
 }
 
+Error PassContext::runOn(Model &, function_ref<Error(PassContext &)>) {
+  return fail("this context cannot run on another model");
+}
+
 Error GraphPass::runOnModel(PassContext &context) {
   std::optional<Error> failure;
   context.model().walk([&](Graph &graph) {

@@ -6,6 +6,8 @@
 #include "Pass/Succession.h"
 #include "onnxopt/Ops/Specification.h"
 
+#include <llvm/ADT/MapVector.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 namespace onnxopt {
@@ -18,6 +20,14 @@ std::string describeFault(const std::exception &exception, StringRef rewriteName
     return std::string("an exception was thrown: ") + exception.what();
   const std::string culprit = rewriteName.empty() ? "the pass" : "the rewrite " + quote(rewriteName);
   return culprit + " is faulty: " + exception.what();
+}
+
+/// So that reasons which differ only in the values that they quote count as one.
+std::string withoutNames(std::string reason) {
+  static const llvm::Regex quoted("(^| )'[^']*'");
+  while (quoted.match(reason))
+    reason = quoted.sub("", reason);
+  return reason;
 }
 
 } // namespace
@@ -125,7 +135,8 @@ void Session::commit() {
 bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) {
   if (rewriting)
     fault = "the rewrite " + quote(name) + " was started inside another";
-  if (!fault.empty() || applied >= settings.rewriteLimit || (!settings.skipped.empty() && skips(name)))
+  hasVetoed |= applied >= settings.rewriteLimit;
+  if (!fault.empty() || hasVetoed || (!settings.skipped.empty() && skips(name)))
     return false;
   const llvm::SaveAndRestore inRewrite(rewriting, true);
   rewriteName = name;
@@ -171,14 +182,30 @@ const targets::Target &Session::target() const {
   return settings.target ? *settings.target : targets::defaultTarget();
 }
 
-Error Session::tryOnCopy(function_ref<Error(PassContext &)> body) {
+Error Session::redefine(function_ref<Expected<passes::Parts>()> change) {
+  if (beforeRedefinition)
+    beforeRedefinition(subject);
+  Expected<passes::Parts> parts = change();
+  if (!parts || hasVetoed || !fault.empty())
+    return parts.takeError();
+  restartOrigins(subject);
+  startBytes = currentBytes = bytesOf(subject);
+  if (afterRedefinition)
+    afterRedefinition(subject, *parts);
+  return Error::success();
+}
+
+Error Session::tryOnCopy(function_ref<Error(PassContext &)> body) { return runOn(*subject.clone(), body); }
+
+Error Session::runOn(Model &other, function_ref<Error(PassContext &)> body) {
   struct Trial final : Pass {
     explicit Trial(function_ref<Error(PassContext &)> body) : body(body) {}
     Error runOnModel(PassContext &context) override { return body(context); }
     function_ref<Error(PassContext &)> body;
   };
-  const std::unique_ptr<Model> copy = subject.clone();
-  Session session(*copy, known, {.skipped = settings.skipped, .diagnose = {}, .target = settings.target});
+  if (!impl(other).engine)
+    impl(other).engine = impl(subject).engine;
+  Session session(other, known, {.skipped = settings.skipped, .diagnose = {}, .target = settings.target});
   const std::string name = passName.str();
   Trial trial(body);
   return session.run(trial, {name.c_str(), ""});
@@ -218,14 +245,26 @@ void Session::addRemark(StringRef name, const Node &node, const Twine &reason) {
 void Session::flushRemarks() {
   if (remarks.empty())
     return;
+  struct Group {
+    std::string firstNode, reason;
+    size_t count = 0;
+  };
+  llvm::MapVector<std::pair<std::string, std::string>, Group,
+                  std::map<std::pair<std::string, std::string>, unsigned>>
+      groups;
   subject.settleNames();
   subject.walk([&](Graph &graph) {
     for (const Node &node : graph.nodes()) {
       const unsigned id = node.result() ? node.result()->id() : UINT32_MAX;
       for (auto at = remarks.lower_bound({id, ""}); at != remarks.end() && at->first.first == id; ++at)
-        say(Severity::Remark, at->first.second + ": " + node.describe() + ": " + at->second);
+        ++groups.try_emplace({at->first.second, withoutNames(at->second)}, Group{node.describe(), at->second})
+              .first->second.count;
     }
   });
+  for (const auto &[key, group] : groups) {
+    const std::string others = group.count == 1 ? "" : " and " + std::to_string(group.count - 1) + " more";
+    say(Severity::Remark, key.first + ": " + group.firstNode + others + ": " + group.reason);
+  }
   remarks.clear();
 }
 

@@ -29,6 +29,7 @@ public:
   bool skips(StringRef name) const { return settings.skipped.contains(name); }
   const Edits &lastEdits() const { return journal->edits; }
   /// Gives the remarks about nodes that are still there. A rewrite that declines at first often applies later.
+  /// A reason that holds for several nodes is given once.
   void flushRemarks();
 
   bool rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) override;
@@ -40,6 +41,8 @@ public:
   Error tryOnCopy(function_ref<Error(PassContext &)> body) override;
   void progress(const Twine &activity, double share) override;
   void record(const compression::Summary &summary) override;
+  Error redefine(function_ref<Expected<passes::Parts>()> change) override;
+  Error runOn(Model &other, function_ref<Error(PassContext &)> body) override;
   bool isPure(const Node &node) const override;
   int64_t bytesSaved() override;
   int64_t roomToGrow() override;
@@ -57,6 +60,8 @@ public:
   std::function<void(StringRef name, const Edits &edits)> onCommit;
   std::function<void(StringRef activity, double share)> onProgress;
   std::function<void(const compression::Summary &)> onCompression;
+  std::function<void(const Model &)> beforeRedefinition;
+  std::function<void(const Model &, ArrayRef<passes::Part>)> afterRedefinition;
 
 private:
   void say(Severity severity, const Twine &message);
@@ -77,6 +82,7 @@ private:
   std::string fault, lastRefusal;
   bool rewriting = false, faulty = false;
   bool isHeldToTarget = true;
+  bool hasVetoed = false; ///< Whether the limit has stopped a rewrite.
   uint64_t applied = 0;
   std::map<std::string, uint64_t, std::less<>> counts;
   llvm::StringSet<> said;

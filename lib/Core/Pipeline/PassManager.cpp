@@ -236,6 +236,8 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
     };
     session.onProgress = std::bind_front(&PassObserver::duringPass, observer);
     session.onCompression = std::bind_front(&PassObserver::onCompression, observer);
+    session.beforeRedefinition = std::bind_front(&PassObserver::beforeRedefinition, observer);
+    session.afterRedefinition = std::bind_front(&PassObserver::afterRedefinition, observer);
   }
   Runner runner{*plan, session, options};
   for (const Step &step : plan->steps)

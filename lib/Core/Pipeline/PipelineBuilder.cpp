@@ -43,6 +43,36 @@ void collectPaths(const Setting &setting, std::vector<std::string> &paths) {
     collectPaths(item, paths);
 }
 
+/// Moves each key that names no option into the main option, if that is a map: {a: 1} becomes {values: {a: 1}}.
+Setting withEntriesGathered(const Setting &options, const Pass &pass, StringRef mainOption) {
+  auto optionNamed = [&](StringRef name) {
+    const auto *found = llvm::find_if(pass.options(), [&](const OptionBase *each) { return each->name() == name; });
+    return found == pass.options().end() ? nullptr : *found;
+  };
+  const OptionBase *main = optionNamed(mainOption);
+  if (!main || !StringRef(main->schema()).starts_with(R"({"type": "object")"))
+    return options;
+  Setting rest = {options.kind, "", {}, {}, options.location}, entries = {Kind::Map, "", {}, {}, options.location};
+  auto put = [](Setting &map, const Setting &key, const Setting &value) {
+    if (const Setting *earlier = map.find(key.text)) {
+      map.items[earlier - map.items.data()] = value;
+      return;
+    }
+    map.keys.push_back(key);
+    map.items.push_back(value);
+  };
+  for (auto [key, value] : llvm::zip(options.keys, options.items)) {
+    if (key.text == mainOption && value.kind == Kind::Map)
+      for (auto [innerKey, innerValue] : llvm::zip(value.keys, value.items))
+        put(entries, innerKey, innerValue);
+    else
+      put(key.text != mainOption && optionNamed(key.text) ? rest : entries, key, value);
+  }
+  if (!entries.keys.empty())
+    put(rest, {Kind::Scalar, mainOption.str(), {}, {}, options.location}, entries);
+  return rest;
+}
+
 struct Override {
   std::string pass;
   Setting option, value;
@@ -212,6 +242,9 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, Setting options, S
   if (options.kind != Kind::Map && options.kind != Kind::Null)
     return options.error("the options of " + quote(name) + " are a map, such as {option: value}");
   step.pass = step.entry->create();
+  if (draft.options.kind == Kind::Map || draft.options.kind == Kind::Null)
+    if (const char *mainOption = step.entry->info.mainOption)
+      options = withEntriesGathered(options, *step.pass, mainOption);
   const auto known =
       llvm::map_to_vector(step.pass->options(), [](OptionBase *option) { return option->name().str(); });
   if (Error error = options.checkKeys(known, "option", " of " + quote(name)))

@@ -62,7 +62,8 @@ void addLayers(Rows &rows) {
   rows.add({.domain = microsoft,
             .kind = Kind::LinearLayer,
             .roles = {Data, QuantizationScale, ZeroPoint, Weight, QuantizationScale, ZeroPoint, Bias,
-                      QuantizationScale, ZeroPoint}},
+                      QuantizationScale, ZeroPoint},
+            .axes = AxisRule::Gemm},
            {"QGemm"});
   // It takes one scale from its whole operand, so no axis is parallel.
   rows.add({.domain = microsoft,
@@ -107,7 +108,9 @@ void addLayers(Rows &rows) {
   rows.add({.domain = microsoft,
             .kind = Kind::Normalization,
             .properties = KeepsType,
-            .roles = {Data, QuantizationScale, ZeroPoint, QuantizationScale, ZeroPoint}},
+            .roles = {Data, QuantizationScale, ZeroPoint, QuantizationScale, ZeroPoint},
+            .axes = AxisRule::BeforeAxis,
+            .defaultAxis = -1},
            {"QLinearSoftmax"});
   rows.add({.domain = microsoft,
             .roles = {Indices, Indices, Weight, Weight, Weight, Weight, Bias, Condition, Indices},

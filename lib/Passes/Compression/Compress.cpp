@@ -25,40 +25,33 @@ enum class Size {
   Large,
 };
 
-/// How much of all weights those may be together. Only products are any faster in 4 bits.
-constexpr double shareOfTiny = 0.01, shareOfSmallProducts = 0.02, shareOfSmallOthers = 0.1;
+/// How much of all weights those may be together: the small matrix products, and as much again the small others.
+constexpr double shareOfTiny = 0.01, shareOfSmall = 0.1;
 constexpr int64_t largestTiny = 1 << 16;
 
-/// The size up to which the weights of one sort have together at most `share` of all elements.
-int64_t sizeUpTo(double share, ArrayRef<Weight> weights, function_ref<bool(const Weight &)> isOfSort) {
-  std::map<int64_t, double> totals;
+/// Gives `size` to the smallest weights of one sort that have together at most `share` of all elements.
+void markSmallest(Size size, double share, ArrayRef<Weight> weights, function_ref<bool(const Weight &)> isOfSort,
+                  std::vector<Size> &sizes) {
   double room = 0;
-  for (const Weight &weight : weights) {
+  for (const Weight &weight : weights)
     room += share * static_cast<double>(weight.numElements());
-    if (isOfSort(weight))
-      totals[weight.numElements()] += static_cast<double>(weight.numElements());
-  }
-  int64_t largest = 0;
-  for (const auto &[size, total] : totals)
-    if ((room -= total) >= 0)
-      largest = size;
-  return largest;
+  auto order =
+      llvm::filter_to_vector(llvm::seq(weights.size()), [&](size_t index) { return isOfSort(weights[index]); });
+  std::ranges::stable_sort(order, {}, [&](size_t index) { return weights[index].numElements(); });
+  for (const size_t index : order)
+    if ((room -= static_cast<double>(weights[index].numElements())) >= 0)
+      sizes[index] = size;
 }
 
 std::vector<Size> sizesOf(ArrayRef<Weight> weights) {
   auto isProduct = [](const Weight &weight) { return weight.isReadBy(Reader::Kind::Product); };
-  auto isConvolution = [](const Weight &weight) { return weight.isReadBy(Reader::Kind::Convolution); };
-  const int64_t tiny = std::min(sizeUpTo(shareOfTiny, weights, isConvolution), largestTiny);
-  const int64_t smallProduct = sizeUpTo(shareOfSmallProducts, weights, isProduct);
-  const int64_t smallOther = sizeUpTo(shareOfSmallOthers, weights, std::not_fn(isProduct));
-  std::vector<Size> sizes;
-  for (const Weight &weight : weights) {
-    const bool isSmall = weight.numElements() <= (isProduct(weight) ? smallProduct : smallOther);
-    if (isConvolution(weight) && weight.numElements() <= tiny)
-      sizes.push_back(Size::Tiny);
-    else
-      sizes.push_back(isSmall ? Size::Small : Size::Large);
-  }
+  auto mayBeTiny = [](const Weight &weight) {
+    return weight.isReadBy(Reader::Kind::Convolution) && weight.numElements() <= largestTiny;
+  };
+  std::vector<Size> sizes(weights.size(), Size::Large);
+  markSmallest(Size::Small, shareOfSmall, weights, isProduct, sizes);
+  markSmallest(Size::Small, shareOfSmall, weights, std::not_fn(isProduct), sizes);
+  markSmallest(Size::Tiny, shareOfTiny, weights, mayBeTiny, sizes);
   return sizes;
 }
 

@@ -145,8 +145,9 @@ Error CompressingPass::finish(StringRef name, const Plan &plan, const Calibratio
     // One that other nodes read too is in the list already.
     if (!encoding && weight.hasOtherReaders)
       continue;
-    Summary::Weight &entry = summary.weights.emplace_back(
-        Summary::Weight{weight.name, weight.opType, "", whyLeft.str(), weight.bytes, weight.bytes});
+    Summary::Weight &entry =
+        summary.weights.emplace_back(Summary::Weight{weight.name, weight.opType, "", whyLeft.str(), weight.bytes,
+                                                     weight.bytes, weight.matrix.tensor.elementType()});
     if (encoding)
       entry = {weight.name, weight.opType, encoding->scheme.name,
                "",          weight.bytes,  encoding->scheme.bytesOf(weight)};

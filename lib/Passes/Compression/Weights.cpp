@@ -193,7 +193,7 @@ private:
     if (isLarge && !uses.obstacle.empty())
       inventory.left.push_back({uses.obstacleNode ? labelOf(*uses.obstacleNode) : constant.name().str(),
                                 uses.obstacleNode ? uses.obstacleNode->qualifiedOpType() : "constant", "",
-                                uses.obstacle, tensor.byteSize(), tensor.byteSize()});
+                                uses.obstacle, tensor.byteSize(), tensor.byteSize(), tensor.elementType()});
     // Readers that take it in different layouts get a weight each.
     const size_t first = inventory.weights.size();
     for (const auto &[reader, layout] : uses.readers) {

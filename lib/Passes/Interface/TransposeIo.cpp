@@ -1,5 +1,6 @@
 // Gives inputs and outputs another layout, by a Transpose at the boundary that `shrink` can then cancel.
 #include "Builtins.h"
+#include "Interface/Ports.h"
 
 namespace onnxopt {
 namespace {
@@ -45,11 +46,10 @@ struct TransposeIo : ModelPass {
   static Error apply(const Name &name, ArrayRef<int64_t> perm, bool isInput, PassContext &context) {
     Graph &graph = context.model().graph();
     const ArrayRef<Value *> ports = isInput ? graph.inputs() : graph.outputs();
-    const auto names = llvm::map_to_vector(ports, [](Value *value) { return value->name().str(); });
-    const size_t index = llvm::find(names, name.text) - names.begin();
-    if (index == names.size())
-      return failAt(name.location, Twine("no ") + (isInput ? "input" : "output") + " is named " + quote(name.text) +
-                                       didYouMean(name.text, names));
+    const size_t index =
+        llvm::find_if(ports, [&](Value *port) { return port->name() == name.text; }) - ports.begin();
+    if (index == ports.size())
+      return isInput ? findInput(context.model(), name).takeError() : findOutput(context.model(), name).takeError();
     const Value &value = *ports[index];
     if (value.isInitializer() || (value.isInput() && value.isOutput()) || llvm::count(ports, &value) > 1)
       return failAt(name.location, quote(name.text) + " has a default, or is more than one input or output");

@@ -1,11 +1,13 @@
 // Follows the batch from the inputs through each node. Most nodes stay as they are, and Reshape, Expand and Resize
 // get new targets. At a batch size of 1, a simplifier may have merged the axis into one that a node works along;
-// the samples are then moved to an axis that it leaves alone, which is added if there is none.
+// the samples are then moved to an axis that it leaves alone, which is added if there is none. Nodes of which
+// too little is known run in a Loop over the samples.
 #include "Shapes/BatchTracer.h"
 
 #include "Shapes/BatchLengths.h"
 #include "Shapes/Batched.h"
 #include "Shapes/FirstAxis.h"
+#include "Shapes/SampleLoop.h"
 
 namespace onnxopt {
 namespace {
@@ -30,10 +32,12 @@ public:
       batchLengths.visit(node, rewriter.shapes());
     if (!isReached || !node.isUsed() || (isOp(node, "CastLike") && !values.axisOf(node.operand(0))))
       return "";
-    if (node.callee())
-      return "it calls a function; run inline-functions first";
+    if (isOp(node, "If") || isOp(node, "Loop"))
+      return attempt(node, [&] { return isOp(node, "If") ? visitIf(node) : visitLoop(node); });
     if (!ops::rowOf(node) || !node.bodies().empty())
       return "it is no standard operator, or has a body";
+    if (node.opType() == "ZipMap")
+      return visitZipMap(node);
     if (llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()),
                      [&](Value *value) { return value && !values.typeOf(value).hasRank(); }))
       return "a rank is unknown";
@@ -72,9 +76,160 @@ public:
     return "";
   }
 
+  /// Returns why the batch cannot pass through them; empty if it can.
+  std::string visitAll(ArrayRef<Node *> nodes) {
+    while (!nodes.empty()) {
+      Node &node = *nodes.consume_front();
+      const std::string name = node.describe(), reason = visit(node);
+      if (reason.empty())
+        continue;
+      std::string failure = (Twine("the batch axis cannot be traced through ") + name + ": " + reason).str();
+      stoppedAtUnknown = !ops::rowOf(node) || !node.bodies().empty();
+      if (!mayLoop || !canMove || !(isOpaque(node) || decidesBranch(node.result())))
+        return failure;
+      loops.push_back(name);
+      if (const std::string obstacle = loopOverSamples(node, nodes); !obstacle.empty())
+        return failure.append(", and ").append(obstacle);
+    }
+    return "";
+  }
+
   Batched values;
+  bool mayLoop = false;
+  /// Whether the last failure was at a custom operator or at a node with a body.
+  bool stoppedAtUnknown = false;
+  std::vector<std::string> loops; ///< The first node of each SampleLoop.
 
 private:
+  static bool isOpaque(const Node &node) {
+    const ops::Row *row = ops::rowOf(node);
+    return !row || !node.bodies().empty() ||
+           (row->axes == ops::AxisRule::Unknown && row->kind != ops::Kind::Reshaping);
+  }
+
+  /// Puts `first` in a Loop, with as few of the `following` nodes as possible. Takes those that it deals with off
+  /// that list. Returns why it cannot; empty if it can.
+  std::string loopOverSamples(Node &first, ArrayRef<Node *> &following) {
+    SampleLoop loop(values, rewriter);
+    loop.add(first);
+    SmallVector<Node *> postponed;
+    while (loop.openValue() && !following.empty()) {
+      Node &node = *following.consume_front();
+      if (loop.feeds(node) && !loop.needs(node))
+        postponed.push_back(&node);
+      else if (loop.feeds(node) || !visit(node).empty())
+        loop.add(node);
+    }
+    const std::string obstacle = loop.build();
+    return obstacle.empty() ? visitAll(postponed) : obstacle;
+  }
+
+  /// A sequence of maps has one for each row.
+  std::string visitZipMap(Node &node) {
+    if (values.typeOf(node.operand(0)).rank() != 2 || !llvm::all_of(node.result()->uses(), std::mem_fn(&Use::isOutput)) ||
+        (!canMove && values.axisOf(node.operand(0)) != 0))
+      return "its maps do not go straight from the rows of a matrix to an output";
+    rewriter.insertBefore(node);
+    rewriter.setOperand(node, 0, values.moved(node.operand(0), 0));
+    return "";
+  }
+
+  /// Whether the value is a single number from which the condition of an If, or the trips of a Loop, soon follow.
+  bool decidesBranch(const Value *value, int stepsLeft = 8) const {
+    return value && values.typeOf(value).numElements().is(1) && llvm::any_of(value->uses(), [&](const Use &use) {
+      return use.user() && (!use.user()->bodies().empty() || (stepsLeft > 0 && decidesBranch(use.user()->result(), stepsLeft - 1)));
+    });
+  }
+
+  /// Undoes the edits of `body` if it gives a reason.
+  std::string attempt(Node &node, function_ref<std::string()> body) {
+    std::string reason;
+    const size_t numLoops = loops.size();
+    if (!rewriter
+             .attempt(node,
+                      [&](Rewriter &inner) {
+                        reason = body();
+                        return reason.empty() ? inner.done() : inner.noMatch();
+                      })
+             .applied())
+      loops.resize(numLoops);
+    return reason;
+  }
+
+  std::string visitBody(Graph &body) {
+    const std::string failure = visitAll(llvm::to_vector(llvm::make_pointer_range(body.nodes())));
+    return failure.empty() ? "" : "in its body, " + failure;
+  }
+
+  /// Makes an output of a body hold its samples along `axis`.
+  bool placeOutput(Graph &body, size_t index, int64_t axis) {
+    Value *output = body.outputs()[index];
+    if (values.axisOf(output) == axis)
+      return true;
+    const Type type = values.typeOf(output);
+    if (axis >= type.rank() || type.numElements().is(0) || (values.axisOf(output) && !canMove))
+      return false;
+    rewriter.insertAtEnd(body);
+    Value *placed = values.axisOf(output) ? values.moved(output, axis) : values.repeated(output, axis);
+    if (placed)
+      rewriter.setOutput(body, index, *placed);
+    return placed != nullptr;
+  }
+
+  std::string visitIf(Node &node) {
+    if (values.axisOf(node.operand(0)))
+      return "the samples may take different branches";
+    for (Graph *body : node.bodies())
+      if (std::string reason = visitBody(*body); !reason.empty())
+        return reason;
+    SmallVector<std::optional<int64_t>> axes(node.results().size());
+    for (auto [index, axis] : llvm::enumerate(axes)) {
+      for (const Graph *body : node.bodies())
+        axis = axis ? axis : values.axisOf(body->outputs()[index]);
+      for (Graph *body : node.bodies())
+        if (axis ? !placeOutput(*body, index, *axis) : batchLengths.dependsOnBatchSize(body->outputs()[index]))
+          return "its branches do not give the samples alike";
+    }
+    return noteResults(node, axes);
+  }
+
+  /// Each carried value must keep its samples where they were at the start.
+  std::string visitLoop(Node &node) {
+    constexpr size_t numControls = 2;
+    Graph &body = *node.graphAttribute("body");
+    const ArrayRef<Value *> carried = node.operands().drop_front(std::min(numControls, node.operands().size()));
+    if (body.inputs().size() != carried.size() + numControls || body.outputs().size() != node.results().size() + 1)
+      return "its body does not fit it";
+    for (auto [start, input] : llvm::zip(carried, body.inputs().drop_front(numControls)))
+      values.note(input, values.typeOf(input), values.axisOf(start));
+    if (std::string reason = visitBody(body); !reason.empty())
+      return reason;
+    if (values.axisOf(node.operand(0)) || values.axisOf(node.operand(1)) || values.axisOf(body.outputs()[0]))
+      return "the samples may need different numbers of trips";
+    SmallVector<std::optional<int64_t>> axes;
+    for (auto [index, output] : llvm::enumerate(SmallVector<Value *>(body.outputs().drop_front()))) {
+      const std::optional<int64_t> own = values.axisOf(output);
+      if (index >= carried.size()) {
+        axes.push_back(own ? std::optional(*own + 1) : std::nullopt);
+        continue;
+      }
+      const std::optional<int64_t> axis = axes.emplace_back(values.axisOf(carried[index]));
+      if (axis ? !placeOutput(body, index + 1, *axis) : own.has_value())
+        return "a value that it carries starts out the same for all samples";
+    }
+    return noteResults(node, axes);
+  }
+
+  std::string noteResults(const Node &node, ArrayRef<std::optional<int64_t>> axes) {
+    for (auto [result, axis] : llvm::zip(node.results(), axes))
+      if (result && axis && *axis >= values.typeOf(result).rank())
+        return "a rank is unknown";
+    for (auto [result, axis] : llvm::zip(node.results(), axes))
+      if (result)
+        values.note(result, values.typeOf(result), axis);
+    return "";
+  }
+
   /// Nodes that read the value go on reading it as it is.
   void replaceOutput(const Value &output, Value &replacement) {
     Graph &graph = output.graph();
@@ -334,7 +489,13 @@ private:
   llvm::DenseMap<Value *, Value *> formerly; ///< The Shape results that values stand in for.
 };
 
-Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failure, bool &mayNeedNoRepair) {
+struct Tracing {
+  bool mayLoop = false;
+  std::string failure = {};
+  bool stoppedAtUnknown = false;
+};
+
+Outcome trace(const BatchChange &change, Rewriter &rewriter, Tracing &tracing) {
   Graph &graph = rewriter.model().graph();
   rewriter.shapes();
   // Runtimes also run the nodes that no output needs, and those would fail on the new sizes.
@@ -349,21 +510,23 @@ Outcome trace(const BatchChange &change, Rewriter &rewriter, std::string &failur
   Tracer tracer(rewriter, change.oldSize, size);
   for (const auto &[value, axis] : change.axes)
     tracer.values.note(value, rewriter.typeOf(value), axis);
-  for (Node *node : nodes) {
-    const std::string name = node->describe();
-    if (const std::string reason = tracer.visit(*node); !reason.empty()) {
-      failure = (Twine("the batch axis cannot be traced through ") + name + ": " + reason).str();
-      mayNeedNoRepair = !ops::rowOf(*node) || !node->bodies().empty();
-      return rewriter.noMatch();
-    }
-  }
+  tracer.mayLoop = tracing.mayLoop;
+  tracing.failure = tracer.visitAll(nodes);
+  tracing.stoppedAtUnknown = tracer.stoppedAtUnknown;
+  if (!tracing.failure.empty())
+    return rewriter.noMatch();
   for (size_t index = 0; index < graph.outputs().size(); ++index) {
     Value &output = *graph.outputs()[index];
     if (const std::string reason = tracer.settleOutput(output); !reason.empty()) {
-      failure = "the output " + quote(output.name()) + " cannot follow the batch: " + reason;
+      tracing.failure = "the output " + quote(output.name()) + " cannot follow the batch: " + reason;
       return rewriter.noMatch();
     }
   }
+  if (!tracer.loops.empty())
+    rewriter.context().note(
+        tracer.loops.front() +
+        (tracer.loops.size() == 1 ? "" : " and " + std::to_string(tracer.loops.size() - 1) + " more") +
+        " cannot take a batch; a Loop runs that part on each sample");
   return rewriter.done();
 }
 
@@ -376,16 +539,18 @@ Error changeBatch(const BatchChange &change, PassContext &context) {
   for (const Node &node : context.model().graph().nodes())
     if (node.isKept())
       return fail("the batch size cannot change while " + node.describe() + " is kept");
-  std::string failure;
-  bool mayNeedNoRepair = false;
-  auto repair = [&](Rewriter &rewriter) { return trace(change, rewriter, failure, mayNeedNoRepair); };
-  if (Error error = context.rewriteOrFail("fix-dims", repair))
+  Tracing tracing;
+  auto repair = [&](Rewriter &rewriter) { return trace(change, rewriter, tracing); };
+  if (Error error = context.rewriteOrFail("fix-dims", repair); error || tracing.failure.empty())
     return error;
-  if (mayNeedNoRepair && needsNoRepair(change, context)) {
-    context.warn(failure + "; as no node holds a size, only the shapes change");
+  if (tracing.stoppedAtUnknown && needsNoRepair(change, context)) {
+    context.warn(tracing.failure + "; as no node holds a size, only the shapes change");
     return Error::success();
   }
-  return failure.empty() ? Error::success() : fail(failure);
+  tracing.mayLoop = true;
+  if (Error error = context.rewriteOrFail("fix-dims", repair))
+    return error;
+  return tracing.failure.empty() ? Error::success() : fail(tracing.failure);
 }
 
 } // namespace onnxopt

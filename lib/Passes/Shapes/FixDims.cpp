@@ -1,9 +1,11 @@
 // Gives dims their sizes, then infers all shapes again.
 // `shapes` wins over `dims`, and that over `default`. A name that `shapes` gives a size in one input gets that size
-// in the others too. A batch size that was frozen is traced through the graph, and constants in which it is baked
-// are repaired. For any other axis a contradiction is an error.
+// in the others too. Before a frozen axis gets another length, the constants in which the old one is baked
+// are repaired.
 #include "Builtins.h"
-#include "Shapes/BatchTracer.h"
+#include "Shapes/Repairs.h"
+#include "Shapes/Resolution.h"
+#include "Shapes/Statements.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/StringExtras.h>
@@ -33,32 +35,6 @@ template <> struct OptionType<Dim> {
 
 namespace {
 
-using Bindings = llvm::StringMap<Dim>;
-
-Type mapDims(const Type &type, function_ref<Dim(const Dim &)> map) {
-  if (type.hasRank())
-    return type.withShape(llvm::map_to_vector(type.shape(), map));
-  return Type::of(type.kind(), type.elementType(), type.inner().isKnown() ? mapDims(type.inner(), map) : Type());
-}
-
-Type bind(const Type &type, const Bindings &bindings) {
-  return mapDims(type,
-                 [&](const Dim &dim) { return bindings.contains(dim.name()) ? bindings.lookup(dim.name()) : dim; });
-}
-
-/// Visits each value that can have a statement, other than the model's inputs.
-void forEachInnerValue(Graph &root, function_ref<void(Value &)> visit) {
-  root.walk([&](Graph &graph) {
-    if (!graph.isMain())
-      for (Value *input : graph.inputs())
-        visit(*input);
-    for (Node &node : graph.nodes())
-      for (Value *result : node.results())
-        if (result)
-          visit(*result);
-  });
-}
-
 bool contradicts(const Type &inferred, const Type &wanted) {
   return inferred.hasRank() && (inferred.rank() != wanted.rank() ||
                                 llvm::any_of(llvm::zip(inferred.shape(), wanted.shape()), [](const auto &dims) {
@@ -76,11 +52,7 @@ struct FixDims : ModelPass {
   Option<std::optional<int64_t>> fallback{
       *this, "default", {}, "The size of every other unknown dim of the inputs"};
 
-  Option<bool> repair{*this, "repair", true,
-                      "Treat a frozen first axis that changes as a batch, and repair what depends on it"};
-
-  /// The types that `shapes` gives.
-  using Requests = llvm::MapVector<Value *, Type>;
+  Option<bool> repair{*this, "repair", true, "Repair the constants that hold a frozen batch size, height or width"};
 
   Error validate(const Registry &) override {
     if (fallback->value_or(0) < 0 || fallback->value_or(0) > Dim::maxLength)
@@ -111,15 +83,15 @@ struct FixDims : ModelPass {
   }
 
   /// Also binds the names that the given shapes put sizes in the place of.
-  Expected<Requests> readShapes(const Model &model, Bindings &bindings) const {
-    Requests requests;
+  Expected<ShapeRequests> readShapes(const Model &model, DimBindings &bindings) const {
+    ShapeRequests requests;
     const ValueFinder finder(model);
-    Bindings implied;
+    DimBindings implied;
     for (const auto &[name, shape] : *shapes) {
       auto value = finder.find(name);
       if (!value)
         return value.takeError();
-      const Type stated = (*value)->statedType(), wanted = bind(stated.withShape(shape), bindings);
+      const Type stated = (*value)->statedType(), wanted = bindDims(stated.withShape(shape), bindings);
       if (stated.isKnown() && !stated.isTensor())
         return failAt(name.location, quote(name.text) + " is " + stated.str() + ", not a tensor");
       const Tensor &tensor = (*value)->initializer();
@@ -141,11 +113,11 @@ struct FixDims : ModelPass {
   }
 
   /// Returns whether a dim that had a size got another, which makes every stated size doubtful.
-  bool fixInputs(Rewriter &rewriter, const Requests &requests, Bindings &bindings) const {
+  bool fixInputs(Rewriter &rewriter, const ShapeRequests &requests, DimBindings &bindings) const {
     bool resized = false;
     for (Value *input : rewriter.model().graph().inputs()) {
       const Type stated = input->statedType();
-      Type type = requests.contains(input) ? requests.lookup(input) : bind(stated, bindings);
+      Type type = requests.contains(input) ? requests.lookup(input) : bindDims(stated, bindings);
       if (const std::optional<int64_t> size = *fallback;
           size && !requests.contains(input) && !input->isInitializer())
         type = mapDims(type, [&](const Dim &dim) {
@@ -160,54 +132,12 @@ struct FixDims : ModelPass {
     return resized;
   }
 
-  Outcome restate(Rewriter &rewriter, const Requests &requests, Bindings bindings) const {
+  Outcome restate(Rewriter &rewriter, const ShapeRequests &requests, DimBindings bindings) const {
     const bool resized = fixInputs(rewriter, requests, bindings);
-    auto refreshed = [&](const Type &type) {
-      return resized ? mapDims(type, [](const Dim &) { return Dim(); }) : bind(type, bindings);
-    };
-    Graph &main = rewriter.model().graph();
-    forEachInnerValue(main, [&](Value &value) {
-      if (value.statedType().isKnown())
-        rewriter.stateType(value, refreshed(value.statedType()));
-    });
-    main.walk([&](Graph &graph) {
-      for (size_t index = 0; index < graph.outputs().size(); ++index)
-        rewriter.stateOutputType(graph, index, refreshed(graph.statedOutputType(index)));
+    restateInner(rewriter, [&](const Type &type) {
+      return resized ? mapDims(type, [](const Dim &) { return Dim(); }) : bindDims(type, bindings);
     });
     return rewriter.done();
-  }
-
-  /// The frozen axes that become a batch: first ones, those named so, and those that change in the same way.
-  static Expected<BatchChange> batchChangeOf(const Requests &requests) {
-    BatchChange change;
-    for (const bool isSure : {true, false})
-      for (const auto &[value, type] : requests)
-        for (int64_t axis : allAxes(value->isInput() && !value->isInitializer() ? type.rank() : 0)) {
-          const Dim old = value->statedType().dim(axis), now = type.dim(axis);
-          if (!old.isConstant() || old.is(0) || provablyEqual(old, now) || change.axes.contains(value))
-            continue;
-          const bool isAlike = old.is(change.oldSize) && now.str() == change.newSize.str();
-          if (isSure ? axis != 0 && !now.name().starts_with_insensitive("batch") : !isAlike)
-            continue;
-          if (!change.axes.empty() && !isAlike)
-            return fail("the batch axes of " + quote(change.axes.front().first->name()) + " and " +
-                        quote(value->name()) + " change in different ways");
-          change.oldSize = old.lowerBound();
-          change.newSize = now;
-          change.axes[value] = axis;
-        }
-    return change;
-  }
-
-  Error repairBatch(const Requests &requests, PassContext &context) const {
-    auto change = batchChangeOf(requests);
-    if (change && change->axes.empty())
-      return Error::success();
-    Error error = change ? changeBatch(*change, context) : change.takeError();
-    if (!error)
-      return error;
-    const std::string reason = llvm::toString(std::move(error));
-    return fail(reason, "if the axis is no batch, or no size is baked in, set the option repair to false");
   }
 
   static Error stateInner(Value &value, const Type &wanted, PassContext &context) {
@@ -228,20 +158,29 @@ struct FixDims : ModelPass {
   Error run(Model &model, PassContext &context) override {
     if (Error error = checkDimNames(model.graph()))
       return error;
-    Bindings bindings;
+    DimBindings bindings;
     for (const auto &[name, size] : *dims)
       bindings[name.text] = size;
     auto requests = readShapes(model, bindings);
     if (!requests)
       return requests.takeError();
-    if (Error error = *repair ? repairBatch(*requests, context) : Error::success())
+    if (Error error = *repair ? repairFrozenAxes(*requests, context) : Error::success())
       return error;
+    // A repair may have replaced an inner value.
+    const ValueFinder finder(model);
+    requests->remove_if([](const auto &request) { return !request.first->isInput(); });
+    for (const auto &[name, shape] : *shapes) {
+      auto value = finder.find(name);
+      if (!value)
+        return value.takeError();
+      requests->insert({*value, bindDims((*value)->statedType().withShape(shape), bindings)});
+    }
     context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) { return restate(rewriter, *requests, bindings); });
     for (auto &[value, type] : *requests)
       if (Error error = value->producer() ? stateInner(*value, type, context) : Error::success())
         return error;
     if (auto contradiction = context.shapes().contradiction())
-      return fail(contradiction->node->describe() + " cannot run with these shapes: " + contradiction->reason);
+      return fail(explain(*contradiction, context.shapes()));
     context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) {
       model.graph().walk([&](Graph &graph) { annotate(graph, rewriter, {}); });
       return rewriter.done();

@@ -18,8 +18,8 @@ for batch in ("batch", 4):
     agree.check(result)
     agree.assert_close(wanted, agree.session(result).run(None, {x.name: samples})[0])
 
-# The check notices when samples leak into each other, and cannot compare another kind of change.
+# The check notices when samples leak into each other, and cannot compare another kind of change without a repair.
 agree.onnx.save(model_of("g (float[1,4] x) => (y) { y = Softmax<axis = 0>(x) }"), "mixing.onnx")
 said = onnx_opt("mixing.onnx", "-p", "fix-dims: {shapes: {x: [3, 4]}, repair: false}", "--check", status=2)
 assert "'y' differs" in said, said
-assert "which the original does not take" in onnx_opt("mixing.onnx", "--input-shape=x:1,9", "--check", status=3)
+assert "which the original does not take" in onnx_opt("mixing.onnx", "-p", "fix-dims: {shapes: {x: [1, 9]}, repair: false}", "--check", status=3)

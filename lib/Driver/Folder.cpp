@@ -1,0 +1,200 @@
+#include "onnxopt/Driver/Folder.h"
+
+#include "Driver/Checking.h"
+#include "Driver/Listing.h"
+#include "Report/Report.h"
+#include "Support/OutputFile.h"
+
+#include <llvm/ADT/StringSet.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Parallel.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/ThreadPool.h>
+
+#include <mutex>
+
+namespace onnxopt::driver {
+namespace {
+
+namespace fs = llvm::sys::fs;
+namespace path = llvm::sys::path;
+
+Status worseOf(Status a, Status b) {
+  constexpr Status fromBest[] = {Status::Done, Status::Undecided, Status::Failed, Status::ResultsDiffer};
+  return llvm::find(fromBest, a) < llvm::find(fromBest, b) ? b : a;
+}
+
+/// "onnx/decoder" for "onnx/decoder.onnx".
+StringRef withoutExtension(StringRef file) { return file.drop_back(path::extension(file).size()); }
+
+/// "report.onnx.decoder.html" for "report.html" and the model "onnx/decoder.onnx".
+std::string fileForModel(StringRef file, StringRef model) {
+  std::string infix = withoutExtension(model).str();
+  std::ranges::replace(infix, '/', '.');
+  return file.empty() ? "" : (withoutExtension(file) + "." + infix + path::extension(file)).str();
+}
+
+Request requestFor(const Request &whole, const Listing::ModelFile &model) {
+  Request request = whole;
+  request.listener = nullptr;
+  request.detail = std::max(whole.detail, Detail::Summary);
+  request.input = joinedPath(whole.input, model.path);
+  request.output = whole.output.empty() ? "" : joinedPath(whole.output, model.path);
+  // Other files, such as a configuration, may count on the data being where it was.
+  if (model.hasData && request.saving.externalData == ExternalData::Auto)
+    request.saving.externalData = ExternalData::Always;
+  request.saving.dataName = model.dataName;
+  for (std::string &report : request.reports)
+    report = fileForModel(report, model.path);
+  request.dot = fileForModel(whole.dot, model.path);
+  request.savedPipeline = fileForModel(whole.savedPipeline, model.path);
+  for (std::string *samples : {&request.pipeline.samples, &request.comparison.samples})
+    if (const std::string own = joinedPath(*samples, withoutExtension(model.path));
+        !samples->empty() && fs::is_directory(own))
+      *samples = own;
+  return request;
+}
+
+Error checkRequest(const Request &request) {
+  if (!request.compareWith.empty() || request.model)
+    return fail("--compare takes two models, not a folder");
+  if (request.loading.format != Format::Auto || request.saving.format != Format::Auto)
+    return fail("the models of a folder keep their formats, so --input-format and --output-format do not apply");
+  if (request.output == "-" || (fs::exists(request.output) && !fs::is_directory(request.output)))
+    return failAt(request.output, "the input is a folder, so the output must be one too");
+  if (!request.output.empty() && fs::equivalent(request.input, request.output))
+    return failAt(request.output, "this is the input folder",
+                  "write to another, so that a failure cannot leave it half changed");
+  return checkOptionsOf(request).takeError();
+}
+
+/// An output may reach an input through a link, or because one folder lies in the other.
+Error checkNothingIsLost(const Request &request, const Listing &listing) {
+  std::vector<std::string> files = listing.otherFiles;
+  llvm::append_range(files, listing.dataFiles);
+  for (const Listing::ModelFile &model : listing.models)
+    files.push_back(model.path);
+  llvm::StringSet<> inputs;
+  for (const std::string &file : files)
+    inputs.insert(identityOfFile(joinedPath(request.input, file)));
+  for (const std::string &file : files)
+    if (const std::string output = joinedPath(request.output, file); inputs.contains(identityOfFile(output)))
+      return failAt(output, "this file is also one of the input folder, and would be replaced",
+                    "write to an empty folder");
+  return Error::success();
+}
+
+Error copyFile(const std::string &from, const std::string &to) {
+  auto source = Buffer::open(from);
+  if (!source)
+    return inContext(source.takeError(), from, "cannot read: ");
+  auto file = OutputFile::create(to);
+  if (!file)
+    return file.takeError();
+  const StringRef bytes = (*source)->bytes();
+  FileStream &out = (*file)->stream();
+  out << bytes.drop_front(out.copy(**source, bytes));
+  return (*file)->commit();
+}
+
+class FolderRun {
+public:
+  explicit FolderRun(const Request &request) : request(request) { registerBuiltins(registry); }
+
+  FolderResult run(function_ref<void(const FolderResult::Entry &)> onModel) {
+    if (succeeds(prepare())) {
+      for (const std::string &file : request.output.empty() ? ArrayRef<std::string>() : ArrayRef(listing.otherFiles))
+        if (succeeds(copyFile(joinedPath(request.input, file), joinedPath(request.output, file))))
+          ++result.copiedFiles;
+      runModels(onModel);
+    }
+    return std::move(result);
+  }
+
+private:
+  bool succeeds(Error error) {
+    if (!error)
+      return true;
+    result.status = Status::Failed;
+    report(std::move(error), [&](const Diagnostic &diagnostic) { result.diagnostics.push_back(diagnostic); });
+    return false;
+  }
+
+  Error prepare() {
+    if (Error error = checkRequest(request))
+      return error;
+    if (Error error = Listing::of(request.input, request.output).moveInto(listing))
+      return error;
+    if (listing.models.empty())
+      return fail("there is no .onnx file under this folder");
+    for (const Listing::ModelFile &model : listing.models) {
+      // A pipeline serves one run at a time.
+      auto pipeline = buildPipeline(pipelineOf(requests.emplace_back(requestFor(request, model))), registry);
+      if (!pipeline)
+        return pipeline.takeError();
+      if (listing.models.size() > 1 &&
+          llvm::any_of(pipeline->filesToWrite(), [](const std::string &file) { return !file.empty(); }))
+        return fail("the pipeline writes a file of its own, and each model would replace it");
+      pipelines.push_back(std::move(*pipeline));
+    }
+    return request.output.empty() ? Error::success() : makeFolders();
+  }
+
+  Error makeFolders() const {
+    if (Error error = checkNothingIsLost(request, listing))
+      return error;
+    std::vector<std::string> folders = {""};
+    llvm::append_range(folders, listing.folders);
+    for (const std::string &folder : folders)
+      if (const std::error_code cause =
+              fs::create_directories(joinedPath(request.output, folder), true, fs::all_all))
+        return cannotWrite(joinedPath(request.output, folder), cause);
+    return Error::success();
+  }
+
+  /// The largest first, so that the threads end together.
+  void runModels(function_ref<void(const FolderResult::Entry &)> onModel) {
+    auto order = llvm::to_vector(llvm::seq(listing.models.size()));
+    std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return listing.models[index].bytes; });
+    result.models.resize(order.size());
+    // Timings need the machine to themselves, and calibration uses all cores anyway.
+    const bool takesTurns =
+        request.bench || (!request.pipeline.samples.empty() && pipelines[0].numerics() == Numerics::Lossy);
+    llvm::DefaultThreadPool pool(takesTurns ? llvm::hardware_concurrency(1) : llvm::parallel::strategy);
+    std::mutex mutex;
+    for (const size_t index : order)
+      pool.async([&, index] {
+        FolderResult::Entry entry = {listing.models[index].path,
+                                     driver::run(requests[index], registry, pipelines[index])};
+        entry.result.model.reset();
+        const std::scoped_lock lock(mutex);
+        result.status = worseOf(result.status, entry.result.status);
+        if (onModel)
+          onModel(entry);
+        result.models[index] = std::move(entry);
+      });
+    pool.wait();
+  }
+
+  const Request &request;
+  Registry registry;
+  Listing listing;
+  std::vector<Request> requests;
+  std::vector<Pipeline> pipelines;
+  FolderResult result;
+};
+
+} // namespace
+
+FolderResult runFolder(const Request &request, function_ref<void(const FolderResult::Entry &)> onModel) {
+  return FolderRun(request).run(onModel);
+}
+
+void FolderResult::printTable(llvm::raw_ostream &out) const {
+  std::vector<std::pair<std::string, const Report *>> rows;
+  for (const Entry &entry : models)
+    rows.emplace_back(entry.path, entry.result.report.get());
+  printFolderTable(rows, copiedFiles, out);
+}
+
+} // namespace onnxopt::driver

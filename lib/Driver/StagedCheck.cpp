@@ -1,0 +1,137 @@
+#include "Driver/StagedCheck.h"
+
+#include <llvm/ADT/ScopeExit.h>
+
+namespace onnxopt::driver {
+namespace {
+
+bool givesInputs(const CheckOptions &options) {
+  return !options.samples.empty() || !options.valueFiles.empty() || !options.hints.values.empty() ||
+         !options.hints.shapes.empty();
+}
+
+void forgetGivenInputs(CheckOptions &options) {
+  options.samples.clear();
+  options.valueFiles.clear();
+  options.hints = {};
+}
+
+/// Samples are read only when they are needed, and a shape is not compared with its input at all.
+Error tryGivenInputs(Checker &checker) {
+  Reference &reference = *checker.reference;
+  if (reference.obstacle && !checker.options.hints.shapes.empty())
+    return fail(reference.obstacle->reason);
+  return reference.obstacle || reference.numRuns() == 0 ? Error::success() : reference.run(0).takeError();
+}
+
+} // namespace
+
+Expected<std::unique_ptr<Checker>> StagedCheck::createChecker(const Model &start, const Model &end,
+                                                              CheckOptions own, std::vector<Diagnostic> &refusal) {
+  constexpr StringRef phase = "run the original";
+  listener.onProgress(phase);
+  listener.beforePhase(phase);
+  const llvm::scope_exit endPhase([&] { listener.afterPhase(phase); });
+  auto checker = Checker::create(start, end, registry, own);
+  if (stages.size() == 1 || !givesInputs(own))
+    return checker;
+  report(checker ? tryGivenInputs(**checker) : checker.takeError(),
+         [&](const Diagnostic &each) { refusal.push_back(each); });
+  if (refusal.empty())
+    return checker;
+  forgetGivenInputs(own);
+  return Checker::create(start, end, registry, own);
+}
+
+Expected<StagedCheck::Checked> StagedCheck::prepare(const Recorder::Stage &stage) {
+  Checked checked = {&stage,
+                     stage.start ? stage.start.get() : &original,
+                     &stage == &stages.back() ? &result : stage.end.get(),
+                     nullptr,
+                     {}};
+  CheckOptions own = options;
+  own.mayConvertOutputs |= stage.convertsOutputs;
+  if (stage.isLossy && !own.quality)
+    own.quality = Quality();
+  std::vector<Diagnostic> refusal;
+  if (Error error = createChecker(*checked.start, *checked.end, own, refusal).moveInto(checked.checker))
+    return error;
+  haveGivenInputsFitted |= refusal.empty();
+  if (refusal.empty())
+    return checked;
+  const std::string place = stage.start ? "after " + stage.redefiningPass : "before " + stages[1].redefiningPass;
+  warnings.push_back("the given inputs do not fit the model " + place + ", so inputs are made up there");
+  lastRefusal = std::move(refusal);
+  return checked;
+}
+
+Error StagedCheck::unlessGivenInputsFitted() const {
+  if (haveGivenInputsFitted || lastRefusal.empty())
+    return Error::success();
+  return failAt(lastRefusal[0].location, lastRefusal[0].message,
+                lastRefusal.size() > 1 ? lastRefusal[1].message : "");
+}
+
+Expected<StagedCheck::Checked> StagedCheck::prepareLast() {
+  auto checked = prepare(stages.back());
+  if (Error error = checked ? unlessGivenInputsFitted() : checked.takeError())
+    return error;
+  return checked;
+}
+
+Expected<Verdict> StagedCheck::checkSeam(const Recorder::Stage &stage, const Seam &seam) {
+  CheckOptions own = options;
+  own.quality.reset();
+  own.followsBatch = false;
+  if (!seam.conditions.empty()) {
+    forgetGivenInputs(own);
+    own.hints.values = seam.conditions;
+  }
+  std::vector<Diagnostic> refusal;
+  auto checker = createChecker(*stage.start, *seam.model, own, refusal);
+  auto verdict = checker ? (*checker)->check(*seam.model) : checker.takeError();
+  if (!verdict)
+    return verdict;
+  const std::string subject = seam.description + " with what " + stage.redefiningPass + " has made of it";
+  if (verdict->kind == Verdict::Undecided)
+    warnings.push_back("cannot compare " + subject + ": " + verdict->reason);
+  verdict->reason = "comparing " + subject + ", " + verdict->reason;
+  return verdict;
+}
+
+Expected<StagedCheck::Checked> StagedCheck::run() {
+  Checked told;
+  for (const Recorder::Stage &stage : stages) {
+    for (const Seam &seam : stage.seams) {
+      auto verdict = checkSeam(stage, seam);
+      if (!verdict)
+        return verdict.takeError();
+      if (verdict->kind == Verdict::Different)
+        return Checked{&stage, nullptr, nullptr, nullptr, std::move(*verdict)};
+    }
+    if (&stage != &stages.back() && stage.rewritesAtStart == stage.rewritesAtEnd)
+      continue;
+    auto checked = prepare(stage);
+    if (!checked)
+      return checked;
+    listener.beforePhase("check");
+    Error error = checked->checker->check(*checked->end).moveInto(checked->verdict);
+    listener.afterPhase("check");
+    if (error)
+      return error;
+    for (const std::string &warning : checked->verdict.warnings)
+      if (!llvm::is_contained(warnings, warning))
+        warnings.push_back(warning);
+    const bool hasFailed = checked->verdict.kind != Verdict::Same;
+    if (hasFailed || checked->verdict.isLossy || !told.verdict.isLossy)
+      told = std::move(*checked);
+    if (hasFailed)
+      break;
+  }
+  if (Error error = told.verdict.kind == Verdict::Different ? Error::success() : unlessGivenInputsFitted())
+    return error;
+  told.verdict.warnings = warnings;
+  return told;
+}
+
+} // namespace onnxopt::driver

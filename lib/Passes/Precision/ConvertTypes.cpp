@@ -1,0 +1,216 @@
+// Puts one element type in the place of another: in the interface, by Casts at the boundary, or throughout.
+// Casts remain around the operands that must keep the old type.
+#include "Builtins.h"
+#include "Interface/Ports.h"
+#include "Interface/Tensors.h"
+#include "Lowerings/Term.h"
+#include "Opsets/Validation.h"
+#include "Precision/Retyping.h"
+#include "Shapes/Statements.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace onnxopt {
+namespace {
+
+using enum ElementType;
+using lowering::require;
+
+Tensor convertedConstant(const Value &value, const Tensor &tensor, ElementType to) {
+  auto converted = convertChecked(tensor, to);
+  if (!converted)
+    lowering::decline(quote(value.name()) + " " + llvm::toString(converted.takeError()));
+  return *converted;
+}
+
+void insertAfterDefinitionOf(const Value &value, Rewriter &rewriter) {
+  Graph &graph = value.graph();
+  const auto nodes = graph.nodes();
+  Node *next = nodes.empty() ? nullptr : &*nodes.begin();
+  if (value.producer())
+    next = value.producer()->next();
+  if (next)
+    rewriter.insertBefore(*next);
+  else
+    rewriter.insertAtEnd(graph);
+}
+
+void convertInterface(ElementType from, ElementType to, Rewriter &rewriter) {
+  Graph &graph = rewriter.model().graph();
+  for (size_t index = 0; index < graph.outputs().size(); ++index) {
+    const Type type = graph.statedOutputType(index);
+    if (!type.isTensor() || type.elementType() != from)
+      continue;
+    rewriter.insertAtEnd(graph);
+    if (!graph.outputs()[index]->isInput())
+      rewriter.setOutput(graph, index, *ops::Cast::build(rewriter, graph.outputs()[index], to));
+    rewriter.stateOutputType(graph, index, type.withElementType(to));
+  }
+  for (Value *input : graph.inputs()) {
+    const Type type = input->statedType();
+    if (!type.isTensor() || type.elementType() != from)
+      continue;
+    rewriter.stateType(*input, type.withElementType(to));
+    if (input->initializer())
+      rewriter.setInitializer(*input, convertedConstant(*input, input->initializer(), to));
+    const SmallVector<Use> uses(input->uses());
+    insertAfterDefinitionOf(*input, rewriter);
+    Value *cast = ops::Cast::build(rewriter, input, from);
+    if (!input->isOutput())
+      rewriter.replace(*input, *cast);
+    for (const Use &use : input->isOutput() ? ArrayRef(uses) : ArrayRef<Use>())
+      if (use.user())
+        rewriter.setOperand(*use.user(), use.index(), cast);
+  }
+}
+
+class Converter {
+public:
+  Converter(const Retyping &plan, Rewriter &rewriter) : plan(plan), rewriter(rewriter) {}
+
+  void convertAll() {
+    std::vector<Value *> values;
+    Graph &main = rewriter.model().graph();
+    llvm::append_range(values, main.inputs());
+    main.walk([&](Graph &graph) {
+      llvm::copy_if(graph.initializers(), std::back_inserter(values),
+                    [](Value *value) { return !value->isInput(); });
+    });
+    forEachInnerValue(main, [&](Value &value) { values.push_back(&value); });
+    for (Value *value : values)
+      if (plan.hasOldType(value))
+        convert(*value);
+  }
+
+private:
+  void restate(Value &value) {
+    if (value.statedType().isKnown())
+      rewriter.stateType(value, plan.convert(value.statedType()));
+  }
+
+  void convertAttributes(Node &node) {
+    require(!node.attribute("type") || node.opType() != "Optional",
+            node.describe() + " states the type that it holds");
+    for (const Attribute &attribute : SmallVector<Attribute>(node.attributes())) {
+      if (namesElementType(attribute) && attribute.ints()[0] == static_cast<int64_t>(plan.from))
+        rewriter.setAttribute(node, Attribute::ofInt(attribute.name(), static_cast<int64_t>(plan.to)));
+      if (node.opType() == "ConstantOfShape" && !attribute.tensors().empty())
+        rewriter.setAttribute(
+            node, Attribute::ofTensor(attribute.name(),
+                                      convertedConstant(*node.result(), attribute.tensors()[0], plan.to)));
+    }
+  }
+
+  /// Changes the value itself if it is to be changed, and returns whether it was.
+  bool convertInPlace(Value &value) {
+    const bool isConstant = value.isInitializer() && !value.isInput();
+    if (isConstant ? !llvm::all_of(value.uses(), [&](const Use &use) { return plan.wantsNew(use); })
+                   : !plan.becomesNew(&value))
+      return false;
+    require(!value.sparseInitializer(), quote(value.name()) + " is sparse; run densify first");
+    if (value.initializer())
+      rewriter.setInitializer(value, convertedConstant(value, value.initializer(), plan.to));
+    if (value.producer() && value.producer()->bodies().empty())
+      convertAttributes(*value.producer());
+    restate(value);
+    return true;
+  }
+
+  Value *inType(Value &value, ElementType type) {
+    require(!plan.isContainer(&value),
+            quote(value.name()) + " is a sequence or an optional that is needed in both types");
+    insertAfterDefinitionOf(value, rewriter);
+    const Tensor tensor = constantOf(&value);
+    return tensor ? rewriter.constant(convertedConstant(value, tensor, type))
+                  : ops::Cast::build(rewriter, &value, type);
+  }
+
+  void convert(Value &value) {
+    const bool isNew = convertInPlace(value);
+    Value *other = nullptr;
+    for (const Use &use : SmallVector<Use>(value.uses())) {
+      const bool wantsNew = plan.wantsNew(use);
+      if (use.isOutput() && wantsNew)
+        rewriter.stateOutputType(use.graph(), use.index(), plan.convert(use.graph().statedOutputType(use.index())));
+      if (wantsNew == isNew || (!use.user() && !use.isOutput()))
+        continue;
+      other = other ? other : inType(value, isNew ? plan.from : plan.to);
+      if (use.user()) {
+        rewriter.setOperand(*use.user(), use.index(), other);
+        continue;
+      }
+      rewriter.insertAtEnd(use.graph());
+      const bool canBeOutput = other->producer() && &other->graph() == &use.graph() && !other->isOutput();
+      rewriter.setOutput(use.graph(), use.index(), canBeOutput ? *other : *rewriter.create("Identity", other));
+    }
+  }
+
+  const Retyping &plan;
+  Rewriter &rewriter;
+};
+
+struct ConvertTypes : ModelPass, passes::NumericsByOptions {
+  static constexpr PassInfo info{"convert-types",
+                                 "Put one element type in the place of another, as in {float16: float}",
+                                 Numerics::Rounding, true, "types"};
+  Option<NameMap<ElementType>> types{*this, "types", {}, "For each old type, the new one"};
+  Choice scope{*this, "scope", {"throughout", "interface"}, "Convert all values, or only inputs and outputs"};
+
+  std::vector<std::pair<ElementType, ElementType>> conversions;
+
+  Error validate(const Registry &) override {
+    conversions.clear();
+    for (const auto &[name, to] : *types) {
+      auto from = OptionType<ElementType>::parse({Setting::Kind::Scalar, name.text, {}, {}, name.location});
+      if (!from)
+        return from.takeError();
+      if (*from == to || !((isReal(*from) && isReal(to)) || (isInteger(*from) && isInteger(to))))
+        return failAt(name.location, nameOf(*from) + " cannot become " + nameOf(to),
+                      "a real type becomes another real one, and an integer type another integer one");
+      const bool canGoThroughout = (to == Float && isReal(*from)) || (*from == Int64 && to == Int32);
+      if (*scope == "throughout" && !canGoThroughout)
+        return failAt(name.location, "only in the interface can " + nameOf(*from) + " become " + nameOf(to),
+                      isReal(to) && bitWidth(to) == 16 ? "add scope: interface, or use the preset fp16"
+                                                       : "add scope: interface");
+      conversions.emplace_back(*from, to);
+    }
+    return conversions.empty() ? fail("say which types, as in {float16: float}") : Error::success();
+  }
+
+  Numerics numerics() const override {
+    const bool losesDigits = llvm::any_of(
+        conversions, [](const auto &each) { return isReal(each.second) && bitWidth(each.second) == 16; });
+    return losesDigits ? Numerics::Lossy : Numerics::Rounding;
+  }
+
+  static Error convertThroughout(ElementType from, ElementType to, PassContext &context) {
+    const Retyping plan(from, to, context);
+    if (!plan.leftAlone.empty())
+      context.note(llvm::join(plan.leftAlone, ", ") + (plan.leftAlone.size() == 1 ? " keeps " : " keep ") +
+                   nameOf(from) + ", since " + context.target().name() + " is not known to run that on " +
+                   nameOf(to));
+    return buildOrFail(context, info.name, [&](Rewriter &rewriter) { Converter(plan, rewriter).convertAll(); });
+  }
+
+  Error run(Model &model, PassContext &context) override {
+    if (Error error = requireKnownOpset(model))
+      return error;
+    if (Error error = *scope == "throughout" ? inlineAllCalls(context) : Error::success())
+      return error;
+    for (const auto &conversion : conversions) {
+      auto atBoundary = [&](Rewriter &rewriter) {
+        convertInterface(conversion.first, conversion.second, rewriter);
+      };
+      if (Error error = *scope == "throughout" ? convertThroughout(conversion.first, conversion.second, context)
+                                               : buildOrFail(context, info.name, atBoundary))
+        return error;
+    }
+    return Error::success();
+  }
+};
+
+} // namespace
+
+void registerConvertTypes(Registry &registry) { registry.addPass<ConvertTypes>(); }
+
+} // namespace onnxopt

@@ -1,0 +1,22 @@
+// Turns the head of a YOLO-style detector into a list of detections.
+#pragma once
+
+#include "Lowerings/Term.h"
+
+namespace onnxopt::processing {
+
+struct Detection {
+  /// "yolov8": [batch, 4 + classes, candidates]. "yolov5": [batch, candidates, 5 + classes], with the objectness in
+  /// the fifth place. "yolox": the same, with boxes that are relative to the cells of its grids.
+  StringRef head;
+  std::optional<int64_t> numClasses; ///< By default all that follows the box.
+  double minScore, maxOverlap;
+  int64_t maxPerImage;
+};
+
+/// The boxes as x1, y1, x2, y2, and the score, the class and the position in the batch of each. A candidate has
+/// only its best class, and boxes of different classes do not suppress each other. Declines for a head of another
+/// shape.
+lowering::Terms detect(const Detection &detection, const lowering::Term &head);
+
+} // namespace onnxopt::processing

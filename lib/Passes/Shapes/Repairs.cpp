@@ -1,0 +1,274 @@
+#include "Shapes/Repairs.h"
+
+#include "Interface/Ports.h"
+#include "RunPass.h"
+#include "Shapes/BatchTracer.h"
+#include "Shapes/Resolution.h"
+#include "Shapes/Statements.h"
+
+namespace onnxopt {
+namespace {
+
+constexpr StringRef passName = "fix-dims";
+
+bool isPlainInput(const Value *value) { return value->isInput() && !value->isInitializer(); }
+
+Type withDim(const Type &type, int64_t axis, const Dim &dim) {
+  Shape shape(type.shape());
+  shape[axis] = dim;
+  return type.withShape(shape);
+}
+
+size_t positionOf(const Value *input) {
+  return llvm::find(input->graph().inputs(), input) - input->graph().inputs().begin();
+}
+
+/// By the positions of the inputs, so that it also holds for a copy of the model.
+using InputTypes = std::map<size_t, Type>;
+
+/// Every other stated size is then doubtful, and is forgotten.
+Error restateInputs(const InputTypes &types, PassContext &context) {
+  return buildOrFail(context, passName, [&](Rewriter &rewriter) {
+    for (const auto &[index, type] : types)
+      rewriter.stateType(*context.model().graph().inputs()[index], type);
+    restateInner(rewriter, [](const Type &type) { return mapDims(type, [](const Dim &) { return Dim(); }); });
+  });
+}
+
+/// Why the model cannot run with those inputs; empty if it can, as far as is known.
+std::string obstacleTo(const InputTypes &types, PassContext &context,
+                       function_ref<void(PassContext &)> inspect = nullptr) {
+  std::string obstacle;
+  llvm::consumeError(context.tryOnCopy([&](PassContext &copy) -> Error {
+    if (Error error = restateInputs(types, copy))
+      return error;
+    if (const auto contradiction = copy.shapes().contradiction())
+      obstacle = explain(*contradiction, copy.shapes());
+    else if (inspect)
+      inspect(copy);
+    return Error::success();
+  }));
+  return obstacle;
+}
+
+/// Sizes may be hidden in functions, or among the initializers that old exporters list as inputs.
+Error revealConstants(PassContext &context) {
+  const bool listsSizes = llvm::any_of(context.model().graph().inputs(), [](const Value *input) {
+    return input->isInitializer() && llvm::any_of(input->uses(), [](const Use &use) {
+      return use.user() && ops::hasRole(*use.user(), use.index(), ops::Role::Sizes);
+    });
+  });
+  if (Error error = listsSizes ? runPass(context, "freeze-initializers") : Error::success())
+    return error;
+  if (context.model().functions().empty())
+    return Error::success();
+  if (Error error = inlineAllCalls(context))
+    return error;
+  return runPass(context, "constant-fold");
+}
+
+/// The frozen axes that become a batch: first ones, those named so, and those that change in the same way.
+Expected<BatchChange> batchChangeOf(const ShapeRequests &requests) {
+  BatchChange change;
+  for (const bool isSure : {true, false})
+    for (const auto &[value, type] : requests)
+      for (int64_t axis : allAxes(isPlainInput(value) ? type.rank() : 0)) {
+        const Dim old = value->statedType().dim(axis), now = type.dim(axis);
+        if (!old.isConstant() || old.is(0) || provablyEqual(old, now) || change.axes.contains(value))
+          continue;
+        const bool isAlike = old.is(change.oldSize) && now.str() == change.newSize.str();
+        if (isSure ? axis != 0 && !now.name().starts_with_insensitive("batch") : !isAlike)
+          continue;
+        if (!change.axes.empty() && !isAlike)
+          return fail("the batch axes of " + quote(change.axes.front().first->name()) + " and " +
+                      quote(value->name()) + " change in different ways");
+        change.oldSize = old.lowerBound();
+        change.newSize = now;
+        change.axes[value] = axis;
+      }
+  return change;
+}
+
+/// A first axis that is stated as dynamic, and for which the user asks for more than 1.
+struct ClaimedBatch {
+  static std::optional<ClaimedBatch> of(const ShapeRequests &requests) {
+    for (const auto &[value, type] : requests) {
+      const Dim stated = value->statedType().dim(0);
+      if (isPlainInput(value) && value->statedType().rank() > 1 && !stated.isConstant() &&
+          type.dim(0).upperBound() > 1)
+        return ClaimedBatch{value, stated.name().str(), type.dim(0)};
+    }
+    return std::nullopt;
+  }
+
+  InputTypes typesWith(const Dim &batch) const {
+    InputTypes types;
+    for (const Value *each : input->graph().inputs()) {
+      const Type stated = each->statedType();
+      if (isPlainInput(each) && (each == input || (!name.empty() && stated.dim(0).name() == name)))
+        types[positionOf(each)] = withDim(stated, 0, batch);
+    }
+    return types;
+  }
+
+  /// Whether the model takes one sample, but fails on several, or puts them all in one row of an output.
+  bool isFrozen(PassContext &context) const {
+    constexpr int64_t someBatch = 3;
+    const Graph &graph = context.model().graph();
+    bool losesBatch = false;
+    const std::string obstacle =
+        obstacleTo(typesWith(size.constant().value_or(someBatch)), context, [&](PassContext &copy) {
+          for (auto [index, output] : llvm::enumerate(copy.model().graph().outputs()))
+            losesBatch |= !name.empty() && graph.statedOutputType(index).dim(0).name() == name &&
+                          copy.shapes().typeOf(output).dim(0).is(1);
+        });
+    return (losesBatch || !obstacle.empty()) && obstacleTo(typesWith(1), context).empty() &&
+           (!obstacle.empty() || canBeRepaired(context));
+  }
+
+  bool canBeRepaired(PassContext &context) const {
+    return !llvm::errorToBool(context.tryOnCopy([&](PassContext &copy) {
+      BatchChange change = {.axes = {}, .oldSize = 1, .newSize = size};
+      const InputTypes types = typesWith(1);
+      for (const size_t index : llvm::make_first_range(types))
+        change.axes[copy.model().graph().inputs()[index]] = 0;
+      if (Error error = restateInputs(types, copy))
+        return error;
+      return changeBatch(change, copy);
+    }));
+  }
+
+  Value *input;
+  std::string name;
+  Dim size;
+};
+
+/// States the 1 that a model holds inside, so that it is repaired, and checked, like any frozen one.
+Error exposeFrozenBatch(ShapeRequests &requests, PassContext &context) {
+  const std::optional<ClaimedBatch> claim = ClaimedBatch::of(requests);
+  if (!claim || !claim->isFrozen(context))
+    return Error::success();
+  context.note(quote(claim->input->name()) +
+               " claims to take any batch, but the model holds a batch of 1; that is repaired");
+  for (const auto &[index, type] : claim->typesWith(claim->size))
+    requests.insert({context.model().graph().inputs()[index], type});
+  if (Error error = restateInputs(claim->typesWith(1), context))
+    return error;
+  if (Error error = revealConstants(context))
+    return error;
+  return context.redefine([] { return passes::Parts(); });
+}
+
+Error repairBatch(const ShapeRequests &requests, PassContext &context) {
+  auto change = batchChangeOf(requests);
+  if (change && change->axes.empty())
+    return Error::success();
+  if (Error error = change ? changeBatch(*change, context) : change.takeError())
+    return fail(llvm::toString(std::move(error)),
+                "an earlier shrink may help; if the axis is no batch, or no size is baked in, set the option repair to false");
+  InputTypes types;
+  for (const auto &[input, axis] : change->axes)
+    types[positionOf(input)] = withDim(input->statedType(), axis, change->newSize);
+  return restateInputs(types, context);
+}
+
+class Resizing {
+public:
+  explicit Resizing(const ShapeRequests &requests) : requests(requests) {
+    for (const auto &[value, type] : requests)
+      for (const int64_t axis : allAxes(isPlainInput(value) ? type.rank() : 0))
+        if (const Dim old = value->statedType().dim(axis);
+            old.isConstant() && !old.is(0) && !provablyEqual(old, type.dim(axis)))
+          axes[value].push_back(axis);
+    for (const Value *input : llvm::make_first_range(axes))
+      oldTypes[positionOf(input)] = input->statedType();
+  }
+
+  bool isEmpty() const { return axes.empty(); }
+
+  Error run(PassContext &context) const {
+    if (isEmpty())
+      return Error::success();
+    std::string obstacle;
+    Error refusal = context.tryOnCopy([&](PassContext &copy) -> Error {
+      if (Error error = followResolution(axesIn(copy.model()), copy))
+        return error;
+      obstacle = findObstacle(copy);
+      return Error::success();
+    });
+    if (refusal)
+      return failWithAdvice(StringRef(llvm::toString(std::move(refusal))).drop_front(passName.size() + 2));
+    // A model may begin by resizing any picture to the size that its layers need.
+    const bool worksAsItIs = !obstacle.empty() && findObstacle(context).empty();
+    if (!obstacle.empty() && !worksAsItIs)
+      return fail(obstacle);
+    if (worksAsItIs)
+      context.warn("the sizes inside the model stay as they are, or else " + obstacle);
+    return context.redefine([&]() -> Expected<passes::Parts> {
+      if (Error error = worksAsItIs ? Error::success() : followResolution(axes, context))
+        return error;
+      if (Error error = restateInputs(typesWith([](size_t, const Dim &, const Dim &) { return Dim(); }), context))
+        return error;
+      return passes::Parts(1);
+    });
+  }
+
+private:
+  static Error failWithAdvice(const Twine &reason) {
+    return fail(
+        reason,
+        "if it is right as it is, set the option repair to false; otherwise export the model at the new size");
+  }
+
+  ResizedAxes axesIn(const Model &copy) const {
+    ResizedAxes own;
+    for (const auto &[input, list] : axes)
+      own[copy.graph().inputs()[positionOf(input)]] = list;
+    return own;
+  }
+
+  InputTypes typesWith(function_ref<Dim(size_t probe, const Dim &old, const Dim &wanted)> lengthOf) const {
+    InputTypes types = oldTypes;
+    for (const auto &[input, list] : axes) {
+      Type &type = types.at(positionOf(input));
+      for (auto [probe, axis] : llvm::enumerate(list))
+        type = withDim(type, axis, lengthOf(probe, type.dim(axis), requests.lookup(input).dim(axis)));
+    }
+    return types;
+  }
+
+  /// The sizes that were asked for must work. An axis that becomes dynamic must work at twice its length, unless a
+  /// layer plainly takes only one, as a Conv does of its channels.
+  std::string findObstacle(PassContext &context) const {
+    SmallVector<bool> isPinned(numProbesFor(axes), false);
+    obstacleTo(typesWith([](size_t, const Dim &, const Dim &) { return Dim(); }), context, [&](PassContext &copy) {
+      for (const auto &[input, list] : axesIn(copy.model()))
+        for (auto [probe, axis] : llvm::enumerate(list))
+          isPinned[probe] |= copy.shapes().typeOf(input).dim(axis).isConstant();
+    });
+    return obstacleTo(typesWith([&](size_t probe, const Dim &old, const Dim &wanted) {
+                        if (wanted.isConstant())
+                          return wanted;
+                        return isPinned[probe] ? old : old * Probes::factor;
+                      }),
+                      context);
+  }
+
+  const ShapeRequests &requests;
+  ResizedAxes axes;
+  InputTypes oldTypes;
+};
+
+} // namespace
+
+Error repairFrozenAxes(ShapeRequests &requests, PassContext &context) {
+  if (Error error = Resizing(requests).isEmpty() ? Error::success() : revealConstants(context))
+    return error;
+  if (Error error = exposeFrozenBatch(requests, context))
+    return error;
+  if (Error error = repairBatch(requests, context))
+    return error;
+  return Resizing(requests).run(context);
+}
+
+} // namespace onnxopt

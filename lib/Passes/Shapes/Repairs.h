@@ -1,0 +1,18 @@
+// What `fix-dims` does before it gives a frozen axis another length.
+#pragma once
+
+#include <onnxopt/Plugin.h>
+
+#include <llvm/ADT/MapVector.h>
+
+namespace onnxopt {
+
+/// The types that the user has asked for, of inputs and of other values.
+using ShapeRequests = llvm::MapVector<Value *, Type>;
+
+/// Repairs the constants that hold the old batch size, and then those that hold other old lengths. The inputs are
+/// left with the new batch, and with the other changed axes dynamic. May add requests for inputs that share the
+/// batch.
+Error repairFrozenAxes(ShapeRequests &requests, PassContext &context);
+
+} // namespace onnxopt

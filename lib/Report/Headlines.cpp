@@ -1,0 +1,77 @@
+// The sentences with which a summary begins.
+#include "Report/Report.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+#include <cmath>
+
+namespace onnxopt {
+namespace {
+
+template <typename Map> Map::mapped_type countIn(const Map &counts, const typename Map::key_type &key) {
+  return counts.contains(key) ? counts.at(key) : 0;
+}
+
+std::string ofAttention(const Features &before, const Features &after, bool wasSought) {
+  const int64_t left = after.unfusedAttention, total = after.fusedAttention + left;
+  if (total == 0 || !(wasSought || after.fusedAttention > before.fusedAttention))
+    return "";
+  return std::to_string(after.fusedAttention) + " of " + counted(total, "attention block") + " fused" +
+         (left == 0 ? "" : "; --remarks says why not all");
+}
+
+std::string ofOtherFusions(const Census &before, const Census &after) {
+  auto gainOf = [&](ArrayRef<std::string> operators) {
+    int64_t gain = 0;
+    for (const std::string &op : operators)
+      gain += countIn(after.operators, op) - countIn(before.operators, op);
+    return gain;
+  };
+  SmallVector<std::string> fused;
+  for (const auto &[gain, noun] : {std::pair(gainOf({"LayerNormalization", "RMSNormalization"}), "normalization"),
+                                   std::pair(gainOf({"RotaryEmbedding"}), "rotary embedding"),
+                                   std::pair(gainOf({"Gelu", "HardSwish", "Mish", "Swish"}), "activation")})
+    if (gain > 0)
+      fused.push_back(counted(gain, noun));
+  return fused.empty() || after.nodes >= before.nodes ? "" : llvm::join(fused, ", ") + " fused";
+}
+
+/// Of a conversion between real types.
+std::string ofWeightTypes(const Census &before, const Census &after) {
+  SmallVector<std::string> gained, left;
+  bool hasLost = false;
+  for (const ElementType type : llvm::make_filter_range(types::all(), isReal)) {
+    const uint64_t was = countIn(before.weightBytes, type), now = countIn(after.weightBytes, type);
+    hasLost |= now < was;
+    if (now != 0 && was <= now / 2)
+      gained.push_back(llvm::formatv("{0} of weights now in {1}", humanBytes(now), plainNameOf(type)));
+    else if (now != 0)
+      left.push_back(llvm::formatv("{0} left in {1}", humanBytes(now), plainNameOf(type)));
+  }
+  return gained.empty() || !hasLost ? "" : llvm::join(llvm::concat<std::string>(gained, left), "; ");
+}
+
+std::string ofChange(double before, double after, StringRef noun) {
+  const double percent = before == 0 ? 0 : std::round(100 * std::abs(after - before) / before);
+  if (percent == 0)
+    return ((before == after ? "as many " : "about as many ") + noun).str();
+  return llvm::formatv("{0:f0}% {1} {2}", percent, after < before ? "fewer" : "more", noun);
+}
+
+} // namespace
+
+std::vector<std::string> Report::headlines() const {
+  if (!before || !after)
+    return {};
+  std::vector<std::string> lines = {
+      ofAttention(before->features, after->features, seeksAttention), ofOtherFusions(*before, *after),
+      compression ? "" : ofWeightTypes(*before, *after),
+      ofChange(static_cast<double>(before->nodes), static_cast<double>(after->nodes), "nodes") + ", " +
+          ofChange(static_cast<double>(before->bytes), static_cast<double>(after->bytes), "bytes"),
+      target.empty() || assessment ? "" : "every node fits the profile of " + target};
+  std::erase(lines, "");
+  return lines;
+}
+
+} // namespace onnxopt

@@ -1,0 +1,76 @@
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+"""A model that was frozen at one size must give at another what an export at that size gives."""
+
+import numpy as np
+from compressed import build, normal
+from edited import edit, refuses, results
+from numpy.testing import assert_allclose
+
+WEIGHTS = {"down": normal(8, 4, 2, 2), "mix": normal(8, 8), "token": normal(1, 1, 8)}
+DOWN = "d = Conv<strides=[2,2]>(x, down)"
+
+
+def frozen(nodes, rank=4, height=8, width=8, **constants):
+    arrays = {name: np.array(value) for name, value in constants.items()}
+    return build(
+        f"g (float[1,4,{height},{width}] x) => (float[{','.join('?' * rank)}] y) {{ {nodes} }}", **WEIGHTS, **arrays
+    )
+
+
+def follows(nodes, constants_at, rank=4):
+    model = frozen(nodes, rank, **constants_at(8, 8))
+    x = normal(1, 4, 12, 20)
+    wanted = results(frozen(nodes, rank, 12, 20, **constants_at(12, 20)), x=x)["y"]
+    for shape in ["1, 4, 12, 20", "1, 4, height, width"]:
+        done = edit(model, f"fix-dims: {{shapes: {{x: [{shape}]}}}}", "--pipeline=shrink")
+        assert_allclose(done(x=x)["y"], wanted, atol=1e-4, err_msg=nodes)
+    done = edit(model, "fix-dims: {shapes: {x: [batch, 4, height, width]}}")
+    assert_allclose(done(x=np.concatenate([-x, x]))["y"][1:], wanted, atol=1e-4, err_msg=nodes)
+
+
+SHUFFLE = "r = Reshape(x, a) t = Transpose<perm=[{}]>(r) y = Reshape(t, b)"
+follows(SHUFFLE.format("0,1,4,2,5,3"), lambda h, w: dict(a=[-1, 1, 2, 2, h, w], b=[-1, 1, 2 * h, 2 * w]))
+follows(SHUFFLE.format("0,1,3,5,2,4"), lambda h, w: dict(a=[1, 4, h // 2, 2, w // 2, 2], b=[1, 16, h // 2, w // 2]))
+# Tokens, column by column, with a class token that is cut off again.
+follows(
+    f"""{DOWN} c = Transpose<perm=[0,3,2,1]>(d) f = Reshape(c, a) all = Concat<axis=1>(token, f) m = MatMul(all, mix)
+    s = Slice(m, one, end, one) y = Reshape(s, b)""",
+    lambda h, w: dict(a=[1, h * w // 4, 8], one=[1], end=[h * w // 4 + 1], b=[1, w // 2, h // 2, 8]),
+)
+follows(f'{DOWN} y = Resize<mode="linear">(d, , , a)', lambda h, w: dict(a=[1, 8, h, w]))
+follows(f"{DOWN} y = Resize<axes=[2,3]>(d, , , a)", lambda h, w: dict(a=[3 * h, 3 * w]))
+follows("p = GlobalAveragePool(x) u = Resize(p, , , a) y = Concat<axis=1>(u, x)", lambda h, w: dict(a=[1, 4, h, w]))
+follows("p = GlobalMaxPool(x) u = Expand(p, a) y = Concat<axis=1>(u, x)", lambda h, w: dict(a=[1, 4, h, w]))
+follows("y = Slice(x, a, b, c)", lambda h, w: dict(a=[1, 0], b=[h - 1, w], c=[2, 3]))
+follows(
+    """y = If(go) <then_branch = t () => (float[?,?,?] p) { p = Reshape(x, a) },
+                   else_branch = e () => (float[?,?,?] q) { n = Neg(x) q = Reshape(n, a) }>""",
+    lambda h, w: dict(go=True, a=[1, 4, h * w]),
+    rank=3,
+)
+
+ANY = "fix-dims: {shapes: {x: [1, 4, height, width]}}"
+pooled = frozen(f"{DOWN} p = AveragePool<kernel_shape=[4,4]>(d) f = Reshape(p, a) y = MatMul(f, mix)", 2, a=[1, 8])
+assert "GlobalAveragePool" in edit(pooled, ANY).ops
+
+for nodes, constants, words in [
+    (
+        "y = Add(x, positions)",
+        dict(positions=normal(1, 4, 8, 8)),
+        "the constant 'positions', float[1,4,8,8], cannot follow",
+    ),
+    ("f = Flatten(x) y = MatMul(f, fc)", dict(fc=normal(256, 2)), "the constant 'fc', float[256,2], cannot follow"),
+    ("y = Reshape(x, a)", dict(a=[8, 4, 1, 8]), "the constant 'a' = [8, 4, 1, 8] of Reshape 'y' cannot follow"),
+    ("y = Slice(x, a, b, c)", dict(a=[0], b=[5], c=[2]), "the constant 'b' = [5] of Slice 'y' cannot follow"),
+    ("y = Gather<axis=2>(x, a)", dict(a=[0, 7]), "the constant 'a' = [0, 7] of Gather 'y' cannot follow"),
+    ("y = ConvTranspose<output_shape=[9,9]>(x, up)", dict(up=normal(4, 1, 2, 2)), "output_shape"),
+]:
+    for step in [ANY, "fix-dims: {shapes: {x: [1, 4, 12, 20]}}"]:
+        refuses(frozen(nodes, 2 if "fc" in constants else 4, **constants), step, words)
+
+# A Resize to the size that the layers need stays.
+for size, words in [(4, "the sizes inside the model stay as they are"), (5, "keeps the sizes")]:
+    model = frozen("r = Resize(x, , , a) y = Add(r, c)", a=[1, 4, size, size], c=normal(size, size))
+    done = edit(model, ANY)
+    assert words in done.said and done(x=normal(1, 4, 9, 7))["y"].shape == (1, 4, size, size)
+assert edit(frozen(f"{DOWN} y = Relu(d)"), "fix-dims: {shapes: {x: [n, c, h, w]}}").ports[0] == "x: FLOAT, nxcxhxw"
