@@ -172,7 +172,8 @@ std::vector<Tensor> Reference::wantedOf(const Model &candidate, size_t output, c
   std::vector<Tensor> wanted = run.samples[0].values.at(slot.origin.str());
   if (wanted.size() != 1 || got.size() != 1) {
     // A sequence has the entries of one sample after those of the other.
-    const auto numSamples = static_cast<size_t>(batch.isTakenBy(candidate) ? batch.sizeIn(run.index) / batch.oldSize : 1);
+    const auto numSamples =
+        static_cast<size_t>(batch.isTakenBy(candidate) ? batch.sizeIn(run.index) / batch.oldSize : 1);
     if (got.size() == wanted.size() * numSamples)
       for (size_t sample = 1; sample < numSamples; ++sample)
         llvm::append_range(wanted, run.samples[sample % run.samples.size()].values.at(slot.origin.str()));

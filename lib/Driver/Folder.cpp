@@ -103,7 +103,8 @@ public:
 
   FolderResult run(function_ref<void(const FolderResult::Entry &)> onModel) {
     if (succeeds(prepare())) {
-      for (const std::string &file : request.output.empty() ? ArrayRef<std::string>() : ArrayRef(listing.otherFiles))
+      for (const std::string &file :
+           request.output.empty() ? ArrayRef<std::string>() : ArrayRef(listing.otherFiles))
         if (succeeds(copyFile(joinedPath(request.input, file), joinedPath(request.output, file))))
           ++result.copiedFiles;
       runModels(onModel);

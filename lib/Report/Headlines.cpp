@@ -15,7 +15,8 @@ template <typename Map> Map::mapped_type countIn(const Map &counts, const typena
 
 std::string ofAttention(const Features &before, const Features &after, bool wasSought) {
   const int64_t left = after.unfusedAttention, total = after.fusedAttention + left;
-  if (total == 0 || !(wasSought || after.fusedAttention > before.fusedAttention))
+  if (total == 0 ||
+      !(wasSought || (after.fusedAttention > before.fusedAttention && left < before.unfusedAttention)))
     return "";
   return std::to_string(after.fusedAttention) + " of " + counted(total, "attention block") + " fused" +
          (left == 0 ? "" : "; --remarks says why not all");

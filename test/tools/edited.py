@@ -1,4 +1,5 @@
-"""What the tests of the passes that edit a model on request share: one checked run, one refusal, and a model's results."""
+"""What the tests of the passes that edit a model on request share: one checked run, one refusal, and a model's
+results."""
 
 from __future__ import annotations
 

@@ -19,7 +19,8 @@ def text_model(folder: str, last_step: str) -> None:
     table = normal(200, 64, scale=0.3)
     model = build(
         f"""g (int64[batch,tokens] input_ids, int64[batch,tokens] attention_mask) => (float[batch,tokens,?] result) {{
-        embedded = Gather(table, input_ids) mixed = MatMul(embedded, layer) hidden = Tanh(mixed) result = {last_step} }}""",
+        embedded = Gather(table, input_ids) mixed = MatMul(embedded, layer) hidden = Tanh(mixed)
+        result = {last_step} }}""",
         table=table,
         head=table.T.copy(),
         layer=normal(64, 64, scale=0.2),
@@ -48,7 +49,8 @@ def picture_models() -> None:
         maps = Conv<strides=[8,8]>(pixel_values, w) pooled = GlobalAveragePool(maps) logits = Flatten(pooled) }"""
     save("resnet/model.onnx", build(classifier, w=normal(10, 3, 8, 8)))
     detector = """g (float[1,3,640,640] images) => (float[1,7,400] output0) {
-        maps = Conv<strides=[32,32]>(images, w) rows = Reshape(maps, shape) shares = Sigmoid(rows) output0 = Mul(shares, units) }"""
+        maps = Conv<strides=[32,32]>(images, w) rows = Reshape(maps, shape) shares = Sigmoid(rows)
+        output0 = Mul(shares, units) }"""
     units = np.array([640, 640, 200, 200, 1, 1, 1], np.float32).reshape(7, 1)
     save("yolo.onnx", build(detector, w=normal(7, 3, 32, 32, scale=0.03), shape=np.array([1, 7, 400]), units=units))
     Image.fromarray(rng.integers(0, 256, (48, 64, 3), np.uint8)).save("photo.jpg")

@@ -75,7 +75,7 @@ void printPassReference(const Registry &registry, llvm::raw_ostream &out) {
         << info.summary << ". Results: " << resultsOf(*entry) << '.'
         << (info.changesInterface ? " May change the interface." : "");
     if (info.mainOption)
-      out << " A bare value sets `" << info.mainOption << "`.";
+      out << " What is given without the name of an option sets `" << info.mainOption << "`.";
     const std::unique_ptr<Pass> pass = entry->create();
     out << (pass->options().empty() ? "\n" : "\n\n| Option | Type | Default | Meaning |\n|---|---|---|---|\n");
     for (const OptionBase *option : pass->options())

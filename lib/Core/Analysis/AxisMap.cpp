@@ -195,7 +195,8 @@ private:
     SmallVector<size_t> parts;
     for (size_t operand = first; operand < node.operands().size(); operand += operandsPerPart)
       parts.push_back(operand);
-    return axis && llvm::all_of(parts, [&](size_t part) { return rankOf(part) == resultRank; }) && parallelExcept(*axis, parts);
+    return axis && llvm::all_of(parts, [&](size_t part) { return rankOf(part) == resultRank; }) &&
+           parallelExcept(*axis, parts);
   }
 
   bool einsum() {

@@ -131,7 +131,8 @@ void Journal::noteNew(ValueImpl &initializer) {
     initializer.tensor = {};
   });
   // Before IR 4, every initializer has to be an input too.
-  const int64_t needed = std::max<int64_t>(4, initializer.tensor ? types::irVersionOf(initializer.tensor.elementType()) : 0);
+  const int64_t needed =
+      std::max<int64_t>(4, initializer.tensor ? types::irVersionOf(initializer.tensor.elementType()) : 0);
   if (model.irVersion < needed)
     assign(model.irVersion, needed);
   maybeUnused.push_back(&initializer);

@@ -159,7 +159,8 @@ bool isSameInOlder(onnx::ModelProto model, int64_t opset) {
 
 Expected<Expansion> Expansion::ofDefinition(const Node &node, ArrayRef<Type> operands) {
   if (standardOp(node).empty())
-    return fail("it is no standard operator, or has an attribute that is a function's parameter");
+    return fail("it is no standard operator, is a version that ONNX has deprecated, or has an attribute that is a "
+                "function's parameter");
   onnx::ModelProto model = loneModel(node, operands);
   const onnx::OpSchema &schema = *findSchema("", node.opType(), node.graph().opset());
   Expansion expansion;

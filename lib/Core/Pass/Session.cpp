@@ -6,7 +6,7 @@
 #include "Pass/Succession.h"
 #include "onnxopt/Ops/Specification.h"
 
-#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -20,6 +20,13 @@ std::string describeFault(const std::exception &exception, StringRef rewriteName
     return std::string("an exception was thrown: ") + exception.what();
   const std::string culprit = rewriteName.empty() ? "the pass" : "the rewrite " + quote(rewriteName);
   return culprit + " is faulty: " + exception.what();
+}
+
+std::string describeFirstFew(ArrayRef<const Node *> nodes) {
+  constexpr size_t maxNamed = 2;
+  const std::string named =
+      llvm::join(llvm::map_range(nodes.take_front(maxNamed), std::mem_fn(&Node::describe)), ", ");
+  return nodes.size() <= maxNamed ? named : named + " and " + std::to_string(nodes.size() - maxNamed) + " more";
 }
 
 /// So that reasons which differ only in the values that they quote count as one.
@@ -246,25 +253,26 @@ void Session::flushRemarks() {
   if (remarks.empty())
     return;
   struct Group {
-    std::string firstNode, reason;
-    size_t count = 0;
+    std::string rewrite, reason;
+    std::vector<const Node *> nodes = {};
   };
-  llvm::MapVector<std::pair<std::string, std::string>, Group,
-                  std::map<std::pair<std::string, std::string>, unsigned>>
-      groups;
+  std::vector<Group> groups;
+  std::map<std::pair<std::string, std::string>, size_t> positions;
   subject.settleNames();
   subject.walk([&](Graph &graph) {
     for (const Node &node : graph.nodes()) {
       const unsigned id = node.result() ? node.result()->id() : UINT32_MAX;
-      for (auto at = remarks.lower_bound({id, ""}); at != remarks.end() && at->first.first == id; ++at)
-        ++groups.try_emplace({at->first.second, withoutNames(at->second)}, Group{node.describe(), at->second})
-              .first->second.count;
+      for (auto at = remarks.lower_bound({id, ""}); at != remarks.end() && at->first.first == id; ++at) {
+        const auto [position, isNew] =
+            positions.try_emplace({at->first.second, withoutNames(at->second)}, groups.size());
+        if (isNew)
+          groups.push_back({at->first.second, at->second});
+        groups[position->second].nodes.push_back(&node);
+      }
     }
   });
-  for (const auto &[key, group] : groups) {
-    const std::string others = group.count == 1 ? "" : " and " + std::to_string(group.count - 1) + " more";
-    say(Severity::Remark, key.first + ": " + group.firstNode + others + ": " + group.reason);
-  }
+  for (const Group &group : groups)
+    say(Severity::Remark, group.rewrite + ": " + describeFirstFew(group.nodes) + ": " + group.reason);
   remarks.clear();
 }
 

@@ -194,7 +194,13 @@ private:
       for (const Scheme &scheme : request.schemes[index]) {
         std::shared_ptr<const Smoothing> &smoothing = smoothings[scheme.name];
         if (!smoothing) {
-          const bool isWanted = !scheme.plugin && !scheme.hasOneScale && llvm::all_of(weights, canBeSmoothed);
+          // The factors take as much room as eight rows of 4 bits.
+          constexpr int64_t leastRows = 32;
+          const bool isWorthItsBytes = scheme.activations == Activations::ByRow ||
+                                       scheme.activations == Activations::Static ||
+                                       weights.front()->matrix.rows() >= leastRows;
+          const bool isWanted =
+              isWorthItsBytes && !scheme.plugin && !scheme.hasOneScale && llvm::all_of(weights, canBeSmoothed);
           smoothing = std::make_shared<Smoothing>(isWanted ? noise.bestSmoothing(scheme) : Smoothing());
         }
         const Encoding encoding = {.scheme = scheme,

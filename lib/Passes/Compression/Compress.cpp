@@ -215,7 +215,9 @@ struct Compress : CompressingPass {
       std::vector<Scheme> &own = schemes.emplace_back();
       auto add = [&](const std::optional<Scheme> &scheme) {
         const auto fitted = scheme ? std::optional(fittedTo(weight, *scheme, forms)) : std::nullopt;
-        if (fitted && std::ranges::find(own, fitted->name, &Scheme::name) == own.end())
+        // Rows of a few weights take more room with their scales.
+        const bool grows = fitted && !all.hasStatic && fitted->bytesOf(weight) >= weight.matrix.tensor.byteSize();
+        if (fitted && !grows && std::ranges::find(own, fitted->name, &Scheme::name) == own.end())
           own.push_back(*fitted);
       };
       if (searches())

@@ -151,9 +151,11 @@ private:
       if (isNew)
         rows->second = QuantizedRows::of(data.cast(ElementType::Float), weight.encoding.zeroPoint, forms);
       product = rows->second.times(weight, reader, factor, forms);
-    } else if ((product = weight.multiply(reader, data)) && factor != 1) {
-      product = product.cast(reader.type);
-      product = product * constantOfType(reader.type, factor);
+    } else if (factor == 1) {
+      product = weight.multiply(reader, data, /*inFloat32=*/false);
+    } else if (const Term unscaled = weight.multiply(reader, data, /*inFloat32=*/true)) {
+      // In float16 the product could overflow before it is scaled.
+      product = unscaled * constantOfType(unscaled.element(), factor);
     }
     if (!product)
       return {};

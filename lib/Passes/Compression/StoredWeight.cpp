@@ -276,16 +276,21 @@ Term StoredWeight::lookUp(const Reader &reader) {
   return (picked * scales.gather(0, indices)).cast(reader.type);
 }
 
-Term StoredWeight::multiply(const Reader &reader, const Term &data) {
+Term StoredWeight::multiply(const Reader &reader, const Term &data, bool inFloat32) {
   if (scheme.plugin && scheme.plugin->multiply) {
     rewriter.insertBefore(*reader.node);
     return {rewriter, scheme.plugin->multiply(data.cast(ElementType::Float).value(), matrix, rewriter)};
   }
   if (!scheme.usesVendorBlocks(forms))
     return {};
-  const Term packed = packedCodes(), scales = blockScales(), zeros = packedZeroPoints();
+  const Term packed = packedCodes(), zeros = packedZeroPoints();
+  Term scales = blockScales();
   rewriter.insertBefore(*reader.node);
-  return vendorOp("MatMulNBits", {data.cast(scaleType), packed, scales, zeros},
+  // Without its optimizations the runtime gives zeros if the scales are not constant, so they cannot be cast.
+  if (inFloat32 && scaleType != ElementType::Float)
+    scales = {rewriter, rewriter.constant(
+                            Tensor::ofReals(ElementType::Float, scales.tensor().dims(), scales.tensor().reals()))};
+  return vendorOp("MatMulNBits", {data.cast(scales.element()), packed, scales, zeros},
                   {Attribute::ofInt("K", matrix.columns()), Attribute::ofInt("N", matrix.rows()),
                    Attribute::ofInt("bits", scheme.bits()), Attribute::ofInt("block_size", matrix.grid.blockSize),
                    Attribute::ofInt("accuracy_level", accuracyOfInt8)});

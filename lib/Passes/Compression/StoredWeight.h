@@ -19,7 +19,7 @@ public:
   /// The result of a Gather, without decoding the whole table. Nothing if the target has no way.
   Term lookUp(const Reader &reader);
   /// `data x transpose(matrix)` by a kernel that reads blocks. Nothing if there is none.
-  Term multiply(const Reader &reader, const Term &data);
+  Term multiply(const Reader &reader, const Term &data, bool inFloat32);
 
   /// For a scheme with one scale for each row: the int8 codes in a layout, and the scales times a factor.
   Term codes(const Layout &layout, ArrayRef<int64_t> dims);

@@ -126,6 +126,10 @@ private:
 
   void addReader(Node &node, unsigned operand, const Integers &dims, ElementType type, bool isTransposed) {
     std::optional<Reader> reader = readerOf(node, operand, dims);
+    if (!reader && dims.size() == 1)
+      return block(&node, "it is a vector");
+    if (!reader && isOp(node, "Gather") && normalizeAxis(node.intAttribute("axis", 0), std::ssize(dims)) != 0)
+      return block(&node, "Gather picks its columns, not its rows");
     if (!reader)
       return block(&node, node.qualifiedOpType() + " may need the exact numbers");
     if (excluded.contains(node))
@@ -179,7 +183,10 @@ public:
 private:
   void add(Value &constant, const Tensor &tensor) {
     const bool isLarge = tensor.numElements() >= leastElements;
-    if (tensor.rank() < 2 || (!isLarge && !options.takesAllLayers))
+    // Other vectors are biases and gains, which are not worth a mention.
+    const bool isFactor =
+        llvm::any_of(constant.uses(), [](const Use &use) { return use.user() && isOp(*use.user(), "MatMul"); });
+    if ((tensor.rank() < 2 && !isFactor) || (!isLarge && !options.takesAllLayers))
       return;
     Uses uses(constant, tensor, options.excluded);
     if (constant.isInput()) {

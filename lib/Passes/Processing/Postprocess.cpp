@@ -194,6 +194,12 @@ struct Postprocess : ModelPass {
                            llvm::any_of(outputs, [&](const Editor::Port &port) { return port.name == name; });
       require(!isTaken && !name.empty(), "the name " + quote(name) + " is taken; choose others with names");
       Type type = builders::bestType({}, result.type(), {});
+      // The analysis cannot rule out an empty sequence.
+      if (*lastPosition) {
+        Shape shape(type.shape());
+        shape[1] = 1;
+        type = type.withShape(shape);
+      }
       if (detects())
         type = type.withShape(ArrayRef<Dim>({Dim::named("detections"), 4}).take_front(position == 0 ? 2 : 1));
       outputs.insert(outputs.begin() + static_cast<int64_t>(index + position), {result.value(), name, type});

@@ -126,7 +126,8 @@ private:
 
   /// A sequence of maps has one for each row.
   std::string visitZipMap(Node &node) {
-    if (values.typeOf(node.operand(0)).rank() != 2 || !llvm::all_of(node.result()->uses(), std::mem_fn(&Use::isOutput)) ||
+    if (values.typeOf(node.operand(0)).rank() != 2 ||
+        !llvm::all_of(node.result()->uses(), std::mem_fn(&Use::isOutput)) ||
         (!canMove && values.axisOf(node.operand(0)) != 0))
       return "its maps do not go straight from the rows of a matrix to an output";
     rewriter.insertBefore(node);
@@ -137,8 +138,9 @@ private:
   /// Whether the value is a single number from which the condition of an If, or the trips of a Loop, soon follow.
   bool decidesBranch(const Value *value, int stepsLeft = 8) const {
     return value && values.typeOf(value).numElements().is(1) && llvm::any_of(value->uses(), [&](const Use &use) {
-      return use.user() && (!use.user()->bodies().empty() || (stepsLeft > 0 && decidesBranch(use.user()->result(), stepsLeft - 1)));
-    });
+             return use.user() && (!use.user()->bodies().empty() ||
+                                   (stepsLeft > 0 && decidesBranch(use.user()->result(), stepsLeft - 1)));
+           });
   }
 
   /// Undoes the edits of `body` if it gives a reason.

@@ -55,8 +55,8 @@ std::string obstacleTo(const InputTypes &types, PassContext &context,
 Error revealConstants(PassContext &context) {
   const bool listsSizes = llvm::any_of(context.model().graph().inputs(), [](const Value *input) {
     return input->isInitializer() && llvm::any_of(input->uses(), [](const Use &use) {
-      return use.user() && ops::hasRole(*use.user(), use.index(), ops::Role::Sizes);
-    });
+             return use.user() && ops::hasRole(*use.user(), use.index(), ops::Role::Sizes);
+           });
   });
   if (Error error = listsSizes ? runPass(context, "freeze-initializers") : Error::success())
     return error;
@@ -164,8 +164,8 @@ Error repairBatch(const ShapeRequests &requests, PassContext &context) {
   if (change && change->axes.empty())
     return Error::success();
   if (Error error = change ? changeBatch(*change, context) : change.takeError())
-    return fail(llvm::toString(std::move(error)),
-                "an earlier shrink may help; if the axis is no batch, or no size is baked in, set the option repair to false");
+    return fail(llvm::toString(std::move(error)), "an earlier shrink may help; if the axis is no batch, or no size "
+                                                  "is baked in, set the option repair to false");
   InputTypes types;
   for (const auto &[input, axis] : change->axes)
     types[positionOf(input)] = withDim(input->statedType(), axis, change->newSize);

@@ -29,15 +29,17 @@ SmallVector<Value *> SampleLoop::results() const {
 /// An output is taken to have the fixed shape that the model states. If it has not, the new Reshape fails.
 Type SampleLoop::typeOf(const Value *value) const {
   const Type stated = value->statedType(), inferred = values.typeOf(value);
-  return value->isOutput() && value->graph().isMain() && stated.staticShape() && !inferred.staticShape() ? stated : inferred;
+  return value->isOutput() && value->graph().isMain() && stated.staticShape() && !inferred.staticShape() ? stated
+                                                                                                         : inferred;
 }
 
 bool SampleLoop::needs(const Node &node) const {
   bool readsOpenValue = false;
-  node.forEachRead([&](const Value &read) { readsOpenValue |= nodes.contains(read.producer()) && !canStack(read); });
+  node.forEachRead(
+      [&](const Value &read) { readsOpenValue |= nodes.contains(read.producer()) && !canStack(read); });
   return readsOpenValue || llvm::any_of(node.results(), [](const Value *result) {
-    return result && !llvm::all_of(result->uses(), std::mem_fn(&Use::isOutput));
-  });
+           return result && !llvm::all_of(result->uses(), std::mem_fn(&Use::isOutput));
+         });
 }
 
 bool SampleLoop::canStack(const Value &value) const {

@@ -14,7 +14,8 @@ public:
   /// In the order of their graph.
   void add(Node &node) { nodes.insert(&node); }
   bool feeds(const Node &node) const;
-  /// Whether a node that it feeds must be added. One that only makes an output of complete values can come after it.
+  /// Whether a node that it feeds must be added. One that only makes an output of complete values can come after
+  /// it.
   bool needs(const Node &node) const;
   /// A value that is read outside, but whose samples cannot be put together; its readers must be added too. That is
   /// so for a single number, a shape, and a tensor whose shape depends on the data.

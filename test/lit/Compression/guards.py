@@ -30,6 +30,9 @@ LOOKUP = "g (int64[N] x) => (float[N,?] y) { y = Gather(w, x) }"
 left(build(LOOKUP, w=normal(1024, 4)), "Gather may need the exact")
 left(build(LOOKUP, w=np.triu(np.full((64, 64), -1e9, np.float32), 1)), "huge or not finite")
 left(build(LOOKUP.replace("y = Gather(w, x)", "a = Gather(w, x) y = Floor(a)"), w=w), "Gather may need the exact")
+left(build(LOOKUP.replace("Gather", "Gather<axis=1>").replace("[N,?]", "[64,N]"), w=w), "picks its columns")
+left(build("g (float[N,1100] x) => (float[N] y) { y = MatMul(x, w) }", w=normal(1100)), "it is a vector")
+left(build("g (float[N,1] x) => (float[N,1100] y) { y = MatMul(x, w) }", w=normal(1, 1100)), "too small")
 assert "no weight to compress" in compress(build(LAYER.replace("64", "8"), w=normal(8, 8)), "--pipeline=w8").said
 
 # A head that only resembles the table has codes of its own.
@@ -40,7 +43,8 @@ assert len(compress(near, "--pipeline=w8").fates) == 2
 
 # Exclusions use the names and operators of the file, though shrink fuses both layers into Gemms.
 layers = build(
-    "g (float[N,64] x) => (float[N,64] y) { [first] a = MatMul(x, w) b = Add(a, c) r = Relu(b) [second] d = MatMul(r, v) y = Add(d, c) }",
+    """g (float[N,64] x) => (float[N,64] y) { [first] a = MatMul(x, w) b = Add(a, c) r = Relu(b)
+    [second] d = MatMul(r, v) y = Add(d, c) }""",
     w=w,
     v=normal(64, 64),
     c=normal(64),
@@ -52,7 +56,8 @@ assert set(compress(layers, "--pipeline=w8", "--set=compress.exclude-ops=MatMul"
 
 # The smallest layers of a large model keep more bits.
 uneven = build(
-    "g (float[N,2,4,4] x) => (float[N,8] y) { c = Conv(x, t) f = Flatten(c) a = MatMul(f, w) r = Relu(a) y = MatMul(r, v) }",
+    """g (float[N,2,4,4] x) => (float[N,8] y) { c = Conv(x, t) f = Flatten(c) a = MatMul(f, w) r = Relu(a)
+    y = MatMul(r, v) }""",
     t=normal(256, 2, 3, 3),
     w=normal(1024, 512),
     v=normal(512, 8),
@@ -65,7 +70,8 @@ assert compress(uneven, "--pipeline=w4").fates == {
 
 # Weights that were trained behind a quantize pair keep their grid exactly.
 trained = build(
-    "g (float[N,64] x) => (float[N,64] y) <float s = {0.05}, int8 z = {0}> { q = QuantizeLinear(w, s, z) d = DequantizeLinear(q, s, z) y = MatMul(x, d) }",
+    """g (float[N,64] x) => (float[N,64] y) <float s = {0.05}, int8 z = {0}> { q = QuantizeLinear(w, s, z)
+    d = DequantizeLinear(q, s, z) y = MatMul(x, d) }""",
     w=w,
 )
 run = compress(trained, "--pipeline=w8")
@@ -112,3 +118,33 @@ operators: {DequantizeLinear: {except: {operands: {0: {rank: 2}}}}, com.microsof
 """)
 said = onnx_opt("in.onnx", "--pipeline=w4", "--target=picky.yaml", status=1)
 assert "the weight of 'first' cannot be stored as w4/32" in said, said
+
+# The result is valid and smaller, though the model is of an old IR version and its one row has outliers.
+narrow = build("g (float[N,1100] x) => (float[N,1] y) { y = MatMul(x, w) }", 17, w=normal(1100, 1))
+narrow.ir_version = 8
+run = compress(narrow, "--pipeline=w4", samples(lambda: {"x": normal(8, 1100) * np.float32([50, 1] * 550)}))
+assert run.result.ir_version == 10 and run.size < 0.5
+
+# A product that only its factor brings within the range of float16.
+halves = build("g (float16[N,64] x) => (float16[N,64] y) { y = Gemm<alpha=0.001>(x, w) }", w=np.float16(100 * w))
+assert (
+    compress(halves, "--pipeline=w8", "--target=onnxruntime").snr({"x": normal(4, 64, scale=200, dtype=np.float16)})
+    > 30
+)
+
+# Nodes that ONNX Runtime gets wrong between integer convolutions, unless they are spelt otherwise.
+for step, numbers in [
+    ("Resize<axes=[2,3]>(a, , k)", np.float32([2, 2])),
+    ("Resize<axes=[3,2]>(a, , , k)", np.array([10, 15])),
+    ('Resize<axes=[2,3], mode="linear">(a, , k)', np.float32([2, 2])),
+    ("AveragePool<kernel_shape=[2,2], strides=[2,2], ceil_mode=1, count_include_pad=1>(a)", np.float32(0)),
+]:
+    between = build(
+        f"g (float[N,8,5,5] x) => (float[N,8,?,?] y) {{ a = Conv(x, w) b = {step} y = Conv(b, w) }}",
+        w=normal(8, 8, 1, 1),
+        k=numbers,
+    )
+    assert (
+        compress(between, "--pipeline=int8", samples(lambda: {"x": normal(2, 8, 5, 5)})).snr({"x": normal(2, 8, 5, 5)})
+        > 22
+    ), step

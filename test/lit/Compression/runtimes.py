@@ -14,7 +14,8 @@ sys.path.insert(0, str(Path(sys.argv[1], "tools/targets")))
 from runtimes import RUNTIMES, Runtime
 
 model = build(
-    """g (float[1,16,6,6] x, int64[1] ids) => (float[1,64] y) { c = Conv(x, w, b) r = Relu(c) d = Conv(r, v) f = Flatten(d)
+    """g (float[1,16,6,6] x, int64[1] ids) => (float[1,64] y) { c = Conv(x, w, b) r = Relu(c) d = Conv(r, v)
+    f = Flatten(d)
     e = Gather(table, ids) s = Add(f, e) y = Gemm<transB = 1>(s, u, k) }""",
     w=normal(32, 16, 3, 3),
     b=normal(32),

@@ -1,5 +1,6 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s %root
-"""The search keeps its budget on inputs that it has not seen, spends it where it gains the most, and can be repeated."""
+"""The search keeps its budget on inputs that it has not seen, spends it where it gains the most, and can be
+repeated."""
 
 import json
 import sys
@@ -13,7 +14,8 @@ from models import onnx_opt, reported
 # The outputs hardly depend on the layer 'dull'.
 model = build(
     """g (float[N,128] x) => (float[N,64] y) <float faint = {0.02}> {
-    [touchy] a = MatMul(x, w) [dull] b = MatMul(x, v) s = Tanh(b) f = Mul(s, faint) t = Tanh(a) c = Add(t, f) [head] y = MatMul(c, u) }""",
+    [touchy] a = MatMul(x, w) [dull] b = MatMul(x, v) s = Tanh(b) f = Mul(s, faint) t = Tanh(a) c = Add(t, f)
+    [head] y = MatMul(c, u) }""",
     w=normal(128, 256, scale=0.1),
     v=normal(128, 256, scale=0.1),
     u=normal(256, 64, scale=0.2),
@@ -57,7 +59,8 @@ for flags in [["--min-snr=200"], ["--min-snr=40", "--set=compress.formats=[w4, w
 # Nothing is known of a layer that the samples never reach, so it keeps 8 bits.
 branches = build(
     """g (float[N,128] x, bool c) => (float[N,64] y) { y = If(c) <
-    then_branch = t () => (float[N,64] a) { a = MatMul(x, w) }, else_branch = e () => (float[N,64] b) { b = MatMul(x, v) }> }""",
+    then_branch = t () => (float[N,64] a) { a = MatMul(x, w) }, else_branch = e () => (float[N,64] b) {
+    b = MatMul(x, v) }> }""",
     w=normal(128, 64),
     v=normal(128, 64),
 )

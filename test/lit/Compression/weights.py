@@ -1,5 +1,6 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s
-"""Every kind of weight in every format, for ONNX Runtime and in standard operators: small, and close to the original."""
+"""Every kind of weight in every format, for ONNX Runtime and in standard operators: small, and close to the
+original."""
 
 import numpy as np
 from compressed import build, compress, normal, rng, samples
@@ -25,7 +26,8 @@ table = weight(300, 96)
 CASES = {
     "products": (
         build(
-            """g (float[B,T,128] x) => (float[B,T,70] y) { a = MatMul(x, w) b = MatMul(x, v) c = Mul(a, b) y = MatMul(c, u) }""",
+            """g (float[B,T,128] x) => (float[B,T,70] y) { a = MatMul(x, w) b = MatMul(x, v) c = Mul(a, b)
+            y = MatMul(c, u) }""",
             w=weight(128, 96),
             v=weight(128, 96),
             u=weight(96, 70),
@@ -38,7 +40,8 @@ CASES = {
     ),
     "a Gemm with all attributes, and a short last block": (
         build(
-            "g (float[251,N] x) => (float[N,67] y) { y = Gemm<transA = 1, transB = 1, alpha = 0.5, beta = -2.0>(x, w, b) }",
+            """g (float[251,N] x) => (float[N,67] y) { y =
+            Gemm<transA = 1, transB = 1, alpha = 0.5, beta = -2.0>(x, w, b) }""",
             w=weight(67, 251),
             b=weight(67),
         ),
@@ -55,7 +58,8 @@ CASES = {
     "convolutions": (
         build(
             """g (float[N,32,6,6] x) => (float[N,16,13,13] y) { a = Conv<pads = [1, 1, 1, 1]>(x, w, b) r = Relu(a)
-            c = Conv<group = 2, auto_pad = "SAME_UPPER">(r, v) y = ConvTranspose<group = 2, strides = [2, 2]>(c, u) }""",
+            c = Conv<group = 2, auto_pad = "SAME_UPPER">(r, v) y =
+            ConvTranspose<group = 2, strides = [2, 2]>(c, u) }""",
             w=weight(64, 32, 3, 3),
             b=weight(64),
             v=weight(64, 32, 2, 2),
@@ -108,7 +112,8 @@ CASES = {
     "a Loop": (
         build(
             """g (float[N,128] x, int64 n) => (float[N,128] y) <bool yes = {1}> { y = Loop(n, yes, x) <
-            body = b (int64 i, bool c, float[N,128] a) => (bool d, float[N,128] e) { d = Identity(c) m = MatMul(a, w) e = Tanh(m) }> }""",
+            body = b (int64 i, bool c, float[N,128] a) => (bool d, float[N,128] e) { d = Identity(c)
+            m = MatMul(a, w) e = Tanh(m) }> }""",
             w=weight(128, 128),
         ),
         lambda: {"x": normal(8, 128), "n": np.array(2)},

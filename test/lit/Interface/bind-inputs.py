@@ -7,7 +7,8 @@ from edited import edit, refuses
 from models import onnx_opt
 
 switch = build("""g (float[N,2] x, float[N,2] z, bool[1] flag) => (float[N,2] y) {
-  y = If(flag) <then_branch = t () => (float[N,2] a) { a = Relu(x) }, else_branch = e () => (float[N,2] b) { b = Add(x, z) }> }""")
+  y = If(flag) <then_branch = t () => (float[N,2] a) { a = Relu(x) }, else_branch = e () => (float[N,2] b) {
+    b = Add(x, z) }> }""")
 x = normal(3, 2)
 for step in ["bind-inputs: {flag: true}", "bind-inputs: {values: {flag: [1]}}"]:
     done = edit(switch, step, "--pipeline=shrink", "-p", "prune-inputs")

@@ -27,8 +27,10 @@ for name, dtype, code, tolerance in [("float16", np.float16, "10", 5e-2), ("doub
 tokens = build(
     """g (int64[N,4] ids) => (float[?] y, int64[N,1] best, int64[N,4] total) {
     shifted = Add(ids, one) rows = Gather(table, shifted) s = Shape(ids) n = ReduceProd(s) count = Mul(n, three)
-    flat = Reshape(rows, count) y = Slice(flat, one, end) sums = ReduceSum<keepdims=0>(rows, last) top = ArgMax<axis=1>(sums)
-    best = Add(top, one) total = Loop(trips, , ids) <body = b (int64 i, bool go, int64[N,4] sum) => (bool on, int64[N,4] next) {
+    flat = Reshape(rows, count) y = Slice(flat, one, end) sums = ReduceSum<keepdims=0>(rows, last)
+    top = ArgMax<axis=1>(sums)
+    best = Add(top, one) total = Loop(trips, , ids) <body = b (int64 i, bool go, int64[N,4] sum)
+    => (bool on, int64[N,4] next) {
       on = Identity(go) next = Add(sum, i) }> }""",
     table=normal(10, 3),
     **{name: np.array(value) for name, value in dict(one=[1], three=[3], end=[2**63 - 1], last=[2], trips=3).items()},

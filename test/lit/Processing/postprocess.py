@@ -41,7 +41,7 @@ HEAD = "g (float[B,T,4] x) => (float[B,T,9] logits{}) {{ product = MatMul(x, w) 
 for more, ops in [("", ["Slice", "MatMul", "Add"]), (", float[B,T,9] product", ["MatMul", "Slice", "Add"])]:
     decoder = build(HEAD.format(more), w=normal(4, 9), b=normal(9))
     done = edit(decoder, "postprocess: {last-position: true}")
-    assert done.ops == ops, done.ops
+    assert done.ops == ops and done.ports[1] == "logits: FLOAT, Bx1x9", done.ops
     assert_allclose(done(x=x)["logits"], results(decoder, x=x)["logits"][:, -1:], atol=1e-5)
 across = build("g (float[B,5,4] x) => (float[B,5,4] y) { y = Softmax<axis=1>(x) }")
 assert edit(across, "postprocess: {last-position: true}").ops == ["Softmax", "Slice"]

@@ -67,7 +67,8 @@ assert np.array_equal(done(x=image)["y"], image.repeat(2, 1).repeat(2, 2))
 
 # A letterbox, and boxes that are mapped back through it.
 boxed = build(
-    "g (float[1,3,16,16] x, float[K,4] found) => (float[1,3,16,16] y, float[K,4] boxes) { y = Identity(x) boxes = Abs(found) }"
+    """g (float[1,3,16,16] x, float[K,4] found) => (float[1,3,16,16] y, float[K,4] boxes) { y = Identity(x)
+    boxes = Abs(found) }"""
 )
 done = edit(boxed, "preprocess: {type: uint8, layout: HWC, letterbox: 16, boxes: boxes}", "--pipeline=shrink")
 image = picture(8, 3, 3)

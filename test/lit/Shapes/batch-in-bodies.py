@@ -33,14 +33,16 @@ batches(
     frozen(f"s = ReduceSum<keepdims=0>(x) c = Greater(s, zero) y = If(c) {BRANCHES}", shared=normal(1, 6)), loops=True
 )
 BODY = """<body = b (int64 i, bool on, float[1,2,3] sum) => (bool still, float[1,2,3] next) {
-  still = Identity(on) f = Reshape(sum, flat) s = Softmax(f) r = Reshape(s, back) next = Add(r, x) }> y = Reshape(last, flat)"""
+  still = Identity(on) f = Reshape(sum, flat) s = Softmax(f) r = Reshape(s, back) next = Add(r, x) }>
+    y = Reshape(last, flat)"""
 batches(frozen(f"last = Loop(trips, , x) {BODY}"))
 batches(frozen(f"last = Loop(trips, , start) {BODY}", start=normal(1, 2, 3)), loops=True)
 
 # One scale for the whole batch would change each sample's result.
 batches(
     frozen(
-        """q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, codes, z) c = Cast<to=1>(p) m = Mul(c, s) y = Reshape(m, flat)""",
+        """q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, codes, z) c = Cast<to=1>(p) m = Mul(c, s)
+        y = Reshape(m, flat)""",
         codes=np.arange(9, dtype=np.int8).reshape(3, 3),
     ),
     loops=True,
@@ -49,7 +51,8 @@ batches(
     frozen(
         """q = QuantizeLinear(x, s, z) a = com.microsoft.QLinearAdd(q, s, z, q, s, z, s, z)
         j = com.microsoft.QLinearConcat<axis=1>(s, z, a, s, z, q, s, z) f = Reshape(j, wide)
-        g = com.microsoft.QGemm(f, s, z, codes, s, z, , s, z) p = com.microsoft.QLinearSoftmax<axis=1, opset=13>(g, s, z, s, z)
+        g = com.microsoft.QGemm(f, s, z, codes, s, z, , s, z)
+        p = com.microsoft.QLinearSoftmax<axis=1, opset=13>(g, s, z, s, z)
         y = DequantizeLinear(p, s, z)""",
         s=np.float32(0.05),
         z=np.uint8(128),
@@ -75,7 +78,8 @@ assert len(batches(old).model.graph.input) == 2
 
 # An old classifier, with a lookup whose rank runtimes disagree on, and a map for each sample.
 classifier = build(
-    """g (float[1,2,3] x) => (int64[1] label, seq(map(int64,float)) chances) { f = Reshape(x, flat) best = ArgMax<axis=1>(f)
+    """g (float[1,2,3] x) => (int64[1] label, seq(map(int64,float)) chances) { f = Reshape(x, flat)
+    best = ArgMax<axis=1>(f)
     found = ai.onnx.ml.ArrayFeatureExtractor(classes, best) p = Softmax(f)
     chances = ai.onnx.ml.ZipMap<classlabels_int64s=[0,1,2,3,4,5]>(p) label = Reshape(found, any) }""",
     8,

@@ -22,4 +22,6 @@ for batch in ("batch", 4):
 agree.onnx.save(model_of("g (float[1,4] x) => (y) { y = Softmax<axis = 0>(x) }"), "mixing.onnx")
 said = onnx_opt("mixing.onnx", "-p", "fix-dims: {shapes: {x: [3, 4]}, repair: false}", "--check", status=2)
 assert "'y' differs" in said, said
-assert "which the original does not take" in onnx_opt("mixing.onnx", "-p", "fix-dims: {shapes: {x: [1, 9]}, repair: false}", "--check", status=3)
+assert "which the original does not take" in onnx_opt(
+    "mixing.onnx", "-p", "fix-dims: {shapes: {x: [1, 9]}, repair: false}", "--check", status=3
+)

@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose
 
 w, x = normal(4, 3), normal(2, 4)
 model = build(
-    "g (float[N,4] x) => (float[N,3] y) { [fc] h = MatMul(x, w) k = Constant<value_float = 2.0>() s = Mul(h, k) y = Add(s, b) }",
+    """g (float[N,4] x) => (float[N,3] y) { [fc] h = MatMul(x, w) k = Constant<value_float = 2.0>() s = Mul(h, k)
+    y = Add(s, b) }""",
     w=w,
     b=normal(1),
 )

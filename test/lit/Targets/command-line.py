@@ -37,7 +37,7 @@ for flags in ([], ["--skip=legalize"]):
 
 # --info describes the model as it is, and lists what stands in the way.
 info = printed("m.onnxtxt", "--info", f"--target={folder}/chip.yaml")
-assert info.startswith(printed("m.onnxtxt", "--info")), info
+assert info.startswith(printed("m.onnxtxt", "--info").split("worth trying:")[0]), info
 assert "would apply lower-arithmetic" in info and "Sin 'y': chip lacks Sin" in info, info
 assert "it runs every node as it is" in printed("m.onnxtxt", "--info", "--target=tract")
 onnx_opt("m.onnxtxt", f"--target={folder}/chip.yaml", "-o", "never.onnx", status=1)

@@ -92,7 +92,7 @@ refused("é m.onnx", "cannot open the external data 'é m.onnx.data' of tensor '
 os.truncate("whole.onnx", 5000)
 refused("whole.onnx", "whole.onnx: error: the file is truncated")
 refused("absent.onnx", "absent.onnx: error: cannot read: No such file")
-refused("snapshot", "Is a directory")
+refused("snapshot", "the input is a folder, so the output must be one too")
 for name, contents, message in [
     ("lfs.onnx", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"),
     ("empty.onnx", "", "the file is empty"),

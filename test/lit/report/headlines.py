@@ -17,7 +17,8 @@ def first_lines(*arguments):
 
 
 # The last three blocks show their weights, so they cannot be fused.
-BLOCK = "k{0} = Transpose<perm=[0,1,3,2]>(block_{0}_key) s{0} = MatMul(h{0}, k{0}) w{0} = Softmax(s{0}) h{1} = MatMul(w{0}, block_{0}_value)"
+BLOCK = """k{0} = Transpose<perm=[0,1,3,2]>(block_{0}_key) s{0} = MatMul(h{0}, k{0}) w{0} = Softmax(s{0})
+    h{1} = MatMul(w{0}, block_{0}_value)"""
 caches = "".join(f", float[1,2,P,4] block_{n}_{part}" for n in range(5) for part in ("key", "value"))
 shown = "".join(f", float[1,2,3,P] w{n}" for n in range(2, 5))
 nodes = " ".join(BLOCK.format(n, n + 1) for n in range(5))
@@ -28,7 +29,10 @@ assert "input 'block_{0..4}_key': float[1,2,P,4] -> float[1,2,7,4]" in first_lin
     decoder, "-p", "fix-dims: {dims: {P: 7}}"
 )
 report, said = reported(decoder, "--pipeline=transformer", "--remarks", "-o", "out.onnx")
-assert said.count("something else reads the scores") == 1 and "fuse-attention: Softmax 'w2' and 2 more: " in said, said
+assert (
+    said.count("something else reads the scores") == 1
+    and "fuse-attention: Softmax 'w2', Softmax 'w3' and 1 more: " in said
+), said
 assert report["headlines"][0].startswith("2 of 5")
 assert [line.split()[0] for line in info(decoder).splitlines() if "5 of them" in line] == [
     "block_{0..4}_key",
@@ -50,7 +54,8 @@ assert lines[0] == "512.0 KiB of weights now in float16; 256.0 KiB left in float
 odd = saved(
     "it's $(odd)",
     """g (float16[1,3,8,8] "a: b", bool "use it") => (float16[1,64,6,6] y) { c = Conv("a: b", w)
-    y = If("use it") <then_branch = t () => (float16[1,64,6,6] p) { p = Relu(c) }, else_branch = e () => (float16[1,64,6,6] q) { q = Neg(c) }> }""",
+    y = If("use it") <then_branch = t () => (float16[1,64,6,6] p) { p = Relu(c) }, else_branch = e ()
+    => (float16[1,64,6,6] q) { q = Neg(c) }> }""",
     w=normal(64, 3, 3, 3, dtype=np.float16),
 )
 frozen = saved("frozen", "g (float[1,4] x) => (float[1,4] y) { y = Relu(x) }")
