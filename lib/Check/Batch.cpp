@@ -46,11 +46,13 @@ size_t Batch::samplesIn(size_t run) const {
 
 Tensor Batch::join(ArrayRef<Tensor> samples, int64_t axis, size_t run) const {
   const Tensor &first = samples.front();
-  if (axis >= first.rank() || first.numElements() == 0 || bitWidth(first.elementType()) < 8 ||
+  if (axis >= first.rank() || bitWidth(first.elementType()) < 8 ||
       llvm::any_of(samples, [&](const Tensor &each) { return each.dims() != first.dims(); }))
     return first;
   Integers dims(first.dims());
   dims[axis] = dims[axis] * sizeIn(run) / oldSize;
+  if (first.numElements() == 0)
+    return first.reshaped(dims);
   const size_t blocks = product(first.type().shape().take_front(axis)).lowerBound(),
                piece = first.byteSize() / blocks;
   return Tensor::build(first.elementType(), dims, [&](llvm::MutableArrayRef<char> bytes) {

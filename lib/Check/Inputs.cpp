@@ -40,7 +40,8 @@ public:
 
   void choose(const Type &type) {
     for (auto [axis, dim] : llvm::enumerate(type.shape()))
-      forEachSymbol(dim, [&, isBatch = axis == 0 && type.rank() > 1](const detail::Atom &symbol) {
+      forEachSymbol(dim, [&, isBatch = axis == 0 && type.rank() > 1 &&
+                                       !dim.name().contains_insensitive("height")](const detail::Atom &symbol) {
         if (symbols.contains(symbol.hash))
           return;
         const int64_t wanted = wishes[numChosen++ % wishes.size()];

@@ -11,6 +11,8 @@ Seam Seam::of(const passes::Part &part, const Model &before, const Model &whole)
   std::unique_ptr<Model> model = (part.model ? *part.model : before).clone();
   impl(*model).engine = impl(whole).engine;
   impl(*model).pluginRows = impl(whole).pluginRows;
+  // Before IR 4, a runtime takes no value for an input that has an initializer.
+  impl(*model).irVersion = std::max<int64_t>(model->irVersion(), 4);
   restartOrigins(*model);
   model->walk([](Graph &graph) { forEachValue(graph, [](ValueImpl &value) { value.origin = {}; }); });
 

@@ -97,10 +97,13 @@ Error Files::planAround(const Model &loaded) {
   return check();
 }
 
-Error Files::planFor(const RunResult &made) {
+Error Files::planFor(const RunResult &made, const Model &result) {
+  const bool hasImported = !impl(result).importedDataPaths.empty();
+  if (hasImported)
+    files.readModel(result);
   for (const auto &[path, contents] : made.files)
     files.write(path, madeByPass);
-  return made.files.empty() ? Error::success() : check();
+  return made.files.empty() && !hasImported ? Error::success() : check();
 }
 
 Error Files::writeDot(const Model &model) const {

@@ -14,8 +14,9 @@ public:
   Error plan(const Pipeline &pipeline);
   /// The same once a model has told where its weights are.
   Error planAround(const Model &loaded);
-  /// The same for the files that passes have made, of which a plugin may not have told before.
-  Error planFor(const RunResult &made);
+  /// The same for the files that passes have made, of which a plugin may not have told before, and for the
+  /// weights of models that they have merged.
+  Error planFor(const RunResult &made, const Model &result);
 
   Error writeDot(const Model &model) const;
   /// Writes nothing if the plan was refused.

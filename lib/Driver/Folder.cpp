@@ -77,6 +77,8 @@ Error checkNothingIsLost(const Request &request, const Listing &listing) {
   llvm::StringSet<> inputs;
   for (const std::string &file : files)
     inputs.insert(identityOfFile(joinedPath(request.input, file)));
+  for (const Listing::ModelFile &model : listing.models)
+    files.push_back(model.dataPath());
   for (const std::string &file : files)
     if (const std::string output = joinedPath(request.output, file); inputs.contains(identityOfFile(output)))
       return failAt(output, "this file is also one of the input folder, and would be replaced",
@@ -128,7 +130,12 @@ private:
       return error;
     if (listing.models.empty())
       return fail("there is no .onnx file under this folder");
+    const bool writesSideFiles = !request.reports.empty() || !request.dot.empty() || !request.savedPipeline.empty();
+    llvm::StringSet<> infixes;
     for (const Listing::ModelFile &model : listing.models) {
+      if (writesSideFiles && !infixes.insert(fileForModel("report", model.path)).second)
+        return failAt(joinedPath(request.input, model.path),
+                      "its reports would have the same names as another model's");
       // A pipeline serves one run at a time.
       auto pipeline = buildPipeline(pipelineOf(requests.emplace_back(requestFor(request, model))), registry);
       if (!pipeline)

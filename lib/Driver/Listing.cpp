@@ -8,6 +8,7 @@
 #include <llvm/Support/Path.h>
 
 #include <filesystem>
+#include <set>
 
 namespace onnxopt::driver {
 namespace {
@@ -51,7 +52,30 @@ std::vector<std::string> dataFilesOf(StringRef folder, const std::string &path) 
   return files;
 }
 
+/// Gives each model that keeps no name one that no other file of the output has, or starts with.
+void nameOtherData(Listing &listing) {
+  std::set<std::string> taken(listing.otherFiles.begin(), listing.otherFiles.end());
+  for (const Listing::ModelFile &model : listing.models)
+    if (!model.dataName.empty())
+      taken.insert(model.dataPath());
+  auto isTaken = [&](const std::string &path) {
+    const auto next = taken.lower_bound(path);
+    return next != taken.end() && next->starts_with(path);
+  };
+  for (Listing::ModelFile &model : listing.models) {
+    if (!model.dataName.empty())
+      continue;
+    const std::string stem = fs::path(model.path).filename();
+    model.dataName = stem + ".data";
+    for (int number = 2; isTaken(model.dataPath()); ++number)
+      model.dataName = stem + "." + std::to_string(number) + ".data";
+    taken.insert(model.dataPath());
+  }
+}
+
 } // namespace
+
+std::string Listing::ModelFile::dataPath() const { return fs::path(path).replace_filename(dataName); }
 
 std::string joinedPath(StringRef folder, StringRef relative) {
   llvm::SmallString<128> path(folder);
@@ -89,6 +113,7 @@ Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
                 [&](const std::string &path) { return numUsers.contains(path); });
   std::erase_if(listing.otherFiles,
                 [&](const std::string &path) { return isModel(path) || numUsers.contains(path); });
+  nameOtherData(listing);
   return listing;
 }
 

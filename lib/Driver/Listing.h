@@ -8,10 +8,13 @@ namespace onnxopt::driver {
 /// All paths are relative to the folder, and sorted.
 struct Listing {
   struct ModelFile {
+    std::string dataPath() const;
+
     std::string path;
     uint64_t bytes = 0; ///< With its data.
     bool hasData = false;
-    /// The name of its data file, if it has just one, beside it, that no other model uses.
+    /// For the data of its result. It is the old name if there was just one file, beside it, that no other model
+    /// uses.
     std::string dataName = {};
   };
 

@@ -162,7 +162,7 @@ private:
       return Error::success();
     report->hasRewritten = recorder.rewrites != 0;
     count(*model, report->after, true);
-    if (Error error = files.planFor(passResults))
+    if (Error error = files.planFor(passResults, *model))
       return error;
     if (Error error = files.writeDot(*model))
       return error;

@@ -86,10 +86,11 @@ void printAdvice(const Report &report, llvm::raw_ostream &out) {
   const std::string &path = report.output.empty() ? report.input : report.output;
   const std::string model =
       isInput || !report.output.empty() ? forShell(path.starts_with('-') ? "./" + path : path) : "MODEL";
+  const char *ending = report.after->features.hasCustomOperator ? " -o result.onnx" : " --check -o result.onnx";
   out << "worth trying:\n";
   for (const Advice &advice : adviceOn(*report.after))
     out << "  # " << advice.purpose << '\n'
-        << escapeForDisplay("  onnx-opt " + model + " " + advice.flags + " --check -o result.onnx") << '\n';
+        << escapeForDisplay("  onnx-opt " + model + " " + advice.flags + ending) << '\n';
 }
 
 } // namespace onnxopt

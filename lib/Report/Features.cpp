@@ -38,6 +38,8 @@ bool goesIntoProduct(const Value *value, int stepsLeft) {
          });
 }
 
+bool showsChannels(const Dim &channels, const Dim &side) { return channels.is(3) && side.upperBound() > 4; }
+
 uint64_t floatBytesOf(const Value *weight) {
   const Tensor tensor = weight ? weight->initializer() : Tensor();
   return tensor && isReal(tensor.elementType()) ? tensor.byteSize() : 0;
@@ -49,6 +51,7 @@ Features::Features(const Model &model) {
   model.walk([&](Graph &graph) {
     for (const Node &node : graph.nodes()) {
       const StringRef opType = node.opType();
+      hasCustomOperator |= !node.domain().empty() && !node.callee() && !ops::rowOf(node);
       if (opType.contains("Attention") && ops::kindOf(node) == ops::Kind::Attention)
         ++fusedAttention;
       else if (opType == "Softmax" && goesIntoProduct(node.result(), maxSteps) &&
@@ -69,7 +72,7 @@ Features::Features(const Model &model) {
     if (llvm::any_of(input->uses(), [](const Use &use) { return use.user() && use.user()->opType() == "If"; }))
       branchingInput = input->name();
     if (!isCache && input->isUsed() && isReal(type.elementType()) && type.rank() == 4 &&
-        type.dim(1).is(3) != type.dim(3).is(3))
+        (showsChannels(type.dim(1), type.dim(3)) || showsChannels(type.dim(3), type.dim(1))))
       pictureInput = input->name();
   }
 }

@@ -12,7 +12,7 @@ struct Features {
   int64_t fusedAttention = 0, unfusedAttention = 0;
   /// Of the float weights that MatMul and Gemm, and that convolutions, read directly.
   uint64_t productBytes = 0, convolutionBytes = 0;
-  bool hasCache = false;
+  bool hasCache = false, hasCustomOperator = false;
   std::string branchingInput; ///< A bool that an If reads.
   std::string pictureInput;   ///< Reals in four axes, with three channels.
 };

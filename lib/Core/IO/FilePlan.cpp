@@ -35,6 +35,8 @@ void FilePlan::readModel(const Model &model) {
   readModel(impl(model).sourcePath);
   for (const std::string &path : impl(model).dataPaths)
     addRead({path, "where the input model keeps its weights", Kind::Data});
+  for (const std::string &path : impl(model).importedDataPaths)
+    addRead({path, "where a merged model keeps its weights", Kind::Other});
 }
 
 void FilePlan::write(StringRef path, StringRef role) {

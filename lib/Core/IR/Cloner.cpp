@@ -134,6 +134,7 @@ std::unique_ptr<ModelImpl> cloneWithoutMainGraph(const Model &model) {
   copy->sourcePath = source.sourcePath;
   copy->sourceBytes = source.sourceBytes;
   copy->dataPaths = source.dataPaths;
+  copy->importedDataPaths = source.importedDataPaths;
   copy->pluginRows = source.pluginRows;
   copy->engine = source.engine;
   copy->customOpLibraries = source.customOpLibraries;

@@ -65,6 +65,9 @@ SmallVector<Value *> Editor::importModel(const Model &other, ArrayRef<Value *> a
   ModelImpl &model = journal.model;
   model.borrowedArenas.insert(impl(other).arena);
   model.borrowedArenas.insert(impl(other).borrowedArenas.begin(), impl(other).borrowedArenas.end());
+  for (const std::string &path : impl(other).dataPaths)
+    if (!llvm::is_contained(model.dataPaths, path))
+      model.importedDataPaths.push_back(path);
   const std::unique_ptr<Model> source = other.clone();
   source->walk([](Graph &graph) { forEachValue(graph, [](ValueImpl &value) { value.origin = {}; }); });
   for (const Opset &opset : other.opsets())

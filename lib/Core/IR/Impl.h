@@ -180,6 +180,7 @@ struct ModelImpl final : Model {
   std::string sourcePath;
   uint64_t sourceBytes = 0; ///< Of all those files.
   std::vector<std::string> dataPaths;
+  std::vector<std::string> importedDataPaths; ///< Of other models that were merged into this one.
   /// What the run that works on the model lends it, so that a function that is given just a node can find them: the
   /// rows that plugins have added to the operator table, and the runtime. Either may be null.
   std::shared_ptr<const ops::Rows> pluginRows;

@@ -236,8 +236,9 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, Setting options, S
   if (!step.entry) {
     std::vector<std::string> names = passNames();
     names.insert(names.end(), {"include", "repeat", conditionalKeyword.str()});
-    return draft.name.error("unknown pass " + quote(name) + didYouMean(name, names),
-                            registry.findPreset(name) ? "that is a preset; write 'include: " + name + "'" : "");
+    if (registry.findPreset(name))
+      return draft.name.error("unknown pass " + quote(name), "that is a preset; write 'include: " + name + "'");
+    return draft.name.error("unknown pass " + quote(name) + didYouMean(name, names));
   }
   if (options.kind != Kind::Map && options.kind != Kind::Null)
     return options.error("the options of " + quote(name) + " are a map, such as {option: value}");

@@ -46,7 +46,9 @@ struct BindInputs : ModelPass {
         return input.takeError();
       const Type stated = (*input)->statedType();
       if (!stated.isTensor() || (*input)->isOutput())
-        return failAt(name.location, quote(name.text) + " is no tensor, or is an output too");
+        return failAt(name.location,
+                      quote(name.text) +
+                          (stated.isTensor() ? " is an output too" : " is " + stated.str() + ", not a tensor"));
       if (Error error = value.read(name.text, stated).moveInto(constants[*input]))
         return error;
       if (Error error = noteSizes(name, stated, constants[*input], context.shapes(), **input, sizes))
@@ -77,6 +79,10 @@ struct BindInputs : ModelPass {
         return error;
       if (const auto contradiction = ran ? context.shapes().contradiction() : std::nullopt)
         return fail(contradiction->node->describe() + " cannot run with these values: " + contradiction->reason);
+      const bool changesShapes =
+          llvm::any_of(*constants, [](const auto &each) { return mayDecideShapes(*each.first, each.second); });
+      if (Error error = changesShapes ? inferAgain(context, info.name) : Error::success())
+        return error;
       return passes::Parts(1);
     });
   }

@@ -56,12 +56,18 @@ Error buildOrFail(PassContext &context, StringRef name, function_ref<void(Rewrit
   });
 }
 
+Error requireOwnDomain(PassContext &context, int64_t opset) {
+  constexpr int64_t commonOpset = 13;
+  return buildOrFail(context, "convert-opset",
+                     [&](Rewriter &rewriter) { rewriter.importOpset("", opset == 0 ? commonOpset : opset); });
+}
+
 Error requireOpset(PassContext &context, int64_t opset, const Twine &feature) {
   const int64_t own = context.model().graph().opset();
   if (own >= opset)
     return Error::success();
   if (own == 0)
-    return buildOrFail(context, "convert-opset", [&](Rewriter &rewriter) { rewriter.importOpset("", opset); });
+    return requireOwnDomain(context, opset);
   const std::string need = (feature + " needs opset " + Twine(opset)).str();
   context.note(need + ", so the model moves there from " + Twine(own));
   return inContext(runPass(context, "convert-opset", {{"to", std::to_string(opset)}}), "", need + ", but ");

@@ -27,6 +27,8 @@ Type typeAsOutput(const Value &value, Shapes &shapes);
 Error buildOrFail(PassContext &context, StringRef name, function_ref<void(Rewriter &)> build);
 /// Converts a model of an older opset, with a note that says which `feature` needs it.
 Error requireOpset(PassContext &context, int64_t opset, const Twine &feature);
+/// Imports ONNX's own domain into a model of only other operators: at `opset`, or if that is 0 at a common one.
+Error requireOwnDomain(PassContext &context, int64_t opset = 0);
 /// Inlines all functions, with a note, for a pass that must see every node.
 Error inlineAllCalls(PassContext &context);
 

@@ -74,6 +74,21 @@ Error flatten(const Setting &setting, size_t depth, Integers &dims, std::vector<
   return Error::success();
 }
 
+/// YAML writes .inf and .nan with a dot.
+std::string asCNumber(StringRef text) {
+  const bool isWord = text.ends_with_insensitive(".inf") || text.ends_with_insensitive(".nan");
+  return isWord ? (text.drop_back(4) + text.take_back(3)).str() : text.str();
+}
+
+/// A double does not have all digits of a large int64.
+std::string spell(double element, const Tensor &tensor) {
+  if (tensor.elementType() == Int64)
+    for (const int64_t each : tensor.integers())
+      if (static_cast<double>(each) == element)
+        return std::to_string(each);
+  return std::format("{}", element);
+}
+
 /// As strings if those are wanted, else as int64 or double.
 Expected<Tensor> tensorOfText(const Setting &setting, ElementType wanted) {
   Integers dims, integers;
@@ -89,7 +104,7 @@ Expected<Tensor> tensorOfText(const Setting &setting, ElementType wanted) {
     if (truth || !StringRef(leaf->text).getAsInteger(10, whole)) {
       integers.push_back(truth ? static_cast<int64_t>(*truth) : whole);
       reals.push_back(static_cast<double>(integers.back()));
-    } else if (!llvm::to_float(leaf->text, reals.emplace_back()) && wanted != String) {
+    } else if (!llvm::to_float(asCNumber(leaf->text), reals.emplace_back()) && wanted != String) {
       return leaf->error("expected a number, true or false, but found " + quote(leaf->text),
                          "the name of a file ends in .npy, .npz, .safetensors or .pb");
     }
@@ -114,7 +129,7 @@ Expected<Tensor> convertChecked(const Tensor &tensor, ElementType to) {
   if (!tensor.holdsNumbers() || !(isWhole(to) || isReal(to) || types::isSmallFloat(to)))
     return fail("holds " + nameOf(tensor.elementType()) + ", which cannot become " + nameOf(to));
   if (const auto misfit = holdsExactly(to, tensor.elementType()) ? std::nullopt : misfitOf(tensor, to))
-    return fail("holds " + std::format("{}", *misfit) + ", which does not fit in " + nameOf(to));
+    return fail("holds " + spell(*misfit, tensor) + ", which does not fit in " + nameOf(to));
   if (isWhole(to) && isWhole(tensor.elementType()))
     return Tensor::ofIntegers(to, tensor.dims(), tensor.integers());
   return Tensor::computed(to, tensor.dims(), [tensor](int64_t first, llvm::MutableArrayRef<double> out) {

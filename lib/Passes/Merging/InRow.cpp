@@ -75,7 +75,8 @@ private:
     }
     for (const Value *input : wiring.prefix.empty() ? theirs.inputs() : ArrayRef<Value *>())
       for (Value *port : llvm::concat<Value *const>(ours.inputs(), ours.outputs()))
-        if (port->name() == input->name() && sources.try_emplace(input, port).second && !port->isInput())
+        if (port->name() == input->name() && !haveDifferentDefaults(*port, *input) &&
+            sources.try_emplace(input, port).second && !port->isInput())
           connected.insert(port);
     return Error::success();
   }

@@ -26,6 +26,10 @@ inline std::string freeName(StringRef stem, function_ref<bool(StringRef)> isTake
   return name;
 }
 
+inline bool haveDifferentDefaults(const Value &a, const Value &b) {
+  return a.initializer() && b.initializer() && !a.initializer().equals(b.initializer());
+}
+
 /// An input like one of another model, with its default.
 inline Value &addInputLike(const Value &input, StringRef name, const Type &type, Editor &editor) {
   Value &added = editor.addInput(name, type);

@@ -84,6 +84,8 @@ struct MergeModels : ModelPass {
       if (Error error = requireKnownOpset(*each))
         return error;
     }
+    if (Error error = requireOwnDomain(context, other.graph().opset()))
+      return error;
     // Weights that an old exporter has listed as inputs are no ports to join.
     auto prepare = [](PassContext &each, const Model &partner) {
       if (Error error = runPass(each, "freeze-initializers"))

@@ -34,15 +34,26 @@ JointPorts jointPortsOf(const std::array<const Graph *, 2> &graphs, bool ofInput
   return ports;
 }
 
+bool canLeaveIf(const Type &type, int64_t opset) {
+  constexpr int64_t opsetOfSequences = 13, opsetOfOptionals = 16;
+  if (type.kind() == Type::Kind::Sequence)
+    return opset >= opsetOfSequences && type.inner().isTensor();
+  if (type.kind() == Type::Kind::Optional)
+    return opset >= opsetOfOptionals && canLeaveIf(type.inner(), opset);
+  return type.isTensor() || !type.isKnown();
+}
+
 Error checkAlike(StringRef name, const JointPort &port, bool isInput) {
   const auto &[ours, theirs] = port.types;
+  if (!isInput && !canLeaveIf(port.values[0] ? ours : theirs, port.any().graph().opset()))
+    return fail("an If of this opset cannot give " + quote(name) + ", which is " + port.any().statedType().str(),
+                "drop-zipmap makes a matrix of a classifier's maps, and sequences need opset 13");
   if (!port.isInBoth() && !isInput && !(port.values[0] ? ours : theirs).isTensor())
     return fail(quote(name) + " is an output of only one model, and no tensor");
   if (port.isInBoth() && (!ours.withoutShape().saysSameAs(theirs.withoutShape()) ||
                           (ours.hasRank() && theirs.hasRank() && ours.rank() != theirs.rank())))
     return fail(quote(name) + " is " + ours.str() + " in this model, but " + theirs.str() + " in the other");
-  if (port.isInBoth() && isInput && port.any().initializer() && port.values[1]->initializer() &&
-      !port.any().initializer().equals(port.values[1]->initializer()))
+  if (port.isInBoth() && isInput && haveDifferentDefaults(*port.values[0], *port.values[1]))
     return fail(quote(name) + " has another default in each model");
   return Error::success();
 }

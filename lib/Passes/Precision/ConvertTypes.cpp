@@ -195,6 +195,8 @@ struct ConvertTypes : ModelPass, passes::NumericsByOptions {
   Error run(Model &model, PassContext &context) override {
     if (Error error = requireKnownOpset(model))
       return error;
+    if (Error error = requireOwnDomain(context))
+      return error;
     if (Error error = *scope == "throughout" ? inlineAllCalls(context) : Error::success())
       return error;
     for (const auto &conversion : conversions) {

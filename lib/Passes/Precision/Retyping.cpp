@@ -106,7 +106,11 @@ void Retyping::planNode(Node &node) {
   const bool hasUnknownType = llvm::any_of(node.operands(), [&](const Value *operand) {
     return operand && !builders::isComplete(context.shapes().typeOf(operand));
   });
-  if (!ops::rowOf(node) || hasUnknownType || node.opType() == "BitCast" || node.isKept()) {
+  // The operators of ai.onnx.ml want their tables in the type of their operand.
+  const bool holdsTables = !node.domain().empty() && llvm::any_of(node.attributes(), [](const Attribute &each) {
+    return !each.tensors().empty() || each.name().ends_with("int64s");
+  });
+  if (!ops::rowOf(node) || hasUnknownType || holdsTables || node.opType() == "BitCast" || node.isKept()) {
     leftAlone.insert(node.qualifiedOpType());
     return;
   }

@@ -52,8 +52,9 @@ struct Preprocess : ModelPass {
   Choice layout{*this, "layout", {"same", "NHWC", "NCHW", "HWC", "CHW"}, "The layout that the caller gives"};
   Choice modelLayout{
       *this, "model-layout", {"auto", "NCHW", "NHWC", "CHW", "HWC"}, "The layout that the model takes"};
-  Option<std::string> channels{*this, "channels", "",
-                               "The caller's channels and the model's, such as BGR-to-RGB or RGBA-to-RGB"};
+  Option<std::string> channels{
+      *this, "channels", "",
+      "The caller's channels and the model's, such as BGR-to-RGB, RGBA-to-RGB, RGB-to-grey or grey-to-RGB"};
   Option<std::vector<int64_t>> size{
       *this, "size", {}, "The height and width that the caller gives. By default any, if they are then changed"};
   Option<std::vector<int64_t>> resize{
@@ -77,6 +78,7 @@ struct Preprocess : ModelPass {
   /// For each of the model's channels, its position among the caller's. Empty if they are the same.
   Integers channelOrder;
   int64_t numGivenChannels = 0;
+  bool makesGrey = false; ///< Then `channelOrder` picks red, green and blue.
 
   static std::optional<Size> sizeOf(const std::vector<int64_t> &sides) {
     return sides.empty() ? std::nullopt : std::optional(Size{sides.front(), sides.back()});
@@ -109,12 +111,20 @@ struct Preprocess : ModelPass {
 
   Error readChannels() {
     const std::string text = StringRef(*channels).lower();
-    const auto [from, to] = StringRef(text).split("-to-");
+    auto isGrey = [](StringRef word) { return llvm::is_contained({"grey", "gray", "l"}, word); };
+    auto [from, to] = StringRef(text).split("-to-");
+    const bool comesGrey = isGrey(from);
+    makesGrey = isGrey(to) && !comesGrey;
+    if (comesGrey)
+      from = "l";
+    if (isGrey(to))
+      to = comesGrey ? "l" : "rgb";
     channelOrder.clear();
     numGivenChannels = std::ssize(from);
     for (const char letter : to)
-      channelOrder.push_back(from.count(letter) == 1 ? static_cast<int64_t>(from.find(letter)) : -1);
-    if (!text.empty() && (to.empty() || llvm::is_contained(channelOrder, -1)))
+      if (comesGrey || from.count(letter) == 1)
+        channelOrder.push_back(comesGrey ? 0 : static_cast<int64_t>(from.find(letter)));
+    if (!text.empty() && (to.empty() || channelOrder.size() != to.size()))
       return failAt(channels.location(),
                     "expected the caller's channels and then the model's, such as BGR-to-RGB, but found " +
                         quote(*channels));
@@ -177,9 +187,8 @@ struct Preprocess : ModelPass {
                       subject + ", but " + option->name() + " has " + Twine((*option)->size()) + " numbers");
     if (mean->size() > 1 && deviation->size() > 1 && mean->size() != deviation->size())
       return failAt(deviation.location(), "mean and std have different lengths");
-    if (!channelOrder.empty() && provablyDifferent(count, std::ssize(channelOrder)))
-      return failAt(channels.location(),
-                    subject + ", but " + *channels + " gives " + Twine(channelOrder.size()) + " channels");
+    if (const int64_t made = makesGrey ? 1 : std::ssize(channelOrder); made != 0 && provablyDifferent(count, made))
+      return failAt(channels.location(), subject + ", but " + *channels + " gives " + Twine(made) + " channels");
     if (normalizes() && !isReal(picture.type.elementType()))
       return fail(subject + ", so it cannot take what divide, mean and std give");
     if (isReal(type->value_or(picture.type.elementType())) && !isReal(picture.type.elementType()))
@@ -245,15 +254,24 @@ struct Preprocess : ModelPass {
     return centred * perChannel(*deviation, [&](double each) { return 1 / (each * *divide); });
   }
 
+  /// With the weights of ITU-R BT.601, as in OpenCV and Pillow.
+  static Term greyOf(const Term &colours, int64_t channelAxis) {
+    Integers dims(colours.rank() - channelAxis, 1);
+    dims[0] = 3;
+    return (colours * colours.numbers(dims, {0.299, 0.587, 0.114})).reduce("ReduceSum", channelAxis);
+  }
+
   /// Returns what takes the place of the old input.
   Term prepare(const Picture &picture, Term x, std::optional<processing::Framing> &framing) const {
     const StringRef working = geometry.isEmpty() ? StringRef(picture.modelLayout) : "NCHW";
     const auto channelAxis = static_cast<int64_t>(working.find('C'));
     const ElementType wanted = picture.type.elementType();
     x = relaid(x, picture.givenLayout, working);
-    const bool onlyReorders = std::ranges::is_permutation(channelOrder, allAxes(numGivenChannels));
+    const bool onlyReorders = !makesGrey && std::ranges::is_permutation(channelOrder, allAxes(numGivenChannels));
     if (!onlyReorders)
       x = x.gather(channelAxis, channelOrder);
+    if (makesGrey)
+      x = greyOf(x.cast(ElementType::Float), channelAxis);
     if (!geometry.isEmpty())
       x = framing.emplace(geometry, x.cast(ElementType::Float)).result();
     if (normalizes())

@@ -17,8 +17,11 @@ public:
     for (const Factor &factor : factors) {
       const Dim end = start * factor.length.old;
       if (const auto axis = axisAround(start, end)) {
-        if (!factor.length.old.is(1) || factor.length.follows())
-          contained[*axis].push_back(factor);
+        if (factor.length.old.is(1) && factor.length.follows() && !isOpen(*axis))
+          return false;
+        if (contained[*axis].empty())
+          contained[*axis].push_back(fixedFactor(exactDiv(start, startOf(*axis)), factor));
+        contained[*axis].push_back(factor);
         if (factor.length.follows())
           followed[*axis].push_back(factor);
       } else if (factor.length.follows() && !split(factor, start, end)) {
@@ -34,18 +37,18 @@ public:
 private:
   Dim startOf(int64_t axis) const { return product(shape.take_front(axis)); }
 
-  /// A factor of 1 lies on a border. It prefers an axis of 1 that nothing follows yet.
+  /// A factor of 1 lies on a border, and could belong to either side. Only an open length tells which.
   std::optional<int64_t> axisAround(const Dim &start, const Dim &end) const {
     std::optional<int64_t> found;
-    for (const int64_t axis : allAxes(std::ssize(shape))) {
-      if (!divides(startOf(axis), start) || !divides(end, startOf(axis + 1)))
-        continue;
-      if (shape[axis].is(1) && followed[axis].empty())
-        return axis;
-      if (!found || shape[axis].is(1))
+    for (const int64_t axis : allAxes(std::ssize(shape)))
+      if (divides(startOf(axis), start) && divides(end, startOf(axis + 1)) && (!found || isOpen(axis)))
         found = axis;
-    }
     return found;
+  }
+
+  /// What an axis has of a fixed length that was split, as a group has of the channels.
+  static Factor fixedFactor(const Dim &length, const Factor &like) {
+    return {{length, Shape(like.length.probed.size(), length)}, nullptr, 0};
   }
 
   /// A height that is split as [H / 2, 2] grows in its outer piece. [2, H / 2] could also be two rows of large
@@ -92,6 +95,7 @@ std::optional<std::vector<Factors>> FactorTracker::throughReshape(const Node &re
     if (!matcher.place(factors))
       continue;
     for (auto [axis, own] : llvm::enumerate(matcher.contained)) {
+      std::erase_if(own, [](const Factor &factor) { return factor.length.old.is(1) && !factor.length.follows(); });
       const Shape lengths = llvm::map_to_vector<4>(own, [](const Factor &factor) { return factor.length.old; });
       if (own.size() > 1 && !matcher.followed[axis].empty() && provablyEqual(product(lengths), to.shape()[axis]))
         compounds[{reshape.result(), axis}] = own;

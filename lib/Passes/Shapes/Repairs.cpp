@@ -42,9 +42,15 @@ std::string obstacleTo(const InputTypes &types, PassContext &context,
   llvm::consumeError(context.tryOnCopy([&](PassContext &copy) -> Error {
     if (Error error = restateInputs(types, copy))
       return error;
+    if (Error error = inlineAllCalls(copy))
+      return error;
     if (const auto contradiction = copy.shapes().contradiction())
       obstacle = explain(*contradiction, copy.shapes());
-    else if (inspect)
+    for (const Node &node : copy.model().graph().nodes())
+      if (obstacle.empty() && (isOp(node, "Loop") || isOp(node, "Scan")) &&
+          copy.shapes().cannotRun(*node.bodies().front()))
+        obstacle = "the body of " + node.describe() + " cannot run with these shapes";
+    if (obstacle.empty() && inspect)
       inspect(copy);
     return Error::success();
   }));
@@ -128,6 +134,8 @@ struct ClaimedBatch {
 
   bool canBeRepaired(PassContext &context) const {
     return !llvm::errorToBool(context.tryOnCopy([&](PassContext &copy) {
+      if (Error error = revealConstants(copy))
+        return error;
       BatchChange change = {.axes = {}, .oldSize = 1, .newSize = size};
       const InputTypes types = typesWith(1);
       for (const size_t index : llvm::make_first_range(types))
@@ -154,32 +162,32 @@ Error exposeFrozenBatch(ShapeRequests &requests, PassContext &context) {
     requests.insert({context.model().graph().inputs()[index], type});
   if (Error error = restateInputs(claim->typesWith(1), context))
     return error;
-  if (Error error = revealConstants(context))
-    return error;
   return context.redefine([] { return passes::Parts(); });
 }
 
-Error repairBatch(const ShapeRequests &requests, PassContext &context) {
-  auto change = batchChangeOf(requests);
-  if (change && change->axes.empty())
-    return Error::success();
-  if (Error error = change ? changeBatch(*change, context) : change.takeError())
-    return fail(llvm::toString(std::move(error)), "an earlier shrink may help; if the axis is no batch, or no size "
-                                                  "is baked in, set the option repair to false");
+Error withAdviceOnBatch(Error error) {
+  return fail(llvm::toString(std::move(error)), "an earlier shrink may help; if the axis is no batch, or no size "
+                                                "is baked in, set the option repair to false");
+}
+
+Error repairBatch(const BatchChange &change, PassContext &context) {
+  if (Error error = changeBatch(change, context))
+    return withAdviceOnBatch(std::move(error));
   InputTypes types;
-  for (const auto &[input, axis] : change->axes)
-    types[positionOf(input)] = withDim(input->statedType(), axis, change->newSize);
+  for (const auto &[input, axis] : change.axes)
+    types[positionOf(input)] = withDim(input->statedType(), axis, change.newSize);
   return restateInputs(types, context);
 }
 
 class Resizing {
 public:
-  explicit Resizing(const ShapeRequests &requests) : requests(requests) {
+  Resizing(const ShapeRequests &requests, const BatchChange &batch) : requests(requests) {
     for (const auto &[value, type] : requests)
       for (const int64_t axis : allAxes(isPlainInput(value) ? type.rank() : 0))
         if (const Dim old = value->statedType().dim(axis);
             old.isConstant() && !old.is(0) && !provablyEqual(old, type.dim(axis)))
-          axes[value].push_back(axis);
+          if (!batch.axes.contains(value) || batch.axes.lookup(value) != axis)
+            axes[value].push_back(axis);
     for (const Value *input : llvm::make_first_range(axes))
       oldTypes[positionOf(input)] = input->statedType();
   }
@@ -213,11 +221,24 @@ public:
     });
   }
 
+  Error stateWantedSizes(PassContext &context) const {
+    return restateInputs(typesWith([](size_t, const Dim &, const Dim &wanted) { return wanted; }), context);
+  }
+
 private:
   static Error failWithAdvice(const Twine &reason) {
     return fail(
         reason,
         "if it is right as it is, set the option repair to false; otherwise export the model at the new size");
+  }
+
+  /// `length` is what the graph demands of an axis.
+  static bool holdsFeatures(const Value &input, const Dim &length) {
+    constexpr int64_t maxChannels = 4;
+    const bool feedsLayer = llvm::all_of(input.uses(), [](const Use &use) {
+      return use.user() && ops::kindOf(*use.user()) == ops::Kind::LinearLayer && use.user()->opType() != "Conv";
+    });
+    return length.isConstant() && (length.lowerBound() <= maxChannels || feedsLayer);
   }
 
   ResizedAxes axesIn(const Model &copy) const {
@@ -244,7 +265,7 @@ private:
     obstacleTo(typesWith([](size_t, const Dim &, const Dim &) { return Dim(); }), context, [&](PassContext &copy) {
       for (const auto &[input, list] : axesIn(copy.model()))
         for (auto [probe, axis] : llvm::enumerate(list))
-          isPinned[probe] |= copy.shapes().typeOf(input).dim(axis).isConstant();
+          isPinned[probe] |= holdsFeatures(*input, copy.shapes().typeOf(input).dim(axis));
     });
     return obstacleTo(typesWith([&](size_t probe, const Dim &old, const Dim &wanted) {
                         if (wanted.isConstant())
@@ -262,13 +283,22 @@ private:
 } // namespace
 
 Error repairFrozenAxes(ShapeRequests &requests, PassContext &context) {
-  if (Error error = Resizing(requests).isEmpty() ? Error::success() : revealConstants(context))
-    return error;
   if (Error error = exposeFrozenBatch(requests, context))
     return error;
-  if (Error error = repairBatch(requests, context))
+  auto batch = batchChangeOf(requests);
+  if (!batch)
+    return withAdviceOnBatch(batch.takeError());
+  if (batch->axes.empty() && Resizing(requests, *batch).isEmpty())
+    return Error::success();
+  if (Error error = revealConstants(context))
     return error;
-  return Resizing(requests).run(context);
+  // The sizes come first, since the repair of a batch writes the lengths that it knows as constants.
+  const Resizing resizing(requests, *batch);
+  if (Error error = resizing.run(context); error || batch->axes.empty())
+    return error;
+  if (Error error = resizing.isEmpty() ? Error::success() : resizing.stateWantedSizes(context))
+    return error;
+  return repairBatch(*batch, context);
 }
 
 } // namespace onnxopt

@@ -10,9 +10,8 @@ namespace onnxopt {
 /// The types that the user has asked for, of inputs and of other values.
 using ShapeRequests = llvm::MapVector<Value *, Type>;
 
-/// Repairs the constants that hold the old batch size, and then those that hold other old lengths. The inputs are
-/// left with the new batch, and with the other changed axes dynamic. May add requests for inputs that share the
-/// batch.
+/// Repairs the constants that hold an old height, width or batch size. The caller then states the requested types.
+/// May add requests for inputs that share the batch.
 Error repairFrozenAxes(ShapeRequests &requests, PassContext &context);
 
 } // namespace onnxopt

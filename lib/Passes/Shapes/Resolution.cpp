@@ -38,6 +38,8 @@ public:
         visit(*node);
   }
 
+  int64_t numResizes = 0; ///< That got new sizes.
+
 private:
   /// New values for some entries of a target.
   using Entries = std::map<int64_t, Term>;
@@ -71,6 +73,10 @@ private:
       return repairPool(node);
     else if (opType == "Gather")
       checkGather(node);
+    else if (opType == "TopK")
+      repairSort(node);
+    else if (opType == "Div" || opType == "Mod")
+      checkDivisor(node);
     else if (opType == "ConvTranspose" && node.attribute("output_shape") && follows(node.operand(0)))
       decline("the attribute output_shape of " + node.describe() + " cannot follow the new size");
     return node;
@@ -173,6 +179,7 @@ private:
                                 describeConstant(*sizes, rewriter.shapes()) +
                                 ", which are no multiple of what it gets");
     }
+    numResizes += entries.empty() ? 0 : 1;
     setEntries(node, sizesOperand, entries);
   }
 
@@ -205,14 +212,22 @@ private:
     bool changes = false;
     for (ops::Slice::Range &range : slice->ranges) {
       const ProbedLength own = probes.lengthOf(slice->data(), range.axis);
-      const int64_t old = own.old.constant().value_or(0), end = range.end;
+      const int64_t old = own.old.constant().value_or(0), start = range.start, end = range.end;
       if (!own.follows() || old == 0)
         continue;
       if (range.step > 0 && range.start > 0 && range.start < end && end == old - range.start)
         range.end = -range.start;
       else if (range.step > 0 && end == old)
         range.end = INT32_MAX;
-      changes |= range.end != end;
+      // As in x[:-1], or in a roll.
+      constexpr int64_t maxMargin = 3;
+      for (int64_t *bound : {&range.start, &range.end})
+        if (const int64_t margin = *bound >= 0 ? old - *bound : 0;
+            margin > 0 && margin <= maxMargin && 4 * margin <= old)
+          *bound = -margin;
+      if (range.start != start || (range.end != end && range.end < 0))
+        rewriter.context().note("the bounds of a Slice that lie near the end of an axis now count from the end");
+      changes |= range.start != start || range.end != end;
       for (const auto &[bound, operand] : {std::pair(range.start, 1), std::pair(range.end, 2)})
         if (bound < old && isFarFromStart(bound, old))
           refuse(node, node.operand(operand),
@@ -230,12 +245,41 @@ private:
       refuse(node, node.operand(1), "it holds positions along an axis of " + own.old.str());
   }
 
+  /// A TopK of all elements sorts them.
+  void repairSort(Node &node) {
+    const int64_t axis = normalizeAxis(node.intAttribute("axis", -1), rankOf(node.operand(0))).value_or(0);
+    const ProbedLength own = probes.lengthOf(node.operand(0), axis);
+    const auto count = node.operand(1) ? probes.fixedEntryOf(node.operand(1), 0) : std::nullopt;
+    if (count && own.follows() && own.old.is(*count))
+      setEntries(node, 1, {{0, grown(*count, Factor{own, node.operand(0), axis})}});
+  }
+
+  /// A row and a column are found by dividing a position by the width.
+  void checkDivisor(const Node &node) const {
+    const auto divisor = constantIntegers(node.operand(1));
+    if (divisor && divisor->size() == 1 && !rewriter.shapes().contentsOf(node.operand(0)) &&
+        llvm::any_of(seen, [&](const Factor &factor) { return factor.length.old.is(divisor->front()); }))
+      rewriter.context().warn(node.describe() + " goes on dividing by " + Twine(divisor->front()) +
+                              ", which may be an old length");
+  }
+
+  /// PyTorch exports an adaptive pool as one whose windows tile the map.
+  bool mayBeAdaptive(const Node &pool, const ops::Window &window) const {
+    constexpr int64_t largestUsualResult = 7;
+
+    return pool.opType() == "AveragePool" && ArrayRef(window.strides) == pool.intsAttribute("kernel_shape") &&
+           rewriter.typeOf(pool.result()).dim(2).upperBound() <= largestUsualResult;
+  }
+
   Node &repairPool(Node &node) {
     const Type type = rewriter.typeOf(node.operand(0));
     const auto window = type.rank() > 2 ? ops::Window::of(node, type.rank() - 2) : std::nullopt;
     const bool coversAll = window && !window->same &&
                            llvm::all_of(window->pads, [](int64_t pad) { return pad == 0; }) &&
                            constants(type.shape().drop_front(2)) == Integers(node.intsAttribute("kernel_shape"));
+    if (window && !coversAll && follows(node.operand(0)) && mayBeAdaptive(node, *window))
+      rewriter.context().warn(node.describe() +
+                              " keeps its window; if it was an adaptive pool, export the model at the new size");
     if (!coversAll || !follows(node.operand(0)) || node.result(1))
       return node;
     return replace(node, rewriter.create("Global" + node.opType().str(), node.operand(0)));
@@ -275,7 +319,12 @@ Error followResolution(const ResizedAxes &axes, PassContext &context) {
     if (nodes.empty())
       return;
     rewriter.insertBefore(*nodes.front());
-    Follower(axes, rewriter).visitAll(nodes);
+    Follower follower(axes, rewriter);
+    follower.visitAll(nodes);
+    // A Resize to a size that was meant to be fixed looks the same.
+    if (follower.numResizes != 0)
+      context.note("the sizes of " + Twine(follower.numResizes) +
+                   (follower.numResizes == 1 ? " Resize" : " Resizes") + " now follow those of the input");
   });
 }
 

@@ -43,4 +43,25 @@ void restateAll(Rewriter &rewriter, function_ref<Type(const Type &)> change) {
   restateInner(rewriter, change);
 }
 
+bool mayDecideShapes(const Value &value, const Tensor &tensor) {
+  return (tensor.elementType() == ElementType::Int64 && tensor.numElements() <= Shapes::maxContents) ||
+         llvm::any_of(value.uses(), [](const Use &use) {
+           return use.user() && ops::hasRole(*use.user(), use.index(), ops::Role::Sizes);
+         });
+}
+
+Error inferAgain(PassContext &context, StringRef rewriteName) {
+  auto withoutSizes = [](const Type &type) {
+    return mapDims(type, [](const Dim &dim) { return dim.isConstant() ? Dim() : dim; });
+  };
+  return context.rewriteOrFail(rewriteName, [&](Rewriter &rewriter) {
+    // The analysis believes what is stated of a custom operator's results, so it is made first.
+    rewriter.shapes();
+    restateInner(rewriter, withoutSizes);
+    context.model().graph().walk(
+        [&](Graph &graph) { builders::annotate(graph, rewriter, {.names = true, .nameless = true}); });
+    return rewriter.done();
+  });
+}
+
 } // namespace onnxopt

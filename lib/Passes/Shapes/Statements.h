@@ -21,4 +21,9 @@ void restateInner(Rewriter &rewriter, function_ref<Type(const Type &)> change);
 /// The same, and of the model's inputs.
 void restateAll(Rewriter &rewriter, function_ref<Type(const Type &)> change);
 
+/// Whether shapes may change if `value` holds `tensor` from now on, as they do with the target of a Reshape.
+bool mayDecideShapes(const Value &value, const Tensor &tensor);
+/// Forgets the stated sizes of inner values and outputs, and states those that can be inferred now.
+Error inferAgain(PassContext &context, StringRef rewriteName);
+
 } // namespace onnxopt

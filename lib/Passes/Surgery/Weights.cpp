@@ -77,30 +77,10 @@ struct SetWeights : ModelPass {
     return replacements;
   }
 
-  static bool mayChangeShapes(const Value &weight, const Tensor &tensor) {
-    return contentsOfWeight(weight).dims() != tensor.dims() ||
-           (tensor.elementType() == ElementType::Int64 && tensor.numElements() <= Shapes::maxContents) ||
-           llvm::any_of(weight.uses(), [](const Use &use) {
-             return use.user() && ops::hasRole(*use.user(), use.index(), ops::Role::Sizes);
-           });
-  }
-
-  /// Forgets the stated sizes, and states those that can be inferred now.
-  static Error inferAgain(PassContext &context) {
-    auto withoutSizes = [](const Type &type) {
-      return mapDims(type, [](const Dim &dim) { return dim.isConstant() ? Dim() : dim; });
-    };
-    return buildOrFail(context, info.name, [&](Rewriter &rewriter) {
-      restateInner(rewriter, withoutSizes);
-      context.model().graph().walk(
-          [&](Graph &graph) { builders::annotate(graph, rewriter, {.names = true, .nameless = true}); });
-    });
-  }
-
   static void replace(const Replacements &replacements, Rewriter &rewriter) {
     for (const auto &[weight, tensor] : replacements) {
-      if (weight->statedType().isKnown())
-        rewriter.stateType(*weight, tensor.type());
+      if (weight->statedType().isKnown() || weight->producer())
+        rewriter.stateType(*weight, tensor.type(), /*trusted=*/true);
       if (weight->isInitializer()) {
         rewriter.setInitializer(*weight, tensor);
       } else if (weight->producer()->attribute("value")) {
@@ -116,8 +96,10 @@ struct SetWeights : ModelPass {
     auto replacements = readReplacements(model);
     if (!replacements)
       return replacements.takeError();
-    const bool changesShapes =
-        llvm::any_of(*replacements, [](const auto &each) { return mayChangeShapes(*each.first, each.second); });
+    const bool changesShapes = llvm::any_of(*replacements, [](const auto &each) {
+      return contentsOfWeight(*each.first).dims() != each.second.dims() ||
+             mayDecideShapes(*each.first, each.second);
+    });
     const bool ran = !context.shapes().contradiction();
     return context.redefine([&]() -> Expected<passes::Parts> {
       if (Error error =
@@ -125,7 +107,7 @@ struct SetWeights : ModelPass {
         return error;
       if (const auto contradiction = ran ? context.shapes().contradiction() : std::nullopt)
         return fail(contradiction->node->describe() + " cannot run with these weights: " + contradiction->reason);
-      if (Error error = changesShapes ? inferAgain(context) : Error::success())
+      if (Error error = changesShapes ? inferAgain(context, info.name) : Error::success())
         return error;
       return passes::Parts();
     });

@@ -34,6 +34,11 @@ assert (
     == [[7, 7]] * 2
 )
 
+# A stated shape follows the value, and a model of IR 3 can be checked.
+old = build("g (float[6] x, int64[2] s) => (float[2,3] y) { y = Reshape(x, s) }", 8, s=np.array([2, 3]))
+old.ir_version = 3
+assert edit(old, "bind-inputs: {s: [3, 2], x: -.inf}").ports == ["y: FLOAT, 3x2"]
+
 for model, options, words in [
     (switch, "flagg: true", "no input is named 'flagg'; did you mean 'flag'?"),
     (switch, "flag: 2", "the value for 'flag' holds 2, which does not fit in bool"),

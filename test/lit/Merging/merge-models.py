@@ -117,3 +117,18 @@ refuses(onnx.parser.parse_model(CUSTOM.format(1)), MERGE, "version 1 of the doma
 before = Path("other.onnx").read_bytes()
 assert "would replace it" in onnx_opt("in.onnx", "-p", MERGE, "-o", "other.onnx", status=1)
 assert Path("other.onnx").read_bytes() == before
+
+# Nor may the output replace the other model's data.
+onnx.save(whole, "other.onnx", save_as_external_data=True, location="merged.onnx.data", size_threshold=0)
+onnx.save(front, "in.onnx")
+for flags in [["-o", "merged.onnx", "--external-data=always", "--external-threshold=0"], ["--dot=merged.onnx.data"]]:
+    assert "where a merged model keeps its weights" in onnx_opt("in.onnx", "-p", MERGE, *flags, status=1)
+
+# Each model keeps its own default.
+SHIFT = "g (float[2] x, float[2] k) => (float[2] y) { y = Add(x, k) }"
+other(SHIFT, k=np.float32([10, 20]))
+got = edit(build(SHIFT, k=np.float32([1, 2])), MERGE)(x=np.float32([0, 0]))
+assert (got["y"].tolist(), got["y_2"].tolist()) == ([1, 2], [10, 20])
+refuses(build(SHIFT, k=np.float32([1, 2])), "merge-models: {model: other.onnx, if: f}", "another default")
+listing = other("g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x) }", 11)
+refuses(listing, "merge-models: {model: other.onnx, if: f}", "an If of this opset cannot give 'y'")

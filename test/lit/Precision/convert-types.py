@@ -56,9 +56,15 @@ g (double[2] x) => (double[2] y) { y = local.Twice(x) }
 <domain: "local", opset_import: ["" : 18]> Twice (a) => (b) { two = Constant<value = double {2}>() b = Mul(a, two) }""")
 assert edit(called, "convert-types: {double: float}")(x=np.float32([1, 2]))["y"].tolist() == [2, 4]
 
+# A table of keys has the type of its operand, and the model lacks the domain of Cast.
+table = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["ai.onnx.ml" : 4]> g (double[2] x) => (int64[2] y) {
+  y = ai.onnx.ml.LabelEncoder<keys_tensor = double[1] {2}, values_tensor = int64[1] {7}, default_tensor = int64[1]
+    {0}>(x) }""")
+assert edit(table, "convert-types: {double: float, int64: int32}")(x=np.float32([1, 2]))["y"].tolist() == [0, 7]
+
 ADD = "g ({0}[1] x) => ({0}[1] y) {{ y = Add(x, c) }}"
 for name, number, options, words in [
-    ("int64", 2**31, "int64: int32", "'c' holds 2147483648, which does not fit in int32"),
+    ("int64", 2**63 - 1, "int64: int32", "'c' holds 9223372036854775807, which does not fit in int32"),
     ("double", 1e39, "double: float", "'c' holds 1e+39, which does not fit in float"),
     ("double", 1e-300, "double: float", "'c' holds 1e-300, which does not fit in float"),
     ("double", 1.0, "double: int32", "double cannot become int32"),

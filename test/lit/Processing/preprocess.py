@@ -43,8 +43,11 @@ for pads, left in [(0, []), (1, ["Sub"])]:
 image = picture(6, 5, 4)
 done = edit(passing("1,6,5,3"), f"preprocess: {{type: uint8, layout: HWC, channels: BGRA-to-RGB, {NORMALIZE}}}")
 assert_allclose(done(x=image)["y"][0], (image[..., [2, 1, 0]] / 255 - MEAN) / STD, atol=1e-5)
-done = edit(passing("3,6,5", "float16"), "preprocess: {type: uint8, layout: HWC, channels: L-to-LLL, divide: 2}")
+done = edit(passing("3,6,5", "float16"), "preprocess: {type: uint8, layout: HWC, channels: grey-to-RGB, divide: 2}")
 assert_allclose(done(x=image[..., :1])["y"], np.stack([image[..., 0] / 2] * 3))
+
+done = edit(passing("1,1,5,5"), "preprocess: {type: uint8, layout: HWC, channels: BGRA-to-grey, crop: 5}")
+assert_allclose(done(x=image)["y"][0, 0], np.asarray(Image.fromarray(image[:5, :, 2::-1]).convert("L")), atol=0.51)
 
 # The shorter side, then the middle. An old model moves to the opset that this needs.
 for name, method in [("linear", Image.Resampling.BILINEAR), ("cubic", Image.Resampling.BICUBIC)]:

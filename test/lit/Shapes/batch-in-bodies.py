@@ -65,6 +65,10 @@ called = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 18, "lo
 g (float[1,2,3] x, bool go) => (float[1,6] y) { y = local.Flat(x) }
 <domain: "local", opset_import: ["" : 18]> Flat (a) => (b) { s = Constant<value_ints = [1, 6]>() b = Reshape(a, s) }""")
 batches(called)
+for port in [called.graph.input[0], called.graph.output[0]]:
+    port.type.tensor_type.shape.dim[0].dim_param = "N"
+assert "claims to take any batch" in batches(called).said
+assert "claims to take any batch" in batches(frozen(f"last = Loop(trips, , x) {BODY}", "N", "N,6")).said
 
 for target in [[1, 6], [1, -1]]:
     assert "claims to take any batch" in batches(frozen("y = Reshape(x, t)", "N", "N,6", t=np.array(target))).said

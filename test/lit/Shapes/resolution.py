@@ -41,6 +41,10 @@ follows(f'{DOWN} y = Resize<mode="linear">(d, , , a)', lambda h, w: dict(a=[1, 8
 follows(f"{DOWN} y = Resize<axes=[2,3]>(d, , , a)", lambda h, w: dict(a=[3 * h, 3 * w]))
 follows("p = GlobalAveragePool(x) u = Resize(p, , , a) y = Concat<axis=1>(u, x)", lambda h, w: dict(a=[1, 4, h, w]))
 follows("p = GlobalMaxPool(x) u = Expand(p, a) y = Concat<axis=1>(u, x)", lambda h, w: dict(a=[1, 4, h, w]))
+follows("g = Reshape(x, a) n = Softmax(g) y = Reshape(n, b)", lambda h, w: dict(a=[1, 2, 2 * h * w], b=[1, 4, h, w]))
+follows("y, i = TopK(x, k)", lambda h, w: dict(k=[w]))
+follows("y = Slice(x, a, b, c)", lambda h, w: dict(a=[0, w - 2], b=[h - 1, w], c=[2, 3]))
+follows("s = Shape<start=3>(x) half = Div(s, two) y = Slice(x, a, half, c)", lambda h, w: dict(two=[2], a=[0], c=[3]))
 follows("y = Slice(x, a, b, c)", lambda h, w: dict(a=[1, 0], b=[h - 1, w], c=[2, 3]))
 follows(
     """y = If(go) <then_branch = t () => (float[?,?,?] p) { p = Reshape(x, a) },
@@ -60,6 +64,11 @@ for nodes, constants, words in [
         "the constant 'positions', float[1,4,8,8], cannot follow",
     ),
     ("f = Flatten(x) y = MatMul(f, fc)", dict(fc=normal(256, 2)), "the constant 'fc', float[256,2], cannot follow"),
+    (
+        "y = Concat<axis=1>(x, ones)",
+        dict(ones=normal(1, 1, 8, 8)),
+        "the constant 'ones', float[1,1,8,8], cannot follow",
+    ),
     ("y = Reshape(x, a)", dict(a=[8, 4, 1, 8]), "the constant 'a' = [8, 4, 1, 8] of Reshape 'y' cannot follow"),
     ("y = Slice(x, a, b, c)", dict(a=[0], b=[5], c=[2]), "the constant 'b' = [5] of Slice 'y' cannot follow"),
     ("y = Gather<axis=2>(x, a)", dict(a=[0, 7]), "the constant 'a' = [0, 7] of Gather 'y' cannot follow"),
@@ -74,3 +83,11 @@ for size, words in [(4, "the sizes inside the model stay as they are"), (5, "kee
     done = edit(model, ANY)
     assert words in done.said and done(x=normal(1, 4, 9, 7))["y"].shape == (1, 4, size, size)
 assert edit(frozen(f"{DOWN} y = Relu(d)"), "fix-dims: {shapes: {x: [n, c, h, w]}}").ports[0] == "x: FLOAT, nxcxhxw"
+
+# A map of 1 by 1 does not show where its lengths went, unless the target leaves one open.
+TINY = "t = Transpose<perm=[0,2,3,1]>(x) y = Reshape(t, a)"
+assert edit(frozen(TINY, 3, 1, 1, a=[1, -1, 2]), ANY)(x=normal(1, 4, 2, 3))["y"].shape == (1, 12, 2)
+refuses(frozen(TINY, 3, 1, 1, a=[1, 2, 2]), ANY, "it is not known which of its lengths grow")
+
+assert "adaptive pool" in edit(frozen("y = AveragePool<kernel_shape=[4,4], strides=[4,4]>(x)"), ANY).said
+assert "may be an old length" in edit(frozen("i = ArgMax(x) m = Mod(i, a) y = Cast<to=1>(m)", a=8), ANY).said

@@ -36,6 +36,8 @@ assert np.array_equal(edit(zeroed.model, "set-weights: {file: all é.safetensors
 np.save("wide.npy", normal(4, 5))
 assert edit(model, "set-weights: {w: wide.npy, reshape: true}").ports[1] == "y: FLOAT, Nx5"
 
+assert_allclose(edit(model, "set-weights: {k: [1, 2, 3], b: 0, reshape: true}")(x=x)["y"], x @ w * [1, 2, 3], atol=1e-5)
+
 np.save("turned.npy", w.T)
 Path("short.safetensors").write_bytes(contents[:-1])
 Path("deep.safetensors").write_bytes(struct.pack("<Q", 10**6) + b"[" * 10**6)

@@ -56,6 +56,19 @@ assert files("from-cache") == layout and not any(path.is_symlink() for path in P
 shutil.copytree("cache/snapshot", "cache/twin", symlinks=True)
 assert "would be replaced" in onnx_opt("cache/snapshot", "-o", "cache/twin", status=1)
 
+# New data files take no name that is in use.
+save("clash/a.onnx", "shared.bin")
+shutil.copy("clash/a.onnx", "clash/b.onnx")
+save("clash/c.onnx", "a.onnx.data")
+Path("clash/b.onnx.data").write_text("notes")
+onnx_opt("clash", "--pipeline=shrink", "-o", "apart")
+assert Path("apart/b.onnx.data").read_text() == "notes" and "shared.bin" not in files("apart")
+for name in "abc":
+    onnx_opt(f"clash/{name}.onnx", f"--compare=apart/{name}.onnx")
+save("clash/a/b.onnx")
+save("clash/a.b.onnx")
+assert "the same names as another" in onnx_opt("clash", "--report=run.json", status=1)
+
 # Each model may have samples of its own.
 Path("samples/onnx").mkdir(parents=True)
 samples(lambda: {"x": normal(2, 64)}, 5, "samples/encoder")
