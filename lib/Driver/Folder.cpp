@@ -200,6 +200,7 @@ FolderResult runFolder(const Request &request, function_ref<void(const FolderRes
 
 void FolderResult::printTable(llvm::raw_ostream &out) const {
   std::vector<std::pair<std::string, const Report *>> rows;
+  rows.reserve(models.size());
   for (const Entry &entry : models)
     rows.emplace_back(entry.path, entry.result.report.get());
   printFolderTable(rows, copiedFiles, out);

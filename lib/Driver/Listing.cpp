@@ -4,6 +4,7 @@
 #include "Support/OutputFile.h"
 #include "onnxopt/IO/ModelIO.h"
 
+#include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Support/Path.h>
 

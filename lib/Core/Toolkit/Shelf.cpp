@@ -50,7 +50,7 @@ Feed Shelf::read(size_t index) const {
   for (const Entry &entry : feeds[index]) {
     auto data = detail::makeTensorData(entry.type, entry.dims);
     data->storage = detail::storageIn(contents, contents->bytes().substr(entry.offset, data->size));
-    feed[entry.name] = entry.strings ? entry.strings : Tensor(std::move(data));
+    feed[entry.name] = entry.strings ? entry.strings : Tensor(data);
   }
   return feed;
 }

@@ -154,7 +154,7 @@ void InputObserver::addPatches(const Reader &reader, const Tensor &data) {
       patches.read(chosen[first + row], numbers, &rows[row * columns]);
       widenRanges(ArrayRef(rows).slice(row * columns, columns));
     }
-    addChosen(std::move(rows));
+    addChosen(rows);
   }
 }
 
@@ -169,14 +169,14 @@ void InputObserver::addRows(const Tensor &data) {
     widenRanges(rowAt(index));
   for (const int64_t index : chooseAmong(count))
     llvm::append_range(rows, rowAt(index));
-  addChosen(std::move(rows));
+  addChosen(rows);
 }
 
-void InputObserver::addChosen(std::vector<float> rows) {
+void InputObserver::addChosen(llvm::MutableArrayRef<float> rows) {
   SmallVector<llvm::MutableArrayRef<float>> finite;
   std::vector<float> norms;
   for (size_t first = 0; first < rows.size(); first += columns)
-    if (const auto row = llvm::MutableArrayRef(rows).slice(first, columns); areWithin(row, largestInput)) {
+    if (const auto row = rows.slice(first, columns); areWithin(row, largestInput)) {
       finite.push_back(row);
       norms.push_back(std::sqrt(std::transform_reduce(row.begin(), row.end(), row.begin(), 0.F)));
     }
@@ -225,6 +225,7 @@ void InputObserver::factorize() {
   for (const float power : powers)
     typical += std::min(power, ceiling) / static_cast<double>(columns);
   std::vector<float> deviations;
+  deviations.reserve(powers.size());
   for (const float power : powers)
     deviations.push_back(std::sqrt(power + damping * (power + static_cast<float>(typical))));
   std::vector<int32_t> order(columns);

@@ -46,7 +46,7 @@ private:
   void addRows(const Tensor &data);
   std::vector<int64_t> chooseAmong(int64_t count);
   void widenRanges(ArrayRef<float> row);
-  void addChosen(std::vector<float> rows);
+  void addChosen(llvm::MutableArrayRef<float> rows);
   void addPending();
   void factorize();
 

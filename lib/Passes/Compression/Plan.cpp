@@ -3,6 +3,7 @@
 #include "Compression/RowQuantization.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/StringMap.h>
 
 #include <deque>
 

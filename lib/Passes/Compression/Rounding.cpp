@@ -84,10 +84,10 @@ public:
       return;
     // Those of a grouped convolution are pooled. A column that is silent in the samples still counts a little.
     constexpr float leastShare = 0.01F;
-    const auto groups = static_cast<float>(inputs->columns() / columns);
+    const int64_t groups = inputs->columns() / columns;
     std::ranges::fill(powers, 0);
     for (auto [column, power] : llvm::enumerate(inputs->ownPowers))
-      powers[column % columns] += power / groups / std::pow(factors[column % columns], 2.F);
+      powers[column % columns] += power / static_cast<float>(groups) / std::pow(factors[column % columns], 2.F);
     const float least = leastShare * llvm::sum_of(powers) / static_cast<float>(columns);
     for (float &power : powers)
       power += least;
