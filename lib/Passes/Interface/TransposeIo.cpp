@@ -71,6 +71,8 @@ struct TransposeIo : ModelPass {
   }
 
   Error run(Model &, PassContext &context) override {
+    if (Error error = requireOwnDomain(context))
+      return error;
     for (const auto *side : {&inputs, &outputs})
       for (const auto &[name, relayout] : **side)
         if (Error error = apply(name, relayout.perm, side == &inputs, context))

@@ -298,6 +298,8 @@ Error repairFrozenAxes(ShapeRequests &requests, PassContext &context) {
     return error;
   if (Error error = resizing.isEmpty() ? Error::success() : resizing.stateWantedSizes(context))
     return error;
+  if (Error error = requireOwnDomain(context))
+    return error;
   return repairBatch(*batch, context);
 }
 
