@@ -58,8 +58,6 @@ Error buildOrFail(PassContext &context, StringRef name, function_ref<void(Rewrit
 
 Error requireOwnDomain(PassContext &context, int64_t opset) {
   constexpr int64_t commonOpset = 13;
-  if (context.model().graph().opset() != 0)
-    return Error::success();
   return buildOrFail(context, "convert-opset",
                      [&](Rewriter &rewriter) { rewriter.importOpset("", opset == 0 ? commonOpset : opset); });
 }
