@@ -1,12 +1,11 @@
-# What `cmake --install` and CPack lay out. The result runs from any folder: the libraries of other projects go to
+# What `cmake --install` and CPack lay out. The result runs from any folder: the libraries go to
 # lib/onnx-opt, where they clash with nothing, and everything finds them by relative run paths.
 include(CMakePackageConfigHelpers)
 
 set_target_properties(OnnxOptCore PROPERTIES EXPORT_NAME Core)
 set_target_properties(OnnxOptPasses PROPERTIES EXPORT_NAME Passes)
 set_target_properties(OnnxOptDriver PROPERTIES EXPORT_NAME Driver)
-set_target_properties(OnnxOptCore OnnxOptPasses OnnxOptDriver OnnxOptAvx2 onnx-opt-worker CoordConv OrtFusions QuickGelu
-  PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(OnnxOptCore CoordConv OrtFusions QuickGelu PROPERTIES INSTALL_RPATH $ORIGIN)
 set_target_properties(onnx-opt onnx-reduce PROPERTIES INSTALL_RPATH $ORIGIN/../lib/onnx-opt)
 install(TARGETS OnnxOptCore OnnxOptPasses OnnxOptDriver OnnxOptAvx2 EXPORT OnnxOpt DESTINATION lib/onnx-opt
   INCLUDES DESTINATION include include/onnxopt/third-party)
@@ -28,17 +27,12 @@ install(FILES ${PROJECT_BINARY_DIR}/OnnxOptConfig.cmake ${PROJECT_BINARY_DIR}/On
 install(DIRECTORY ${LLVM_INCLUDE_DIRS}/llvm/ADT ${LLVM_INCLUDE_DIRS}/llvm/Config ${LLVM_INCLUDE_DIRS}/llvm/Support
   DESTINATION include/onnxopt/third-party/llvm)
 install(DIRECTORY ${LLVM_INCLUDE_DIRS}/llvm-c DESTINATION include/onnxopt/third-party)
-set(test_tools ${LLVM_INSTALL_PREFIX}/libexec/llvm/FileCheck ${LLVM_INSTALL_PREFIX}/libexec/llvm/not)
+install(PROGRAMS ${environment}/portable/FileCheck ${environment}/portable/not DESTINATION libexec/onnx-opt)
 
-file(GENERATE OUTPUT Bundle.cmake CONTENT "
-set(programs [[$<TARGET_FILE:onnx-opt>]])
-set(test_tools [[${test_tools}]])
-set(runtime [[${ONNXRUNTIME_LIBRARY}]])
-set(dependency_dir [[${dependency_dir}]])
-set(llvm_library [[${dependency_dir}/libLLVMSupport.a]])
-include([[${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake]])
-")
-install(SCRIPT ${PROJECT_BINARY_DIR}/Bundle.cmake)
+file(REAL_PATH ${MINIZ_LIBRARY} miniz)
+install(FILES ${miniz} DESTINATION lib/onnx-opt RENAME libminiz.so.3)
+install(FILES ${ONNXRUNTIME_LIBRARY} DESTINATION lib/onnx-opt RENAME libonnxruntime.so.1)
+install(DIRECTORY ${environment}/share/licenses/shipped/ DESTINATION share/onnx-opt/licenses)
 
 string(TOLOWER ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR} platform)
 set(CPACK_GENERATOR TGZ)

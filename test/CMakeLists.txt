@@ -6,6 +6,8 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
 target_include_directories(unit-tests PRIVATE unit ${PROJECT_SOURCE_DIR}/lib/Core)
 target_link_libraries(unit-tests PRIVATE OnnxOpt::Driver GTest::gtest_main)
+# GoogleTest needs the new C++ library that lies beside it.
+target_link_options(unit-tests PRIVATE LINKER:--allow-shlib-undefined LINKER:-rpath,${dependency_dir})
 target_compile_options(unit-tests PRIVATE -O0)
 target_precompile_headers(unit-tests PRIVATE <gtest/gtest.h> <onnxopt/Plugin.h>)
 

@@ -1,6 +1,6 @@
 # Comparing, blaming and reducing. For the tools only, so it may use the core's private headers.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(OnnxOptCheck STATIC ${sources})
+add_library(OnnxOptCheck OBJECT ${sources})
 target_include_directories(OnnxOptCheck PUBLIC .. ../Core)
-target_link_libraries(OnnxOptCheck PUBLIC OnnxOpt::Core )
+target_link_libraries(OnnxOptCheck PUBLIC OnnxOptHeaders)
 target_precompile_headers(OnnxOptCheck PRIVATE <onnxopt/Plugin.h>)

@@ -1,6 +1,6 @@
 #include "Check/Lab.h"
 
-#include <llvm/Support/Parallel.h>
+#include "onnxopt/Support/Parallel.h"
 
 namespace onnxopt {
 
@@ -23,11 +23,11 @@ std::unique_ptr<Runner> Lab::runnerFor(Seat seat, StagedModel::Ref file, Mode mo
   // Each loaded model has threads of its own, and the inputs are too small to keep many busy.
   constexpr unsigned maxThreads = 8;
   const bool isLiteral = mode == Mode::Literal;
-  const runtime::LoadSettings settings = {
-      .customOpLibraries = options.customOpLibraries,
-      .purpose = isLiteral ? runtime::Purpose::Literal : runtime::Purpose::Optimized,
-      .threads = std::min(llvm::parallel::strategy.compute_thread_count(), maxThreads),
-      .leavesWeightsInFile = isLiteral};
+  const runtime::LoadSettings settings = {.customOpLibraries = options.customOpLibraries,
+                                          .purpose =
+                                              isLiteral ? runtime::Purpose::Literal : runtime::Purpose::Optimized,
+                                          .threads = std::min(parallel::threadCount(), maxThreads),
+                                          .leavesWeightsInFile = isLiteral};
   return std::make_unique<Runner>(engines.at(seat), std::move(file), settings);
 }
 

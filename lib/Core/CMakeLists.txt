@@ -10,19 +10,9 @@ set_source_files_properties(Ops/SchemaTable.cpp PROPERTIES INCLUDE_DIRECTORIES $
 set_source_files_properties(IR/Elements.cpp Support/Halves.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(OnnxOptCore SHARED ${sources})
-add_library(OnnxOpt::Core ALIAS OnnxOptCore)
-
-target_compile_features(OnnxOptCore PUBLIC cxx_std_20)
-target_include_directories(OnnxOptCore PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
-target_include_directories(OnnxOptCore SYSTEM PUBLIC $<BUILD_INTERFACE:${LLVM_INCLUDE_DIRS}>
-                           PRIVATE ${XXHASH_INCLUDE_DIR} ${ZIP_INCLUDE_DIR})
-
-
-# All of LLVM Support lives in the core, so that the tool and plugins share one copy without loading libLLVM.
-target_link_libraries(OnnxOptCore PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,LLVMSupport> ONNX::onnx protobuf::libprotobuf
-                      yaml-cpp::yaml-cpp ${XXHASH_LIBRARY} ${ZIP_LIBRARY} PNG::PNG ${JPEG_LIBRARY} ${CMAKE_DL_LIBS})
-target_link_options(OnnxOptCore PRIVATE LINKER:--as-needed LINKER:-Bsymbolic-functions
-  LINKER:--exclude-libs,libonnx.a:libonnx_proto.a)
-target_precompile_headers(OnnxOptCore PRIVATE <llvm/ADT/DenseSet.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h>
+add_library(OnnxOptCoreParts OBJECT ${sources})
+target_include_directories(OnnxOptCoreParts PRIVATE .)
+target_link_libraries(OnnxOptCoreParts PRIVATE OnnxOptHeaders ONNX::onnx protobuf::libprotobuf)
+target_compile_definitions(OnnxOptCoreParts PRIVATE YAML_CPP_STATIC_DEFINE MINIZ_NO_ZLIB_COMPATIBLE_NAMES)
+target_precompile_headers(OnnxOptCoreParts PRIVATE <llvm/ADT/DenseSet.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h>
                           <llvm/ADT/StringMap.h> <llvm/Support/Error.h> <llvm/Support/raw_ostream.h> <map> <set>)

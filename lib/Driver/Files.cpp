@@ -40,7 +40,7 @@ Error Files::check() {
 Error Files::plan(const Pipeline &pipeline) {
   if (request.dot.empty() && !request.dotAround.empty())
     return failAt("--dot-around", "it needs --dot=FILE");
-  if (!request.model)
+  if (!request.model && !request.serialized)
     files.readModel(request.input);
   files.read(request.compareWith, "the model to compare with");
   for (const std::string &path : pipeline.filesToRead())

@@ -4,10 +4,10 @@
 #include "Driver/Listing.h"
 #include "Report/Report.h"
 #include "Support/OutputFile.h"
+#include "onnxopt/Support/Parallel.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Parallel.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/ThreadPool.h>
 
@@ -168,7 +168,7 @@ private:
     // Timings need the machine to themselves, and calibration uses all cores anyway.
     const bool takesTurns =
         request.bench || (!request.pipeline.samples.empty() && pipelines[0].numerics() == Numerics::Lossy);
-    llvm::DefaultThreadPool pool(takesTurns ? llvm::hardware_concurrency(1) : llvm::parallel::strategy);
+    llvm::DefaultThreadPool pool(llvm::hardware_concurrency(takesTurns ? 1 : parallel::threadCount()));
     std::mutex mutex;
     for (const size_t index : order)
       pool.async([&, index] {

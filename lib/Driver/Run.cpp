@@ -116,10 +116,14 @@ private:
   }
 
   Error loadInput(std::unique_ptr<Model> &into) {
+    if (request.serialized)
+      return adopt(inPhase("load", [&] { return io::readSerialized(*request.serialized); }), into);
     if (!request.model)
       return load(request.input, request.loading, into);
     // It may be the result of an earlier run, whose input is of no concern here.
     std::unique_ptr<Model> copy = request.model->clone();
+    // Other threads may have runs on the same model.
+    impl(*copy).startOwnArena();
     restartOrigins(*copy);
     return adopt(std::move(copy), into);
   }
@@ -152,7 +156,9 @@ private:
       return error;
     count(*model, report->before, false);
     // Otherwise a fault can have the input read again, and a run without one pays nothing.
-    if (runsModels() || (!request.model && !llvm::sys::fs::is_regular_file(request.input)))
+    const bool canBeReadAgain =
+        request.model || request.serialized || llvm::sys::fs::is_regular_file(request.input);
+    if (runsModels() || !canBeReadAgain)
       original = model->clone();
     if (!compares())
       transform();

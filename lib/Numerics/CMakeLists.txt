@@ -1,5 +1,5 @@
-add_library(OnnxOptNumerics OBJECT Kernels.cpp)
-target_include_directories(OnnxOptNumerics INTERFACE ..)
+add_library(OnnxOptNumerics OBJECT Choice.cpp Kernels.cpp)
+target_include_directories(OnnxOptNumerics PRIVATE ../Core INTERFACE ..)
 target_compile_definitions(OnnxOptNumerics PRIVATE ONNXOPT_INSTRUCTIONS=baseline)
 
 # A library of its own that hides its symbols, or else the linker could give other code its AVX2 copies of templates.

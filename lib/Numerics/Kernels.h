@@ -54,9 +54,6 @@ const Kernels &kernels();
 } // namespace avx2
 
 /// The best for this processor.
-inline const Kernels &kernels() {
-  static const bool hasAvx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  return hasAvx2 ? avx2::kernels() : baseline::kernels();
-}
+const Kernels &kernels();
 
 } // namespace onnxopt::numerics

@@ -17,13 +17,10 @@ file(CONFIGURE OUTPUT Presets.cpp @ONLY
 
 # The built-in passes see only what a plugin sees.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(OnnxOptPasses SHARED ${sources} ${CMAKE_CURRENT_BINARY_DIR}/Presets.cpp)
-add_library(OnnxOpt::Passes ALIAS OnnxOptPasses)
-target_include_directories(OnnxOptPasses PRIVATE .)
-target_link_libraries(OnnxOptPasses PUBLIC OnnxOpt::Core PRIVATE OnnxOptNumerics OnnxOptAvx2)
-target_link_options(OnnxOptPasses PRIVATE LINKER:-Bsymbolic-functions
-  $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
-target_precompile_headers(OnnxOptPasses PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)
+add_library(OnnxOptPassParts OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/Presets.cpp)
+target_include_directories(OnnxOptPassParts PRIVATE .)
+target_link_libraries(OnnxOptPassParts PRIVATE OnnxOptHeaders OnnxOptNumerics)
+target_precompile_headers(OnnxOptPassParts PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)
 # Loops over weights.
 set_source_files_properties(Precision/Narrowing.cpp Precision/Magnitudes.cpp Compression/Inputs.cpp Compression/Matrix.cpp
   Compression/Packing.cpp Compression/Rounding.cpp Compression/Smoothing.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

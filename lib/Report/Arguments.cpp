@@ -24,7 +24,7 @@ constexpr int maxArgumentFiles = 100;
 
 class Normalizer {
 public:
-  explicit Normalizer(ArrayRef<char *> words) : pending(words.begin(), words.end()) {}
+  explicit Normalizer(std::deque<std::string> words) : pending(std::move(words)) {}
 
   Expected<std::vector<std::string>> run() {
     std::vector<std::string> words;
@@ -95,19 +95,40 @@ private:
   int numFiles = 0;
 };
 
+bool runParser(const char *program, ArrayRef<std::string> words, StringRef overview,
+               llvm::raw_ostream &complaints) {
+  SmallVector<const char *> pointers = {program};
+  for (const std::string &word : words)
+    pointers.push_back(word.c_str());
+  return cl::ParseCommandLineOptions(static_cast<int>(pointers.size()), pointers.data(), overview, &complaints,
+                                     /*VFS=*/nullptr, /*EnvVar=*/nullptr, /*LongOptionsUseDoubleDash=*/true);
+}
+
 } // namespace
 
 bool parseCommandLine(int argc, char **argv, StringRef overview) {
-  Expected<std::vector<std::string>> words = Normalizer(ArrayRef(argv + 1, argv + argc)).run();
+  Expected<std::vector<std::string>> words = Normalizer({argv + 1, argv + argc}).run();
   if (!words) {
     report(words.takeError(), printerFor(llvm::sys::path::filename(argv[0])));
     return false;
   }
-  SmallVector<const char *> pointers = {argv[0]};
-  for (const std::string &word : *words)
-    pointers.push_back(word.c_str());
-  return cl::ParseCommandLineOptions(static_cast<int>(pointers.size()), pointers.data(), overview, &llvm::errs(),
-                                     /*VFS=*/nullptr, /*EnvVar=*/nullptr, /*LongOptionsUseDoubleDash=*/true);
+  return runParser(argv[0], *words, overview, llvm::errs());
+}
+
+Error parseWords(ArrayRef<std::string> words) {
+  Expected<std::vector<std::string>> normal = Normalizer({words.begin(), words.end()}).run();
+  if (!normal)
+    return normal.takeError();
+  std::string complaints;
+  llvm::raw_string_ostream out(complaints);
+  if (runParser("onnx-opt", *normal, "", out))
+    return Error::success();
+  // LLVM has no way to return its complaint about a value.
+  if (complaints.empty())
+    return fail("a flag has a value that it cannot take; standard error says which");
+  StringRef first = StringRef(complaints).split('\n').first;
+  first.consume_front("onnx-opt: ");
+  return fail(first);
 }
 
 } // namespace onnxopt

@@ -4,7 +4,7 @@ file(READ Page.mustache page)
 file(CONFIGURE OUTPUT Page.inc @ONLY CONTENT "R\"page(@page@)page\"\n")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(OnnxOptReport STATIC ${sources})
+add_library(OnnxOptReport OBJECT ${sources})
 target_include_directories(OnnxOptReport SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(OnnxOptReport PUBLIC ONNXOPT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(OnnxOptReport PUBLIC OnnxOptCheck)

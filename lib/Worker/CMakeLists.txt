@@ -12,6 +12,3 @@ endif()
 
 # The core finds the worker, and the worker the runtime, in its own folder.
 set_target_properties(onnx-opt-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-file(CREATE_LINK ${ONNXRUNTIME_LIBRARY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libonnxruntime.so.1 SYMBOLIC)
-add_dependencies(OnnxOptCore onnx-opt-worker)

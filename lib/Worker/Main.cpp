@@ -7,6 +7,7 @@
 #include "Support/Libraries.h"
 #include "Tap.h"
 
+#include <csignal>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
@@ -228,6 +229,8 @@ int main(int argc, char **argv) {
   }
   if (argc != 2)
     return 1;
+  // Ctrl-C reaches the whole group of processes, and is for the parent to act on.
+  std::signal(SIGINT, SIG_IGN);
   // A kernel may still be running when the parent ends, or is killed.
   std::thread([&] {
     channel.waitUntilClosed();

@@ -1,6 +1,6 @@
 """mutate.py BUILD COUNT: removes guards of patterns one at a time, and sees whether COUNT generated models notice.
 
-Each mutant is a copy of the passes' library in a temporary folder. The sources and BUILD stay as they are.
+Each mutant is a copy of the library in a temporary folder. The sources and BUILD stay as they are.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ def build_mutant(build: Path, family: str, condition: str, folder: Path) -> Path
     text = source.read_text()
     assert condition in text, f"{source} no longer has the guard {condition}"
     mutant.write_text(text.replace(condition, "false" if f"if ({condition}" in text else "true", 1))
-    commands = subprocess.check_output(["ninja", "-C", build, "-t", "commands", "OnnxOptPasses"], text=True)
+    commands = subprocess.check_output(["ninja", "-C", build, "-t", "commands", "OnnxOptCore"], text=True)
     (compile_,) = (line for line in commands.splitlines() if line.endswith(str(source)))
     compile_ = compile_.split(" -MD ")[0] + f" -w -I{PATTERNS} -c {mutant} -o {folder}/Mutant.o"
     link = commands.splitlines()[-1].replace("-o lib/", f"-o {folder}/")
@@ -43,7 +43,7 @@ def build_mutant(build: Path, family: str, condition: str, folder: Path) -> Path
         f"{folder}/Mutant.o" if word.endswith(f"Patterns/{family}.cpp.o") else word for word in link.split()
     )
     subprocess.run(f"{compile_} && {link}", shell=True, cwd=build, check=True)
-    return folder / "libOnnxOptPasses.so"
+    return folder / "libOnnxOptCore.so"
 
 
 def main(build: Path, count: str) -> None:

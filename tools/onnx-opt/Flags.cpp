@@ -5,6 +5,8 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/CommandLine.h>
 
+#include <mutex>
+
 namespace onnxopt::tool {
 
 const Flags *Flags::parse(int argc, char **argv) {
@@ -23,6 +25,19 @@ const Flags *Flags::parse(int argc, char **argv) {
     return nullptr;
 
   return &flags;
+}
+
+Expected<std::unique_ptr<Flags>> Flags::parseForHost(ArrayRef<std::string> words) {
+  // LLVM has one parser for the process, which each flag joins when it is made.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  cl::ResetCommandLineParser();
+  auto flags = std::make_unique<Flags>();
+  Error error = parseWords(words);
+  cl::ResetCommandLineParser();
+  if (error)
+    return error;
+  return flags;
 }
 
 } // namespace onnxopt::tool

@@ -16,6 +16,8 @@ struct Flags {
 
   /// Null after bad usage, which has been reported. --help and --version end the process.
   static const Flags *parse(int argc, char **argv);
+  /// For a host that goes on afterwards. It prints no help, and any thread may call it.
+  static Expected<std::unique_ptr<Flags>> parseForHost(ArrayRef<std::string> words);
 
   /// Whether the result goes to standard output as a dump: no flag asks for a file, or for something else there.
   bool wantsDump() const {
@@ -69,8 +71,8 @@ struct Flags {
             passes};
   List keep{"keep", cl::CommaSeparated, cl::desc("Shield nodes and values from every rewrite"),
             cl::value_desc("NAME|op:TYPE,..."), passes};
-  List plugins{"load-pass-plugin", cl::desc("Load passes from a shared library"), cl::value_desc("FILE.so"),
-               passes};
+  List plugins{"load-pass-plugin", cl::desc("Load passes from a shared library or a Python file"),
+               cl::value_desc("FILE.so|FILE.py"), passes};
   List inputShapes{"input-shape", cl::desc("Fix an input's shape before all else"),
                    cl::value_desc("NAME:D0,D1,..."), passes};
   Switch listPasses{"list-passes", cl::desc("List passes, patterns, presets and targets"), passes};

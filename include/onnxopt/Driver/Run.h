@@ -122,6 +122,8 @@ struct Request {
   bool onlyAssessesTarget = false;
   /// A file for the pipeline as it has run, with the formats that `compress` has chosen in the place of its search.
   std::string savedPipeline = {};
+  /// Bytes to read the model from, instead of `input`, which is then only a name for messages.
+  std::optional<io::Serialized> serialized = {};
 };
 
 /// The numbers are the tool's exit statuses.

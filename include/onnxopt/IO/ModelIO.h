@@ -23,6 +23,19 @@ struct LoadOptions {
 Expected<std::unique_ptr<Model>> loadModel(StringRef path, const LoadOptions &options = {});
 /// Reads a model from memory. It cannot have external data.
 Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format = Format::Auto);
+
+namespace io {
+
+/// A model in ONNX's binary format, whose bytes stay as they are as long as `owner` lives.
+struct Serialized {
+  StringRef bytes;
+  std::shared_ptr<const void> owner;
+};
+/// Like `parseModel`, but the weights are not copied.
+Expected<std::unique_ptr<Model>> readSerialized(const Serialized &serialized);
+
+} // namespace io
+
 /// Reads bare nodes in ONNX's text syntax as a graph without outputs, whose inputs are the names that they read but
 /// do not define. `location` is where the text starts, and each node is named by its own.
 Expected<std::unique_ptr<Model>> parseNodes(StringRef text, StringRef location);

@@ -40,7 +40,15 @@ public:
   Error takeError();
 
   /// Loads a shared library made with ONNXOPT_PLUGIN, which stays loaded. Loading one twice does nothing.
+  /// A path that ends in .py goes to the script loader.
   Error loadPlugin(StringRef path);
+  /// Calls `registerWith`, and counts what it adds as a plugin's. `title` is for messages, such as "'acme' 1.0".
+  Error addPlugin(StringRef title, function_ref<void(Registry &)> registerWith);
+
+  /// Adds what a script defines through `addPlugin`. It gets an absolute path.
+  using ScriptLoader = Error (*)(StringRef path, Registry &registry);
+  /// For the whole process. The Python package sets one when it is imported.
+  static void setScriptLoader(ScriptLoader loader);
 
   /// Absolute, in the order of loading.
   ArrayRef<std::string> pluginPaths() const;

@@ -2,6 +2,7 @@
 
 #include "Analysis/Rules.h"
 #include "Ops/Schema.h"
+#include "Support/Interruption.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -184,8 +185,10 @@ void ShapeAnalysis::start() {
     failing.clear();
     firstContradiction.reset();
     callBudget = maxCalledNodes;
-    for (Node &node : model.graph().nodes())
+    for (Node &node : model.graph().nodes()) {
+      allowInterruption();
       infer(node, sweep < maxSweeps && isNeeded(node));
+    }
     if (constraints.version() == version)
       return;
   }

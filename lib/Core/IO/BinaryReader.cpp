@@ -4,6 +4,7 @@
 #include "IO/TensorReader.h"
 #include "IO/TypeProto.h"
 #include "IR/AttributeData.h"
+#include "Support/Interruption.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
@@ -198,6 +199,7 @@ private:
   }
 
   void readNode(StringRef message, GraphImpl &graph, GraphNames &references) {
+    allowInterruption();
     auto &node = *new NodeImpl;
     graph.link(node, nullptr);
     node.otherFields = intern(readFields(message, [&](const Field &f) {

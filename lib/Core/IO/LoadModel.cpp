@@ -81,6 +81,12 @@ Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format) {
   return read(Buffer::own(contents.str()), format, "", "<memory>");
 }
 
+Expected<std::unique_ptr<Model>> io::readSerialized(const Serialized &serialized) {
+  if (serialized.bytes.empty())
+    return fail("the model is empty");
+  return read(Buffer::borrow(serialized.bytes, serialized.owner), Format::Binary, "", "<memory>");
+}
+
 Format formatOf(StringRef path, Format fallback) {
   return llvm::StringSwitch<Format>(llvm::sys::path::extension(path).lower())
       .Cases({".onnx", ".pb"}, Format::Binary)

@@ -2,6 +2,7 @@
 
 #include "IR/TensorData.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
@@ -10,7 +11,7 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MathExtras.h>
 #include <llvm/Support/Regex.h>
-#include <zip.h>
+#include <miniz/miniz.h>
 
 namespace onnxopt {
 namespace {
@@ -107,17 +108,13 @@ Expected<Tensor> readStrings(const Header &header, int64_t count, StringRef data
   return Tensor::ofStrings(header.dims, std::move(strings));
 }
 
-Expected<std::string> readMember(zip_t &archive, zip_int64_t index, uint64_t size) {
-  if (size > maxMemberBytes)
+Expected<std::string> readMember(mz_zip_archive &archive, const mz_zip_archive_file_stat &member) {
+  if (member.m_uncomp_size > maxMemberBytes)
     return fail("it is larger than 2 GiB");
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(&archive, index, 0), zip_fclose);
-  if (!file)
-    return fail(Twine("it cannot be unpacked: ") + zip_strerror(&archive));
-  std::string bytes(size, '\0');
-  char beyond = 0;
-  // The checksum is compared when a read meets the end.
-  if (std::cmp_not_equal(zip_fread(file.get(), bytes.data(), size), size) || zip_fread(file.get(), &beyond, 1) != 0)
-    return fail(Twine("it is damaged: ") + zip_file_strerror(file.get()));
+  std::string bytes(member.m_uncomp_size, '\0');
+  if (mz_zip_reader_extract_to_mem(&archive, member.m_file_index, bytes.data(), bytes.size(), 0) == MZ_FALSE)
+    return fail(Twine(member.m_is_supported == MZ_FALSE ? "it cannot be unpacked: " : "it is damaged: ") +
+                mz_zip_get_error_string(mz_zip_get_last_error(&archive)));
   return bytes;
 }
 
@@ -163,20 +160,23 @@ Expected<std::string> io::encodeNpy(const Tensor &tensor) {
 }
 
 Expected<Feed> readNpz(StringRef path, function_ref<bool(StringRef)> isWanted) {
-  const std::unique_ptr<zip_t, decltype(&zip_discard)> archive(zip_open(path.str().c_str(), ZIP_RDONLY, nullptr),
-                                                               zip_discard);
-  if (!archive)
+  mz_zip_archive archive = {};
+  if (mz_zip_reader_init_file(&archive, path.str().c_str(), 0) == MZ_FALSE)
     return fail(llvm::sys::fs::exists(path) ? "this is not a zip archive" : "cannot read: there is no such file");
+  const llvm::scope_exit close([&] { mz_zip_reader_end(&archive); });
   Feed feed;
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t member;
-    if (zip_stat_index(archive.get(), index, 0, &member) != 0)
+  for (const mz_uint index : llvm::seq(mz_zip_reader_get_num_files(&archive))) {
+    mz_zip_archive_file_stat member;
+    if (mz_zip_reader_file_stat(&archive, index, &member) == MZ_FALSE)
       return fail("the archive is damaged");
-    StringRef name = member.name;
+    // The name in `member` may be cut short.
+    std::string fullName(mz_zip_reader_get_filename(&archive, index, nullptr, 0), '\0');
+    mz_zip_reader_get_filename(&archive, index, fullName.data(), fullName.size());
+    StringRef name = StringRef(fullName).drop_back();
     name.consume_back(".npy");
     if (!isWanted(name))
       continue;
-    auto bytes = readMember(*archive, index, member.size);
+    auto bytes = readMember(archive, member);
     if (Error error = bytes ? readNpy(*bytes).moveInto(feed[name.str()]) : bytes.takeError())
       return inContext(std::move(error), "", quote(name) + ": ");
   }

@@ -3,6 +3,7 @@
 #include "IO/FilePlan.h"
 #include "IO/Text.h"
 #include "IR/TensorData.h"
+#include "Support/Interruption.h"
 #include "Support/OutputFile.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -76,6 +77,7 @@ private:
         out << Tensor::View(tensor, offset, size).bytes();
       }
       offset += size;
+      allowInterruption();
       if (options.progress)
         options.progress(written + out.tell(), total);
     }

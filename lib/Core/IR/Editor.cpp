@@ -18,7 +18,7 @@ SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &b
   ONNXOPT_REQUIRE(!body.encloses(*journal.graph), "a graph was to be inlined into itself");
   const bool isForeign = &body.model() != &journal.model;
   if (isForeign)
-    journal.model.borrowedArenas.insert(impl(body.model()).arena);
+    journal.model.borrowArenasOf(impl(body.model()));
   auto adopt = [&](ValueImpl &value) -> ValueImpl & {
     if (isForeign)
       value.name = value.origin = {};

@@ -63,8 +63,7 @@ SmallVector<Value *> Editor::importModel(const Model &other, ArrayRef<Value *> a
   ONNXOPT_REQUIRE(arguments.size() == other.graph().inputs().size() && !llvm::is_contained(arguments, nullptr),
                   "a model was imported without a value for each of its inputs");
   ModelImpl &model = journal.model;
-  model.borrowedArenas.insert(impl(other).arena);
-  model.borrowedArenas.insert(impl(other).borrowedArenas.begin(), impl(other).borrowedArenas.end());
+  model.borrowArenasOf(impl(other));
   for (const std::string &path : impl(other).dataPaths)
     if (!llvm::is_contained(model.dataPaths, path))
       model.importedDataPaths.push_back(path);

@@ -160,6 +160,13 @@ struct ModelImpl final : Model {
 
   /// A copy that lives as long as the model and its clones.
   StringRef save(StringRef text) { return text.empty() ? StringRef() : llvm::StringSaver(*arena).save(text); }
+  /// Makes a clone stop sharing the memory that `save` takes from.
+  void startOwnArena() { borrowedArenas.insert(std::exchange(arena, std::make_shared<llvm::BumpPtrAllocator>())); }
+  /// Keeps the texts of another model alive, for nodes that are copied from it.
+  void borrowArenasOf(const ModelImpl &other) {
+    borrowedArenas.insert(other.arena);
+    borrowedArenas.insert(other.borrowedArenas.begin(), other.borrowedArenas.end());
+  }
   /// False if one of that name is there already.
   bool addFunction(std::unique_ptr<FunctionImpl> function);
 

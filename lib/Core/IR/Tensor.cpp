@@ -1,12 +1,13 @@
 #include "IR/Elements.h"
 #include "IR/TensorData.h"
 #include "onnxopt/Support/Contract.h"
+#include "onnxopt/Support/Parallel.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
-#include <llvm/Support/Parallel.h>
 #include <xxhash.h>
 
+#include <atomic>
 #include <cmath>
 
 namespace onnxopt {
@@ -22,7 +23,7 @@ constexpr size_t minParallelPieces = 4;
 
 void forEachPiece(size_t count, function_ref<void(size_t)> work) {
   if (count >= minParallelPieces)
-    llvm::parallelFor(0, count, work);
+    parallel::forEachIndex(count, work);
   else
     llvm::for_each(llvm::seq(count), work);
 }

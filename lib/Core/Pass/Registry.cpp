@@ -10,6 +10,7 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include <atomic>
 #include <map>
 #include <set>
 
@@ -18,6 +19,8 @@ namespace onnxopt {
 namespace {
 
 constexpr const char *toolItself = "onnx-opt itself";
+
+std::atomic<Registry::ScriptLoader> scriptLoader = nullptr;
 
 using Operators = std::map<std::pair<std::string, std::string>, CustomOperator>;
 
@@ -128,6 +131,16 @@ Error Registry::loadPlugin(StringRef path) {
   llvm::SmallString<128> real;
   if (std::error_code cause = llvm::sys::fs::real_path(path, real))
     return fail("cannot load " + subject + ": " + cause.message());
+  if (path.ends_with(".py")) {
+    const ScriptLoader loader = scriptLoader;
+    if (!loader)
+      return fail("cannot load " + subject + ": this onnx-opt has no Python",
+                  "run the onnx-opt that pip installs, or python -m onnx_opt");
+    if (llvm::is_contained(contents->pluginPaths, real))
+      return Error::success();
+    contents->pluginPaths.emplace_back(real);
+    return inContext(loader(real, *this), "", subject + ": ");
+  }
   std::string problem;
   auto library = llvm::sys::DynamicLibrary::getLibrary(real.c_str(), &problem);
   if (!library.isValid())
@@ -144,11 +157,16 @@ Error Registry::loadPlugin(StringRef path) {
   if (!contents->plugins.insert(entryPoint).second)
     return Error::success();
   contents->pluginPaths.emplace_back(real);
-  const llvm::SaveAndRestore registrant(contents->registrant,
-                                        "the plugin " + quote(info.name) + " " + info.version);
-  info.registerWith(*this);
-  return inContext(takeError(), "", subject + ": ");
+  return inContext(addPlugin(quote(info.name) + " " + info.version, info.registerWith), "", subject + ": ");
 }
+
+Error Registry::addPlugin(StringRef title, function_ref<void(Registry &)> registerWith) {
+  const llvm::SaveAndRestore registrant(contents->registrant, "the plugin " + title.str());
+  registerWith(*this);
+  return takeError();
+}
+
+void Registry::setScriptLoader(ScriptLoader loader) { scriptLoader = loader; }
 
 ArrayRef<std::string> Registry::pluginPaths() const { return contents->pluginPaths; }
 

@@ -4,11 +4,12 @@
 #include "Pass/Gate.h"
 #include "Pass/Roots.h"
 #include "Pass/Succession.h"
+#include "Support/Interruption.h"
 #include "onnxopt/Ops/Specification.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
-#include <llvm/Support/SaveAndRestore.h>
 
 namespace onnxopt {
 namespace {
@@ -45,16 +46,22 @@ Session::Session(Model &model, const Registry &registry, Settings settings)
   registry.lendRowsTo(model);
 }
 
-Error Session::run(Pass &pass, const PassInfo &info) {
+void Session::beginPass(const PassInfo &info) {
   passName = info.name;
   // The default target is only a guess. It does not overrule a plugin's pass, which the user has asked for by name.
   isHeldToTarget = settings.target || !known.isFromPlugin(info.name);
   journal = std::make_unique<Journal>(subject);
+}
+
+Error Session::run(Pass &pass, const PassInfo &info) {
+  allowInterruption();
+  beginPass(info);
   const uint64_t before = applied;
   std::optional<Error> error;
   auto failWith = [&](const std::exception &exception) {
     journal->rollBack();
     analysis.reset();
+    rewriting = false;
     faulty = true;
     error.emplace(fail(describeFault(exception, std::exchange(rewriteName, ""))));
   };
@@ -62,6 +69,9 @@ Error Session::run(Pass &pass, const PassInfo &info) {
     error.emplace(pass.runOnModel(*this));
   } catch (const std::exception &exception) {
     failWith(exception);
+  } catch (const Interrupted &) {
+    journal->rollBack();
+    throw;
   } catch (...) {
     failWith(std::runtime_error("it is not a std::exception"));
   }
@@ -117,7 +127,7 @@ void Session::forgetAlteredNodes() {
       analysis->invalidate(*node);
 }
 
-void Session::undo(bool hadAnalysis) {
+void Session::undo() {
   // An analysis that was made in the midst of the edits would describe a model that is no more.
   if (!hadAnalysis && journal->hasEdits())
     analysis.reset();
@@ -139,37 +149,58 @@ void Session::commit() {
     analysis->update(edits);
 }
 
+bool Session::mayRewrite(StringRef name) {
+  hasVetoed |= applied >= settings.rewriteLimit;
+  return fault.empty() && !hasVetoed && (settings.skipped.empty() || !skips(name));
+}
+
 bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewriter &)> body) {
   if (rewriting)
     fault = "the rewrite " + quote(name) + " was started inside another";
-  hasVetoed |= applied >= settings.rewriteLimit;
-  if (!fault.empty() || hasVetoed || (!settings.skipped.empty() && skips(name)))
+  if (!mayRewrite(name))
     return false;
-  const llvm::SaveAndRestore inRewrite(rewriting, true);
+  Rewriter rewriter = beginRewrite(name, anchor);
+  const llvm::scope_exit undoIfThrown([&] {
+    if (!std::exchange(rewriting, false))
+      return;
+    journal->rollBack();
+    analysis.reset();
+  });
+  return endRewrite(body(rewriter));
+}
+
+Rewriter Session::beginRewrite(StringRef name, Node *anchor) {
+  allowInterruption();
   rewriteName = name;
   ONNXOPT_REQUIRE(!anchor || &anchor->graph().model() == &subject, "its node belongs to another model");
-  const bool hadAnalysis = analysis != nullptr;
+  rewriting = true;
+  rewriteAnchor = anchor;
+  hadAnalysis = analysis != nullptr;
   journal->begin(anchor);
-  Rewriter rewriter(*journal, *this, anchor);
-  const Outcome outcome = body(rewriter);
-  if (outcome.applied()) {
+  return {*journal, *this, anchor};
+}
+
+bool Session::endRewrite(const Outcome &outcome) {
+  const bool isAllowed = outcome.applied() && mayRewrite(rewriteName);
+  if (isAllowed) {
     journal->sweep();
     findFaults();
     if (journal->refusal.empty() && fault.empty())
       journal->refusal = objectionOfGate();
   }
-  const bool stands = outcome.applied() && journal->hasEdits() && journal->refusal.empty() && fault.empty();
+  const bool stands = isAllowed && journal->hasEdits() && journal->refusal.empty() && fault.empty();
   if (stands) {
     commit();
   } else {
-    undo(hadAnalysis);
-    lastRefusal = outcome.applied() ? journal->refusal : outcome.reason();
-    if (anchor && !lastRefusal.empty())
-      addRemark(name, *anchor, lastRefusal);
+    undo();
+    lastRefusal = isAllowed ? journal->refusal : outcome.reason();
+    if (rewriteAnchor && !lastRefusal.empty())
+      addRemark(rewriteName, *rewriteAnchor, lastRefusal);
     else if (outcome.applied() && journal->edits.changedInterface && !lastRefusal.empty())
       fault = lastRefusal;
   }
   rewriteName.clear();
+  rewriting = false;
   return stands;
 }
 
@@ -219,6 +250,7 @@ Error Session::runOn(Model &other, function_ref<Error(PassContext &)> body) {
 }
 
 void Session::progress(const Twine &activity, double share) {
+  allowInterruption();
   if (onProgress)
     onProgress((passName + ": " + activity).str(), share);
 }

@@ -23,6 +23,19 @@ public:
 
   /// Runs one pass. Errors are prefixed with its name.
   Error run(Pass &pass, const PassInfo &info);
+  /// For a host whose edits stand in no pass: starts one that lasts as long as the session.
+  void beginPass(const PassInfo &info);
+  /// `rewrite` in two halves, for a host that cannot pass a callback. Returns whether the model changed.
+  Rewriter beginRewrite(StringRef name, Node *anchor);
+  bool endRewrite(const Outcome &outcome);
+  /// Why the last rewrite that ended did not stand; empty if it did not match, or was skipped or vetoed.
+  const std::string &refusal() const { return lastRefusal; }
+  /// The rule of the editor that a rewrite has broken, if any. No other rewrite stands until it is taken.
+  std::string takeFault() { return std::exchange(fault, ""); }
+  bool isRewriting() const { return rewriting; }
+  bool hasShapes() const { return analysis != nullptr; }
+  void forgetShapes() { analysis.reset(); }
+
   /// How many rewrites have been applied; the next one gets this number plus one.
   uint64_t numRewrites() const { return applied; }
   const std::map<std::string, uint64_t, std::less<>> &countsByName() const { return counts; }
@@ -69,7 +82,8 @@ private:
   void findFaults();
   std::string objectionOfGate();
   void forgetAlteredNodes();
-  void undo(bool hadAnalysis);
+  bool mayRewrite(StringRef name);
+  void undo();
   void commit();
 
   Model &subject;
@@ -81,6 +95,8 @@ private:
   std::unique_ptr<ShapeAnalysis> analysis;
   std::string fault, lastRefusal;
   bool rewriting = false, faulty = false;
+  Node *rewriteAnchor = nullptr;
+  bool hadAnalysis = false; ///< When the running rewrite began.
   bool isHeldToTarget = true;
   bool hasVetoed = false; ///< Whether the limit has stopped a rewrite.
   uint64_t applied = 0;

@@ -4,10 +4,12 @@
 #include "IR/TensorData.h"
 #include "Ops/Schema.h"
 
+#include "Support/Interruption.h"
 #include "Support/Libraries.h"
+#include "Support/Platform.h"
+#include "onnxopt/Support/Parallel.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/Parallel.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <deque>
@@ -74,6 +76,7 @@ public:
   explicit Worker(const std::string &library) {
     if (Error error = ChildProcess::spawnWorker({library}).moveInto(process))
       throw Failure(Failure::Refused, llvm::toString(std::move(error)));
+    process->channel.whileWaiting = allowInterruption;
   }
 
   bool isAlive() const { return process != nullptr; }
@@ -89,6 +92,9 @@ public:
       exchange(process->channel);
     } catch (const Channel::Closed &) {
       throw Failure(Failure::Died, std::exchange(process, nullptr)->end());
+    } catch (const Interrupted &) {
+      process.reset();
+      throw;
     } catch (const Channel::TimedOut &) {
       process.reset();
       throw Failure(Failure::OutOfTime, "ran out of time after " + std::to_string(seconds) + " seconds");
@@ -209,7 +215,7 @@ std::unique_ptr<LoadedModel> Engine::loadBytes(StringRef bytes) { return load(fa
 
 void Engine::ensureWorker() {
   if (!worker || !worker->isAlive())
-    worker = std::make_shared<Worker>(library.empty() ? folderOfThisCode() + "/libonnxruntime.so.1" : library);
+    worker = std::make_shared<Worker>(library.empty() ? folderOfThisCode() + "/" + runtimeFileName : library);
 }
 
 std::string Engine::describe() {
@@ -247,8 +253,7 @@ const std::shared_ptr<Engine> &sharedEngineOf(const Model &model) {
 }
 
 LoadSettings settingsForPasses(const Model &model) {
-  return {.customOpLibraries = impl(model).customOpLibraries,
-          .threads = llvm::parallel::strategy.compute_thread_count()};
+  return {.customOpLibraries = impl(model).customOpLibraries, .threads = parallel::threadCount()};
 }
 
 bool keepsMeaningInMaxOpset(const Node &node) {

@@ -78,6 +78,13 @@ std::shared_ptr<Buffer> Buffer::own(std::string bytes) {
   return buffer;
 }
 
+std::shared_ptr<Buffer> Buffer::borrow(StringRef bytes, std::shared_ptr<const void> owner) {
+  auto buffer = std::make_shared<Buffer>();
+  buffer->contents = bytes;
+  buffer->lender = std::move(owner);
+  return buffer;
+}
+
 std::shared_ptr<Buffer> Buffer::build(size_t size,
                                       function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()>)> fill) {
   const bool spills = size >= spillThreshold || (size >= adviceThreshold && bytesBuiltOnHeap >= maxBytesOnHeap);

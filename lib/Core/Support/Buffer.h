@@ -12,6 +12,8 @@ public:
   /// Maps a regular file; reads anything else (a pipe, or "-" for standard input) into memory.
   static Expected<std::shared_ptr<Buffer>> open(StringRef path);
   static std::shared_ptr<Buffer> own(std::string bytes);
+  /// Bytes that stay as they are as long as `owner` lives.
+  static std::shared_ptr<Buffer> borrow(StringRef bytes, std::shared_ptr<const void> owner);
   /// `size` bytes that `fill` writes. Large ones live in an unnamed temporary file, not on the heap. `fill` may
   /// call `release` to give back the memory of what it has written so far.
   static std::shared_ptr<Buffer>
@@ -36,6 +38,7 @@ private:
 
   StringRef contents;
   std::string owned;
+  std::shared_ptr<const void> lender;
   size_t builtOnHeap = 0;
   bool mapped = false;
   int descriptor = -1;

@@ -80,15 +80,15 @@ void Channel::readBytes(char *bytes, size_t count) {
 size_t Channel::receive(char *bytes, size_t most) const {
   using namespace std::chrono;
   while (true) {
-    int patience = -1;
-    if (deadline) {
-      const auto left = ceil<milliseconds>(*deadline - steady_clock::now()).count();
-      patience = static_cast<int>(std::clamp<int64_t>(left, 0, INT32_MAX));
-    }
+    if (whileWaiting)
+      whileWaiting();
+    constexpr int maxMilliseconds = 100;
     pollfd readable = {socket, POLLIN, 0};
-    const int ready = ::poll(&readable, 1, patience);
-    if (ready == 0)
+    const int ready = ::poll(&readable, 1, deadline ? maxMilliseconds : -1);
+    if (ready == 0 && deadline && steady_clock::now() >= *deadline)
       throw TimedOut();
+    if (ready == 0)
+      continue;
     const ssize_t received = ready > 0 ? ::recv(socket, bytes, most, 0) : -1;
     if (received > 0)
       return received;

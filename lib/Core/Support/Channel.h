@@ -38,6 +38,9 @@ public:
   /// Blocks until the other end has gone. Another thread may use the channel meanwhile.
   void waitUntilClosed() const;
 
+  /// If set, it is called a few times a second while a read waits, and may throw.
+  void (*whileWaiting)() = nullptr;
+
 private:
   void send(std::string_view bytes) const;
   size_t receive(char *bytes, size_t most) const;

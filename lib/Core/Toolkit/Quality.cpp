@@ -1,8 +1,7 @@
 #include "onnxopt/Toolkit/Quality.h"
 
 #include "Toolkit/Difference.h"
-
-#include <llvm/Support/Parallel.h>
+#include "onnxopt/Support/Parallel.h"
 
 #include <cmath>
 #include <numeric>
@@ -79,7 +78,7 @@ std::vector<RowSums> sumsByPiece(const Tensor &wanted, const Tensor &got) {
   constexpr int64_t elementsPerPiece = 1 << 16;
   const int64_t length = wanted.dims().back(), step = std::max<int64_t>(elementsPerPiece / length, 1) * length;
   std::vector<RowSums> pieces(llvm::divideCeil(wanted.numElements(), step));
-  llvm::parallelFor(0, pieces.size(), [&](size_t piece) {
+  parallel::forEachIndex(pieces.size(), [&](size_t piece) {
     const int64_t first = static_cast<int64_t>(piece) * step;
     std::vector<double> a(std::min(step, wanted.numElements() - first)), b(a.size());
     wanted.readReals(first, a);

@@ -1,8 +1,7 @@
 #include "Compression/Inputs.h"
 
 #include "Numerics/Kernels.h"
-
-#include <llvm/Support/Parallel.h>
+#include "onnxopt/Support/Parallel.h"
 
 #include <cfloat>
 #include <cmath>
@@ -203,7 +202,7 @@ void InputObserver::addChosen(llvm::MutableArrayRef<float> rows) {
 void InputObserver::addPending() {
   products.resize(columns * columns);
   const int64_t tasks = llvm::divideCeilSigned(columns, columnsPerTask);
-  llvm::parallelFor(0, tasks, [&](size_t task) {
+  parallel::forEachIndex(tasks, [&](size_t task) {
     // The longest first.
     const int64_t first = (tasks - 1 - static_cast<int64_t>(task)) * columnsPerTask;
     numerics::kernels().addOuterProducts(pending.data(), std::ssize(pending) / columns, columns, first,
@@ -232,7 +231,7 @@ void InputObserver::factorize() {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int32_t column) { return powers[column]; });
   std::vector<float> factor(columns * columns);
-  llvm::parallelFor(0, columns, [&](size_t row) {
+  parallel::forEachIndex(columns, [&](size_t row) {
     for (size_t column = 0; column < row; ++column) {
       const auto [low, high] = std::minmax(order[row], order[column]);
       factor[row * columns + column] =

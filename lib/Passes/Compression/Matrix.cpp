@@ -1,6 +1,6 @@
 #include "Compression/Matrix.h"
 
-#include <llvm/Support/Parallel.h>
+#include "onnxopt/Support/Parallel.h"
 
 #include <cmath>
 
@@ -15,7 +15,7 @@ constexpr int64_t placesAtOnce = 16;
 void readTransposed(const Matrix &matrix, int64_t group, int64_t first, int64_t count, float *rows) {
   const Layout layout = matrix.layout;
   const int64_t run = count * layout.after, columns = layout.columns();
-  llvm::parallelFor(0, llvm::divideCeil(layout.before, placesAtOnce), [&](size_t piece) {
+  parallel::forEachIndex(llvm::divideCeil(layout.before, placesAtOnce), [&](size_t piece) {
     const int64_t start = static_cast<int64_t>(piece) * placesAtOnce,
                   places = std::min(placesAtOnce, layout.before - start);
     SmallVector<float, 0> runs;

@@ -1,8 +1,7 @@
 #include "Compression/Rounding.h"
 
 #include "Numerics/Kernels.h"
-
-#include <llvm/Support/Parallel.h>
+#include "onnxopt/Support/Parallel.h"
 
 #include <atomic>
 #include <cmath>
@@ -125,8 +124,8 @@ private:
     // Its pages are kept from one weight to the next.
     static thread_local std::vector<float> strip;
     weight.matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
-      llvm::parallelFor(
-          0, llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
+      parallel::forEachIndex(
+          llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
             const int64_t first = static_cast<int64_t>(index) * rowsPerTile,
                           rows = std::min(rowsPerTile, count - first);
             roundTile(rowsOf(all, top + first, rows), top + first, numbers.slice(first * columns, rows * columns));

@@ -1,8 +1,7 @@
 #include "Compression/Smoothing.h"
 
 #include "Numerics/Kernels.h"
-
-#include <llvm/Support/Parallel.h>
+#include "onnxopt/Support/Parallel.h"
 
 #include <cmath>
 
@@ -137,7 +136,7 @@ std::vector<double> NoiseModel::weightNoises(const Matrix &matrix, const Scheme 
   matrix.forEachStrip(strip, [&](int64_t, int64_t count) {
     const numerics::Tile tile = {strip.data(),        count,   columns, blockSize, scheme.grid.lowest,
                                  scheme.grid.highest, nullptr, nullptr, nullptr,   nullptr};
-    llvm::parallelFor(0, candidates.size(), [&](size_t index) {
+    parallel::forEachIndex(candidates.size(), [&](size_t index) {
       std::vector<float> blockPowers(tile.blocks());
       for (auto [column, power, factor] : llvm::enumerate(inputs.ownPowers, candidates[index]))
         blockPowers[column / blockSize] += power / (factor * factor);
@@ -197,7 +196,8 @@ std::vector<Smoothing> NoiseModel::candidates(const Scheme &scheme) const {
 Smoothing NoiseModel::bestSmoothing(const Scheme &scheme) const {
   const std::vector<Smoothing> all = candidates(scheme);
   std::vector<double> shares(all.size());
-  llvm::parallelFor(0, all.size(), [&](size_t index) { shares[index] = activationNoiseShare(scheme, all[index]); });
+  parallel::forEachIndex(all.size(),
+                         [&](size_t index) { shares[index] = activationNoiseShare(scheme, all[index]); });
   for (const Columns &weight : weights)
     for (auto [share, noise] : llvm::zip_equal(shares, weightNoises(*weight.matrix, scheme, all)))
       share += noise / signalOf(weight) / static_cast<double>(weights.size());

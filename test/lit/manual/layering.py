@@ -15,12 +15,14 @@ LIBRARIES = {
     "google/protobuf": {"IO", "Ops"},
     "onnxruntime": {"Worker"},
     "yaml-cpp": {"Pipeline"},
-    "zip.h": {"IO"},
+    "miniz/": {"IO"},
     "Eigen/": {"Numerics"},
     "png.h": {"IO"},
     "turbojpeg.h": {"IO"},
     "sys/": {"Support"},
     "unistd.h": {"Support"},
+    "dlfcn.h": {"Support"},
+    "immintrin.h": {"Support"},
 }
 
 

@@ -1,0 +1,39 @@
+# What a plugin sees. Each part is compiled against this, and names what more it may include.
+add_library(OnnxOptHeaders INTERFACE)
+target_include_directories(OnnxOptHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(OnnxOptHeaders SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+
+foreach(part Core Worker Numerics Passes Check Report Driver)
+  add_subdirectory(${part})
+endforeach()
+
+# All parts are one library, since each further one would add to the time that the tool takes to start. It holds all
+# of LLVM Support, so that the tool and plugins share one copy without loading libLLVM.
+add_library(OnnxOptCore SHARED)
+add_library(OnnxOpt::Core ALIAS OnnxOptCore)
+add_dependencies(OnnxOptCore onnx-opt-worker)
+target_compile_features(OnnxOptCore PUBLIC cxx_std_20)
+target_include_directories(OnnxOptCore PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(OnnxOptCore SYSTEM PUBLIC $<BUILD_INTERFACE:${LLVM_INCLUDE_DIRS}>)
+foreach(part CoreParts Numerics PassParts Check Report DriverParts)
+  target_sources(OnnxOptCore PRIVATE $<TARGET_OBJECTS:OnnxOpt${part}>)
+endforeach()
+target_link_libraries(OnnxOptCore PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${dependency_dir}/libLLVMSupport.a>
+  ${static_libraries} ${MINIZ_LIBRARY} OnnxOptAvx2 Threads::Threads ${CMAKE_DL_LIBS} rt)
+target_link_options(OnnxOptCore PRIVATE LINKER:-Bsymbolic-functions LINKER:--gc-sections
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
+  $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
+set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+
+# Other names for it, by which programs say what they use.
+foreach(name Passes Driver)
+  add_library(OnnxOpt${name} INTERFACE)
+  add_library(OnnxOpt::${name} ALIAS OnnxOpt${name})
+  target_link_libraries(OnnxOpt${name} INTERFACE OnnxOptCore)
+endforeach()
+
+# For our own tools, which also use the private headers.
+add_library(OnnxOptInternal INTERFACE)
+target_include_directories(OnnxOptInternal INTERFACE . Core)
+target_compile_definitions(OnnxOptInternal INTERFACE ONNXOPT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(OnnxOptInternal INTERFACE OnnxOptCore)

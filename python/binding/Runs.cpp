@@ -1,0 +1,114 @@
+// A whole run, as `optimize` and the command make it.
+#include "Bindings.h"
+
+#include "Command.h"
+#include "Request.h"
+
+#include "onnxopt/Support/Parallel.h"
+
+namespace onnxopt::python {
+namespace {
+
+std::vector<std::string> wordsIn(const nb::list &list) {
+  std::vector<std::string> words;
+  for (const nb::handle word : list)
+    words.push_back(textOf(word));
+  return words;
+}
+
+/// What a run leaves for Python.
+struct Ending {
+  driver::Status status = driver::Status::Failed;
+  std::vector<Diagnostic> diagnostics;
+  std::string json, html;
+  std::optional<std::string> serialized;
+  std::unique_ptr<Model> unserialized; ///< A result that is too large for protobuf.
+};
+
+Ending runToEnd(const driver::Request &request, Registry &registry) {
+  Ending ending;
+  auto pipeline = driver::buildPipeline(driver::pipelineOf(request), registry);
+  if (!pipeline) {
+    report(pipeline.takeError(), [&](const Diagnostic &diagnostic) { ending.diagnostics.push_back(diagnostic); });
+    return ending;
+  }
+  driver::Result result = driver::run(request, registry, *pipeline);
+  ending.status = result.status;
+  ending.diagnostics = result.diagnostics;
+  if (request.detail == driver::Detail::Full) {
+    ending.json = result.json();
+    ending.html = result.html();
+  }
+  if (!result.model || !request.output.empty())
+    return ending;
+  ending.serialized = llvm::expectedToOptional(io::serializeModel(*result.model));
+  if (!ending.serialized)
+    ending.unserialized = std::move(result.model);
+  return ending;
+}
+
+/// `source` is a Model, the bytes of one, or None for the path among the words.
+nb::dict run(const nb::list &words, nb::handle source, const nb::list &definitions, bool wantsReport) {
+  const std::unique_ptr<tool::Flags> flags = valueOrRaise(tool::Flags::parseForHost(wordsIn(words)));
+  driver::Request request = valueOrRaise(tool::requestOf(*flags));
+  // The command would print these results instead of returning a model.
+  request.output = flags->output;
+  request.onlyAssessesTarget = request.loading.withoutExternalData = false;
+  request.detail = wantsReport ? driver::Detail::Full : driver::Detail::None;
+
+  std::unique_ptr<Model> snapshot;
+  if (nb::isinstance<ModelHandle>(source))
+    request.model = (snapshot = nb::cast<const ModelHandle &>(source).access->snapshot()).get();
+  else if (!source.is_none())
+    request.serialized = borrowBytes(source);
+
+  Registry registry;
+  registerBuiltins(registry);
+  raiseIfFailed(addDefinitions("that was passed to optimize", definitions, registry));
+  Ending ending;
+  Call call;
+  call.run([&] {
+    const parallel::Limit threads(flags->threads);
+    ending = runToEnd(request, registry);
+  });
+
+  nb::list diagnostics;
+  for (const Diagnostic &diagnostic : ending.diagnostics)
+    diagnostics.append(toPython(diagnostic));
+  nb::object model = nb::none();
+  if (ending.serialized)
+    model = nb::bytes(ending.serialized->data(), ending.serialized->size());
+  else if (ending.unserialized)
+    model = nb::cast(ModelHandle{std::make_shared<Access>(std::move(ending.unserialized))});
+  nb::dict result;
+  result["status"] = static_cast<int>(ending.status);
+  result["diagnostics"] = diagnostics;
+  result["json"] = toPython(ending.json);
+  result["html"] = toPython(ending.html);
+  result["model"] = model;
+  result["cause"] = call.cause ? call.cause->value() : nb::none();
+  return result;
+}
+
+int runCommand(const nb::list &arguments) {
+  std::vector<std::string> words = wordsIn(arguments);
+  std::vector<char *> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string &word : words)
+    pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  // The command catches crashes from start to end, so no pass in Python may switch that off.
+  const CrashGuard guard;
+  const nb::gil_scoped_release noGil;
+  return tool::runCommand(static_cast<int>(words.size()), pointers.data());
+}
+
+} // namespace
+
+void bindRuns(nb::module_ &module) {
+  module.def("run", run, nb::arg("words"), nb::arg("source").none(), nb::arg("definitions"),
+             nb::arg("wants_report"));
+  module.def("run_command", runCommand);
+}
+
+} // namespace onnxopt::python

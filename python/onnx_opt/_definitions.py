@@ -1,0 +1,143 @@
+"""The decorators that make a function a pattern or a pass."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import re
+import runpy
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from onnx_opt._core import Model
+from onnx_opt._errors import OnnxOptError, StaleHandleError
+from onnx_opt._options import Option, options_of
+
+Function = Callable[..., object]
+Numerics = Literal["exact", "rounding", "lossy"]
+NUMERICS = ("exact", "rounding", "lossy")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """What @pattern makes of a function without options."""
+
+    name: str
+    summary: str
+    function: Function
+    roots: str
+    set: str
+    may_grow: bool
+
+
+@dataclass(frozen=True)
+class Pass:
+    """What @model_pass makes of a function."""
+
+    name: str
+    summary: str
+    function: Function
+    options: tuple[Option, ...]
+    numerics: int
+    changes_interface: bool
+
+    def __call__(self, model: Model, **options: Any) -> None:
+        """Runs the pass on a model that a script has loaded."""
+        self.function(model, **options)
+
+
+def name_and_summary(function: Function, name: str | None) -> tuple[str, str]:
+    name = name or function.__name__.strip("_").replace("_", "-")
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise ValueError(f"{name!r} cannot name a pass or a pattern; use letters, digits, dots and hyphens")
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise TypeError(f"{name!r} must be a plain function")
+    return name, (inspect.getdoc(function) or "").partition("\n")[0]
+
+
+def pattern(
+    *roots: str, name: str | None = None, set: str = "shrink", may_grow: bool = False
+) -> Callable[[Function], Pattern | Pass]:
+    """Makes `function(node, rewriter)` a pattern for the nodes of those operators, or with "*" for all.
+
+    The pass `simplify` applies the set "shrink". A function with options becomes a pass that applies it instead.
+    """
+    if not roots or not all(isinstance(root, str) and root.strip() for root in roots):
+        raise TypeError('say which operators the pattern starts from, as in @pattern("Add", "Sub")')
+
+    def decorate(function: Function) -> Pattern | Pass:
+        title, summary = name_and_summary(function, name)
+        options = options_of(function, ["node", "rewriter"])
+
+        def with_options(**given: Any) -> Pattern:
+            return Pattern(title, summary, functools.partial(function, **given), " ".join(roots), set, may_grow)
+
+        def apply(model: Model, **given: Any) -> None:
+            model.apply(with_options(**given))
+
+        return Pass(title, summary, apply, options, NUMERICS.index("rounding"), False) if options else with_options()
+
+    return decorate
+
+
+@overload
+def model_pass(function: Function, /) -> Pass: ...
+@overload
+def model_pass(
+    *, name: str | None = None, numerics: Numerics = "rounding", changes_interface: bool = False
+) -> Callable[[Function], Pass]: ...
+def model_pass(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    numerics: Numerics = "rounding",
+    changes_interface: bool = False,
+) -> Pass | Callable[[Function], Pass]:
+    """Makes `function(model, ...)` a pass, whose options are the further parameters.
+
+    After a pass whose `numerics` are "lossy", a check measures quality instead of demanding the same results.
+    """
+    if numerics not in NUMERICS:
+        raise ValueError(f"numerics is one of {', '.join(NUMERICS)}, not {numerics!r}")
+    if function is not None and not callable(function):
+        raise TypeError('give the name as a keyword, as in @model_pass(name="acme.tidy")')
+
+    def decorate(function: Function) -> Pass:
+        title, summary = name_and_summary(function, name)
+        options = options_of(function, ["model"])
+        return Pass(title, summary, function, options, NUMERICS.index(numerics), changes_interface)
+
+    return decorate if function is None else decorate(function)
+
+
+def run_pass(function: Function, model: Model, options: dict[str, object]) -> str | None:
+    """Returns the message of a pass that gives up on purpose. Any other exception is a fault of the pass."""
+    try:
+        function(model, **options)
+    except StaleHandleError:
+        raise
+    except OnnxOptError as error:
+        return str(error).removeprefix("error: ")
+    return None
+
+
+def distinct(definitions: Iterable[object]) -> list[Pattern | Pass]:
+    return list({id(each): each for each in definitions if isinstance(each, Pattern | Pass)}.values())
+
+
+def definitions_in(names: Mapping[str, object]) -> list[Pattern | Pass]:
+    if found := distinct(names.values()):
+        return found
+    raise OnnxOptError("it defines no function with @onnx_opt.pattern or @onnx_opt.model_pass")
+
+
+def load_file(path: str) -> list[Pattern | Pass]:
+    """Runs a plugin's file. Like a script, it can import the modules beside it."""
+    folder = str(Path(path).parent)
+    if folder not in sys.path:
+        sys.path.append(folder)
+    return definitions_in(runpy.run_path(path, run_name=f"onnx_opt_plugin_{Path(path).stem}"))

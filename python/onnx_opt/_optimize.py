@@ -1,0 +1,104 @@
+from __future__ import annotations
+
+import html
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from onnx_opt import _core
+from onnx_opt._definitions import Pass, Pattern, definitions_in, distinct
+from onnx_opt._errors import Diagnostic
+from onnx_opt._paths import StrPath
+from onnx_opt._running import Samples, run, source_of, to_yaml
+
+if TYPE_CHECKING:
+    import onnx
+
+Step = str | Pattern | Pass
+Plugin = StrPath | Pattern | Pass | ModuleType
+
+
+@dataclass(frozen=True)
+class Result:
+    model: onnx.ModelProto | None = field(repr=False)
+    """None if it was written to `output`."""
+    path: Path | None
+    report: dict[str, Any] = field(repr=False)
+    """What --report=FILE.json writes."""
+    html: str = field(default="", repr=False, compare=False)
+    """What --report=FILE.html writes."""
+    diagnostics: tuple[Diagnostic, ...] = field(default=(), repr=False, compare=False)
+
+    def _repr_html_(self) -> str:
+        """In a frame, which keeps the page's styles out of the notebook."""
+        style = "width: 100%; height: 40em; border: 0; resize: vertical"
+        return f'<iframe sandbox title="onnx-opt report" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def listed(items: Any) -> list[Any]:
+    """A single item stands for a list of one."""
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
+def passes_flag(step: Step) -> str:
+    if isinstance(step, Pattern):
+        return f"--passes=simplify: {{patterns: {to_yaml(step.name)}}}"
+    if not isinstance(step, str | Pass):
+        raise TypeError(f"a pass is text, or a function with @pattern or @model_pass, not {step!r}")
+    return f"--passes={step if isinstance(step, str) else to_yaml(step.name)}"
+
+
+def definitions_of(plugin: Plugin) -> list[Pattern | Pass]:
+    if isinstance(plugin, ModuleType):
+        return definitions_in(vars(plugin))
+    if not isinstance(plugin, Pattern | Pass | str | os.PathLike):
+        raise TypeError(f"a plugin is a path, a module, or a function with @pattern or @model_pass, not {plugin!r}")
+    return distinct([plugin])
+
+
+def optimize(
+    model: StrPath | onnx.ModelProto | _core.Model,
+    pipeline: StrPath | None = "shrink",
+    *,
+    output: StrPath | None = None,
+    passes: Step | Sequence[Step] | None = None,
+    options: Mapping[str, object] | None = None,
+    input_shapes: Mapping[str, Sequence[int | str]] | None = None,
+    skip: Sequence[str] = (),
+    check: bool = False,
+    samples: Samples | None = None,
+    target: StrPath | None = None,
+    plugins: Plugin | Sequence[Plugin] = (),
+    flags: Sequence[str] = (),
+) -> Result:
+    """Runs `pipeline`, a preset or a file, and then `passes`: text as for -p, or decorated functions.
+
+    `model` stays as it is. With `output` the result is written there, and else it is returned. `options` maps
+    "PASS.OPTION" to values. `samples` are real inputs for the check and for calibration: a folder, or dictionaries of
+    arrays. `target` is a runtime or a profile. `plugins` are decorated functions, modules, or .py and .so files that
+    the pipeline may use. `flags` are those of the command.
+    """
+    steps, plugins = listed(passes or []), listed(plugins)
+    definitions = distinct([*(each for plugin in plugins for each in definitions_of(plugin)), *steps])
+    words = ["-o", os.fspath(Path(output).absolute())] if output else []
+    words += [f"--load-pass-plugin={os.fspath(each)}" for each in plugins if isinstance(each, str | os.PathLike)]
+    words += [f"--pipeline={os.fspath(pipeline)}"] if pipeline else []
+    words += map(passes_flag, steps)
+    words += [f"--target={os.fspath(target)}"] if target else []
+    words += [f"--set={name}={to_yaml(value)}" for name, value in (options or {}).items()]
+    words += [f"--input-shape={name}:{','.join(map(str, dims))}" for name, dims in (input_shapes or {}).items()]
+    words += [f"--skip={name}" for name in listed(skip)]
+    words += [*(["--check"] if check else []), *listed(flags)]
+    ending = run(model, words, samples=samples, definitions=definitions)
+    return Result(ending.model, Path(output) if output else None, ending.report or {}, ending.html, ending.diagnostics)
+
+
+def load(model: StrPath | onnx.ModelProto | _core.Model) -> _core.Model:
+    """A model to walk and to edit. The weights of a file stay there until they are read."""
+    name, source = source_of(model)
+    if isinstance(source, _core.Model):
+        return source
+    return _core.load(os.fsencode(name), True) if source is None else _core.load(source, False)

@@ -1,0 +1,247 @@
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from onnx_opt._errors import OnnxOptError
+from onnx_opt._optimize import listed, load
+from onnx_opt._paths import StrPath
+from onnx_opt.compat._common import (
+    FOLD_INTO_LAYERS,
+    MERGE_RESHAPES,
+    pass_flag,
+    refuse,
+    run_checked,
+    skip_flags,
+    transform,
+)
+
+if TYPE_CHECKING:
+    import onnx
+
+    from onnx_opt.compat._common import Source
+
+    Rewriter = Callable[[onnx.ModelProto], onnx.ModelProto | bool | None]
+
+Shapes = Mapping[Any, Sequence[int | str | None]]
+
+MAX_ROUNDS = 50
+ALL_OPTIMIZERS = "simplify cse rebuild-shapes dedup-weights settle-lengths"
+# For each of onnxsim's optimizers, our rewrites that do the same.
+OPTIMIZERS = {
+    "eliminate_common_subexpression": "cse",
+    "eliminate_consecutive_idempotent_ops": f"drop-repeated merge-clamps {MERGE_RESHAPES}",
+    "eliminate_deadend": "dead-node-elim",
+    "eliminate_duplicate_initializer": "dedup-weights",
+    "eliminate_identity": "drop-identity",
+    "eliminate_if_with_const_cond": "inline-known-branch",
+    "eliminate_nop_cast": "drop-cast",
+    "eliminate_nop_concat": "drop-singleton",
+    "eliminate_nop_dropout": "drop-dropout",
+    "eliminate_nop_expand": "drop-same-shape drop-expand",
+    "eliminate_nop_flatten": "drop-same-shape",
+    "eliminate_nop_monotone_argmax": "",
+    "eliminate_nop_pad": "drop-zero-pad",
+    "eliminate_nop_reshape": "drop-same-shape",
+    "eliminate_nop_split": "drop-singleton",
+    "eliminate_nop_transpose": "merge-transposes",
+    "eliminate_nop_with_unit": "drop-neutral",
+    "eliminate_shape_gather": "rebuild-shapes",
+    "eliminate_shape_op": "rebuild-shapes",
+    "eliminate_slice_after_shape": "rebuild-shapes",
+    "eliminate_unused_initializer": "dead-node-elim",
+    "extract_constant_to_initializer": "constant-fold",
+    "fuse_add_bias_into_conv": FOLD_INTO_LAYERS,
+    "fuse_bn_into_conv": FOLD_INTO_LAYERS,
+    "fuse_concat_into_reshape": "constant-reshape-target",
+    "fuse_consecutive_concats": "flatten-concats",
+    "fuse_consecutive_log_softmax": "fuse-log-softmax",
+    "fuse_consecutive_reduce_unsqueeze": "fold-keepdims",
+    "fuse_consecutive_slices": "merge-slices",
+    "fuse_consecutive_squeeze_unsqueeze": MERGE_RESHAPES,
+    "fuse_consecutive_squeezes": MERGE_RESHAPES,
+    "fuse_consecutive_transposes": "merge-transposes push-transpose shorten-movement",
+    "fuse_consecutive_unsqueezes": MERGE_RESHAPES,
+    "fuse_matmul_add_bias_into_gemm": "fuse-gemm",
+    "fuse_pad_into_conv": "fold-pad",
+    "fuse_pad_into_pool": "fold-pad",
+    "fuse_qkv": "",
+    "fuse_transpose_into_gemm": "transpose-into-gemm",
+    "nop": "",
+    "rewrite_where": "swap-where-not",
+}
+
+
+def bytes_in(size: str) -> int:
+    parts = re.fullmatch(r"(\d+\.?\d*)\s*([KMGT]?)B", size.strip().upper())
+    if not parts:
+        raise ValueError(f"expected a size such as '1.5GB', but found {size!r}")
+    return int(float(parts[1]) * 1024 ** ["", "K", "M", "G", "T"].index(parts[2]))
+
+
+def shape_flags(flag: str, shapes: Shapes | None, model: Source) -> list[str]:
+    """The key None stands for the only input, and a dim that is not positive stays as it is."""
+    if not shapes:
+        return []
+    inputs = {value.name: value for value in load(model).graph.inputs if value.initializer is None}
+    flags = []
+    for key, dims in shapes.items():
+        if key is None and len(inputs) != 1:
+            raise OnnxOptError(f"the model has {len(inputs)} inputs, so a shape needs the name of one")
+        name = next(iter(inputs)) if key is None else key
+        old = [str(dim) for dim in inputs[name].shape or ()] if name in inputs else []
+        new = [str(dim) if isinstance(dim, str) or (dim is not None and dim > 0) else None for dim in dims]
+        kept = [dim or (old[axis] if len(old) == len(new) else "?") for axis, dim in enumerate(new)]
+        flags.append(f"{flag}={name}:{','.join(kept)}")
+    return flags
+
+
+def drop_outputs_flag(unused: Sequence[str], model: Source) -> str:
+    graph = load(model).graph
+    outputs = [value.name for value in graph.outputs]
+    for name in unused:
+        if name not in outputs:
+            raise OnnxOptError(f"the model has no output named {name!r}; it has {', '.join(map(repr, outputs))}")
+    remaining = [name for name in outputs if name not in unused]
+    if not remaining:
+        raise OnnxOptError("unused_output names all outputs of the model")
+    return pass_flag("extract-subgraph", {"inputs": [value.name for value in graph.inputs], "outputs": remaining})
+
+
+def opset_flag(version: int | str) -> str:
+    import onnx
+
+    return pass_flag("convert-opset", {"to": onnx.defs.onnx_opset_version() if version == "latest" else version})
+
+
+def rewrite_in_turns(model: onnx.ModelProto, words: Sequence[str], rewriter: Rewriter) -> onnx.ModelProto:
+    """Until the user's function finds nothing more to do."""
+    model = transform(model, words)
+    for _ in range(MAX_ROUNDS):
+        before = model.SerializeToString()
+        rewritten = rewriter(model)
+        model = model if rewritten is None or isinstance(rewritten, bool) else rewritten
+        if rewritten is False or model.SerializeToString() == before:
+            break
+        model = transform(model, words)
+        if model.SerializeToString() == before:
+            break
+    return model
+
+
+def simplify(
+    model: StrPath | onnx.ModelProto,
+    check_n: int = 0,
+    perform_optimization: bool = True,
+    skip_fuse_bn: bool = False,
+    overwrite_input_shapes: Shapes | None = None,
+    test_input_shapes: Shapes | None = None,
+    skipped_optimizers: Sequence[str] | None = None,
+    skip_constant_folding: bool = False,
+    skip_shape_inference: bool = False,
+    input_data: Mapping[str, Any] | None = None,
+    dynamic_input_shape: bool = False,
+    custom_lib: StrPath | None = None,
+    include_subgraph: bool = False,
+    unused_output: Sequence[str] | None = None,
+    tensor_size_threshold: str = "1.5GB",
+    mutable_initializer: bool = False,
+    *,
+    initializers_as_constants: bool = True,
+    inline_functions: bool = False,
+    import_custom_schemas: bool = True,
+    input_shapes: Shapes | None = None,
+    target_opset_version: int | Literal["latest"] | None = None,
+    extra_optimizers: Sequence[str] | None = None,
+    custom_rewriter: Rewriter | None = None,
+    function_rewrite_rules: Sequence[object] | None = None,
+    check_rtol: float = 1e-4,
+    check_atol: float = 1e-5,
+    input_fill: str = "random",
+    providers: Sequence[str | tuple[str, object]] | None = None,
+    gemm_fusion_backend: str = "ort_cpu",
+    profile: str | None = None,
+    ort_profile: str | None = None,
+    merge_ort_profile: bool = False,
+    output_path: StrPath | None = None,
+    external_data_threshold: str = "100MB",
+    range_opt: bool = False,
+    certify: bool | None = None,
+    check_hazards: bool = False,
+    check_gradients: bool = False,
+    gradient_precision: str = "fp32",
+) -> tuple[onnx.ModelProto, bool]:
+    """Runs the preset `shrink`. Returns the result, and False only if `check_n` asks for a check that it fails."""
+    only_cpu = all((each if isinstance(each, str) else each[0]) == "CPUExecutionProvider" for each in providers or [])
+    timings = "onnx_opt.optimize(model).report has the time of each pass"
+    check_on_samples = "use onnx_opt.optimize(model, check=True, samples=...)"
+    for argument, is_given, way_out in [
+        ("extra_optimizers", extra_optimizers, "use onnx_opt.optimize with target= or passes='lower-ops: ...'"),
+        ("function_rewrite_rules", function_rewrite_rules, "use @onnx_opt.pattern, or rules in YAML"),
+        ("input_fill", input_fill != "random" and check_n and not input_data, "give the values as input_data"),
+        ("providers", not only_cpu, "it folds on the CPU, so leave the argument out"),
+        ("gemm_fusion_backend", gemm_fusion_backend != "ort_cpu", "use onnx_opt.optimize with target="),
+        ("profile", profile is not None, timings),
+        ("ort_profile", ort_profile is not None or merge_ort_profile, timings),
+        ("range_opt", range_opt, "write a rewrite that relies on the ranges of inputs with @onnx_opt.pattern"),
+        ("certify", certify, check_on_samples),
+        ("check_hazards", check_hazards, check_on_samples),
+        ("check_gradients", check_gradients, check_on_samples),
+    ]:
+        if is_given:
+            raise refuse(argument, way_out)
+
+    interface = shape_flags("--input-shape", input_shapes or overwrite_input_shapes, model)
+    interface += [drop_outputs_flag(listed(unused_output), model)] if unused_output else []
+    interface += [opset_flag(target_opset_version)] if target_opset_version is not None else []
+
+    shrinking = ["--pipeline=shrink", *skip_flags(skipped_optimizers, OPTIMIZERS)]
+    for is_skipped, ours in [
+        (not perform_optimization, ALL_OPTIMIZERS),
+        (skip_fuse_bn, FOLD_INTO_LAYERS),
+        (skip_constant_folding, "constant-fold fold-into-fill rebuild-shapes"),
+        (skip_shape_inference, "infer-shapes"),
+        (mutable_initializer, "freeze-initializers"),
+        (not inline_functions, "inline-functions"),
+    ]:
+        shrinking += skip_flags(ours.split() if is_skipped else [], {})
+    shrinking += ["--set=inline-functions.always=true"] if inline_functions else []
+    if tensor_size_threshold != "1.5GB" and not skip_constant_folding:
+        shrinking.append(f"--set=constant-fold.max-growth={bytes_in(tensor_size_threshold)}")
+    if not initializers_as_constants:
+        shrinking += [f"--keep={value.name}" for value in load(model).graph.initializers]
+
+    with ExitStack() as stack:
+        checking: list[str] = []
+        if check_n > 0:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            checking += shape_flags("--test-shape", input_shapes or test_input_shapes, model)
+            checking += [f"--custom-op-library={os.fspath(custom_lib)}"] if custom_lib else []
+            if (check_rtol, check_atol) != (1e-4, 1e-5):
+                checking += [f"--rtol={check_rtol}", f"--atol={check_atol}"]
+            if input_data:
+                from onnx_opt import _samples
+
+                _samples.write(input_data, folder)
+                checking.append(f"--test-input={folder / '0.npz'}")
+        result, is_same = None, True
+        if custom_rewriter:
+            start = transform(model, interface + ([] if mutable_initializer else ["--passes=freeze-initializers"]))
+            result = rewrite_in_turns(start, shrinking, custom_rewriter)
+            if check_n > 0:
+                load(result).save(folder / "result.onnx")
+                _, is_same = run_checked(start, [f"--compare={folder / 'result.onnx'}", *checking])
+        elif check_n > 0:
+            result, is_same = run_checked(model, [*interface, *shrinking, "--check", *checking])
+    if result is None:
+        result = transform(model, interface + shrinking)
+    if output_path is not None:
+        saved = load(result)
+        weights = sum(value.initializer.nbytes for value in saved.graph.initializers if value.initializer is not None)
+        saved.save(output_path, external_data=weights > bytes_in(external_data_threshold) or None)
+    return result, is_same

@@ -1,0 +1,1 @@
+"""Makes .env, the folder with the compiler and the libraries. Needs only Python."""

@@ -1,0 +1,82 @@
+#include "Command.h"
+
+#include "Flags.h"
+#include "Folder.h"
+#include "Help.h"
+#include "Request.h"
+#include "Terminal.h"
+
+#include "Support/OutputFile.h"
+
+#include <llvm/Support/BuryPointer.h>
+#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/InitLLVM.h>
+#include <llvm/Support/Parallel.h>
+#include <llvm/Support/Process.h>
+
+#include <csignal>
+
+using namespace onnxopt;
+using namespace onnxopt::tool;
+
+static int finish(Error error) {
+  const int status = error ? 1 : 0;
+  report(std::move(error), printerFor("onnx-opt"));
+  return status;
+}
+
+static int optimize(const Flags &flags, driver::Request request, const Registry &registry,
+                    const Pipeline &pipeline) {
+  if (flags.input == "-" && llvm::sys::Process::StandardInIsUserInput()) {
+    cl::PrintHelpMessage(false, true);
+    return 1;
+  }
+  Terminal terminal(flags);
+  request.listener = &terminal;
+  driver::Result result = driver::run(request, registry, pipeline);
+  const int status = terminal.present(result);
+  // Freeing a million nodes one by one would only delay the exit.
+  llvm::BuryPointer(std::move(result.model));
+  return status;
+}
+
+int onnxopt::tool::runCommand(int argc, char **argv) {
+  const llvm::InitLLVM init(argc, argv);
+  OutputFile::removeTemporariesOnSignal();
+  llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
+  llvm::CrashRecoveryContext::Enable();
+  std::signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error like a full disk.
+
+  const Flags *flags = Flags::parse(argc, argv);
+  if (!flags)
+    return 1;
+  llvm::parallel::strategy = llvm::hardware_concurrency(flags->threads);
+  Registry registry;
+  registerBuiltins(registry);
+  auto request = requestOf(*flags);
+  if (!request)
+    return finish(request.takeError());
+  auto pipeline = driver::buildPipeline(driver::pipelineOf(*request), registry);
+  if (!pipeline)
+    return finish(pipeline.takeError());
+  for (const std::string &name : llvm::concat<const std::string>(flags->printBefore, flags->printAfter))
+    if (!registry.findPass(name))
+      return finish(unknownPass(registry, name));
+  if (!flags->helpPass.empty())
+    return finish(describePass(registry, flags->helpPass, llvm::outs()));
+
+  if (flags->listPasses)
+    listPasses(registry, llvm::outs());
+  else if (flags->passReference)
+    printPassReference(registry, llvm::outs());
+  else if (flags->pipelineSchema)
+    return finish(printPipelineSchema(registry, llvm::outs()));
+  else if (flags->printPipeline)
+    llvm::outs() << pipeline->toYaml();
+  else if (llvm::sys::fs::is_directory(flags->input))
+    return optimizeFolder(*flags, *request);
+  else
+    return optimize(*flags, std::move(*request), registry, *pipeline);
+  return 0;
+}
