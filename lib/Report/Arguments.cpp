@@ -125,7 +125,9 @@ Error parseWords(ArrayRef<std::string> words) {
     return Error::success();
   // LLVM has no way to return its complaint about a value.
   if (complaints.empty())
-    return fail("a flag has a value that it cannot take; standard error says which");
+    for (const std::string &word : *normal)
+      if (cl::ResetAllOptionOccurrences(); !runParser("onnx-opt", word, "", out))
+        return fail("the flag in " + quote(word) + " cannot take that value");
   StringRef first = StringRef(complaints).split('\n').first;
   first.consume_front("onnx-opt: ");
   return fail(first);

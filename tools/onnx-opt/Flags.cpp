@@ -31,10 +31,15 @@ Expected<std::unique_ptr<Flags>> Flags::parseForHost(ArrayRef<std::string> words
   // LLVM has one parser for the process, which each flag joins when it is made.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
+  cl::getRegisteredOptions(); // Its own flags, such as --stats, join on first use.
   cl::ResetCommandLineParser();
   auto flags = std::make_unique<Flags>();
   Error error = parseWords(words);
-  cl::ResetCommandLineParser();
+  // The next reset would clear the values of flags that are still with the parser.
+  const auto registered = cl::getRegisteredOptions();
+  for (const auto &[name, option] : registered)
+    option->removeArgument();
+  flags->input.removeArgument();
   if (error)
     return error;
   return flags;

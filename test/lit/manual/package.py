@@ -1,13 +1,12 @@
 # REQUIRES: system-compiler
 # UNSUPPORTED: sanitizers
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s %root %build && rm -rf %t/*
-"""The archive and the wheel, away from the checkout and with an empty environment; and the tutorial against them."""
+"""The archive, away from the checkout and with an empty environment; and the tutorial against it."""
 
 import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 from follow import follow
@@ -43,21 +42,3 @@ assert said.count("Passed: 1") == 2 and "1 acme.softplus" in said, said
 assert len(Path("softplus/Softplus.cpp").read_text().splitlines()) < 30
 run("cmake", "-S", prefix / "share/onnx-opt/plugins/template", "-B", "template", env=environment)
 assert "Passed: 1" in run("cmake", "--build", "template", "--target", "check", env=environment)
-
-run(sys.executable, root / "python/build_wheel.py", archive)
-run(sys.executable, "-m", "venv", "--without-pip", "venv")
-run(sys.executable, "-m", "pip", "--python", "venv/bin/python", "install", "--no-index", *here.glob("*.whl"))
-assert "same results" in run("onnx-opt", "--pipeline=shrink", "--check", example, env={"PATH": str(here / "venv/bin")})
-script = f"""
-import onnx, onnx_opt
-written = onnx_opt.optimize({str(example)!r}, None, output="plain.onnx")
-result = onnx_opt.optimize(onnx.load(written.path), check=True, options={{"dedup-weights.transposed": True}})
-assert len(result.model.graph.node) == result.report["after"]["nodes"] < written.report["after"]["nodes"]
-try:
-    onnx_opt.optimize("plain.onnx", passes="cs")
-except onnx_opt.OnnxOptError as error:
-    print(error.status, error)
-"""
-assert "1 -p:1:1: error: unknown pass 'cs'" in run(
-    "venv/bin/python", "-c", script, env={"PYTHONPATH": sysconfig.get_path("purelib")}
-)

@@ -1,0 +1,110 @@
+import html
+import random
+import shutil
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_opt
+import pytest
+from onnx_opt import OnnxOptError, optimize
+from support import BLOCK, CLASSIFIER, SOFTPLUS, operators, parse, run
+
+
+def test_every_kind_of_source_gives_what_the_command_gives():
+    run("onnx-opt", BLOCK, "-o", "é in.onnx")
+    run("onnx-opt", "--pipeline=shrink", "é in.onnx", "-o", "out.onnx")
+    proto = onnx.load("é in.onnx")
+    loaded = onnx_opt.load(proto)
+    for source in ("é in.onnx", Path("é in.onnx"), proto, loaded):
+        assert optimize(source).model == onnx.load("out.onnx")
+    assert proto == loaded.to_proto() == onnx.load("é in.onnx")
+
+
+def test_the_call_of_the_first_release():
+    written = optimize(str(BLOCK), None, output="plain.onnx")
+    assert written.model is None and written.path == Path("plain.onnx")
+    result = optimize(
+        onnx.load(written.path),
+        "shrink",
+        passes="strip",
+        options={"dedup-weights.transposed": True},
+        input_shapes={"x": [2, "length", 4]},
+        skip=["fuse-gelu"],
+        check=True,
+        flags=["--threads=1"],
+    )
+    assert "Gelu" not in operators(result.model)
+    assert onnx_opt.load(result.model).value("x").type == "float[2,length,4]"
+    assert len(result.model.graph.node) == result.report["after"]["nodes"] < written.report["after"]["nodes"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"passes": "cs"}, "-p:1:1: error: unknown pass 'cs'"),
+        ({"pipeline": "absent.yaml"}, "absent.yaml"),
+        ({"options": {"cse.colour": 1}}, "colour"),
+        ({"input_shapes": {"z": [1]}}, "'z'"),
+        ({"flags": ["--colour-scheme"]}, "colour-scheme"),
+        ({"flags": ["--threads", "many"]}, "'--threads=many'"),
+        ({"flags": ["--help"]}, "help"),
+        ({"samples": [], "check": True}, "no samples"),
+        ({"samples": [{"z": np.ones(1)}], "check": True}, "sample 0"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(OnnxOptError, match=message) as caught:
+        optimize(parse(SOFTPLUS), **arguments)
+    assert caught.value.status == 1
+
+
+def test_warnings_point_at_the_caller():
+    with pytest.warns(onnx_opt.OnnxOptWarning, match="opset") as caught:
+        optimize(parse(SOFTPLUS, opset=99))
+    assert caught[0].filename == __file__
+
+
+def test_samples_are_any_iterable():
+    generator = np.random.default_rng(0)
+    samples = [{"image": generator.random((1, 8, 8, 3), np.float32)} for _ in range(4)]
+    Path("folder").mkdir()
+    for number, sample in enumerate(samples):
+        np.savez(f"folder/{number}.npz", **sample)
+    expected = optimize(CLASSIFIER, "int8", samples="folder").model
+    assert "QuantizeLinear" in operators(expected)
+    assert optimize(CLASSIFIER, "int8", samples=samples).model == expected
+    assert optimize(CLASSIFIER, "int8", samples=iter(samples)).model == expected
+
+
+def test_a_notebook_gets_the_page_and_names_stay_text():
+    model = parse(SOFTPLUS)
+    model.graph.input[0].name = model.graph.node[0].input[0] = '"><script>x'
+    result = optimize(model)
+    assert html.escape(result.html) in result._repr_html_()
+    assert "<html" in result.html and "<script>x" not in result.html
+
+
+def test_damaged_models_only_raise():
+    generator = random.Random(0)
+    whole = optimize(BLOCK, None).model.SerializeToString()
+    refused = 0
+    for _ in range(300):
+        damaged = bytearray(whole)
+        damaged[generator.randrange(len(whole))] = generator.randrange(256)
+        Path("damaged.onnx").write_bytes(damaged)
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                optimize("damaged.onnx")
+            except OnnxOptError:
+                refused += 1
+    assert 0 < refused < 300
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_no_process_and_no_file_without_a_model_to_run():
+    script = f"import onnx_opt; onnx_opt.optimize(onnx_opt.optimize({str(BLOCK)!r}, None).model)"
+    trace = run("strace", "-f", "-e", "trace=execve,openat", sys.executable, "-B", "-c", script)
+    assert trace.count("execve(") == 1 and "O_CREAT" not in trace

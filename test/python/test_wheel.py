@@ -1,0 +1,77 @@
+import itertools
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import lief
+import onnx_opt
+import pytest
+from support import BLOCK, ROOT, run, run_python
+
+
+def test_the_package_is_the_installed_one():
+    assert not Path(onnx_opt.__file__).is_relative_to(ROOT)
+    assert onnx_opt.__version__ in run("onnx-opt", "--version")
+
+
+def test_the_wheel_is_what_its_tag_says():
+    wheel = os.environ["WHEEL"]
+    assert wheel.endswith("-abi3-manylinux_2_28_x86_64.whl")
+    said = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).split())
+    assert 'consistent with the following platform tag: "manylinux_2_28_x86_64"' in said
+
+
+def test_no_binary_looks_for_libraries_outside_the_package():
+    files = [path for path in onnx_opt.PREFIX.parent.rglob("*") if path.is_file() and lief.is_elf(str(path))]
+    assert len(files) > 5
+    for path in files:
+        binary = lief.ELF.parse(path)
+        folders = [folder for entry in binary.dynamic_entries for folder in getattr(entry, "paths", [])]
+        assert all(folder.startswith("$ORIGIN") for folder in folders), path
+
+
+def test_the_commands():
+    assert "same results" in run("onnx-opt", "--pipeline=shrink", "--check", BLOCK, "-o", "out.onnx")
+    assert "unknown pass" in run("onnx-opt", "-p", "cs", BLOCK, status=1)
+    assert "onnx-reduce" in run("onnx-reduce", "--help")
+    assert "usage" in run("onnx-opt-update-checks", "--help")
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(["onnx_opt", "onnx", "onnxruntime"])), ids="-".join)
+def test_any_order_of_import(order):
+    run_python(f"""
+        import {", ".join(order)}, numpy
+        model = onnx_opt.optimize({str(BLOCK)!r}).model
+        onnx.checker.check_model(model, full_check=True)
+        session = onnxruntime.InferenceSession(model.SerializeToString())
+        assert session.run(None, {{"x": numpy.ones((1, 2, 4), "f")}})[0].shape == (1, 2, 4)
+    """)
+
+
+def test_the_stubs_have_the_names_of_the_module():
+    stubs = (onnx_opt.PREFIX.parent / "_core.pyi").read_text()
+    assert (onnx_opt.PREFIX.parent / "py.typed").exists()
+    for name, body in re.findall(r"^class (\w+).*?:\n(.*?)(?=^\w)", stubs, re.MULTILINE | re.DOTALL):
+        stated = set(re.findall(r"def ([a-z]\w+)", body))
+        assert stated == {each for each in dir(getattr(onnx_opt._core, name)) if each[0] != "_"}, name
+
+
+def blocks(page, language):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL))
+
+
+def test_the_manual():
+    shutil.copytree(ROOT / "examples", "examples")
+    absent = "import sys; sys.modules.update(dict.fromkeys(['onnxruntime', 'PIL', 'yaml', 'lit']))\n"
+    assert "has been erased" in run_python(absent + blocks(ROOT / "docs/python.md", "python"))
+    lit = f'lit() {{ "{sys.executable}" -c "import lit.main; lit.main.main()" "$@"; }}\n'
+    said = run("sh", "-ec", lit + blocks(ROOT / "docs/python.md", "sh"))
+    assert "1 fuse-softplus" in said and "Passed: 2" in said
+
+
+def test_the_readme():
+    onnx_opt.optimize(BLOCK, None, output="model.onnx")
+    before, after = map(int, run_python(blocks(ROOT / "README.md", "python")).split("->"))
+    assert after < before
