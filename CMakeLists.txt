@@ -19,6 +19,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# The build folder finds its libraries as the package does. CMake's own run path for it ends in an empty entry, which
+# would have the loader search the working folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/onnx-opt)
 add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${ONNXOPT_WERROR}>:-Werror>)
 
 if(ONNXOPT_SANITIZE)

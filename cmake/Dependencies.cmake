@@ -28,12 +28,12 @@ endif()
 
 # The build folder has them where the installed package does.
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(CREATE_LINK . ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onnx-opt SYMBOLIC)
 file(CREATE_LINK ${ONNXRUNTIME_LIBRARY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libonnxruntime.so.1 SYMBOLIC)
 file(CREATE_LINK ${MINIZ_LIBRARY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libminiz.so.3 SYMBOLIC)
 
 if(ONNXOPT_SANITIZE)
-  list(APPEND CMAKE_BUILD_RPATH ${dependency_dir})
-  add_link_options(LINKER:-rpath-link,${dependency_dir})
+  add_link_options(LINKER:-rpath,${dependency_dir})
 else()
   # See tools/bootstrap/portable.py.
   add_link_options(-L${environment}/portable LINKER:--exclude-libs,libstdc++.a:libgcc.a LINKER:--as-needed)

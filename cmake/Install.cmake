@@ -5,8 +5,8 @@ include(CMakePackageConfigHelpers)
 set_target_properties(OnnxOptCore PROPERTIES EXPORT_NAME Core)
 set_target_properties(OnnxOptPasses PROPERTIES EXPORT_NAME Passes)
 set_target_properties(OnnxOptDriver PROPERTIES EXPORT_NAME Driver)
-set_target_properties(OnnxOptCore CoordConv OrtFusions QuickGelu PROPERTIES INSTALL_RPATH $ORIGIN)
-set_target_properties(onnx-opt onnx-reduce PROPERTIES INSTALL_RPATH $ORIGIN/../lib/onnx-opt)
+set_target_properties(OnnxOptCore OnnxOptAvx2 onnx-opt-worker CoordConv OrtFusions QuickGelu
+  PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS OnnxOptCore OnnxOptPasses OnnxOptDriver OnnxOptAvx2 EXPORT OnnxOpt DESTINATION lib/onnx-opt
   INCLUDES DESTINATION include include/onnxopt/third-party)
 install(TARGETS onnx-opt onnx-reduce DESTINATION bin)

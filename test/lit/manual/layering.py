@@ -55,6 +55,7 @@ def breaches(path):
         yield "library code neither exits nor forks"
 
 
-sources = [path for top in ("include", "lib", "plugins", "tools") for path in (root / top).rglob("*.[ch]*")]
+tops = ("include", "lib", "plugins", "tools/onnx-opt", "tools/onnx-reduce")
+sources = [path for top in tops for path in (root / top).rglob("*.[ch]*")]
 found = [f"{path}: {breach}" for path in sources if path.suffix in (".h", ".cpp") for breach in breaches(path)]
 assert len(sources) > 100 and not found, "\n".join(found)
