@@ -3,6 +3,7 @@
 #include "Bindings.h"
 #include "Conversions.h"
 
+#include "Pass/Roots.h"
 #include "onnxopt/Ops/Specification.h"
 
 namespace onnxopt::python {
@@ -60,6 +61,8 @@ void Edit::leave(bool hasEndedNormally) {
     session.endRewrite(undone);
     throw;
   }
+  if (isApplied)
+    access->noteEdit();
   // The analysis takes a replacement to hold the same as what it replaces.
   if (isApplied && changesShapes)
     session.forgetShapes();
@@ -70,7 +73,7 @@ void Edit::leave(bool hasEndedNormally) {
 }
 
 Outcome Edit::endPattern(nb::handle returned) {
-  if (!returned.is_none() && !returned.is(Py_False))
+  if (!returned.is_none() && !returned.is(Py_False) && !(returned.is(Py_True) && hasChanged))
     replaceRoot(returned, false);
   const bool stands = hasChanged && !returned.is(Py_False);
   const Outcome end = outcome.value_or(stands ? rewriter().done() : rewriter().noMatch());
@@ -96,6 +99,14 @@ SmallVector<Value *> Edit::toValues(nb::handle operands) const {
   return values;
 }
 
+Value *Edit::numbersLike(nb::handle numbers, Value &other) const {
+  if (const ElementType type = access->typeOf(other).elementType(); type != ElementType::Unknown)
+    return toValue(numbers, type);
+  // In a function, for one, only each call settles the type.
+  Value *exact = toValue(nb::module_::import_("numpy").attr("asarray")(numbers));
+  return rewriter().create("CastLike", {exact, &other});
+}
+
 /// Gives Python's numbers the type of the operand that the schema ties them to, as the 1 in Add(x, 1).
 void Edit::fitNumbers(Node &node, nb::handle operands) const {
   const size_t count = std::min(nb::len(operands), node.operands().size());
@@ -104,11 +115,15 @@ void Edit::fitNumbers(Node &node, nb::handle operands) const {
   for (const size_t index : llvm::seq(count)) {
     const StringRef constraint = untyped[index] ? operandConstraint(node, index) : "";
     for (size_t other = 0; other < node.operands().size() && !constraint.empty(); ++other) {
-      if ((other < count && untyped[other]) || !node.operand(other) || operandConstraint(node, other) != constraint)
+      if ((other < count && untyped[other]) || !node.operand(other))
         continue;
-      Value *fitted = toValue(operands[index], access->typeOf(*node.operand(other)).elementType());
-      rewriter().setOperand(node, index, fitted);
-      break;
+      // An exponent has a type of its own, but should be as precise as its base.
+      const bool isExponent =
+          isOp(node, "Pow") && index == 1 && isReal(access->typeOf(*node.operand(0)).elementType());
+      if (operandConstraint(node, other) == constraint || isExponent) {
+        rewriter().setOperand(node, index, numbersLike(operands[index], *node.operand(other)));
+        break;
+      }
     }
   }
 }
@@ -123,6 +138,8 @@ Node &Edit::createNode(StringRef qualifiedOpType, nb::handle operands, nb::handl
   if (!domain.empty())
     rewriter().importOpset(domain, 1);
   Node &node = rewriter().createNode(domain, qualifiedOpType.drop_front(dot + 1), values, converted, numResults);
+  if (domain.empty() && !node.callee() && !isOnnxOperator(node.opType()))
+    raise("ONNX has no operator " + quote(node.opType()) + suggestOperator(node.opType(), access->session()));
   fitNumbers(node, operands);
   return node;
 }
@@ -137,6 +154,13 @@ Node &Edit::recreate(const Node &node, nb::handle operands, nb::handle changes) 
   return copy;
 }
 
+/// Small values may say what shape others have, so their numbers count too.
+bool Edit::areAlike(const Value &a, const Value &b) const {
+  const Type type = access->typeOf(a);
+  const bool isSmall = type.numElements().upperBound() <= static_cast<int64_t>(Shapes::maxContents);
+  return type.saysSameAs(access->typeOf(b)) && (!isSmall || (isReal(type.elementType()) && !constantOf(&a)));
+}
+
 SmallVector<Value *> Edit::toResults(nb::handle results, ArrayRef<Value *> replaced) {
   const CrashGuard guard;
   SmallVector<Value *> values;
@@ -145,14 +169,14 @@ SmallVector<Value *> Edit::toResults(nb::handle results, ArrayRef<Value *> repla
   } else {
     const bool isList = nb::isinstance<nb::list>(results) || nb::isinstance<nb::tuple>(results);
     for (const nb::handle result : isList ? nb::list(results) : nb::list(nb::make_tuple(results))) {
-      if (isUntyped(result))
+      if (isUntyped(result) || nb::isinstance<nb::str>(result) || nb::isinstance<nb::bool_>(result))
         raiseTypeError("a value, a node or a NumPy array", result);
       values.push_back(toValue(result));
     }
   }
   if (access->session().hasShapes())
     for (auto [from, to] : llvm::zip(replaced, values))
-      changesShapes |= from && to && !access->typeOf(*from).saysSameAs(access->typeOf(*to));
+      changesShapes |= from && to && !areAlike(*from, *to);
   return values;
 }
 
@@ -187,6 +211,8 @@ void Edit::setOperand(const NodeHandle &node, unsigned index, nb::handle operand
     throw nb::index_error("the node has no such operand");
   const Value *old = changed.operand(index);
   const ElementType type = old && isUntyped(operand) ? access->typeOf(*old).elementType() : ElementType::Unknown;
+  if (&rewriter().graph() != &changed.graph())
+    rewriter().insertBefore(changed);
   changing().setOperand(changed, index, toValue(operand, type));
 }
 

@@ -38,7 +38,9 @@ public:
 private:
   SmallVector<Value *> toValues(nb::handle operands) const;
   SmallVector<Value *> toResults(nb::handle results, ArrayRef<Value *> replaced);
+  bool areAlike(const Value &a, const Value &b) const;
   void fitNumbers(Node &node, nb::handle operands) const;
+  Value *numbersLike(nb::handle numbers, Value &other) const;
 
   Rewriter *active = nullptr;
   Node *root = nullptr;

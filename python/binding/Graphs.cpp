@@ -9,7 +9,7 @@
 namespace onnxopt::python {
 namespace {
 
-/// Goes on after edits, also if its own node has been erased.
+/// Goes on after edits, also if its own node has been erased. It leaves out the nodes that are newer than itself.
 struct NodeWalk {
   NodeHandle next() {
     const Graph &walked = graph.get();
@@ -17,12 +17,15 @@ struct NodeWalk {
       node = walked.nodes().empty() ? nullptr : &*walked.nodes().begin();
     else if (node)
       node = node->next();
+    while (node && node->result() && node->result()->id() >= firstNewId)
+      node = node->next();
     if (!node)
       throw nb::stop_iteration();
     return {graph.access, *node};
   }
 
   GraphHandle graph;
+  unsigned firstNewId = impl(graph->model()).nextValueId;
   Node *node = nullptr;
   bool hasStarted = false;
 };

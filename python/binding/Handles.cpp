@@ -1,5 +1,7 @@
 #include "Handles.h"
 
+#include "Statements.h"
+
 #include "IR/Impl.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -8,7 +10,7 @@ namespace onnxopt::python {
 
 namespace fs = llvm::sys::fs;
 
-Access::Access(std::unique_ptr<Model> model) : name("edit"), own(std::make_unique<Own>()) {
+Access::Access(std::unique_ptr<Model> model) : name("edit"), identity(model.get()), own(std::make_unique<Own>()) {
   own->model = std::move(model);
   std::vector<std::string> paths = impl(*own->model).dataPaths;
   paths.push_back(impl(*own->model).sourcePath);
@@ -25,7 +27,8 @@ Access::Access(std::unique_ptr<Model> model) : name("edit"), own(std::make_uniqu
   current->beginPass(info);
 }
 
-Access::Access(PassContext &context, StringRef name) : name(name), current(dynamic_cast<Session *>(&context)) {
+Access::Access(PassContext &context, StringRef name)
+    : name(name), identity(&context.model()), current(dynamic_cast<Session *>(&context)) {
   ONNXOPT_REQUIRE(current, "a pass in Python was run in a context that a plugin has wrapped");
 }
 
@@ -66,9 +69,28 @@ void Access::requireNoEdit(const Twine &action) const {
     raise("cannot " + action + " while an edit or a pattern is under way");
 }
 
-std::unique_ptr<Model> Access::snapshot() const {
+void Access::noteEdit() {
+  const Edits &edits = session().lastEdits();
+  for (const Node *node : edits.altered)
+    for (const Value *result : node->results())
+      if (result)
+        noteEdited(*result);
+  for (const auto &[from, to] : edits.replaced)
+    noteEdited(*to);
+}
+
+void Access::restateTypes() {
+  if (editedValues.empty() || session().isRewriting())
+    return;
+  const CrashGuard guard;
+  session().forgetShapes();
+  python::restateTypes(session(), name, std::exchange(editedValues, llvm::DenseSet<unsigned>()));
+}
+
+std::unique_ptr<Model> Access::snapshot() {
   requireNoEdit("copy the model");
   requireSameFiles();
+  restateTypes();
   model().settleNames();
   std::unique_ptr<Model> copy = model().clone();
   impl(*copy).startOwnArena();

@@ -5,6 +5,7 @@
 
 #include "Pass/Session.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/Support/FileSystem.h>
 
 namespace onnxopt::python {
@@ -30,9 +31,15 @@ public:
   /// Raises during an edit.
   void requireNoEdit(const Twine &action) const;
   /// For work without the GIL, while other threads may edit the model.
-  std::unique_ptr<Model> snapshot() const;
+  std::unique_ptr<Model> snapshot();
+  /// Notes the edit that has just been applied, and brings the stated types into line with all such edits.
+  void noteEdit();
+  void noteEdited(const Value &value) { editedValues.insert(value.id()); }
+  void restateTypes();
 
   const std::string name;
+  /// Only tells models apart, also after a loan has ended.
+  const Model *const identity;
   /// Of a `with` block.
   std::optional<Rewriter> openEdit;
   /// The names of the main graph as of that many rewrites.
@@ -47,6 +54,7 @@ private:
   };
   std::unique_ptr<Own> own;
   Session *current = nullptr;
+  llvm::DenseSet<unsigned> editedValues; ///< By id.
 };
 
 using AccessRef = std::shared_ptr<Access>;
@@ -77,7 +85,7 @@ public:
     return isErased(*object);
   }
   bool isSameAs(const Handle &other) const {
-    return object == other.object && &access->model() == &other.access->model();
+    return object == other.object && access->identity == other.access->identity;
   }
   size_t hash() const { return std::hash<T *>()(object); }
   /// Null becomes None.

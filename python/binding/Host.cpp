@@ -2,6 +2,7 @@
 
 #include "onnxopt/Support/Contract.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -46,7 +47,9 @@ void raise(const Twine &message, const char *kind) {
 }
 
 void raiseTypeError(const Twine &expected, nb::handle found) {
-  throw nb::type_error(("expected " + expected + ", but found " + nb::inst_name(found).c_str()).str().c_str());
+  PyErr_SetString(PyExc_TypeError,
+                  ("expected " + expected + ", but found " + nb::inst_name(found).c_str()).str().c_str());
+  throw nb::python_error();
 }
 
 nb::tuple toPython(const Diagnostic &diagnostic) {
@@ -86,13 +89,19 @@ CrashGuard::~CrashGuard() {
 
 bool Call::isInterrupted() {
   const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0)
-    interruption.emplace();
+  try {
+    // Running any code in Python has the interpreter deliver signals, and exceptions from other threads.
+    helper("_threads", "poll")();
+  } catch (nb::python_error &error) {
+    interruption.emplace(error);
+  }
   return interruption.has_value();
 }
 
 void Call::runInterruptibly(function_ref<void()> work) {
   const llvm::SaveAndRestore running(runningCall, this);
+  const nb::object calls = helper("_threads", "CALLS"), caller = helper("_threads", "enter")();
+  const llvm::scope_exit leave([&] { PySet_Discard(calls.ptr(), caller.ptr()); });
   try {
     const CrashGuard guard;
     const InterruptionScope scope([this] { return isInterrupted(); });
@@ -129,7 +138,7 @@ void runCallback(function_ref<void()> callback) {
       Py_FatalError("a pass or a pattern in Python has crashed");
   } catch (nb::python_error &error) {
     Call *call = runningCall;
-    if (call && !call->interruption && error.matches(PyExc_KeyboardInterrupt))
+    if (call && !call->interruption && !error.matches(PyExc_Exception))
       call->interruption.emplace(error);
     if (call && call->interruption)
       throw Interrupted();

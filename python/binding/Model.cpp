@@ -8,8 +8,15 @@ namespace {
 
 using Self = const ModelHandle &;
 
+std::string pathIn(nb::handle object) {
+  std::string path = textOf(nb::module_::import_("os").attr("fsencode")(object));
+  if (path.find('\0') != std::string::npos)
+    throw nb::value_error("embedded null byte");
+  return path;
+}
+
 ModelHandle load(nb::handle source, bool isPath) {
-  const std::string path = isPath ? textOf(source) : "";
+  const std::string path = isPath ? pathIn(source) : "";
   const std::optional<io::Serialized> serialized = isPath ? std::nullopt : std::optional(borrowBytes(source));
   std::optional<Expected<std::unique_ptr<Model>>> model;
   Call().run([&] { model.emplace(serialized ? io::readSerialized(*serialized) : loadModel(path)); });
@@ -18,7 +25,7 @@ ModelHandle load(nb::handle source, bool isPath) {
 }
 
 void save(Self self, nb::handle path, nb::handle externalData) {
-  const std::string target = textOf(nb::module_::import_("os").attr("fsencode")(path));
+  const std::string target = pathIn(path);
   std::vector<Diagnostic> warnings;
   SaveOptions options;
   if (!externalData.is_none())
@@ -52,11 +59,24 @@ nb::list graphsOf(Self self) {
   return graphs;
 }
 
+Value &searchFor(StringRef name, const Graph &graph) {
+  Value *found = nullptr;
+  forEachValue(graph, [&](Value &value) {
+    if (!found && !name.empty() && value.name() == name)
+      found = &value;
+  });
+  if (!found)
+    raise("the model has no value named " + quote(name));
+  return *found;
+}
+
 ValueHandle valueNamed(Self self, StringRef name) {
   Access &access = *self.access;
   const uint64_t now = access.session().numRewrites();
   if (!access.finder || access.finder->first != now) {
-    access.requireNoEdit("look up a name for the first time");
+    // A finder would give names to new values, which an edit under way could not undo.
+    if (access.session().isRewriting())
+      return {self.access, searchFor(name, access.model().graph())};
     access.finder.emplace(now, access.model());
   }
   return {self.access, *valueOrRaise(access.finder->second.find({name.str(), ""}))};

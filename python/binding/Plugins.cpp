@@ -42,6 +42,8 @@ public:
           helper("_definitions", "run_pass")(*definition->function, ModelHandle{access}, arguments);
       if (!complaint.is_none())
         failure = textOf(complaint);
+      else
+        access->restateTypes();
     });
     return failure ? fail(*failure) : Error::success();
   }

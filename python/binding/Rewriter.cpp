@@ -2,6 +2,7 @@
 #include "Bindings.h"
 #include "Conversions.h"
 #include "Edit.h"
+#include "Statements.h"
 
 namespace onnxopt::python {
 namespace {
@@ -29,6 +30,8 @@ std::vector<Editor::Port> toPorts(const Edit &edit, nb::handle list) {
       if (input->name() == name && input != &value)
         raise("an input is named " + quote(name) + " already");
     const Type type = edit.access->typeOf(value);
+    if (!value.isOutput() && (!type.isKnown() || (type.isTensor() && type.elementType() == ElementType::Unknown)))
+      raise(quote(name) + " cannot be an output, as its type is unknown; put a Cast after it");
     ports.push_back({&value, name, value.isOutput() ? Type() : type});
   }
   return ports;
@@ -43,11 +46,15 @@ void setOutputs(Edit &edit, nb::handle outputs) {
 
 void setInitializer(Edit &edit, const ValueHandle &value, nb::handle array) {
   const Tensor old = value.in(*edit.access).initializer();
-  const Tensor tensor = toTensor(array, old ? old.elementType() : ElementType::Unknown);
+  const Type type = edit.access->typeOf(value.get());
+  const Tensor tensor = toTensor(array, type.elementType());
+  if (!old && contradict(type, tensor.type()))
+    raise(quote(value->name()) + " is " + type.str() + ", but the array is " + tensor.type().str());
   if (old && old.dims() != tensor.dims())
     raise(quote(value->name()) + " is " + old.type().str() + ", but the array is " + tensor.type().str() +
           "; to change the shape, call replace(value, array)");
   edit.changing().setInitializer(value.get(), tensor);
+  edit.access->noteEdited(value.get());
 }
 
 } // namespace
@@ -78,6 +85,8 @@ void bindRewriter(nb::module_ &module) {
     self.changing().setAttribute(node.in(*self.access), attribute);
   };
   auto importOpset = [](Edit &self, StringRef domain, int64_t version) {
+    if (version < 1)
+      raise("the version of an opset is at least 1");
     return self.rewriter().importOpset(canonicalDomain(domain), version);
   };
   nb::class_<Edit>(module, "Rewriter")

@@ -1,5 +1,6 @@
 """Shrinks, compresses and checks ONNX models. The manual is PREFIX/share/onnx-opt/docs/python.md."""
 
+from onnx_opt import _threads  # noqa: F401
 from onnx_opt._core import Dim, Graph, Model, Node, Rewriter, Value
 from onnx_opt._core import version as __version__
 from onnx_opt._definitions import Pass, Pattern, model_pass, pattern

@@ -54,16 +54,24 @@ def converted(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return result
 
 
+def fits_float32(array: NDArray[Any]) -> bool:
+    return bool(np.all(abs(array[np.isfinite(array)]) <= np.finfo(np.float32).max))
+
+
 def to_parts(value: Any, element_type: int) -> tuple[int, tuple[int, ...], Any]:
     array = np.asarray(value)
     if array.dtype.kind in "OSU":
         texts = array.ravel().tolist()
+        if element_type not in (TensorProto.UNDEFINED, TensorProto.STRING):
+            raise TypeError(f"expected numbers of {dtype_of(element_type).name}, but found {array.dtype.name}")
         if not all(isinstance(text, str | bytes) for text in texts):
             raise TypeError(f"cannot make a constant of this {type(value).__name__}")
         return TensorProto.STRING, array.shape, texts
-    if element_type not in (TensorProto.UNDEFINED, TensorProto.STRING):
+    if element_type == TensorProto.STRING:
+        raise TypeError(f"expected text, but found {array.dtype.name}")
+    if element_type != TensorProto.UNDEFINED:
         array = converted(array, dtype_of(element_type))
-    elif is_untyped(value) and array.dtype.kind == "f":
+    elif is_untyped(value) and array.dtype.kind == "f" and fits_float32(array):
         array = converted(array, np.dtype(np.float32 if array.size else np.int64))
     array = array.astype(array.dtype.newbyteorder("<"), order="C", copy=False) if array.dtype.kind != "V" else array
     element_type = helper.np_dtype_to_tensor_dtype(array.dtype)

@@ -113,7 +113,7 @@ class NodeWalk(Iterator[Node]):
     def __next__(self) -> Node: ...
 
 class NodeList:
-    """In topological order. A loop over it may edit the model, and leaves out what has been erased."""
+    """In topological order. A loop over it may edit the model, and leaves out what it has erased or made."""
 
     def __iter__(self) -> NodeWalk: ...
     def __len__(self) -> int: ...
@@ -144,7 +144,8 @@ class Graph:
         """0 if the domain is not imported."""
 
 _Operand = Value | ArrayLike | None
-_Replacement = Value | Node | NDArray[Any] | Sequence[Value | NDArray[Any] | None]
+_Array = NDArray[Any] | np.generic
+_Replacement = Value | Node | _Array | Sequence[Value | _Array | None]
 
 class Rewriter:
     """Makes edits that take effect together or not at all, and erases what they leave unused."""

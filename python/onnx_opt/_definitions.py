@@ -7,6 +7,7 @@ import inspect
 import re
 import runpy
 import sys
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from onnx_opt._options import Option, options_of
 Function = Callable[..., object]
 Numerics = Literal["exact", "rounding", "lossy"]
 NUMERICS = ("exact", "rounding", "lossy")
+LOADING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,21 @@ def definitions_in(names: Mapping[str, object]) -> list[Pattern | Pass]:
     raise OnnxOptError("it defines no function with @onnx_opt.pattern or @onnx_opt.model_pass")
 
 
+def is_beside(module: str, folder: Path) -> bool:
+    name = module.partition(".")[0]
+    file = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+    return file in (folder / f"{name}.py", folder / name / "__init__.py")
+
+
 def load_file(path: str) -> list[Pattern | Pass]:
-    """Runs a plugin's file. Like a script, it can import the modules beside it."""
-    folder = str(Path(path).parent)
-    if folder not in sys.path:
-        sys.path.append(folder)
-    return definitions_in(runpy.run_path(path, run_name=f"onnx_opt_plugin_{Path(path).stem}"))
+    """Runs a plugin's file. Like a script, it can import the modules beside it, which no other plugin then gets."""
+    folder = Path(path).absolute().parent
+    with LOADING:
+        known = set(sys.modules)
+        sys.path.insert(0, str(folder))
+        try:
+            return definitions_in(runpy.run_path(path, run_name=f"onnx_opt_plugin_{Path(path).stem}"))
+        finally:
+            sys.path.remove(str(folder))
+            for module in [each for each in set(sys.modules) - known if is_beside(each, folder)]:
+                del sys.modules[module]

@@ -3,7 +3,7 @@ from __future__ import annotations
 import html
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -43,6 +43,10 @@ def listed(items: Any) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
+def text_of(dims: Sequence[int | str | None]) -> str:
+    return ",".join("?" if dim is None else str(dim) for dim in dims)
+
+
 def passes_flag(step: Step) -> str:
     if isinstance(step, Pattern):
         return f"--passes=simplify: {{patterns: {to_yaml(step.name)}}}"
@@ -66,7 +70,7 @@ def optimize(
     output: StrPath | None = None,
     passes: Step | Sequence[Step] | None = None,
     options: Mapping[str, object] | None = None,
-    input_shapes: Mapping[str, Sequence[int | str]] | None = None,
+    input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     skip: Sequence[str] = (),
     check: bool = False,
     samples: Samples | None = None,
@@ -82,14 +86,17 @@ def optimize(
     the pipeline may use. `flags` are those of the command.
     """
     steps, plugins = listed(passes or []), listed(plugins)
-    definitions = distinct([*(each for plugin in plugins for each in definitions_of(plugin)), *steps])
+    definitions = distinct(each for plugin in plugins for each in definitions_of(plugin))
+    # A pattern that is only a step must not join the presets.
+    own = [each for each in distinct(steps) if each not in definitions]
+    definitions += [replace(each, set="python-steps") if isinstance(each, Pattern) else each for each in own]
     words = ["-o", os.fspath(Path(output).absolute())] if output else []
     words += [f"--load-pass-plugin={os.fspath(each)}" for each in plugins if isinstance(each, str | os.PathLike)]
     words += [f"--pipeline={os.fspath(pipeline)}"] if pipeline else []
     words += map(passes_flag, steps)
     words += [f"--target={os.fspath(target)}"] if target else []
-    words += [f"--set={name}={to_yaml(value)}" for name, value in (options or {}).items()]
-    words += [f"--input-shape={name}:{','.join(map(str, dims))}" for name, dims in (input_shapes or {}).items()]
+    words += [f"--set={name}={to_yaml(value)}" for name, value in (options or {}).items() if value is not None]
+    words += [f"--input-shape={name}:{text_of(dims)}" for name, dims in (input_shapes or {}).items()]
     words += [f"--skip={name}" for name in listed(skip)]
     words += [*(["--check"] if check else []), *listed(flags)]
     ending = run(model, words, samples=samples, definitions=definitions)

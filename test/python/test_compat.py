@@ -80,3 +80,11 @@ def test_what_cannot_be_honoured_says_what_to_use():
         simplify(parse(TWO_OUTPUTS), profile="trace.json")
     with pytest.raises(UnsupportedArgumentError, match="--info"):
         slim(parse(TWO_OUTPUTS), inspect=True)
+    with pytest.raises(UnsupportedArgumentError, match="leave it out"):
+        slim(parse(TWO_OUTPUTS), colour=True)
+
+
+def test_an_initializer_that_is_an_input_is_frozen():
+    model = parse(TWO_OUTPUTS.replace("(float[N,M] x)", "(float[N,M] x, float two)"))
+    assert operators(simplify(model, 1, input_shapes={"x": [-1, 3]})[0]) == operators(slim(model)) == ["Add", "Relu"]
+    assert "Mul" in operators(simplify(model, mutable_initializer=True)[0])

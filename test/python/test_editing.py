@@ -98,6 +98,11 @@ BAD_EDITS = {
     "no attribute": lambda rewriter, nodes: rewriter.set_attribute(nodes[0], "a", object()),
     "no outputs": lambda rewriter, nodes: rewriter.set_outputs([]),
     "another shape": lambda rewriter, nodes: rewriter.set_initializer(nodes[1].operands[0], np.ones(3)),
+    "text for numbers": lambda rewriter, nodes: rewriter.set_initializer(nodes[1].operands[0], "one"),
+    "a default that does not fit": lambda rewriter, nodes: rewriter.set_initializer(nodes[0].operands[0], np.eye(2)),
+    "a misspelt operator": lambda rewriter, nodes: rewriter.replace_with(rewriter.create("Rellu", nodes[0].result)),
+    "an output of no type": lambda rewriter, nodes: rewriter.set_outputs({"z": rewriter.create("acme.Any")}),
+    "no version": lambda rewriter, nodes: rewriter.import_opset("other", -1),
     "an edit within": lambda rewriter, nodes: nodes[0].graph.model.edit().__enter__(),
 }
 
@@ -138,3 +143,53 @@ def test_patterns_reach_nested_graphs():
     assert model.apply(to_product) == 2
     assert [body.nodes[0].op_type for body in model.graph.nodes[0].bodies] == ["Mul", "Mul"]
     onnx.checker.check_model(model.to_proto(), full_check=True)
+
+
+RESHAPE = """g (float[6] x) => (float[3,2] y) <int64[2] target = {3, 2}, float[3,2] t, float[3,2] u> {
+  t = Reshape(x, target) u = Relu(t) y = Neg(u)
+}"""
+
+
+@pytest.mark.parametrize("method", ["replace", "set_initializer"])
+def test_shapes_and_their_statements_follow_an_edit(method):
+    model = load(parse(RESHAPE))
+    assert model.graph.outputs[0].shape == (3, 2)
+    with model.edit() as rewriter:
+        getattr(rewriter, method)(model.value("target"), np.array([6, 1]))
+    assert model.value("y").shape == (6, 1)
+    result = model.to_proto()
+    onnx.checker.check_model(result, full_check=True)
+    assert [dim.dim_value for dim in result.graph.output[0].type.tensor_type.shape.dim] == [6, 1]
+
+
+def test_a_loop_does_not_visit_what_it_makes():
+    model, visited = load(parse(SOFTPLUS)), []
+    for node in model.graph.nodes:
+        visited.append(node.op_type)
+        assert len(visited) < 4
+        with model.edit() as rewriter:
+            rewriter.replace(node, rewriter.recreate(node))
+    assert visited == operators(model.to_proto())
+
+
+WITH_FUNCTION = """g (double[2] x) => (double[2] y) { n = Neg(x) y = acme.negate(n) }
+<domain: "acme", opset_import: ["" : 18]> negate (a) => (b) { b = Neg(a) }"""
+
+
+def test_numbers_in_a_function_take_the_type_of_each_call():
+    model = load(parse(WITH_FUNCTION))
+    assert model.apply(onnx_opt.pattern("Neg", name="p")(lambda node, r: r.create("Mul", *node.operands, -1))) == 2
+    onnx.checker.check_model(model.to_proto(), full_check=True)
+    assert [node.op_type for node in model.to_proto().functions[0].node] == ["Constant", "CastLike", "Mul"]
+
+
+def test_a_function_is_not_made_to_call_itself():
+    @onnx_opt.pattern("Neg")
+    def outline(node, rewriter):
+        call = rewriter.create("acme.negate", *node.operands)
+        assert call.shape in [(2,), None]
+        return call
+
+    model = load(parse(WITH_FUNCTION))
+    assert model.apply(outline) == 1
+    assert operators(load(model.to_proto()).to_proto()) == ["negate", "negate"]

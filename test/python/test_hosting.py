@@ -62,3 +62,18 @@ def test_a_forked_child_can_go_on():
         with multiprocessing.get_context("fork").Pool(2) as pool:
             assert pool.map(job, range(2)) == [first, first]
     """)
+
+
+@pytest.mark.parametrize("arguments", ["", "check=True, samples=[{'x': [1.0, 2.0]}]", "passes=[spin]"])
+def test_the_interpreter_may_end_while_a_daemon_thread_works(arguments):
+    assert not run_python(f"""
+        import threading, time, onnx.parser, onnx_opt
+        model = onnx.parser.parse_model({ENDLESS!r})
+        @onnx_opt.model_pass
+        def spin(model):
+            while True: pass
+        def work():
+            while True: onnx_opt.optimize(model, {arguments})
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.3)
+    """)

@@ -96,8 +96,35 @@ def test_a_file_as_people_save_it():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("def (", "SyntaxError"), ("\nimport absent", "plugin.py:2"), ("", "defines no"), ("exit(0)", "SystemExit")],
+    [("def (", "SyntaxError"), ("\nimport absent", "plugin.py:2"), ("", "defines no")],
 )
 def test_a_bad_file(text, message):
     Path("plugin.py").write_text(text)
     assert message in run("onnx-opt", "--load-pass-plugin=plugin.py", "--list-passes", status=1)
+
+
+def test_a_pattern_that_is_a_step_runs_in_its_turn():
+    order = []
+    first = model_pass(name="first")(lambda model: order.append("first"))
+    second = pattern("Log", name="second")(lambda node, rewriter: order.append("second"))
+    optimize(parse(SOFTPLUS), passes=[first, second])
+    assert order == ["first", "second"]
+
+
+@pytest.mark.parametrize("returned", [0, True, "Relu"])
+def test_a_pattern_that_returns_no_replacement(returned):
+    with pytest.raises(OnnxOptError, match=r"'odd' is faulty.*expected a value"):
+        optimize(parse(SOFTPLUS), plugins=[pattern("Log", name="odd")(lambda node, rewriter: returned)])
+
+
+def test_a_pass_may_end_the_program():
+    with pytest.raises(SystemExit):
+        optimize(parse(SOFTPLUS), passes=[model_pass(name="leave")(lambda model: exit(3))])
+
+
+def test_each_file_gets_the_modules_beside_it():
+    for name in ("Abs", "Neg"):
+        Path(name).mkdir()
+        Path(name, "helpers.py").write_text(f"OP = {name!r}")
+        Path(name, "plugin.py").write_text("import helpers\n" + PLUGIN.read_text().replace('"Softplus"', "helpers.OP"))
+        assert operators(optimize(parse(SOFTPLUS), plugins=[f"{name}/plugin.py"]).model) == [name]

@@ -6,6 +6,7 @@
 #include "IR/TensorData.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallPtrSet.h>
 
 namespace onnxopt {
@@ -120,6 +121,19 @@ void Editor::insertAtEnd(Graph &graph) {
   journal.before = nullptr;
 }
 
+/// Whether `start` is `goal`, or calls it through any number of functions.
+static bool leadsTo(const Function &start, const Function &goal) {
+  llvm::SmallSetVector<const Function *, 8> reached;
+  reached.insert(&start);
+  for (size_t next = 0; next < reached.size(); ++next)
+    reached[next]->body().walk([&](Graph &graph) {
+      for (const Node &node : graph.nodes())
+        if (node.callee())
+          reached.insert(node.callee());
+    });
+  return reached.contains(&goal);
+}
+
 Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> operands,
                          ArrayRef<Attribute> attributes, size_t numResults) {
   ONNXOPT_REQUIRE(!opType.empty(), "a node was made without an operator");
@@ -138,6 +152,10 @@ Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> o
   for (size_t i = 0; i < numResults; ++i)
     node->addResult();
   journal.insert(*node);
+  if (node->callee() && graph().function() && leadsTo(*node->callee(), *graph().function())) {
+    journal.refusal = "the function " + quote(graph().function()->name()) + " would call itself";
+    node->overload = "refused"; // Until the rewrite is undone, nothing may follow the call.
+  }
   return *node;
 }
 

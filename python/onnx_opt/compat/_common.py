@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     Source = StrPath | onnx.ModelProto | Model
 
 FAILED = 1
+# Both tools take an initializer for a constant even if it is listed as an input.
+FREEZE = "--passes=freeze-initializers: {always: true}"
 FOLD_INTO_LAYERS = "fold-into-layer fold-into-next-conv absorb-scale"
 MERGE_RESHAPES = "merge-reshapes shorten-movement"
 

@@ -13,6 +13,7 @@ from onnx_opt._optimize import listed, load
 from onnx_opt._paths import StrPath
 from onnx_opt.compat._common import (
     FOLD_INTO_LAYERS,
+    FREEZE,
     MERGE_RESHAPES,
     pass_flag,
     refuse,
@@ -198,6 +199,7 @@ def simplify(
 
     interface = shape_flags("--input-shape", input_shapes or overwrite_input_shapes, model)
     interface += [drop_outputs_flag(listed(unused_output), model)] if unused_output else []
+    interface += [FREEZE] if initializers_as_constants and not mutable_initializer else []
     interface += [opset_flag(target_opset_version)] if target_opset_version is not None else []
 
     shrinking = ["--pipeline=shrink", *skip_flags(skipped_optimizers, OPTIMIZERS)]
@@ -220,7 +222,7 @@ def simplify(
         checking: list[str] = []
         if check_n > 0:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            checking += shape_flags("--test-shape", input_shapes or test_input_shapes, model)
+            checking += shape_flags("--test-shape", test_input_shapes, model)
             checking += [f"--custom-op-library={os.fspath(custom_lib)}"] if custom_lib else []
             if (check_rtol, check_atol) != (1e-4, 1e-5):
                 checking += [f"--rtol={check_rtol}", f"--atol={check_atol}"]
@@ -231,7 +233,7 @@ def simplify(
                 checking.append(f"--test-input={folder / '0.npz'}")
         result, is_same = None, True
         if custom_rewriter:
-            start = transform(model, interface + ([] if mutable_initializer else ["--passes=freeze-initializers"]))
+            start = transform(model, interface)
             result = rewrite_in_turns(start, shrinking, custom_rewriter)
             if check_n > 0:
                 load(result).save(folder / "result.onnx")
@@ -242,6 +244,7 @@ def simplify(
         result = transform(model, interface + shrinking)
     if output_path is not None:
         saved = load(result)
-        weights = sum(value.initializer.nbytes for value in saved.graph.initializers if value.initializer is not None)
+        values = [*saved.graph.initializers, *(node.result for node in saved.graph.nodes if node.op_type == "Constant")]
+        weights = sum(value.constant.nbytes for value in values if value.constant is not None)
         saved.save(output_path, external_data=weights > bytes_in(external_data_threshold) or None)
     return result, is_same

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from onnx_opt._optimize import listed, load
 from onnx_opt._paths import StrPath
 from onnx_opt._running import to_yaml
-from onnx_opt.compat._common import FOLD_INTO_LAYERS, MERGE_RESHAPES, pass_flag, refuse, run_checked, skip_flags
+from onnx_opt.compat._common import FOLD_INTO_LAYERS, FREEZE, MERGE_RESHAPES, pass_flag, refuse, run_checked, skip_flags
 
 if TYPE_CHECKING:
     import onnx
@@ -98,11 +98,14 @@ def slim(
     save_as_external_data: bool = False,
     model_check_inputs: Sequence[str] | None = None,
     verbose: bool = False,
+    **unknown: object,
 ) -> onnx.ModelProto | None:
     """Runs the preset `shrink`. Returns the result, or None if it goes to `output_model` or fails `model_check`."""
     if isinstance(model, list) or inspect or dump_to_disk:
         raise refuse("inspect, dump_to_disk or a list of models", "use onnx-opt --info, or onnx_opt.optimize().report")
-    words = []
+    for name in unknown:
+        raise refuse(repr(name), "onnxslim ignores it, so leave it out")
+    words = [FREEZE]
     if inputs or outputs:
         sides = {"inputs": inputs, "outputs": outputs}
         words.append(
