@@ -1,7 +1,9 @@
 #include "Runtime/Direct.h"
 
 #include "IR/TensorData.h"
+#include "onnxopt/Ops/Specification.h"
 #include "onnxopt/Ops/Views.h"
+#include "onnxopt/Target/Target.h"
 
 #include <cmath>
 
@@ -31,9 +33,12 @@ template <typename Operation> Tensor arithmetic(const Tensor &a, const Tensor &b
   const bool isSecondLarger =
       b.numElements() > a.numElements() || (b.numElements() == a.numElements() && b.rank() > a.rank());
   const Tensor &larger = isSecondLarger ? b : a, &smaller = isSecondLarger ? a : b;
-  if (b.elementType() != ElementType::Float ||
-      (a.dims() != b.dims() && (smaller.numElements() != 1 || smaller.rank() > larger.rank())))
+  if (b.elementType() != ElementType::Float)
     return {};
+  if (a.dims() != b.dims() && (smaller.numElements() != 1 || smaller.rank() > larger.rank())) {
+    const SmallVector<Tensor> both = direct::broadcastTogether({a, b});
+    return both.empty() ? Tensor() : arithmetic(both[0], both[1], operation);
+  }
   return stored(ElementType::Float, larger.dims(), [&](int64_t first, llvm::MutableArrayRef<double> values) {
     std::vector<double> others(smaller.numElements() == 1 ? 1 : values.size());
     larger.readReals(first, values);
@@ -67,28 +72,20 @@ Tensor filled(const Node &node, const Tensor &shape) {
                 [&](int64_t, llvm::MutableArrayRef<double> values) { std::ranges::fill(values, *number); });
 }
 
-} // namespace
+/// Whether the node is valid on these operands, and the runtime has a kernel for them. Others stay in the model.
+bool runtimeWouldRun(const Node &node, ArrayRef<Tensor> operands) {
+  const auto types = llvm::map_to_vector(operands, [](const Tensor &operand) { return operand.type(); });
+  auto typeOf = [&, unknown = Type()](const Value *value) -> const Type & {
+    const size_t position = llvm::find(node.operands(), value) - node.operands().begin();
+    return position < node.operands().size() ? types[position] : unknown;
+  };
+  return ops::schemaViolationOf(node, typeOf).empty() &&
+         targets::defaultTarget().runs({"", node.opType(), node.graph().opset(),
+                                        llvm::map_to_vector<4>(operands, std::mem_fn(&Tensor::elementType))});
+}
 
-Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
-  const StringRef op = standardOp(node);
-  if (operands.empty() ||
-      !llvm::all_of(operands, [](const Tensor &operand) { return operand && operand.isNumeric(); }))
-    return {};
+Tensor inFloats(StringRef op, ArrayRef<Tensor> operands) {
   const Tensor &first = operands[0];
-  if (const auto transpose = ops::Transpose::match(node)) {
-    const auto perm = transpose->perm(first.rank());
-    return perm ? first.transposed(*perm) : Tensor();
-  }
-  if (const auto view = ops::Cast::match(node))
-    return cast(first, view->to);
-  if (op == "CastLike")
-    return cast(first, operands[1].elementType());
-  if (Tensor moved = moveDirectly(node, operands))
-    return moved;
-  if (op == "ConstantOfShape")
-    return filled(node, first);
-  if (first.elementType() != ElementType::Float)
-    return {};
   if (op == "Sqrt")
     return arithmetic(first, first, [](double number, double) { return std::sqrt(number); });
   if (op == "Neg")
@@ -104,6 +101,34 @@ Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
   if (op == "Div")
     return arithmetic(first, operands[1], std::divides());
   return {};
+}
+
+} // namespace
+
+Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
+  const StringRef op = standardOp(node);
+  if (operands.empty() ||
+      !llvm::all_of(operands, [](const Tensor &operand) { return operand && operand.isNumeric(); }))
+    return {};
+  const Tensor &first = operands[0];
+  if (const auto transpose = ops::Transpose::match(node)) {
+    const auto perm = transpose->perm(first.rank());
+    return perm ? first.transposed(*perm) : Tensor();
+  }
+  if (op == "ConstantOfShape")
+    return filled(node, first);
+  Tensor result;
+  if (const auto view = ops::Cast::match(node))
+    result = cast(first, view->to);
+  else if (op == "CastLike")
+    result = cast(first, operands[1].elementType());
+  else if (first.elementType() == ElementType::Float)
+    result = inFloats(op, operands);
+  if (!result)
+    result = direct::moved(node, operands);
+  if (!result && !op.empty() && operands.size() <= 3 && runtimeWouldRun(node, operands))
+    result = direct::computedExactly(node, operands);
+  return result;
 }
 
 } // namespace onnxopt
