@@ -4,6 +4,7 @@ project(onnx-opt VERSION 1.1.0 LANGUAGES C CXX)
 option(ONNXOPT_WERROR "Treat compiler warnings as errors" OFF)
 option(ONNXOPT_SANITIZE "Build with ASan and UBSan; needs clang" OFF)
 option(ONNXOPT_FUZZ "With ONNXOPT_SANITIZE, also build for libFuzzer" OFF)
+option(ONNXOPT_LTO "Optimize the library as a whole, which adds a minute to each link" ON)
 option(ONNXOPT_BUILD_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)

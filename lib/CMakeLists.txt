@@ -25,6 +25,14 @@ target_link_options(OnnxOptCore PRIVATE LINKER:-Bsymbolic-functions LINKER:--gc-
   $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
 set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 
+# Passes reach the IR through small functions, which only the linker can inline.
+if(ONNXOPT_LTO AND NOT ONNXOPT_SANITIZE)
+  set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  foreach(part OnnxOptCoreParts OnnxOptPassParts)
+    target_compile_options(${part} PRIVATE -O3 -fno-plt)
+  endforeach()
+endif()
+
 # Other names for it, by which programs say what they use.
 foreach(name Passes Driver)
   add_library(OnnxOpt${name} INTERFACE)

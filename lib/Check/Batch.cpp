@@ -7,7 +7,7 @@ namespace onnxopt {
 
 Type untransposedType(const Value &input) {
   const Type type = input.statedType();
-  const Integers back = inversePermutation(impl(input).asInput->transposition);
+  const Integers back = inversePermutation(asSource(input).asInput->transposition);
   return back.empty() ? type
                       : type.withShape(llvm::map_to_vector(back, [&](int64_t axis) { return type.dim(axis); }));
 }

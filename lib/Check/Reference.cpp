@@ -160,7 +160,7 @@ Expected<Feed> Reference::feedFor(const Model &candidate, const ReferenceRun &ru
     Tensor tensor = isBatched && batch.axes.contains(origin) ? batch.join(samples, batch.axes.at(origin), run.index)
                                                              : samples[0];
     tensor = convertedTo(input->statedType().elementType(), tensor);
-    feed[input->name().str()] = transposedLike(*impl(*input).asInput, tensor);
+    feed[input->name().str()] = transposedLike(*asSource(*input).asInput, tensor);
   }
   return feed;
 }

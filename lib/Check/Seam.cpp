@@ -21,13 +21,13 @@ Seam Seam::of(const passes::Part &part, const Model &before, const Model &whole)
   auto originOf = [&](const Value &port, const std::map<std::string, const Value *> &counterparts) {
     const auto found = counterparts.find(port.name().str());
     if (found == counterparts.end())
-      return port.name();
-    return alive.contains(found->second) ? impl(*model).save(found->second->name()) : StringRef();
+      return impl(port).name;
+    return alive.contains(found->second) ? impl(*model).save(found->second->name()) : SavedText();
   };
   GraphImpl &main = impl(model->graph());
   for (const Value *input : main.inputs)
     impl(*input).origin = input->isInitializer() && !part.inputs.contains(input->name().str()) && part.model
-                              ? ""
+                              ? SavedText()
                               : originOf(*input, part.inputs);
   for (auto [output, slot] : llvm::zip(main.outputs(), main.slots))
     slot.origin = originOf(*output, part.outputs);

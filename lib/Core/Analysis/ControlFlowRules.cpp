@@ -48,7 +48,7 @@ SmallVector<Facts> ShapeAnalysis::inferBody(const Graph &body, ArrayRef<Facts> i
   failing.erase(&body);
   for (auto [index, input] : llvm::enumerate(body.inputs())) {
     entry(*input) = {};
-    store(*input, index < inputs.size() && inputs[index].type.isKnown() ? inputs[index] : factsOfSource(*input));
+    store(*input, index < inputs.size() && inputs[index].type.isKnown() ? *table->intern(inputs[index]) : factsOfSource(*input));
     entry(*input).improved = clock;
   }
   for (Node &node : body.nodes())
@@ -118,7 +118,7 @@ bool ShapeAnalysis::leadsToFailure(const Node &branching, bool condition) {
   auto hasRank = [&](Value *result) { return !result || !result->isUsed() || typeOf(result).hasRank(); };
   if (llvm::all_of(branching.results(), hasRank) || branching.graph().function() || --speculationsLeft < 0)
     return false;
-  return ShapeAnalysis(model, {&branching, condition}).failing.contains(&branching.graph());
+  return ShapeAnalysis(model, table, {&branching, condition}).failing.contains(&branching.graph());
 }
 
 bool ShapeAnalysis::cannotRun(const Graph &body) {
@@ -197,7 +197,7 @@ SmallVector<Facts> ShapeAnalysis::inferCall(const Node &node) {
   for (auto [index, input] : llvm::enumerate(body.inputs())) {
     if (node.operand(index)) {
       inputs.push_back(factsOf(*node.operand(index)));
-      scratch.inputs.push_back(&scratch.addValue(""));
+      scratch.inputs.push_back(&scratch.addValue());
       impl(*scratch.inputs.back()).input = true;
     }
     cloner.map(*input, node.operand(index) ? scratch.inputs.back() : nullptr);

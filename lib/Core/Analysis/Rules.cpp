@@ -87,6 +87,8 @@ void applyRule(Inference &in) {
     inferByRow(in, *row);
 }
 
+bool readsConstants(const Node &node) { return node.opType() == "Resize" || node.opType() == "Upsample"; }
+
 void inferSameShape(Inference &in) { in.setType(0, in.type(0).withElementType(ElementType::Unknown)); }
 
 Dim scalarOf(const Inference &in, size_t operand) {

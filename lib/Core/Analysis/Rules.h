@@ -15,6 +15,9 @@ using RuleTable = llvm::StringMap<Rule>;
 
 /// Applies the rule of the node's operator, or else the one that its row in the operator table implies.
 void applyRule(Inference &in);
+/// The analysis reuses what a rule has said for nodes with the same attributes and the same facts about their
+/// operands. So a rule that looks at anything else, other than through `listOf`, must be named by this function.
+bool readsConstants(const Node &node);
 
 void inferUnary(Inference &in);
 void inferBroadcasting(Inference &in);

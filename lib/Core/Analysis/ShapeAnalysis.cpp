@@ -9,11 +9,32 @@
 namespace onnxopt {
 namespace {
 
-bool canHaveContents(const Type &type) {
+bool canBeContents(ElementType type) {
   using enum ElementType;
-  return llvm::is_contained({Int64, Int32, Bool}, type.elementType()) && type.staticShape() &&
+  return type == Int64 || type == Int32 || type == Bool;
+}
+
+bool canHaveContents(const Type &type) {
+  return canBeContents(type.elementType()) && type.staticShape() &&
          type.numElements().upperBound() <= Shapes::maxContents;
 }
+
+/// Drops what cannot be true.
+void dropNonsense(Facts &facts) {
+  if (llvm::any_of(facts.type.shape(), [](const Dim &dim) { return dim.upperBound() < 0; }))
+    facts.type = facts.type.withoutShape();
+  if (!facts.contents)
+    return;
+  auto overflows = [&](const Dim &dim) {
+    return facts.type.elementType() == ElementType::Int32 &&
+           (dim.lowerBound() > INT32_MAX || dim.upperBound() < INT32_MIN);
+  };
+  if (!canHaveContents(facts.type) || !facts.type.numElements().is(static_cast<int64_t>(facts.contents->size())) ||
+      llvm::any_of(*facts.contents, overflows))
+    facts.contents = nullptr;
+}
+
+bool isTrusted(const Value *value) { return value && impl(*value).info && impl(*value).info->trusted; }
 
 /// A dim that stands for nothing but itself.
 bool isOpaque(const Dim &dim) {
@@ -81,22 +102,19 @@ public:
   Dim requireEqual(const Dim &a, const Dim &b) override {
     if (provablyEqual(a, b))
       return a;
-    if (mayLearn && analysis.requirements)
-      analysis.requirements->push_back({Requirement::Equal, a, b});
-    if (provablyDifferent(a, b))
+    const bool isImpossible = provablyDifferent(a, b);
+    if (isImpossible)
       contradict("the lengths " + a.str() + " and " + b.str() + " must be equal");
-    else if (mayLearn)
-      analysis.constraints.learnEqual(a, b);
+    require({Requirement::Equal, a, b}, isImpossible);
     return moreSpecific(a, b);
   }
 
   void requireAtLeast(const Dim &dim, int64_t least) override {
-    if (mayLearn && analysis.requirements && dim.lowerBound() < least)
-      analysis.requirements->push_back({Requirement::AtLeast, dim, least});
-    if (dim.upperBound() < least)
+    const bool isImpossible = dim.upperBound() < least;
+    if (isImpossible)
       contradict("a length would be " + dim.str());
-    else if (mayLearn)
-      analysis.constraints.learnAtLeast(dim, least);
+    if (isImpossible || !dim.isConstant())
+      require({Requirement::AtLeast, dim, least}, isImpossible);
   }
 
   void contradict(const Twine &why) override {
@@ -140,18 +158,35 @@ public:
   }
 
   SmallVector<Facts, 1> results;
+  SmallVector<Requirement, 0> required;
   std::string reason;
   /// libonnx also complains of some nodes that runtimes accept, so this proves no failure.
   std::string libonnxComplaint;
 
 private:
+  void require(const Requirement &requirement, bool isImpossible) {
+    required.push_back(requirement);
+    if (!mayLearn || !analysis.isSureToRun(subject))
+      return;
+    if (!isImpossible)
+      analysis.learn(requirement);
+    else if (analysis.requirements)
+      analysis.requirements->push_back(requirement);
+  }
+
   ShapeAnalysis &analysis;
   const Node &subject;
   bool mayLearn;
 };
 
 ShapeAnalysis::ShapeAnalysis(const Model &model, Assumption assumed, std::vector<Requirement> *requirements)
-    : model(model), assumed(std::move(assumed)), requirements(requirements) {
+    : model(model), table(std::make_shared<FactTable>()), assumed(std::move(assumed)), requirements(requirements) {
+  start();
+  started = true;
+}
+
+ShapeAnalysis::ShapeAnalysis(const Model &model, std::shared_ptr<FactTable> table, Assumption assumed)
+    : model(model), table(std::move(table)), assumed(std::move(assumed)), requirements(nullptr) {
   start();
   started = true;
 }
@@ -166,15 +201,6 @@ void ShapeAnalysis::start() {
       if (!seen.insert(dim.name()).second)
         meaninglessNames.insert(dim.name());
   }
-  // Only a node that is sure to run can teach anything.
-  std::vector<bool> needed(impl(model).nextValueId);
-  auto isNeeded = [&](const Node &node) {
-    return llvm::any_of(node.results(), [&](Value *v) { return v && (v->isOutput() || needed[v->id()]); });
-  };
-  for (NodeImpl *node = impl(model.graph()).last; node; node = node->previous)
-    if (isNeeded(*node))
-      node->forEachRead([&](Value &read) { needed[read.id()] = true; });
-
   // What a later node requires simplifies the facts about earlier ones, so go over the graph until it is all
   // applied.
   constexpr int maxSweeps = 4;
@@ -187,11 +213,24 @@ void ShapeAnalysis::start() {
     callBudget = maxCalledNodes;
     for (Node &node : model.graph().nodes()) {
       allowInterruption();
-      infer(node, sweep < maxSweeps && isNeeded(node));
+      infer(node, sweep < maxSweeps);
     }
     if (constraints.version() == version)
       return;
   }
+}
+
+bool ShapeAnalysis::isSureToRun(const Node &node) {
+  auto hasNeededResult = [&](const Node &each) {
+    return llvm::any_of(each.results(), [&](Value *v) { return v && (v->isOutput() || needed[v->id()]); });
+  };
+  if (needed.empty()) {
+    needed.resize(impl(model).nextValueId);
+    for (NodeImpl *each = impl(model.graph()).last; each; each = each->previous)
+      if (hasNeededResult(*each))
+        each->forEachRead([&](Value &read) { needed[read.id()] = true; });
+  }
+  return hasNeededResult(node);
 }
 
 ShapeAnalysis::Entry &ShapeAnalysis::entry(const Value &value) {
@@ -209,22 +248,27 @@ Type ShapeAnalysis::believed(const Type &stated) const {
   }));
 }
 
-Facts ShapeAnalysis::factsOfSource(const Value &value) const {
+const Facts &ShapeAnalysis::factsOfSource(const Value &value) {
   // What a function states of its inputs may hold for only one of its calls.
   if (value.isInput() && impl(value.graph()).owner)
-    return {};
+    return *table->intern({});
   if (value.isInput())
-    return {value.graph().isMain() ? believed(value.statedType()) : value.statedType().withoutShape(), nullptr};
-  const Tensor tensor = value.producer() ? constantOf(&value) : value.initializer();
+    return *table->intern(
+        {value.graph().isMain() ? believed(value.statedType()) : value.statedType().withoutShape(), nullptr});
+  Tensor scratch;
+  const Tensor &constant = borrowConstant(&value, scratch);
+  const Tensor &tensor = value.producer() ? constant : value.initializer();
   if (!tensor)
-    return {};
-  Facts facts{tensor.type(), nullptr};
-  if (canHaveContents(facts.type) && constantOf(&value))
-    facts.contents = std::make_shared<Shape>(llvm::to_vector_of<Dim, 4>(tensor.integers()));
-  return facts;
+    return *table->intern({});
+  const bool hasContents = constant && canBeContents(tensor.elementType()) && tensor.numElements() <= maxContents;
+  return *table->factsOf(tensor, hasContents);
 }
 
-void ShapeAnalysis::store(const Value &value, Facts facts) {
+const Facts &ShapeAnalysis::simplified(const Value &value, const Facts &given) {
+  if (const Simplified known = simplifications.lookup(&given);
+      known.facts && known.version == constraints.version())
+    return *known.facts;
+  Facts facts = given;
   if (facts.type.hasRank() && !facts.type.staticShape()) {
     Shape shape;
     for (const Dim &dim : facts.type.shape()) {
@@ -234,37 +278,81 @@ void ShapeAnalysis::store(const Value &value, Facts facts) {
     }
     facts.type = facts.type.withShape(shape);
   }
-  if (llvm::any_of(facts.type.shape(), [](const Dim &dim) { return dim.upperBound() < 0; }))
-    facts.type = facts.type.withoutShape();
-  if (facts.contents) {
-    auto overflows = [&](const Dim &dim) {
-      return facts.type.elementType() == ElementType::Int32 &&
-             (dim.lowerBound() > INT32_MAX || dim.upperBound() < INT32_MIN);
-    };
-    if (!canHaveContents(facts.type) ||
-        !facts.type.numElements().is(static_cast<int64_t>(facts.contents->size())) ||
-        llvm::any_of(*facts.contents, overflows))
-      facts.contents = nullptr;
-  }
+  dropNonsense(facts);
+  const Facts *result = table->intern(facts);
+  // An unknown dim has become a symbol that belongs to this value.
+  if (llvm::all_of(given.type.shape(), std::mem_fn(&Dim::isKnown)))
+    simplifications[&given] = {result, constraints.version()};
+  return *result;
+}
+
+void ShapeAnalysis::store(const Value &value, const Facts &given) {
+  const Facts *facts = &simplified(value, given);
   Entry &stored = entry(value);
-  // What a body's values were known to be depends on what was assumed of its inputs.
-  const bool accumulates = stored.known && !value.graph().parentNode();
-  if (accumulates)
-    facts = merged(stored, facts);
   stored.checked = ++clock;
-  if (stored.known && !saySame(stored, facts))
-    stored.improved = clock;
-  static_cast<Facts &>(stored) = std::move(facts);
-  stored.known = true;
+  if (stored.facts && stored.facts != facts) {
+    // What a body's values were known to be depends on what was assumed of its inputs.
+    if (!value.graph().parentNode())
+      facts = table->intern(merged(*stored.facts, *facts));
+    if (!saySame(*stored.facts, *facts))
+      stored.improved = clock;
+  }
+  stored.facts = facts;
+}
+
+void ShapeAnalysis::learn(const Requirement &requirement) {
+  const auto &[kind, left, right] = requirement;
+  if (requirements && (kind == Requirement::Equal || left.lowerBound() < right.lowerBound()))
+    requirements->push_back(requirement);
+  if (kind == Requirement::Equal)
+    constraints.learnEqual(left, right);
+  else
+    constraints.learnAtLeast(left, right.lowerBound());
+}
+
+/// False if the node's rule may look at more than these.
+bool ShapeAnalysis::gatherPremises(const Node &node, FactTable::Premises &premises) {
+  constexpr size_t maxWidth = 64;
+  const Definition *definition = standardDefinitionOf(node);
+  if (!definition || node.operands().size() + node.results().size() > maxWidth || readsConstants(node))
+    return false;
+  auto add = [&](const void *address) { premises.push_back(reinterpret_cast<uintptr_t>(address)); };
+  add(definition);
+  premises.append({static_cast<uint64_t>(node.graph().opset()), node.operands().size(), node.results().size()});
+  for (const Value *operand : node.operands()) {
+    const Facts *facts = operand ? &factsOf(*operand) : nullptr;
+    // A list that is too long to be contents is read from its constant.
+    if (facts && !facts->contents && isSignedInteger(facts->type.elementType()) && constantOf(operand))
+      return false;
+    add(facts);
+  }
+  for (const Attribute &attribute : node.attributes())
+    add(&attribute.data());
+  return llvm::all_of(node.results(), [](const Value *result) { return result && !isTrusted(result); });
 }
 
 void ShapeAnalysis::infer(Node &node, bool mayLearn) {
+  if (Tensor scratch; node.operands().empty() && borrowConstant(node.result(), scratch))
+    return store(*node.result(), factsOfSource(*node.result()));
+  FactTable::Premises premises;
+  const bool hasPremises = gatherPremises(node, premises);
+  if (const Conclusion *known = hasPremises ? table->recall(premises) : nullptr) {
+    if (mayLearn && !known->requirements.empty() && isSureToRun(node))
+      for (const Requirement &requirement : known->requirements)
+        learn(requirement);
+    for (auto [result, facts] : llvm::zip(node.results(), known->results))
+      store(*result, *facts);
+  } else if (auto conclusion = inferAfresh(node, mayLearn); conclusion && hasPremises) {
+    table->remember(premises, node, std::move(*conclusion));
+  }
+}
+
+std::optional<Conclusion> ShapeAnalysis::inferAfresh(Node &node, bool mayLearn) {
   NodeInference inference(*this, node, mayLearn);
-  if (!node.bodies().empty() || node.callee()) {
+  const bool isNested = !node.bodies().empty() || node.callee();
+  if (isNested) {
     inference.results.assign(inferNested(node));
     inference.results.resize(node.results().size());
-  } else if (isOp(node, "Constant") && constantOf(node.result())) {
-    inference.results[0] = factsOfSource(*node.result());
   } else {
     applyRule(inference);
   }
@@ -273,8 +361,8 @@ void ShapeAnalysis::infer(Node &node, bool mayLearn) {
     return node.result(index) &&
            (!type.isKnown() || (type.isTensor() && type.elementType() == ElementType::Unknown));
   };
-  if (fitsSchema(node) && node.bodies().empty() && inference.reason.empty() &&
-      llvm::any_of(llvm::seq(node.results().size()), lacksElementType))
+  const bool isIncomplete = llvm::any_of(llvm::seq(node.results().size()), lacksElementType);
+  if (isIncomplete && fitsSchema(node) && node.bodies().empty() && inference.reason.empty())
     inference.askLibonnx();
 
   const std::string &reason = inference.reason.empty() ? inference.libonnxComplaint : inference.reason;
@@ -282,44 +370,51 @@ void ShapeAnalysis::infer(Node &node, bool mayLearn) {
     firstContradiction = {&node, reason};
 
   const bool isCustom = !fitsSchema(node) && !node.callee() && !node.graph().function();
+  Conclusion conclusion{{}, std::move(inference.required)};
+  bool isByRuleAlone = !isNested && !isIncomplete && reason.empty();
   for (auto [result, facts] : llvm::zip(node.results(), inference.results)) {
     if (!result)
       continue;
     if (!inference.reason.empty())
       facts = {facts.type.withoutShape(), nullptr};
-    if (isCustom || (impl(*result).info && impl(*result).info->trusted))
+    isByRuleAlone &= facts.type.elementType() != ElementType::Unknown;
+    if (isCustom || isTrusted(result))
       facts.type = merged(facts.type, believed(result->statedType()));
     else if (facts.type.elementType() == ElementType::Unknown && !node.graph().function())
       facts.type = merged(facts.type, result->statedType().withoutShape());
-    store(*result, std::move(facts));
+    store(*result, *conclusion.results.emplace_back(table->intern(facts)));
   }
+  return isByRuleAlone ? std::optional(std::move(conclusion)) : std::nullopt;
 }
 
-const Facts &ShapeAnalysis::factsOf(const Value &wanted) {
+const Facts &ShapeAnalysis::factsOf(const Value &value) {
+  if (!entry(value).facts)
+    inferWhatLeadsTo(value);
+  return *entry(value).facts;
+}
+
+void ShapeAnalysis::inferWhatLeadsTo(const Value &wanted) {
   // Depth first over what is missing, with a stack of our own: a graph may be a million nodes deep.
   for (SmallVector<const Value *> pending = {&wanted}; !pending.empty();) {
     const Value &value = *pending.back();
     const size_t depth = pending.size();
-    if (!entry(value).known && value.producer())
+    if (!entry(value).facts && value.producer())
       value.producer()->forEachRead([&](Value &read) {
-        if (!entry(read).known)
+        if (!entry(read).facts)
           pending.push_back(&read);
       });
     if (pending.size() != depth)
       continue;
     pending.pop_back();
-    if (!entry(value).known && value.producer() && !value.producer()->isErased())
+    if (!entry(value).facts && value.producer() && !value.producer()->isErased())
       infer(*value.producer());
-    if (!entry(value).known)
+    if (!entry(value).facts)
       store(value, factsOfSource(value));
   }
-  return entry(wanted);
 }
 
 const Type &ShapeAnalysis::typeOf(const Value *value) {
   static const Type unknown;
-  if (value && entry(*value).known)
-    return entry(*value).type;
   return value ? factsOf(*value).type : unknown;
 }
 
@@ -346,7 +441,7 @@ bool ShapeAnalysis::refresh(Node &node) {
 void ShapeAnalysis::invalidate(Node &root) {
   for (SmallVector<Node *> pending = {&root}; !pending.empty();) {
     for (Value *result : pending.pop_back_val()->results()) {
-      if (!result || !entry(*result).known)
+      if (!result || !entry(*result).facts)
         continue;
       entry(*result) = {};
       for (const Use &use : result->uses())
@@ -362,14 +457,14 @@ void ShapeAnalysis::update(const Edits &edits) {
     invalidate(*node);
   bool retyped = false;
   for (auto [from, to] : edits.replaced) {
-    if (!entry(*from).known || (to->producer() && to->producer()->isErased()) || impl(*to).erased)
+    if (!entry(*from).facts || (to->producer() && to->producer()->isErased()) || impl(*to).erased)
       continue;
-    const Facts old = entry(*from), now = factsOf(*to);
+    const Facts &old = factsOf(*from), &now = factsOf(*to);
     retyped |= old.type.elementType() != now.type.elementType() && old.type.elementType() != ElementType::Unknown &&
                now.type.elementType() != ElementType::Unknown;
     // Readers were inferred from the old facts, so keep to those. What held in a body need not hold outside it.
-    if (!retyped && &from->graph() == &to->graph() && to->producer() && to->id() > from->id())
-      static_cast<Facts &>(entry(*to)) = merged(old, now);
+    if (!retyped && &from->graph() == &to->graph() && to->producer() && to->id() > from->id() && &old != &now)
+      entry(*to).facts = table->intern(merged(old, now));
   }
   for (Node *node : edits.rewired) {
     if (retyped)

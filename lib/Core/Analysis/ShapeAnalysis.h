@@ -2,27 +2,14 @@
 #pragma once
 
 #include "Analysis/Constraints.h"
+#include "Analysis/FactTable.h"
 #include "IR/Journal.h"
 #include "onnxopt/Analysis/Shapes.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringSet.h>
 
-#include <deque>
-
 namespace onnxopt {
-
-struct Facts {
-  Type type;
-  std::shared_ptr<const Shape> contents;
-};
-
-/// What a node needs of its operands' lengths.
-struct Requirement {
-  enum Kind { Equal, EqualUnlessOne, AtLeast };
-  Kind kind;
-  Dim left, right;
-};
 
 class ShapeAnalysis final : public Shapes {
 public:
@@ -32,6 +19,8 @@ public:
   /// `requirements` gets those of the nodes that are sure to run, also where no fact follows from them.
   explicit ShapeAnalysis(const Model &model, Assumption assumed = {},
                          std::vector<Requirement> *requirements = nullptr);
+  /// Says the same, and sooner if earlier analyses have filled the table.
+  ShapeAnalysis(const Model &model, std::shared_ptr<FactTable> table, Assumption assumed = {});
 
   const Type &typeOf(const Value *value) override;
   const Shape *contentsOf(const Value *value) override;
@@ -47,19 +36,34 @@ public:
 
 private:
   class NodeInference;
-  struct Entry : Facts {
-    uint32_t improved = 0; ///< When the facts last changed.
-    uint32_t checked = 0;  ///< When the producer was last inferred.
-    bool known = false;
+  struct Entry {
+    const Facts *facts = nullptr; ///< In the table; null until they are known.
+    uint32_t improved = 0;        ///< When the facts last changed.
+    uint32_t checked = 0;         ///< When the producer was last inferred.
+  };
+  /// Facts as they are once the constraints of one version are applied.
+  struct Simplified {
+    const Facts *facts = nullptr;
+    unsigned version = 0;
   };
 
   void start();
+  /// The reference is good until the next call.
   Entry &entry(const Value &value);
   const Facts &factsOf(const Value &value);
-  Facts factsOfSource(const Value &value) const;
+  void inferWhatLeadsTo(const Value &wanted);
+  /// In the table, as are the facts that the next two take.
+  const Facts &factsOfSource(const Value &value);
+  const Facts &simplified(const Value &value, const Facts &facts);
+  void store(const Value &value, const Facts &facts);
   Type believed(const Type &stated) const;
-  void store(const Value &value, Facts facts);
+  bool gatherPremises(const Node &node, FactTable::Premises &premises);
+  /// Of a node of the main graph. Only such a node can teach anything.
+  bool isSureToRun(const Node &node);
+  void learn(const Requirement &requirement);
   void infer(Node &node, bool mayLearn = false);
+  /// Returns what later nodes with the same premises may take over, if anything.
+  std::optional<Conclusion> inferAfresh(Node &node, bool mayLearn);
 
   // In ControlFlowRules.cpp.
   SmallVector<Facts> inferBody(const Graph &body, ArrayRef<Facts> inputs);
@@ -72,12 +76,15 @@ private:
   SmallVector<Facts> inferNested(const Node &node);
 
   const Model &model;
+  std::shared_ptr<FactTable> table;
   Assumption assumed;
   std::vector<Requirement> *requirements;
   /// `leadsToFailure` analyses the whole model again, so it is rationed.
   int speculationsLeft = 48;
-  std::deque<Entry> entries; ///< By value id.
+  std::vector<Entry> entries; ///< By value id.
+  std::vector<bool> needed;   ///< By value id: whether an output depends on it. Empty until it is asked for.
   Constraints constraints;
+  llvm::DenseMap<const Facts *, Simplified> simplifications;
   llvm::StringSet<> meaninglessNames;
   std::optional<Contradiction> firstContradiction;
   llvm::DenseSet<const Graph *> failing; ///< Graphs in which a node gets shapes that it refuses.

@@ -34,7 +34,8 @@ void collectNames(const onnx::GraphProto &graph, llvm::StringMap<bool> &names) {
 
 class Reader {
 public:
-  Reader(const std::shared_ptr<Buffer> &source, StringRef path, bool withoutExternalData) : tensors(source, path) {
+  Reader(const std::shared_ptr<Buffer> &source, StringRef path, bool withoutExternalData)
+      : source(*source), tensors(source, path) {
     tensors.skipsExternalData = withoutExternalData;
   }
 
@@ -72,16 +73,20 @@ public:
   }
 
 private:
-  StringRef save(StringRef text) { return model->save(text); }
+  SavedText save(StringRef text) { return model->save(text); }
 
   /// For strings that repeat, such as operator types.
-  StringRef intern(StringRef text) {
-    auto found = interned.find(text);
-    return found != interned.end() ? *found : *interned.insert(save(text)).first;
+  SavedText intern(StringRef text) {
+    if (text.empty())
+      return {};
+    if (const auto found = interned.find(text); found != interned.end())
+      return found->second;
+    const SavedText saved = save(text);
+    return interned[saved] = saved;
   }
 
   /// The last occurrence counts. An empty one is declined, so that it is written back among the other fields.
-  bool takeText(const Field &f, unsigned number, StringRef &text, bool repeats = false) {
+  template <typename Text> bool takeText(const Field &f, unsigned number, Text &text, bool repeats = false) {
     if (!f.is(number))
       return false;
     text = repeats ? intern(f.bytes) : save(f.bytes);
@@ -103,7 +108,7 @@ private:
 
   std::pair<StringRef, StatementRef> readInfo(StringRef message, unsigned position = UINT32_MAX) {
     StringRef name;
-    auto statement = std::make_shared<Statement>();
+    auto statement = makeStatement();
     statement->position = position;
     statement->otherFields = save(readFields(message, [&](const Field &f) {
       if (f.is(field::info::Name))
@@ -161,7 +166,20 @@ private:
     }
   }
 
+  /// Most attributes are like many others in the model, so equal ones share their data.
   void readAttribute(StringRef message, NodeImpl &owner) {
+    constexpr size_t maxSharedBytes = 128;
+    if (message.size() > maxSharedBytes)
+      return decodeAttribute(message, owner);
+    if (const auto found = sharedAttributes.find(message); found != sharedAttributes.end())
+      return owner.attributes.push_back(found->second);
+    decodeAttribute(message, owner);
+    const Attribute &attribute = owner.attributes.back();
+    if (attribute.graphs().empty() && llvm::all_of(attribute.tensors(), std::mem_fn(&Tensor::isReadable)))
+      sharedAttributes.try_emplace(message, attribute);
+  }
+
+  void decodeAttribute(StringRef message, NodeImpl &owner) {
     using Kind = Attribute::Kind;
     // The node owns the graphs from the start, so that a failure leaks none.
     auto data = std::make_shared<detail::AttributeData>();
@@ -200,17 +218,19 @@ private:
 
   void readNode(StringRef message, GraphImpl &graph, GraphNames &references) {
     allowInterruption();
-    auto &node = *new NodeImpl;
+    NodeImpl &node = *model->nodePool.make();
     graph.link(node, nullptr);
     node.otherFields = intern(readFields(message, [&](const Field &f) {
       if (f.is(field::node::DeviceConfigurations))
         references.pinned.push_back(&node);
       if (f.is(field::node::Input)) {
         node.addOperand(nullptr);
-        references.operands.push_back(f.bytes);
+        references.operands.append(f.encoded);
       } else if (f.is(field::node::Output)) {
-        if (ValueImpl *result = node.addResult(f.bytes.empty()))
-          result->name = save(f.bytes);
+        if (ValueImpl *result = node.addResult(f.bytes.empty())) {
+          result->origin = result->name = save(f.bytes);
+          references.results.push_back(result);
+        }
       } else if (f.is(field::node::Attribute)) {
         readAttribute(f.bytes, node);
       } else {
@@ -220,6 +240,11 @@ private:
       }
       return true;
     }));
+    constexpr size_t releaseInterval = 8 << 20;
+    if ((nodeBytesSinceRelease += message.size()) > releaseInterval) {
+      source.release(source.bytes());
+      nodeBytesSinceRelease = 0;
+    }
   }
 
   GraphNames::Annotated readAnnotation(const Field &whole) {
@@ -237,8 +262,9 @@ private:
     return entry;
   }
 
-  ValueImpl &addInitializer(GraphImpl &graph, const Tensor &named) {
-    ValueImpl &value = graph.addValue(save(named.data().form.name));
+  SourceImpl &addInitializer(GraphImpl &graph, const Tensor &named) {
+    SourceImpl &value = graph.addValue(save(named.data().form.name));
+    value.origin = value.name;
     graph.listInitializer(value);
     return value;
   }
@@ -334,12 +360,15 @@ private:
     });
   }
 
+  const Buffer &source;
   std::unique_ptr<ModelImpl> model = std::make_unique<ModelImpl>();
   TensorReader tensors;
   NameTable names;
-  llvm::DenseSet<StringRef> interned;
+  llvm::DenseMap<StringRef, SavedText> interned;
+  llvm::StringMap<Attribute> sharedAttributes; ///< By their encoding.
+  size_t nodeBytesSinceRelease = 0;
   llvm::DenseMap<StringRef, Type> types;
-  StatementRef untyped = std::make_shared<Statement>();
+  StatementRef untyped = makeStatement();
   unsigned depth = 0;
 };
 

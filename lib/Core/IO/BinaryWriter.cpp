@@ -70,7 +70,7 @@ public:
     out.message(number, [&] {
       out.bytes(field::info::Name, name);
       if (statement.typeChanged && statement.type.isKnown())
-        out.bytes(field::info::Type, encodeType(statement.type, statement.encodedType));
+        out.bytes(field::info::Type, typeOf(statement));
       else if (!statement.typeChanged && statement.hadType)
         out.bytes(field::info::Type, statement.encodedType);
       out.raw(statement.otherFields);
@@ -106,6 +106,15 @@ public:
   wire::Encoder out;
 
 private:
+  /// Encoded. Neighbours often have the same.
+  StringRef typeOf(const Statement &statement) {
+    if (!statement.encodedType.empty() || !statement.type.saysSameAs(lastStated)) {
+      lastType = encodeType(statement.type, statement.encodedType);
+      lastStated = statement.encodedType.empty() ? statement.type : Type();
+    }
+    return lastType;
+  }
+
   void writeEntry(unsigned number, StringRef key, StringRef value) {
     out.message(number, [&] {
       out.bytes(field::entry::Key, key);
@@ -171,12 +180,12 @@ private:
     writeNodes(field::graph::Node, graph);
     out.text(Name, graph.name);
     for (const Value *value : graph.Graph::initializers())
-      if (const auto &sparse = impl(*value).sparse)
+      if (const auto &sparse = asSource(*value).sparse)
         out.message(SparseInitializer, [&] { writeSparse(*sparse, value->name()); });
       else
         out.message(Initializer, [&] { writeTensor(value->initializer(), value->name(), value); });
     for (const Value *input : graph.inputs)
-      writeInfo(Input, input->name(), *impl(*input).asInput);
+      writeInfo(Input, input->name(), *asSource(*input).asInput);
     for (auto [output, slot] : llvm::zip(graph.outputs(), graph.slots))
       writeInfo(Output, output->name(), *slot.statement);
     writeValueInfos(ValueInfo, graph);
@@ -213,6 +222,8 @@ private:
   }
 
   DataLayout *layout;
+  Type lastStated;
+  std::string lastType;
 };
 
 } // namespace

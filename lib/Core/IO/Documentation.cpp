@@ -27,7 +27,7 @@ struct Eraser {
     });
   }
 
-  void clean(StringRef &fields, Numbers numbers) {
+  void clean(SavedText &fields, Numbers numbers) {
     if (const std::string rest = without(fields, numbers); rest.size() != fields.size())
       journal.assign(fields, journal.model.save(rest));
   }
@@ -35,7 +35,7 @@ struct Eraser {
   void clean(StatementRef &statement) {
     if (!statement || without(statement->otherFields, inValueInfo) == statement->otherFields)
       return;
-    auto copy = std::make_shared<Statement>(*statement);
+    auto copy = makeStatement(*statement);
     copy->otherFields = journal.model.save(without(statement->otherFields, inValueInfo));
     journal.assign<StatementRef>(statement, std::move(copy));
   }
@@ -80,12 +80,15 @@ struct Eraser {
       clean(orphan.second);
     forEachValue(graph, [&](ValueImpl &value) {
       clean(value.info);
-      clean(value.asInput);
-      if (Tensor tensor = value.tensor; cleanCopy(tensor))
-        journal.assign(value.tensor, tensor);
-      if (auto sparse = value.sparse ? std::make_shared<SparseTensor>(*value.sparse) : nullptr;
+      if (value.producer)
+        return;
+      SourceImpl &source = asSource(value);
+      clean(source.asInput);
+      if (Tensor tensor = source.tensor; cleanCopy(tensor))
+        journal.assign(source.tensor, tensor);
+      if (auto sparse = source.sparse ? std::make_shared<SparseTensor>(*source.sparse) : nullptr;
           sparse && cleanCopy(*sparse))
-        journal.assign<std::shared_ptr<const SparseTensor>>(value.sparse, sparse);
+        journal.assign<std::shared_ptr<const SparseTensor>>(source.sparse, sparse);
     });
   }
 
@@ -125,7 +128,7 @@ Notes decode(StringRef fields, Numbers numbers) {
 }
 
 /// `fields`, with `notes` in the place of those that it holds.
-StringRef encode(Journal &journal, StringRef fields, Numbers numbers, const Notes &notes) {
+SavedText encode(Journal &journal, StringRef fields, Numbers numbers, const Notes &notes) {
   wire::Encoder encoder;
   encoder.raw(Eraser{journal, true}.without(fields, numbers));
   encoder.text(numbers.docString, notes.docString);
@@ -141,13 +144,13 @@ StatementRef &statementOfPort(const Value &port) {
   ONNXOPT_REQUIRE(port.graph().isMain() && (port.isInput() || port.isOutput()),
                   quote(port.name()) + " is no input or output, so it has no documentation");
   if (port.isInput())
-    return impl(port).asInput;
+    return asSource(port).asInput;
   const ArrayRef<Value *> outputs = port.graph().outputs();
   return impl(port.graph()).slots[llvm::find(outputs, &port) - outputs.begin()].statement;
 }
 
 /// Of a subject that is no value.
-std::pair<StringRef &, Numbers> fieldsOf(documentation::Subject subject) {
+std::pair<SavedText &, Numbers> fieldsOf(documentation::Subject subject) {
   if (const auto *model = std::get_if<const Model *>(&subject))
     return {impl(**model).otherFields, inModel};
   if (const auto *graph = std::get_if<const Graph *>(&subject))
@@ -175,7 +178,7 @@ void Editor::setDocumentation(documentation::Subject subject, const Notes &notes
   if (!notes.metadata.empty() && !std::holds_alternative<const Model *>(subject))
     setIrVersion(std::max(journal.model.irVersion, irVersionWithInnerMetadata));
   if (const auto *port = std::get_if<const Value *>(&subject)) {
-    auto statement = std::make_shared<Statement>(*statementOfPort(**port));
+    auto statement = makeStatement(*statementOfPort(**port));
     statement->otherFields = encode(journal, statement->otherFields, inValueInfo, notes);
     journal.assign<StatementRef>(statementOfPort(**port), std::move(statement));
     return;

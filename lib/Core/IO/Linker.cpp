@@ -1,5 +1,6 @@
 #include "IO/Linker.h"
 
+#include "IO/Scope.h"
 #include "IO/Wire.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -11,16 +12,15 @@ using wire::BadModel;
 
 namespace {
 
-struct Scope {
-  explicit Scope(const Scope *outer) : outer(outer) {}
-  ValueImpl *find(StringRef name) const {
-    ValueImpl *value = values.lookup(name);
-    return value || !outer ? value : outer->find(name);
-  }
-
-  const Scope *outer;
-  llvm::DenseMap<StringRef, ValueImpl *> values;
-};
+/// Most operands are the result of one of the last few nodes, which are quicker to search than the scope.
+ValueImpl *recentResult(const NodeImpl &reader, StringRef name) {
+  constexpr int reach = 4;
+  const NodeImpl *node = reader.previous;
+  for (int steps = 0; node && steps < reach; ++steps, node = node->previous)
+    if (const Value *result = node->result(); result && result->name() == name)
+      return &impl(*result);
+  return nullptr;
+}
 
 /// Moves each producer in front of its first reader, and leaves all other order as it is.
 void sortNodes(GraphImpl &graph) {
@@ -59,7 +59,8 @@ void sortNodes(GraphImpl &graph) {
 class GraphLinker {
 public:
   GraphLinker(GraphImpl &graph, NameTable &table, const Scope *outer)
-      : graph(graph), table(table), names(std::move(table[&graph])), scope(outer) {}
+      : graph(graph), table(table), names(std::move(table[&graph])),
+        scope(outer, graph.initializers.size() + names->inputs.size() + names->results.size()) {}
 
   void run() {
     define();
@@ -75,54 +76,52 @@ public:
   }
 
 private:
-  void declare(ValueImpl &value) {
-    if (value.name.empty())
+  void declare(ArrayRef<ValueImpl *> values) {
+    const ValueImpl *refused = scope.add(values);
+    if (refused && refused->name.empty())
       throw BadModel("an input or initializer of graph " + quote(graph.name) + " has no name");
-    value.origin = value.name;
-    if (!scope.values.try_emplace(value.name, &value).second)
-      throw BadModel(quote(value.name) + " is defined twice in graph " + quote(graph.name));
+    if (refused)
+      throw BadModel(quote(refused->name) + " is defined twice in graph " + quote(graph.name));
   }
 
   void define() {
-    scope.values.reserve(graph.size + graph.initializers.size());
-    for (ValueImpl *initializer : graph.initializers)
-      declare(*initializer);
+    declare(llvm::to_vector_of<ValueImpl *>(graph.initializers));
     for (auto &[name, statement] : names->inputs) {
-      ValueImpl *input = scope.values.lookup(name);
-      if (!input || input->input)
-        declare(*(input = &graph.addValue(name)));
+      ValueImpl *input = scope.findHere(name);
+      if (!input || input->input) {
+        input = &graph.addValue(graph.model.save(name));
+        input->origin = input->name;
+        declare(input);
+      }
       input->input = true;
-      input->asInput = statement;
+      asSource(*input).asInput = statement;
       graph.inputs.push_back(input);
     }
-    for (Node &node : graph.nodes())
-      for (Value *result : node.results())
-        if (result)
-          declare(impl(*result));
+    declare(std::exchange(names->results, {}));
   }
 
   ValueImpl &resolve(StringRef name, function_ref<std::string()> reader) const {
     if (ValueImpl *value = scope.find(name))
       return *value;
-    std::vector<std::string> known;
-    for (const Scope *each = &scope; each; each = each->outer)
-      for (StringRef candidate : each->values.keys())
-        known.push_back(candidate.str());
+    std::vector<std::string> known = scope.visibleNames();
     llvm::sort(known);
     throw BadModel(reader() + " reads " + quote(name) + ", which is not defined" + didYouMean(name, known));
   }
 
   void resolveOperands() {
-    const StringRef *name = names->operands.data();
+    StringRef fields = names->operands;
     bool sorted = true;
     for (NodeImpl *node = graph.first; node; node = node->following) {
       // In a nested graph, a name that is only defined further down means the outer one, if there is one.
-      for (unsigned i = 0; i < node->operands.size(); ++i, ++name) {
-        if (name->empty())
+      for (unsigned i = 0; i < node->operands.size(); ++i) {
+        const StringRef name = wire::takeField(fields).bytes;
+        if (name.empty())
           continue;
-        ValueImpl *value = &resolve(*name, [&] { return node->describe(); });
-        if (isLate(*value, *node) && scope.outer && scope.outer->find(*name))
-          value = scope.outer->find(*name);
+        ValueImpl *value = recentResult(*node, name);
+        if (!value)
+          value = &resolve(name, [&] { return node->describe(); });
+        if (isLate(*value, *node) && scope.findOutside(name))
+          value = scope.findOutside(name);
         node->setOperand(i, value);
       }
       for (Graph *body : node->bodies())
@@ -139,7 +138,7 @@ private:
 
   void attachStatements() {
     for (auto &[name, statement] : names->infos) {
-      ValueImpl *value = scope.values.lookup(name);
+      ValueImpl *value = scope.findHere(name);
       if (value && !value->info)
         value->info = statement;
       else
@@ -150,7 +149,7 @@ private:
   void attachAnnotations() {
     for (GraphNames::Annotated &entry : names->annotations) {
       if (!llvm::all_of(entry.names, [&](StringRef name) { return scope.find(name); })) {
-        graph.otherFields = graph.model.save((graph.otherFields + entry.encoded).str());
+        graph.otherFields = graph.model.save((graph.otherFields.text() + entry.encoded).str());
         continue;
       }
       entry.annotation.firstOperand = graph.annotated.operands.size();

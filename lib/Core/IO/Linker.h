@@ -15,7 +15,8 @@ struct GraphNames {
     StringRef encoded;
   };
 
-  std::vector<StringRef> operands; ///< Of all nodes, in order; the nodes have null operands so far.
+  std::string operands; ///< The encoded fields of all nodes, in order; the nodes have null operands so far.
+  std::vector<ValueImpl *> results;
   std::vector<std::pair<StringRef, StatementRef>> inputs, outputs, infos;
   std::vector<Annotated> annotations;
   std::vector<NodeImpl *> pinned; ///< Nodes whose other fields mention their operands and results by name.

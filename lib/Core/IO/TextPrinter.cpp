@@ -25,7 +25,7 @@ public:
 
   void printModel(const ModelImpl &model) {
     onnx::ModelProto rest;
-    if (!rest.ParseFromString(std::string_view(model.otherFields)) || rest.training_info_size() != 0 ||
+    if (!rest.ParseFromString(std::string_view(model.otherFields.text())) || rest.training_info_size() != 0 ||
         rest.configuration_size() != 0 || !rest.unknown_fields().empty())
       lose("training info, device configurations or newer fields");
     out << "<ir_version: " << model.irVersion << ", ";
@@ -299,7 +299,7 @@ private:
       lose("names of nested graphs that are not identifiers");
     out << (unspeakable ? "body" : spellName(graph.name));
     printList(" (", graph.inputs, ")",
-              [&](const Value *input) { printTyped(input->name(), *impl(*input).asInput); });
+              [&](const Value *input) { printTyped(input->name(), *asSource(*input).asInput); });
     printList(" => (", llvm::zip(graph.outputs(), graph.slots), ")",
               [&](const auto &output) { printTyped(std::get<0>(output)->name(), *std::get<1>(output).statement); });
     printBody(graph);

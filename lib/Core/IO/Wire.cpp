@@ -39,37 +39,42 @@ bool Field::takeIntegers(unsigned fieldNumber, llvm::SmallVectorImpl<int64_t> &v
   return is(fieldNumber, Varint) || is(fieldNumber);
 }
 
-std::string readFields(StringRef message, function_ref<bool(const Field &)> takeField) {
-  std::string others;
-  while (!message.empty()) {
-    const char *start = message.data();
-    const uint64_t tag = takeVarint(message);
-    Field field;
-    field.number = tag >> 3;
-    field.kind = static_cast<Kind>(tag & 7);
-    if (field.number == 0 || tag > UINT32_MAX)
-      throw BadEncoding(start, false);
-    if (field.kind == Varint) {
-      field.value = takeVarint(message);
-    } else if (field.kind == Bytes) {
-      const uint64_t size = takeVarint(message);
-      field.bytes = take(message, size, start);
-    } else if (field.kind == Fixed32 || field.kind == Fixed64) {
-      const StringRef bytes = take(message, field.kind == Fixed32 ? 4 : 8, start);
-      std::memcpy(&field.value, bytes.data(), bytes.size());
-    } else {
-      throw BadEncoding(start, false);
-    }
-    field.encoded = StringRef(start, message.data() - start);
-    if (!takeField(field))
-      others.append(field.encoded);
+Field takeField(StringRef &rest) {
+  const char *start = rest.data();
+  const uint64_t tag = takeVarint(rest);
+  Field field;
+  field.number = tag >> 3;
+  field.kind = static_cast<Kind>(tag & 7);
+  if (field.number == 0 || tag > UINT32_MAX)
+    throw BadEncoding(start, false);
+  if (field.kind == Varint) {
+    field.value = takeVarint(rest);
+  } else if (field.kind == Bytes) {
+    const uint64_t size = takeVarint(rest);
+    field.bytes = take(rest, size, start);
+  } else if (field.kind == Fixed32 || field.kind == Fixed64) {
+    const StringRef bytes = take(rest, field.kind == Fixed32 ? 4 : 8, start);
+    std::memcpy(&field.value, bytes.data(), bytes.size());
+  } else {
+    throw BadEncoding(start, false);
   }
+  field.encoded = StringRef(start, rest.data() - start);
+  return field;
+}
+
+std::string readFields(StringRef message, function_ref<bool(const Field &)> accept) {
+  std::string others;
+  while (!message.empty())
+    if (const Field field = takeField(message); !accept(field))
+      others.append(field.encoded);
   return others;
 }
 
 void Encoder::varint(uint64_t value) {
+  if (value < 0x80)
+    return buffer.push_back(static_cast<char>(value));
   uint8_t encoded[10];
-  buffer.append(reinterpret_cast<char *>(encoded), llvm::encodeULEB128(value, encoded));
+  buffer.append(encoded, encoded + llvm::encodeULEB128(value, encoded));
 }
 
 void Encoder::integer(unsigned number, uint64_t value) {
@@ -79,7 +84,7 @@ void Encoder::integer(unsigned number, uint64_t value) {
 
 void Encoder::real(unsigned number, float value) {
   tag(number, Fixed32);
-  buffer.append(reinterpret_cast<char *>(&value), sizeof value);
+  raw({reinterpret_cast<char *>(&value), sizeof value});
 }
 
 void Encoder::bytes(unsigned number, StringRef value) {
@@ -99,14 +104,19 @@ void Encoder::contents(unsigned number, const Tensor &tensor) {
 
 void Encoder::message(unsigned number, function_ref<void()> body) {
   tag(number, Bytes);
+  // Most lengths take one byte.
+  buffer.push_back(0);
   const size_t start = buffer.size(), firstDeferred = deferred.size();
   const uint64_t sizeBefore = size();
   body();
   uint8_t length[10];
   const unsigned width = llvm::encodeULEB128(size() - sizeBefore, length);
-  buffer.insert(start, reinterpret_cast<char *>(length), width);
+  buffer[start - 1] = static_cast<char>(length[0]);
+  if (width == 1)
+    return;
+  buffer.insert(buffer.begin() + start, length + 1, length + width);
   for (size_t i = firstDeferred; i < deferred.size(); ++i)
-    deferred[i].first += width;
+    deferred[i].first += width - 1;
 }
 
 void Encoder::writeTo(llvm::raw_ostream &out, function_ref<void(const Tensor &)> writeTensor) const {

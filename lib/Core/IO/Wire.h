@@ -3,6 +3,7 @@
 
 #include "onnxopt/IR/Tensor.h"
 
+#include <llvm/ADT/SmallString.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <stdexcept>
@@ -39,9 +40,10 @@ struct Field {
 };
 
 uint64_t takeVarint(StringRef &rest);
+Field takeField(StringRef &rest);
 
-/// Calls `take` on each field. Returns the fields that it declined, still encoded.
-std::string readFields(StringRef message, function_ref<bool(const Field &)> take);
+/// Calls `accept` on each field. Returns the fields that it declined, still encoded.
+std::string readFields(StringRef message, function_ref<bool(const Field &)> accept);
 
 /// An encoded message in which large tensors are only referred to until it is written.
 class Encoder {
@@ -67,7 +69,7 @@ private:
   void tag(unsigned number, Kind kind) { varint(number << 3 | kind); }
   void varint(uint64_t value);
 
-  std::string buffer;
+  llvm::SmallString<0> buffer; ///< Unlike a std::string, it grows without a second copy.
   std::vector<std::pair<size_t, Tensor>> deferred; ///< With the offset in `buffer` at which each belongs.
   uint64_t deferredBytes = 0;
 };

@@ -13,8 +13,10 @@ void Cloner::copyValue(const Value &from, ValueImpl &to) {
   const ValueImpl &source = impl(from);
   to.name = source.name;
   to.origin = source.origin;
-  to.tensor = source.tensor;
-  to.sparse = source.sparse;
+  if (!to.producer) {
+    asSource(to).tensor = from.initializer();
+    asSource(to).sparse = asSource(from).sparse;
+  }
   to.kept = source.kept;
   // What a function states of its values may hold for one of its calls only.
   if (!call)
@@ -44,7 +46,7 @@ Attribute Cloner::adopt(const Attribute &attribute, NodeImpl &owner) {
 
 NodeImpl *Cloner::clone(const Node &node, GraphImpl &graph) {
   const NodeImpl &source = impl(node);
-  auto *copy = new NodeImpl;
+  NodeImpl *copy = graph.model.nodePool.make();
   copy->graph = &graph;
   copy->name = source.name;
   copy->domain = source.domain;
@@ -67,8 +69,8 @@ NodeImpl *Cloner::clone(const Node &node, GraphImpl &graph) {
   return copy;
 }
 
-ValueImpl &Cloner::cloneInitializer(const Value &value, GraphImpl &graph) {
-  ValueImpl &copy = graph.addValue(value.name());
+SourceImpl &Cloner::cloneInitializer(const Value &value, GraphImpl &graph) {
+  SourceImpl &copy = graph.addValue();
   copyValue(value, copy);
   graph.listInitializer(copy);
   return copy;
@@ -83,15 +85,15 @@ std::unique_ptr<GraphImpl> Cloner::clone(const Graph &graph, NodeImpl *parent) {
   copy->annotations = source.annotations;
   copy->orphans = source.orphans;
   for (Value *input : source.inputs) {
-    ValueImpl &value = copy->addValue(input->name());
+    SourceImpl &value = copy->addValue();
     copyValue(*input, value);
     value.input = true;
-    value.asInput = impl(*input).asInput;
+    value.asInput = asSource(*input).asInput;
     copy->inputs.push_back(&value);
   }
   for (Value *initializer : graph.initializers()) {
     if (initializer->isInput())
-      copy->listInitializer(impl(*lookup(initializer)));
+      copy->listInitializer(asSource(*lookup(initializer)));
     else
       cloneInitializer(*initializer, *copy);
   }
@@ -116,7 +118,10 @@ std::unique_ptr<FunctionImpl> Cloner::clone(const Function &function) {
   copy->parameters = source.parameters;
   copy->body = clone(*source.body, nullptr);
   copy->body->owner = copy.get();
-  copy->defaultsHolder.reset(clone(*source.defaultsHolder, *copy->body));
+  copy->defaultsHolder = std::make_unique<NodeImpl>();
+  copy->defaultsHolder->graph = copy->body.get();
+  for (const Attribute &attribute : function.defaults())
+    copy->defaultsHolder->attributes.push_back(adopt(attribute, *copy->defaultsHolder));
   return copy;
 }
 

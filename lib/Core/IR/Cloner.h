@@ -19,7 +19,7 @@ public:
 
   /// The copy is not linked into `graph` yet.
   NodeImpl *clone(const Node &node, GraphImpl &graph);
-  ValueImpl &cloneInitializer(const Value &value, GraphImpl &graph);
+  SourceImpl &cloneInitializer(const Value &value, GraphImpl &graph);
   std::unique_ptr<GraphImpl> clone(const Graph &graph, NodeImpl *parent);
   std::unique_ptr<FunctionImpl> clone(const Function &function);
   /// Copies the graphs in `attribute`, if any, for `owner` to own.

@@ -20,7 +20,7 @@ SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &b
   const bool isForeign = &body.model() != &journal.model;
   if (isForeign)
     journal.model.borrowArenasOf(impl(body.model()));
-  auto adopt = [&](ValueImpl &value) -> ValueImpl & {
+  auto adopt = [&](auto &value) -> auto & {
     if (isForeign)
       value.name = value.origin = {};
     return value;
@@ -63,7 +63,7 @@ llvm::SmallPtrSet<const Node *, 8> newProducers(const Journal &journal, Value &v
 }
 
 /// Names count toward a model's size.
-void passName(Journal &journal, ValueImpl &value, StringRef name) {
+void passName(Journal &journal, ValueImpl &value, SavedText name) {
   journal.edits.byteGrowth +=
       (encodedNameSize(name) - encodedNameSize(value.name)) * static_cast<int64_t>(value.uses.size() + 1);
   journal.assign(value.name, name);
@@ -139,7 +139,7 @@ Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> o
   ONNXOPT_REQUIRE(!opType.empty(), "a node was made without an operator");
   if (graph().opset(canonicalDomain(domain)) == 0)
     journal.refusal = "the domain " + quote(domain.empty() ? "ai.onnx" : domain) + " is not imported";
-  auto *node = new NodeImpl;
+  NodeImpl *node = journal.model.nodePool.make();
   node->graph = journal.graph;
   node->domain = journal.model.save(domain);
   node->opType = journal.model.save(opType);
@@ -154,7 +154,7 @@ Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> o
   journal.insert(*node);
   if (node->callee() && graph().function() && leadsTo(*node->callee(), *graph().function())) {
     journal.refusal = "the function " + quote(graph().function()->name()) + " would call itself";
-    node->overload = "refused"; // Until the rewrite is undone, nothing may follow the call.
+    node->overload = journal.model.save("refused"); // Until the rewrite is undone, nothing may follow the call.
   }
   return *node;
 }
@@ -172,10 +172,10 @@ Node &Editor::recreate(const Node &node, ArrayRef<Value *> operands, ArrayRef<At
       attributes.push_back(attribute);
   llvm::append_range(attributes, changes);
   NodeImpl &copy = impl(createNode(node.domain(), node.opType(), operands, attributes, node.results().size()));
-  copy.overload = node.overload();
+  copy.overload = journal.model.save(node.overload());
   for (auto [old, result] : llvm::zip(node.results(), copy.results))
     if (!old) {
-      journal.graph->values.emplace_back(&impl(*result)); // The journal may still point to it.
+      journal.graph->droppedResults.push_back(&impl(*result));
       result = nullptr;
     }
   return copy;
@@ -190,7 +190,7 @@ Value *Editor::constant(const Tensor &tensor) {
     journal.refusal = "the dims of " + tensor.type().str() + " are out of range";
   if (journal.graph->owner)
     return create("Constant", {}, Attribute::ofTensor("value", tensor));
-  ValueImpl &value = journal.graph->addValue("");
+  SourceImpl &value = journal.graph->addValue();
   value.tensor = tensor;
   journal.graph->listInitializer(value);
   journal.noteNew(value);
@@ -227,7 +227,7 @@ void Editor::replace(Value &from, Value &to) {
   inherit(journal, impl(from), impl(to));
   Value *named = ownsOutput ? valueForOutputName(journal, from, to) : &to;
   if (ownsOutput) {
-    passName(journal, impl(*named), from.name());
+    passName(journal, impl(*named), impl(from).name);
     inherit(journal, impl(from), impl(*named));
     // A body may leave its output untyped. ONNX's inference does not fill that in if value_info has an entry too.
     if (from.graph().parentNode() && impl(*named).info != impl(from).info)
@@ -309,9 +309,9 @@ void Editor::setInitializer(Value &initializer, const Tensor &tensor) {
   if (initializer.isInitializer())
     journal.edits.byteGrowth -= static_cast<int64_t>(encodedSize(initializer));
   else
-    impl(initializer).graph->listInitializer(impl(initializer));
-  journal.assign(impl(initializer).tensor, tensor);
-  journal.assign(impl(initializer).sparse, {});
+    impl(initializer).graph->listInitializer(asSource(initializer));
+  journal.assign(asSource(initializer).tensor, tensor);
+  journal.assign(asSource(initializer).sparse, {});
   journal.edits.byteGrowth += static_cast<int64_t>(encodedSize(initializer));
   journal.edits.changedInterface = true;
 }
@@ -319,13 +319,15 @@ void Editor::setInitializer(Value &initializer, const Tensor &tensor) {
 void Editor::truncateResults(Node &node, size_t count) {
   journal.guard(node);
   for (NodeImpl &self = impl(node); self.results.size() > count;) {
-    Value *result = self.results.pop_back_val();
+    Value *result = self.results.takeLast();
     if (result && result->isUsed())
       journal.fault = quote(result->name()) + " is still used";
-    // The graph keeps the value alive, and gives it back on undo.
-    auto &owner = self.graph->values.emplace_back(static_cast<ValueImpl *>(result));
-    journal.onUndo([&self, index = &owner - self.graph->values.data()] {
-      self.results.push_back(self.graph->values[index].release());
+    if (result)
+      self.graph->droppedResults.push_back(&impl(*result));
+    journal.onUndo([&self, result] {
+      self.results.append(result);
+      if (result)
+        self.graph->droppedResults.erase(llvm::find(llvm::reverse(self.graph->droppedResults), result).base() - 1);
     });
   }
   journal.edits.rewired.push_back(&node);

@@ -10,7 +10,7 @@ namespace onnxopt {
 namespace {
 
 StatementRef statementOf(const Type &type) {
-  auto statement = std::make_shared<Statement>();
+  auto statement = makeStatement();
   statement->type = type;
   statement->typeChanged = true;
   return statement;
@@ -41,7 +41,7 @@ Graph &Editor::addBody(Node &node, StringRef attribute, ArrayRef<Type> inputs) {
   body->parent = &impl(node);
   body->name = journal.model.save(attribute);
   for (const Type &type : inputs) {
-    ValueImpl &input = body->addValue("");
+    SourceImpl &input = body->addValue();
     input.input = true;
     input.asInput = statementOf(type);
     body->inputs.push_back(&input);

@@ -43,7 +43,7 @@ void renameClashingFunctions(Model &other, Journal &journal) {
   forEachNode(other, [&](Node &node) {
     const auto namesake = journal.model.functionsByName.find({node.domain(), node.opType(), node.overload()});
     if (const Function *callee = node.callee())
-      impl(node).opType = callee->name();
+      impl(node).opType = impl(node).graph->model.save(callee->name());
     else if (namesake != journal.model.functionsByName.end() && !namesake->second->erased)
       journal.refusal = node.qualifiedOpType() + " is a function in one model, and a custom operator in the other";
   });

@@ -12,11 +12,22 @@ namespace {
 StatementRef restated(const StatementRef &old, const Type &type, bool trusted = false) {
   if (old && old->type.saysSameAs(type) && (old->trusted || !trusted))
     return old;
-  auto statement = old ? std::make_shared<Statement>(*old) : std::make_shared<Statement>();
+  auto statement = old ? makeStatement(*old) : makeStatement();
   statement->type = type;
   statement->typeChanged = true;
   statement->trusted = trusted;
   return statement;
+}
+
+StatementRef sharedStatement(Journal &journal, const Type &type) {
+  constexpr size_t maxRecent = 8;
+  SmallVector<StatementRef> &recent = journal.recentStatements;
+  const auto *found = llvm::find_if(recent, [&](const StatementRef &each) { return each->type.saysSameAs(type); });
+  if (found != recent.end())
+    return *found;
+  if (recent.size() == maxRecent)
+    recent.erase(recent.begin());
+  return recent.emplace_back(restated(nullptr, type));
 }
 
 void update(Journal &journal, StatementRef &place, StatementRef statement) {
@@ -32,17 +43,17 @@ void rename(Journal &journal, Value &value, StringRef name) {
 }
 
 /// Makes a new input, which the readers of `value` read from now on.
-ValueImpl &cutOff(Journal &journal, Value &value) {
+SourceImpl &cutOff(Journal &journal, Value &value) {
   journal.guard(value);
-  ValueImpl &input = journal.model.main->addValue(value.name());
-  input.origin = value.origin();
+  SourceImpl &input = journal.model.main->addValue(impl(value).name);
+  input.origin = impl(value).origin;
   input.asInput = impl(value).info;
   for (const Use &use : SmallVector<Use>(value.uses()))
     journal.redirect(NodeImpl::holderOf(use), use.index(), &input);
   return input;
 }
 
-void appendInput(Journal &journal, ValueImpl &input, const Type &type) {
+void appendInput(Journal &journal, SourceImpl &input, const Type &type) {
   journal.assign(input.asInput, restated(nullptr, type));
   journal.assign(input.input, true);
   std::vector<Value *> inputs = journal.model.main->inputs;
@@ -55,7 +66,7 @@ void setInputs(Journal &journal, ArrayRef<Editor::Port> ports, llvm::DenseMap<Va
   GraphImpl &graph = *journal.model.main;
   std::vector<Value *> inputs;
   for (const Editor::Port &port : ports) {
-    ValueImpl &input = port.value->isInput() ? impl(*port.value) : cutOff(journal, *port.value);
+    SourceImpl &input = port.value->isInput() ? asSource(*port.value) : cutOff(journal, *port.value);
     cuts[port.value] = &input;
     inputs.push_back(&input);
     rename(journal, input, port.name);
@@ -118,7 +129,7 @@ void eraseIdleAnnotations(Journal &journal, GraphImpl &graph) {
   std::vector<Annotation> annotations;
   SmallVector<Value *> operands;
   for (Annotation annotation : graph.annotations) {
-    auto values = ArrayRef(graph.annotated.operands).slice(annotation.firstOperand, annotation.keys.size() + 1);
+    auto values = graph.annotated.Node::operands().slice(annotation.firstOperand, annotation.keys.size() + 1);
     if (!needed.contains(values[0]) && !values[0]->isInput() && !values[0]->isKept())
       continue;
     annotation.firstOperand = operands.size();
@@ -141,7 +152,7 @@ Type permuted(const Type &type, ArrayRef<int64_t> perm) {
 }
 
 StatementRef transposed(const StatementRef &old, ArrayRef<int64_t> perm) {
-  auto statement = std::make_shared<Statement>(*old);
+  auto statement = makeStatement(*old);
   statement->type = permuted(old->type, perm);
   statement->typeChanged = true;
   statement->encodedType = {}; // Its denotations would name the wrong axes.
@@ -167,7 +178,7 @@ void Editor::setInterface(const std::vector<Port> *inputs, const std::vector<Por
 }
 
 Value &Editor::addInput(StringRef name, const Type &type) {
-  ValueImpl &input = journal.model.main->addValue(journal.model.save(name));
+  SourceImpl &input = journal.model.main->addValue(journal.model.save(name));
   appendInput(journal, input, type);
   return input;
 }
@@ -176,15 +187,17 @@ void Editor::addInputWithDefault(Value &initializer, StringRef name) {
   ONNXOPT_REQUIRE(initializer.isInitializer() && !initializer.isInput() && initializer.graph().isMain(),
                   "the default of " + quote(name) + " is no constant initializer of the main graph");
   rename(journal, initializer, name);
-  appendInput(journal, impl(initializer), initializer.initializer().type());
+  appendInput(journal, asSource(initializer), initializer.initializer().type());
 }
 
 void Editor::stateType(Value &value, const Type &type, bool trusted) {
   ValueImpl &self = impl(value);
   if (self.input && !self.graph->owner) {
-    update(journal, self.asInput, restated(self.asInput, type));
+    update(journal, asSource(self).asInput, restated(asSource(self).asInput, type));
     if (self.info)
       update(journal, self.info, restated(self.info, type));
+  } else if (type.isKnown() && !self.info && !trusted) {
+    journal.assign(self.info, sharedStatement(journal, type));
   } else if (type.isKnown() || (self.info && !self.info->otherFields.empty())) {
     update(journal, self.info, restated(self.info, type, trusted));
   } else {
@@ -206,7 +219,7 @@ void Editor::eraseUnused(Graph &graph) {
       journal.erase(*node);
   for (Value *value : graph.initializers())
     if (!value->isUsed() && !value->isInput() && !value->isKept())
-      journal.erase(impl(*value));
+      journal.erase(asSource(*value));
 }
 
 void Editor::setOutput(Graph &graph, size_t index, Value &value) {
@@ -226,7 +239,7 @@ void Editor::setOutput(Graph &graph, size_t index, Value &value) {
 void Editor::transposeInput(size_t index, ArrayRef<int64_t> perm) {
   GraphImpl &main = *journal.model.main;
   ONNXOPT_REQUIRE(index < main.inputs.size(), "there is no input " + Twine(index) + " to transpose");
-  ValueImpl &input = impl(*main.inputs[index]);
+  SourceImpl &input = asSource(*main.inputs[index]);
   requirePermutation(perm, input.statedType());
   journal.guard(input);
   journal.assign(input.asInput, transposed(input.asInput, perm));

@@ -13,11 +13,11 @@ OpsetImports &opsetsOf(ModelImpl &model, Function *function) {
 }
 
 void addConstant(GraphImpl &body, const Value &initializer, Cloner &cloner) {
-  auto *node = new NodeImpl;
+  NodeImpl *node = body.model.nodePool.make();
   body.link(*node, nullptr);
-  node->opType = "Constant";
+  node->opType = body.model.save("Constant");
   node->attributes.push_back(Attribute::ofTensor("value", initializer.initializer()));
-  node->addResult()->name = initializer.name();
+  node->addResult()->name = impl(initializer).name;
   cloner.map(initializer, node->result());
 }
 
@@ -62,9 +62,9 @@ void Editor::createFunction(StringRef domain, StringRef name, ArrayRef<Value *> 
   function->defaultsHolder->graph = &body;
 
   Cloner cloner(model);
-  const auto untyped = std::make_shared<Statement>();
+  const auto untyped = makeStatement();
   for (Value *input : inputs) {
-    ValueImpl &formal = body.addValue(input->name());
+    SourceImpl &formal = body.addValue(impl(*input).name);
     formal.input = true;
     formal.asInput = untyped;
     body.inputs.push_back(&formal);
@@ -154,16 +154,16 @@ void Editor::eraseInnerNames() {
     journal.assign(impl(graph).orphans, {});
     forEachValue(graph, [&](ValueImpl &value) {
       if (!value.kept && !(graph.isMain() && (value.input || value.isOutput())))
-        journal.assign(value.name, StringRef());
-      if (value.sparse) {
-        auto sparse = std::make_shared<SparseTensor>(*value.sparse);
+        journal.assign(value.name, SavedText());
+      if (value.sparseInitializer()) {
+        auto sparse = std::make_shared<SparseTensor>(*value.sparseInitializer());
         eraseNames(*sparse);
-        journal.assign<std::shared_ptr<const SparseTensor>>(value.sparse, sparse);
+        journal.assign<std::shared_ptr<const SparseTensor>>(asSource(value).sparse, sparse);
       }
     });
     for (Node &node : graph.nodes()) {
       if (!node.isKept())
-        journal.assign(impl(node).name, StringRef());
+        journal.assign(impl(node).name, SavedText());
       eraseTensorNames(impl(node));
     }
   };

@@ -54,8 +54,8 @@ uint64_t encodedSize(const Node &node) {
 }
 
 uint64_t encodedSize(const Value &initializer) {
-  const ValueImpl &value = impl(initializer);
-  return sizeOfName(&value) + (value.sparse ? sizeOf(*value.sparse) : sizeOf(value.tensor));
+  const SparseTensor *sparse = initializer.sparseInitializer();
+  return sizeOfName(&initializer) + (sparse ? sizeOf(*sparse) : sizeOf(initializer.initializer()));
 }
 
 uint64_t encodedSize(const Graph &graph) {

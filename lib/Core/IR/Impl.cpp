@@ -38,17 +38,15 @@ void pinAncestors(GraphImpl &graph) {
 NodeImpl::~NodeImpl() {
   for (Graph *body : bodies())
     delete &impl(*body);
-  for (Value *result : results)
-    delete static_cast<ValueImpl *>(result);
 }
 
 void NodeImpl::setOperand(unsigned index, Value *value) {
   if (operands[index]) {
     ValueImpl &old = impl(*operands[index]);
-    const Use moved = old.uses.back();
+    const Use moved = old.uses[old.uses.size() - 1];
     old.uses[usePositions[index]] = moved;
     holderOf(moved).usePositions[moved.index()] = usePositions[index];
-    old.uses.pop_back();
+    old.uses.takeLast();
     old.outputUses -= role == Role::Outputs ? 1 : 0;
     if (old.producer && old.uses.empty())
       --old.producer->numUsedResults;
@@ -59,14 +57,14 @@ void NodeImpl::setOperand(unsigned index, Value *value) {
     if (used.producer && used.uses.empty())
       ++used.producer->numUsedResults;
     usePositions[index] = used.uses.size();
-    used.uses.emplace_back(this, index);
+    used.uses.append({this, index});
     used.outputUses += role == Role::Outputs ? 1 : 0;
   }
 }
 
 void NodeImpl::addOperand(Value *value) {
-  operands.push_back(nullptr);
-  usePositions.push_back(0);
+  operands.append(nullptr);
+  usePositions.append(0);
   setOperand(operands.size() - 1, value);
 }
 
@@ -78,8 +76,8 @@ void NodeImpl::clearOperands() {
 }
 
 ValueImpl *NodeImpl::addResult(bool omitted) {
-  ValueImpl *value = omitted ? nullptr : new ValueImpl;
-  results.push_back(value);
+  ValueImpl *value = omitted ? nullptr : graph->model.resultPool.make();
+  results.append(value);
   if (value) {
     value->graph = graph;
     value->producer = this;
@@ -98,18 +96,22 @@ GraphImpl::GraphImpl(ModelImpl &model) : model(model) {
 
 GraphImpl::~GraphImpl() {
   while (first)
-    delete std::exchange(first, first->following);
+    model.discard(*std::exchange(first, first->following));
+  for (SourceImpl *source : sources)
+    model.sourcePool.discard(source);
+  for (ValueImpl *result : droppedResults)
+    model.resultPool.discard(result);
 }
 
-ValueImpl &GraphImpl::addValue(StringRef valueName) {
-  ValueImpl &value = *values.emplace_back(std::make_unique<ValueImpl>());
+SourceImpl &GraphImpl::addValue(SavedText valueName) {
+  SourceImpl &value = *sources.emplace_back(model.sourcePool.make());
   value.name = valueName;
   value.graph = this;
   value.id = model.nextValueId++;
   return value;
 }
 
-void GraphImpl::listInitializer(ValueImpl &value) {
+void GraphImpl::listInitializer(SourceImpl &value) {
   if (!std::exchange(value.listed, true))
     initializers.push_back(&value);
 }
@@ -137,6 +139,13 @@ void GraphImpl::unlink(NodeImpl &node) {
 
 ModelImpl::ModelImpl() : arena(std::make_shared<llvm::BumpPtrAllocator>()) {}
 ModelImpl::~ModelImpl() = default;
+
+void ModelImpl::discard(NodeImpl &node) {
+  for (Value *result : node.results)
+    if (result)
+      resultPool.discard(&impl(*result));
+  nodePool.discard(&node);
+}
 
 bool ModelImpl::addFunction(std::unique_ptr<FunctionImpl> function) {
   FunctionImpl &added = *functions.emplace_back(std::move(function));
@@ -176,7 +185,7 @@ void restartOrigins(Model &model) {
   auto forgetTransposition = [](StatementRef &statement) {
     if (!statement || statement->transposition.empty())
       return;
-    auto copy = std::make_shared<Statement>(*statement);
+    auto copy = makeStatement(*statement);
     copy->transposition.clear();
     statement = std::move(copy);
   };
@@ -184,7 +193,8 @@ void restartOrigins(Model &model) {
   model.walk([&](Graph &graph) {
     forEachValue(graph, [&](ValueImpl &value) {
       value.origin = value.name;
-      forgetTransposition(value.asInput);
+      if (!value.producer)
+        forgetTransposition(asSource(value).asInput);
     });
     for (size_t index = 0; index < graph.outputs().size(); ++index) {
       impl(graph).slots[index].origin = graph.outputs()[index]->name();

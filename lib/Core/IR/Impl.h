@@ -6,11 +6,14 @@
 #pragma once
 
 #include "IR/OpsetImports.h"
+#include "IR/Pool.h"
+#include "IR/SavedText.h"
+#include "IR/ShortList.h"
 #include "onnxopt/IR/Model.h"
 
+#include <llvm/ADT/IntrusiveRefCntPtr.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Support/Allocator.h>
-#include <llvm/Support/StringSaver.h>
 
 #include <map>
 #include <set>
@@ -33,7 +36,10 @@ struct NodeImpl;
 constexpr unsigned maxNesting = 64;
 
 /// A ValueInfoProto less its name.
-struct Statement {
+struct Statement : llvm::ThreadSafeRefCountedBase<Statement> {
+  Statement() = default;
+  Statement(const Statement &) = default;
+
   Type type;
   StringRef encodedType; ///< As loaded; holds what `type` does not, such as denotations.
   StringRef otherFields;
@@ -45,7 +51,11 @@ struct Statement {
   unsigned position = UINT32_MAX; ///< In the graph's value_info.
 };
 
-using StatementRef = std::shared_ptr<const Statement>;
+using StatementRef = llvm::IntrusiveRefCntPtr<const Statement>;
+
+inline llvm::IntrusiveRefCntPtr<Statement> makeStatement(const Statement &original = {}) {
+  return llvm::makeIntrusiveRefCnt<Statement>(original);
+}
 
 /// The operators and the names, as a user has written them, that a node of the loaded model matched. Rewrites hand
 /// them on to the nodes that take its place.
@@ -60,19 +70,25 @@ struct Tracing {
   std::set<Marks> distinct;
 };
 
-struct ValueImpl final : Value {
-  StringRef name, origin;
-  GraphImpl *graph = nullptr;
-  NodeImpl *producer = nullptr;
-  SmallVector<Use, 1> uses;
-  Tensor tensor;
-  std::shared_ptr<const SparseTensor> sparse;
-  StatementRef info;    ///< From value_info.
-  StatementRef asInput; ///< From the list of inputs.
+// In values and nodes, what most walks read comes first, so that it shares a line of the processor's cache.
+struct ValueImpl : Value {
   unsigned id = 0;
   unsigned outputUses = 0;
   bool input = false, kept = false, erased = false;
-  bool listed = false; ///< Whether it is in its graph's `initializers`.
+  NodeImpl *producer = nullptr;
+  SavedText name;
+  StatementRef info; ///< From value_info.
+  GraphImpl *graph = nullptr;
+  ShortList<Use, 1> uses;
+  SavedText origin;
+};
+
+/// A value without a producer: an input or an initializer.
+struct SourceImpl final : ValueImpl {
+  Tensor tensor;
+  std::shared_ptr<const SparseTensor> sparse;
+  StatementRef asInput; ///< From the list of inputs.
+  bool listed = false;  ///< Whether it is in its graph's `initializers`.
 };
 
 struct NodeImpl final : Node {
@@ -89,19 +105,21 @@ struct NodeImpl final : Node {
   ValueImpl *addResult(bool omitted = false);
   static NodeImpl &holderOf(const Use &use) { return *static_cast<NodeImpl *>(use.slots); }
 
-  StringRef name, domain, opType, overload, otherFields;
-  GraphImpl *graph = nullptr;
-  NodeImpl *previous = nullptr, *following = nullptr;
-  uint64_t order = 0;
-  SmallVector<Value *, 2> operands;
-  SmallVector<unsigned, 2> usePositions; ///< Of each operand, in its value's `uses`.
-  SmallVector<Value *, 1> results;
-  SmallVector<Attribute, 0> attributes;
-  const void *operatorCache = nullptr; ///< Belongs to Ops/.
-  const Marks *marks = nullptr;
+  NodeImpl *following = nullptr;
   unsigned numUsedResults = 0;
   Role role = Role::Operator;
   bool kept = false, erased = false;
+  const void *operatorCache = nullptr; ///< Belongs to Ops/.
+  SavedText opType;
+  ShortList<Value *, 1> results;
+  ShortList<Value *, 2> operands;
+  SmallVector<Attribute, 0> attributes;
+  GraphImpl *graph = nullptr;
+  SavedText domain, name, otherFields, overload;
+  NodeImpl *previous = nullptr;
+  uint64_t order = 0;
+  ShortList<unsigned, 2> usePositions; ///< Of each operand, in its value's `uses`.
+  const Marks *marks = nullptr;
 };
 
 struct OutputSlot {
@@ -121,8 +139,8 @@ struct GraphImpl final : Graph {
   ~GraphImpl();
 
   /// An input or initializer that the graph owns; the caller lists it as such.
-  ValueImpl &addValue(StringRef name);
-  void listInitializer(ValueImpl &value);
+  SourceImpl &addValue(SavedText name = {});
+  void listInitializer(SourceImpl &value);
   void addOutput(Value &value, OutputSlot slot);
   /// With a null `before`, appends.
   void link(NodeImpl &node, NodeImpl *before);
@@ -132,12 +150,14 @@ struct GraphImpl final : Graph {
   ModelImpl &model;
   NodeImpl *parent = nullptr;
   FunctionImpl *owner = nullptr; ///< Of a function's body.
-  StringRef name, otherFields;
+  StringRef name;
+  SavedText otherFields;
   NodeImpl *first = nullptr, *last = nullptr;
   size_t size = 0;
-  std::vector<std::unique_ptr<ValueImpl>> values;
+  std::vector<SourceImpl *> sources;        ///< Owned.
+  std::vector<ValueImpl *> droppedResults; ///< Owned. Their nodes no longer list them, but a journal may.
   std::vector<Value *> inputs;
-  std::vector<ValueImpl *> initializers; ///< Also those that no longer are.
+  std::vector<SourceImpl *> initializers; ///< Also those that no longer are.
   NodeImpl sink, annotated;
   std::vector<OutputSlot> slots;
   std::vector<Annotation> annotations;
@@ -145,7 +165,8 @@ struct GraphImpl final : Graph {
 };
 
 struct FunctionImpl final : Function {
-  StringRef name, domain, overload, otherFields;
+  StringRef name, domain, overload;
+  SavedText otherFields;
   std::unique_ptr<GraphImpl> body;
   OpsetImports opsets;
   std::vector<StringRef> parameters;
@@ -159,7 +180,7 @@ struct ModelImpl final : Model {
   ~ModelImpl() override;
 
   /// A copy that lives as long as the model and its clones.
-  StringRef save(StringRef text) { return text.empty() ? StringRef() : llvm::StringSaver(*arena).save(text); }
+  SavedText save(StringRef text) { return {text, *arena}; }
   /// Makes a clone stop sharing the memory that `save` takes from.
   void startOwnArena() { borrowedArenas.insert(std::exchange(arena, std::make_shared<llvm::BumpPtrAllocator>())); }
   /// Keeps the texts of another model alive, for nodes that are copied from it.
@@ -167,9 +188,14 @@ struct ModelImpl final : Model {
     borrowedArenas.insert(other.arena);
     borrowedArenas.insert(other.borrowedArenas.begin(), other.borrowedArenas.end());
   }
+  /// Ends a node from `nodePool`, with its results and bodies.
+  void discard(NodeImpl &node);
   /// False if one of that name is there already.
   bool addFunction(std::unique_ptr<FunctionImpl> function);
 
+  Pool<NodeImpl> nodePool;
+  Pool<ValueImpl> resultPool;
+  Pool<SourceImpl> sourcePool;
   std::shared_ptr<llvm::BumpPtrAllocator> arena;
   std::set<std::shared_ptr<llvm::BumpPtrAllocator>> borrowedArenas; ///< Of models from which nodes were copied.
   std::unique_ptr<GraphImpl> main;
@@ -177,7 +203,7 @@ struct ModelImpl final : Model {
   std::map<std::tuple<StringRef, StringRef, StringRef>, FunctionImpl *> functionsByName;
   OpsetImports opsets;
   int64_t irVersion = 0;
-  StringRef otherFields;
+  SavedText otherFields;
   bool training = false;
   bool lacksData = false; ///< Its external data was left unopened.
   bool namesSettled = true;
@@ -197,6 +223,10 @@ struct ModelImpl final : Model {
 };
 
 inline ValueImpl &impl(const Value &value) { return static_cast<ValueImpl &>(const_cast<Value &>(value)); }
+inline SourceImpl &asSource(const Value &value) {
+  ONNXOPT_ASSERT(!impl(value).producer);
+  return static_cast<SourceImpl &>(impl(value));
+}
 inline NodeImpl &impl(const Node &node) { return static_cast<NodeImpl &>(const_cast<Node &>(node)); }
 inline GraphImpl &impl(const Graph &graph) { return static_cast<GraphImpl &>(const_cast<Graph &>(graph)); }
 inline FunctionImpl &impl(const Function &f) { return static_cast<FunctionImpl &>(const_cast<Function &>(f)); }

@@ -27,6 +27,11 @@ int64_t countWork(NodeImpl &node) {
 
 } // namespace
 
+Journal::~Journal() {
+  for (NodeImpl *node : graveyard)
+    model.discard(*node);
+}
+
 void Journal::begin(Node *anchor) {
   before = anchor ? &impl(*anchor) : nullptr;
   graph = anchor ? before->graph : model.main.get();
@@ -50,7 +55,7 @@ void Journal::sweep() {
     if (value.isUsed() || value.kept || value.input || value.erased)
       continue;
     if (!value.producer)
-      erase(value);
+      erase(asSource(value));
     else if (!value.producer->erased && !value.producer->kept && !value.producer->isUsed())
       erase(*value.producer);
   }
@@ -102,7 +107,7 @@ const Edits &Journal::commit() {
   undoLog.clear();
   model.namesSettled = false;
   for (Node *node : edits.erased)
-    graveyard.emplace_back(&impl(*node));
+    graveyard.push_back(&impl(*node));
   return edits;
 }
 
@@ -114,7 +119,7 @@ void Journal::insert(NodeImpl &node) {
     node.graph->unlink(node);
     node.erased = true;
     forEachHolder(node, [](NodeImpl &holder) { holder.clearOperands(); });
-    graveyard.emplace_back(&node);
+    graveyard.push_back(&node);
   });
   node.forEachRead([&](Value &value) { defineBefore(value, node); });
   for (Value *result : node.results)
@@ -125,7 +130,7 @@ void Journal::insert(NodeImpl &node) {
   edits.byteGrowth += static_cast<int64_t>(encodedSize(node));
 }
 
-void Journal::noteNew(ValueImpl &initializer) {
+void Journal::noteNew(SourceImpl &initializer) {
   onUndo([&initializer] {
     initializer.erased = true;
     initializer.tensor = {};
@@ -185,7 +190,7 @@ void Journal::erase(NodeImpl &node) {
   detach(node);
 }
 
-void Journal::erase(ValueImpl &initializer) {
+void Journal::erase(SourceImpl &initializer) {
   if (initializer.isInitializer())
     edits.byteGrowth -= static_cast<int64_t>(encodedSize(initializer));
   assign(initializer.erased, true);

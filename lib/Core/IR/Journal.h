@@ -3,6 +3,8 @@
 
 #include "IR/Impl.h"
 
+#include <llvm/ADT/FunctionExtras.h>
+
 namespace onnxopt {
 
 /// What a committed rewrite did. Nodes in these lists may have been erased by the same rewrite.
@@ -22,6 +24,9 @@ struct Edits {
 class Journal {
 public:
   explicit Journal(Model &model) : model(impl(model)) {}
+  Journal(const Journal &) = delete;
+  Journal &operator=(const Journal &) = delete;
+  ~Journal();
 
   /// Starts a rewrite whose nodes go before `anchor`, or else at the end of the main graph.
   void begin(Node *anchor);
@@ -48,19 +53,21 @@ public:
   std::string refusal, fault;
   Edits edits;
   bool waivesTarget = false;
+  /// The statements that were made last of nothing but a type. Values of equal types share them.
+  SmallVector<StatementRef> recentStatements;
 
   // The primitives.
-  void onUndo(std::function<void()> step) { undoLog.push_back(std::move(step)); }
+  void onUndo(llvm::unique_function<void()> step) { undoLog.push_back(std::move(step)); }
   template <typename T> void assign(T &place, T value) {
     onUndo([&place, old = std::exchange(place, std::move(value))]() mutable { place = std::move(old); });
   }
   /// Links a new node at the insertion point.
   void insert(NodeImpl &node);
-  void noteNew(ValueImpl &initializer);
+  void noteNew(SourceImpl &initializer);
   void redirect(NodeImpl &holder, unsigned index, Value *value);
   void setOperands(NodeImpl &holder, ArrayRef<Value *> values);
   void erase(NodeImpl &node);
-  void erase(ValueImpl &initializer);
+  void erase(SourceImpl &initializer);
   /// Moves the producer of `value`, and what that needs, in front of `reader` if it is not yet.
   void defineBefore(Value &value, NodeImpl &reader);
   /// Records a refusal if `value` is kept.
@@ -76,11 +83,11 @@ private:
   void detach(NodeImpl &node);
   void move(NodeImpl &node, NodeImpl *position);
 
-  std::vector<std::function<void()>> undoLog;
+  std::vector<llvm::unique_function<void()>> undoLog;
   std::vector<ValueImpl *> maybeUnused;
   unsigned firstNewId = 0;
   /// Erased nodes live as long as the journal, so that pointers to them stay harmless.
-  std::vector<std::unique_ptr<NodeImpl>> graveyard;
+  std::vector<NodeImpl *> graveyard;
 };
 
 } // namespace onnxopt

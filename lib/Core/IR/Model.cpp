@@ -6,6 +6,8 @@
 namespace onnxopt {
 namespace {
 
+constinit const Tensor noTensor;
+
 std::vector<Opset> listed(const OpsetImports &imports) {
   std::vector<Opset> opsets;
   for (const OpsetEntry &entry : imports.entries())
@@ -26,9 +28,9 @@ Graph &Value::graph() const { return *impl(*this).graph; }
 Node *Value::producer() const { return impl(*this).producer; }
 bool Value::isInput() const { return impl(*this).input; }
 bool Value::isOutput() const { return impl(*this).outputUses != 0; }
-bool Value::isInitializer() const { return impl(*this).tensor || impl(*this).sparse; }
-const Tensor &Value::initializer() const { return impl(*this).tensor; }
-const SparseTensor *Value::sparseInitializer() const { return impl(*this).sparse.get(); }
+bool Value::isInitializer() const { return initializer() || sparseInitializer(); }
+const Tensor &Value::initializer() const { return producer() ? noTensor : asSource(*this).tensor; }
+const SparseTensor *Value::sparseInitializer() const { return producer() ? nullptr : asSource(*this).sparse.get(); }
 bool Value::isKept() const { return impl(*this).kept; }
 ArrayRef<Use> Value::uses() const { return impl(*this).uses; }
 
@@ -36,8 +38,8 @@ Node *Value::soleUser() const { return hasOneUse() && &uses()[0].graph() == &gra
 
 Type Value::statedType() const {
   const ValueImpl &self = impl(*this);
-  if (self.input && self.asInput && self.asInput->type.isKnown())
-    return self.asInput->type;
+  if (self.input && asSource(self).asInput && asSource(self).asInput->type.isKnown())
+    return asSource(self).asInput->type;
   if (self.info && (self.info->type.hasRank() || !isOutput()))
     return self.info->type;
   if (isOutput())
@@ -144,7 +146,8 @@ Function *Node::callee() const {
 
 Node *Node::next() const {
   NodeImpl *node = impl(*this).following;
-  while (node && node->erased)
+  // Only an erased node can lead to another.
+  while (isErased() && node && node->erased)
     node = node->following;
   return node;
 }
@@ -164,6 +167,7 @@ bool Graph::isMain() const { return this == &model().graph(); }
 
 std::vector<Value *> Graph::initializers() const {
   std::vector<Value *> live;
+  live.reserve(impl(*this).initializers.size());
   for (ValueImpl *value : impl(*this).initializers)
     if (!value->erased && value->isInitializer())
       live.push_back(value);

@@ -9,71 +9,72 @@ namespace {
 
 class Namer {
 public:
-  explicit Namer(Graph &root) : model(impl(root).model) {
-    SmallVector<Graph *> defaults;
+  explicit Namer(Graph &root) : model(impl(root).model), roots{&root} {
     if (root.function())
-      defaults = root.function()->defaultGraphs();
-    auto noteNames = [&](Graph &graph) {
-      forEachValue(graph, [&](ValueImpl &value) { borne.insert(value.name); });
-    };
-    root.walk(noteNames);
-    for (Graph *graph : defaults)
-      graph->walk(noteNames);
+      llvm::append_range(roots, root.function()->defaultGraphs());
     root.walk([&](Graph &graph) {
       // Such an entry may be stale, and could come to describe another value.
-      llvm::erase_if(impl(graph).orphans, [&](const auto &orphan) { return borne.contains(orphan.first); });
+      llvm::erase_if(impl(graph).orphans, [&](const auto &orphan) { return borne().contains(orphan.first); });
       for (const auto &orphan : impl(graph).orphans)
-        borne.insert(orphan.first);
+        borne().insert(orphan.first);
     });
-    settle(root);
-    for (Graph *graph : defaults)
+    visible.reserve(root.numNodes());
+    for (Graph *graph : roots)
       settle(*graph);
   }
 
 private:
-  StringRef freshName(StringRef stem) {
+  /// The names of all values, in any scope. They are gathered only if a new name is needed.
+  llvm::DenseSet<StringRef> &borne() {
+    if (allNames)
+      return *allNames;
+    allNames.emplace(roots[0]->numNodes());
+    for (Graph *root : roots)
+      root->walk([&](Graph &graph) { forEachValue(graph, [&](ValueImpl &value) { allNames->insert(value.name); }); });
+    return *allNames;
+  }
+
+  SavedText freshName(StringRef stem) {
     unsigned &counter = counters[stem];
     std::string name;
     do
       name = (stem + "_" + Twine(++counter)).str();
-    while (borne.contains(name));
-    return *borne.insert(model.save(name)).first;
+    while (borne().contains(name));
+    const SavedText saved = model.save(name);
+    borne().insert(saved);
+    return saved;
   }
 
   static std::string stemOf(const ValueImpl &value) {
     if (!value.name.empty())
-      return value.name.str();
-    return value.producer ? value.producer->opType.lower() : "const";
+      return value.name.text().str();
+    return value.producer ? value.producer->opType.text().lower() : "const";
   }
 
   void settle(Graph &graph) {
-    std::vector<StringRef> declared;
-    auto declare = [&](ValueImpl &value) {
-      if (value.name.empty() || !visible.insert(value.name).second) {
-        value.name = freshName(stemOf(value));
-        visible.insert(value.name);
-      }
-      declared.push_back(value.name);
-    };
     // Those with the best claim to their names go first.
-    auto isFixed = [](const ValueImpl &value) { return value.input || value.isOutput(); };
-    auto declareThose = [&](function_ref<bool(const ValueImpl &)> isDue) {
-      forEachValue(graph, [&](ValueImpl &value) {
-        if (isDue(value))
-          declare(value);
-      });
-    };
-    declareThose(isFixed);
-    declareThose([&](const ValueImpl &value) { return !isFixed(value) && value.kept; });
-    declareThose([&](const ValueImpl &value) { return !isFixed(value) && !value.kept; });
+    std::vector<ValueImpl *> fixed, kept, others;
+    forEachValue(graph, [&](ValueImpl &value) {
+      if (value.input || value.isOutput())
+        fixed.push_back(&value);
+      else
+        (value.kept ? kept : others).push_back(&value);
+    });
+    auto values = llvm::concat<ValueImpl *>(fixed, kept, others);
+    for (ValueImpl *value : values)
+      if (value->name.empty() || !visible.insert(value->name).second) {
+        value->name = freshName(stemOf(*value));
+        visible.insert(value->name);
+      }
 
     settleNodeNames(graph);
-    for (Node &node : graph.nodes())
-      for (Graph *body : node.bodies())
-        settle(*body);
+    if (model.graphsMade > 1)
+      for (Node &node : graph.nodes())
+        for (Graph *body : node.bodies())
+          settle(*body);
     if (graph.parentNode())
-      for (StringRef name : declared)
-        visible.erase(name);
+      for (const ValueImpl *value : values)
+        visible.erase(value->name);
   }
 
   /// ONNX Runtime refuses two nodes of one name in a graph, which inlining would make.
@@ -92,7 +93,9 @@ private:
   }
 
   ModelImpl &model;
-  llvm::DenseSet<StringRef> borne, visible;
+  SmallVector<Graph *> roots;
+  std::optional<llvm::DenseSet<StringRef>> allNames;
+  llvm::DenseSet<StringRef> visible;
   llvm::StringMap<unsigned> counters;
 };
 

@@ -20,19 +20,21 @@ public:
   ArrayRef<OpsetEntry> entries() const { return listed; }
   bool contains(StringRef domain) const { return versions.contains(domain); }
   /// 0 if the domain is not imported, or is imported at two versions: runtimes disagree on which of those counts.
-  int64_t versionOf(StringRef domain) const { return versions.lookup(domain); }
+  int64_t versionOf(StringRef domain) const { return domain.empty() ? ownVersion : versions.lookup(domain); }
 
   void add(const OpsetEntry &entry) {
     listed.push_back(entry);
     int64_t &version = versions.try_emplace(entry.domain, entry.version).first->second;
     if (version != entry.version)
       version = 0;
+    ownVersion = versions.lookup("");
   }
 
   /// Takes back an `add` of a domain that was not there.
   void removeLast() {
     versions.erase(listed.back().domain);
     listed.pop_back();
+    ownVersion = versions.lookup("");
   }
 
   OpsetImports withVersion(StringRef domain, int64_t version) const {
@@ -45,6 +47,7 @@ public:
 private:
   std::vector<OpsetEntry> listed;
   llvm::DenseMap<StringRef, int64_t> versions;
+  int64_t ownVersion = 0; ///< Of ONNX's own domain, which is asked for all the time.
 };
 
 } // namespace onnxopt

@@ -158,6 +158,19 @@ bool detail::sameAtom(const Atom &a, const Atom &b) {
   return provablyEqual(a.left, b.left) && provablyEqual(a.right, b.right);
 }
 
+bool detail::areIndistinguishable(const Dim &a, const Dim &b) {
+  auto atomsAre = [](const AtomRef &x, const AtomRef &y) {
+    return x == y || (x->kind == y->kind && x->id == y->id && x->name == y->name && x->low == y->low &&
+                      x->high == y->high && areIndistinguishable(x->left, y->left) &&
+                      areIndistinguishable(x->right, y->right));
+  };
+  auto termsAre = [&](const Term &s, const Term &t) {
+    return s.coefficient == t.coefficient && llvm::equal(s.factors, t.factors, atomsAre);
+  };
+  return a.isKnown() == b.isKnown() && offsetOf(a) == offsetOf(b) &&
+         (DimAccess::polynomial(a) == DimAccess::polynomial(b) || llvm::equal(termsOf(a), termsOf(b), termsAre));
+}
+
 Dim detail::namelessDim(uint64_t id) {
   Atom atom;
   atom.id = id;

@@ -57,6 +57,8 @@ inline Dim dimOf(const AtomRef &atom) { return sumOf({Term{1, {atom}}}, 0); }
 /// The atom that `dim` consists of, if it is just one.
 const Atom *soleAtom(const Dim &dim);
 bool sameAtom(const Atom &a, const Atom &b);
+/// Whether both are unknown, or the same expression over atoms with the same bounds.
+bool areIndistinguishable(const Dim &a, const Dim &b);
 
 /// A length without a name. Equal ids stand for equal lengths.
 Dim namelessDim(uint64_t id);

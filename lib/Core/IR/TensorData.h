@@ -22,20 +22,20 @@ std::shared_ptr<const Storage> storageIn(std::shared_ptr<Buffer> buffer, StringR
 
 struct TensorData {
   ElementType type = ElementType::Unknown;
-  SmallVector<int64_t, 4> dims;
+  bool readable = true;
+  SmallVector<int64_t, 2> dims;
   int64_t count = 0;
   uint64_t size = 0;
   std::shared_ptr<const Storage> storage;
   std::vector<std::string> strings;
-  bool readable = true;
 
   /// How the tensor stood in its file, so that it is written back the same way.
   struct Form {
     unsigned field = 9; ///< The field of TensorProto with the data: raw_data unless read otherwise, 0 for none.
+    bool wasExternal = false;
     Tensor varints;     ///< The bytes of that field, where they are not the raw ones.
     std::string name;   ///< Only a tensor inside an attribute uses its own name.
     std::string otherFields;
-    bool wasExternal = false;
   } form;
 };
 

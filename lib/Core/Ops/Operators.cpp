@@ -50,7 +50,8 @@ bool isPureWithin(const Node &node, llvm::DenseSet<const Function *> &seen) {
   });
 }
 
-Tensor tensorIn(const Attribute &attribute) {
+/// The numbers or strings of an attribute, as a tensor.
+Tensor listedIn(const Attribute &attribute) {
   using Kind = Attribute::Kind;
   const Kind kind = attribute.kind();
   SmallVector<int64_t, 1> dims;
@@ -63,13 +64,13 @@ Tensor tensorIn(const Attribute &attribute) {
     return Tensor::ofReals(ElementType::Float, dims, SmallVector<double>(attribute.floats()));
   if (kind == Kind::String || kind == Kind::Strings)
     return Tensor::ofStrings(dims, attribute.strings());
-  return kind == Kind::Tensor ? attribute.tensors()[0] : Tensor();
+  return {};
 }
 
 } // namespace
 
 const ops::Row *customRowOf(const Node &node) {
-  if (node.callee() || fitsSchema(node))
+  if (fitsSchema(node) || node.callee())
     return nullptr;
   // A node that breaks the schema of one of ONNX's own operators is not a custom one.
   const int64_t opset = node.graph().opset(node.domain());
@@ -82,10 +83,12 @@ const ops::Row *customRowOf(const Node &node) {
 }
 
 const ops::Row *ops::rowOf(const Node &node) {
+  if (const Definition *standard = standardDefinitionOf(node))
+    return standard->row;
   if (refersToParameter(node))
     return nullptr;
   if (const Definition *definition = definitionOf(node))
-    return node.domain().empty() && standardOp(node).empty() ? nullptr : definition->row;
+    return node.domain().empty() ? nullptr : definition->row;
   const Row *row = customRowOf(node);
   return row && fitsRow(node, *row) ? row : nullptr;
 }
@@ -159,24 +162,38 @@ bool isPure(const Node &node) {
   return isPureWithin(node, seen);
 }
 
-Tensor constantOf(const Value *value) {
+const Tensor &borrowConstant(const Value *value, Tensor &scratch) {
+  scratch = {};
   if (!value || value->isInput() || value->isKept())
-    return {};
-  Tensor tensor = value->initializer();
-  if (const Node *node = producerOf(value, "Constant"); node && node->attributes().size() == 1)
-    tensor = tensorIn(node->attributes()[0]);
-  return tensor && tensor.isReadable() ? tensor : Tensor();
+    return scratch;
+  const Tensor *tensor = &value->initializer();
+  const Node *producer = value->producer();
+  if (producer && producer->operands().empty() && producerOf(value, "Constant") &&
+      producer->attributes().size() == 1) {
+    const Attribute &attribute = producer->attributes()[0];
+    if (attribute.kind() != Attribute::Kind::Tensor)
+      return scratch = listedIn(attribute);
+    tensor = attribute.tensors().data();
+  }
+  return *tensor && tensor->isReadable() ? *tensor : scratch;
+}
+
+Tensor constantOf(const Value *value) {
+  Tensor scratch;
+  return borrowConstant(value, scratch);
 }
 
 std::optional<SmallVector<int64_t>> constantIntegers(const Value *value) {
-  const Tensor tensor = constantOf(value);
+  Tensor scratch;
+  const Tensor &tensor = borrowConstant(value, scratch);
   if (!tensor || !isSignedInteger(tensor.elementType()) || tensor.numElements() > maxListedIntegers)
     return std::nullopt;
   return llvm::to_vector(tensor.integers());
 }
 
 std::optional<double> constantSplat(const Value *value) {
-  const Tensor tensor = constantOf(value);
+  Tensor scratch;
+  const Tensor &tensor = borrowConstant(value, scratch);
   return tensor ? tensor.splat() : std::nullopt;
 }
 

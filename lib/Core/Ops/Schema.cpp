@@ -4,6 +4,7 @@
 #include "Ops/SchemaTable.h"
 #include "onnxopt/Ops/Specification.h"
 
+#include <llvm/ADT/PointerIntPair.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <onnx/defs/schema.h>
@@ -17,9 +18,18 @@ namespace {
 /// Before this opset, broadcasting and many attributes worked otherwise.
 constexpr int64_t oldestRewrittenOpset = 7;
 
+int64_t newestKnownOpset(StringRef domain) {
+  static const auto &ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+  static const int64_t ofOnnx = ranges.at("").second;
+  if (domain.empty())
+    return ofOnnx;
+  const auto range = ranges.find(domain.str());
+  return range == ranges.end() ? INT64_MAX : range->second.second;
+}
+
 /// Null for an operator that the opset lacks or has retired, or that the table has not classified.
 const Definition *lookUp(StringRef domain, StringRef opType, int64_t opset) {
-  if (opset <= 0 || (!domain.empty() && domain != "ai.onnx.ml") || isNewerThanKnown({domain.str(), opset}))
+  if (opset <= 0 || (!domain.empty() && domain != "ai.onnx.ml") || opset > newestKnownOpset(domain))
     return nullptr;
   const Definition *definition = findDefinition(domain, opType, opset);
   return definition && definition->row && !definition->schema->Deprecated() ? definition : nullptr;
@@ -67,14 +77,14 @@ bool isOddFlag(const Attribute &attribute) {
          llvm::is_contained(flags, attribute.name());
 }
 
-bool fits(const Node &node, const OpSchema &schema) {
+bool fits(const Node &node, const Definition &definition) {
+  const OpSchema &schema = *definition.schema;
   if (!fitsParameters(node.operands(), schema.inputs(), schema.min_input(), schema.max_input(), false) ||
       !fitsParameters(node.results(), schema.outputs(), schema.min_output(), schema.max_output(),
                       !node.bodies().empty()))
     return false;
   for (const Attribute &attribute : node.attributes()) {
-    auto formal = schema.attributes().find(attribute.name().str());
-    if (formal == schema.attributes().end() || formal->second.type != static_cast<int>(attribute.kind()) ||
+    if (!llvm::is_contained(definition.attributes, std::pair(attribute.name(), attribute.kind())) ||
         node.attribute(attribute.name()) != &attribute || isOddFlag(attribute))
       return false;
     const bool holdsNothing = attribute.tensors().empty() && attribute.graphs().empty();
@@ -82,8 +92,7 @@ bool fits(const Node &node, const OpSchema &schema) {
         (attribute.kind() == Attribute::Kind::Tensor || attribute.kind() == Attribute::Kind::Graph))
       return false;
   }
-  return llvm::all_of(schema.attributes(),
-                      [&](const auto &formal) { return !formal.second.required || node.attribute(formal.first); });
+  return llvm::all_of(definition.requiredAttributes, [&](StringRef name) { return node.attribute(name); });
 }
 
 const OpSchema *schemaOf(const Node &node) {
@@ -171,20 +180,34 @@ bool broadcastsTooEarly(const Node &node, const ops::Row &row, function_ref<cons
   });
 }
 
+bool isStandard(const Node &node, const Definition &definition) {
+  const bool isTooOld =
+      definition.schema->SinceVersion() < oldestRewrittenOpset && node.graph().opset() < oldestRewrittenOpset;
+  return node.domain().empty() && !refersToParameter(node) &&
+         (!isTooOld || node.opType() == "Constant" || node.opType() == "Identity");
+}
+
+enum class Conformance { NotLookedUp, Other, Standard };
+/// What a node's `operatorCache` holds.
+using Standing = llvm::PointerIntPair<const Definition *, 2, Conformance>;
+
+Standing findStanding(const Node &node) {
+  const Definition *definition = lookUp(node.domain(), node.opType(), node.graph().opset(node.domain()));
+  if (!definition || node.callee() || !fits(node, *definition))
+    return {nullptr, Conformance::Other};
+  return {definition, isStandard(node, *definition) ? Conformance::Standard : Conformance::Other};
+}
+
+Standing standingOf(const Node &node) {
+  const void *&cached = impl(node).operatorCache;
+  if (!cached)
+    cached = findStanding(node).getOpaqueValue();
+  return Standing::getFromOpaqueValue(cached);
+}
+
 } // namespace
 
-const Definition *definitionOf(const Node &node) {
-  static const char none = 0;
-  const void *&cached = impl(node).operatorCache;
-  if (!cached) {
-    const Definition *definition = lookUp(node.domain(), node.opType(), node.graph().opset(node.domain()));
-    if (definition && !node.callee() && fits(node, *definition->schema))
-      cached = definition;
-    else
-      cached = &none;
-  }
-  return cached == &none ? nullptr : static_cast<const Definition *>(cached);
-}
+const Definition *definitionOf(const Node &node) { return standingOf(node).getPointer(); }
 
 bool refersToParameter(const Node &node) {
   return llvm::any_of(node.attributes(), [](const Attribute &each) { return !each.reference().empty(); });
@@ -197,20 +220,14 @@ int64_t sinceVersion(const Node &node) {
   return schemaOf(node)->SinceVersion();
 }
 
-bool isNewerThanKnown(const Opset &opset) {
-  const auto &ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
-  auto range = ranges.find(opset.domain);
-  return range != ranges.end() && opset.version > range->second.second;
+bool isNewerThanKnown(const Opset &opset) { return opset.version > newestKnownOpset(opset.domain); }
+
+const Definition *standardDefinitionOf(const Node &node) {
+  const Standing standing = standingOf(node);
+  return standing.getInt() == Conformance::Standard ? standing.getPointer() : nullptr;
 }
 
-StringRef standardOp(const Node &node) {
-  if (!node.domain().empty() || !fitsSchema(node) || refersToParameter(node))
-    return "";
-  const bool isTooOld = sinceVersion(node) < oldestRewrittenOpset && node.graph().opset() < oldestRewrittenOpset;
-  if (isTooOld && node.opType() != "Constant" && node.opType() != "Identity")
-    return "";
-  return node.opType();
-}
+StringRef standardOp(const Node &node) { return standardDefinitionOf(node) ? impl(node).opType.text() : ""; }
 
 std::string ops::schemaViolationOf(const Node &node, function_ref<const Type &(const Value *)> typeOf) {
   const int64_t opset = node.graph().opset(node.domain());

@@ -9,6 +9,8 @@ struct Definition;
 
 /// Null unless the node fits its schema.
 const Definition *definitionOf(const Node &node);
+/// The same, but also null unless the node is a `standardOp`.
+const Definition *standardDefinitionOf(const Node &node);
 /// Whether an attribute stands for a parameter of the function that holds the node.
 bool refersToParameter(const Node &node);
 /// Whether the node is an operator of a domain and opset that libonnx knows, and fits its schema.
@@ -18,6 +20,8 @@ int64_t sinceVersion(const Node &node);
 /// Whether the domain is one of ONNX's own, at an opset newer than libonnx knows.
 bool isNewerThanKnown(const Opset &opset);
 
+/// `constantOf` without a copy of the handle. The tensor is the model's own, or else it is put into `scratch`.
+const Tensor &borrowConstant(const Value *value, Tensor &scratch);
 /// The row of a node that fits no schema: a plugin's or else a vendor's. The node may not fit it.
 const ops::Row *customRowOf(const Node &node);
 /// Whether equal operands give equal results, with no other effect. An operator without a row is not pure.

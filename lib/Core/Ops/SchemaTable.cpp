@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringMap.h>
 #include <onnx/defs/schema.h>
 
+#include <atomic>
 #include <mutex>
 
 // The build copies the list from libonnx's headers.
@@ -17,12 +18,12 @@ namespace onnxopt {
 namespace {
 
 struct Entry {
-  const char *domain, *name;
+  StringRef domain, name;
   int64_t version;
   onnx::OpSchema (*make)();
 };
 
-constexpr const char *domainOnnx = "", *domainOnnxML = "ai.onnx.ml";
+constexpr StringRef domainOnnx, domainOnnxML = "ai.onnx.ml";
 constexpr Entry entries[] = {
 #define ONNXOPT_SCHEMA(domain_, version, name)                                                                     \
   {domain##domain_, #name, version,                                                                                \
@@ -57,23 +58,33 @@ const ops::Row *reviewedRow(const Entry &entry) {
 /// checker and the loaders refuse the other types that the schema lists.
 bool isCheckedOnlyAsFloat(const Entry &entry) {
   constexpr int mendedIn = 29;
-  return StringRef(entry.name) == "MeanVarianceNormalization" && entry.version < mendedIn;
+  return entry.name == "MeanVarianceNormalization" && entry.version < mendedIn;
+}
+
+const Definition *define(const Entry &entry) {
+  auto *schema = new onnx::OpSchema(entry.make());
+  schema->Finalize();
+  auto *definition =
+      new Definition{schema, reviewedRow(entry), typeSetsOf(schema->inputs()), typeSetsOf(schema->outputs())};
+  if (isCheckedOnlyAsFloat(entry))
+    definition->operandTypes[0] = definition->resultTypes[0] = Definition::TypeSet(1)
+                                                     << static_cast<unsigned>(ElementType::Float);
+  for (const auto &[name, formal] : schema->attributes()) {
+    definition->attributes.emplace_back(name, static_cast<Attribute::Kind>(formal.type));
+    if (formal.required)
+      definition->requiredAttributes.push_back(name);
+  }
+  return definition;
 }
 
 const Definition &definitionOf(const Entry &entry) {
   static std::mutex mutex;
-  static const Definition *made[std::size(entries)];
-  const std::scoped_lock lock(mutex);
-  const Definition *&definition = made[&entry - entries];
+  static std::atomic<const Definition *> made[std::size(entries)];
+  std::atomic<const Definition *> &definition = made[&entry - entries];
   if (!definition) {
-    auto *schema = new onnx::OpSchema(entry.make());
-    schema->Finalize();
-    auto *fresh =
-        new Definition{schema, reviewedRow(entry), typeSetsOf(schema->inputs()), typeSetsOf(schema->outputs())};
-    if (isCheckedOnlyAsFloat(entry))
-      fresh->operandTypes[0] = fresh->resultTypes[0] = Definition::TypeSet(1)
-                                                       << static_cast<unsigned>(ElementType::Float);
-    definition = fresh;
+    const std::scoped_lock lock(mutex);
+    if (!definition)
+      definition = define(entry);
   }
   return *definition;
 }
@@ -102,7 +113,7 @@ const Definition *findDefinition(StringRef domain, StringRef opType, int64_t ops
   const Entry *best = nullptr;
   if (auto found = byName.find(opType); found != byName.end())
     for (const Entry *entry : found->second)
-      if (entry->domain == domain && entry->version <= opset && (!best || entry->version > best->version))
+      if (entry->version <= opset && (!best || entry->version > best->version) && entry->domain == domain)
         best = entry;
   return best ? &definitionOf(*best) : nullptr;
 }

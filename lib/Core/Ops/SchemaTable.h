@@ -2,7 +2,7 @@
 // longer than most runs.
 #pragma once
 
-#include "onnxopt/IR/Type.h"
+#include "onnxopt/IR/Attribute.h"
 #include "onnxopt/Table/Row.h"
 
 namespace onnx {
@@ -24,6 +24,8 @@ struct Definition {
   const ops::Row *row;
   /// One for each formal operand and result of the schema.
   SmallVector<TypeSet> operandTypes, resultTypes;
+  SmallVector<std::pair<StringRef, Attribute::Kind>, 0> attributes = {};
+  SmallVector<StringRef, 0> requiredAttributes = {};
 };
 
 /// The operator as it is in `opset`, even if deprecated there; null if there is none.

@@ -1,5 +1,6 @@
 #include "onnxopt/Pass/Pattern.h"
 
+#include "Ops/Schema.h"
 #include "Pass/Roots.h"
 #include "Pass/Session.h"
 #include "onnxopt/Ops/Specification.h"
@@ -21,6 +22,13 @@ constexpr size_t maxRevisitedWidth = 256;
 constexpr int64_t shareOfSavings = 64;
 /// Patterns that make more rewrites than this are taken to undo each other.
 constexpr size_t rewritesPerNode = 100, rewritesPerGraph = 10000;
+
+bool hasWord(std::string_view words, std::string_view word) {
+  for (size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1))
+    if ((at == 0 || words[at - 1] == ' ') && (at + word.size() == words.size() || words[at + word.size()] == ' '))
+      return true;
+  return false;
+}
 
 /// A plugin may wrap the context that it was given, but a rewriter always knows the real one. Null if no more
 /// rewrites are allowed.
@@ -64,9 +72,16 @@ private:
   }
 
   ArrayRef<const Pattern *> patternsFor(const Node &node) {
-    if (node.domain().empty() && standardOp(node).empty() && isOnnxOperator(node.opType()))
+    if (const Definition *standard = standardDefinitionOf(node))
+      return remembered(byDefinition.try_emplace(standard), node);
+    if (node.domain().empty() && isOnnxOperator(node.opType()))
       return {};
-    auto [entry, isNew] = index.try_emplace(node.qualifiedOpType());
+    return remembered(byName.try_emplace(node.qualifiedOpType()), node);
+  }
+
+  /// `insertion` is what a map has answered when it was asked for the node's operator.
+  template <typename Iterator> ArrayRef<const Pattern *> remembered(std::pair<Iterator, bool> insertion, const Node &node) {
+    auto [entry, isNew] = insertion;
     if (isNew)
       for (const Pattern &pattern : patterns)
         if (pattern.appliesTo(node) && !session.skips(pattern.name()))
@@ -141,7 +156,8 @@ private:
   PassContext &context;
   Session &session;
   size_t budget;
-  llvm::StringMap<SmallVector<const Pattern *>> index;
+  llvm::DenseMap<const Definition *, SmallVector<const Pattern *>> byDefinition;
+  llvm::StringMap<SmallVector<const Pattern *>> byName;
   llvm::SmallSetVector<Node *, 16> pending;
   Node *frontier = nullptr; ///< The first node that the sweep has not reached.
 };
@@ -149,7 +165,7 @@ private:
 } // namespace
 
 bool Pattern::appliesTo(const Node &node) const {
-  return roots.opTypes == "*" || llvm::is_contained(llvm::split(roots.opTypes, ' '), node.qualifiedOpType()) ||
+  return roots.opTypes == "*" || hasWord(roots.opTypes, node.qualifiedOpType()) ||
          llvm::any_of(roots.traits, [&](Trait trait) { return hasTrait(node, trait); });
 }
 

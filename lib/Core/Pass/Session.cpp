@@ -48,6 +48,7 @@ Session::Session(Model &model, const Registry &registry, Settings settings)
 
 void Session::beginPass(const PassInfo &info) {
   passName = info.name;
+  throwingRewrite.clear();
   // The default target is only a guess. It does not overrule a plugin's pass, which the user has asked for by name.
   isHeldToTarget = settings.target || !known.isFromPlugin(info.name);
   journal = std::make_unique<Journal>(subject);
@@ -63,7 +64,7 @@ Error Session::run(Pass &pass, const PassInfo &info) {
     analysis.reset();
     rewriting = false;
     faulty = true;
-    error.emplace(fail(describeFault(exception, std::exchange(rewriteName, ""))));
+    error.emplace(fail(describeFault(exception, std::exchange(throwingRewrite, ""))));
   };
   try {
     error.emplace(pass.runOnModel(*this));
@@ -139,7 +140,8 @@ void Session::commit() {
   const Edits &edits = journal->commit();
   handOnNamesAndMarks(impl(subject), edits);
   ++applied;
-  ++counts[rewriteName];
+  const auto count = counts.find(std::string_view(rewriteName));
+  ++(count == counts.end() ? counts[std::string(rewriteName)] : count->second);
   currentBytes += edits.byteGrowth;
   if (onCommit)
     onCommit(rewriteName, edits);
@@ -159,20 +161,29 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
     fault = "the rewrite " + quote(name) + " was started inside another";
   if (!mayRewrite(name))
     return false;
-  Rewriter rewriter = beginRewrite(name, anchor);
   const llvm::scope_exit undoIfThrown([&] {
     if (!std::exchange(rewriting, false))
       return;
+    throwingRewrite = std::exchange(rewriteName, {});
     journal->rollBack();
     analysis.reset();
   });
+  Rewriter rewriter = startRewrite(name, anchor);
   return endRewrite(body(rewriter));
 }
 
-Rewriter Session::beginRewrite(StringRef name, Node *anchor) {
-  allowInterruption();
+Rewriter Session::beginRewrite(StringRef name, Node *anchor) { return startRewrite(hostsRewrite = name, anchor); }
+
+Rewriter Session::startRewrite(StringRef name, Node *anchor) {
+  // Most attempts end sooner than the host could be asked.
+  constexpr unsigned attemptsPerQuestion = 32;
+  if (idleAttempts % attemptsPerQuestion == 0)
+    allowInterruption();
   rewriteName = name;
-  ONNXOPT_REQUIRE(!anchor || &anchor->graph().model() == &subject, "its node belongs to another model");
+  if (anchor && &anchor->graph().model() != &subject) {
+    throwingRewrite = name;
+    contracts::violate("its node belongs to another model");
+  }
   rewriting = true;
   rewriteAnchor = anchor;
   hadAnalysis = analysis != nullptr;
@@ -189,17 +200,20 @@ bool Session::endRewrite(const Outcome &outcome) {
       journal->refusal = objectionOfGate();
   }
   const bool stands = isAllowed && journal->hasEdits() && journal->refusal.empty() && fault.empty();
+  idleAttempts = journal->hasEdits() ? 0 : idleAttempts + 1;
   if (stands) {
     commit();
   } else {
     undo();
-    lastRefusal = isAllowed ? journal->refusal : outcome.reason();
+    lastRefusal.clear();
+    if (const std::string &reason = isAllowed ? journal->refusal : outcome.reason(); !reason.empty())
+      lastRefusal = reason;
     if (rewriteAnchor && !lastRefusal.empty())
       addRemark(rewriteName, *rewriteAnchor, lastRefusal);
     else if (outcome.applied() && journal->edits.changedInterface && !lastRefusal.empty())
       fault = lastRefusal;
   }
-  rewriteName.clear();
+  rewriteName = {};
   rewriting = false;
   return stands;
 }
@@ -211,8 +225,13 @@ Error Session::rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> b
 }
 
 Shapes &Session::shapes() {
-  if (!analysis)
-    analysis = std::make_unique<ShapeAnalysis>(subject);
+  if (analysis)
+    return *analysis;
+  // A table that has grown so large is mostly of what does not repeat.
+  constexpr size_t maxKeptFacts = 1 << 17;
+  if (!factTable || factTable->size() > maxKeptFacts)
+    factTable = std::make_shared<FactTable>();
+  analysis = std::make_unique<ShapeAnalysis>(subject, factTable);
   return *analysis;
 }
 

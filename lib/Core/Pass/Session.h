@@ -83,6 +83,7 @@ private:
   std::string objectionOfGate();
   void forgetAlteredNodes();
   bool mayRewrite(StringRef name);
+  Rewriter startRewrite(StringRef name, Node *anchor);
   void undo();
   void commit();
 
@@ -90,9 +91,12 @@ private:
   const Registry &known;
   Settings settings;
   StringRef passName;
-  std::string rewriteName; ///< Of the rewrite that is running, for the report of a fault.
+  StringRef rewriteName;       ///< Of the rewrite that is running.
+  std::string hostsRewrite;    ///< Holds that name if `beginRewrite` was given it.
+  std::string throwingRewrite; ///< The name of the one that an exception has ended, for the report of the fault.
   std::unique_ptr<Journal> journal;
   std::unique_ptr<ShapeAnalysis> analysis;
+  std::shared_ptr<FactTable> factTable; ///< Outlives each analysis.
   std::string fault, lastRefusal;
   bool rewriting = false, faulty = false;
   Node *rewriteAnchor = nullptr;
@@ -100,6 +104,7 @@ private:
   bool isHeldToTarget = true;
   bool hasVetoed = false; ///< Whether the limit has stopped a rewrite.
   uint64_t applied = 0;
+  unsigned idleAttempts = 0; ///< Rewrites in a row that have made no edit.
   std::map<std::string, uint64_t, std::less<>> counts;
   llvm::StringSet<> said;
   /// By the id of the node's first result, and the name of the rewrite.

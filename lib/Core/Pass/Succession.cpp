@@ -58,7 +58,7 @@ public:
     if (layer.name.empty() && layer.otherFields.empty())
       return;
     for (Node *node : made)
-      if (node->name() == layer.name && impl(*node).otherFields == layer.otherFields)
+      if (node->name() == layer.name && impl(*node).otherFields == layer.otherFields.text())
         impl(*node).name = impl(*node).otherFields = {};
     NodeImpl &heir = impl(**llvm::find_if(made, isLayerNode));
     heir.name = layer.name;

@@ -15,7 +15,7 @@ Expected<Setting> documentNamed(const Setting &name, const Registry &registry, s
   if (name.text.empty())
     return name.error("expected the name of a target, or a file");
   if (const auto yaml = registry.findTarget(name.text))
-    return parseYaml(*yaml, "<" + name.text + ">");
+    return parseRegisteredYaml(*yaml, "<" + name.text + ">", registry.isFromPlugin("--target=" + name.text));
   if (!llvm::sys::fs::exists(name.path()))
     return name.error("there is no target or profile " + quote(name.text) +
                           didYouMean(name.text, registry.targetNames()),

@@ -132,7 +132,8 @@ Error PipelineBuilder::State::readPipeline(const Setting &name, std::vector<Draf
 
   if (isFile)
     filesToRead.push_back(file);
-  auto document = isFile ? name.readFile() : parseYaml(*preset, identity);
+  auto document = isFile ? name.readFile()
+                         : parseRegisteredYaml(*preset, identity, registry.isFromPlugin((stem + ".yaml").str()));
   if (!document)
     return document.takeError();
   const llvm::SaveAndRestore within(inPreset, !isFile);

@@ -172,6 +172,20 @@ void emit(const Setting &setting, YAML::Emitter &out) {
   }
 }
 
+StringRef withoutByteOrderMark(StringRef bytes) {
+  return bytes.starts_with("\xEF\xBB\xBF") ? bytes.drop_front(3) : bytes;
+}
+
+Expected<Setting> parse(StringRef bytes, Converter converter, bool inspects) {
+  try {
+    if (inspects)
+      inspect(bytes);
+    return converter.convert(YAML::Load(bytes.str()), 0);
+  } catch (const YAML::Exception &exception) {
+    return failAt(converter.locate(exception.mark), exception.msg, likelyCause(bytes));
+  }
+}
+
 } // namespace
 
 std::string toYaml(const Setting &setting) {
@@ -181,14 +195,11 @@ std::string toYaml(const Setting &setting) {
 }
 
 Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns, StringRef folder) {
-  Converter converter{bytes.starts_with("\xEF\xBB\xBF") ? bytes.drop_front(3) : bytes, source, folder,
-                      skippedColumns};
-  try {
-    inspect(bytes);
-    return converter.convert(YAML::Load(bytes.str()), 0);
-  } catch (const YAML::Exception &exception) {
-    return failAt(converter.locate(exception.mark), exception.msg, likelyCause(bytes));
-  }
+  return parse(bytes, {withoutByteOrderMark(bytes), source, folder, skippedColumns}, true);
+}
+
+Expected<Setting> parseRegisteredYaml(StringRef bytes, StringRef source, bool isFromPlugin) {
+  return parse(bytes, {withoutByteOrderMark(bytes), source, "", 0}, isFromPlugin);
 }
 
 std::string yamlEntry(StringRef key, ArrayRef<std::string> words) {

@@ -45,7 +45,7 @@ Expected<std::unique_ptr<Probe>> Probe::create(const Model &model, ArrayRef<Valu
       return fail(quote(value->name()) + " is not in the main graph");
     auto [entry, isNew] = positions.try_emplace(value->name(), positions.size());
     if (isNew)
-      graph.addOutput(*values.lookup(value->name()), {std::make_shared<Statement>(), {}});
+      graph.addOutput(*values.lookup(value->name()), {makeStatement(), {}});
     probe->positions.push_back(entry->second);
   }
   if (Error error = ScratchFolder::create().moveInto(probe->folder))

@@ -34,10 +34,10 @@ void TappedCopy::match(const Graph &graph, const Graph &copied) {
 }
 
 Value &TappedCopy::makeTap(Value &operand, Graph &graph, Node *before, Duty duty) {
-  auto *tap = new NodeImpl;
+  NodeImpl *tap = impl(graph).model.nodePool.make();
   tap->graph = &impl(graph);
-  tap->domain = protocol::tapDomain;
-  tap->opType = protocol::tapOperator;
+  tap->domain = impl(graph).model.save(protocol::tapDomain);
+  tap->opType = impl(graph).model.save(protocol::tapOperator);
   tap->attributes = {Attribute::ofInt(protocol::tapNumber, duty == Duty::Report ? numReporting++ : numSilent++),
                      Attribute::ofInt(protocol::tapReports, duty == Duty::Report),
                      Attribute::ofInt(protocol::tapJitters, duty == Duty::Jitter)};

@@ -7,20 +7,22 @@
 namespace onnxopt {
 namespace {
 
-std::string findOwnFolder() {
-  static const char marker = 0;
-  Dl_info info = {};
-  ::dladdr(&marker, &info);
+std::filesystem::path workingFolder() {
   std::error_code ignored;
-  return std::filesystem::absolute(info.dli_fname, ignored).parent_path();
+  return std::filesystem::current_path(ignored);
 }
 
-/// Found when the code is loaded, since the name may be relative to a working folder that changes later.
-const std::string ownFolder = findOwnFolder();
+/// The name of a library may be relative to this, and a host may change its working folder later.
+const std::filesystem::path folderWhenLoaded = workingFolder();
 
 } // namespace
 
-std::string folderOfThisCode() { return ownFolder; }
+std::string folderOfThisCode() {
+  static const char marker = 0;
+  Dl_info info = {};
+  ::dladdr(&marker, &info);
+  return (folderWhenLoaded / info.dli_fname).parent_path();
+}
 
 void *findSymbol(const std::string &library, const char *symbol) {
   void *handle = ::dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);

@@ -16,6 +16,9 @@ public:
     std::vector<Version> versions;
   };
 
+  Rows() = default;
+  explicit Rows(size_t expected) : positionsByOpType(expected) { rows.reserve(expected); }
+
   /// Takes the place of an earlier row for the same operator.
   void add(Row row);
   /// Adds one row for each member, all with the facts in `shared`.

@@ -541,7 +541,8 @@ void addClassicalModels(Rows &rows) {
 } // namespace
 
 Rows makeStandardRows() {
-  Rows rows;
+  constexpr size_t roughCount = 256;
+  Rows rows(roughCount);
   addUnaryOperators(rows);
   addBroadcastingOperators(rows);
   addMovements(rows);

@@ -282,7 +282,8 @@ void addOperatorsInOnnxDomain(Rows &rows) {
 } // namespace
 
 Rows makeVendorRows() {
-  Rows rows;
+  constexpr size_t roughCount = 192;
+  Rows rows(roughCount);
   addElementwiseOperators(rows);
   addLayers(rows);
   addOthers(rows);

@@ -63,7 +63,7 @@ Error InputReader::add(const Value &input, Tensor tensor, Feed &feed) const {
   const ElementType from = tensor.elementType(),
                     to = type.elementType() == ElementType::Unknown ? from : type.elementType();
   // The pipeline may have transposed the input since the file was made.
-  const ArrayRef<int64_t> perm = impl(input).asInput->transposition;
+  const ArrayRef<int64_t> perm = asSource(input).asInput->transposition;
   if (!fitsShape(tensor.dims(), type) && std::ssize(perm) == tensor.rank())
     tensor = tensor.transposed(perm);
   if (type.rank() == tensor.rank() + 1) {

@@ -107,7 +107,7 @@ public:
   void ensureOutput() {
     for (const Node *node = model->main->last; node && model->main->outputs().empty(); node = impl(*node).previous)
       if (node->result())
-        model->main->addOutput(*node->result(), {std::make_shared<Statement>(), {}});
+        model->main->addOutput(*node->result(), {makeStatement(), {}});
   }
 
   std::unique_ptr<ModelImpl> model;
@@ -121,20 +121,22 @@ private:
     GraphImpl &graph = *model->main;
     if (!timeline.varies(value) && value.producer())
       return graph.link(*cloner.clone(*value.producer(), graph), nullptr);
-    ValueImpl &twin = value.isInitializer() ? cloner.cloneInitializer(value, graph) : graph.addValue(value.name());
+    SourceImpl &twin = value.isInitializer() ? cloner.cloneInitializer(value, graph) : graph.addValue(impl(value).name);
     if (!timeline.varies(value))
       return;
     cloner.map(value, &twin);
     const Type &type = shapes.typeOf(&value);
     const Type loose = type.hasRank() ? type.withShape(Shape(type.rank())) : type;
-    twin.asInput = value.isInput() ? impl(value).asInput
-                                   : std::make_shared<Statement>(Statement{loose, {}, {}, {}, true, true});
+    const auto statement = makeStatement();
+    statement->type = loose;
+    statement->hadType = statement->typeChanged = true;
+    twin.asInput = value.isInput() ? asSource(value).asInput : StatementRef(statement);
     twin.input = true;
     graph.inputs.push_back(&twin);
   }
 
   void addOutput(Value &value) {
-    model->main->addOutput(*cloner.lookup(&value), {std::make_shared<Statement>(), {}});
+    model->main->addOutput(*cloner.lookup(&value), {makeStatement(), {}});
     outputNames.emplace_back(value.name());
   }
 

@@ -3,9 +3,8 @@
 // bodies. Small equal constants count as one operand.
 #include "Builtins.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/Hashing.h>
-
-#include <unordered_map>
 
 namespace onnxopt {
 namespace {
@@ -16,7 +15,9 @@ constexpr uint64_t hashedBytesOfAttribute = 4096;
 
 Tensor smallConstant(const Value *value) {
   Tensor tensor = constantOf(value);
-  return tensor && tensor.byteSize() <= maxComparedBytes ? tensor : Tensor();
+  if (tensor && tensor.byteSize() > maxComparedBytes)
+    tensor = {};
+  return tensor;
 }
 
 size_t hashOf(const Value *value) {
@@ -65,16 +66,47 @@ bool computeSame(const Node &a, const Node &b) {
          a.attributes().size() == b.attributes().size() && llvm::all_of(a.attributes(), isInB);
 }
 
+/// The nodes of one graph, by a hash of what they compute.
+class Scope {
+public:
+  explicit Scope(const Graph &graph) : nodes(graph.numNodes()) {}
+
+  void add(Node &node, unsigned hash) { nodes.insert({&node, hash}); }
+  Node *findTwin(Node &node, unsigned hash) const {
+    const auto found = nodes.find({&node, hash});
+    return found == nodes.end() ? nullptr : found->node;
+  }
+
+private:
+  struct Entry {
+    Node *node;
+    unsigned hash;
+  };
+  struct ByWork {
+    static Entry getEmptyKey() { return {nullptr, 0}; }
+    static Entry getTombstoneKey() { return {nullptr, 1}; }
+    static unsigned getHashValue(const Entry &entry) { return entry.hash; }
+    static bool isEqual(const Entry &sought, const Entry &held) {
+      if (sought.hash != held.hash || !sought.node || !held.node || sought.node == held.node)
+        return sought.hash == held.hash && sought.node == held.node;
+      return !held.node->isErased() && computeSame(*held.node, *sought.node);
+    }
+  };
+
+  llvm::DenseSet<Entry, ByWork> nodes;
+};
+
 class Merger {
 public:
   explicit Merger(PassContext &context) : context(context) {}
 
   void run(Graph &graph) {
-    scopes.emplace_back().reserve(graph.numNodes());
+    scopes.emplace_back(graph);
     for (Node &node : graph.nodes()) {
-      for (Graph *body : node.bodies())
+      const auto bodies = node.bodies();
+      for (Graph *body : bodies)
         run(*body);
-      if (node.bodies().empty() && node.isUsed() && !node.isKept() && context.isPure(node))
+      if (bodies.empty() && node.isUsed() && !node.isKept() && context.isPure(node))
         visit(node);
     }
     scopes.pop_back();
@@ -82,12 +114,11 @@ public:
 
 private:
   void visit(Node &node) {
-    const size_t hash = hashOf(node);
-    for (const auto &scope : llvm::reverse(scopes))
-      for (auto [first, last] = scope.equal_range(hash); first != last; ++first)
-        if (Node &twin = *first->second; !twin.isErased() && computeSame(twin, node))
-          return merge(node, twin);
-    scopes.back().emplace(hash, &node);
+    const unsigned hash = llvm::hash_value(hashOf(node));
+    for (const Scope &scope : llvm::reverse(scopes))
+      if (Node *twin = scope.findTwin(node, hash))
+        return merge(node, *twin);
+    scopes.back().add(node, hash);
   }
 
   void merge(Node &node, Node &twin) {
@@ -100,7 +131,7 @@ private:
   }
 
   PassContext &context;
-  std::vector<std::unordered_multimap<size_t, Node *>> scopes;
+  std::vector<Scope> scopes;
 };
 
 struct Cse : ModelPass {

@@ -10,9 +10,13 @@ namespace {
 
 /// Inner graphs go first, since they may hold the last use of an outer value.
 void eraseDeadNodes(Graph &graph, PassContext &context) {
-  for (Node &node : graph.nodes())
-    for (Graph *body : node.bodies())
-      eraseDeadNodes(*body, context);
+  SmallVector<Graph *> bodies;
+  graph.walk([&](Graph &inner) {
+    if (&inner != &graph && &inner.parentNode()->graph() == &graph)
+      bodies.push_back(&inner);
+  });
+  for (Graph *body : bodies)
+    eraseDeadNodes(*body, context);
   context.rewrite("dead-node-elim", nullptr, [&](Rewriter &rewriter) {
     rewriter.eraseUnused(graph);
     return rewriter.done();
@@ -35,7 +39,8 @@ Outcome eraseDeadDeclarations(Rewriter &rewriter) {
     llvm::StringSet<> domains;
     root.walk([&](Graph &graph) {
       for (Node &node : graph.nodes()) {
-        domains.insert(node.domain());
+        if (!node.domain().empty())
+          domains.insert(node.domain());
         if (Function *callee = node.callee())
           called.insert(callee);
       }

@@ -31,6 +31,8 @@ Outcome fuseGemm(Node &add, Rewriter &rewriter) {
       return rewriter.decline("there is no Gemm for that type");
     if (!keepsShapeOf(add, product->result(), rewriter))
       return rewriter.decline("the addend may widen the product");
+    if (!product->result()->hasOneUse())
+      return rewriter.decline("that would leave no fewer nodes");
     SmallVector<Attribute> attributes(product->attributes());
     llvm::erase_if(attributes, [](const Attribute &attribute) { return attribute.name() == "beta"; });
     return rewriter.replaceIfSmaller(

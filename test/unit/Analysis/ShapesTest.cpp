@@ -1,5 +1,7 @@
 #include "Harness.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 using namespace onnxopt;
 using namespace onnxopt::test;
 
@@ -56,6 +58,46 @@ TEST(Shapes, FollowsAnEditThatChangesAType) {
       return rewriter.done();
     });
     EXPECT_EQ(context.shapes().typeOf(model->graph().outputs()[0]).str(), "double[n]");
+  });
+}
+
+TEST(Shapes, TellsApartLikeNodesWhoseConstantsDiffer) {
+  EXPECT_EQ(typeOfY(R"(g (float[1,4] x) => (t, y) <float[2] twice = {1, 2}, float[2] thrice = {1, 3}> {
+    t = Resize(x, "", twice) y = Resize(x, "", thrice) })"),
+            "float[1,12]");
+  // More pads than the analysis follows as contents.
+  auto listOf = [](const std::string &entry, size_t count) { return llvm::join(std::vector(count, entry), ","); };
+  EXPECT_EQ(typeOfY("g (float[" + listOf("1", 33) + "] x) => (t, y) <int64[66] none = {" + listOf("0", 66) +
+                    "}, int64[66] some = {" + listOf("0", 65) + ",2}> { t = Pad(x, none) y = Pad(x, some) }"),
+            "float[" + listOf("1", 32) + ",3]");
+}
+
+TEST(Shapes, GivesLikeNodesTheirOwnUnknownLengths) {
+  auto model = parse("g (float[4] x, int64[1] a, int64[1] b) => (t, y) { t = Slice(x, a, b) y = Slice(x, b, a) }");
+  runPass(*model, [&](PassContext &context) {
+    const ArrayRef<Value *> outputs = model->graph().outputs();
+    EXPECT_FALSE(sameShape(context.shapes().typeOf(outputs[0]), context.shapes().typeOf(outputs[1])));
+  });
+}
+
+TEST(Shapes, LearnsFromANodeThatMustRunAfterItsLikeThatNeedNot) {
+  const std::string start = "g (float[2,a] x, float[b,2] z) => (y, m) { y = Relu(z) dead = MatMul(x, z) ";
+  EXPECT_EQ(typeOfY(start + "m = MatMul(x, z) }"), "float[a,2]");
+  EXPECT_EQ(typeOfY(start + "again = MatMul(x, z) m = Neg(x) }"), "float[b,2]");
+}
+
+TEST(Shapes, ForgetsWhatOnlyARemovedNodeRequired) {
+  auto model = parse("g (float[2,a] x, float[b,2] z) => (y, m) { y = Relu(z) t = MatMul(x, z) m = Neg(t) }");
+  runPass(*model, [&](PassContext &context) {
+    const Value *y = model->graph().outputs()[0];
+    EXPECT_EQ(context.shapes().typeOf(y).str(), "float[a,2]");
+    Node &reader = *valueNamed(*model, "m").producer();
+    context.rewrite("bypass", &reader, [&](Rewriter &rewriter) {
+      rewriter.setOperand(reader, 0, model->graph().inputs()[0]);
+      return rewriter.done();
+    });
+    static_cast<Session &>(context).forgetShapes();
+    EXPECT_EQ(context.shapes().typeOf(y).str(), "float[b,2]");
   });
 }
 
