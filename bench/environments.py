@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import subprocess
 import sys
 import venv
@@ -11,6 +12,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build"
 WORK = BUILD / "bench"
 ONNX_OPT = BUILD / "bin" / "onnx-opt"
+CXX = HERE.parent / ".env/bin/x86_64-conda-linux-gnu-g++"
 # onnxsim imports PyTorch where it finds it, so that has an environment of its own.
 PACKAGES = {
     "peers": ["onnxsim==0.8.1", "onnxslim==0.1.98", "onnxscript==0.7.2", "onnxruntime==1.32.0", "huggingface_hub"],
@@ -27,3 +29,12 @@ def python_with(name: str) -> Path:
         subprocess.run([folder / "bin/pip", "install", "--quiet", *PACKAGES[name]], check=True)
         stamp.write_text(wanted)
     return folder / "bin/python"
+
+
+@functools.cache
+def python_with_our_wheel() -> Path:
+    """The peers' Python, so that all use the same onnx."""
+    python, (wheel,) = python_with("peers"), BUILD.glob("onnx_opt-*.whl")
+    for options in (["--force-reinstall", "--no-deps"], []):
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *options, wheel], check=True)
+    return python

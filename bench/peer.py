@@ -1,4 +1,7 @@
-"""peer.py TOOL IN OUT: runs a peer at its defaults, and prints the seconds that it took once it was imported."""
+"""peer.py TOOL IN OUT: runs a tool at its defaults.
+
+It prints the seconds that it took once it was imported, and then those of its call on a loaded model, if it has one.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +9,32 @@ import importlib
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+in_memory: list[float] = []
+
+
+def timed(call: Callable[[Any], Any], model: Any) -> Any:
+    start = time.perf_counter()
+    result = call(model)
+    in_memory.append(time.perf_counter() - start)
+    return result
 
 
 def onnxsim(tool: Any, source: str, target: str) -> None:
     onnx = sys.modules["onnx"]
-    onnx.save(tool.simplify(onnx.load(source))[0], target)
+    onnx.save(timed(tool.simplify, onnx.load(source))[0], target)
 
 
 def onnxslim(tool: Any, source: str, target: str) -> None:
-    tool.slim(source, target)
+    onnx = sys.modules["onnx"]
+    onnx.save(timed(tool.slim, onnx.load(source)), target)
 
 
 def onnxscript(tool: Any, source: str, target: str) -> None:
-    model = tool.ir.load(source)
-    tool.optimizer.optimize(model)
-    tool.ir.save(model, target)
+    tool.ir.save(timed(tool.optimizer.optimize, tool.ir.load(source)), target)
 
 
 def onnxruntime(tool: Any, source: str, target: str) -> None:
@@ -34,11 +46,20 @@ def onnxruntime(tool: Any, source: str, target: str) -> None:
     tool.InferenceSession(source, settings)
 
 
+TOOLS = {
+    "compat": (["onnx", "onnx_opt.compat"], onnxsim),
+    "onnxsim": (["onnxsim"], onnxsim),
+    "onnxslim": (["onnxslim"], onnxslim),
+    "onnxscript": (["onnxscript"], onnxscript),
+    "onnxruntime": (["onnxruntime"], onnxruntime),
+}
+
 if __name__ == "__main__":
     name, source, target = sys.argv[1:]
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    module = importlib.import_module(name)
+    imports, run = TOOLS[name]
+    modules = [importlib.import_module(each) for each in imports]
     start = time.perf_counter()
-    globals()[name](module, source, target)
+    run(modules[-1], source, target)
     assert Path(target).exists()
-    print(f"\n{time.perf_counter() - start}")
+    print(f"\n{time.perf_counter() - start}", *in_memory)

@@ -59,15 +59,21 @@ class Chain:
         self.onnx.save(self.model, path, save_as_external_data=external, location=f"{path.name}.data")
 
 
-def heavy(gibibytes: int, path: Path) -> None:
+def one_node(path: Path) -> None:
+    chain = Chain(8)
+    chain.node("Relu", "x")
+    chain.save(path)
+
+
+def heavy(layers: int, path: Path) -> None:
     """Products with matrices of 16 MiB, of which a quarter are stored twice."""
     import numpy as np
 
     chain, value = Chain(2048), "x"
-    for layer in range(64 * gibibytes):
-        matrix = np.random.default_rng(layer % (48 * gibibytes)).standard_normal((2048, 2048), np.float32) / 45
+    for layer in range(layers):
+        matrix = np.random.default_rng(layer % (layers * 3 // 4)).standard_normal((2048, 2048), np.float32) / 45
         value = chain.node("Tanh", chain.node("MatMul", value, chain.weight(matrix)))
-    chain.save(path, external=gibibytes > 1)
+    chain.save(path, external=layers > 64)
 
 
 def deep(nodes: int, path: Path) -> None:
@@ -107,7 +113,8 @@ EXPORTED: Recipes = {
 }
 SIZES = {"10k": 10**4, "100k": 10**5, "1m": 10**6}
 SYNTHETIC: Recipes = {
-    **{f"weights-{size}g": functools.partial(heavy, size) for size in (1, 3)},
+    "one-node": one_node,
+    **{f"weights-{name}": functools.partial(heavy, layers) for name, layers in [("300m", 20), ("1g", 64), ("3g", 192)]},
     **{f"deep-{name}": functools.partial(deep, size) for name, size in SIZES.items()},
     **{f"wide-{name}": functools.partial(wide, size) for name, size in SIZES.items() if size < 10**6},
 }
