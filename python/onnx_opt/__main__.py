@@ -18,7 +18,7 @@ def main() -> None:
         os.execv(PREFIX / "bin" / name, [name, *sys.argv[1:]])
     if name == "onnx-opt-update-checks":
         tool = f"--onnx-opt={script.absolute().with_name('onnx-opt')}"
-        os.execv(sys.executable, [sys.executable, PREFIX / "bin" / name, tool, *sys.argv[1:]])
+        os.execv(sys.executable, [sys.executable, str(PREFIX / "bin" / name), tool, *sys.argv[1:]])
     # In this process, so that plugins in Python can be loaded.
     sys.exit(_core.run_command([os.fsencode(word) for word in ["onnx-opt", *sys.argv[1:]]]))
 

@@ -45,7 +45,7 @@ def numbers_if_promised(version: str) -> tuple[int, ...]:
 
 
 def version_of(symbol: lief.ELF.Symbol) -> str:
-    auxiliary = symbol.symbol_version.symbol_version_auxiliary
+    auxiliary = symbol.symbol_version.symbol_version_auxiliary if symbol.symbol_version else None
     return str(auxiliary.name) if auxiliary else ""
 
 
@@ -93,7 +93,7 @@ def copy_test_tools() -> None:
         tool = read(ENV / "libexec/llvm" / name)
         if symbol := tool.get_dynamic_symbol("_ZSt28__throw_bad_array_new_lengthv"):
             version, needs = version_of(symbol), tool.find_version_requirement("libstdc++.so.6")
-            assert needs
+            assert needs and symbol.symbol_version
             symbol.name = "_ZSt17__throw_bad_allocv"
             symbol.symbol_version.as_global()
             needs.remove_aux_requirement(version)
