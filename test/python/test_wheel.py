@@ -39,6 +39,18 @@ def test_the_commands():
     assert "usage" in run("onnx-opt-update-checks", "--help")
 
 
+def test_the_command_starts_python_only_for_a_plugin_in_python(monkeypatch):
+    Path("link").symlink_to(shutil.which("onnx-opt"))
+    Path("plugin.py").write_text("import onnx_opt\n@onnx_opt.model_pass\ndef greet(model):\n    print('hello')\n")
+    Path("steps").write_text("plugins: [plugin.py]\npasses: [greet]\n")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    for command in ["onnx-opt", "./link"]:
+        assert "import time" not in run(command, "--pipeline=shrink", BLOCK, "-o", "out.onnx")
+        said = run(command, "--pipeline=steps", BLOCK, "-o", "out.onnx")
+        assert "import time" in said
+        assert said.count("hello") == 1
+
+
 @pytest.mark.parametrize("order", list(itertools.permutations(["onnx_opt", "onnx", "onnxruntime"])), ids="-".join)
 def test_any_order_of_import(order):
     run_python(f"""

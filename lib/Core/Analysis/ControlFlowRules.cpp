@@ -48,7 +48,8 @@ SmallVector<Facts> ShapeAnalysis::inferBody(const Graph &body, ArrayRef<Facts> i
   failing.erase(&body);
   for (auto [index, input] : llvm::enumerate(body.inputs())) {
     entry(*input) = {};
-    store(*input, index < inputs.size() && inputs[index].type.isKnown() ? *table->intern(inputs[index]) : factsOfSource(*input));
+    store(*input, index < inputs.size() && inputs[index].type.isKnown() ? *table->intern(inputs[index])
+                                                                        : factsOfSource(*input));
     entry(*input).improved = clock;
   }
   for (Node &node : body.nodes())

@@ -22,7 +22,7 @@ bool areAlike(const Type &a, const Type &b) {
 llvm::hash_code hashOf(const Type &type) {
   llvm::hash_code hash = llvm::hash_combine(type.elementType(), type.hasRank());
   for (const Dim &dim : type.shape())
-    hash = llvm::hash_combine(hash, dim.hash());
+    hash = llvm::hash_combine(hash, detail::hashWithBounds(dim));
   return type.inner().isKnown() ? llvm::hash_combine(hash, hashOf(type.inner())) : hash;
 }
 
@@ -31,7 +31,7 @@ llvm::hash_code hashOf(const Type &type) {
 unsigned FactTable::ByContents::getHashValue(const Facts *facts) {
   llvm::hash_code hash = hashOf(facts->type);
   for (const Dim &dim : facts->contents ? ArrayRef(*facts->contents) : ArrayRef<Dim>())
-    hash = llvm::hash_combine(hash, dim.hash());
+    hash = llvm::hash_combine(hash, detail::hashWithBounds(dim));
   return hash;
 }
 
@@ -58,7 +58,9 @@ const Facts *FactTable::factsOf(const Tensor &tensor, bool withContents) {
     bytes += Tensor::View(tensor).bytes();
   const Facts *&facts = constants[bytes];
   if (!facts)
-    facts = intern({tensor.type(), withContents ? std::make_shared<Shape>(llvm::to_vector_of<Dim, 4>(tensor.integers())) : nullptr});
+    facts =
+        intern({tensor.type(),
+                withContents ? std::make_shared<Shape>(llvm::to_vector_of<Dim, 4>(tensor.integers())) : nullptr});
   return facts;
 }
 

@@ -1,5 +1,5 @@
-// What the shape analyses of one run have worked out. A model repeats a few types, and its layers repeat each other,
-// so each analysis after the first few layers of the first one is mostly look-ups in here.
+// What the shape analyses of one run have worked out. A model repeats a few types, and its layers repeat each
+// other, so each analysis after the first few layers of the first one is mostly look-ups in here.
 #pragma once
 
 #include "onnxopt/IR/Model.h"

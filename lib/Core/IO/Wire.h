@@ -69,7 +69,7 @@ private:
   void tag(unsigned number, Kind kind) { varint(number << 3 | kind); }
   void varint(uint64_t value);
 
-  llvm::SmallString<0> buffer; ///< Unlike a std::string, it grows without a second copy.
+  llvm::SmallString<0> buffer;                     ///< Unlike a std::string, it grows without a second copy.
   std::vector<std::pair<size_t, Tensor>> deferred; ///< With the offset in `buffer` at which each belongs.
   uint64_t deferredBytes = 0;
 };

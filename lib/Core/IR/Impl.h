@@ -154,7 +154,7 @@ struct GraphImpl final : Graph {
   SavedText otherFields;
   NodeImpl *first = nullptr, *last = nullptr;
   size_t size = 0;
-  std::vector<SourceImpl *> sources;        ///< Owned.
+  std::vector<SourceImpl *> sources;       ///< Owned.
   std::vector<ValueImpl *> droppedResults; ///< Owned. Their nodes no longer list them, but a journal may.
   std::vector<Value *> inputs;
   std::vector<SourceImpl *> initializers; ///< Also those that no longer are.

@@ -30,7 +30,8 @@ private:
       return *allNames;
     allNames.emplace(roots[0]->numNodes());
     for (Graph *root : roots)
-      root->walk([&](Graph &graph) { forEachValue(graph, [&](ValueImpl &value) { allNames->insert(value.name); }); });
+      root->walk(
+          [&](Graph &graph) { forEachValue(graph, [&](ValueImpl &value) { allNames->insert(value.name); }); });
     return *allNames;
   }
 

@@ -160,15 +160,26 @@ bool detail::sameAtom(const Atom &a, const Atom &b) {
 
 bool detail::areIndistinguishable(const Dim &a, const Dim &b) {
   auto atomsAre = [](const AtomRef &x, const AtomRef &y) {
-    return x == y || (x->kind == y->kind && x->id == y->id && x->name == y->name && x->low == y->low &&
-                      x->high == y->high && areIndistinguishable(x->left, y->left) &&
-                      areIndistinguishable(x->right, y->right));
+    return x == y ||
+           (x->kind == y->kind && x->id == y->id && x->name == y->name && x->low == y->low && x->high == y->high &&
+            areIndistinguishable(x->left, y->left) && areIndistinguishable(x->right, y->right));
   };
   auto termsAre = [&](const Term &s, const Term &t) {
     return s.coefficient == t.coefficient && llvm::equal(s.factors, t.factors, atomsAre);
   };
   return a.isKnown() == b.isKnown() && offsetOf(a) == offsetOf(b) &&
          (DimAccess::polynomial(a) == DimAccess::polynomial(b) || llvm::equal(termsOf(a), termsOf(b), termsAre));
+}
+
+uint64_t detail::hashWithBounds(const Dim &dim) {
+  uint64_t hash = dim.hash();
+  for (const Term &term : termsOf(dim))
+    for (const AtomRef &atom : term.factors) {
+      hash = mix(mix(hash, atom->low), atom->high);
+      if (atom->kind != Atom::Symbol)
+        hash = mix(mix(hash, hashWithBounds(atom->left)), hashWithBounds(atom->right));
+    }
+  return hash;
 }
 
 Dim detail::namelessDim(uint64_t id) {

@@ -59,6 +59,8 @@ const Atom *soleAtom(const Dim &dim);
 bool sameAtom(const Atom &a, const Atom &b);
 /// Whether both are unknown, or the same expression over atoms with the same bounds.
 bool areIndistinguishable(const Dim &a, const Dim &b);
+/// Equal for such dims. Unlike `Dim::hash`, it depends on the bounds.
+uint64_t hashWithBounds(const Dim &dim);
 
 /// A length without a name. Equal ids stand for equal lengths.
 Dim namelessDim(uint64_t id);

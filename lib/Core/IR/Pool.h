@@ -21,7 +21,8 @@ private:
   /// The address sanitizer sees a use of what was discarded only in memory of its own.
   static constexpr bool usesHeap = LLVM_ADDRESS_SANITIZER_BUILD;
   static constexpr size_t firstSlabBytes = 4096, slabsUntilDoubling = 8;
-  using Arena = llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, firstSlabBytes, firstSlabBytes, slabsUntilDoubling>;
+  using Arena =
+      llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, firstSlabBytes, firstSlabBytes, slabsUntilDoubling>;
 
   llvm::RecyclingAllocator<Arena, T> blocks;
 };

@@ -68,6 +68,9 @@ template <typename T> void readElements(const Tensor &tensor, int64_t first, llv
   const int64_t skipped = first % elementsPerGroup(type);
   const Tensor::View view(tensor, bytesFor(type, first - skipped), bytesFor(type, skipped + values.size()));
   decodeElements(type, view.bytes().data(), skipped, values);
+  // A runtime that loads a model takes any byte but 0 for true.
+  if (type == ElementType::Bool)
+    std::ranges::replace_if(values, [](T value) { return value != 0; }, 1);
 }
 
 class ComputedStorage : public Storage {

@@ -33,8 +33,8 @@ struct TensorData {
   struct Form {
     unsigned field = 9; ///< The field of TensorProto with the data: raw_data unless read otherwise, 0 for none.
     bool wasExternal = false;
-    Tensor varints;     ///< The bytes of that field, where they are not the raw ones.
-    std::string name;   ///< Only a tensor inside an attribute uses its own name.
+    Tensor varints;   ///< The bytes of that field, where they are not the raw ones.
+    std::string name; ///< Only a tensor inside an attribute uses its own name.
     std::string otherFields;
   } form;
 };

@@ -68,7 +68,7 @@ const Definition *define(const Entry &entry) {
       new Definition{schema, reviewedRow(entry), typeSetsOf(schema->inputs()), typeSetsOf(schema->outputs())};
   if (isCheckedOnlyAsFloat(entry))
     definition->operandTypes[0] = definition->resultTypes[0] = Definition::TypeSet(1)
-                                                     << static_cast<unsigned>(ElementType::Float);
+                                                               << static_cast<unsigned>(ElementType::Float);
   for (const auto &[name, formal] : schema->attributes()) {
     definition->attributes.emplace_back(name, static_cast<Attribute::Kind>(formal.type));
     if (formal.required)

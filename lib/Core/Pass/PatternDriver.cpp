@@ -24,6 +24,8 @@ constexpr int64_t shareOfSavings = 64;
 constexpr size_t rewritesPerNode = 100, rewritesPerGraph = 10000;
 
 bool hasWord(std::string_view words, std::string_view word) {
+  if (word.empty() || word.find(' ') != std::string_view::npos)
+    return false;
   for (size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1))
     if ((at == 0 || words[at - 1] == ' ') && (at + word.size() == words.size() || words[at + word.size()] == ' '))
       return true;
@@ -80,7 +82,8 @@ private:
   }
 
   /// `insertion` is what a map has answered when it was asked for the node's operator.
-  template <typename Iterator> ArrayRef<const Pattern *> remembered(std::pair<Iterator, bool> insertion, const Node &node) {
+  template <typename Iterator>
+  ArrayRef<const Pattern *> remembered(std::pair<Iterator, bool> insertion, const Node &node) {
     auto [entry, isNew] = insertion;
     if (isNew)
       for (const Pattern &pattern : patterns)

@@ -5,6 +5,8 @@
 #include "onnxopt/Ops/Views.h"
 #include "onnxopt/Target/Target.h"
 
+#include <llvm/ADT/DenseMap.h>
+
 #include <cmath>
 
 namespace onnxopt {
@@ -72,15 +74,19 @@ Tensor filled(const Node &node, const Tensor &shape) {
                 [&](int64_t, llvm::MutableArrayRef<double> values) { std::ranges::fill(values, *number); });
 }
 
-/// Whether the node is valid on these operands, and the runtime has a kernel for them. Others stay in the model.
-bool runtimeWouldRun(const Node &node, ArrayRef<Tensor> operands) {
-  const auto types = llvm::map_to_vector(operands, [](const Tensor &operand) { return operand.type(); });
+bool isValidOn(const Node &node, ArrayRef<Tensor> operands) {
+  llvm::SmallDenseMap<const Value *, Type> types;
+  for (auto [value, tensor] : llvm::zip(node.operands(), operands))
+    types[value] = tensor.type();
   auto typeOf = [&, unknown = Type()](const Value *value) -> const Type & {
-    const size_t position = llvm::find(node.operands(), value) - node.operands().begin();
-    return position < node.operands().size() ? types[position] : unknown;
+    const auto found = types.find(value);
+    return found == types.end() ? unknown : found->second;
   };
-  return ops::schemaViolationOf(node, typeOf).empty() &&
-         targets::defaultTarget().runs({"", node.opType(), node.graph().opset(),
+  return ops::schemaViolationOf(node, typeOf).empty();
+}
+
+bool runtimeHasKernel(const Node &node, ArrayRef<Tensor> operands) {
+  return targets::defaultTarget().runs({"", node.opType(), node.graph().opset(),
                                         llvm::map_to_vector<4>(operands, std::mem_fn(&Tensor::elementType))});
 }
 
@@ -124,9 +130,10 @@ Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands) {
     result = cast(first, operands[1].elementType());
   else if (first.elementType() == ElementType::Float)
     result = inFloats(op, operands);
-  if (!result)
-    result = direct::moved(node, operands);
-  if (!result && !op.empty() && operands.size() <= 3 && runtimeWouldRun(node, operands))
+  if (result || op.empty() || !isValidOn(node, operands))
+    return result;
+  result = direct::moved(node, operands);
+  if (!result && runtimeHasKernel(node, operands))
     result = direct::computedExactly(node, operands);
   return result;
 }

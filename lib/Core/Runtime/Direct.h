@@ -13,7 +13,7 @@ Tensor evaluateDirectly(Node &node, ArrayRef<Tensor> operands);
 namespace direct {
 
 /// The runtime is faster on more elements than these, its start included.
-constexpr int64_t maxElements = 1 << 20;
+constexpr int64_t maxMovedElements = 1 << 20, maxComputedElements = 1 << 18;
 
 /// For operators that only copy elements.
 Tensor moved(const Node &node, ArrayRef<Tensor> operands);

@@ -14,12 +14,8 @@ using enum ElementType;
 
 bool isCommonType(ElementType type) { return type == Float || type == Int32 || type == Int64 || type == Bool; }
 
-std::vector<int64_t> integersOf(const Tensor &tensor) {
-  std::vector<int64_t> numbers = tensor.integers();
-  if (tensor.elementType() == Bool)
-    for (int64_t &number : numbers)
-      number = number != 0 ? 1 : 0;
-  return numbers;
+bool isCommon(const Tensor &tensor) {
+  return isCommonType(tensor.elementType()) && tensor.numElements() <= maxComputedElements;
 }
 
 template <typename Number, typename Operation>
@@ -73,10 +69,10 @@ Tensor combined(const Node &node, ArrayRef<Tensor> operands) {
     return {};
   const Tensor &a = both[0], &b = both[1];
   if (operation)
-    return Tensor::ofIntegers(type, a.dims(), pairwise(integersOf(a), integersOf(b), operation));
+    return Tensor::ofIntegers(type, a.dims(), pairwise(a.integers(), b.integers(), operation));
   return Tensor::ofIntegers(Bool, a.dims(),
                             type == Float ? pairwise(a.reals(), b.reals(), comparisonOf<double>(node))
-                                          : pairwise(integersOf(a), integersOf(b), comparisonOf<int64_t>(node)));
+                                          : pairwise(a.integers(), b.integers(), comparisonOf<int64_t>(node)));
 }
 
 /// What Where gives.
@@ -84,18 +80,20 @@ Tensor selected(ArrayRef<Tensor> operands) {
   const SmallVector<Tensor> all = broadcastTogether(operands);
   auto isNegativeZero = [](double number) { return number == 0 && std::signbit(number); };
   // The runtime turns some of those into 0.
-  if (all.empty() || llvm::any_of(operands[1].reals(), isNegativeZero) || llvm::any_of(operands[2].reals(), isNegativeZero))
+  if (all.empty() || llvm::any_of(operands[1].reals(), isNegativeZero) ||
+      llvm::any_of(operands[2].reals(), isNegativeZero))
     return {};
   const size_t width = bitWidth(all[1].elementType()) / 8;
   const Tensor::View condition(all[0]), whenTrue(all[1]), whenFalse(all[2]);
   return Tensor::build(all[1].elementType(), all[1].dims(), [&](llvm::MutableArrayRef<char> bytes) {
     for (auto [place, holds] : llvm::enumerate(condition.bytes()))
-      llvm::copy((holds != 0 ? whenTrue : whenFalse).bytes().substr(place * width, width), bytes.data() + place * width);
+      llvm::copy((holds != 0 ? whenTrue : whenFalse).bytes().substr(place * width, width),
+                 bytes.data() + place * width);
   });
 }
 
 template <typename Operation> Tensor eachInteger(const Tensor &tensor, ElementType to, Operation operation) {
-  std::vector<int64_t> numbers = integersOf(tensor);
+  std::vector<int64_t> numbers = tensor.integers();
   std::ranges::transform(numbers, numbers.begin(), operation);
   return Tensor::ofIntegers(to, tensor.dims(), numbers);
 }
@@ -106,7 +104,7 @@ Tensor converted(const Tensor &tensor, ElementType to) {
   if (tensor.elementType() != Float && to != Float)
     return eachInteger(tensor, to, [&](int64_t number) { return to == Bool && number != 0 ? 1 : number; });
   std::vector<double> numbers = tensor.reals();
-  if (to == Bool || tensor.elementType() == Bool)
+  if (to == Bool)
     std::ranges::replace_if(numbers, [](double number) { return number != 0; }, 1);
   // Within this range nothing overflows, and no integer is rounded twice.
   constexpr double firstInexact = 0x1p53;
@@ -118,12 +116,15 @@ Tensor converted(const Tensor &tensor, ElementType to) {
 
 /// What Range gives.
 Tensor counted(ArrayRef<Tensor> operands) {
-  auto isSmallScalar = [](const Tensor &each) { return each.rank() == 0 && std::abs(each.reals()[0]) < INT32_MAX / 2; };
+  auto isSmallScalar = [](const Tensor &each) {
+    return each.rank() == 0 && std::abs(each.reals()[0]) < INT32_MAX / 2;
+  };
   if (!llvm::all_of(operands, isSmallScalar))
     return {};
-  const int64_t start = operands[0].integers()[0], limit = operands[1].integers()[0], step = operands[2].integers()[0];
+  const int64_t start = operands[0].integers()[0], limit = operands[1].integers()[0],
+                step = operands[2].integers()[0];
   const int64_t count = step == 0 ? 0 : llvm::divideCeilSigned(limit - start, step);
-  if (count < 1 || count > maxElements)
+  if (count < 1 || count > maxComputedElements)
     return {};
   const auto numbers = llvm::map_to_vector(llvm::seq(count), [&](int64_t index) { return start + index * step; });
   return Tensor::ofIntegers(operands[0].elementType(), count, numbers);
@@ -135,8 +136,7 @@ Tensor computedExactly(const Node &node, ArrayRef<Tensor> operands) {
   const StringRef op = standardOp(node);
   const Tensor &first = operands[0];
   const ElementType type = first.elementType();
-  if (!llvm::all_of(operands, [](const Tensor &each) { return isCommonType(each.elementType()); }) ||
-      first.numElements() > maxElements)
+  if (!llvm::all_of(operands, isCommon))
     return {};
   if (op == "Cast")
     return converted(first, static_cast<ElementType>(node.intAttribute("to", 0)));
@@ -153,7 +153,8 @@ Tensor computedExactly(const Node &node, ArrayRef<Tensor> operands) {
   if (op == "Neg")
     return eachInteger(first, type, [](int64_t number) { return wrapping<std::minus<>>(0, number); });
   if (op == "Abs")
-    return eachInteger(first, type, [](int64_t number) { return std::max(number, wrapping<std::minus<>>(0, number)); });
+    return eachInteger(first, type,
+                       [](int64_t number) { return std::max(number, wrapping<std::minus<>>(0, number)); });
   return op == "Range" ? counted(operands) : Tensor();
 }
 

@@ -1,6 +1,7 @@
 // Operators that only copy elements. Whatever is invalid or unusual is left to the runtime.
 #include "Runtime/Direct.h"
 
+#include "IR/TensorData.h"
 #include "onnxopt/Ops/Views.h"
 
 #include <llvm/ADT/Sequence.h>
@@ -32,7 +33,7 @@ Tensor elementsAt(const Tensor &source, ArrayRef<int64_t> dims, ArrayRef<int64_t
 std::vector<int64_t> placesOf(const Picks &picks, ArrayRef<int64_t> dims) {
   std::vector<int64_t> places = {0};
   for (auto [positions, length] : llvm::zip(picks, dims)) {
-    if (std::ssize(places) * std::ssize(positions) > maxElements)
+    if (std::ssize(places) * std::ssize(positions) > maxMovedElements)
       return {};
     std::vector<int64_t> deeper;
     deeper.reserve(places.size() * positions.size());
@@ -46,7 +47,8 @@ std::vector<int64_t> placesOf(const Picks &picks, ArrayRef<int64_t> dims) {
 
 Tensor picked(const Tensor &source, const Picks &picks) {
   const std::vector<int64_t> places = placesOf(picks, source.dims());
-  const auto dims = llvm::map_to_vector(picks, [](const auto &positions) -> int64_t { return std::ssize(positions); });
+  const auto dims =
+      llvm::map_to_vector(picks, [](const auto &positions) -> int64_t { return std::ssize(positions); });
   return places.empty() ? Tensor() : elementsAt(source, dims, places);
 }
 
@@ -71,7 +73,8 @@ Tensor sliced(ArrayRef<Tensor> operands) {
   SmallVector<bool> isSliced(data.rank());
   for (auto [start, end, written, step] : llvm::zip(starts, ends, axes, steps)) {
     const auto axis = normalizeAxis(written, data.rank());
-    if (!axis || std::exchange(isSliced[*axis], true) || step == 0 || step > maxElements || step < -maxElements)
+    if (!axis || std::exchange(isSliced[*axis], true) || step == 0 || step > maxMovedElements ||
+        step < -maxMovedElements)
       return {};
     // Going backwards, the runtime takes the largest integer for "to the very start".
     if (step < 0 && end >= INT32_MAX)
@@ -101,7 +104,7 @@ Tensor gathered(const Tensor &data, const Tensor &indices, int64_t axis) {
 }
 
 Tensor expanded(const Tensor &data, std::vector<int64_t> target) {
-  if (data.numElements() > maxElements)
+  if (data.numElements() > maxMovedElements)
     return {};
   Integers dims(data.dims());
   const size_t rank = std::max(dims.size(), target.size());
@@ -111,7 +114,7 @@ Tensor expanded(const Tensor &data, std::vector<int64_t> target) {
   for (auto [length, wanted] : llvm::zip(dims, target)) {
     if (wanted == length || wanted == 1)
       picks.push_back(allPositions(length));
-    else if (length == 1 && wanted > 1 && wanted <= maxElements)
+    else if (length == 1 && wanted > 1 && wanted <= maxMovedElements)
       picks.emplace_back(wanted, 0);
     else
       return {};
@@ -124,7 +127,7 @@ Tensor tiled(const Tensor &data, ArrayRef<int64_t> repeats) {
     return {};
   Picks picks;
   for (auto [length, times] : llvm::zip(data.dims(), repeats)) {
-    if (times < 1 || times > maxElements / length)
+    if (times < 1 || times > maxMovedElements / length)
       return {};
     for (int64_t &position : picks.emplace_back(allPositions(length * times)))
       position %= length;
@@ -186,12 +189,14 @@ Tensor scattered(const Tensor &data, const Tensor &indices, const Tensor &update
 Tensor triangle(const Tensor &data, int64_t diagonal, bool isUpper) {
   if (data.rank() < 2)
     return {};
-  const int64_t width = bitWidth(data.elementType()) / 8, columns = data.dims().back(), rows = data.dims().drop_back().back();
+  const int64_t width = bitWidth(data.elementType()) / 8, columns = data.dims().back(),
+                rows = data.dims().drop_back().back();
   const Tensor::View view(data);
   return Tensor::build(data.elementType(), data.dims(), [&](llvm::MutableArrayRef<char> bytes) {
     llvm::copy(view.bytes(), bytes.data());
     for (int64_t place = 0; place < data.numElements(); ++place)
-      if (const int64_t above = place % columns - place / columns % rows; isUpper ? above < diagonal : above > diagonal)
+      if (const int64_t above = place % columns - place / columns % rows;
+          isUpper ? above < diagonal : above > diagonal)
         std::memset(bytes.data() + place * width, 0, width);
   });
 }
@@ -226,12 +231,14 @@ Tensor joined(ArrayRef<Tensor> parts, int64_t axis) {
 SmallVector<Tensor> broadcastTogether(ArrayRef<Tensor> operands) {
   std::vector<int64_t> dims;
   for (const Tensor &operand : operands) {
-    if (operand.numElements() == 0 || operand.numElements() > maxElements)
+    if (operand.numElements() == 0)
       return {};
     dims.insert(dims.begin(), std::max<int64_t>(operand.rank() - std::ssize(dims), 0), 1);
     for (auto [length, own] : llvm::zip(llvm::reverse(dims), llvm::reverse(operand.dims())))
       length = std::max(length, own);
   }
+  if (detail::elementCount(dims).value_or(INT64_MAX) > maxComputedElements)
+    return {};
   SmallVector<Tensor> results;
   for (const Tensor &operand : operands)
     if (!results.emplace_back(operand.dims() == ArrayRef(dims) ? operand : expanded(operand, dims)))
@@ -242,10 +249,12 @@ SmallVector<Tensor> broadcastTogether(ArrayRef<Tensor> operands) {
 Tensor moved(const Node &node, ArrayRef<Tensor> operands) {
   const StringRef op = standardOp(node);
   const Tensor &data = operands[0];
-  if (op == "Expand" && operands[1].dims() == ArrayRef<int64_t>(0) && operands[1].elementType() == ElementType::Int64)
+  if (op == "Expand" && operands[1].dims() == ArrayRef<int64_t>(0) &&
+      operands[1].elementType() == ElementType::Int64)
     return data.numElements() == 0 ? Tensor() : expanded(data, {});
-  if (llvm::any_of(operands,
-                   [](const Tensor &each) { return each.numElements() == 0 || each.numElements() > maxElements; }))
+  if (llvm::any_of(operands, [](const Tensor &each) {
+        return each.numElements() == 0 || each.numElements() > maxMovedElements;
+      }))
     return {};
   const auto axis = normalizeAxis(node.intAttribute("axis", 0), data.rank());
   if (op == "Concat" && axis)

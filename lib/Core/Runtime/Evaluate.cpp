@@ -54,13 +54,20 @@ StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
   return "";
 }
 
+/// The runtime makes each true of a model's constant a 1, but takes the bytes of an input as they are.
+Tensor asLoaded(const Tensor &operand) {
+  if (operand.elementType() != ElementType::Bool)
+    return operand;
+  return Tensor::computed(ElementType::Bool, operand.dims(), std::bind_front(&Tensor::readReals, operand));
+}
+
 SmallVector<Tensor> runInWorker(const Node &node, ArrayRef<Tensor> operands) {
   SmallVector<Type> types;
   Feed feed;
   for (auto [index, operand] : llvm::enumerate(operands)) {
     types.push_back(operand ? operand.type() : Type());
     if (operand)
-      feed["i" + std::to_string(index)] = operand;
+      feed["i" + std::to_string(index)] = asLoaded(operand);
   }
   const int64_t opset = std::min(node.graph().opset(node.domain()), runtime::maxOpset);
   const std::string bytes = encodeLoneNodeModel(node, types, opset, runtime::maxIrVersion);

@@ -73,7 +73,7 @@ Error OutputFile::check(StringRef path) {
   if (isWrittenDirectly(path) && !fs::is_directory(path))
     return Error::success();
   // Making a file is the test that gives the cause, but it takes a good share of a small run.
-  const std::string folder = llvm::sys::path::parent_path(resolvedPath(path)).str();
+  const std::string folder = llvm::sys::path::parent_path(resolvedPath(path)).str() + "/.";
   const bool isAbsent = ::access(path.str().c_str(), F_OK) != 0 && errno == ENOENT;
   if (isAbsent && ::access(folder.c_str(), W_OK | X_OK) == 0)
     return Error::success();

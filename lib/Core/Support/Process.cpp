@@ -59,6 +59,12 @@ std::string ChildProcess::end() {
   return "exited with " + std::to_string(WEXITSTATUS(status));
 }
 
+Error replaceProcess(const char *program, char **arguments) {
+  ::execv(program, arguments);
+  const int cause = errno;
+  return fail("cannot start " + quote(program) + ": " + std::strerror(cause));
+}
+
 Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
   llvm::SmallString<128> path;
   if (std::error_code cause = llvm::sys::fs::createUniqueDirectory("onnx-opt", path))

@@ -28,6 +28,9 @@ private:
   int id;
 };
 
+/// Runs `program` in the place of this one. The arguments end with a null. It returns only if it fails.
+Error replaceProcess(const char *program, char **arguments);
+
 /// A temporary folder that is removed with all in it. If this process is killed, a child removes it.
 class ScratchFolder {
 public:

@@ -121,7 +121,8 @@ private:
     GraphImpl &graph = *model->main;
     if (!timeline.varies(value) && value.producer())
       return graph.link(*cloner.clone(*value.producer(), graph), nullptr);
-    SourceImpl &twin = value.isInitializer() ? cloner.cloneInitializer(value, graph) : graph.addValue(impl(value).name);
+    SourceImpl &twin =
+        value.isInitializer() ? cloner.cloneInitializer(value, graph) : graph.addValue(impl(value).name);
     if (!timeline.varies(value))
       return;
     cloner.map(value, &twin);

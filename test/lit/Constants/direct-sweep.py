@@ -102,12 +102,17 @@ def starts_the_worker(stem):
 assert_folds_as_the_runtime(model_with([case for _ in range(25) for case in cases()]), "common")
 assert not starts_the_worker("common")
 
-# What only the runtime can say.
 reals, whole = np.arange(70, dtype=np.float32), np.arange(70)
+odd_bools = whole.astype(np.uint8).view(bool)
+casts = [("Cast", [bools], {"to": onnx.TensorProto.INT64}) for bools in (odd_bools, odd_bools[:4])]
+assert_folds_as_the_runtime(model_with([*casts, ("Xor", [odd_bools, odd_bools[::-1]], {})]), "bytes")
+
+# What only the runtime can say.
 for case in [
     ("Where", [whole % 2 == 0, -reals, reals], {}),
     ("Cast", [reals * np.float32(1e9)], {"to": onnx.TensorProto.INT32}),
     ("Cast", [whole + 2**60 + 2**36], {"to": onnx.TensorProto.FLOAT}),
+    ("Cast", [odd_bools], {"to": onnx.TensorProto.INT8}),
     ("Mod", [whole + 2**60, np.array(7)], {"fmod": 1}),
     ("ScatterND", [reals, np.array([[1], [1]]), reals[5:7]], {}),
     ("ScatterND", [reals, np.array([[1], [2]]), reals[5:7]], {"reduction": "add"}),
@@ -124,6 +129,8 @@ for case in [
     ("Where", [whole, whole, whole], {}),
     ("Range", [np.array(0), np.array(99), np.array(0)], {}),
     ("Tile", [reals, np.array([2, 2])], {}),
+    ("Tile", [reals, np.array([2], np.int32)], {}),
+    ("GatherElements", [reals, whole.astype(np.int16)], {}),
     ("GatherElements", [reals, whole + 1], {}),
     ("ScatterND", [reals, np.array([[70]]), reals[:1]], {}),
     ("ScatterND", [reals, np.array([[1]]), reals[:2]], {}),

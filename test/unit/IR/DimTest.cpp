@@ -84,4 +84,18 @@ TEST(Dim, ClaimsHoldForAllValues) {
   }
 }
 
+TEST(Dim, BoundsTellOtherwiseEqualDimsApart) {
+  auto atLeast = [](int64_t least) {
+    detail::Atom atom;
+    atom.name = "n";
+    atom.low = least;
+    return minOf(detail::dimOf(atom), Dim::named("m"));
+  };
+  EXPECT_TRUE(provablyEqual(atLeast(1), atLeast(2)));
+  EXPECT_TRUE(detail::areIndistinguishable(atLeast(1), atLeast(1)));
+  EXPECT_FALSE(detail::areIndistinguishable(atLeast(1), atLeast(2)));
+  EXPECT_EQ(detail::hashWithBounds(atLeast(1)), detail::hashWithBounds(atLeast(1)));
+  EXPECT_NE(detail::hashWithBounds(atLeast(1)), detail::hashWithBounds(atLeast(2)));
+}
+
 } // namespace

@@ -72,6 +72,19 @@ TEST(Gate, UndoesWhatTheTargetCannotRun) {
   EXPECT_EQ(afterBuilding("Relu", "n", /*waivesTarget=*/true), "y = Relu(n);");
 }
 
+TEST(Pattern, TakesOnlyWholeWordsForRoots) {
+  const Pattern pattern("p", "", "Expand Tile ReduceSum",
+                        [](Node &, Rewriter &rewriter) { return rewriter.noMatch(); });
+  auto model = parse(negation);
+  rewrite(*model, "y", [&](Rewriter &rewriter) {
+    for (const char *root : {"Expand", "Tile", "ReduceSum"})
+      EXPECT_TRUE(pattern.appliesTo(rewriter.createNode("", root, {}))) << root;
+    for (const char *other : {"Expand Tile", "Sum", "Reduce", " "})
+      EXPECT_FALSE(pattern.appliesTo(rewriter.createNode("", other, {}))) << other;
+    return rewriter.noMatch();
+  });
+}
+
 TEST(Target, AnswersByOperatorOpsetAndType) {
   using enum ElementType;
   const targets::Target &target = targets::defaultTarget();
