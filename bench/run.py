@@ -74,7 +74,8 @@ def measure(source: Path, options: argparse.Namespace) -> list[Result]:
                 continue
             results.append(result := timer.run(tool, source, target))
             if turn == 0 and result.verdict == "done" and tool not in ("empty", *SYNCING):
-                judge(result, source, target, compares=tool != "cp" and not options.no_check)
+                is_checked = tool != "cp" and source.stem not in recipes.SYNTHETIC and not options.no_check
+                judge(result, source, target, compares=is_checked)
     for results in runs.values():
         for time in tables.TIMES:
             if known := [getattr(result, time) for result in results if getattr(result, time) is not None]:
@@ -89,7 +90,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--earlier", type=lambda path: Path(path).resolve(), help="an older onnx-opt, to time as well")
     parser.add_argument("--runs", type=int, default=5, help="of each tool")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for one run")
-    parser.add_argument("--no-check", action="store_true", help="do not run the results")
+    parser.add_argument("--no-check", action="store_true", help="do not run the results; synthetic ones never are")
     parser.add_argument("--json", type=Path, help="also write all figures there")
     options = parser.parse_args()
     if "earlier" in (options.tools or []) and not options.earlier:

@@ -25,9 +25,11 @@ target_link_options(OnnxOptCore PRIVATE LINKER:-Bsymbolic-functions LINKER:--gc-
   $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
 set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 
-# Passes reach the IR through small functions, which only the linker can inline.
+# Passes reach the IR through small functions, which only the linker can inline. It then also finds two types of one name.
 if(ONNXOPT_LTO AND NOT ONNXOPT_SANITIZE)
-  set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts OnnxOptCheck OnnxOptReport OnnxOptDriverParts
+    PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  target_link_options(OnnxOptCore PRIVATE $<$<BOOL:${ONNXOPT_WERROR}>:-Werror=odr>)
   foreach(part OnnxOptCoreParts OnnxOptPassParts)
     target_compile_options(${part} PRIVATE -O3 -fno-plt)
   endforeach()

@@ -112,7 +112,7 @@ Node *cacheOf(const Heads &heads, Rewriter &rewriter) {
 
 class Block {
 public:
-  Block(const Scores &scores, const Weights &weights, Rewriter &rewriter)
+  Block(const AttentionScores &scores, const Weights &weights, Rewriter &rewriter)
       : scores(scores), weights(weights), rewriter(rewriter), scoreRank(rewriter.rankOf(scores.product->result())),
         valueRank(rewriter.rankOf(weights.product->result())), rank(std::max(scoreRank, valueRank)),
         scale(scores.scale) {}
@@ -278,7 +278,7 @@ private:
         rewriter, unpack(result, query.dim(1).lowerBound(), value.dim(3).lowerBound(), rewriter), {0, 2, 1, 3});
   }
 
-  const Scores &scores;
+  const AttentionScores &scores;
   const Weights &weights;
   Rewriter &rewriter;
   int64_t scoreRank, valueRank, rank;
@@ -292,7 +292,7 @@ private:
 } // namespace
 
 Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
-  auto scores = Scores::of(softmax.operand(0), rewriter);
+  auto scores = AttentionScores::of(softmax.operand(0), rewriter);
   const Weights weights = weightsOf(softmax.result());
   if (!scores)
     return weights.product ? rewriter.decline("the scores are not a product with factors and masks")

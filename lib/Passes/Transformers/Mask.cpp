@@ -50,7 +50,7 @@ bool isMatMulOfNonConstants(const Node &node) {
   return node.opType() == "MatMul" && !constantOf(node.operand(0)) && !constantOf(node.operand(1));
 }
 
-bool findProduct(Value *value, Scores &scores, int depth) {
+bool findProduct(Value *value, AttentionScores &scores, int depth) {
   Node *node = producerOf(value);
   if (node && isMatMulOfNonConstants(*node)) {
     scores.product = node;
@@ -66,18 +66,18 @@ bool findProduct(Value *value, Scores &scores, int depth) {
   return false;
 }
 
-bool masks(const Scores::Step &step) {
+bool masks(const AttentionScores::Step &step) {
   return isOp(*step.node, "Add") || isOp(*step.node, "Sub") || isOp(*step.node, "Where");
 }
 
 /// The number that a Where or a Max puts in the place of scores, as the Softmax gets it. 0 if it is not known.
-double fillIn(const Scores::Step &step) {
+double fillIn(const AttentionScores::Step &step) {
   const Value *fill = step.node->operand(step.node->opType() == "Where" ? 3 - step.operand : 1 - step.operand);
   return fillOf(fill).value_or(0) * step.laterScale;
 }
 
 /// Whether a constant condition lets at least one score of each row through.
-bool sparesEachRow(const Scores::Step &where) {
+bool sparesEachRow(const AttentionScores::Step &where) {
   const Tensor condition = constantOf(where.node->operand(0));
   if (!condition || condition.rank() == 0 || condition.numElements() == 0)
     return false;
@@ -89,7 +89,7 @@ bool sparesEachRow(const Scores::Step &where) {
   return true;
 }
 
-StringRef objectionToFill(const Scores::Step &step, bool isOnlyMask, ElementType type) {
+StringRef objectionToFill(const AttentionScores::Step &step, bool isOnlyMask, ElementType type) {
   const bool isWhere = step.node->opType() == "Where";
   const double fill = fillIn(step);
   const bool canBeLowered = isWhere && isOnlyMask && fill <= customaryFill && step.laterScale >= minLaterScale;
@@ -101,7 +101,8 @@ StringRef objectionToFill(const Scores::Step &step, bool isOnlyMask, ElementType
   return "";
 }
 
-StringRef objectionTo(const Scores::Step &step, bool isOnlyMask, ElementType productType, Rewriter &rewriter) {
+StringRef objectionTo(const AttentionScores::Step &step, bool isOnlyMask, ElementType productType,
+                      Rewriter &rewriter) {
   const Node &node = *step.node;
   const StringRef op = node.opType();
   const Type &from = rewriter.typeOf(node.operand(step.operand)), &to = rewriter.typeOf(node.result());
@@ -175,8 +176,8 @@ bool mayHideWholeRow(const Value *mask) {
 
 } // namespace
 
-std::optional<Scores> Scores::of(Value *value, Rewriter &rewriter) {
-  Scores scores;
+std::optional<AttentionScores> AttentionScores::of(Value *value, Rewriter &rewriter) {
+  AttentionScores scores;
   if (!findProduct(value, scores, 0))
     return std::nullopt;
   const bool isOnlyMask = llvm::count_if(scores.steps, masks) == 1;
@@ -195,7 +196,7 @@ std::optional<Scores> Scores::of(Value *value, Rewriter &rewriter) {
   return scores;
 }
 
-Value *Scores::buildMask(function_ref<Value *()> shape, Rewriter &rewriter) const {
+Value *AttentionScores::buildMask(function_ref<Value *()> shape, Rewriter &rewriter) const {
   const ElementType type = rewriter.elementTypeOf(product->result());
   if (llvm::none_of(steps, masks))
     return nullptr;

@@ -5,9 +5,9 @@
 
 namespace onnxopt {
 
-struct Scores {
+struct AttentionScores {
   /// Nothing unless `value` comes from a MatMul by way of factors, masks, reshapes and Casts.
-  static std::optional<Scores> of(Value *value, Rewriter &rewriter);
+  static std::optional<AttentionScores> of(Value *value, Rewriter &rewriter);
 
   /// Does to zeros what the steps do to the product; null if that leaves them zero. `shape` makes the product's
   /// shape.
