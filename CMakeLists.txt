@@ -1,10 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(onnx-opt VERSION 1.1.0 LANGUAGES C CXX)
+project(onnx-opt VERSION 2.0.0 LANGUAGES C CXX)
 
 option(ONNXOPT_WERROR "Treat compiler warnings as errors" OFF)
 option(ONNXOPT_SANITIZE "Build with ASan and UBSan; needs clang" OFF)
 option(ONNXOPT_FUZZ "With ONNXOPT_SANITIZE, also build for libFuzzer" OFF)
-option(ONNXOPT_LTO "Optimize the library as a whole, which adds a minute to each link" ON)
+option(ONNXOPT_LTO "Optimize the library as a whole, which adds a minute to each link" OFF)
 option(ONNXOPT_BUILD_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -16,6 +16,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A change inside the library is no reason to link its users again.
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

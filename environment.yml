@@ -8,6 +8,7 @@ dependencies:
   - sysroot_linux-64=2.28
   - cmake
   - ninja
+  - ccache
   # For protoc and the headers. The library is built from the source of grpcio-tools==1.86.1 which has this version.
   - libprotobuf=7.35.1
   # Only for its headers, which work with any later release. The library comes from the wheel below.
@@ -31,6 +32,7 @@ dependencies:
   - jsonschema
   - pyyaml
   - pytest
+  - pytest-xdist
   # Packaging
   - pip
   - hatchling

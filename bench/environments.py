@@ -9,8 +9,8 @@ import venv
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-BUILD = HERE.parent / "build"
-WORK = BUILD / "bench"
+BUILD = HERE.parent / "build/release"
+WORK = HERE.parent / "build/bench"
 ONNX_OPT = BUILD / "bin" / "onnx-opt"
 CXX = HERE.parent / ".env/bin/x86_64-conda-linux-gnu-g++"
 # onnxsim imports PyTorch where it finds it, so that has an environment of its own.

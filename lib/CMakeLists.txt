@@ -26,10 +26,10 @@ target_link_options(OnnxOptCore PRIVATE LINKER:-Bsymbolic-functions LINKER:--gc-
 set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 
 # Passes reach the IR through small functions, which only the linker can inline. It then also finds two types of one name.
-if(ONNXOPT_LTO AND NOT ONNXOPT_SANITIZE)
+if(ONNXOPT_LTO)
   set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts OnnxOptCheck OnnxOptReport OnnxOptDriverParts
     PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-  target_link_options(OnnxOptCore PRIVATE $<$<BOOL:${ONNXOPT_WERROR}>:-Werror=odr>)
+  target_link_options(OnnxOptCore PRIVATE -Werror=odr)
   foreach(part OnnxOptCoreParts OnnxOptPassParts)
     target_compile_options(${part} PRIVATE -O3 -fno-plt)
   endforeach()

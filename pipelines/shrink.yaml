@@ -14,5 +14,5 @@ passes:
         - dedup-weights
         - dead-node-elim
   - settle-lengths
-  # Named dims lead ONNX Runtime to fuse SkipLayerNormalization, which is slower on a CPU than its parts.
+  # Named dims lead ONNX Runtime to fuse SkipLayerNormalization, which is no faster on a CPU than its parts.
   - infer-shapes: {name-dims: false}

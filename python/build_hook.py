@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,8 +19,12 @@ class BuildHook(BuildHookInterface[Any]):
         root = Path(self.root)
         self.staging = tempfile.TemporaryDirectory()
         package = root / "python/onnx_opt" if version == "editable" else Path(self.staging.name)
-        subprocess.run([sys.executable, root / "dev", "build"], check=True)
-        install: list[str | Path] = [root / ".env/bin/cmake", "--install", root / "build", "--strip"]
+        # ./dev names the folder if it has built one already.
+        build = os.environ.get("ONNXOPT_BUILD")
+        if not build:
+            subprocess.run([sys.executable, root / "dev", "release"], check=True)
+            build = str(root / "build/release")
+        install: list[str | Path] = [root / ".env/bin/cmake", "--install", build, "--strip"]
         for options in (["--prefix", str(package / "prefix")], ["--prefix", str(package), "--component", "python"]):
             subprocess.run([*install, *options], check=True, stdout=subprocess.DEVNULL)
         build_data.update(tag=TAG, pure_python=False)

@@ -1,5 +1,5 @@
 # Written by tools/targets/probe.py from 1935 probes on a CPU.
-version: 1
+version: 2
 name: MNN
 runtime-version: 3.6.1
 opsets: [7, 29]
@@ -7,7 +7,8 @@ ir-version: 14
 types: [float, float16, double, int8, int32, int64, bool, int16, uint16, uint32, uint64]
 input-types: [uint8]
 needs: [no-functions]
-quirks: []
+quirks: [loop-always-reads-condition, uneven-average-pool-pads, naive-sums, split-to-sequence-squeezes, grouped-attention-shares-mask, attention-needs-full-mask, attention-drops-lowest-mask, slow-narrow-gather]
+fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 operators:
   Abs:
     except:

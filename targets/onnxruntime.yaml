@@ -1,11 +1,12 @@
 # Written by tools/targets/probe.py from 2416 probes on a CPU.
-version: 1
+version: 2
 name: ONNX Runtime
 runtime-version: 1.32.0
 opsets: [7, 28]
 ir-version: 14
 needs: []
-quirks: []
+quirks: [where-drops-sign-of-zero, loop-always-reads-condition, uneven-average-pool-pads, naive-sums, split-to-sequence-squeezes, grouped-attention-shares-mask, attention-needs-full-mask, attention-drops-lowest-mask, refuses-moved-int8, crashes-on-transposed-halves, slow-narrow-gather]
+fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 kernels: onnxruntime
 operators:
   Abs: true
@@ -256,8 +257,12 @@ operators:
   ScaledTanh: true
   Scan: true
   Scatter: true
-  ScatterElements: true
-  ScatterND: true
+  ScatterElements:
+    except:
+      - {type: [float16, bfloat16], attributes: {reduction: {not: none}}}
+  ScatterND:
+    except:
+      - {type: [float16, bfloat16], attributes: {reduction: {not: none}}}
   Selu:
     except:
       - {type: double}

@@ -1,5 +1,5 @@
 # Written by tools/targets/probe.py from 2219 probes on a CPU.
-version: 1
+version: 2
 name: OpenCV
 runtime-version: 5.1.0.95
 opsets: [7, 29]
@@ -7,7 +7,8 @@ ir-version: 14
 types: [float, float16, double, int8, uint8, int32, int64, bool, int16, uint16, int4, uint4]
 input-types: []
 needs: [no-functions]
-quirks: []
+quirks: [loop-always-reads-condition, naive-sums, split-to-sequence-squeezes, attention-drops-lowest-mask, slow-narrow-gather]
+fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 operators:
   Abs: true
   Acos: true

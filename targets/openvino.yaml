@@ -1,5 +1,5 @@
 # Written by tools/targets/probe.py from 2278 probes on a CPU.
-version: 1
+version: 2
 name: OpenVINO
 runtime-version: 2026.5.1
 opsets: [7, 29]
@@ -7,7 +7,8 @@ ir-version: 14
 types: [float, float16, double, int8, uint8, int32, int64, bool, int16, uint16, uint32, uint64, int4, uint4]
 input-types: []
 needs: [no-functions]
-quirks: [permutation-before-conv]
+quirks: [loop-always-reads-condition, naive-sums, permutation-before-conv, slow-narrow-gather]
+fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 operators:
   Abs: true
   Acos: true

@@ -1,5 +1,5 @@
 # The facts are from NVIDIA's table of the ONNX operators that TensorRT 10.15 takes. No probe has run in it.
-version: 1
+version: 2
 name: TensorRT
 runtime-version: "10.15"
 tested: false
@@ -7,20 +7,23 @@ opsets: [9, 24]
 # It computes in float what is double.
 types: [float, float16, bfloat16, double, int32, int64, bool, int8, int4, float8e4m3fn, float4e2m1]
 input-types: [uint8]
+# Nothing shows that it is free of these, and assuming them only leaves some rewrites out.
+quirks: [where-drops-sign-of-zero, loop-always-reads-condition, uneven-average-pool-pads, naive-sums, split-to-sequence-squeezes, grouped-attention-shares-mask, attention-needs-full-mask, attention-drops-lowest-mask, slow-narrow-gather]
+fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 operators:
   Abs: {types: &numbers [float, float16, bfloat16, double, int32, int64]}
-  Acos: {types: &reals [float, float16, bfloat16, double]}
-  Acosh: {types: *reals}
+  Acos: {types: &floats [float, float16, bfloat16, double]}
+  Acosh: {types: *floats}
   Add: {types: *numbers}
   And: true
   ArgMax: {types: *numbers}
   ArgMin: {types: *numbers}
-  Asin: {types: *reals}
-  Asinh: {types: *reals}
-  Atan: {types: *reals}
-  Atanh: {types: *reals}
+  Asin: {types: *floats}
+  Asinh: {types: *floats}
+  Atan: {types: *floats}
+  Atanh: {types: *floats}
   Attention:
-    types: *reals
+    types: *floats
     ranks: [4]
     attributes: {softcap: 0}
     except:
@@ -28,21 +31,21 @@ operators:
       - {operands: {4: {is: present}}}
       - {operands: {6: {is: present}}}
       - {results: {not: 1}}
-  AveragePool: {types: *reals, ranks: [4, 5], attributes: {dilations: 1}}
-  BatchNormalization: {types: *reals}
+  AveragePool: {types: *floats, ranks: [4, 5], attributes: {dilations: 1}}
+  BatchNormalization: {types: *floats}
   BlackmanWindow: true
   Cast: true
   CastLike: true
-  Ceil: {types: *reals}
-  Celu: {types: *reals}
-  Clip: {types: *reals}
+  Ceil: {types: *floats}
+  Celu: {types: *floats}
+  Clip: {types: *floats}
   Concat: {types: &plain [float, float16, bfloat16, double, int32, int64, bool]}
   ConstantOfShape: true
-  Conv: {types: *reals}
-  ConvTranspose: {types: *reals}
-  Cos: {types: *reals}
-  Cosh: {types: *reals}
-  CumSum: {types: *reals, constant: [1]}
+  Conv: {types: *floats}
+  ConvTranspose: {types: *floats}
+  Cos: {types: *floats}
+  Cosh: {types: *floats}
+  CumSum: {types: *floats, constant: [1]}
   DeformConv: {types: [float, float16], ranks: [3, 4], except: {attributes: {pads: {is: uneven}}}}
   DepthToSpace: {types: *numbers}
   DequantizeLinear:
@@ -53,81 +56,81 @@ operators:
       - {type: int4, attributes: {block_size: {not: [64, 128]}}}
   Div: {types: *numbers}
   Dropout: {constant: [2]}
-  Einsum: {types: *reals}
-  Elu: {types: *reals}
+  Einsum: {types: *floats}
+  Elu: {types: *floats}
   Equal: {types: *numbers}
-  Erf: {types: *reals}
-  Exp: {types: *reals}
+  Erf: {types: *floats}
+  Exp: {types: *floats}
   Expand: {types: *plain}
   EyeLike: {except: {is: dynamic}}
   Flatten: {types: *plain}
-  Floor: {types: *reals}
-  GRU: {types: *reals}
+  Floor: {types: *floats}
+  GRU: {types: *floats}
   Gather: {types: *plain}
   GatherElements: {types: *plain}
   GatherND: {types: *plain}
-  Gelu: {types: *reals}
-  Gemm: {types: *reals}
-  GlobalAveragePool: {types: *reals}
-  GlobalLpPool: {types: *reals}
-  GlobalMaxPool: {types: *reals}
+  Gelu: {types: *floats}
+  Gemm: {types: *floats}
+  GlobalAveragePool: {types: *floats}
+  GlobalLpPool: {types: *floats}
+  GlobalMaxPool: {types: *floats}
   Greater: {types: *numbers}
   GreaterOrEqual: {types: *numbers}
   GridSample: {types: [float, float16], ranks: [4]}
-  GroupNormalization: {types: *reals}
+  GroupNormalization: {types: *floats}
   HammingWindow: true
   HannWindow: true
-  HardSigmoid: {types: *reals}
-  HardSwish: {types: *reals}
-  Hardmax: {types: *reals}
+  HardSigmoid: {types: *floats}
+  HardSwish: {types: *floats}
+  Hardmax: {types: *floats}
   Identity: {types: *plain}
   If: true
-  ImageScaler: {types: *reals}
-  InstanceNormalization: {types: *reals}
-  IsInf: {types: *reals}
+  ImageScaler: {types: *floats}
+  InstanceNormalization: {types: *floats}
+  IsInf: {types: *floats}
   IsNaN: {types: *numbers}
-  LRN: {types: *reals}
-  LSTM: {types: *reals, attributes: {input_forget: 0, layout: 0}}
-  LayerNormalization: {types: *reals, except: {results: {not: 1}}}
-  LeakyRelu: {types: *reals}
+  LRN: {types: *floats}
+  LSTM: {types: *floats, attributes: {input_forget: 0, layout: 0}}
+  LayerNormalization: {types: *floats, except: {results: {not: 1}}}
+  LeakyRelu: {types: *floats}
   Less: {types: *numbers}
   LessOrEqual: {types: *numbers}
-  Log: {types: *reals}
-  LogSoftmax: {types: *reals}
+  Log: {types: *floats}
+  LogSoftmax: {types: *floats}
   Loop: true
-  LpNormalization: {types: *reals}
-  LpPool: {types: *reals, ranks: [4, 5], attributes: {dilations: 1}}
-  MatMul: {types: *reals}
+  LpNormalization: {types: *floats}
+  LpPool: {types: *floats, ranks: [4, 5], attributes: {dilations: 1}}
+  MatMul: {types: *floats}
   Max: {types: *numbers}
-  MaxPool: {types: *reals, ranks: [4, 5], attributes: {dilations: 1}, except: {results: 2}}
+  MaxPool: {types: *floats, ranks: [4, 5], attributes: {dilations: 1}, except: {results: 2}}
   Mean: {types: *numbers}
-  MeanVarianceNormalization: {types: *reals}
+  MeanVarianceNormalization: {types: *floats}
   Min: {types: *numbers}
-  Mish: {types: *reals}
+  Mish: {types: *floats}
   Mod: {types: *numbers}
   Mul: {types: *numbers}
   Neg: {types: *numbers}
   NonMaxSuppression: true
-  NonZero: {types: *reals}
+  NonZero: {types: *floats}
   Not: true
   OneHot: {constant: [1]}
   Or: true
-  PRelu: {types: *reals}
+  PRelu: {types: *floats}
   Pad: {types: *numbers}
-  ParametricSoftplus: {types: *reals}
+  ParametricSoftplus: {types: *floats}
   Pow: {types: *numbers}
   QuantizeLinear:
     except:
       - {operands: {2: {above: 0, below: 0}}}
       - {operands: {2: {type: {not: [int8, int4, float8e4m3fn, float4e2m1]}}}}
-  RMSNormalization: {types: *reals}
-  RNN: {types: *reals}
+  RMSNormalization: {types: *floats}
+  RNN: {types: *floats}
   RandomNormal: true
   RandomNormalLike: true
   RandomUniform: true
   RandomUniformLike: true
   Range: {types: *numbers}
-  Reciprocal: {types: *reals}
+  Reciprocal: {types: *floats}
   ReduceL1: {types: *numbers, constant: [1]}
   ReduceL2: {types: *numbers, constant: [1]}
   ReduceLogSum: {types: *numbers, constant: [1]}
@@ -141,7 +144,7 @@ operators:
   Relu: {types: *numbers}
   Reshape: {types: *plain}
   Resize:
-    types: *reals
+    types: *floats
     attributes:
       antialias: 0
       coordinate_transformation_mode: [align_corners, asymmetric, half_pixel, pytorch_half_pixel, tf_half_pixel_for_nn]
@@ -149,42 +152,42 @@ operators:
       mode: [linear, nearest]
     except: {attributes: {axes: {is: present}}, operands: {2: {is: computed}}}
   ReverseSequence: {types: *plain}
-  RoiAlign: {types: *reals}
-  RotaryEmbedding: {types: *reals}
-  Round: {types: *reals}
+  RoiAlign: {types: *floats}
+  RotaryEmbedding: {types: *floats}
+  Round: {types: *floats}
   STFT: {types: [float], constant: [1, 2]}
-  ScaledTanh: {types: *reals}
+  ScaledTanh: {types: *floats}
   Scan: true
   Scatter: {types: *numbers}
   ScatterElements: {types: *numbers}
   ScatterND: {types: *numbers, attributes: {reduction: none}}
-  Selu: {types: *reals}
+  Selu: {types: *floats}
   Shape: {types: *plain}
   Shrink: {types: *numbers}
-  Sigmoid: {types: *reals}
+  Sigmoid: {types: *floats}
   Sign: {types: *numbers}
-  Sin: {types: *reals}
-  Sinh: {types: *reals}
+  Sin: {types: *floats}
+  Sinh: {types: *floats}
   Size: {types: *plain}
   Slice: {types: *plain}
-  Softmax: {types: *reals}
-  Softplus: {types: *reals}
-  Softsign: {types: *reals}
+  Softmax: {types: *floats}
+  Softplus: {types: *floats}
+  Softsign: {types: *floats}
   SpaceToDepth: {types: *numbers}
   Split: {types: *plain}
-  Sqrt: {types: *reals}
+  Sqrt: {types: *floats}
   Squeeze: {types: *plain, constant: [1]}
   Sub: {types: *numbers}
   Sum: {types: *numbers}
-  Tan: {types: *reals}
-  Tanh: {types: *reals}
+  Tan: {types: *floats}
+  Tanh: {types: *floats}
   TensorScatter: {ranks: [4], attributes: {axis: [-2, 2]}}
-  ThresholdedRelu: {types: *reals}
+  ThresholdedRelu: {types: *floats}
   Tile: {types: *plain}
   TopK: {types: *numbers, attributes: {sorted: 1}, except: {operands: {1: {above: 3839}}}}
   Transpose: {types: *plain}
   Trilu: {types: *plain}
   Unsqueeze: {types: *plain, constant: [1]}
-  Upsample: {types: *reals}
+  Upsample: {types: *floats}
   Where: {types: *plain}
   Xor: true

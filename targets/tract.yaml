@@ -1,5 +1,5 @@
 # Written by tools/targets/probe.py from 2122 probes on a CPU.
-version: 1
+version: 2
 name: tract
 runtime-version: 0.23.9
 opsets: [7, 29]
@@ -7,7 +7,8 @@ ir-version: 14
 types: [float, float16, double, int8, uint8, int32, int64, bool, int16, uint16, uint32, uint64]
 input-types: []
 needs: [no-functions]
-quirks: [shared-scan-output]
+quirks: [loop-always-reads-condition, split-to-sequence-squeezes, attention-needs-full-mask, attention-drops-lowest-mask, shared-scan-output, slow-narrow-gather]
+fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 operators:
   Abs: true
   Acos: true

@@ -1,10 +1,11 @@
 find_package(GTest CONFIG REQUIRED)
 find_program(FILECHECK FileCheck HINTS ${LLVM_INSTALL_PREFIX}/libexec/llvm ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 find_program(LIT lit REQUIRED)
+find_program(PYTEST pytest REQUIRED)
 
-file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *Test.cpp)
 add_executable(unit-tests ${unit_sources})
-target_include_directories(unit-tests PRIVATE unit ${PROJECT_SOURCE_DIR}/lib/Core)
+target_include_directories(unit-tests PRIVATE tools ${PROJECT_SOURCE_DIR}/lib/Core)
 target_link_libraries(unit-tests PRIVATE OnnxOpt::Driver GTest::gtest_main)
 # GoogleTest needs the new C++ library that lies beside it.
 target_link_options(unit-tests PRIVATE LINKER:--allow-shlib-undefined LINKER:-rpath,${dependency_dir})
@@ -12,19 +13,17 @@ target_compile_options(unit-tests PRIVATE -O0)
 target_precompile_headers(unit-tests PRIVATE <gtest/gtest.h> <onnxopt/Plugin.h>)
 
 foreach(plugin Clashing FromTheFuture Probe Rows)
-  onnxopt_add_plugin(${plugin} plugins/${plugin}.cpp)
+  onnxopt_add_plugin(${plugin} plugins/Inputs/${plugin}.cpp)
 endforeach()
 
-foreach(plugin CoordConv MyPlugin OrtFusions Probe QuickGelu)
-  onnxopt_add_plugin(Release1${plugin} releases/1.0/plugins/${plugin}.cpp)
+foreach(plugin CoordConv MyPlugin NormalFloat4 OrtFusions QuickGelu)
+  onnxopt_add_plugin(Released${plugin} releases/1.1/plugins/${plugin}.cpp)
 endforeach()
-add_executable(release-1-program releases/1.0/Program.cpp)
-target_link_libraries(release-1-program PRIVATE OnnxOpt::Passes)
 
 add_executable(print-table tools/PrintTable.cpp)
 target_link_libraries(print-table PRIVATE OnnxOpt::Core)
 
-add_library(TwiceKernel MODULE plugins/TwiceKernel.cpp)
+add_library(TwiceKernel MODULE plugins/Inputs/TwiceKernel.cpp)
 target_include_directories(TwiceKernel SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 if(ONNXOPT_SANITIZE)
   # The worker loads it, and is built without the sanitizers.
@@ -33,6 +32,8 @@ if(ONNXOPT_SANITIZE)
 endif()
 add_subdirectory(fuzz)
 
-configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_test(NAME unit COMMAND unit-tests)
-add_test(NAME lit COMMAND ${LIT} --verbose ${CMAKE_CURRENT_BINARY_DIR}/lit)
+add_test(NAME lit COMMAND ${LIT} --verbose ${CMAKE_CURRENT_BINARY_DIR})
+add_test(NAME pytest COMMAND ${PYTEST} --ignore=${CMAKE_CURRENT_SOURCE_DIR}/python ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(pytest PROPERTIES ENVIRONMENT ONNXOPT_BUILD=${PROJECT_BINARY_DIR})

@@ -2,15 +2,25 @@
 #pragma once
 
 #include "onnxopt/Analysis/AxisMap.h"
+#include "onnxopt/Analysis/Intervals.h"
+#include "onnxopt/Metrics/Scores.h"
 #include "onnxopt/Ops/LinearLayer.h"
 #include "onnxopt/Ops/Specification.h"
-#include "onnxopt/Ops/Views.h"
+#include "onnxopt/Pass/Files.h"
 #include "onnxopt/Pass/Registry.h"
+#include "onnxopt/Pass/Select.h"
 #include "onnxopt/Runtime/Evaluate.h"
-#include "onnxopt/Toolkit/Annotate.h"
-#include "onnxopt/Toolkit/Build.h"
+#include "onnxopt/Runtime/Timing.h"
+#include "onnxopt/Samples/Samples.h"
+#include "onnxopt/Toolkit/Lowering.h"
 #include "onnxopt/Toolkit/PatternMatch.h"
-#include "onnxopt/Toolkit/Select.h"
+#include "onnxopt/Transforms/ControlFlow.h"
+#include "onnxopt/Transforms/Fold.h"
+#include "onnxopt/Transforms/GivenTensor.h"
+#include "onnxopt/Transforms/Interface.h"
+#include "onnxopt/Transforms/Lowerer.h"
+#include "onnxopt/Transforms/Validation.h"
+#include "onnxopt/Transforms/ValueInfo.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Config/llvm-config.h>

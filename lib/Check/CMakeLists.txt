@@ -1,5 +1,5 @@
 # Comparing, blaming and reducing. For the tools only, so it may use the core's private headers.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(OnnxOptCheck OBJECT ${sources})
 target_include_directories(OnnxOptCheck PUBLIC .. ../Core)
 target_link_libraries(OnnxOptCheck PUBLIC OnnxOptHeaders)

@@ -1,10 +1,9 @@
 // Runs a candidate beside the original, and gathers what the judges need.
 #include "Check/Checker.h"
 
-#include "Check/Coverage.h"
-#include "Check/Quality.h"
-#include "Check/RoundingJudge.h"
-#include "Check/Variety.h"
+#include "Check/Judging/Coverage.h"
+#include "Check/Judging/OutputHistory.h"
+#include "Check/Judging/RoundingJudge.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -32,13 +31,24 @@ struct RunErrors {
   OutputErrors outputs;
 };
 
+/// The user's own measure of rows takes the place of the usual signal-to-noise ratio, and speaks for the caches
+/// too.
+metrics::Limits limitsOf(const Verdict::Output &output, metrics::Limits limits) {
+  constexpr double usualMinSnr = 10;
+  const bool limitsRows = limits.figures[metrics::Divergence] || limits.figures[metrics::Cosine];
+  const bool isCovered = limitsRows && (output.scores.losses[metrics::Divergence] || isCacheOutput(output.name));
+  if (!isCovered && !limits.figures[metrics::SignalToNoise])
+    limits.figures[metrics::SignalToNoise] = usualMinSnr;
+  return limits;
+}
+
 /// One check of one candidate.
 class Examination {
 public:
   Examination(Checker &checker, Candidate &candidate, std::optional<Checker::Focus> focus)
-      : options(checker.options), reference(*checker.reference), lab(checker.lab), candidate(candidate),
+      : options(checker.options), reference(*checker.reference), backends(checker.backends), candidate(candidate),
         focus(focus) {
-    verdict.isLossy = options.quality.has_value();
+    verdict.isLossy = options.limits.has_value();
     verdict.warnings = reference.warnings;
     for (const Mode mode : {Mode::Literal, Mode::Optimized})
       if (!focus || focus->mode == mode)
@@ -46,11 +56,10 @@ public:
   }
 
   Expected<Verdict> run() {
-    if (Error error = lab.describe(Lab::Candidate).moveInto(verdict.runtime))
+    if (Error error = backends.describe(Mode::Literal).moveInto(verdict.referenceRuntime))
       return error;
-    if (reference.isInOwnRuntime)
-      verdict.warnings.push_back(
-          verdict.runtime + " does not load the original, so that ran in the runtime that comes with onnx-opt");
+    if (Error error = backends.describe(Mode::Optimized).moveInto(verdict.runtime))
+      return error;
     const size_t first = focus ? focus->run : 0, end = focus ? first + 1 : reference.numRuns();
     for (size_t index = first; index < end && isOpen(); ++index) {
       options.progress("check: run " + Twine(index + 1) + " of " + Twine(reference.numRuns()));
@@ -66,8 +75,8 @@ public:
     if (Error error = isOpen() ? judge() : Error::success())
       return error;
     listOutputs();
-    if (isOpen() && options.quality)
-      judgeQuality(*options.quality, verdict);
+    if (isOpen() && options.limits)
+      judgeLosses(*options.limits);
     if (isOpen() && !focus)
       warnOfWeakOutputs();
     return std::move(verdict);
@@ -76,8 +85,8 @@ public:
 private:
   struct Record {
     Verdict::Output output;
-    std::array<Scorer, 2> scorers; ///< By mode.
-    Variety variety;
+    std::vector<metrics::Scorer> scorers; ///< By mode.
+    OutputHistory history;
   };
 
   bool isOpen() const { return verdict.kind == Verdict::Same; }
@@ -119,43 +128,43 @@ private:
     for (size_t output : candidate.comparedOutputs()) {
       Record &record = records[output];
       record.output.name = candidate.nameOf(output);
-      for (Scorer &scorer : record.scorers)
-        scorer.measuresRows = verdict.isLossy && !isCacheOutput(record.output.name);
+      record.scorers.assign(2, metrics::Scorer(record.output.name, /*measuresRows=*/verdict.isLossy));
     }
   }
 
   /// The result does not load or does not run.
-  void blameOrExcuse(const ReferenceRun &run, Mode mode, const std::string &failure, bool hasLoaded) {
-    if (mode == Mode::Optimized && !reference.runOptimized(run)) {
+  void blameOrExcuse(const ReferenceRun &run, Mode mode, const Refusal &refusal, bool hasLoaded) {
+    const std::string what =
+        hasLoaded ? "the result fails where the original runs: " : "the runtime does not load the result: ";
+    const std::string reason = prefixFor(mode) + what + refusal.reason;
+    const bool failsOnOriginalToo = mode == Mode::Optimized && !reference.runOptimized(run);
+    if (failsOnOriginalToo && backends.deploysElsewhere())
+      return close(Verdict::Undecided,
+                   "neither the original nor the result runs in " + verdict.runtime + ": " + refusal.reason,
+                   "-p 'convert-opset: {to: N}' lowers the opset and the IR version");
+    if (failsOnOriginalToo) {
       verdict.warnings.push_back("neither the original nor the result runs with the runtime's optimizations on: " +
-                                 failure);
+                                 refusal.reason);
       llvm::erase(modes, mode);
       return;
     }
     verdict.worstRun = run.index;
     verdict.worstMode = mode;
-    if (hasLoaded)
-      return close(Verdict::Different, prefixFor(mode) + "the result fails where the original runs: " + failure);
-    const std::string reason = prefixFor(mode) + "the runtime does not load the result: " + failure;
-    if (reference.isInOwnRuntime)
-      return close(
-          Verdict::Undecided, reason,
-          "it does not load the original either; -p 'convert-opset: {to: N}' lowers the opset and the IR version");
     // The runtime has few kernels for narrow types, which is no fault of a model that is meant for another.
-    if (options.quality && StringRef(failure).contains("Could not find an implementation"))
+    if (!hasLoaded && options.limits && refusal.cause == Refusal::Cause::Operator)
       return close(Verdict::Undecided, reason, "--runtime-library checks in another ONNX Runtime");
     close(Verdict::Different, reason);
   }
 
   void compare(const ReferenceRun &run, Mode mode) {
-    if (const std::string complaint = candidate.load(mode); !complaint.empty())
-      return blameOrExcuse(run, mode, complaint, false);
+    if (const Refusal refusal = candidate.load(mode))
+      return blameOrExcuse(run, mode, refusal, false);
     auto outcome = candidate.run(run, mode);
     if (!outcome)
       return close(Verdict::Undecided, llvm::toString(outcome.takeError()));
     verdict.runs += mode == modes.front() ? 1 : 0;
-    if (!outcome->failure.empty())
-      return blameOrExcuse(run, mode, outcome->failure, true);
+    if (outcome->refusal)
+      return blameOrExcuse(run, mode, outcome->refusal, true);
     RunErrors errors = {run.index, {}};
     for (size_t output : candidate.comparedOutputs())
       errors.outputs[output] = record(output, run, mode, outcome->outputs[output]);
@@ -169,20 +178,20 @@ private:
     Difference difference =
         differenceOf(wanted, got, mode == Mode::Literal ? options.tolerance : options.tolerance.orDefault());
     Record &record = records.at(output);
-    record.scorers.at(static_cast<size_t>(mode)).add(wanted, got, difference, reference.nameOfRun(run.index));
+    record.scorers.at(static_cast<size_t>(mode)).add(wanted, got, &difference, reference.nameOfRun(run.index));
     if (mode == Mode::Optimized)
       return difference;
     if (!wanted.empty() && !got.empty() &&
         (!record.output.got || difference.largestError > record.output.difference.largestError))
       std::tie(record.output.wanted, record.output.got) = std::pair(wanted[0], got[0]);
     record.output.difference += difference;
-    record.variety.add(wanted);
+    record.history.add(wanted);
     return difference;
   }
 
   Error judge() {
     requireOutputs();
-    RoundingJudge rounding(reference, candidate, lab, options, verdict);
+    RoundingJudge rounding(reference, candidate, backends, options, verdict);
     if (options.tolerance.isFixed && !verdict.isLossy)
       verdict.margin = {.kind = Verdict::Margin::Given,
                         .allowed = options.tolerance.relative,
@@ -238,6 +247,25 @@ private:
     return Error::success();
   }
 
+  void judgeLosses(const metrics::Limits &limits) {
+    for (const Mode mode : {Mode::Literal, Mode::Optimized})
+      for (const Verdict::Output &output : verdict.outputs) {
+        const Scores scores = mode == Mode::Literal ? output.scores : output.optimizedScores.value_or(Scores());
+        if (const Refusal refusal = limitsOf(output, limits).check(scores, &metrics::Score::mean)) {
+          verdict.worstMode = mode;
+          return close(Verdict::Different, prefixFor(mode) + quote(output.name) + " has " + refusal.reason);
+        }
+      }
+    auto hasRows = [](const Verdict::Output &output) {
+      return output.scores.losses[metrics::Divergence].has_value();
+    };
+    if ((limits.figures[metrics::Divergence] || limits.figures[metrics::Cosine]) &&
+        llvm::none_of(verdict.outputs, hasRows))
+      close(Verdict::Undecided,
+            "--max-kl and --min-cosine need an output of floats with more than one element along its last axis",
+            "--min-snr and --min-top1 measure any numbers");
+  }
+
   void listOutputs() {
     verdict.ranOptimized =
         !allErrors.at(static_cast<size_t>(Mode::Optimized)).empty() && llvm::is_contained(modes, Mode::Optimized);
@@ -261,16 +289,17 @@ private:
         verdict.warnings.push_back(name + " is random, so it is not compared");
       else if (!records.contains(output))
         verdict.warnings.push_back(name + " is new, so there is nothing to compare it with");
-      else if (const StringRef weakness = records.at(output).variety.weakness(shouldChange); !weakness.empty())
+      else if (const StringRef weakness = records.at(output).history.weakness(shouldChange); !weakness.empty())
         verdict.warnings.push_back(name + " was " + weakness.str() + ", so its agreement shows little");
     }
+    const runtime::ReferenceScope scope(backends.reference());
     if (std::string warning = warningOfUntriedBranches(candidate.model, reference); !warning.empty())
       verdict.warnings.push_back(std::move(warning));
   }
 
   const CheckOptions &options;
   Reference &reference;
-  const Lab &lab;
+  const BackendPool &backends;
   Candidate &candidate;
   std::optional<Checker::Focus> focus;
   SmallVector<Mode> modes;
@@ -284,29 +313,29 @@ private:
 
 Expected<std::unique_ptr<Checker>> Checker::create(const Model &original, const Model &result,
                                                    const Registry &registry, CheckOptions options) {
-  auto checker = std::make_unique<Checker>(std::move(options), original);
-  if (Error error = Reference::create(original, result, registry, checker->options, checker->lab)
+  auto checker = std::make_unique<Checker>(std::move(options));
+  if (Error error = Reference::create(original, result, registry, checker->options, checker->backends)
                         .moveInto(checker->reference))
     return error;
   return checker;
 }
 
 Expected<Verdict> Checker::check(const Model &candidate, std::optional<Focus> focus) {
-  if (reference->obstacle) {
-    Verdict verdict = *reference->obstacle;
-    verdict.runtime = llvm::expectedToOptional(lab.describe(Lab::Original)).value_or("");
+  if (reference->earlyVerdict) {
+    Verdict verdict = *reference->earlyVerdict;
+    verdict.runtime = llvm::expectedToOptional(backends.describe(Mode::Literal)).value_or("");
     return verdict;
   }
   options.progress("check: loading the result");
-  auto staged = Candidate::create(candidate, *reference, lab, options);
+  auto staged = Candidate::create(candidate, *reference, backends, options);
   if (!staged)
     return staged.takeError();
   return Examination(*this, **staged, focus).run();
 }
 
 Expected<Feed> Checker::feedFor(const Model &candidate, size_t run) {
-  if (reference->obstacle)
-    return fail(reference->obstacle->reason, reference->obstacle->note);
+  if (reference->earlyVerdict)
+    return fail(reference->earlyVerdict->reason, reference->earlyVerdict->note);
   auto values = reference->run(run);
   return values ? reference->feedFor(candidate, *values) : values.takeError();
 }

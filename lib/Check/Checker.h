@@ -1,7 +1,7 @@
 // Shows that a model computes what another does, by running both.
 #pragma once
 
-#include "Check/Reference.h"
+#include "Check/Running/Reference.h"
 
 namespace onnxopt {
 
@@ -16,8 +16,7 @@ public:
   /// Gets `original` ready for all that `result` needs of it. Fails for a bad hint or sample.
   static Expected<std::unique_ptr<Checker>> create(const Model &original, const Model &result,
                                                    const Registry &registry, CheckOptions options);
-  Checker(CheckOptions options, const Model &original)
-      : options(std::move(options)), lab(this->options, runtime::sharedEngineOf(original)) {}
+  explicit Checker(CheckOptions options) : options(std::move(options)), backends(this->options.backends) {}
 
   /// Compares the result, or a stage on the way to it. An error is one of the surroundings, such as a full disk or
   /// a bad sample.
@@ -26,7 +25,7 @@ public:
   Expected<Feed> feedFor(const Model &candidate, size_t run);
 
   const CheckOptions options;
-  Lab lab;
+  BackendPool backends;
   std::unique_ptr<Reference> reference;
 };
 

@@ -1,26 +1,14 @@
 // What a check has found.
 #pragma once
 
-#include "Toolkit/Difference.h"
+#include "onnxopt/Metrics/Difference.h"
+#include "onnxopt/Metrics/Scores.h"
+#include "onnxopt/Runtime/Backend.h"
 
 namespace onnxopt {
 
-/// A measure over the samples.
-struct Spread {
-  double mean = 0, worst = 0;
-  std::string worstSample;
-};
-
-/// How close a lossy output is.
-struct Scores {
-  double snr = 0;
-  std::optional<double> top1;
-  /// Along the last axis. Only outputs of reals have them, and caches do not.
-  std::optional<Spread> kl, cosine;
-};
-
-/// Whether a model runs just as it says, or with the runtime's optimizations on.
-enum class Mode { Literal, Optimized };
+using metrics::Scores;
+using runtime::Mode;
 
 struct Verdict {
   enum Kind { Same, Different, Undecided };
@@ -62,7 +50,8 @@ struct Verdict {
   Kind kind = Same;
   bool isLossy = false;
   std::string reason, note; ///< Why not the same, and the way out.
-  std::string runtime;      ///< With its version.
+  /// The names of the deployment backend and of the reference, with their versions.
+  std::string runtime, referenceRuntime;
   bool ranOptimized = false;
   std::vector<Output> outputs;
   std::vector<std::string> randomOutputs; ///< They are not compared.

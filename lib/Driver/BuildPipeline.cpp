@@ -1,3 +1,4 @@
+#include "Driver/Checking.h"
 #include "onnxopt/Driver/Run.h"
 
 #include <format>
@@ -5,33 +6,30 @@
 namespace onnxopt::driver {
 namespace {
 
-Setting setting(Setting::Kind kind, StringRef text = "") { return {kind, text.str(), {}, {}, "--input-shape"}; }
+/// Numbers or words.
+template <typename T> Setting listAt(StringRef flag, const std::vector<T> &items) {
+  Setting list = Setting::list({}, flag);
+  for (const T &item : items)
+    list.items.push_back(Setting::scalar(std::format("{}", item), flag));
+  return list;
+}
+
+/// Lists of dims by the names of inputs.
+template <typename Shapes> Setting shapesAt(StringRef flag, const Shapes &shapes) {
+  Setting map = Setting::map(flag);
+  for (const auto &[name, dims] : shapes) {
+    map.keys.push_back(Setting::scalar(name, flag));
+    map.items.push_back(listAt(flag, dims));
+  }
+  return map;
+}
 
 /// Adds the fix-dims that the input shapes stand for.
 Error addInputShapes(const PipelineRequest &request, PipelineBuilder &builder) {
-  using enum Setting::Kind;
-  Setting shapes = setting(Map);
-  for (const auto &[name, dims] : request.inputShapes) {
-    shapes.keys.push_back(setting(Scalar, name));
-    Setting &shape = shapes.items.emplace_back(setting(List));
-    for (const std::string &dim : dims)
-      shape.items.push_back(setting(Scalar, dim));
-  }
-  Setting options = setting(Map);
-  options.keys.push_back(setting(Scalar, "shapes"));
-  options.items.push_back(std::move(shapes));
-  return builder.addPass(setting(Scalar, "fix-dims"), options);
-}
-
-Setting numberAt(StringRef flag, double number) {
-  return {Setting::Kind::Scalar, std::format("{}", number), {}, {}, flag.str()};
-}
-
-template <typename Number> Setting listAt(StringRef flag, const std::vector<Number> &numbers) {
-  Setting list = {Setting::Kind::List, "", {}, {}, flag.str()};
-  for (const Number number : numbers)
-    list.items.push_back({Setting::Kind::Scalar, std::format("{}", number), {}, {}, flag.str()});
-  return list;
+  constexpr StringRef flag = "--input-shape";
+  Setting options = Setting::map(flag);
+  options.set(Setting::scalar("shapes", flag), shapesAt(flag, request.inputShapes));
+  return builder.addPass(Setting::scalar("fix-dims", flag), options);
 }
 
 } // namespace
@@ -39,21 +37,16 @@ template <typename Number> Setting listAt(StringRef flag, const std::vector<Numb
 PipelineRequest pipelineOf(const Request &request) {
   PipelineRequest pipeline = request.pipeline;
   const Comparison &given = request.comparison;
-  for (const auto &[option, limit] : {std::pair("max-kl", given.maxKl), std::pair("min-cosine", given.minCosine),
-                                      std::pair("min-snr", given.minSnr), std::pair("min-top1", given.minTop1)})
-    if (limit)
-      pipeline.defaults.emplace(option, numberAt(std::string("--") + option, *limit));
+  for (const metrics::Measure measure : metrics::allMeasures)
+    if (const auto limit = limitsOf(given).figures[measure])
+      pipeline.defaults.emplace(flagOf(measure).ltrim('-'),
+                                Setting::scalar(std::format("{}", *limit), flagOf(measure)));
   for (const auto &[option, numbers] :
        {std::pair("image-mean", given.pictureMean), std::pair("image-std", given.pictureDeviation)})
     if (!numbers.empty())
       pipeline.defaults.emplace(option, listAt(std::string("--") + option, numbers));
-  Setting shapes = {Setting::Kind::Map, "", {}, {}, "--test-shape"};
-  for (const auto &[name, dims] : given.shapes) {
-    shapes.keys.push_back({Setting::Kind::Scalar, name, {}, {}, shapes.location});
-    shapes.items.push_back(listAt(shapes.location, dims));
-  }
   if (!given.shapes.empty())
-    pipeline.defaults.emplace("image-shapes", shapes);
+    pipeline.defaults.emplace("image-shapes", shapesAt("--test-shape", given.shapes));
   return pipeline;
 }
 
@@ -74,7 +67,7 @@ Expected<Pipeline> buildPipeline(const PipelineRequest &request, Registry &regis
   for (const std::string &name : request.skip)
     builder.skip(name);
   if (!request.samples.empty())
-    builder.setDefault("samples", request.samples, "--samples");
+    builder.setDefault("samples", Setting::scalar(request.samples, "--samples"));
   for (const auto &[option, value] : request.defaults)
     builder.setDefault(option, value);
   if (!request.target.empty())

@@ -1,7 +1,7 @@
 #include "Driver/Checking.h"
 
-#include "Check/Blame.h"
-#include "Pipeline/Yaml.h"
+#include "Check/Blame/Blame.h"
+#include "Settings/Yaml.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
@@ -18,7 +18,7 @@ std::string absolute(StringRef path) {
   return llvm::sys::fs::make_absolute(full) ? path.str() : full.str().str();
 }
 
-std::set<std::string> namesOf(ArrayRef<Value *> values) {
+std::set<std::string> nameSetOf(ArrayRef<Value *> values) {
   std::set<std::string> names;
   for (const Value *value : values)
     if (!value->isInput() || !value->isInitializer())
@@ -26,39 +26,48 @@ std::set<std::string> namesOf(ArrayRef<Value *> values) {
   return names;
 }
 
-Tolerance toleranceOf(const Comparison &comparison) {
-  const Tolerance usual;
-  const bool isChanged =
-      comparison.relativeTolerance != usual.relative || comparison.absoluteTolerance != usual.absolute;
-  return {comparison.relativeTolerance, comparison.absoluteTolerance, comparison.hasFixedTolerance || isChanged};
+Tolerance toleranceOf(const Comparison &given) {
+  return {given.relativeTolerance.value_or(Tolerance().relative),
+          given.absoluteTolerance.value_or(Tolerance().absolute),
+          given.relativeTolerance || given.absoluteTolerance};
+}
+
+runtime::Backends backendsOf(const Request &request) {
+  const Comparison &given = request.comparison;
+  const auto kernels = llvm::map_range(given.customOpLibraries, absolute);
+  runtime::Backends backends = request.running.backends;
+  if (!backends.reference)
+    backends.reference = runtime::onnxRuntime("", {kernels.begin(), kernels.end()});
+  if (!given.runtimeLibrary.empty())
+    backends.deployment = runtime::onnxRuntime(absolute(given.runtimeLibrary), {kernels.begin(), kernels.end()});
+  return backends.orDefaults();
 }
 
 } // namespace
 
+metrics::Limits limitsOf(const Comparison &given) {
+  return {{given.maxKl, given.minCosine, given.minSnr, given.minTop1}};
+}
+
 Expected<CheckOptions> checkOptionsOf(const Request &request) {
   const Comparison &comparison = request.comparison;
-  if (!(comparison.relativeTolerance >= 0) || !(comparison.absoluteTolerance >= 0))
-    return failAt("onnx-opt", "--rtol and --atol cannot be negative");
-  const double minTop1 = comparison.minTop1.value_or(0);
-  if (!(minTop1 >= 0 && minTop1 <= 1))
-    return failAt("--min-top1", "expected a share from 0 to 1");
-  if (!(comparison.maxKl.value_or(0) >= 0))
-    return failAt("--max-kl", "expected a number of at least 0");
-  if (!(std::abs(comparison.minCosine.value_or(0)) <= 1))
-    return failAt("--min-cosine", "expected a number from -1 to 1");
   CheckOptions options;
   options.tolerance = toleranceOf(comparison);
-  if (comparison.minSnr || comparison.minTop1 || comparison.maxKl || comparison.minCosine)
-    options.quality = {comparison.minSnr, comparison.maxKl, comparison.minCosine, minTop1};
+  if (!(options.tolerance.relative >= 0) || !(options.tolerance.absolute >= 0))
+    return failAt("onnx-opt", "--rtol and --atol cannot be negative");
+  const metrics::Limits limits = limitsOf(comparison);
+  if (Error error = limits.validate([](metrics::Measure measure) { return metrics::flagOf(measure).str(); }))
+    return error;
+  if (limits.any())
+    options.limits = limits;
+  options.backends = backendsOf(request);
+  options.givenSamples = request.running.samples;
   options.samples = comparison.samples.empty() ? request.pipeline.samples : comparison.samples;
   options.pictureMean = comparison.pictureMean;
   options.pictureDeviation = comparison.pictureDeviation;
-  options.runtimeLibrary = comparison.runtimeLibrary.empty() ? "" : absolute(comparison.runtimeLibrary);
   options.saving = request.saving;
   options.saving.warn = nullptr;
   options.saving.progress = nullptr;
-  for (const std::string &library : comparison.customOpLibraries)
-    options.customOpLibraries.push_back(absolute(library));
   for (const auto &[name, shape] : comparison.shapes) {
     if (llvm::any_of(shape, [](int64_t size) { return size < 0; }))
       return failAt("--test-shape", "a size of " + quote(name) + " is negative");
@@ -86,11 +95,11 @@ std::vector<std::string> flagsToRepeat(const Request &request) {
   return words;
 }
 
-std::string interfaceMismatch(const Model &first, const Model &second) {
+Refusal checkSameInterface(const Model &first, const Model &second) {
   for (auto [kind, side] : {std::pair("inputs", &Graph::inputs), std::pair("outputs", &Graph::outputs)})
-    if (const auto a = namesOf((first.graph().*side)()), b = namesOf((second.graph().*side)()); a != b)
-      return "the " + std::string(kind) + " differ: " + llvm::join(a, ", ") + " against " + llvm::join(b, ", ");
-  return "";
+    if (const auto a = nameSetOf((first.graph().*side)()), b = nameSetOf((second.graph().*side)()); a != b)
+      return Refusal("the " + Twine(kind) + " differ: " + llvm::join(a, ", ") + " against " + llvm::join(b, ", "));
+  return {};
 }
 
 std::string flagToSpare(ArrayRef<Verdict::Loss> losses, StringRef pass, StringRef step, const Registry &registry) {
@@ -105,7 +114,7 @@ std::string flagToSpare(ArrayRef<Verdict::Loss> losses, StringRef pass, StringRe
   if (option == instance->options().end())
     return "";
   // --set takes the place of what the pass has been given so far.
-  Setting names = {Setting::Kind::List, "", {}, {}, ""};
+  Setting names = Setting::list({});
   if (const Setting *given = written->items.empty() ? nullptr : written->items[0].find((*option)->name()))
     names.items = given->kind == Setting::Kind::Scalar ? std::vector{*given} : given->items;
   const size_t numGiven = names.items.size();

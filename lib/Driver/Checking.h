@@ -6,11 +6,12 @@
 
 namespace onnxopt::driver {
 
+metrics::Limits limitsOf(const Comparison &given);
 Expected<CheckOptions> checkOptionsOf(const Request &request);
 /// The flags, other than inputs and passes, that a reproducer needs too.
 std::vector<std::string> flagsToRepeat(const Request &request);
-/// Why two models cannot be compared by the names of their inputs and outputs; empty if they can.
-std::string interfaceMismatch(const Model &first, const Model &second);
+/// Refuses two models that cannot be compared by the names of their inputs and outputs.
+Refusal checkSameInterface(const Model &first, const Model &second);
 /// The --set that makes a lossy pass spare these layers too; empty if the pass has no such option. `step` is the
 /// pass with its options, in YAML.
 std::string flagToSpare(ArrayRef<Verdict::Loss> losses, StringRef pass, StringRef step, const Registry &registry);

@@ -1,6 +1,6 @@
 #include "Driver/Files.h"
 
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
 #include "Report/Dot.h"
 #include "Support/OutputFile.h"
 
@@ -92,13 +92,13 @@ Error Files::planAround(const Model &loaded) {
   if (request.compareWith.empty())
     files.readModel(loaded);
   else
-    for (const std::string &path : impl(loaded).dataPaths)
+    for (const std::string &path : sourceFilesOf(loaded).data)
       files.read(path, "where a model keeps its weights");
   return check();
 }
 
 Error Files::planFor(const RunResult &made, const Model &result) {
-  const bool hasImported = !impl(result).importedDataPaths.empty();
+  const bool hasImported = !sourceFilesOf(result).importedData.empty();
   if (hasImported)
     files.readModel(result);
   for (const auto &[path, contents] : made.files)

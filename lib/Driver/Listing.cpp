@@ -1,6 +1,6 @@
 #include "Driver/Listing.h"
 
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
 #include "Support/OutputFile.h"
 #include "onnxopt/IO/ModelIO.h"
 
@@ -48,7 +48,7 @@ std::vector<std::string> dataFilesOf(StringRef folder, const std::string &path) 
   if (!model)
     return {path + ".data", path + "_data"};
   std::vector<std::string> files;
-  for (const fs::path data : impl(**model).dataPaths)
+  for (const fs::path data : sourceFilesOf(**model).data)
     files.push_back(data.lexically_normal().lexically_relative(fs::path(folder.str()).lexically_normal()));
   return files;
 }

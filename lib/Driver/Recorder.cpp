@@ -1,6 +1,6 @@
 #include "Driver/Recorder.h"
 
-#include "Pipeline/Yaml.h"
+#include "Settings/Yaml.h"
 
 #include <llvm/ADT/DenseSet.h>
 
@@ -77,7 +77,7 @@ void Recorder::afterRedefinition(const Model &model, ArrayRef<passes::Part> part
   next.rewritesAtStart = rewrites;
   next.redefiningPass = passName;
   for (const passes::Part &part : parts)
-    next.seams.push_back(Seam::of(part, *stages.back().end, model));
+    next.parts.push_back(PartModel::of(part, *stages.back().end, model));
   stages.push_back(std::move(next));
 }
 
@@ -100,22 +100,20 @@ void Recorder::onCompression(const compression::Summary &summary) {
   if (!step || step->items.empty())
     return;
   auto text = [](const std::string &word) { return Setting{Setting::Kind::Scalar, word, {}, {}, "", "", true}; };
-  Setting choices = {Setting::Kind::Map, "", {}, {}, ""};
+  Setting choices = Setting::map();
   for (const auto &[layer, format] : summary.search->choices) {
     choices.keys.push_back(text(layer));
     choices.items.push_back(text(format));
   }
-  Setting &options = step->items.front();
-  options.keys.push_back({Setting::Kind::Scalar, "choices", {}, {}, ""});
-  options.items.push_back(std::move(choices));
+  step->items.front().set(Setting::scalar("choices"), std::move(choices));
   searchingSteps.emplace_back(runningStep, toYaml(*step));
 }
 
-std::string Recorder::withChoices(std::string pipeline) const {
-  for (const auto &[written, decided] : searchingSteps)
-    if (const size_t at = pipeline.find(written + "\n"); at != std::string::npos)
-      pipeline.replace(at, written.size(), decided);
-  return pipeline;
+std::string Recorder::yamlWithChoices(const Pipeline &pipeline) const {
+  ArrayRef<std::pair<std::string, std::string>> searches = searchingSteps;
+  return pipeline.toYaml([&](StringRef step) {
+    return !searches.empty() && searches.front().first == step ? searches.consume_front().second : step.str();
+  });
 }
 
 } // namespace onnxopt::driver

@@ -1,8 +1,8 @@
 // Notes the time and the effect of each pass for the report, and tells the host's listener.
 #pragma once
 
-#include "Check/Blame.h"
-#include "Check/Seam.h"
+#include "Check/Blame/Blame.h"
+#include "Check/Running/PartModel.h"
 #include "Report/Report.h"
 #include "onnxopt/Driver/Run.h"
 
@@ -33,7 +33,7 @@ public:
   void afterRedefinition(const Model &model, ArrayRef<passes::Part> parts) override;
 
   /// The text of the pipeline, in which each step that has searched for formats is told what it found.
-  std::string withChoices(std::string pipeline) const;
+  std::string yamlWithChoices(const Pipeline &pipeline) const;
 
   /// The first lossy pass, and the model that it got.
   struct LossyStep {
@@ -46,8 +46,8 @@ public:
     /// The first stage starts with the original, and the last ends with the result; those are null.
     std::unique_ptr<Model> start, end;
     uint64_t rewritesAtStart = 0, rewritesAtEnd = 0;
-    std::string redefiningPass; ///< That which made `start`.
-    std::vector<Seam> seams;    ///< The parts of `start`.
+    std::string redefiningPass;   ///< That which made `start`.
+    std::vector<PartModel> parts; ///< The parts of `start`.
     bool isLossy = false, convertsOutputs = false;
     std::optional<LossyStep> lossyStep;
   };

@@ -1,10 +1,11 @@
 #include "onnxopt/Driver/Run.h"
 
-#include "Check/Losses.h"
+#include "Check/Blame/Losses.h"
 #include "Driver/Checking.h"
 #include "Driver/Files.h"
 #include "Driver/StagedCheck.h"
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
+#include "IR/Copies.h"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
@@ -55,10 +56,8 @@ public:
     recorder.wantsLossyStep = request.check && detail != Detail::None;
     recorder.wantsStages = runsModels();
     recorder.wantsLegalizing = request.onlyAssessesTarget && pipeline.target();
-    if (!options.engine)
-      options.engine = runtime::makeEngine();
     report->isLossy = pipeline.numerics() == Numerics::Lossy;
-    report->seeksAttention = StringRef(pipeline.toYaml()).contains("fuse-attention");
+    report->seeksAttention = pipeline.aimsAt("fuse-attention");
     if (pipeline.target() && !llvm::is_contained(request.pipeline.skip, "legalize"))
       report->target = pipeline.target()->name();
     result.report = report;
@@ -73,11 +72,8 @@ public:
     report->seconds = stopwatch.seconds();
     noteFailure(files.writeReports(result));
     result.diagnostics = report->diagnostics;
-    if (result.status != Status::Failed && !report->missesBudget()) {
-      // The worker ends with the run, unless the host has lent it.
-      impl(*model).engine.reset();
+    if (result.status != Status::Failed && !report->missesBudget())
       result.model = std::move(model);
-    }
     return std::move(result);
   }
 
@@ -107,7 +103,6 @@ private:
     if (Error error = std::move(loaded).moveInto(into))
       return error;
     registry.lendRowsTo(*into);
-    impl(*into).engine = options.engine;
     return files.planAround(*into);
   }
 
@@ -121,9 +116,8 @@ private:
     if (!request.model)
       return load(request.input, request.loading, into);
     // It may be the result of an earlier run, whose input is of no concern here.
-    std::unique_ptr<Model> copy = request.model->clone();
     // Other threads may have runs on the same model.
-    impl(*copy).startOwnArena();
+    std::unique_ptr<Model> copy = cloneForThread(*request.model);
     restartOrigins(*copy);
     return adopt(std::move(copy), into);
   }
@@ -133,7 +127,7 @@ private:
       return;
     census.emplace(counted);
     const bool isAsLoaded = !request.model && (!isResult || recorder.rewrites == 0);
-    census->bytes = isAsLoaded ? impl(counted).sourceBytes : encodedSize(counted);
+    census->bytes = isAsLoaded ? sourceFilesOf(counted).bytes : encodedSize(counted);
     const bool mayHint =
         !pipeline.empty() && census->operators.contains("Shape") && census->nodes < maxNodesForHint;
     if (detail == Detail::Full || (isResult && (detail == Detail::Info || mayHint)))
@@ -149,7 +143,11 @@ private:
     auto checkOptions = checkOptionsOf(request);
     if (!checkOptions)
       return checkOptions.takeError();
-    options.customOpLibraries = checkOptions->customOpLibraries;
+    options.backends = checkOptions->backends;
+    if (!request.comparison.runtimeLibrary.empty() && runsModels())
+      if (Error error = options.backends.deployment->describe().takeError())
+        return failAt("--runtime-library", llvm::toString(std::move(error)),
+                      "it takes libonnxruntime.so; the Python package has one in onnxruntime/capi");
     checkOptions->mayConvertOutputs = pipeline.target() != nullptr;
     checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
     if (Error error = loadInput(model))
@@ -180,7 +178,7 @@ private:
     if (Error error = save())
       return error;
     if (!request.savedPipeline.empty())
-      passResults.files.emplace_back(request.savedPipeline, recorder.withChoices(pipeline.toYaml()));
+      passResults.files.emplace_back(request.savedPipeline, recorder.yamlWithChoices(pipeline));
     return passResults.writeFiles();
   }
 
@@ -193,7 +191,7 @@ private:
     assessment.opset = model->graph().opset();
     onnxopt::report(std::move(outcome), [&](const Diagnostic &diagnostic) {
       StringRef line = diagnostic.message;
-      line.consume_front("legalize: ");
+      line.consume_front(recorder.passName + ": ");
       assessment.failure.push_back(line.str());
     });
     const std::vector<Pattern> tidying = registry.findPatterns("shrink");
@@ -249,8 +247,8 @@ private:
   }
 
   Error runBoth(const CheckOptions &checkOptions) {
-    if (const std::string mismatch = compares() ? interfaceMismatch(*original, *model) : ""; !mismatch.empty()) {
-      announce(verdictOf(Verdict::Different, fail(mismatch)));
+    if (const Refusal refusal = compares() ? checkSameInterface(*original, *model) : Refusal()) {
+      announce(verdictOf(Verdict::Different, refusal.toError()));
       return Error::success();
     }
     StagedCheck stages(recorder.stages, *original, *model, registry, checkOptions, listener);
@@ -295,20 +293,29 @@ private:
   }
 
   Error bench(Checker &checker, const Model &start) {
-    const CheckOptions &checking = checker.options;
+    // A worker of its own, so that nothing that ran before takes a share of the machine.
+    const std::shared_ptr<runtime::Backend> backend = options.backends.deployment->clone();
+    const runtime::LoadSettings settings = {Mode::Timed, request.benchThreads};
     std::array<Feed, 2> feeds;
-    std::array<StagedModel::Ref, 2> staged;
-    for (auto [each, feed, file] : llvm::zip(std::array<const Model *, 2>{&start, model.get()}, feeds, staged)) {
+    std::array<StagedModel::Ref, 2> files;
+    for (auto [each, feed, file] : llvm::zip(std::array<const Model *, 2>{&start, model.get()}, feeds, files)) {
       if (Error error = checker.feedFor(*each, 0).moveInto(feed))
         return error;
       if (Error error =
-              StagedModel::createAsSaved(*each, checking.saving, !checking.runtimeLibrary.empty()).moveInto(file))
+              StagedModel::createAsSaved(*each, checker.options.saving, checker.backends.deploysElsewhere())
+                  .moveInto(file))
         return error;
     }
-    report->benchInputs = describe(feeds[1]);
-    return benchModels(staged, feeds, checking.runtimeLibrary,
-                       {.customOpLibraries = checking.customOpLibraries, .threads = request.benchThreads})
-        .moveInto(report->bench);
+    // The first model that a worker loads pays for the runtime's start.
+    if (const Refusal refusal = backend->open(files[1], settings)->load())
+      return refusal.toError("the runtime does not load the model: ");
+    const auto before = backend->open(files[0], settings), after = backend->open(files[1], settings);
+    auto timings =
+        runtime::timeSideBySide({before.get(), after.get()}, feeds, {.warmUps = 3, .leastPairs = 9, .seconds = 3});
+    if (!timings)
+      return timings.takeError();
+    report->bench = {*timings, llvm::cantFail(backend->describe()).name, describe(feeds[1])};
+    return Error::success();
   }
 
   Error save() {

@@ -6,12 +6,13 @@ namespace onnxopt::driver {
 namespace {
 
 bool givesInputs(const CheckOptions &options) {
-  return !options.samples.empty() || !options.valueFiles.empty() || !options.hints.values.empty() ||
-         !options.hints.shapes.empty();
+  return !options.samples.empty() || options.givenSamples || !options.valueFiles.empty() ||
+         !options.hints.values.empty() || !options.hints.shapes.empty();
 }
 
 void forgetGivenInputs(CheckOptions &options) {
   options.samples.clear();
+  options.givenSamples.reset();
   options.valueFiles.clear();
   options.hints = {};
 }
@@ -19,15 +20,15 @@ void forgetGivenInputs(CheckOptions &options) {
 /// Samples are read only when they are needed, and a shape is not compared with its input at all.
 Error tryGivenInputs(Checker &checker) {
   Reference &reference = *checker.reference;
-  if (reference.obstacle && !checker.options.hints.shapes.empty())
-    return fail(reference.obstacle->reason);
-  return reference.obstacle || reference.numRuns() == 0 ? Error::success() : reference.run(0).takeError();
+  if (reference.earlyVerdict && !checker.options.hints.shapes.empty())
+    return fail(reference.earlyVerdict->reason);
+  return reference.earlyVerdict || reference.numRuns() == 0 ? Error::success() : reference.run(0).takeError();
 }
 
 } // namespace
 
 Expected<std::unique_ptr<Checker>> StagedCheck::createChecker(const Model &start, const Model &end,
-                                                              CheckOptions own, std::vector<Diagnostic> &refusal) {
+                                                              CheckOptions own, std::vector<Diagnostic> &errors) {
   constexpr StringRef phase = "run the original";
   listener.onProgress(phase);
   listener.beforePhase(phase);
@@ -36,8 +37,8 @@ Expected<std::unique_ptr<Checker>> StagedCheck::createChecker(const Model &start
   if (stages.size() == 1 || !givesInputs(own))
     return checker;
   report(checker ? tryGivenInputs(**checker) : checker.takeError(),
-         [&](const Diagnostic &each) { refusal.push_back(each); });
-  if (refusal.empty())
+         [&](const Diagnostic &each) { errors.push_back(each); });
+  if (errors.empty())
     return checker;
   forgetGivenInputs(own);
   return Checker::create(start, end, registry, own);
@@ -51,25 +52,24 @@ Expected<StagedCheck::Checked> StagedCheck::prepare(const Recorder::Stage &stage
                      {}};
   CheckOptions own = options;
   own.mayConvertOutputs |= stage.convertsOutputs;
-  if (stage.isLossy && !own.quality)
-    own.quality = Quality();
-  std::vector<Diagnostic> refusal;
-  if (Error error = createChecker(*checked.start, *checked.end, own, refusal).moveInto(checked.checker))
+  if (stage.isLossy && !own.limits)
+    own.limits = metrics::Limits();
+  std::vector<Diagnostic> errors;
+  if (Error error = createChecker(*checked.start, *checked.end, own, errors).moveInto(checked.checker))
     return error;
-  haveGivenInputsFitted |= refusal.empty();
-  if (refusal.empty())
+  haveGivenInputsFitted |= errors.empty();
+  if (errors.empty())
     return checked;
   const std::string place = stage.start ? "after " + stage.redefiningPass : "before " + stages[1].redefiningPass;
   warnings.push_back("the given inputs do not fit the model " + place + ", so inputs are made up there");
-  lastRefusal = std::move(refusal);
+  lastErrors = std::move(errors);
   return checked;
 }
 
 Error StagedCheck::unlessGivenInputsFitted() const {
-  if (haveGivenInputsFitted || lastRefusal.empty())
+  if (haveGivenInputsFitted || lastErrors.empty())
     return Error::success();
-  return failAt(lastRefusal[0].location, lastRefusal[0].message,
-                lastRefusal.size() > 1 ? lastRefusal[1].message : "");
+  return failAt(lastErrors[0].location, lastErrors[0].message, lastErrors.size() > 1 ? lastErrors[1].message : "");
 }
 
 Expected<StagedCheck::Checked> StagedCheck::prepareLast() {
@@ -79,20 +79,20 @@ Expected<StagedCheck::Checked> StagedCheck::prepareLast() {
   return checked;
 }
 
-Expected<Verdict> StagedCheck::checkSeam(const Recorder::Stage &stage, const Seam &seam) {
+Expected<Verdict> StagedCheck::checkPart(const Recorder::Stage &stage, const PartModel &part) {
   CheckOptions own = options;
-  own.quality.reset();
+  own.limits.reset();
   own.followsBatch = false;
-  if (!seam.conditions.empty()) {
+  if (!part.conditions.empty()) {
     forgetGivenInputs(own);
-    own.hints.values = seam.conditions;
+    own.hints.values = part.conditions;
   }
-  std::vector<Diagnostic> refusal;
-  auto checker = createChecker(*stage.start, *seam.model, own, refusal);
-  auto verdict = checker ? (*checker)->check(*seam.model) : checker.takeError();
+  std::vector<Diagnostic> errors;
+  auto checker = createChecker(*stage.start, *part.model, own, errors);
+  auto verdict = checker ? (*checker)->check(*part.model) : checker.takeError();
   if (!verdict)
     return verdict;
-  const std::string subject = seam.description + " with what " + stage.redefiningPass + " has made of it";
+  const std::string subject = part.description + " with what " + stage.redefiningPass + " has made of it";
   if (verdict->kind == Verdict::Undecided)
     warnings.push_back("cannot compare " + subject + ": " + verdict->reason);
   verdict->reason = "comparing " + subject + ", " + verdict->reason;
@@ -102,8 +102,8 @@ Expected<Verdict> StagedCheck::checkSeam(const Recorder::Stage &stage, const Sea
 Expected<StagedCheck::Checked> StagedCheck::run() {
   Checked told;
   for (const Recorder::Stage &stage : stages) {
-    for (const Seam &seam : stage.seams) {
-      auto verdict = checkSeam(stage, seam);
+    for (const PartModel &part : stage.parts) {
+      auto verdict = checkPart(stage, part);
       if (!verdict)
         return verdict.takeError();
       if (verdict->kind == Verdict::Different)

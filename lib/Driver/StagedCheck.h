@@ -16,24 +16,24 @@ public:
     Verdict verdict;
   };
 
-  /// `options` has a quality if the user has set a limit; a lossy stage gets one anyway.
+  /// `options` has limits if the user has set any; a lossy stage gets the usual ones anyway.
   StagedCheck(ArrayRef<Recorder::Stage> stages, const Model &original, const Model &result,
               const Registry &registry, CheckOptions options, Listener &listener)
       : stages(stages), original(original), result(result), registry(registry), options(std::move(options)),
         listener(listener) {}
 
   /// The stage to tell the user of: the first that fails, else the last lossy one, else the last. It has the
-  /// warnings of all. A verdict on a seam comes without a checker.
+  /// warnings of all. A verdict on a part comes without a checker.
   Expected<Checked> run();
   /// The last stage, without a verdict.
   Expected<Checked> prepareLast();
 
 private:
   Expected<Checked> prepare(const Recorder::Stage &stage);
-  /// Sets `refusal` and makes the inputs up if those that the user has given do not fit `start`.
+  /// Sets `errors` and makes the inputs up if those that the user has given do not fit `start`.
   Expected<std::unique_ptr<Checker>> createChecker(const Model &start, const Model &end, CheckOptions own,
-                                                   std::vector<Diagnostic> &refusal);
-  Expected<Verdict> checkSeam(const Recorder::Stage &stage, const Seam &seam);
+                                                   std::vector<Diagnostic> &errors);
+  Expected<Verdict> checkPart(const Recorder::Stage &stage, const PartModel &part);
   Error unlessGivenInputsFitted() const;
 
   ArrayRef<Recorder::Stage> stages;
@@ -43,7 +43,7 @@ private:
   Listener &listener;
   std::vector<std::string> warnings;
   bool haveGivenInputsFitted = false;
-  std::vector<Diagnostic> lastRefusal;
+  std::vector<Diagnostic> lastErrors;
 };
 
 } // namespace onnxopt::driver

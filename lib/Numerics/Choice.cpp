@@ -1,4 +1,4 @@
-#include "Kernels.h"
+#include "onnxopt/Numerics/Kernels.h"
 
 #include "Support/Platform.h"
 

@@ -1,5 +1,5 @@
 // The commands with which --info ends.
-#include "Check/Blame.h"
+#include "Check/Blame/Blame.h"
 #include "Report/Console.h"
 #include "Report/Report.h"
 

@@ -2,26 +2,11 @@
 
 #include "Analysis/ShapeAnalysis.h"
 #include "Analysis/Work.h"
-#include "IO/Wire.h"
-#include "IR/Impl.h"
 
 namespace onnxopt {
 namespace {
 
 constexpr size_t numLargest = 5;
-
-std::string producerOfModel(const Model &model) {
-  constexpr unsigned producerName = 2, producerVersion = 3;
-  std::string name, version;
-  wire::readFields(impl(model).otherFields, [&](const wire::Field &f) {
-    if (f.is(producerName))
-      name = f.bytes.str();
-    else if (f.is(producerVersion))
-      version = f.bytes.str();
-    return true;
-  });
-  return StringRef(name + " " + version).trim().str();
-}
 
 } // namespace
 
@@ -32,7 +17,7 @@ int64_t countNodes(const Model &model) {
 }
 
 Census::Census(const Model &model)
-    : producer(producerOfModel(model)), irVersion(model.irVersion()), opsets(model.opsets()),
+    : producer(model.producer()), irVersion(model.irVersion()), opsets(model.opsets()),
       notes(documentation::notesOf(&model)), features(model) {
   const Graph &main = model.graph();
   for (const Value *input : main.inputs())

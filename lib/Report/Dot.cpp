@@ -1,7 +1,6 @@
 #include "Report/Dot.h"
 
 #include "Analysis/ShapeAnalysis.h"
-#include "IR/Impl.h"
 #include "Report/Console.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -165,7 +164,7 @@ private:
     for (auto [index, output] : llvm::enumerate(graph.outputs())) {
       if (shown && !isShown(output->producer()))
         continue;
-      const std::string id = idOf(&impl(graph).slots[index]);
+      const std::string id = idOf(&graph.outputs()[index]);
       printPort(id, *output, graph.statedOutputType(index));
       if (!isConstant(*output))
         addEdge(*output, id);

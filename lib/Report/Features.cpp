@@ -1,6 +1,6 @@
 #include "Report/Features.h"
 
-#include "Check/Conventions.h"
+#include "Check/Inputs/Conventions.h"
 #include "onnxopt/Ops/Operators.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -17,7 +17,7 @@ bool isProductOfActivations(const Node &node) {
 }
 
 bool passesScoresOn(const Node &node) {
-  return ops::isElementwise(node) || hasTrait(node, Trait::Reshaping) || isOp(node, "Dropout");
+  return ops::isElementwise(node) || ops::is(node, ops::Kind::Reshaping) || isOp(node, "Dropout");
 }
 
 bool comesFromProduct(const Value *value, int stepsLeft) {
@@ -52,7 +52,7 @@ Features::Features(const Model &model) {
     for (const Node &node : graph.nodes()) {
       const StringRef opType = node.opType();
       hasCustomOperator |= !node.domain().empty() && !node.callee() && !ops::rowOf(node);
-      if (opType.contains("Attention") && ops::kindOf(node) == ops::Kind::Attention)
+      if (opType.contains("Attention") && ops::is(node, ops::Kind::Attention))
         ++fusedAttention;
       else if (opType == "Softmax" && goesIntoProduct(node.result(), maxSteps) &&
                comesFromProduct(node.operand(0), maxSteps))

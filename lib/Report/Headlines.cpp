@@ -38,7 +38,7 @@ std::string ofOtherFusions(const Census &before, const Census &after) {
   return fused.empty() || after.nodes >= before.nodes ? "" : llvm::join(fused, ", ") + " fused";
 }
 
-/// Of a conversion between real types.
+/// Of a conversion between float types.
 std::string ofWeightTypes(const Census &before, const Census &after) {
   SmallVector<std::string> gained, left;
   bool hasLost = false;

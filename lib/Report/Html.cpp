@@ -136,16 +136,15 @@ void addFigure(const Verdict::Output &output, Object &row) {
       Object{{"bars", Array(bars)}, {"top", shortNumber(top)}, {"last", std::to_string(wanted.numElements() - 1)}};
 }
 
-Json spreadOf(const std::optional<Spread> &spread, int digits) {
-  if (!spread)
+Json spreadOf(const metrics::Scores &scores, metrics::Measure measure) {
+  const std::optional<metrics::Score> &loss = scores.losses[measure];
+  if (!loss)
     return nullptr;
-  return llvm::formatv("{0}, at worst {1} in {2}", llvm::format("%.*g", digits, spread->mean),
-                       llvm::format("%.*g", digits, spread->worst), escapeForDisplay(spread->worstSample))
-      .str();
+  auto spell = [&](double each) { return metrics::spellFigure(measure, metrics::figureOf(measure, each)); };
+  return spell(loss->mean) + ", at worst " + spell(loss->worst) + " in " + escapeForDisplay(loss->worstSample);
 }
 
 Json checkOf(const Verdict &verdict) {
-  constexpr int digitsOfKl = 3, digitsOfCosine = 6;
   // An exact result may be beyond the tolerance by rounding alone.
   auto differs = [&](const Verdict::Output &output) {
     return verdict.kind != Verdict::Same && !verdict.isLossy && !output.difference.mismatch.empty();
@@ -155,16 +154,16 @@ Json checkOf(const Verdict &verdict) {
   std::ranges::stable_partition(rows, differs);
   for (const Verdict::Output &output : rows) {
     const Difference &difference = output.difference;
-    const Scores scores = verdict.isLossy ? output.worstScores() : output.scores;
-    Object row{
-        {"name", escapeForDisplay(output.name)},
-        {"type", output.got ? output.got.type().str() : ""},
-        {"error", shortNumber(difference.largestError)},
-        {"snr", decibels(scores.snr)},
-        {"top1", verdict.isLossy && scores.top1 ? Json(llvm::formatv("{0:p1}", *scores.top1).str()) : nullptr},
-        {"kl", spreadOf(scores.kl, digitsOfKl)},
-        {"cosine", spreadOf(scores.cosine, digitsOfCosine)},
-        {"differs", differs(output)}};
+    const metrics::Scores scores = verdict.isLossy ? output.worstScores() : output.scores;
+    const std::optional<double> top1 = scores.figure(metrics::Top1);
+    Object row{{"name", escapeForDisplay(output.name)},
+               {"type", output.got ? output.got.type().str() : ""},
+               {"error", shortNumber(difference.largestError)},
+               {"snr", decibels(scores.snr())},
+               {"top1", verdict.isLossy && top1 ? Json(llvm::formatv("{0:p1}", *top1).str()) : nullptr},
+               {"kl", spreadOf(scores, metrics::Divergence)},
+               {"cosine", spreadOf(scores, metrics::Cosine)},
+               {"differs", differs(output)}};
     if (outputs.size() < maxFigures)
       addFigure(output, row);
     outputs.push_back(std::move(row));
@@ -196,7 +195,7 @@ Json benchOf(const Report &report) {
   return Object{{"sentence", benchSentence(*report.bench)},
                 {"pairs", std::to_string(report.bench->pairs)},
                 {"runtime", escapeForDisplay(report.bench->runtime)},
-                {"inputs", escapeForDisplay(report.benchInputs)},
+                {"inputs", escapeForDisplay(report.bench->inputs)},
                 {"rows", Array(rows)}};
 }
 

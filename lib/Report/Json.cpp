@@ -51,19 +51,20 @@ Json ofCensus(const Census &census) {
                 {"producer", jsonText(census.producer)}};
 }
 
-Json ofSpread(const std::optional<Spread> &spread) {
-  if (!spread)
+Json ofSpread(const metrics::Scores &scores, metrics::Measure measure) {
+  const std::optional<metrics::Score> &loss = scores.losses[measure];
+  if (!loss)
     return nullptr;
-  return Object{{"mean", jsonNumber(spread->mean)},
-                {"worst", jsonNumber(spread->worst)},
-                {"worst_sample", jsonText(spread->worstSample)}};
+  return Object{{"mean", jsonNumber(metrics::figureOf(measure, loss->mean))},
+                {"worst", jsonNumber(metrics::figureOf(measure, loss->worst))},
+                {"worst_sample", jsonText(loss->worstSample)}};
 }
 
-Object ofScores(const Scores &scores) {
-  return Object{{"snr_db", jsonNumber(scores.snr)},
-                {"top1", scores.top1},
-                {"kl", ofSpread(scores.kl)},
-                {"cosine", ofSpread(scores.cosine)}};
+Object ofScores(const metrics::Scores &scores) {
+  return Object{{"snr_db", jsonNumber(scores.snr())},
+                {"top1", scores.figure(metrics::Top1)},
+                {"kl", ofSpread(scores, metrics::Divergence)},
+                {"cosine", ofSpread(scores, metrics::Cosine)}};
 }
 
 Json ofOutput(const Verdict::Output &output) {
@@ -105,15 +106,18 @@ Json ofVerdict(const Verdict &verdict) {
                 {"spare_losses", jsonText(verdict.flagToSpareLosses)}};
 }
 
-Json ofBench(const BenchResult &bench, StringRef inputs) {
+Json ofBench(const BenchResult &bench) {
   auto ofTiming = [](const Timing &timing) {
     return Object{{"load_seconds", timing.load},
                   {"median_seconds", timing.median},
                   {"quartile_seconds", Array{timing.low, timing.high}}};
   };
-  return Object{
-      {"before", ofTiming(bench.timings[0])}, {"after", ofTiming(bench.timings[1])}, {"pairs", bench.pairs},
-      {"within_noise", bench.isWithinNoise},  {"runtime", jsonText(bench.runtime)},  {"inputs", jsonText(inputs)}};
+  return Object{{"before", ofTiming(bench.timings[0])},
+                {"after", ofTiming(bench.timings[1])},
+                {"pairs", bench.pairs},
+                {"within_noise", bench.isWithinNoise},
+                {"runtime", jsonText(bench.runtime)},
+                {"inputs", jsonText(bench.inputs)}};
 }
 
 } // namespace
@@ -155,7 +159,7 @@ Json toJson(const Report &report) {
                 {"patterns", std::move(counts)},
                 {"rewritten", std::move(rewritten)},
                 {"check", report.check ? ofVerdict(*report.check) : nullptr},
-                {"bench", report.bench ? ofBench(*report.bench, report.benchInputs) : nullptr},
+                {"bench", report.bench ? ofBench(*report.bench) : nullptr},
                 {"compression", report.compression ? compressionForScripts(*report.compression) : nullptr},
                 {"diagnostics", arrayOf(report.diagnostics, ofDiagnostic)},
                 {"hint", jsonText(report.hint())}};

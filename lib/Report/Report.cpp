@@ -94,6 +94,8 @@ std::string decibels(double snr) {
 }
 
 std::string runtimeSentence(const Verdict &verdict) {
+  if (verdict.ranOptimized && verdict.runtime != verdict.referenceRuntime)
+    return verdict.runtime + ", and without optimizations in " + verdict.referenceRuntime;
   return verdict.runtime +
          (verdict.ranOptimized ? ", with and without its optimizations" : ", without its optimizations");
 }

@@ -3,11 +3,18 @@
 
 #include "Check/Verdict.h"
 #include "Report/Census.h"
-#include "Runtime/Bench.h"
+#include "onnxopt/Runtime/Timing.h"
 
 #include <llvm/Support/JSON.h>
 
 namespace onnxopt {
+
+using runtime::Timing;
+
+struct BenchResult : runtime::Timings {
+  std::string runtime; ///< With its version.
+  std::string inputs;
+};
 
 struct Report {
   struct PassRun {
@@ -58,7 +65,6 @@ struct Report {
   std::map<std::string, Rewrite> rewrites;
   std::optional<Verdict> check;
   std::optional<BenchResult> bench;
-  std::string benchInputs;
   std::vector<Diagnostic> diagnostics;
   std::optional<Assessment> assessment;
   std::optional<compression::Summary> compression;

@@ -61,34 +61,35 @@ void printErrors(const Verdict &verdict, llvm::raw_ostream &out) {
 void printScores(const Verdict::Output &row, llvm::raw_ostream &out) {
   /// Less than this, in decibels, is not worth a line.
   constexpr double notableGap = 3;
-  const Scores scores = row.worstScores();
-  out << llvm::formatv("    {0,-37} {1,10}", escapeForDisplay(row.name), decibels(scores.snr));
-  if (scores.top1)
-    out << llvm::formatv(" {0,7:p1}", *scores.top1);
+  const metrics::Scores scores = row.worstScores();
+  out << llvm::formatv("    {0,-37} {1,10}", escapeForDisplay(row.name), decibels(scores.snr()));
+  if (const auto top1 = scores.figure(metrics::Top1))
+    out << llvm::formatv(" {0,7:p1}", *top1);
   out << '\n';
-  if (row.optimizedScores && std::abs(row.optimizedScores->snr - row.scores.snr) >= notableGap)
-    out << llvm::formatv("      {0} with optimizations, {1} without\n", decibels(row.optimizedScores->snr),
-                         decibels(row.scores.snr));
-  if (scores.kl)
-    out << llvm::formatv("      KL divergence {0,10}, at worst {1} in {2}\n", shortNumber(scores.kl->mean),
-                         shortNumber(scores.kl->worst), escapeForDisplay(scores.kl->worstSample));
-  if (scores.cosine)
-    out << llvm::formatv("      cosine        {0,10:f6}, at worst {1:f6} in {2}\n", scores.cosine->mean,
-                         scores.cosine->worst, escapeForDisplay(scores.cosine->worstSample));
+  if (row.optimizedScores && std::abs(row.optimizedScores->snr() - row.scores.snr()) >= notableGap)
+    out << llvm::formatv("      {0} with optimizations, {1} without\n", decibels(row.optimizedScores->snr()),
+                         decibels(row.scores.snr()));
+  if (const auto &kl = scores.losses[metrics::Divergence])
+    out << llvm::formatv("      KL divergence {0,10}, at worst {1} in {2}\n", shortNumber(kl->mean),
+                         shortNumber(kl->worst), escapeForDisplay(kl->worstSample));
+  if (const auto &loss = scores.losses[metrics::Cosine])
+    out << llvm::formatv("      cosine        {0,10:f6}, at worst {1:f6} in {2}\n", 1 - loss->mean, 1 - loss->worst,
+                         escapeForDisplay(loss->worstSample));
 }
 
 void printAllScores(const Verdict &verdict, llvm::raw_ostream &out) {
   auto rows = verdict.outputs;
   // Caches have no KL divergence, and must not crowd out the logits.
-  std::ranges::stable_sort(
-      rows, {}, [](const Verdict::Output &row) { return std::pair(!row.scores.kl, row.worstScores().snr); });
+  std::ranges::stable_sort(rows, {}, [](const Verdict::Output &row) {
+    return std::pair(!row.scores.losses[metrics::Divergence], row.worstScores().snr());
+  });
   for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs))
     printScores(row, out);
   if (rows.size() <= maxOutputs)
     return;
   double least = INFINITY;
   for (const Verdict::Output &row : ArrayRef(rows).drop_front(maxOutputs))
-    least = std::min(least, row.worstScores().snr);
+    least = std::min(least, row.worstScores().snr());
   out << llvm::formatv("    and {0} more outputs, at worst {1}\n", rows.size() - maxOutputs, decibels(least));
 }
 
@@ -123,7 +124,7 @@ void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
 void printBench(const Report &report, llvm::raw_ostream &out) {
   const auto &[before, after] = report.bench->timings;
   out << "  bench: " << benchSentence(*report.bench) << ", in " << report.bench->pairs << " pairs of runs on "
-      << escapeForDisplay(report.benchInputs) << '\n';
+      << escapeForDisplay(report.bench->inputs) << '\n';
   printRow(out, "  load", humanSeconds(before.load), humanSeconds(after.load));
   printRow(out, "  median", humanSeconds(before.median), humanSeconds(after.median),
            report.bench->isWithinNoise ? "" : percentChange(before.median, after.median));

@@ -1,8 +1,8 @@
 // Runs models in ONNX Runtime for the process that started it, so that a kernel that crashes or never returns takes
 // only this process with it. Runtime/Protocol.h has the commands.
 //
-//   onnx-opt-worker LIBRARY         serves with that ONNX Runtime
-//   onnx-opt-worker --remove PATH   waits for the process that started it to end, and then removes a folder
+//   onnx-opt-worker LIBRARY KERNELS...   serves with that ONNX Runtime, and those libraries of custom operators
+//   onnx-opt-worker --remove PATH        waits for the process that started it to end, and then removes a folder
 #include "Runtime/Protocol.h"
 #include "Support/Libraries.h"
 #include "Tap.h"
@@ -13,33 +13,30 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
+#include <span>
 #include <thread>
 
 namespace onnxopt::worker {
 namespace {
 
 using protocol::Command;
-using protocol::Purpose;
+using protocol::Mode;
+using protocol::Status;
 
 struct LoadRequest {
-  bool isFile;
-  std::string model;
-  Purpose purpose;
+  std::string path, bytes;
+  Mode mode;
   int threads;
   bool leavesWeightsInFile;
-  std::vector<std::string> customOpLibraries;
 };
 
 LoadRequest readLoadRequest(Channel &channel) {
   LoadRequest request;
-  request.isFile = channel.readInteger() != 0;
-  request.model = channel.readText();
-  request.purpose = static_cast<Purpose>(channel.readInteger());
+  request.path = channel.readText();
+  request.bytes = channel.readText();
+  request.mode = static_cast<Mode>(channel.readInteger());
   request.threads = static_cast<int>(channel.readInteger());
   request.leavesWeightsInFile = channel.readInteger() != 0;
-  request.customOpLibraries.resize(channel.readInteger());
-  for (std::string &library : request.customOpLibraries)
-    library = channel.readText();
   return request;
 }
 
@@ -69,17 +66,15 @@ Ort::SessionOptions optionsFor(const LoadRequest &request) {
   options.SetIntraOpNumThreads(request.threads);
   // Otherwise an idle session's threads would take the cores from the one that runs.
   options.AddConfigEntry("session.force_spinning_stop", "1");
-  if (request.purpose != Purpose::Timing) {
+  if (request.mode != Mode::Timed) {
     options.DisableCpuMemArena().DisableMemPattern();
     // A run may pause at a tap while another goes on.
     options.AddConfigEntry("session.intra_op.allow_spinning", "0");
   }
-  if (request.purpose == Purpose::Literal)
+  if (request.mode == Mode::Literal)
     options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
   if (request.leavesWeightsInFile)
     options.AddConfigEntry("session.disable_prepacking", "1");
-  for (const std::string &library : request.customOpLibraries)
-    options.RegisterCustomOpsLibrary(library.c_str());
   return options;
 }
 
@@ -106,7 +101,8 @@ struct Session {
 
 class Server {
 public:
-  Server(Channel &channel, std::string library) : channel(channel), library(std::move(library)) {}
+  Server(Channel &channel, std::span<char *> libraries)
+      : channel(channel), library(libraries.front()), customOpLibraries(libraries.subspan(1)) {}
 
   /// Throws Channel::Closed when there are no more requests.
   void serve() {
@@ -114,69 +110,81 @@ public:
     const int64_t number = channel.readInteger();
     // clang-format off
     switch (command) {
+    case Command::Hello: return greet();
     case Command::Load: return load(sessions[number]);
     case Command::Feed: return feed(sessions[number]);
     case Command::Run: return run(sessions[number]);
     case Command::Time: return time(sessions[number]);
-    case Command::Version: return tellVersion();
     case Command::Unload: sessions.erase(number);
     }
     // clang-format on
   }
 
 private:
-  /// Empty if `work` succeeds.
-  template <typename Work> static std::string complaintOf(Work work) {
+  struct Outcome {
+    Status status = Status::Done;
+    std::string reason = {};
+  };
+
+  template <typename Work> static Outcome outcomeOf(Work work) {
     try {
       work();
-      return "";
+      return {};
+    } catch (const Ort::Exception &error) {
+      return {error.GetOrtErrorCode() == ORT_NOT_IMPLEMENTED ? Status::NoKernel : Status::Failed, error.what()};
     } catch (const std::exception &error) {
-      return std::string_view(error.what()).empty() ? "it failed" : error.what();
+      return {Status::Failed, error.what()};
     }
   }
 
-  /// Starts the answer. Returns whether `work` succeeded.
-  template <typename Work> bool answer(Work work) {
-    const std::string complaint = complaintOf(work);
-    channel.writeText(complaint);
-    return complaint.empty();
+  /// Returns whether the work is done.
+  bool answer(const Outcome &outcome) {
+    channel.writeInteger(static_cast<int64_t>(outcome.status));
+    if (outcome.status != Status::Done)
+      channel.writeText(outcome.reason.empty() ? "it failed" : outcome.reason.substr(0, outcome.reason.find('\n')));
+    return outcome.status == Status::Done;
   }
 
-  void start() {
-    if (!environment)
-      environment = startRuntime(openRuntime(library));
+  void greet() {
+    channel.writeInteger(protocol::version);
+    if (!answer(outcomeOf([&] { environment = startRuntime(openRuntime(library)); })))
+      return;
+    channel.writeText(std::string("ONNX Runtime ") + openRuntime(library).GetVersionString());
+    channel.writeInteger(protocol::runsLiterally + protocol::hasTaps);
   }
 
-  void tellVersion() {
-    if (answer([&] { start(); }))
-      channel.writeText(openRuntime(library).GetVersionString());
+  Ort::Session open(const LoadRequest &request) {
+    Ort::SessionOptions options = optionsFor(request);
+    if (request.path.empty())
+      return {environment, request.bytes.data(), request.bytes.size(), options};
+    for (const char *kernels : customOpLibraries)
+      options.RegisterCustomOpsLibrary(kernels);
+    if (request.mode == Mode::Literal) {
+      registerTap(options, taps);
+      reuseFreedMemory();
+    }
+    return {environment, request.path.c_str(), options};
   }
 
   void load(Session &session) {
     const LoadRequest request = readLoadRequest(channel);
-    answer([&] {
-      start();
-      Ort::SessionOptions options = optionsFor(request);
-      if (request.purpose == Purpose::Literal && request.isFile) {
-        registerTap(options, taps);
-        reuseFreedMemory();
-      }
-      if (request.isFile)
-        session.runtime = Ort::Session(environment, request.model.c_str(), options);
-      else
-        session.runtime = Ort::Session(environment, request.model.data(), request.model.size(), options);
-    });
+    Outcome outcome = outcomeOf([&] { session.runtime = open(request); });
+    // The path of a temporary copy tells the user nothing.
+    const std::string opening = "Load model from " + request.path + " failed:";
+    if (const size_t at = outcome.reason.find(opening); at != std::string::npos)
+      outcome.reason.erase(at, opening.size());
+    answer(outcome);
   }
 
   void feed(Session &session) {
     session.inputNames.resize(channel.readInteger());
     session.inputs.clear();
-    std::string complaint;
+    std::string reason;
     for (std::string &name : session.inputNames) {
       name = channel.readText();
-      session.inputs.push_back(readTensor(channel, complaint));
+      session.inputs.push_back(readTensor(channel, reason));
     }
-    channel.writeText(complaint);
+    answer({reason.empty() ? Status::Done : Status::Failed, reason});
   }
 
   void run(Session &session) {
@@ -184,14 +192,13 @@ private:
     taps.channel = channel.readInteger() != 0 ? &channel : nullptr;
     std::vector<std::vector<Ort::Value>> outputs;
     poisonAllocations(true);
-    const std::string complaint = complaintOf([&] {
+    const Outcome outcome = outcomeOf([&] {
       for (Ort::Value &output : session.run())
         appendTensors(std::move(output), outputs.emplace_back());
     });
     poisonAllocations(false);
     channel.writeInteger(protocol::endOfReports);
-    channel.writeText(complaint);
-    if (!complaint.empty())
+    if (!answer(outcome))
       return;
     channel.writeInteger(std::ssize(outputs));
     for (std::vector<Ort::Value> &tensors : outputs) {
@@ -204,12 +211,13 @@ private:
 
   void time(Session &session) {
     const auto start = std::chrono::steady_clock::now();
-    if (answer([&] { session.run(); }))
+    if (answer(outcomeOf([&] { session.run(); })))
       channel.writeInteger(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
   }
 
   Channel &channel;
   std::string library;
+  std::span<char *> customOpLibraries;
   TapSettings taps;
   Ort::Env environment{nullptr};
   std::map<int64_t, Session> sessions;
@@ -227,7 +235,7 @@ int main(int argc, char **argv) {
     std::filesystem::remove_all(argv[2], ignored);
     return 0;
   }
-  if (argc != 2)
+  if (argc < 2)
     return 1;
   // Ctrl-C reaches the whole group of processes, and is for the parent to act on.
   std::signal(SIGINT, SIG_IGN);
@@ -236,7 +244,7 @@ int main(int argc, char **argv) {
     channel.waitUntilClosed();
     std::_Exit(0);
   }).detach();
-  onnxopt::worker::Server server(channel, argv[1]);
+  onnxopt::worker::Server server(channel, {argv + 1, argv + argc});
   try {
     while (true)
       server.serve();

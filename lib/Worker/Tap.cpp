@@ -42,10 +42,10 @@ private:
     writeTensor(input, channel);
     if (channel.readInteger() == 0)
       return false;
-    std::string complaint;
-    const Ort::Value replacement = readTensor(channel, complaint);
+    std::string reason;
+    const Ort::Value replacement = readTensor(channel, reason);
     if (!replacement)
-      throw std::runtime_error(complaint);
+      throw std::runtime_error(reason);
     give(replacement.GetConst(), context);
     return true;
   }

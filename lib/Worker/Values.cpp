@@ -40,7 +40,7 @@ const void *dataOf(Ort::ConstValue tensor) {
   return Ort::UnownedValue(const_cast<OrtValue *>(static_cast<const OrtValue *>(tensor))).GetTensorMutableRawData();
 }
 
-Ort::Value readTensor(Channel &channel, std::string &complaint) {
+Ort::Value readTensor(Channel &channel, std::string &reason) {
   const ONNXTensorElementDataType type = runtimeTypeOf(channel.readInteger());
   std::vector<int64_t> dims(channel.readInteger());
   size_t count = 1;
@@ -64,11 +64,11 @@ Ort::Value readTensor(Channel &channel, std::string &complaint) {
       channel.readBytes(static_cast<char *>(tensor.GetTensorMutableRawData()), size);
       return tensor;
     }
-    complaint = "the runtime lays this element type out otherwise than ONNX does";
+    reason = "the runtime lays this element type out otherwise than ONNX does";
   } catch (const Ort::Exception &error) {
-    complaint = error.what();
+    reason = error.what();
   } catch (const std::runtime_error &error) {
-    complaint = error.what();
+    reason = error.what();
   }
   std::string unwanted(size, '\0');
   channel.readBytes(unwanted.data(), size);

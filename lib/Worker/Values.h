@@ -13,8 +13,8 @@ constexpr uint32_t oldestApiVersion = 16;
 
 /// What `count` elements take. They are no strings.
 size_t bytesOf(ONNXTensorElementDataType type, size_t count);
-/// Reads the whole tensor even if the runtime cannot hold it. The value is then null, and `complaint` says why.
-Ort::Value readTensor(Channel &channel, std::string &complaint);
+/// Reads the whole tensor even if the runtime cannot hold it. The value is then null, and `reason` says why.
+Ort::Value readTensor(Channel &channel, std::string &reason);
 void writeTensor(Ort::ConstValue tensor, Channel &channel);
 /// Appends the value if it is a tensor, and else the tensors that it holds.
 void appendTensors(Ort::Value value, std::vector<Ort::Value> &tensors);

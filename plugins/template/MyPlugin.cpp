@@ -3,7 +3,7 @@
 using namespace onnxopt;
 using namespace onnxopt::matchers;
 
-/// x * x -> Pow(x, 2), for real types only.
+/// x * x -> Pow(x, 2), for float types only.
 static Outcome squareToPow(Node &mul, Rewriter &rewriter) {
   Value *x = nullptr;
   const ElementType type = rewriter.elementTypeOf(mul.result());

@@ -68,8 +68,8 @@ void Edit::leave(bool hasEndedNormally) {
     session.forgetShapes();
   if (const std::string fault = session.takeFault(); !fault.empty())
     raise(fault);
-  if (!isApplied && end.applied() && isRequired && !session.refusal().empty())
-    raise("the edit cannot be made: " + session.refusal());
+  if (!isApplied && end.applied() && isRequired && session.refusal())
+    raise("the edit cannot be made: " + session.refusal().reason);
 }
 
 Outcome Edit::endPattern(nb::handle returned) {

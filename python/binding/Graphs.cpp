@@ -25,7 +25,7 @@ struct NodeWalk {
   }
 
   GraphHandle graph;
-  unsigned firstNewId = impl(graph->model()).nextValueId;
+  unsigned firstNewId = graph->model().numValueIds();
   Node *node = nullptr;
   bool hasStarted = false;
 };

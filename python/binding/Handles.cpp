@@ -1,8 +1,9 @@
 #include "Handles.h"
 
-#include "Statements.h"
+#include "StatedTypes.h"
 
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
+#include "IR/Copies.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -12,8 +13,8 @@ namespace fs = llvm::sys::fs;
 
 Access::Access(std::unique_ptr<Model> model) : name("edit"), identity(model.get()), own(std::make_unique<Own>()) {
   own->model = std::move(model);
-  std::vector<std::string> paths = impl(*own->model).dataPaths;
-  paths.push_back(impl(*own->model).sourcePath);
+  std::vector<std::string> paths = sourceFilesOf(*own->model).data;
+  paths.push_back(sourceFilesOf(*own->model).model);
   for (const std::string &path : paths) {
     llvm::SmallString<128> real;
     if (fs::file_status status; !path.empty() && !fs::real_path(path, real) && !fs::status(real, status))
@@ -28,7 +29,7 @@ Access::Access(std::unique_ptr<Model> model) : name("edit"), identity(model.get(
 }
 
 Access::Access(PassContext &context, StringRef name)
-    : name(name), identity(&context.model()), current(dynamic_cast<Session *>(&context)) {
+    : name(name), identity(&context.model()), current(&static_cast<Session &>(context)) {
   ONNXOPT_REQUIRE(current, "a pass in Python was run in a context that a plugin has wrapped");
 }
 
@@ -92,10 +93,7 @@ std::unique_ptr<Model> Access::snapshot() {
   requireSameFiles();
   restateTypes();
   model().settleNames();
-  std::unique_ptr<Model> copy = model().clone();
-  impl(*copy).startOwnArena();
-  impl(*copy).engine.reset();
-  return copy;
+  return cloneForThread(model());
 }
 
 bool isErased(const Node &node) { return node.isErased() || isErased(node.graph()); }
@@ -106,7 +104,7 @@ bool isErased(const Value &value) {
   const Node *producer = value.producer();
   if (producer)
     return isErased(*producer) || !llvm::is_contained(producer->results(), &value);
-  return impl(value).erased || isErased(value.graph());
+  return value.isErased() || isErased(value.graph());
 }
 
 } // namespace onnxopt::python

@@ -38,10 +38,10 @@ public:
       nb::dict arguments;
       for (const PythonOption &option : values)
         option.addTo(arguments);
-      const nb::object complaint =
+      const nb::object message =
           helper("_definitions", "run_pass")(*definition->function, ModelHandle{access}, arguments);
-      if (!complaint.is_none())
-        failure = textOf(complaint);
+      if (!message.is_none())
+        failure = textOf(message);
       else
         access->restateTypes();
     });

@@ -2,7 +2,7 @@
 #include "Bindings.h"
 #include "Conversions.h"
 #include "Edit.h"
-#include "Statements.h"
+#include "StatedTypes.h"
 
 namespace onnxopt::python {
 namespace {

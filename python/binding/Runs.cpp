@@ -1,5 +1,6 @@
 // A whole run, as `optimize` and the command make it.
 #include "Bindings.h"
+#include "GivenRequest.h"
 
 #include "Command.h"
 #include "Request.h"
@@ -47,14 +48,27 @@ Ending runToEnd(const driver::Request &request, Registry &registry) {
   return ending;
 }
 
-/// `source` is a Model, the bytes of one, or None for the path among the words.
-nb::dict run(const nb::list &words, nb::handle source, const nb::list &definitions, bool wantsReport) {
-  const std::unique_ptr<tool::Flags> flags = valueOrRaise(tool::Flags::parseForHost(wordsIn(words)));
-  driver::Request request = valueOrRaise(tool::requestOf(*flags));
+/// What the words of the command line ask for, with the model's name as the first.
+driver::Request requestOfFlags(ArrayRef<std::string> words) {
+  driver::Request request;
+  request.input = words.front();
+  if (words.size() == 1)
+    return request;
+  const std::unique_ptr<tool::Flags> flags = valueOrRaise(tool::Flags::parseForHost(words));
+  request = valueOrRaise(tool::requestOf(*flags));
   // The command would print these results instead of returning a model.
   request.output = flags->output;
   request.onlyAssessesTarget = request.loading.withoutExternalData = false;
-  request.detail = wantsReport ? driver::Detail::Full : driver::Detail::None;
+  return request;
+}
+
+/// `source` is a Model, the bytes of one, or None if the model's name is its path.
+nb::dict run(nb::handle given, const nb::list &nameAndFlags, nb::handle source) {
+  driver::Request request = requestOfFlags(wordsIn(nameAndFlags));
+  addTo(request, given);
+  std::shared_ptr<CalledSamples> samples;
+  if (!given.attr("samples").is_none())
+    request.running.samples = samples = std::make_shared<CalledSamples>(given.attr("samples"));
 
   std::unique_ptr<Model> snapshot;
   if (nb::isinstance<ModelHandle>(source))
@@ -64,13 +78,15 @@ nb::dict run(const nb::list &words, nb::handle source, const nb::list &definitio
 
   Registry registry;
   registerBuiltins(registry);
-  raiseIfFailed(addDefinitions("that was passed to optimize", definitions, registry));
+  raiseIfFailed(addDefinitions("that was passed to optimize", nb::list(given.attr("definitions")), registry));
   Ending ending;
   Call call;
   call.run([&] {
-    const parallel::Limit threads(flags->threads);
+    const parallel::Limit threads(request.benchThreads);
     ending = runToEnd(request, registry);
   });
+  if (samples && samples->raised)
+    throw nb::python_error(*samples->raised);
 
   nb::list diagnostics;
   for (const Diagnostic &diagnostic : ending.diagnostics)
@@ -106,8 +122,7 @@ int runCommand(const nb::list &arguments) {
 } // namespace
 
 void bindRuns(nb::module_ &module) {
-  module.def("run", run, nb::arg("words"), nb::arg("source").none(), nb::arg("definitions"),
-             nb::arg("wants_report"));
+  module.def("run", run, nb::arg("request"), nb::arg("name_and_flags"), nb::arg("source").none());
   module.def("run_command", runCommand);
 }
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from onnx_opt._definitions import Pass, Pattern
 from onnx_opt._paths import StrPath
+from onnx_opt._request import Request
 
 version: str
 
@@ -213,7 +214,5 @@ class Model:
     def to_proto(self) -> onnx.ModelProto: ...
 
 def load(source: bytes, is_path: bool, /) -> Model: ...
-def run(
-    words: list[bytes], source: bytes | Model | None, definitions: list[Pattern | Pass], wants_report: bool
-) -> dict[str, Any]: ...
+def run(request: Request, name_and_flags: list[bytes], source: bytes | Model | None) -> dict[str, Any]: ...
 def run_command(words: list[bytes], /) -> int: ...

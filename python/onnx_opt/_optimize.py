@@ -12,12 +12,14 @@ from onnx_opt import _core
 from onnx_opt._definitions import Pass, Pattern, definitions_in, distinct
 from onnx_opt._errors import Diagnostic
 from onnx_opt._paths import StrPath
-from onnx_opt._running import Samples, run, source_of, to_yaml
+from onnx_opt._request import Request, Step, to_yaml
+from onnx_opt._running import run, source_of
 
 if TYPE_CHECKING:
     import onnx
 
-Step = str | Pattern | Pass
+Passes = str | Pattern | Pass
+Samples = StrPath | Iterable[Mapping[str, Any]] | Mapping[str, Any]
 Plugin = StrPath | Pattern | Pass | ModuleType
 
 
@@ -43,16 +45,12 @@ def listed(items: Any) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
-def text_of(dims: Sequence[int | str | None]) -> str:
-    return ",".join("?" if dim is None else str(dim) for dim in dims)
-
-
-def passes_flag(step: Step) -> str:
-    if isinstance(step, Pattern):
-        return f"--passes=simplify: {{patterns: {to_yaml(step.name)}}}"
-    if not isinstance(step, str | Pass):
-        raise TypeError(f"a pass is text, or a function with @pattern or @model_pass, not {step!r}")
-    return f"--passes={step if isinstance(step, str) else to_yaml(step.name)}"
+def step_of(passes: Passes) -> Step:
+    if isinstance(passes, Pattern):
+        return Step.of_pass("simplify", {"patterns": passes.name})
+    if not isinstance(passes, str | Pass):
+        raise TypeError(f"a pass is text, or a function with @pattern or @model_pass, not {passes!r}")
+    return Step(passes if isinstance(passes, str) else to_yaml(passes.name))
 
 
 def definitions_of(plugin: Plugin) -> list[Pattern | Pass]:
@@ -68,7 +66,7 @@ def optimize(
     pipeline: StrPath | None = "shrink",
     *,
     output: StrPath | None = None,
-    passes: Step | Sequence[Step] | None = None,
+    passes: Passes | Sequence[Passes] | None = None,
     options: Mapping[str, object] | None = None,
     input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     skip: Sequence[str] = (),
@@ -90,16 +88,25 @@ def optimize(
     # A pattern that is only a step must not join the presets.
     own = [each for each in distinct(steps) if each not in definitions]
     definitions += [replace(each, set="python-steps") if isinstance(each, Pattern) else each for each in own]
-    words = ["-o", os.fspath(Path(output).absolute())] if output else []
-    words += [f"--load-pass-plugin={os.fspath(each)}" for each in plugins if isinstance(each, str | os.PathLike)]
-    words += [f"--pipeline={os.fspath(pipeline)}"] if pipeline else []
-    words += map(passes_flag, steps)
-    words += [f"--target={os.fspath(target)}"] if target else []
-    words += [f"--set={name}={to_yaml(value)}" for name, value in (options or {}).items() if value is not None]
-    words += [f"--input-shape={name}:{text_of(dims)}" for name, dims in (input_shapes or {}).items()]
-    words += [f"--skip={name}" for name in listed(skip)]
-    words += [*(["--check"] if check else []), *listed(flags)]
-    ending = run(model, words, samples=samples, definitions=definitions)
+    request = Request(
+        steps=[*([Step(pipeline, is_pipeline=True)] if pipeline else []), *map(step_of, steps)],
+        definitions=definitions,
+        plugins=[each for each in plugins if isinstance(each, str | os.PathLike)],
+        input_shapes=list((input_shapes or {}).items()),
+        assignments=[f"{name}={to_yaml(value)}" for name, value in (options or {}).items() if value is not None],
+        skip=[name for names in listed(skip) for name in names.split(",")],
+        target=target or None,
+        check=check,
+        output=Path(output).absolute() if output else None,
+        wants_report=True,
+    )
+    if isinstance(samples, str | os.PathLike):
+        request = replace(request, samples_folder=samples)
+    elif samples is not None:
+        from onnx_opt import _samples
+
+        request = replace(request, samples=_samples.Samples(samples))
+    ending = run(model, request, listed(flags))
     return Result(ending.model, Path(output) if output else None, ending.report or {}, ending.html, ending.diagnostics)
 
 

@@ -1,48 +1,46 @@
-"""Puts samples in files, from which the library reads one at a time, as often as it needs."""
+"""Samples that the library asks for one at a time, as often as it needs."""
 
 from __future__ import annotations
 
-import zipfile
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onnx_opt._errors import OnnxOptError
-
 Sample = Mapping[str, Any]
 
 
-def storable(value: Any) -> NDArray[Any]:
-    """NumPy's files lack objects and types such as bfloat16. The reader converts to the type of the input."""
+def array_of(value: Any) -> NDArray[Any]:
+    """The library converts it to the type of the input."""
     array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
-    if array.dtype.kind == "O":
-        if not all(isinstance(item, str | bytes) for item in array.flat):
-            raise TypeError("it is no array of numbers or of text")
-        return np.array([item if isinstance(item, bytes) else item.encode() for item in array.flat]).reshape(
-            array.shape
-        )
-    if array.dtype.type.__module__ != "numpy":
-        return array.astype(np.float32 if "float" in array.dtype.name else np.int32)
+    if array.dtype.kind == "O" and not all(isinstance(item, str | bytes) for item in array.flat):
+        raise TypeError("it is no array of numbers or of text")
     return array
 
 
-def write(samples: Iterable[Sample] | Sample, folder: Path) -> None:
-    """Sample N goes to N.npz, counting from 0."""
-    count = 0
-    for sample in [samples] if isinstance(samples, Mapping) else samples:
-        if not isinstance(sample, Mapping):
-            raise TypeError(f"sample {count} is a {type(sample).__name__}, not a dictionary of arrays by input name")
-        with zipfile.ZipFile(folder / f"{count}.npz", "w") as archive:
-            for name, value in sample.items():
-                try:
-                    array = storable(value)
-                except (TypeError, ValueError) as error:
-                    raise TypeError(f"sample {count}: {name!r}: {error}") from error
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, array)
-        count += 1
-    if count == 0:
-        raise OnnxOptError("error: there are no samples; has the iterator been used up?")
+def arrays_of(sample: object, title: str) -> dict[str, NDArray[Any]]:
+    if not isinstance(sample, Mapping):
+        raise TypeError(f"{title} is a {type(sample).__name__}, not a dictionary of arrays by input name")
+    arrays = {}
+    for name, value in sample.items():
+        try:
+            arrays[str(name)] = array_of(value)
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"{title}: {name!r}: {error}") from error
+    return arrays
+
+
+class Samples:
+    """They are either a `sequence`, which can be read again and again, or are read once."""
+
+    def __init__(self, given: Iterable[Sample] | Sample) -> None:
+        given = [given] if isinstance(given, Mapping) else given
+        self.sequence: Sequence[Sample] = given if isinstance(given, Sequence) else ()
+        self.others = () if isinstance(given, Sequence) else given
+
+    def read_once(self) -> Iterator[dict[str, NDArray[Any]]]:
+        return (arrays_of(sample, f"sample {index}") for index, sample in enumerate(self.others))
+
+    def read(self, index: int) -> dict[str, NDArray[Any]]:
+        return arrays_of(self.sequence[index], f"sample {index}")

@@ -12,9 +12,9 @@ inline Expected<RunResult> runPasses(const std::string &passes, Model &model,
                                      DiagnosticHandler diagnose = nullptr) {
   static Registry registry;
   static std::map<std::string, Pipeline> pipelines;
-  static const std::shared_ptr<runtime::Engine> engine = [] {
+  static const std::shared_ptr<runtime::Backend> reference = [] {
     registerBuiltins(registry);
-    return runtime::makeEngine();
+    return runtime::onnxRuntime();
   }();
   if (!pipelines.contains(passes)) {
     driver::PipelineRequest request;
@@ -23,7 +23,7 @@ inline Expected<RunResult> runPasses(const std::string &passes, Model &model,
   }
   RunOptions options;
   options.verifyEach = true;
-  options.engine = engine;
+  options.backends.reference = reference;
   options.diagnose = std::move(diagnose);
   return pipelines.at(passes).run(model, options);
 }

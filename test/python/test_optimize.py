@@ -3,6 +3,7 @@ import random
 import shutil
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,31 @@ def test_samples_are_any_iterable():
     assert "QuantizeLinear" in operators(expected)
     assert optimize(CLASSIFIER, "int8", samples=samples).model == expected
     assert optimize(CLASSIFIER, "int8", samples=iter(samples)).model == expected
+
+
+def test_a_sequence_of_samples_is_read_when_needed_and_what_it_raises_passes_through():
+    class Unreadable(Sequence):
+        def __len__(self):
+            return 3
+
+        def __getitem__(self, index):
+            raise KeyError("the disk is gone")
+
+    assert optimize(CLASSIFIER, samples=Unreadable()).model
+    with pytest.raises(KeyError, match="the disk is gone"):
+        optimize(CLASSIFIER, "int8", samples=Unreadable())
+
+
+def test_a_generator_may_use_its_array_again():
+    def in_one_array(samples):
+        array = np.empty((1, 8, 8, 3), np.float32)
+        for sample in samples:
+            array[...] = sample["image"]
+            yield {"image": array}
+
+    samples = [{"image": np.full((1, 8, 8, 3), level, np.float32)} for level in (9, 1)]
+    expected = optimize(CLASSIFIER, "int8", samples=samples).model
+    assert optimize(CLASSIFIER, "int8", samples=in_one_array(samples)).model == expected
 
 
 def test_a_notebook_gets_the_page_and_names_stay_text():

@@ -74,12 +74,13 @@ def blocks(page, language):
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL))
 
 
-def test_the_manual():
+@pytest.mark.parametrize("manual", ["docs", "test/releases/1.1/manual"])
+def test_the_manual(manual):
     shutil.copytree(ROOT / "examples", "examples")
     absent = "import sys; sys.modules.update(dict.fromkeys(['onnxruntime', 'PIL', 'yaml', 'lit']))\n"
-    assert "has been erased" in run_python(absent + blocks(ROOT / "docs/python.md", "python"))
+    assert "has been erased" in run_python(absent + blocks(ROOT / manual / "python.md", "python"))
     lit = f'lit() {{ "{sys.executable}" -c "import lit.main; lit.main.main()" "$@"; }}\n'
-    said = run("sh", "-ec", lit + blocks(ROOT / "docs/python.md", "sh"))
+    said = run("sh", "-ec", lit + blocks(ROOT / manual / "python.md", "sh"))
     assert "1 fuse-softplus" in said and "Passed: 2" in said
 
 

@@ -1,4 +1,4 @@
-"""What the tests of the compressing passes share: seeded weights, folders of samples, and one run with its result."""
+"""What the tests of the compressing passes share: models, folders of samples, and one run with its result."""
 
 from __future__ import annotations
 
@@ -17,13 +17,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Feed = dict[str, Array]
-
-rng = np.random.default_rng(0)
-
-
-def normal(*shape: int, scale: float = 1, dtype: Any = np.float32) -> Array:
-    array: Array = (scale * rng.standard_normal(shape)).astype(dtype)
-    return array
 
 
 def build(graph: str, opset: int = 18, **weights: Array) -> onnx.ModelProto:

@@ -23,6 +23,7 @@ import groups
 import numpy as np
 import onnx
 import probes
+import quirks
 import variations
 from runtimes import Array, Feed, Runtime
 
@@ -40,8 +41,11 @@ def cases(with_types: bool) -> Iterator[Case]:
         in_types = variations.in_other_types(operator.usual) if with_types else []
         for probe in [operator.usual, *operator.forms, *in_types]:
             yield Case(operator.name, f"{operator.name} {probe.condition}", *probes.model_of(probe))
-    for group in [*groups.OPERATORS, *[suspect for suspect, _ in groups.QUIRKS]]:
+    for group in groups.OPERATORS:
         yield Case(group.subject.split()[-1], f"{group.subject} {group.condition}", *groups.model_of(group))
+    for quirk in quirks.QUIRKS:
+        if quirk.refuses_nodes and not quirk.known_in:
+            yield Case(quirk.name, quirk.name, *groups.model_of(quirk.with_part(quirk.suspect)))
 
 
 def mismatch(case: Case, expected: list[Array], actual: list[Array] | None) -> str:

@@ -12,7 +12,7 @@ from generate.chains import chain
 
 
 def main(folder: Path) -> None:
-    tests = sorted((Path(__file__).parents[1] / "lit").rglob("*.test"))
+    tests = sorted(Path(__file__).parents[1].rglob("*.test"))
     for number, case in enumerate(case for test in tests for case in cases.cases_in(test)):
         text = cases.model_text(case)
         if number % 20 == 0:

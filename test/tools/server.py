@@ -42,3 +42,9 @@ class Server:
             raise Refused(answer)
         self.warnings = answer["warnings"]
         return onnx.load_from_string(self.scratch.read_bytes()), answer["rewrites"]
+
+    def close(self) -> None:
+        if self.process is not None:
+            with self.process:
+                self.process.kill()
+            self.process = None

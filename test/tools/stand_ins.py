@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from compressed import build, normal, rng, samples
+from compressed import build, samples
 from PIL import Image
+from seeded import normal, rng
 
 
 def save(path: str, model: onnx.ModelProto) -> None:

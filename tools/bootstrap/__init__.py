@@ -1,1 +1,1 @@
-"""Makes .env, the folder with the compiler and the libraries. Needs only Python."""
+"""What ./dev does: makes .env with the compiler and the libraries, builds, and runs tests. Needs only Python."""

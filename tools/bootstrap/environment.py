@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from .commands import BUILD, ENV, LICENCES, ROOT, SPEC, run
-from .libraries import install_libonnx, install_protobuf
+from .libraries import install_libraries
 
 TOOLS = ROOT / ".tools"
 SHIPPED_PACKAGES = [
@@ -75,11 +75,11 @@ def make_environment() -> None:
         sys.exit("dev: onnx-opt builds only for Linux on x86-64; docs/architecture.md says what a port needs")
     manager = package_manager()
     print("dev: installing environment.yml into .env", flush=True)
+    # Ninja would miss a changed header, which may be older than the objects. The compiler cache has the others.
     for stale in (ENV, BUILD):
         shutil.rmtree(stale, ignore_errors=True)
     run(manager, "env", "create", "--yes", "--quiet", "--prefix", ENV, "--file", SPEC)
     keep_licences()
-    install_protobuf()
-    install_libonnx()
+    install_libraries()
     run(ENV / "bin/python", "-B", "-m", "tools.bootstrap.portable")
     shutil.copyfile(SPEC, stamp)

@@ -1,6 +1,6 @@
 #include "Flags.h"
 
-#include "Report/Arguments.h"
+#include "Arguments.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/CommandLine.h>

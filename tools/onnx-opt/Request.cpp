@@ -80,9 +80,8 @@ std::optional<double> ifGiven(const cl::opt<double> &flag) {
 }
 
 Error readComparison(const Flags &flags, driver::Comparison &comparison) {
-  comparison.relativeTolerance = flags.rtol;
-  comparison.absoluteTolerance = flags.atol;
-  comparison.hasFixedTolerance = flags.rtol.getNumOccurrences() + flags.atol.getNumOccurrences() != 0;
+  comparison.relativeTolerance = ifGiven(flags.rtol);
+  comparison.absoluteTolerance = ifGiven(flags.atol);
   comparison.minSnr = ifGiven(flags.minSnr);
   comparison.minTop1 = ifGiven(flags.minTop1);
   comparison.maxKl = ifGiven(flags.maxKl);

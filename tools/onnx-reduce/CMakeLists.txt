@@ -1,2 +1,2 @@
 add_executable(onnx-reduce Main.cpp)
-target_link_libraries(onnx-reduce PRIVATE OnnxOptInternal)
+target_link_libraries(onnx-reduce PRIVATE OnnxOptCommand)

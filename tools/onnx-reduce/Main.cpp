@@ -1,7 +1,7 @@
-#include "Report/Arguments.h"
+#include "Arguments.h"
 #include "Report/Console.h"
 
-#include "Check/Reducer.h"
+#include "Check/Blame/Reducer.h"
 #include "IO/FilePlan.h"
 #include "Support/OutputFile.h"
 #include "Support/Process.h"

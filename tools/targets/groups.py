@@ -17,11 +17,12 @@ from runtimes import Array, Feed
 
 @dataclass(frozen=True)
 class Group:
-    # The operators that it vouches for, or the name of a quirk.
+    # The operators that it vouches for.
     subject: str
     text: str
     condition: Condition = field(default_factory=dict)
     constants: dict[str, Array] = field(default_factory=dict)
+    opset: int = 17
 
 
 def model_of(group: Group) -> tuple[onnx.ModelProto, Feed]:
@@ -32,7 +33,7 @@ def model_of(group: Group) -> tuple[onnx.ModelProto, Feed]:
         shape = tuple(dim.dim_value or LENGTH for dim in port.type.tensor_type.shape.dim)
         is_real = port.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
         feed[port.name] = random_numbers(shape, -2, 2, seed) if is_real else np.full(shape, LENGTH, np.int32)
-    return make_model(graph, 17), feed
+    return make_model(graph, group.opset), feed
 
 
 def loop(count: str, scans: bool, nests: bool = False) -> str:
@@ -176,6 +177,16 @@ OPERATORS = [
         "(float[2,3] x) => (int64[2,3] y) { y = Cast<to = 7>(x) }",
         {"attributes": {"to": 7}, "is": "data-dependent", "reaches-output": True},
     ),
+    *[
+        Group(
+            name,
+            f"""(float[2,3] x) => (float[2,3] y) {{ h = Cast<to = 10>(x) s = {name}<reduction = "add">(h, places, h)
+            y = Cast<to = 1>(s) }}""",
+            {"type": ["float16", "bfloat16"], "attributes": {"reduction": {"not": "none"}}},
+            {"places": np.array(places)},
+        )
+        for name, places in [("ScatterND", [[1], [0]]), ("ScatterElements", [[1, 1, 0], [0, 0, 1]])]
+    ],
     Group(
         "MatMul",
         "(float[5,4] x) => (float[5] y) { d = Cast<to = 11>(x) p = MatMul(d, w) y = Cast<to = 1>(p) }",
@@ -195,18 +206,4 @@ OPERATORS = [
             ("LSTM", 4, "y, h, c", ""),
         ]
     ],
-]
-
-# A runtime has the quirk if it fails on the first model of a pair, and not on the second.
-SHUFFLE = "(float[2,32,3,3] x) => (float[2,2,3,3] y) { g = Gather<axis = 1>(x, order) y = Conv(g, w) }"
-WOVEN = np.arange(32).reshape(2, 16).T.ravel()
-QUIRKS = [
-    (
-        Group("permutation-before-conv", SHUFFLE, {}, {"order": WOVEN, "w": weight(2, 32, 1, 1).array}),
-        Group("", SHUFFLE, {}, {"order": WOVEN // 2, "w": weight(2, 32, 1, 1).array}),
-    ),
-    (
-        Group("shared-scan-output", scan(each="each = Add(before, row) after = Softmax<axis = 0>(each)")),
-        Group("", scan(each="sum = Add(before, row) each = Identity(sum) after = Softmax<axis = 0>(sum)")),
-    ),
 ]

@@ -1,4 +1,4 @@
-"""Prints lib/Core/Target/OnnxRuntimeKernels.inc: the CPU kernels of the installed ONNX Runtime for ONNX's operators."""
+"""Prints targets/onnxruntime-kernels.inc: the CPU kernels of the installed ONNX Runtime for ONNX's operators."""
 
 from __future__ import annotations
 

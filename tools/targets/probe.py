@@ -16,6 +16,7 @@ from typing import Any
 import catalogue
 import groups
 import onnx
+import quirks
 import speed
 import variations
 import yaml
@@ -119,11 +120,15 @@ class Prober:
                     probed[name] = [*(probed[name] or []), group.condition] if group.condition else None
         return {name: found for name, found in probed.items() if found is not None}
 
-    def quirks(self) -> list[str]:
-        def fails(group: groups.Group) -> bool | None:
-            return self.fails_on(*groups.model_of(group), group.subject or "the counterpart of a quirk")
-
-        return [suspect.subject for suspect, harmless in groups.QUIRKS if fails(suspect) and not fails(harmless)]
+    def has(self, quirk: quirks.Quirk) -> bool:
+        if self.runtime.name in quirk.known_in:
+            return True
+        suspect, feed = groups.model_of(quirk.with_part(quirk.suspect))
+        harmless, _ = groups.model_of(quirk.with_part(quirk.harmless))
+        fails = self.fails_on(suspect, feed, quirk.name, harmless if quirk.are_equivalent else None)
+        if fails and quirk.refuses_nodes:
+            return not self.fails_on(harmless, feed, f"the counterpart of {quirk.name}")
+        return bool(fails)
 
     def input_types(self) -> list[str]:
         """Those that it lacks, but can cast from as it reads an input."""
@@ -180,7 +185,7 @@ def profile_of(prober: Prober) -> str:
     slow = speed.slow_operators(runtime, operators, prober.path.parent)
     takes_packed = "DequantizeLinear" in operators and {"type": PACKED_TYPES} not in operators["DequantizeLinear"]
     head: dict[str, Any] = {
-        "version": 1,
+        "version": 2,
         "name": runtime.title,
         "runtime-version": runtime.version,
         "opsets": [prober.opsets[0], prober.opsets[-1]],
@@ -188,7 +193,8 @@ def profile_of(prober: Prober) -> str:
         "types": prober.types + (PACKED_TYPES if takes_packed else []),
         "input-types": prober.input_types(),
         "needs": [] if prober.takes_functions() else ["no-functions"],
-        "quirks": prober.quirks(),
+        "quirks": [quirk.name for quirk in quirks.QUIRKS if prober.has(quirk)] + quirks.ASSUMED_QUIRKS,
+        "fusions": quirks.FUSIONS,
     }
     if runtime.name == "onnxruntime":
         # It lists its kernels itself, also for the types and operators that no probe covers.

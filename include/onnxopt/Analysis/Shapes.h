@@ -74,13 +74,4 @@ protected:
   ~Inference() = default;
 };
 
-/// The two facts that `Registry::addOperator` takes. A row of the operator table can say more.
-struct CustomOperator {
-  std::string domain, opType;
-  /// Equal operands give equal results and nothing else happens, so that equal nodes may be merged.
-  bool isPure = false;
-  /// Optional. The model's stated shapes fill in what it leaves unknown.
-  std::function<void(Inference &)> inferShapes;
-};
-
 } // namespace onnxopt

@@ -45,29 +45,28 @@ struct PipelineRequest {
   std::map<std::string, Setting> defaults = {};
 };
 
-/// How models are run, and when their results count as the same.
+/// On which inputs and in which runtime models are run, and when their results count as the same.
 struct Comparison {
-  /// Unless they are changed or `hasFixedTolerance` is set, the margin follows from how far rounding moves the
-  /// original.
-  double relativeTolerance = 1e-3, absoluteTolerance = 1e-5;
-  /// Either one makes it a check of quality, as a lossy pipeline does. By default they are 10 dB and 0.
-  std::optional<double> minSnr, minTop1;
+  /// A folder of real inputs, as `samples::openFolder` takes. By default that of the pipeline request.
+  std::string samples;
   /// By the names of the original's inputs.
   std::map<std::string, std::vector<int64_t>> shapes;
   Feed values;
   /// Files of tensors or pictures, each with the name of its input, or with "" if the file or the model settles
   /// that.
   std::vector<std::pair<std::string, std::string>> valueFiles;
-  std::vector<std::string> customOpLibraries;
-  bool hasFixedTolerance = false;
-  /// Limits on the means over the samples. Either one makes it a check of quality too.
-  std::optional<double> maxKl = {}, minCosine = {};
-  /// A folder of real inputs, as `samples::openFolder` takes. By default that of the pipeline request.
-  std::string samples = {};
-  /// The ONNX Runtime in which to check and to time, instead of our own.
-  std::string runtimeLibrary = {};
   /// Of the pictures among the inputs; see `samples::FolderOptions`.
-  std::vector<double> pictureMean = {}, pictureDeviation = {};
+  std::vector<double> pictureMean, pictureDeviation;
+
+  /// Another ONNX Runtime for the deployment backend, and kernels for both backends.
+  std::string runtimeLibrary;
+  std::vector<std::string> customOpLibraries;
+
+  /// Without either, the margin follows from how far rounding moves the original. With one, the other is 1e-3 or
+  /// 1e-5.
+  std::optional<double> relativeTolerance, absoluteTolerance;
+  /// Any of these makes it a check of the loss, as a lossy pipeline does. Without them, that needs 10 dB.
+  std::optional<double> maxKl, minCosine, minSnr, minTop1;
 };
 
 /// Hears what a run is doing, on the thread that called it.
@@ -90,15 +89,19 @@ enum class Detail {
 };
 
 struct Request {
-  /// A path, or "-" for standard input. With `model`, it is only a name for messages.
+  /// A path, or "-" for standard input. With `model` or `serialized`, it is only a name for messages.
   std::string input;
   /// A model to start from instead. It stays as it is.
   const Model *model = nullptr;
+  /// Bytes to read the model from instead.
+  std::optional<io::Serialized> serialized;
   LoadOptions loading;
 
   PipelineRequest pipeline;
-  /// The run sets `observer` and `diagnose` itself; use `listener`.
+  /// The run sets `observer` and `diagnose` itself; use `listener`. Its `samples` serve the check too.
   RunOptions running;
+  /// With a target: the result is the model before `legalize`, and `printInfo` says what that pass would do to it.
+  bool onlyAssessesTarget = false;
 
   bool check = false;
   bool bench = false;
@@ -110,6 +113,8 @@ struct Request {
   /// Where the result goes: a path, or "-" for standard output. If empty, it is only returned.
   std::string output;
   SaveOptions saving;
+  /// A file for the pipeline as it has run, with the formats that `compress` has chosen in the place of its search.
+  std::string savedPipeline;
   /// Files to write, whose names end in .json or .html.
   std::vector<std::string> reports;
   /// A file for the result's graph in Graphviz's format, of all nodes or of those near a name.
@@ -118,12 +123,6 @@ struct Request {
 
   Detail detail = Detail::Full;
   Listener *listener = nullptr;
-  /// With a target: the result is the model before `legalize`, and `printInfo` says what that pass would do to it.
-  bool onlyAssessesTarget = false;
-  /// A file for the pipeline as it has run, with the formats that `compress` has chosen in the place of its search.
-  std::string savedPipeline = {};
-  /// Bytes to read the model from, instead of `input`, which is then only a name for messages.
-  std::optional<io::Serialized> serialized = {};
 };
 
 /// The numbers are the tool's exit statuses.

@@ -3,6 +3,7 @@
 
 #include "onnxopt/IR/Documentation.h"
 #include "onnxopt/IR/Model.h"
+#include "onnxopt/Support/Refusal.h"
 
 namespace onnxopt {
 
@@ -81,9 +82,8 @@ public:
   void setInitializer(Value &initializer, const Tensor &tensor);
   /// Drops the results from `count` on, which must be unused.
   void truncateResults(Node &node, size_t count);
-  /// Drops an output of a nested graph; its node must be given the matching results.
-  void eraseOutput(Graph &body, size_t index);
-  /// The same for all outputs but those at `indices`, which are in ascending order.
+  /// Drops all outputs of a nested graph but those at the ascending `indices`. Its node must get the matching
+  /// results.
   void keepOnlyOutputs(Graph &body, ArrayRef<size_t> indices);
 
   /// The results must be unused by the end of the rewrite. A node without results is never erased otherwise.
@@ -103,7 +103,7 @@ public:
   /// type has the rank of `perm`. An input must have no default, and neither may be the other kind of port too.
   void transposeInput(size_t index, ArrayRef<int64_t> perm);
   void transposeOutput(size_t index, ArrayRef<int64_t> perm);
-  /// Changes what the model says of an input or an inner value; an unknown type removes the latter's statement.
+  /// Changes what the model says of an input or an inner value; an unknown type removes the latter's value_info.
   /// The analysis believes what is `trusted` wherever it knows no better.
   void stateType(Value &value, const Type &type, bool trusted = false);
   void stateOutputType(Graph &graph, size_t index, const Type &type);
@@ -111,7 +111,6 @@ public:
   /// Imports `domain` where new nodes go, unless it is there. Returns the version that then holds.
   int64_t importOpset(StringRef domain, int64_t version);
   /// From `function`, or from the model if that is null.
-  void eraseOpset(Function *function, StringRef domain);
   void eraseOpsetsIf(Function *function, function_ref<bool(StringRef domain)> isUnwanted);
 
   /// Changes the version of `domain` in the model and in all functions. The same rewrite must adapt the nodes.

@@ -13,6 +13,12 @@ class Function;
 class Model;
 class Node;
 
+/// Deeper nesting of graphs, types or function calls is refused, so that recursion on it is safe.
+constexpr unsigned maxNesting = 64;
+
+/// "ai.onnx" and "" are one domain.
+inline StringRef canonicalDomain(StringRef domain) { return domain == "ai.onnx" ? "" : domain; }
+
 /// One reference to a value: an operand (also from inside a nested graph), an output or a quantization annotation.
 class Use {
 public:
@@ -50,6 +56,8 @@ public:
   bool isInput() const;
   bool isOutput() const;
   bool isInitializer() const;
+  /// Whether it is an input or an initializer that a rewrite has removed.
+  bool isErased() const;
   /// The dense initializer, or null. An input's is only a default: `constantOf` is the way to ask for a constant.
   const Tensor &initializer() const;
   /// The sparse initializer, or null.
@@ -114,6 +122,7 @@ public:
 
   Graph &graph() const;
   Node *next() const;
+  Node *previous() const;
   /// Both nodes stand in the same graph. Takes constant time.
   bool isBefore(const Node &other) const;
   /// An erased node stays readable until the pass ends.
@@ -150,6 +159,8 @@ public:
   StringRef name() const;
   llvm::iterator_range<NodeIterator> nodes() const;
   size_t numNodes() const;
+  /// Null if there are none.
+  Node *lastNode() const;
   ArrayRef<Value *> inputs() const;
   ArrayRef<Value *> outputs() const;
   /// Dense and sparse ones. A copy, so that it is safe to edit while walking it.
@@ -213,6 +224,10 @@ public:
   std::vector<Function *> functions() const;
   int64_t irVersion() const;
   std::vector<Opset> opsets() const;
+  /// The name and the version of the program that wrote the model.
+  std::string producer() const;
+  /// Greater than the id of any value so far.
+  unsigned numValueIds() const;
   /// Whether the model holds training graphs, which we pass on without editing.
   bool hasTrainingInfo() const;
 
@@ -228,6 +243,9 @@ public:
 protected:
   Model() = default;
 };
+
+/// Visits the inputs, initializers and results of `graph` itself, each once.
+void forEachValue(const Graph &graph, function_ref<void(Value &)> visit);
 
 /// Roughly the bytes that something takes in a file, weights included and shape annotations aside.
 uint64_t encodedSize(const Node &node);

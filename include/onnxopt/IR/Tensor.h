@@ -61,7 +61,7 @@ public:
   Type type() const;
   /// False for an element type newer than we are, or a segment; such a tensor can only be passed on.
   bool isReadable() const;
-  /// Whether the elements are real, integer or bool, as `splat` needs.
+  /// Whether the elements are floats, integers or bools, as `splat` needs.
   bool isNumeric() const;
   /// Whether they are that, or floats or integers of 8 bits or fewer, as `integers` and `reals` need.
   bool holdsNumbers() const;

@@ -36,7 +36,7 @@ struct LinearLayer : View {
   double productFactor, biasFactor;
 };
 
-/// A linear layer whose weight is a constant, real and not empty: a matrix, or the filters of a convolution.
+/// A linear layer whose weight is a constant of floats, and not empty: a matrix, or the filters of a convolution.
 struct ConstantLayer : LinearLayer {
   static std::optional<ConstantLayer> match(Node &node);
 

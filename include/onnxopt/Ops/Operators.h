@@ -26,7 +26,10 @@ const Row *rowOf(const Node &node);
 
 // Short forms. A node without a row is of the kind Other, and has no property.
 Kind kindOf(const Node &node);
+inline bool is(const Node &node, Kind kind) { return kindOf(node) == kind; }
 bool has(const Node &node, Property property);
+/// Whether each element of a result is a copy of an element of the first operand.
+bool rearranges(const Node &node);
 bool hasRole(const Node &node, size_t operand, Role role);
 /// Whether the node has just two operands, and they can be swapped.
 bool commutes(const Node &node);
@@ -37,23 +40,6 @@ bool isElementwise(const Node &node);
 Node *knownProducerOf(const Value *value);
 
 } // namespace ops
-
-/// The columns of the table by which a pattern can choose its roots. Only a `standardOp` has traits.
-enum class Trait : uint16_t {
-  Unary = 1,        ///< Each element of the result depends on the same element of the first operand alone.
-  Broadcasting = 2, ///< Elementwise over operands that broadcast together.
-  Commutative = 4,  ///< In its two operands. `ops::commutes` also knows Max and the like.
-  Predicate = 8,    ///< Yields bool.
-  Reduction = 16,   ///< One of the Reduce operators.
-  Reshaping = 32,   ///< Gives the first operand's elements, in order, in another shape.
-  Random = 64,
-  Quantization = 128, ///< Marks a quantized tensor; runtimes look for these nodes.
-  Idempotent = 256,
-  Rearranging = 512, ///< Each element of the result is a copy of one of the first operand.
-  Selecting = 1024,  ///< The shape of the results depends on the data, but their size is bounded by the operands'.
-  AddedByPlugin = 2048, ///< Its row comes from a plugin. Such a node has none of the other traits; ask its row.
-};
-bool hasTrait(const Node &node, Trait trait);
 
 /// Whether the opset that holds in `graph` has the operator, and allows `type` for its first operand.
 bool opsetHas(const Graph &graph, StringRef opType, ElementType type);

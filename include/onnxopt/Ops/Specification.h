@@ -28,9 +28,9 @@ namespace ops {
 /// What libonnx expects of the results of a standard node without bodies, given the types of its operands and the
 /// contents of those that are small constants. Its lengths can be wrong, so they serve only as an estimate.
 SmallVector<Type> guessResultTypes(const Node &node, ArrayRef<Type> operands, ArrayRef<Tensor> contents);
-/// What the node does that the schema of its operator forbids, such as "Gather does not take float8e4m3fn in opset
-/// 21"; empty if nothing. Operators that ONNX does not define, and unknown types, pass.
-std::string schemaViolationOf(const Node &node, function_ref<const Type &(const Value *)> typeOf);
+/// Refuses a node that does what the schema of its operator forbids, as in "Gather does not take float8e4m3fn in
+/// opset 21". Operators that ONNX does not define, and unknown types, pass.
+Refusal checkSchema(const Node &node, function_ref<const Type &(const Value *)> typeOf);
 /// Whether ONNX defines the operator of a standard node by others, in any opset.
 bool hasDefinition(const Node &node);
 /// Whether an operator of ONNX's own has the attribute in that opset.

@@ -3,12 +3,44 @@
 
 #include "onnxopt/Pass/Rewriter.h"
 
+#include <bit>
+
 namespace onnxopt::compression {
 
 // A weight is seen as a matrix, with one row for each channel of its layer's result or each entry of a table.
 
+/// How a layer's operand holds the matrix. Its elements, in their order, have the shape [groups, before, channels,
+/// after]. A row is a group and a channel, and a column is a place before and after. So the [K, N] of a MatMul is
+/// {1, K, N, 1}.
+struct Layout {
+  static Layout ofRows(int64_t rows, int64_t columns) { return {1, 1, rows, columns}; }
+  static Layout ofColumns(int64_t rows, int64_t columns) { return {1, columns, rows, 1}; }
+
+  bool operator==(const Layout &) const = default;
+  int64_t rows() const { return groups * channels; }
+  int64_t columns() const { return before * after; }
+  /// Whether the elements are in the order of the matrix already.
+  bool isInRows() const { return before == 1; }
+
+  /// A tensor of the matrix's shape, in this layout and with those dims.
+  Tensor arrange(const Tensor &matrix, ArrayRef<int64_t> dims) const {
+    if (isInRows())
+      return matrix.reshaped(dims);
+    if (groups == 1 && after == 1)
+      return matrix.transposed({1, 0}).reshaped(dims);
+    return matrix.reshaped({groups, channels, before, after}).transposed({0, 2, 1, 3}).reshaped(dims);
+  }
+
+  int64_t groups, before, channels, after;
+};
+
 /// The numbers to which a weight is rounded. A code stands for `scale * (code - zeroPoint)`.
 struct Grid {
+  /// Of one code.
+  int bits() const { return std::bit_width(static_cast<unsigned>(highest - lowest)); }
+  /// Whether it is int8 with one scale for each row, as kernels on integers need.
+  bool isPerChannel() const { return bits() == 8 && blockSize == 0 && !hasZeroPoints && levels.empty(); }
+
   /// Of the codes, within -128 to 127.
   int lowest = -127, highest = 127;
   /// How many neighbours in a row share a scale. 0 for the whole row.
@@ -18,6 +50,11 @@ struct Grid {
   /// For uneven steps: one number for each code, in ascending order. A code then stands for
   /// `scale * levels[code - lowest]`, and there are no zero points.
   std::vector<float> levels = {};
+  /// Whether all rows get the same scale.
+  bool hasOneScale = false;
+  /// Whether the codes of columns 2i and 2i + 1 add up to at most 128, either way. A kernel that adds those two
+  /// products in 16 bits then cannot saturate, and much less is lost than by a limit on each code.
+  bool limitsPairs = false;
 };
 
 struct RoundedMatrix {
@@ -29,20 +66,69 @@ struct RoundedMatrix {
   Tensor codes;      ///< int8[rows, columns]
   Tensor scales;     ///< float[rows, blocks], all positive. The last block of a row may be short.
   Tensor zeroPoints; ///< int8[rows, blocks], or null.
+
+  /// float16 if all layers that read the weight compute in that. The scales then fit it exactly.
+  ElementType scaleType = ElementType::Float;
+  /// Whether a MatMul or a Gemm reads it, and whether its readers take it in different layouts.
+  bool isMultiplied = false, hasSeveralLayouts = false;
+  /// What `make` gives, made once for each key, where all readers of the weight can see it. An empty key makes it
+  /// anew.
+  std::function<Value *(const std::string &key, function_ref<Value *()> make)> shared = {};
 };
 
-/// A format that a plugin adds with `Registry::addFormat`. The pass finds the weights, rounds them to the grid and
-/// wires up their readers; the format only says how the codes are stored.
+/// What becomes of the data that a weight is multiplied by.
+enum class Activations {
+  Float,
+  InBlocks, ///< Float in the model; the format's kernel rounds them to 8 bits in the weight's blocks.
+  ByRow,    ///< 8 bits, with a scale that is found for each row at run time.
+  Static,   ///< 8 bits, with one scale that the samples give.
+};
+
+/// What the user has said of the formats. What is not set follows the target.
+struct FormatOptions {
+  std::optional<int64_t> blockSize = {}; ///< 0 for a whole row.
+  std::optional<bool> isSymmetric = {}, reducesRange = {};
+};
+
+/// What a format may want to know of a weight before it is rounded.
+struct WeightFacts {
+  int64_t columns;
+  bool isMultiplied; ///< By a MatMul or a Gemm.
+  bool isDepthwise;  ///< Whether only depthwise convolutions read it.
+};
+
+/// A format, built in or a plugin's, that is added with `Registry::addFormat`. The pass finds the weights, rounds
+/// them to the grid and wires up their readers; the format says how the codes are stored. All after `decode` is
+/// optional, and where a function that makes nodes gives null, `decode` is used.
 struct Format {
-  std::string name, summary;
-  Grid grid;
-  /// Makes the constants, and the nodes that turn them into float[rows, columns]. Null if it cannot.
-  std::function<Value *(const RoundedMatrix &, Rewriter &)> decode;
-  /// Optional: makes `data x transpose(matrix)` by a kernel that reads the codes, for data of float[..., columns].
-  /// Where it gives null, `decode` is used.
+  bool usesIntegerProducts() const {
+    return activations == Activations::ByRow || activations == Activations::Static;
+  }
+
+  std::string name, summary = {};
+  Grid grid = {};
+  /// Makes the constants, and the nodes that turn them into floats of [rows, columns]. Null if it cannot.
+  std::function<Value *(const RoundedMatrix &, Rewriter &)> decode = {};
+  /// Makes `data x transpose(matrix)` by a kernel that reads the codes, for data of float[..., columns].
   std::function<Value *(Value *data, const RoundedMatrix &, Rewriter &)> multiply = {};
-  /// The oldest opset that these need.
+  /// The oldest opset that the nodes need.
   int64_t opset = 13;
+  /// Makes the rows at `indices`, without decoding the others.
+  std::function<Value *(Value *indices, const RoundedMatrix &, Rewriter &)> lookUp = {};
+  /// Decodes straight into the layout and the dims of the readers' operand.
+  std::function<Value *(const Layout &, ArrayRef<int64_t> dims, const RoundedMatrix &, Rewriter &)> decodeAs = {};
+
+  /// Gives the format as the options and the target make it, or an error if the target has no such form.
+  std::function<Expected<Format>(const FormatOptions &, PassContext &)> configure = {};
+  /// Gives the nearest format that suits a weight.
+  std::function<Format(Format, const WeightFacts &)> fitTo = {};
+  /// For those in 8 bits the pass makes the products itself, and the grid must be per channel.
+  Activations activations = Activations::Float;
+  bool takesBlockSize = false; ///< Whether it can be asked for as in "w4/128".
+  bool takesHalves = false;    ///< Whether `multiply` also takes data of the matrix's `scaleType`.
+  /// Whether the smallest weights, which lose the most and save the least, keep 8 bits or stay in floats when it
+  /// is the format for all.
+  bool sparesSmallWeights = false;
 };
 
 /// What a pass has done with the weights of a model.

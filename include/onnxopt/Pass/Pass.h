@@ -1,14 +1,18 @@
 // Passes, and what a running pass may ask for.
 #pragma once
 
-#include "onnxopt/Pass/Compression.h"
 #include "onnxopt/Pass/Option.h"
 #include "onnxopt/Pass/Redefinition.h"
 #include "onnxopt/Pass/Rewriter.h"
+#include "onnxopt/Runtime/Backend.h"
+#include "onnxopt/Samples/Samples.h"
 
 namespace onnxopt {
 
 class Registry;
+namespace compression {
+struct Summary;
+}
 
 /// What a pass does to a model's results.
 enum class Numerics { Exact, Rounding, Lossy };
@@ -39,7 +43,11 @@ public:
   virtual const Registry &registry() const = 0;
   virtual Shapes &shapes() = 0;
   /// Whether equal operands give equal results, with no other effect. Looks into bodies and functions.
-  virtual bool isPure(const Node &node) const = 0;
+  bool isPure(const Node &node) const;
+  /// Whether the user has left out the pass or the rewrite of that name.
+  virtual bool skips(StringRef name) const = 0;
+  /// Whether --rewrite-limit has vetoed a rewrite, so that no other will be made.
+  virtual bool hasStopped() const = 0;
 
   /// How many bytes smaller the model is than at the start of the pipeline; may be negative.
   virtual int64_t bytesSaved() = 0;
@@ -56,22 +64,29 @@ public:
   virtual void remark(const Node &node, const Twine &reason) = 0;
 
   /// The runtime that the model is meant for.
-  virtual const targets::Target &target() const;
-  /// Runs `body` on a copy of the model, in silence, to find out what it would lead to.
-  virtual Error tryOnCopy(function_ref<Error(PassContext &)> body);
+  virtual const targets::Target &target() const = 0;
+  virtual const runtime::Backends &backends() const = 0;
+  /// The real inputs that the program has given the run, as they were given; or null.
+  virtual std::shared_ptr<samples::Source> samples() const = 0;
   /// Moves the progress bar. `share` runs from 0 to 1 within each activity.
-  virtual void progress(const Twine & /*activity*/, double /*share*/) {}
+  virtual void progress(const Twine &activity, double share) = 0;
   /// Puts what has become of the weights in the summary and the reports. If the pass then fails with a search that
   /// does not keep its budget, the exit status is 2.
-  virtual void record(const compression::Summary & /*summary*/) {}
+  virtual void record(const compression::Summary &summary) = 0;
   /// Runs `change`, whose rewrites are meant to change what the model computes. A check holds the passes before it
   /// to the old model, the passes after it to the new one, and the new one to the parts that `change` returns.
   /// Afterwards each value is its own origin.
-  virtual Error redefine(function_ref<Expected<passes::Parts>()> change) { return change().takeError(); }
+  virtual Error redefine(function_ref<Expected<passes::Parts>()> change) = 0;
   /// Runs `body` on another model, in silence, with the same target.
-  virtual Error runOn(Model &other, function_ref<Error(PassContext &)> body);
+  virtual Error runOn(Model &other, function_ref<Error(PassContext &)> body) = 0;
+  /// The same on a copy of the model, to find out what `body` would lead to.
+  Error tryOnCopy(function_ref<Error(PassContext &)> body) { return runOn(*model().clone(), body); }
+  /// Runs a registered pass as a part of this one. The options are pairs of a name and a value.
+  Error runPass(StringRef name, ArrayRef<std::pair<StringRef, std::string>> options = {});
 
-protected:
+private:
+  friend class Session;
+  PassContext() = default;
   ~PassContext() = default;
 };
 
@@ -88,6 +103,9 @@ public:
   virtual Error validate(const Registry & /*registry*/) { return Error::success(); }
   /// The names of rewrites that the registry does not know, so that --skip accepts them. Asked after `validate`.
   virtual std::vector<std::string> rewriteNames() const { return {}; }
+  /// Gets the model as it was loaded, before the first pass of the pipeline runs: to fail early, or to find the
+  /// nodes that the options name with `selectors::NodeSelection::trace`.
+  virtual Error seeInput(Model & /*model*/, const PassContext & /*context*/) const { return Error::success(); }
   virtual Error runOnModel(PassContext &context) = 0;
 
 private:
@@ -105,16 +123,6 @@ public:
 
 protected:
   ~NumericsByOptions() = default;
-};
-
-/// A second base class for a pass that looks at the model as it was loaded, before the first pass of the pipeline
-/// runs: to fail early, or to find the nodes that its options name with `selectors::NodeSelection::trace`.
-class SeesInput {
-public:
-  virtual Error seeInput(Model &model) const = 0;
-
-protected:
-  ~SeesInput() = default;
 };
 
 } // namespace passes

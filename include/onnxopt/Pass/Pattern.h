@@ -14,9 +14,14 @@ public:
   struct Roots {
     /// Qualified operator types, separated by spaces: "Add Sub com.acme.Swish". "*" stands for all.
     Roots(const char *opTypes) : opTypes(opTypes) {}
-    Roots(std::initializer_list<Trait> traits, const char *opTypes = "") : opTypes(opTypes), traits(traits) {}
+    /// Also the operators of those kinds, whether they are ONNX's, a vendor's or a plugin's.
+    Roots(std::initializer_list<ops::Kind> kinds, const char *opTypes = "") : opTypes(opTypes), kinds(kinds) {}
+    /// The operators whose rows pass a test.
+    Roots(bool (*testOfRow)(const ops::Row &)) : testOfRow(testOfRow) {}
+
     std::string opTypes;
-    std::vector<Trait> traits;
+    std::vector<ops::Kind> kinds;
+    bool (*testOfRow)(const ops::Row &) = nullptr;
   };
 
   Pattern(StringRef name, StringRef summary, Roots roots, std::function<Outcome(Node &, Rewriter &)> function)
@@ -38,6 +43,12 @@ public:
   }
 
   bool mayGrow() const { return growing; }
+  /// Marks a lowering as the formula of its operator, as opposed to a detour around what a target lacks.
+  Pattern &markAsFormula() {
+    formula = true;
+    return *this;
+  }
+  bool isFormula() const { return formula; }
   StringRef name() const { return key; }
   StringRef summary() const { return description; }
   /// The roots that are given by name, separated by spaces.
@@ -50,7 +61,7 @@ private:
   std::string key, description;
   Roots roots;
   std::function<Outcome(Node &, Rewriter &)> function;
-  bool growing = false;
+  bool growing = false, formula = false;
 };
 
 /// Applies patterns to the nodes of `graph` itself until none applies; for one node, the earlier pattern goes

@@ -1,6 +1,7 @@
 // Everything that a pipeline can name. Built-in passes and plugins enter it in the same way.
 #pragma once
 
+#include "onnxopt/Pass/Compression.h"
 #include "onnxopt/Pass/Pattern.h"
 
 namespace onnxopt {
@@ -29,12 +30,12 @@ public:
   /// Adds a row to the operator table, in the place of any that the operator had. ONNX's own operators keep theirs.
   /// The operator counts as pure unless the row has the property Random.
   void addRow(ops::Row row);
-  /// Adds a row that says only whether the operator is pure, and how its shapes are inferred.
-  void addOperator(CustomOperator facts);
   /// A pipeline in YAML that can be named instead of a file.
   void addPreset(StringRef name, StringRef yaml);
   /// A target's profile in YAML that can be named instead of a file.
   void addTarget(StringRef name, StringRef yaml);
+  /// A quirk that a profile can list.
+  void addQuirk(targets::Quirk quirk);
   /// A format of weights that the pass `compress` can be asked for.
   void addFormat(compression::Format format);
   Error takeError();
@@ -61,8 +62,8 @@ public:
   std::vector<Pattern> findPatterns(StringRef name) const;
   /// Whether a plugin has registered the pass or pattern of that name.
   bool isFromPlugin(StringRef name) const;
-  /// Null unless the operator is one of ONNX Runtime's own, or has been added.
-  const CustomOperator *findOperator(const Node &node) const;
+  /// The row that was added for an operator, or else that of one of ONNX Runtime's own, or null.
+  const ops::Row *findCustomRow(StringRef domain, StringRef opType) const;
   ArrayRef<ops::Row> addedRows() const;
   /// Lets `ops::rowOf` find the added rows for the nodes of `model`. Running a pipeline does this.
   void lendRowsTo(Model &model) const;
@@ -70,7 +71,8 @@ public:
   std::optional<StringRef> findPreset(StringRef name) const;
   std::vector<std::string> targetNames() const;
   std::optional<StringRef> findTarget(StringRef name) const;
-  ArrayRef<compression::Format> addedFormats() const;
+  ArrayRef<targets::Quirk> quirks() const;
+  ArrayRef<compression::Format> formats() const;
 
 private:
   struct Contents;
@@ -78,7 +80,7 @@ private:
 };
 
 /// Raised when plugins that were built before can no longer be loaded.
-inline constexpr uint32_t pluginApiVersion = 1;
+inline constexpr uint32_t pluginApiVersion = 2;
 
 /// What a plugin's entry point returns. The first two members keep their places in every version.
 struct PluginInfo {

@@ -13,14 +13,22 @@ class PassContext;
 class [[nodiscard]] Outcome {
 public:
   bool applied() const { return commits; }
-  /// Why it was declined; empty if it was applied or did not match.
-  const std::string &reason() const { return why; }
+  /// None if it was applied or did not match.
+  const Refusal &refusal() const { return why; }
+  const std::string &reason() const { return why.reason; }
 
 private:
   friend class Rewriter;
-  Outcome(bool commits, std::string why) : commits(commits), why(std::move(why)) {}
+  Outcome(bool commits, Refusal why) : commits(commits), why(std::move(why)) {}
+
   bool commits;
-  std::string why;
+  Refusal why;
+};
+
+/// Thrown, it ends the running rewrite or attempt: as by `decline`, or without a refusal as by `noMatch`. So a step
+/// deep in a formula can give up; see `builders::require`.
+struct Declined {
+  Refusal refusal;
 };
 
 /// A rewrite that does not end in `done` or a `replaceWith` is undone, so it may build first and judge later.
@@ -49,10 +57,11 @@ public:
   ArrayRef<Node *> createdNodes() const;
 
   /// This is not what the rewrite is about.
-  Outcome noMatch() const { return {false, ""}; }
+  Outcome noMatch() const { return {false, {}}; }
   /// It is, but a condition fails. The reason shows under --remarks.
-  Outcome decline(const Twine &reason) const { return {false, reason.str()}; }
-  Outcome done() const { return {true, ""}; }
+  Outcome decline(const Twine &reason) const { return {false, Refusal(reason)}; }
+  Outcome decline(Refusal refusal) const { return {false, std::move(refusal)}; }
+  Outcome done() const { return {true, {}}; }
   /// Declines unless there are now fewer nodes, not counting `foldable` new ones that compute constants.
   Outcome doneIfSmaller(int64_t foldable = 0);
   /// Ends by replacing the results of the node that the rewrite is anchored at.
@@ -62,25 +71,11 @@ public:
   Outcome replaceIfSmaller(ArrayRef<Value *> results);
 
 private:
+  friend class Session;
+  Outcome run(function_ref<Outcome(Rewriter &)> body);
+
   PassContext &within;
   Node *anchor;
 };
-
-namespace targets {
-
-/// The signature of a node in a model.
-Signature signatureOf(const Node &node, Shapes &shapes);
-/// The Transposes with which a MatMul meets the quirk CrashesOnTransposedHalves, if they work on float16.
-SmallVector<const Node *> riskyTransposesBefore(const Node &node, Shapes &shapes);
-/// Whether the node is such a MatMul or such a Transpose, on float16, and the target has that quirk.
-bool crashesOptimizer(const Node &node, Shapes &shapes, const Target &target);
-/// Whether the node is a Gather that meets the quirk PermutationBeforeConv.
-bool permutesBeforeConv(const Node &node, Shapes &shapes);
-/// Whether the value is an output of a Scan's body of which the Scan collects one for each step.
-bool isCollectedByScan(const Value &value);
-/// Such as "ONNX Runtime cannot run Gelu on double in opset 20".
-std::string describeMissingKernel(const Target &target, const Signature &signature);
-
-} // namespace targets
 
 } // namespace onnxopt

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "onnxopt/Pass/Registry.h"
-#include "onnxopt/Runtime/Engine.h"
+#include "onnxopt/Runtime/Backend.h"
 
 namespace onnxopt {
 
@@ -38,10 +38,10 @@ struct RunOptions {
   uint64_t rewriteLimit = UINT64_MAX;
   /// Null for the pipeline's own target, or else the default one.
   const targets::Target *target = nullptr;
-  /// If null, the model gets one of its own when it is first needed.
-  std::shared_ptr<runtime::Engine> engine = {};
-  /// Kernels for the passes that run the model.
-  std::vector<std::string> customOpLibraries = {};
+  /// Those that are null are our own ONNX Runtime.
+  runtime::Backends backends = {};
+  /// Real inputs, for the passes that take samples and whose options name none.
+  std::shared_ptr<samples::Source> samples = {};
 };
 
 struct RunResult {
@@ -68,8 +68,13 @@ public:
   Numerics numerics() const;
   /// Null unless the pipeline or its builder names one.
   const targets::Target *target() const;
+  /// Whether a group of steps is run only if it leads to that pattern.
+  bool aimsAt(StringRef pattern) const;
   /// A pipeline file that does the same from any folder: includes, overrides and skipped passes are resolved.
-  std::string toYaml() const;
+  /// `respell` may give another text for each step, which it gets as `PassObserver::beforePass` does.
+  std::string toYaml(function_ref<std::string(StringRef step)> respell = nullptr) const;
+  /// The same with one such step in the place of all.
+  std::string toYamlWithOnly(StringRef step) const;
   /// The files that it was made from or that its options name, and those that its passes will write.
   ArrayRef<std::string> filesToRead() const;
   ArrayRef<std::string> filesToWrite() const;
@@ -96,8 +101,7 @@ public:
   Error addPass(const Setting &name, const Setting &options);
   /// "PASS.OPTION=VALUE" overrides the option wherever the pass stands.
   Error set(StringRef assignment);
-  /// Gives an option a text in each pass that has it and is given nothing for it. `location` is for messages.
-  void setDefault(StringRef option, StringRef text, StringRef location);
+  /// Gives an option a value in each pass that has it and is given nothing for it.
   void setDefault(StringRef option, Setting value);
   /// Names a target or a profile, in the place of any that the pipelines name. The pipeline then ends in
   /// `legalize`.

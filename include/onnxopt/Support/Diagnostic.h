@@ -47,6 +47,8 @@ void report(Error error, const DiagnosticHandler &handler);
 
 /// `name` in single quotes.
 std::string quote(StringRef name);
+/// `text` as one word of a shell's command, in quotes if it needs them.
+std::string shellWord(StringRef text);
 /// "; did you mean 'x'?" for the candidate nearest to `name`, or nothing if none is near.
 std::string didYouMean(StringRef name, ArrayRef<std::string> candidates);
 

@@ -45,7 +45,7 @@ enum class Kind : uint8_t {
   Pooling,
   Recurrent,
   Attention,
-  /// Converts between reals and quantized numbers. Runtimes look for these nodes, so they are not folded.
+  /// Converts between floats and quantized numbers. Runtimes look for these nodes, so they are not folded.
   Quantization,
   /// Makes a tensor without reading the elements of any data, as Range and Shape do.
   Generator,

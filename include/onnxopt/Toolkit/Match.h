@@ -20,7 +20,7 @@ struct WithScalar {
 };
 /// Matches `opType(operand, number)`, and the other order if the operator commutes.
 std::optional<WithScalar> withScalar(const Node *node, StringRef opType);
-/// Matches a multiplication or division of reals by a finite number other than 0, as `operand * number`.
+/// Matches a multiplication or division of floats by a finite number other than 0, as `operand * number`.
 std::optional<WithScalar> asScaling(const Node *node);
 /// The operand of a binary node that is not `known`, if the other is.
 Value *otherOperand(const Node *node, const Value *known);

@@ -1,7 +1,7 @@
 // Carries facts into and out of nested graphs and functions.
 #include "Analysis/ShapeAnalysis.h"
 
-#include "IR/Cloner.h"
+#include "IR/Copies.h"
 #include "onnxopt/Ops/Views.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -191,24 +191,14 @@ SmallVector<Facts> ShapeAnalysis::inferCall(const Node &node) {
   callBudget -= static_cast<int64_t>(body.numNodes()) + 1;
   if (callBudget < 0 || !node.bodies().empty())
     return {};
-  GraphImpl scratch(impl(model));
-  scratch.owner = &impl(*node.callee());
-  Cloner cloner(impl(model), &node);
-  SmallVector<Facts> inputs;
-  for (auto [index, input] : llvm::enumerate(body.inputs())) {
-    if (node.operand(index)) {
-      inputs.push_back(factsOf(*node.operand(index)));
-      scratch.inputs.push_back(&scratch.addValue());
-      impl(*scratch.inputs.back()).input = true;
-    }
-    cloner.map(*input, node.operand(index) ? scratch.inputs.back() : nullptr);
-  }
-  for (Node &inner : body.nodes())
-    scratch.link(*cloner.clone(inner, scratch), nullptr);
-  for (Value *output : body.outputs())
-    scratch.sink.addOperand(cloner.lookup(output));
-  SmallVector<Facts> outputs = inferBody(scratch, inputs);
-  scratch.walk([&](Graph &graph) { failing.erase(&graph); });
+  SmallVector<Facts> inputs, outputs;
+  for (const Value *operand : node.operands().take_front(body.inputs().size()))
+    if (operand)
+      inputs.push_back(factsOf(*operand));
+  withInstanceOfCallee(node, [&](Graph &instance) {
+    outputs = inferBody(instance, inputs);
+    instance.walk([&](Graph &graph) { failing.erase(&graph); });
+  });
   return outputs;
 }
 

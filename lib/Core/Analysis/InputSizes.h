@@ -3,6 +3,7 @@
 #pragma once
 
 #include "Analysis/ShapeAnalysis.h"
+#include <set>
 
 namespace onnxopt {
 

@@ -64,7 +64,7 @@ void inferByRow(Inference &in, const ops::Row &row) {
     inferReduction(in);
   else if (isStandard && row.kind == Kind::Ranking)
     inferRanking(in, row);
-  else if (row.axes == ops::AxisRule::MatMul && hasTrait(in.node(), Trait::AddedByPlugin))
+  else if (row.axes == ops::AxisRule::MatMul && !isStandard && &row != ops::findVendorRow(row.domain, row.opType))
     inferMatMul(in, 0, row.operandWith(ops::Role::Weight).value_or(1), in.type(0).elementType());
   else if (row.kind == Kind::Normalization)
     inferSameShape(in);

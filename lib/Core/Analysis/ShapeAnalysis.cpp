@@ -1,6 +1,7 @@
 #include "Analysis/ShapeAnalysis.h"
 
 #include "Analysis/Rules.h"
+#include "IR/Bookkeeping.h"
 #include "Ops/Schema.h"
 #include "Support/Interruption.h"
 
@@ -34,7 +35,7 @@ void dropNonsense(Facts &facts) {
     facts.contents = nullptr;
 }
 
-bool isTrusted(const Value *value) { return value && impl(*value).info && impl(*value).info->trusted; }
+bool isTrusted(const Value *value) { return value && hasTrustedType(*value); }
 
 /// A dim that stands for nothing but itself.
 bool isOpaque(const Dim &dim) {
@@ -225,8 +226,8 @@ bool ShapeAnalysis::isSureToRun(const Node &node) {
     return llvm::any_of(each.results(), [&](Value *v) { return v && (v->isOutput() || needed[v->id()]); });
   };
   if (needed.empty()) {
-    needed.resize(impl(model).nextValueId);
-    for (NodeImpl *each = impl(model.graph()).last; each; each = each->previous)
+    needed.resize(model.numValueIds());
+    for (const Node *each = model.graph().lastNode(); each; each = each->previous())
       if (hasNeededResult(*each))
         each->forEachRead([&](Value &read) { needed[read.id()] = true; });
   }
@@ -235,7 +236,7 @@ bool ShapeAnalysis::isSureToRun(const Node &node) {
 
 ShapeAnalysis::Entry &ShapeAnalysis::entry(const Value &value) {
   if (value.id() >= entries.size())
-    entries.resize(impl(model).nextValueId);
+    entries.resize(model.numValueIds());
   ONNXOPT_ASSERT(value.id() < entries.size());
   return entries[value.id()];
 }
@@ -250,7 +251,7 @@ Type ShapeAnalysis::believed(const Type &stated) const {
 
 const Facts &ShapeAnalysis::factsOfSource(const Value &value) {
   // What a function states of its inputs may hold for only one of its calls.
-  if (value.isInput() && impl(value.graph()).owner)
+  if (value.isInput() && value.graph().function() && !value.graph().parentNode())
     return *table->intern({});
   if (value.isInput())
     return *table->intern(
@@ -457,7 +458,7 @@ void ShapeAnalysis::update(const Edits &edits) {
     invalidate(*node);
   bool retyped = false;
   for (auto [from, to] : edits.replaced) {
-    if (!entry(*from).facts || (to->producer() && to->producer()->isErased()) || impl(*to).erased)
+    if (!entry(*from).facts || (to->producer() && to->producer()->isErased()) || to->isErased())
       continue;
     const Facts &old = factsOf(*from), &now = factsOf(*to);
     retyped |= old.type.elementType() != now.type.elementType() && old.type.elementType() != ElementType::Unknown &&

@@ -1,6 +1,6 @@
 #include "IO/FilePlan.h"
 
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
 #include "Support/OutputFile.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -32,10 +32,10 @@ void FilePlan::readModel(StringRef path) {
 }
 
 void FilePlan::readModel(const Model &model) {
-  readModel(impl(model).sourcePath);
-  for (const std::string &path : impl(model).dataPaths)
+  readModel(sourceFilesOf(model).model);
+  for (const std::string &path : sourceFilesOf(model).data)
     addRead({path, "where the input model keeps its weights", Kind::Data});
-  for (const std::string &path : impl(model).importedDataPaths)
+  for (const std::string &path : sourceFilesOf(model).importedData)
     addRead({path, "where a merged model keeps its weights", Kind::Other});
 }
 

@@ -82,14 +82,14 @@ Expected<Image> decodePng(StringRef bytes) {
 Expected<Image> decodeJpeg(StringRef bytes) {
   const std::unique_ptr<void, decltype(&tj3Destroy)> decoder(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
   // Stray bytes and the like give a warning, and the whole picture. A file that ends early does not.
-  std::string complaint;
+  std::string message;
   auto hasFailed = [&](int status) {
-    complaint = tj3GetErrorStr(decoder.get());
+    message = tj3GetErrorStr(decoder.get());
     return status != 0 && (tj3GetErrorCode(decoder.get()) == TJERR_FATAL ||
-                           StringRef(complaint).contains_insensitive("premature end"));
+                           StringRef(message).contains_insensitive("premature end"));
   };
   if (hasFailed(tj3DecompressHeader(decoder.get(), bytes.bytes_begin(), bytes.size())))
-    return fail(complaint);
+    return fail(message);
   const int width = tj3Get(decoder.get(), TJPARAM_JPEGWIDTH), height = tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT);
   if (Error error = width < 1 ? fail("it holds no picture") : checkSize(width, height))
     return error;
@@ -100,7 +100,7 @@ Expected<Image> decodeJpeg(StringRef bytes) {
   if (hasFailed(tj3Decompress8(decoder.get(), bytes.bytes_begin(), bytes.size(),
                                isForPrint ? inks.data() : image.pixels.data(), 0,
                                isForPrint ? TJPF_CMYK : TJPF_RGB)))
-    return fail(complaint);
+    return fail(message);
   // The inks are stored inverted: 255 is none.
   if (isForPrint)
     for (auto [index, level] : llvm::enumerate(image.pixels))

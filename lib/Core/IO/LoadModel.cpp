@@ -1,6 +1,7 @@
 // Chooses the format of a model, and reads it.
-#include "IO/Binary.h"
 #include "IO/Text.h"
+#include "IR/Bookkeeping.h"
+#include "IR/Encoding/Binary.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -54,11 +55,11 @@ Expected<std::unique_ptr<Model>> read(std::shared_ptr<Buffer> source, Format for
   }
   auto model = readBinary(source, path, withoutExternalData);
   if (model) {
-    impl(**model).sourcePath = path.str();
-    impl(**model).sourceBytes += bytes.size();
-    for (const std::string &data : impl(**model).dataPaths)
+    sourceFilesOf(**model).model = path.str();
+    sourceFilesOf(**model).bytes += bytes.size();
+    for (const std::string &data : sourceFilesOf(**model).data)
       if (uint64_t size = 0; !withoutExternalData && !fs::file_size(data, size))
-        impl(**model).sourceBytes += size;
+        sourceFilesOf(**model).bytes += size;
   }
   return model;
 }

@@ -57,7 +57,7 @@ Expected<Header> readHeader(StringRef text) {
   if (pattern.match(text, &groups) && !groups[3].getAsInteger(10, header.length))
     header.kind = groups[2][0];
   if (elementTypeOf(header) == ElementType::Unknown)
-    return fail("only arrays of integers, reals, bools or text are read",
+    return fail("only arrays of integers, floats, bools or text are read",
                 "convert an array of objects with astype, such as astype(str)");
   header.isBigEndian = groups[1] == ">";
   header.isFortranOrder = groups[4] == "True";

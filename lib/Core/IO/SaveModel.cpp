@@ -1,7 +1,9 @@
 // Writes a model and its data, and puts the files in place.
-#include "IO/Binary.h"
+#include "IO/DataLayout.h"
 #include "IO/FilePlan.h"
 #include "IO/Text.h"
+#include "IR/Bookkeeping.h"
+#include "IR/Encoding/TextPrinter.h"
 #include "IR/TensorData.h"
 #include "Support/Interruption.h"
 #include "Support/OutputFile.h"
@@ -229,7 +231,7 @@ private:
 } // namespace
 
 Expected<std::string> io::serializeModel(const Model &model) {
-  if (impl(model).lacksData)
+  if (sourceFilesOf(model).lacksData)
     return fail("the model was loaded without its external data");
   const wire::Encoder encoded = encodeModel(model);
   if (encoded.size() > protobufLimit)
@@ -239,7 +241,7 @@ Expected<std::string> io::serializeModel(const Model &model) {
 }
 
 Error saveSharingData(const Model &model, StringRef path, const SaveOptions &options, DataPlaces &shared) {
-  if (impl(model).lacksData)
+  if (sourceFilesOf(model).lacksData)
     return fail("the model was loaded without its external data");
   Saver saver(model, path, options);
   saver.shared = &shared;
@@ -247,7 +249,7 @@ Error saveSharingData(const Model &model, StringRef path, const SaveOptions &opt
 }
 
 Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options) {
-  if (impl(model).lacksData)
+  if (sourceFilesOf(model).lacksData)
     return failAt(path, "the model was loaded without its external data");
   if (options.format == Format::Auto)
     options.format = formatOf(path, Format::Binary);
@@ -255,6 +257,10 @@ Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions opt
   if (Error error = saver.save())
     return error;
   return saver.written;
+}
+
+void dumpModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements) {
+  printModel(model, out, maxElements);
 }
 
 } // namespace onnxopt

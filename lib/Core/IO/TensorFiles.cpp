@@ -1,8 +1,8 @@
 // Tensors that the user supplies.
 #include "IO/NumPy.h"
 #include "IO/Safetensors.h"
-#include "IO/TensorReader.h"
-#include "IO/Wire.h"
+#include "IR/Encoding/TensorReader.h"
+#include "IR/Encoding/Wire.h"
 #include "IR/TensorData.h"
 #include "onnxopt/IO/ModelIO.h"
 

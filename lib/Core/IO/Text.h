@@ -3,8 +3,6 @@
 
 #include "onnxopt/IO/ModelIO.h"
 
-#include <set>
-
 namespace onnxopt {
 
 /// The format that the extension of `path` stands for.
@@ -16,8 +14,5 @@ Expected<std::string> textToBinary(StringRef text, Format format, StringRef path
 Expected<std::string> nodesToBinary(StringRef text, StringRef location);
 /// `format` is TextProto or Json.
 Expected<std::string> binaryToText(StringRef binary, Format format, const DiagnosticHandler &warn);
-
-/// Prints ONNX's text syntax, eliding tensors of more than `maxElements`. Returns what the syntax could not hold.
-std::set<std::string> printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements);
 
 } // namespace onnxopt

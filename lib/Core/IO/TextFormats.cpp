@@ -1,5 +1,4 @@
 #include "IO/Text.h"
-#include "IR/Impl.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>

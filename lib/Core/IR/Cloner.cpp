@@ -130,19 +130,13 @@ std::unique_ptr<ModelImpl> cloneWithoutMainGraph(const Model &model) {
   auto copy = std::make_unique<ModelImpl>();
   copy->arena = source.arena;
   copy->borrowedArenas = source.borrowedArenas;
-  copy->lacksData = source.lacksData;
   copy->opsets = source.opsets;
   copy->irVersion = source.irVersion;
   copy->otherFields = source.otherFields;
   copy->training = source.training;
   copy->namesSettled = source.namesSettled;
-  copy->sourcePath = source.sourcePath;
-  copy->sourceBytes = source.sourceBytes;
-  copy->dataPaths = source.dataPaths;
-  copy->importedDataPaths = source.importedDataPaths;
+  copy->files = source.files;
   copy->pluginRows = source.pluginRows;
-  copy->engine = source.engine;
-  copy->customOpLibraries = source.customOpLibraries;
   copy->tracing = source.tracing;
   Cloner cloner(*copy);
   for (const Function *function : model.functions())

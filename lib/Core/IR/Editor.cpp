@@ -33,7 +33,7 @@ SmallVector<Value *> inlineWith(Journal &journal, Cloner &cloner, const Graph &b
     if (journal.graph->owner && initializer->initializer())
       cloner.map(*initializer, Editor(journal).constant(initializer->initializer()));
     else if (journal.graph->owner)
-      journal.refusal = "a function cannot hold a sparse initializer";
+      journal.refusal = Refusal("a function cannot hold a sparse initializer");
     else
       journal.noteNew(adopt(cloner.cloneInitializer(*initializer, *journal.graph)));
   }
@@ -95,7 +95,7 @@ Value *valueForOutputName(Journal &journal, const Value &output, Value &to) {
     editor.insertBefore(*output.producer());
   Value *named = &to;
   const bool isFreshConstant = to.initializer() && journal.isNew(to) && !to.isOutput();
-  // Before opset 9 Constant has only real types, so there the initializer itself is the output.
+  // Before opset 9 Constant has only float types, so there the initializer itself is the output.
   if (isFreshConstant && editor.opset() >= 9)
     named = editor.create("Constant", {}, Attribute::ofTensor("value", to.initializer()));
   else if (!isFreshConstant || &to.graph() != &output.graph())
@@ -138,7 +138,7 @@ Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> o
                          ArrayRef<Attribute> attributes, size_t numResults) {
   ONNXOPT_REQUIRE(!opType.empty(), "a node was made without an operator");
   if (graph().opset(canonicalDomain(domain)) == 0)
-    journal.refusal = "the domain " + quote(domain.empty() ? "ai.onnx" : domain) + " is not imported";
+    journal.refusal = Refusal("the domain " + quote(domain.empty() ? "ai.onnx" : domain) + " is not imported");
   NodeImpl *node = journal.model.nodePool.make();
   node->graph = journal.graph;
   node->domain = journal.model.save(domain);
@@ -153,7 +153,7 @@ Node &Editor::createNode(StringRef domain, StringRef opType, ArrayRef<Value *> o
     node->addResult();
   journal.insert(*node);
   if (node->callee() && graph().function() && leadsTo(*node->callee(), *graph().function())) {
-    journal.refusal = "the function " + quote(graph().function()->name()) + " would call itself";
+    journal.refusal = Refusal("the function " + quote(graph().function()->name()) + " would call itself");
     node->overload = journal.model.save("refused"); // Until the rewrite is undone, nothing may follow the call.
   }
   return *node;
@@ -184,10 +184,10 @@ Node &Editor::recreate(const Node &node, ArrayRef<Value *> operands, ArrayRef<At
 Value *Editor::constant(const Tensor &tensor) {
   ONNXOPT_REQUIRE(tensor, "a constant was made of a null Tensor");
   if (tensor.elementType() == ElementType::Unknown)
-    journal.refusal = "the element type of a new constant is unknown";
+    journal.refusal = Refusal("the element type of a new constant is unknown");
   // Even if it is empty, the reader would refuse it.
   if (!detail::elementCount(tensor.dims()))
-    journal.refusal = "the dims of " + tensor.type().str() + " are out of range";
+    journal.refusal = Refusal("the dims of " + tensor.type().str() + " are out of range");
   if (journal.graph->owner)
     return create("Constant", {}, Attribute::ofTensor("value", tensor));
   SourceImpl &value = journal.graph->addValue();
@@ -223,7 +223,7 @@ void Editor::replace(Value &from, Value &to) {
                             return use.isOutput() && &use.graph() == &from.graph();
                           });
   if (ownsOutput && from.isInput() && from.graph().isMain())
-    journal.refusal = quote(from.name()) + " is both an input and an output";
+    journal.refusal = Refusal(quote(from.name()) + " is both an input and an output");
   inherit(journal, impl(from), impl(to));
   Value *named = ownsOutput ? valueForOutputName(journal, from, to) : &to;
   if (ownsOutput) {
@@ -261,7 +261,7 @@ void Editor::replace(Node &node, ArrayRef<Value *> results) {
     if (index < results.size() && results[index])
       replace(*result, *results[index]);
     else
-      journal.refusal = "nothing takes the place of " + quote(result->name());
+      journal.refusal = Refusal("nothing takes the place of " + quote(result->name()));
   }
   if (!node.isUsed())
     journal.erase(impl(node));
@@ -331,13 +331,6 @@ void Editor::truncateResults(Node &node, size_t count) {
     });
   }
   journal.edits.rewired.push_back(&node);
-}
-
-void Editor::eraseOutput(Graph &body, size_t index) {
-  ONNXOPT_REQUIRE(index < body.outputs().size(), "there is no output " + Twine(index) + " to erase");
-  auto others = llvm::to_vector(llvm::seq(body.outputs().size()));
-  others.erase(others.begin() + index);
-  keepOnlyOutputs(body, others);
 }
 
 void Editor::keepOnlyOutputs(Graph &body, ArrayRef<size_t> indices) {

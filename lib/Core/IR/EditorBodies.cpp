@@ -9,11 +9,11 @@
 namespace onnxopt {
 namespace {
 
-StatementRef statementOf(const Type &type) {
-  auto statement = makeStatement();
-  statement->type = type;
-  statement->typeChanged = true;
-  return statement;
+ValueInfoRef valueInfoOf(const Type &type) {
+  auto valueInfo = makeValueInfo();
+  valueInfo->type = type;
+  valueInfo->typeChanged = true;
+  return valueInfo;
 }
 
 } // namespace
@@ -43,7 +43,7 @@ Graph &Editor::addBody(Node &node, StringRef attribute, ArrayRef<Type> inputs) {
   for (const Type &type : inputs) {
     SourceImpl &input = body->addValue();
     input.input = true;
-    input.asInput = statementOf(type);
+    input.asInput = valueInfoOf(type);
     body->inputs.push_back(&input);
   }
   auto data = std::make_shared<detail::AttributeData>();
@@ -63,7 +63,7 @@ void Editor::addOutput(Graph &body, Value &value, const Type &type) {
   SmallVector<Value *> outputs(body.outputs());
   outputs.push_back(canBeOutput ? &value : create("Identity", &value));
   std::vector<OutputSlot> slots = impl(body).slots;
-  slots.push_back({statementOf(type), {}});
+  slots.push_back({valueInfoOf(type), {}});
   journal.setOperands(impl(body).sink, outputs);
   journal.assign(impl(body).slots, std::move(slots));
   journal.assign<const void *>(impl(body).parent->operatorCache, nullptr);

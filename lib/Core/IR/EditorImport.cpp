@@ -45,7 +45,8 @@ void renameClashingFunctions(Model &other, Journal &journal) {
     if (const Function *callee = node.callee())
       impl(node).opType = impl(node).graph->model.save(callee->name());
     else if (namesake != journal.model.functionsByName.end() && !namesake->second->erased)
-      journal.refusal = node.qualifiedOpType() + " is a function in one model, and a custom operator in the other";
+      journal.refusal =
+          Refusal(node.qualifiedOpType() + " is a function in one model, and a custom operator in the other");
   });
 }
 
@@ -64,14 +65,15 @@ SmallVector<Value *> Editor::importModel(const Model &other, ArrayRef<Value *> a
                   "a model was imported without a value for each of its inputs");
   ModelImpl &model = journal.model;
   model.borrowArenasOf(impl(other));
-  for (const std::string &path : impl(other).dataPaths)
-    if (!llvm::is_contained(model.dataPaths, path))
-      model.importedDataPaths.push_back(path);
+  for (const std::string &path : impl(other).files.data)
+    if (!llvm::is_contained(model.files.data, path))
+      model.files.importedData.push_back(path);
   const std::unique_ptr<Model> source = other.clone();
-  source->walk([](Graph &graph) { forEachValue(graph, [](ValueImpl &value) { value.origin = {}; }); });
+  source->walk([](Graph &graph) { forEachImpl(graph, [](ValueImpl &value) { value.origin = {}; }); });
   for (const Opset &opset : other.opsets())
     if (importOpset(opset.domain, opset.version) != opset.version)
-      journal.refusal = "the two models import the domain " + quote(opset.domain) + " at different versions";
+      journal.refusal =
+          Refusal("the two models import the domain " + quote(opset.domain) + " at different versions");
   setIrVersion(std::max(model.irVersion, other.irVersion()));
 
   renameClashingFunctions(*source, journal);

@@ -1,6 +1,7 @@
 // Edits of what a model declares: its interface, stated types and annotations.
 #include "onnxopt/IR/Editor.h"
 
+#include "IR/Impl.h"
 #include "IR/Journal.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -9,20 +10,20 @@
 namespace onnxopt {
 namespace {
 
-StatementRef restated(const StatementRef &old, const Type &type, bool trusted = false) {
+ValueInfoRef restated(const ValueInfoRef &old, const Type &type, bool trusted = false) {
   if (old && old->type.saysSameAs(type) && (old->trusted || !trusted))
     return old;
-  auto statement = old ? makeStatement(*old) : makeStatement();
-  statement->type = type;
-  statement->typeChanged = true;
-  statement->trusted = trusted;
-  return statement;
+  auto valueInfo = old ? makeValueInfo(*old) : makeValueInfo();
+  valueInfo->type = type;
+  valueInfo->typeChanged = true;
+  valueInfo->trusted = trusted;
+  return valueInfo;
 }
 
-StatementRef sharedStatement(Journal &journal, const Type &type) {
+ValueInfoRef sharedValueInfo(Journal &journal, const Type &type) {
   constexpr size_t maxRecent = 8;
-  SmallVector<StatementRef> &recent = journal.recentStatements;
-  const auto *found = llvm::find_if(recent, [&](const StatementRef &each) { return each->type.saysSameAs(type); });
+  SmallVector<ValueInfoRef> &recent = journal.recentValueInfos;
+  const auto *found = llvm::find_if(recent, [&](const ValueInfoRef &each) { return each->type.saysSameAs(type); });
   if (found != recent.end())
     return *found;
   if (recent.size() == maxRecent)
@@ -30,9 +31,9 @@ StatementRef sharedStatement(Journal &journal, const Type &type) {
   return recent.emplace_back(restated(nullptr, type));
 }
 
-void update(Journal &journal, StatementRef &place, StatementRef statement) {
-  if (place != statement)
-    journal.assign(place, std::move(statement));
+void update(Journal &journal, ValueInfoRef &place, ValueInfoRef valueInfo) {
+  if (place != valueInfo)
+    journal.assign(place, std::move(valueInfo));
 }
 
 void rename(Journal &journal, Value &value, StringRef name) {
@@ -97,16 +98,16 @@ void setOutputs(Journal &journal, ArrayRef<Editor::Port> ports, const llvm::Dens
   for (const Editor::Port &port : ports) {
     Value *value = cuts.lookup_or(port.value, port.value);
     OutputSlot slot = oldSlots.lookup_or(value, OutputSlot{impl(*value).info, value->origin()});
-    if (port.type.isKnown() || !slot.statement)
-      slot.statement = restated(slot.statement, port.type);
+    if (port.type.isKnown() || !slot.valueInfo)
+      slot.valueInfo = restated(slot.valueInfo, port.type);
     if ((value->isInput() || !named.insert(value).second) && value->name() != port.name)
       value = Editor(journal).create("Identity", value);
     rename(journal, *value, port.name);
     outputs.push_back(value);
     slots.push_back(std::move(slot));
   }
-  auto sameStatement = [](const OutputSlot &a, const OutputSlot &b) { return a.statement == b.statement; };
-  if (ArrayRef(outputs) == graph.outputs() && llvm::equal(slots, graph.slots, sameStatement))
+  auto sameValueInfo = [](const OutputSlot &a, const OutputSlot &b) { return a.valueInfo == b.valueInfo; };
+  if (ArrayRef(outputs) == graph.outputs() && llvm::equal(slots, graph.slots, sameValueInfo))
     return;
   journal.setOperands(graph.sink, outputs);
   journal.assign(graph.slots, std::move(slots));
@@ -114,7 +115,7 @@ void setOutputs(Journal &journal, ArrayRef<Editor::Port> ports, const llvm::Dens
 
 llvm::DenseSet<const Value *> neededValues(const Graph &graph) {
   llvm::DenseSet<const Value *> needed(graph.outputs().begin(), graph.outputs().end());
-  for (NodeImpl *node = impl(graph).last; node; node = node->previous)
+  for (NodeImpl *node = impl(graph).last; node; node = node->preceding)
     if (node->kept || node->results.empty() ||
         llvm::any_of(node->results, [&](Value *result) { return result && needed.contains(result); }))
       node->forEachRead([&](Value &read) { needed.insert(&read); });
@@ -151,14 +152,14 @@ Type permuted(const Type &type, ArrayRef<int64_t> perm) {
   return type.withShape(llvm::map_to_vector(perm, [&](int64_t axis) { return type.dim(axis); }));
 }
 
-StatementRef transposed(const StatementRef &old, ArrayRef<int64_t> perm) {
-  auto statement = makeStatement(*old);
-  statement->type = permuted(old->type, perm);
-  statement->typeChanged = true;
-  statement->encodedType = {}; // Its denotations would name the wrong axes.
-  statement->transposition = llvm::map_to_vector<0>(
+ValueInfoRef transposed(const ValueInfoRef &old, ArrayRef<int64_t> perm) {
+  auto valueInfo = makeValueInfo(*old);
+  valueInfo->type = permuted(old->type, perm);
+  valueInfo->typeChanged = true;
+  valueInfo->encodedType = {}; // Its denotations would name the wrong axes.
+  valueInfo->transposition = llvm::map_to_vector<0>(
       perm, [&](int64_t axis) { return old->transposition.empty() ? axis : old->transposition[axis]; });
-  return statement;
+  return valueInfo;
 }
 
 } // namespace
@@ -197,7 +198,7 @@ void Editor::stateType(Value &value, const Type &type, bool trusted) {
     if (self.info)
       update(journal, self.info, restated(self.info, type));
   } else if (type.isKnown() && !self.info && !trusted) {
-    journal.assign(self.info, sharedStatement(journal, type));
+    journal.assign(self.info, sharedValueInfo(journal, type));
   } else if (type.isKnown() || (self.info && !self.info->otherFields.empty())) {
     update(journal, self.info, restated(self.info, type, trusted));
   } else {
@@ -208,13 +209,13 @@ void Editor::stateType(Value &value, const Type &type, bool trusted) {
 
 void Editor::stateOutputType(Graph &graph, size_t index, const Type &type) {
   ONNXOPT_REQUIRE(index < graph.outputs().size(), "there is no output " + Twine(index) + " to state the type of");
-  StatementRef &place = impl(graph).slots[index].statement;
+  ValueInfoRef &place = impl(graph).slots[index].valueInfo;
   update(journal, place, restated(place, type));
 }
 
 void Editor::eraseUnused(Graph &graph) {
   eraseIdleAnnotations(journal, impl(graph));
-  for (NodeImpl *node = impl(graph).last; node; node = node->previous)
+  for (NodeImpl *node = impl(graph).last; node; node = node->preceding)
     if (!node->kept && !node->results.empty() && !node->isUsed())
       journal.erase(*node);
   for (Value *value : graph.initializers())
@@ -229,7 +230,7 @@ void Editor::setOutput(Graph &graph, size_t index, Value &value) {
   if (!value.producer() || &value.graph() != &graph)
     journal.fault = "an output must be the result of a node in its graph";
   if (graph.isMain() && old.isInput())
-    journal.refusal = quote(old.name()) + " is both an input and an output";
+    journal.refusal = Refusal(quote(old.name()) + " is both an input and an output");
   if (graph.isMain())
     rename(journal, value, old.name());
   journal.redirect(impl(graph).sink, index, &value);
@@ -259,7 +260,7 @@ void Editor::transposeOutput(size_t index, ArrayRef<int64_t> perm) {
   requirePermutation(perm, main.statedOutputType(index));
   insertAtEnd(main);
   setOutput(main, index, *create("Transpose", main.outputs()[index], Attribute::ofInts("perm", perm)));
-  journal.assign(main.slots[index].statement, transposed(main.slots[index].statement, perm));
+  journal.assign(main.slots[index].valueInfo, transposed(main.slots[index].valueInfo, perm));
 }
 
 std::vector<Editor::Port> portsOf(ArrayRef<Value *> values) {

@@ -62,7 +62,7 @@ void Editor::createFunction(StringRef domain, StringRef name, ArrayRef<Value *> 
   function->defaultsHolder->graph = &body;
 
   Cloner cloner(model);
-  const auto untyped = makeStatement();
+  const auto untyped = makeValueInfo();
   for (Value *input : inputs) {
     SourceImpl &formal = body.addValue(impl(*input).name);
     formal.input = true;
@@ -75,9 +75,9 @@ void Editor::createFunction(StringRef domain, StringRef name, ArrayRef<Value *> 
       if (cloner.lookup(&read) == &read && read.initializer())
         addConstant(body, read, cloner);
       if (cloner.lookup(&read) == &read)
-        journal.refusal = "the function would read " + quote(read.name()) + " from outside";
+        journal.refusal = Refusal("the function would read " + quote(read.name()) + " from outside");
     });
-    if (!journal.refusal.empty())
+    if (journal.refusal)
       return;
     body.link(*cloner.clone(*node, body), nullptr);
   }
@@ -86,7 +86,7 @@ void Editor::createFunction(StringRef domain, StringRef name, ArrayRef<Value *> 
 
   const std::tuple key(canonicalDomain(function->domain), function->name, StringRef());
   if (auto old = model.functionsByName.find(key); old != model.functionsByName.end() && !old->second->erased) {
-    journal.refusal = "a function " + quote(name) + " is already defined";
+    journal.refusal = Refusal("a function " + quote(name) + " is already defined");
     return;
   }
   journal.edits.byteGrowth += static_cast<int64_t>(encodedSize(body));
@@ -112,10 +112,6 @@ int64_t Editor::importOpset(StringRef domain, int64_t version) {
     journal.onUndo([&opsets] { opsets.removeLast(); });
   }
   return graph().opset(domain);
-}
-
-void Editor::eraseOpset(Function *function, StringRef domain) {
-  eraseOpsetsIf(function, [&](StringRef each) { return each == domain; });
 }
 
 void Editor::eraseOpsetsIf(Function *function, function_ref<bool(StringRef)> isUnwanted) {
@@ -152,7 +148,7 @@ void Editor::eraseInnerNames() {
     if (!impl(graph).owner)
       journal.assign<StringRef>(impl(graph).name, "graph");
     journal.assign(impl(graph).orphans, {});
-    forEachValue(graph, [&](ValueImpl &value) {
+    forEachImpl(graph, [&](ValueImpl &value) {
       if (!value.kept && !(graph.isMain() && (value.input || value.isOutput())))
         journal.assign(value.name, SavedText());
       if (value.sparseInitializer()) {

@@ -50,18 +50,18 @@ template <typename Visit> void withNativeType(ElementType type, Visit visit) {
   // clang-format on
 }
 
-/// A real that an integer type cannot hold becomes the nearest integer that it can; NaN becomes 0.
+/// A float that an integer type cannot hold becomes the nearest integer that it can; NaN becomes 0.
 template <typename To, typename From> To convert(From value) {
   if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
     return static_cast<To>(value);
   } else if constexpr (std::is_integral_v<To>) {
     using Limits = std::numeric_limits<To>;
-    const auto real = static_cast<double>(value);
-    if (real >= static_cast<double>(Limits::max()))
+    const auto number = static_cast<double>(value);
+    if (number >= static_cast<double>(Limits::max()))
       return Limits::max();
-    if (real <= static_cast<double>(Limits::min()))
+    if (number <= static_cast<double>(Limits::min()))
       return Limits::min();
-    return std::isnan(real) ? To() : static_cast<To>(real);
+    return std::isnan(number) ? To() : static_cast<To>(number);
   } else {
     return static_cast<To>(static_cast<double>(value));
   }

@@ -10,7 +10,7 @@ constexpr uint64_t orderGap = uint64_t(1) << 32;
 /// Gives `node` an order between its neighbours'. Where there is no room, spreads the nodes that follow, over a
 /// stretch just wide enough to keep the amortized cost logarithmic.
 void assignOrder(NodeImpl &node) {
-  const uint64_t base = node.previous ? node.previous->order : 0;
+  const uint64_t base = node.preceding ? node.preceding->order : 0;
   uint64_t count = 1;
   NodeImpl *end = node.following;
   for (; end && end->order - base <= count * count; end = end->following)
@@ -19,18 +19,6 @@ void assignOrder(NodeImpl &node) {
   uint64_t order = base;
   for (NodeImpl *each = &node; each != end; each = each->following)
     each->order = order += step;
-}
-
-void pin(NodeImpl &node) {
-  node.kept = true;
-  for (Value *result : node.results)
-    if (result)
-      impl(*result).kept = true;
-}
-
-void pinAncestors(GraphImpl &graph) {
-  for (NodeImpl *node = graph.parent; node && !node->kept; node = node->graph->parent)
-    pin(*node);
 }
 
 } // namespace
@@ -124,16 +112,16 @@ void GraphImpl::addOutput(Value &value, OutputSlot slot) {
 void GraphImpl::link(NodeImpl &node, NodeImpl *before) {
   node.graph = this;
   node.following = before;
-  node.previous = before ? before->previous : last;
-  (node.previous ? node.previous->following : first) = &node;
-  (before ? before->previous : last) = &node;
+  node.preceding = before ? before->preceding : last;
+  (node.preceding ? node.preceding->following : first) = &node;
+  (before ? before->preceding : last) = &node;
   ++size;
   assignOrder(node);
 }
 
 void GraphImpl::unlink(NodeImpl &node) {
-  (node.previous ? node.previous->following : first) = node.following;
-  (node.following ? node.following->previous : last) = node.previous;
+  (node.preceding ? node.preceding->following : first) = node.following;
+  (node.following ? node.following->preceding : last) = node.preceding;
   --size;
 }
 
@@ -159,66 +147,14 @@ NodeImpl *ancestorIn(const Graph &graph, NodeImpl &node) {
   return ancestor;
 }
 
-void forEachValue(const Graph &graph, function_ref<void(ValueImpl &)> visit) {
-  for (Value *input : graph.inputs())
-    visit(impl(*input));
-  for (Value *initializer : graph.initializers())
-    if (!initializer->isInput())
-      visit(impl(*initializer));
-  for (Node &node : graph.nodes())
-    for (Value *result : node.results())
-      if (result)
-        visit(impl(*result));
-}
-
-std::vector<std::pair<StringRef, StatementRef>> valueInfos(const Graph &graph) {
+std::vector<std::pair<StringRef, ValueInfoRef>> valueInfos(const Graph &graph) {
   auto entries = impl(graph).orphans;
-  forEachValue(graph, [&](ValueImpl &value) {
+  forEachImpl(graph, [&](ValueImpl &value) {
     if (value.info)
       entries.emplace_back(value.name, value.info);
   });
   std::ranges::stable_sort(entries, {}, [](const auto &entry) { return entry.second->position; });
   return entries;
-}
-
-void restartOrigins(Model &model) {
-  auto forgetTransposition = [](StatementRef &statement) {
-    if (!statement || statement->transposition.empty())
-      return;
-    auto copy = makeStatement(*statement);
-    copy->transposition.clear();
-    statement = std::move(copy);
-  };
-  model.settleNames();
-  model.walk([&](Graph &graph) {
-    forEachValue(graph, [&](ValueImpl &value) {
-      value.origin = value.name;
-      if (!value.producer)
-        forgetTransposition(asSource(value).asInput);
-    });
-    for (size_t index = 0; index < graph.outputs().size(); ++index) {
-      impl(graph).slots[index].origin = graph.outputs()[index]->name();
-      forgetTransposition(impl(graph).slots[index].statement);
-    }
-  });
-}
-
-void keep(Node &node) {
-  pinAncestors(*impl(node).graph);
-  pin(impl(node));
-  for (Graph *body : node.bodies())
-    body->walk([](Graph &graph) {
-      forEachValue(graph, [](ValueImpl &value) { value.kept = true; });
-      for (Node &inner : graph.nodes())
-        impl(inner).kept = true;
-    });
-}
-
-void keep(Value &value) {
-  impl(value).kept = true;
-  pinAncestors(*impl(value).graph);
-  if (value.producer())
-    pin(impl(*value.producer()));
 }
 
 } // namespace onnxopt

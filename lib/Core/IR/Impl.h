@@ -1,10 +1,12 @@
-// The data behind the public IR classes, and the primitive changes that keep its links consistent.
+// The data behind the public IR classes, private to this folder, and the primitive changes that keep its links
+// consistent.
 //
 // Each part has `otherFields`: the encoded protobuf fields that the IR does not model (doc strings, metadata,
 // fields newer than we are, fields that are present but empty). They are written back first, so a modelled field
 // wins.
 #pragma once
 
+#include "IR/Bookkeeping.h"
 #include "IR/OpsetImports.h"
 #include "IR/Pool.h"
 #include "IR/SavedText.h"
@@ -20,25 +22,15 @@
 
 namespace onnxopt {
 
-namespace ops {
-class Rows;
-}
-namespace runtime {
-class Engine;
-}
-
 struct FunctionImpl;
 struct GraphImpl;
 struct ModelImpl;
 struct NodeImpl;
 
-/// Deeper nesting of graphs, types or function calls is refused, so that recursion on it is safe.
-constexpr unsigned maxNesting = 64;
-
 /// A ValueInfoProto less its name.
-struct Statement : llvm::ThreadSafeRefCountedBase<Statement> {
-  Statement() = default;
-  Statement(const Statement &) = default;
+struct ValueInfo : llvm::ThreadSafeRefCountedBase<ValueInfo> {
+  ValueInfo() = default;
+  ValueInfo(const ValueInfo &) = default;
 
   Type type;
   StringRef encodedType; ///< As loaded; holds what `type` does not, such as denotations.
@@ -51,24 +43,11 @@ struct Statement : llvm::ThreadSafeRefCountedBase<Statement> {
   unsigned position = UINT32_MAX; ///< In the graph's value_info.
 };
 
-using StatementRef = llvm::IntrusiveRefCntPtr<const Statement>;
+using ValueInfoRef = llvm::IntrusiveRefCntPtr<const ValueInfo>;
 
-inline llvm::IntrusiveRefCntPtr<Statement> makeStatement(const Statement &original = {}) {
-  return llvm::makeIntrusiveRefCnt<Statement>(original);
+inline llvm::IntrusiveRefCntPtr<ValueInfo> makeValueInfo(const ValueInfo &original = {}) {
+  return llvm::makeIntrusiveRefCnt<ValueInfo>(original);
 }
-
-/// The operators and the names, as a user has written them, that a node of the loaded model matched. Rewrites hand
-/// them on to the nodes that take its place.
-struct Marks {
-  auto operator<=>(const Marks &) const = default;
-  std::set<std::string, std::less<>> operators, names;
-};
-
-struct Tracing {
-  const Marks *intern(Marks marks) { return &*distinct.insert(std::move(marks)).first; }
-  Marks matched; ///< By any node.
-  std::set<Marks> distinct;
-};
 
 // In values and nodes, what most walks read comes first, so that it shares a line of the processor's cache.
 struct ValueImpl : Value {
@@ -77,7 +56,7 @@ struct ValueImpl : Value {
   bool input = false, kept = false, erased = false;
   NodeImpl *producer = nullptr;
   SavedText name;
-  StatementRef info; ///< From value_info.
+  ValueInfoRef info; ///< From value_info.
   GraphImpl *graph = nullptr;
   ShortList<Use, 1> uses;
   SavedText origin;
@@ -87,7 +66,7 @@ struct ValueImpl : Value {
 struct SourceImpl final : ValueImpl {
   Tensor tensor;
   std::shared_ptr<const SparseTensor> sparse;
-  StatementRef asInput; ///< From the list of inputs.
+  ValueInfoRef asInput; ///< From the list of inputs.
   bool listed = false;  ///< Whether it is in its graph's `initializers`.
 };
 
@@ -116,14 +95,14 @@ struct NodeImpl final : Node {
   SmallVector<Attribute, 0> attributes;
   GraphImpl *graph = nullptr;
   SavedText domain, name, otherFields, overload;
-  NodeImpl *previous = nullptr;
+  NodeImpl *preceding = nullptr;
   uint64_t order = 0;
   ShortList<unsigned, 2> usePositions; ///< Of each operand, in its value's `uses`.
   const Marks *marks = nullptr;
 };
 
 struct OutputSlot {
-  StatementRef statement;
+  ValueInfoRef valueInfo;
   StringRef origin;
 };
 
@@ -161,7 +140,7 @@ struct GraphImpl final : Graph {
   NodeImpl sink, annotated;
   std::vector<OutputSlot> slots;
   std::vector<Annotation> annotations;
-  std::vector<std::pair<StringRef, StatementRef>> orphans; ///< value_info that no value here owns.
+  std::vector<std::pair<StringRef, ValueInfoRef>> orphans; ///< value_info that no value here owns.
 };
 
 struct FunctionImpl final : Function {
@@ -205,21 +184,12 @@ struct ModelImpl final : Model {
   int64_t irVersion = 0;
   SavedText otherFields;
   bool training = false;
-  bool lacksData = false; ///< Its external data was left unopened.
   bool namesSettled = true;
   unsigned nextValueId = 0;
   size_t graphsMade = 0; ///< While it is 1, no node needs to be searched for bodies.
-  /// The file that the model came from, and those with its external data.
-  std::string sourcePath;
-  uint64_t sourceBytes = 0; ///< Of all those files.
-  std::vector<std::string> dataPaths;
-  std::vector<std::string> importedDataPaths; ///< Of other models that were merged into this one.
-  /// What the run that works on the model lends it, so that a function that is given just a node can find them: the
-  /// rows that plugins have added to the operator table, and the runtime. Either may be null.
+  SourceFiles files;
   std::shared_ptr<const ops::Rows> pluginRows;
-  std::shared_ptr<runtime::Engine> engine;
-  std::vector<std::string> customOpLibraries; ///< For that runtime.
-  std::shared_ptr<Tracing> tracing;           ///< Null unless a pass has asked for it.
+  std::shared_ptr<Tracing> tracing;
 };
 
 inline ValueImpl &impl(const Value &value) { return static_cast<ValueImpl &>(const_cast<Value &>(value)); }
@@ -232,22 +202,16 @@ inline GraphImpl &impl(const Graph &graph) { return static_cast<GraphImpl &>(con
 inline FunctionImpl &impl(const Function &f) { return static_cast<FunctionImpl &>(const_cast<Function &>(f)); }
 inline ModelImpl &impl(const Model &model) { return static_cast<ModelImpl &>(const_cast<Model &>(model)); }
 
-/// "ai.onnx" and "" are one domain.
-inline StringRef canonicalDomain(StringRef domain) { return domain == "ai.onnx" ? "" : domain; }
 /// The node of `graph` that is or holds `node`; null if `node` is outside `graph`.
 NodeImpl *ancestorIn(const Graph &graph, NodeImpl &node);
-/// Visits the inputs, initializers and results of `graph` itself, each once.
-void forEachValue(const Graph &graph, function_ref<void(ValueImpl &)> visit);
+inline void forEachImpl(const Graph &graph, function_ref<void(ValueImpl &)> visit) {
+  forEachValue(graph, [&](Value &value) { visit(impl(value)); });
+}
 /// What one mention of a value takes in a file, where an empty name is one that is still to be given.
 inline int64_t encodedNameSize(StringRef name) {
   return 2 + (name.empty() ? 12 : static_cast<int64_t>(name.size()));
 }
 /// The entries of a graph's value_info, in their order.
-std::vector<std::pair<StringRef, StatementRef>> valueInfos(const Graph &graph);
-/// Makes the model as if it had just been loaded: each value is its own origin.
-void restartOrigins(Model &model);
-/// Shields a node and all that it holds, or a value, from rewrites. Nodes around them cannot be replaced either.
-void keep(Node &node);
-void keep(Value &value);
+std::vector<std::pair<StringRef, ValueInfoRef>> valueInfos(const Graph &graph);
 
 } // namespace onnxopt

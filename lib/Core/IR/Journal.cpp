@@ -1,4 +1,5 @@
 #include "IR/Journal.h"
+#include "IR/Impl.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -27,6 +28,8 @@ int64_t countWork(NodeImpl &node) {
 
 } // namespace
 
+Journal::Journal(Model &model) : model(impl(model)) {}
+
 Journal::~Journal() {
   for (NodeImpl *node : graveyard)
     model.discard(*node);
@@ -36,7 +39,7 @@ void Journal::begin(Node *anchor) {
   before = anchor ? &impl(*anchor) : nullptr;
   graph = anchor ? before->graph : model.main.get();
   firstNewId = model.nextValueId;
-  refusal.clear();
+  refusal = {};
   fault.clear();
   for (std::vector<Node *> *nodes : {&edits.created, &edits.erased, &edits.rewired, &edits.altered, &edits.inlined})
     nodes->clear();
@@ -103,7 +106,7 @@ void Journal::rollBackTo(Savepoint savepoint) {
 void Journal::release(const Savepoint &savepoint) { llvm::append_range(maybeUnused, savepoint.maybeUnused); }
 
 const Edits &Journal::commit() {
-  ONNXOPT_ASSERT(refusal.empty() && fault.empty() && maybeUnused.empty());
+  ONNXOPT_ASSERT(!refusal && fault.empty() && maybeUnused.empty());
   undoLog.clear();
   model.namesSettled = false;
   for (Node *node : edits.erased)
@@ -240,13 +243,13 @@ void Journal::defineBefore(Value &value, NodeImpl &reader) {
 
 void Journal::guard(const Value &value) {
   if (value.isKept())
-    refusal = quote(value.name()) + " is kept";
+    refusal = Refusal(quote(value.name()) + " is kept");
 }
 
 void Journal::guard(const Node &node) {
   ONNXOPT_REQUIRE(&node.graph().model() == &model, node.describe() + " belongs to another model");
   if (node.isKept())
-    refusal = node.describe() + " is kept";
+    refusal = Refusal(node.describe() + " is kept");
 }
 
 } // namespace onnxopt

@@ -1,11 +1,20 @@
 // Records the primitive edits of a rewrite, so that they can be undone, or reported once they stand.
 #pragma once
 
-#include "IR/Impl.h"
+#include "onnxopt/IR/Model.h"
+#include "onnxopt/Support/Refusal.h"
 
 #include <llvm/ADT/FunctionExtras.h>
+#include <llvm/ADT/IntrusiveRefCntPtr.h>
 
 namespace onnxopt {
+
+struct GraphImpl;
+struct ModelImpl;
+struct NodeImpl;
+struct SourceImpl;
+struct ValueInfo;
+struct ValueImpl;
 
 /// What a committed rewrite did. Nodes in these lists may have been erased by the same rewrite.
 struct Edits {
@@ -23,7 +32,7 @@ struct Edits {
 
 class Journal {
 public:
-  explicit Journal(Model &model) : model(impl(model)) {}
+  explicit Journal(Model &model);
   Journal(const Journal &) = delete;
   Journal &operator=(const Journal &) = delete;
   ~Journal();
@@ -40,7 +49,7 @@ public:
   struct Savepoint {
     size_t steps, created, erased, rewired, altered, replaced, inlined, erasedOperands, released;
     int64_t nodeGrowth, byteGrowth;
-    std::string refusal;
+    Refusal refusal;
     std::vector<ValueImpl *> maybeUnused;
   };
   /// Sets aside what may be unused so far, so that a `sweep` erases nothing that the rewrite has yet to use.
@@ -49,12 +58,14 @@ public:
   void rollBackTo(Savepoint savepoint);
   void release(const Savepoint &savepoint);
 
-  /// Why the rewrite must not stand, if so: it touched something kept, or (a fault of the pass) broke the IR.
-  std::string refusal, fault;
+  /// Why the rewrite must not stand, such as that it touched something kept.
+  Refusal refusal;
+  /// The rule of the editor that the pass has broken, if any.
+  std::string fault;
   Edits edits;
   bool waivesTarget = false;
-  /// The statements that were made last of nothing but a type. Values of equal types share them.
-  SmallVector<StatementRef> recentStatements;
+  /// The value_info entries that were made last of nothing but a type. Values of equal types share them.
+  SmallVector<llvm::IntrusiveRefCntPtr<const ValueInfo>> recentValueInfos;
 
   // The primitives.
   void onUndo(llvm::unique_function<void()> step) { undoLog.push_back(std::move(step)); }

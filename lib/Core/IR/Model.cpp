@@ -31,6 +31,7 @@ bool Value::isOutput() const { return impl(*this).outputUses != 0; }
 bool Value::isInitializer() const { return initializer() || sparseInitializer(); }
 const Tensor &Value::initializer() const { return producer() ? noTensor : asSource(*this).tensor; }
 const SparseTensor *Value::sparseInitializer() const { return producer() ? nullptr : asSource(*this).sparse.get(); }
+bool Value::isErased() const { return impl(*this).erased; }
 bool Value::isKept() const { return impl(*this).kept; }
 ArrayRef<Use> Value::uses() const { return impl(*this).uses; }
 
@@ -60,6 +61,7 @@ Value *Node::result(size_t index) const { return index < results().size() ? resu
 ArrayRef<Attribute> Node::attributes() const { return impl(*this).attributes; }
 Graph &Node::graph() const { return *impl(*this).graph; }
 bool Node::isBefore(const Node &other) const { return impl(*this).order < impl(other).order; }
+Node *Node::previous() const { return impl(*this).preceding; }
 bool Node::isErased() const { return impl(*this).erased; }
 bool Node::isKept() const { return impl(*this).kept; }
 
@@ -156,10 +158,11 @@ StringRef Graph::name() const { return impl(*this).name; }
 llvm::iterator_range<NodeIterator> Graph::nodes() const {
   return {NodeIterator(impl(*this).first), NodeIterator()};
 }
+Node *Graph::lastNode() const { return impl(*this).last; }
 size_t Graph::numNodes() const { return impl(*this).size; }
 ArrayRef<Value *> Graph::inputs() const { return impl(*this).inputs; }
 ArrayRef<Value *> Graph::outputs() const { return impl(*this).sink.operands; }
-const Type &Graph::statedOutputType(size_t index) const { return impl(*this).slots[index].statement->type; }
+const Type &Graph::statedOutputType(size_t index) const { return impl(*this).slots[index].valueInfo->type; }
 StringRef Graph::outputOrigin(size_t index) const { return impl(*this).slots[index].origin; }
 Model &Graph::model() const { return impl(*this).model; }
 Node *Graph::parentNode() const { return impl(*this).parent; }
@@ -204,6 +207,7 @@ ArrayRef<Attribute> Function::defaults() const { return impl(*this).defaultsHold
 std::vector<Opset> Function::opsets() const { return listed(impl(*this).opsets); }
 
 Graph &Model::graph() const { return *impl(*this).main; }
+unsigned Model::numValueIds() const { return impl(*this).nextValueId; }
 int64_t Model::irVersion() const { return impl(*this).irVersion; }
 std::vector<Opset> Model::opsets() const { return listed(impl(*this).opsets); }
 bool Model::hasTrainingInfo() const { return impl(*this).training; }
@@ -220,6 +224,18 @@ void Model::walk(function_ref<void(Graph &)> visit) const {
   graph().walk(visit);
   for (Function *function : functions())
     function->body().walk(visit);
+}
+
+void forEachValue(const Graph &graph, function_ref<void(Value &)> visit) {
+  for (Value *input : graph.inputs())
+    visit(*input);
+  for (Value *initializer : graph.initializers())
+    if (!initializer->isInput())
+      visit(*initializer);
+  for (const Node &node : graph.nodes())
+    for (Value *result : node.results())
+      if (result)
+        visit(*result);
 }
 
 } // namespace onnxopt

@@ -31,7 +31,7 @@ private:
     allNames.emplace(roots[0]->numNodes());
     for (Graph *root : roots)
       root->walk(
-          [&](Graph &graph) { forEachValue(graph, [&](ValueImpl &value) { allNames->insert(value.name); }); });
+          [&](Graph &graph) { forEachImpl(graph, [&](ValueImpl &value) { allNames->insert(value.name); }); });
     return *allNames;
   }
 
@@ -55,7 +55,7 @@ private:
   void settle(Graph &graph) {
     // Those with the best claim to their names go first.
     std::vector<ValueImpl *> fixed, kept, others;
-    forEachValue(graph, [&](ValueImpl &value) {
+    forEachImpl(graph, [&](ValueImpl &value) {
       if (value.input || value.isOutput())
         fixed.push_back(&value);
       else

@@ -38,7 +38,7 @@ Error verifyGraph(GraphImpl &graph) {
   if (graph.owner && !graph.Graph::initializers().empty())
     return fail("function " + quote(graph.owner->name) + " has an initializer");
   for (NodeImpl *node = graph.first; node; node = node->following) {
-    if (node->graph != &graph || node->erased || (node->previous && !node->previous->isBefore(*node)))
+    if (node->graph != &graph || node->erased || (node->preceding && !node->preceding->isBefore(*node)))
       return fail(node->describe() + " is misplaced in " + quote(graph.name));
     if (Error error = verifyOperands(*node))
       return error;

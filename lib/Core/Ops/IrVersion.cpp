@@ -1,6 +1,6 @@
 #include "onnxopt/Ops/IrVersion.h"
 
-#include "IO/Binary.h"
+#include "IO/DataLayout.h"
 
 #include <onnx/onnx_pb.h>
 

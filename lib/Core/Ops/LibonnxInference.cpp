@@ -1,6 +1,6 @@
 // Asks libonnx for the types of a node's results.
-#include "IO/Binary.h"
-#include "IO/TypeProto.h"
+#include "IR/Encoding/Binary.h"
+#include "IR/Encoding/TypeProto.h"
 #include "Ops/Schema.h"
 #include "Ops/SchemaTable.h"
 #include "onnxopt/Ops/Specification.h"
@@ -69,18 +69,17 @@ Expected<SmallVector<Type>> inferWithLibonnx(const Node &node, ArrayRef<Type> op
 
   const onnx::ShapeInferenceOptions options;
   onnx::shape_inference::InferenceContextImpl context(proto, typesByName, tensorsByName, {}, options);
-  std::string complaint;
+  std::string message;
   const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
     try {
       definitionOf(node)->schema->GetTypeAndShapeInferenceFunction()(context);
       definitionOf(node)->schema->CheckInputOutputType(context);
     } catch (const std::exception &error) {
-      complaint = StringRef(error.what()).split('\n').first.str();
+      message = StringRef(error.what()).split('\n').first.str();
     }
   });
-  if (!complaint.empty())
-    return fail(StringRef(complaint).starts_with("[") ? StringRef(complaint).split("] ").second
-                                                      : StringRef(complaint));
+  if (!message.empty())
+    return fail(StringRef(message).starts_with("[") ? StringRef(message).split("] ").second : StringRef(message));
   for (size_t i = 0; survived && i < context.getNumOutputs(); ++i)
     results.push_back(fromProto(*context.getOutputType(i), [&](StringRef name) {
       size_t index = 0;

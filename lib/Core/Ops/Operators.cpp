@@ -1,5 +1,5 @@
 // Looks nodes up in the operator table, and finds constants.
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
 #include "Ops/Schema.h"
 #include "Ops/SchemaTable.h"
 #include "Table/Rows.h"
@@ -76,7 +76,7 @@ const ops::Row *customRowOf(const Node &node) {
   const int64_t opset = node.graph().opset(node.domain());
   if (isNewerThanKnown({node.domain().str(), opset}) || findDefinition(node.domain(), node.opType(), opset))
     return nullptr;
-  if (const auto &pluginRows = impl(node).graph->model.pluginRows)
+  if (const auto &pluginRows = pluginRowsOf(node.graph().model()))
     if (const ops::Row *row = pluginRows->find(node.domain(), node.opType()))
       return row;
   return ops::findVendorRow(node.domain(), node.opType());
@@ -103,6 +103,11 @@ bool ops::has(const Node &node, Property property) {
   return row && row->has(property);
 }
 
+bool ops::rearranges(const Node &node) {
+  const Row *row = rowOf(node);
+  return row && row->rearranges();
+}
+
 bool ops::hasRole(const Node &node, size_t operand, Role role) {
   const Row *row = rowOf(node);
   return row && row->roleOf(operand) == role;
@@ -122,32 +127,6 @@ bool ops::isElementwise(const Node &node) {
 Node *ops::knownProducerOf(const Value *value) {
   Node *node = value ? value->producer() : nullptr;
   return node && !node->isKept() && !node->isErased() && rowOf(*node) ? node : nullptr;
-}
-
-bool hasTrait(const Node &node, Trait trait) {
-  using ops::Kind, ops::Property;
-  if (standardOp(node).empty()) {
-    const ops::Row *row = trait == Trait::AddedByPlugin ? customRowOf(node) : nullptr;
-    return row && row != ops::findVendorRow(node.domain(), node.opType());
-  }
-  const ops::Row &row = *definitionOf(node)->row;
-  // clang-format off
-  switch (trait) {
-  case Trait::Unary: return row.kind == Kind::Unary;
-  case Trait::Broadcasting: return row.kind == Kind::Broadcasting;
-  case Trait::Commutative: return row.has(Property::Commutative) && !row.has(Property::Variadic);
-  case Trait::Predicate: return row.has(Property::Predicate);
-  case Trait::Reduction: return row.kind == Kind::Reduction;
-  case Trait::Reshaping: return row.kind == Kind::Reshaping;
-  case Trait::Random: return row.has(Property::Random);
-  case Trait::Quantization: return row.kind == Kind::Quantization;
-  case Trait::Idempotent: return row.has(Property::Idempotent);
-  case Trait::Rearranging: return row.rearranges();
-  case Trait::Selecting: return row.has(Property::Selecting);
-  case Trait::AddedByPlugin: return false;
-  }
-  // clang-format on
-  return false;
 }
 
 Node *producerOf(const Value *value, StringRef opType) {

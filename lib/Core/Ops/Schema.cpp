@@ -1,6 +1,6 @@
 #include "Ops/Schema.h"
 
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
 #include "Ops/SchemaTable.h"
 #include "onnxopt/Ops/Specification.h"
 
@@ -199,7 +199,7 @@ Standing findStanding(const Node &node) {
 }
 
 Standing standingOf(const Node &node) {
-  const void *&cached = impl(node).operatorCache;
+  const void *&cached = operatorCacheOf(node);
   if (!cached)
     cached = findStanding(node).getOpaqueValue();
   return Standing::getFromOpaqueValue(cached);
@@ -215,11 +215,6 @@ bool refersToParameter(const Node &node) {
 
 bool fitsSchema(const Node &node) { return definitionOf(node) != nullptr; }
 
-int64_t sinceVersion(const Node &node) {
-  ONNXOPT_ASSERT(fitsSchema(node));
-  return schemaOf(node)->SinceVersion();
-}
-
 bool isNewerThanKnown(const Opset &opset) { return opset.version > newestKnownOpset(opset.domain); }
 
 const Definition *standardDefinitionOf(const Node &node) {
@@ -227,21 +222,21 @@ const Definition *standardDefinitionOf(const Node &node) {
   return standing.getInt() == Conformance::Standard ? standing.getPointer() : nullptr;
 }
 
-StringRef standardOp(const Node &node) { return standardDefinitionOf(node) ? impl(node).opType.text() : ""; }
+StringRef standardOp(const Node &node) { return standardDefinitionOf(node) ? node.opType() : ""; }
 
-std::string ops::schemaViolationOf(const Node &node, function_ref<const Type &(const Value *)> typeOf) {
+Refusal ops::checkSchema(const Node &node, function_ref<const Type &(const Value *)> typeOf) {
   const int64_t opset = node.graph().opset(node.domain());
   auto inOpset = [&](const Twine &what) {
-    return (node.opType() + " " + what + " in opset " + Twine(opset)).str();
+    return Refusal(node.opType() + " " + what + " in opset " + Twine(opset));
   };
   const Definition *definition = definitionOf(node);
   if (!definition) {
     if (node.callee() || !ops::findStandardRow(node.domain(), node.opType()) ||
         isNewerThanKnown({node.domain().str(), opset}))
-      return "";
+      return {};
     if (lookUp(node.domain(), node.opType(), opset))
       return inOpset("does not take these operands, results or attributes");
-    return customRowOf(node) ? "" : inOpset("is not defined");
+    return customRowOf(node) ? Refusal() : inOpset("is not defined");
   }
   TypeChecker checker(typeOf);
   std::string violation =
@@ -250,7 +245,7 @@ std::string ops::schemaViolationOf(const Node &node, function_ref<const Type &(c
     violation = checker.check(node.results(), definition->schema->outputs(), definition->resultTypes, "give");
   if (violation.empty() && broadcastsTooEarly(node, *definition->row, typeOf))
     violation = "does not broadcast";
-  return violation.empty() ? "" : inOpset(violation);
+  return violation.empty() ? Refusal() : inOpset(violation);
 }
 
 bool opsetHas(const Graph &graph, StringRef opType, ElementType type) {

@@ -15,8 +15,6 @@ const Definition *standardDefinitionOf(const Node &node);
 bool refersToParameter(const Node &node);
 /// Whether the node is an operator of a domain and opset that libonnx knows, and fits its schema.
 bool fitsSchema(const Node &node);
-/// The opset in which the node's operator last changed. The node fits its schema.
-int64_t sinceVersion(const Node &node);
 /// Whether the domain is one of ONNX's own, at an opset newer than libonnx knows.
 bool isNewerThanKnown(const Opset &opset);
 

@@ -1,7 +1,7 @@
 #include "onnxopt/Ops/Specification.h"
 
-#include "IO/Binary.h"
-#include "IO/TypeProto.h"
+#include "IO/DataLayout.h"
+#include "IR/Encoding/TypeProto.h"
 #include "Ops/Schema.h"
 #include "Ops/SchemaTable.h"
 #include "onnxopt/IO/ModelIO.h"
@@ -22,19 +22,19 @@ namespace onnxopt {
 namespace {
 
 Error guarded(function_ref<void()> work) {
-  std::string complaint;
+  std::string message;
   const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
     try {
       work();
     } catch (const std::exception &error) {
       // Assertions start with a place in libonnx's sources.
-      complaint = llvm::Regex("^.*Assertion `.*` failed: ").sub("", error.what());
-      std::ranges::replace(complaint, '\n', ' ');
+      message = llvm::Regex("^.*Assertion `.*` failed: ").sub("", error.what());
+      std::ranges::replace(message, '\n', ' ');
     }
   });
   if (!survived)
     return fail("ONNX's library crashed on it");
-  return complaint.empty() ? Error::success() : fail(StringRef(complaint).trim());
+  return message.empty() ? Error::success() : fail(StringRef(message).trim());
 }
 
 onnx::ModelProto loneModel(const Node &node, ArrayRef<Type> operands) {

@@ -139,7 +139,7 @@ Node &Split::build(Editor &editor, Value *data, int64_t axis, ArrayRef<int64_t> 
 }
 
 std::optional<Reduce> Reduce::match(Node &node) {
-  auto axes = hasTrait(node, Trait::Reduction) ? listOf(node, "axes", 1) : std::nullopt;
+  auto axes = ops::is(node, ops::Kind::Reduction) ? listOf(node, "axes", 1) : std::nullopt;
   if (!axes || (axes->empty() && node.intAttribute("noop_with_empty_axes", 0) != 0))
     return std::nullopt;
   return Reduce{{&node}, *axes, node.intAttribute("keepdims", 1) != 0};
@@ -270,7 +270,7 @@ std::optional<AlongAxes> AlongAxes::match(Node &node, int64_t rank) {
   if (!row || row->axes != AxisRule::AlongAxes)
     return std::nullopt;
   std::optional<Integers> axes;
-  if (hasTrait(node, Trait::Reduction)) {
+  if (ops::is(node, ops::Kind::Reduction)) {
     if (const auto reduce = Reduce::match(node))
       axes = reduce->axes(rank);
   } else if (const auto softmax = Softmax::match(node)) {

@@ -10,8 +10,7 @@ namespace onnxopt {
 SmallVector<const Node *> nodesToCheck(const Edits &edits);
 /// The nodes that now read a value of another element type than before.
 SmallVector<const Node *> readersOfRetypedValues(const Edits &edits, Shapes &shapes);
-/// Why one of `nodes` does not fit its schema, or else the target if there is one; empty if all do.
-std::string objectionTo(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes,
-                        const targets::Target *target);
+/// Refuses one of `nodes` that does not fit its schema, or else the target if there is one.
+Refusal checkGate(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes, const targets::Target *target);
 
 } // namespace onnxopt

@@ -1,19 +1,27 @@
 #include "onnxopt/Pass/Pass.h"
 
-#include "IR/Impl.h"
+#include "Ops/Schema.h"
+#include "onnxopt/Pass/Registry.h"
 
 #include <algorithm>
 
 namespace onnxopt {
 
-const targets::Target &PassContext::target() const { return targets::defaultTarget(); }
+bool PassContext::isPure(const Node &node) const { return onnxopt::isPure(node); }
 
-Error PassContext::tryOnCopy(function_ref<Error(PassContext &)>) {
-  return fail("this context cannot copy its model");
-}
-
-Error PassContext::runOn(Model &, function_ref<Error(PassContext &)>) {
-  return fail("this context cannot run on another model");
+Error PassContext::runPass(StringRef name, ArrayRef<std::pair<StringRef, std::string>> options) {
+  const Registry::PassEntry *entry = registry().findPass(name);
+  ONNXOPT_REQUIRE(entry, "there is no pass " + quote(name));
+  const std::unique_ptr<Pass> pass = entry->create();
+  for (const auto &[key, value] : options) {
+    const auto *option = std::ranges::find(pass->options().begin(), pass->options().end(), key, &OptionBase::name);
+    ONNXOPT_REQUIRE(option != pass->options().end(), quote(name) + " has no option " + quote(key));
+    if (Error error = (*option)->set(Setting::scalar(value, ("<" + name + ">").str())))
+      return error;
+  }
+  if (Error error = pass->validate(registry()))
+    return error;
+  return pass->runOnModel(*this);
 }
 
 Error GraphPass::runOnModel(PassContext &context) {

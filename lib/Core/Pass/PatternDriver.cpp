@@ -32,24 +32,12 @@ bool hasWord(std::string_view words, std::string_view word) {
   return false;
 }
 
-/// A plugin may wrap the context that it was given, but a rewriter always knows the real one. Null if no more
-/// rewrites are allowed.
-Session *sessionBehind(PassContext &context) {
-  auto *session = dynamic_cast<Session *>(&context);
-  if (!session)
-    context.rewrite("", nullptr, [&](Rewriter &rewriter) {
-      session = dynamic_cast<Session *>(&rewriter.context());
-      return rewriter.noMatch();
-    });
-  return session;
-}
-
 /// Sweeps the graph in order. What a rewrite touches behind the cursor is revisited before the sweep goes on, so
 /// the shapes of a node's operands are up to date when its turn comes.
 class Driver {
 public:
-  Driver(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context, Session &session)
-      : graph(graph), patterns(patterns), context(context), session(session),
+  Driver(Graph &graph, ArrayRef<Pattern> patterns, Session &session)
+      : graph(graph), patterns(patterns), session(session),
         budget(rewritesPerNode * graph.numNodes() + rewritesPerGraph) {}
 
   /// A pattern may look further than a rewrite's neighbours, so only a sweep without changes shows a fixed point.
@@ -74,8 +62,8 @@ private:
   }
 
   ArrayRef<const Pattern *> patternsFor(const Node &node) {
-    if (const Definition *standard = standardDefinitionOf(node))
-      return remembered(byDefinition.try_emplace(standard), node);
+    if (const ops::Row *row = ops::rowOf(node))
+      return remembered(byRow.try_emplace(row), node);
     if (node.domain().empty() && isOnnxOperator(node.opType()))
       return {};
     return remembered(byName.try_emplace(node.qualifiedOpType()), node);
@@ -101,7 +89,7 @@ private:
       return nullptr;
     for (const Pattern *pattern : patternsFor(node)) {
       auto apply = [&](Rewriter &rewriter) { return applyWithinSize(*pattern, node, rewriter); };
-      if (context.rewrite(pattern->name(), &node, apply)) {
+      if (session.rewrite(pattern->name(), &node, apply)) {
         follow(session.lastEdits());
         enqueue(&node);
         return pattern;
@@ -116,7 +104,7 @@ private:
       return outcome;
     const int64_t growth = rewriter.byteGrowth();
     const int64_t allowed =
-        std::min(std::max(maxGrowth, context.bytesSaved() / shareOfSavings), context.roomToGrow());
+        std::min(std::max(maxGrowth, session.bytesSaved() / shareOfSavings), session.roomToGrow());
     if (growth > 0 && growth > allowed)
       return rewriter.decline("the model would grow by " + Twine(growth) + " bytes");
     return outcome;
@@ -156,10 +144,9 @@ private:
 
   Graph &graph;
   ArrayRef<Pattern> patterns;
-  PassContext &context;
   Session &session;
   size_t budget;
-  llvm::DenseMap<const Definition *, SmallVector<const Pattern *>> byDefinition;
+  llvm::DenseMap<const ops::Row *, SmallVector<const Pattern *>> byRow;
   llvm::StringMap<SmallVector<const Pattern *>> byName;
   llvm::SmallSetVector<Node *, 16> pending;
   Node *frontier = nullptr; ///< The first node that the sweep has not reached.
@@ -168,18 +155,18 @@ private:
 } // namespace
 
 bool Pattern::appliesTo(const Node &node) const {
-  return roots.opTypes == "*" || hasWord(roots.opTypes, node.qualifiedOpType()) ||
-         llvm::any_of(roots.traits, [&](Trait trait) { return hasTrait(node, trait); });
+  const ops::Row *row = ops::rowOf(node);
+  if (row && (llvm::is_contained(roots.kinds, row->kind) || (roots.testOfRow && roots.testOfRow(*row))))
+    return true;
+  return roots.opTypes == "*" || hasWord(roots.opTypes, node.qualifiedOpType());
 }
 
 Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context) {
-  Session *session = sessionBehind(context);
-  if (!session)
-    return Error::success();
+  auto &session = static_cast<Session &>(context);
   for (const Pattern &pattern : patterns)
-    if (session->checkedRoots.insert(pattern.rootNames()).second)
+    if (session.checkedRoots.insert(pattern.rootNames()).second)
       warnOfUnknownRoots(pattern, context);
-  return Driver(graph, patterns, context, *session).run();
+  return Driver(graph, patterns, session).run();
 }
 
 } // namespace onnxopt

@@ -1,7 +1,6 @@
 #include "onnxopt/Pass/Registry.h"
 
-#include "Analysis/Rules.h"
-#include "IR/Impl.h"
+#include "IR/Bookkeeping.h"
 #include "Table/Rows.h"
 
 #include <llvm/ADT/StringSet.h>
@@ -22,24 +21,6 @@ constexpr const char *toolItself = "onnx-opt itself";
 
 std::atomic<Registry::ScriptLoader> scriptLoader = nullptr;
 
-using Operators = std::map<std::pair<std::string, std::string>, CustomOperator>;
-
-void addSummaryOf(const ops::Row &row, Operators &operators) {
-  const CustomOperator facts{row.domain, row.opType, !row.has(ops::Property::Random),
-                             row.inferShapes ? row.inferShapes : applyRule};
-  operators.insert_or_assign({row.domain, row.opType}, facts);
-}
-
-const Operators &vendorOperators() {
-  static const Operators operators = [] {
-    Operators all;
-    for (const ops::Row &row : ops::vendorRows())
-      addSummaryOf(row, all);
-    return all;
-  }();
-  return operators;
-}
-
 template <typename Map> std::vector<std::string> keysOf(const Map &map) {
   auto keys = llvm::make_first_range(map);
   return {keys.begin(), keys.end()};
@@ -59,7 +40,7 @@ struct Registry::Contents {
   std::map<std::string, std::vector<Pattern>, std::less<>> sets;
   std::map<std::string, std::string, std::less<>> presets, targets;
   std::shared_ptr<ops::Rows> rows = std::make_shared<ops::Rows>();
-  Operators operators; ///< The same rows, as `findOperator` gives them.
+  std::vector<targets::Quirk> quirks;
   std::vector<compression::Format> formats;
   std::set<void *> plugins;
   std::vector<std::string> pluginPaths;
@@ -69,7 +50,11 @@ struct Registry::Contents {
   std::string registrant = toolItself, clash;
 };
 
-Registry::Registry() : contents(std::make_unique<Contents>()) {}
+Registry::Registry() : contents(std::make_unique<Contents>()) {
+  for (const targets::Quirk &quirk : targets::builtInQuirks())
+    addQuirk(quirk);
+}
+
 Registry::~Registry() = default;
 
 void Registry::addPass(PassEntry entry) {
@@ -85,20 +70,12 @@ void Registry::addPatterns(StringRef set, ArrayRef<Pattern> patterns) {
 
 void Registry::addRow(ops::Row row) {
   row.domain = canonicalDomain(row.domain).str();
-  addSummaryOf(row, contents->operators);
   contents->rows->add(std::move(row));
-}
-
-void Registry::addOperator(CustomOperator facts) {
-  addRow({.domain = std::move(facts.domain),
-          .opType = std::move(facts.opType),
-          .properties = facts.isPure ? ops::Property::None : ops::Property::Random,
-          .inferShapes = std::move(facts.inferShapes)});
 }
 
 ArrayRef<ops::Row> Registry::addedRows() const { return contents->rows->all(); }
 
-void Registry::lendRowsTo(Model &model) const { impl(model).pluginRows = contents->rows; }
+void Registry::lendRowsTo(Model &model) const { setPluginRows(model, contents->rows); }
 
 bool Registry::isFromPlugin(StringRef name) const {
   const auto owner = contents->owners.find(name);
@@ -115,12 +92,19 @@ void Registry::addTarget(StringRef name, StringRef yaml) {
     contents->targets.emplace(name, yaml);
 }
 
+void Registry::addQuirk(targets::Quirk quirk) {
+  if (contents->claim("quirk: " + quirk.name))
+    contents->quirks.push_back(std::move(quirk));
+}
+
+ArrayRef<targets::Quirk> Registry::quirks() const { return contents->quirks; }
+
 void Registry::addFormat(compression::Format format) {
   if (contents->claim("format: " + format.name))
     contents->formats.push_back(std::move(format));
 }
 
-ArrayRef<compression::Format> Registry::addedFormats() const { return contents->formats; }
+ArrayRef<compression::Format> Registry::formats() const { return contents->formats; }
 
 Error Registry::takeError() {
   return contents->clash.empty() ? Error::success() : fail(std::exchange(contents->clash, ""));
@@ -196,12 +180,9 @@ std::vector<Pattern> Registry::findPatterns(StringRef name) const {
   return {};
 }
 
-const CustomOperator *Registry::findOperator(const Node &node) const {
-  const std::pair key(node.domain().str(), node.opType().str());
-  for (const Operators *operators : {&std::as_const(contents->operators), &vendorOperators()})
-    if (auto found = operators->find(key); found != operators->end())
-      return &found->second;
-  return nullptr;
+const ops::Row *Registry::findCustomRow(StringRef domain, StringRef opType) const {
+  const ops::Row *added = contents->rows->find(domain, opType);
+  return added ? added : ops::findVendorRow(domain, opType);
 }
 
 std::vector<std::string> Registry::targetNames() const { return keysOf(contents->targets); }

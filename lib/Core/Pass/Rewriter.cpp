@@ -19,14 +19,22 @@ SmallVector<Value *> Rewriter::replacements() const {
 
 ArrayRef<Node *> Rewriter::createdNodes() const { return journal.edits.created; }
 
+Outcome Rewriter::run(function_ref<Outcome(Rewriter &)> body) {
+  try {
+    return body(*this);
+  } catch (Declined &declined) {
+    return decline(std::move(declined.refusal));
+  }
+}
+
 Outcome Rewriter::attempt(Node &node, function_ref<Outcome(Rewriter &)> body) {
   auto &analysis = static_cast<ShapeAnalysis &>(shapes());
   const auto position = std::pair(journal.graph, journal.before);
   Journal::Savepoint savepoint = journal.save();
   Rewriter inner(journal, within, &node);
   inner.insertBefore(node);
-  Outcome outcome = body(inner);
-  if (outcome.applied() && journal.refusal != savepoint.refusal)
+  Outcome outcome = inner.run(body);
+  if (outcome.applied() && journal.refusal && !savepoint.refusal)
     outcome = decline(journal.refusal);
   Edits own;
   llvm::append_range(own.altered, ArrayRef(journal.edits.altered).drop_front(savepoint.altered));

@@ -1,9 +1,10 @@
 #include "Pass/Session.h"
 
+#include "IR/Bookkeeping.h"
 #include "Ops/Schema.h"
 #include "Pass/Gate.h"
+#include "Pass/Inheritance.h"
 #include "Pass/Roots.h"
-#include "Pass/Succession.h"
 #include "Support/Interruption.h"
 #include "onnxopt/Ops/Specification.h"
 
@@ -44,6 +45,14 @@ Session::Session(Model &model, const Registry &registry, Settings settings)
     : subject(model), known(registry), settings(std::move(settings)), startBytes(bytesOf(model)),
       currentBytes(startBytes) {
   registry.lendRowsTo(model);
+  this->settings.backends = this->settings.backends.orDefaults();
+}
+
+Session::Settings Session::settingsInSilence() const {
+  return {.skipped = settings.skipped,
+          .target = settings.target,
+          .backends = settings.backends,
+          .samples = settings.samples};
 }
 
 void Session::beginPass(const PassInfo &info) {
@@ -54,9 +63,10 @@ void Session::beginPass(const PassInfo &info) {
   journal = std::make_unique<Journal>(subject);
 }
 
-Error Session::run(Pass &pass, const PassInfo &info) {
+Error Session::run(const PassInfo &info, function_ref<Error(PassContext &)> pass) {
   allowInterruption();
   beginPass(info);
+  const runtime::ReferenceScope reference(settings.backends.reference);
   const uint64_t before = applied;
   std::optional<Error> error;
   auto failWith = [&](const std::exception &exception) {
@@ -67,7 +77,7 @@ Error Session::run(Pass &pass, const PassInfo &info) {
     error.emplace(fail(describeFault(exception, std::exchange(throwingRewrite, ""))));
   };
   try {
-    error.emplace(pass.runOnModel(*this));
+    error.emplace(pass(*this));
   } catch (const std::exception &exception) {
     failWith(exception);
   } catch (const Interrupted &) {
@@ -87,24 +97,27 @@ Error Session::run(Pass &pass, const PassInfo &info) {
       startBytes = std::min(startBytes, currentBytes);
   }
   journal.reset();
-  return inContext(std::move(*error), "", passName + ": ");
+  return std::move(*error);
 }
 
 void Session::findFaults() {
   for (const Node *node : journal->edits.erased)
     if (node->isUsed())
       journal->fault = node->describe() + " was erased while its result is used";
-  if (journal->refusal.empty() && !journal->fault.empty())
+  if (!journal->refusal && !journal->fault.empty())
     fault = "the rewrite " + quote(rewriteName) + " is faulty: " + journal->fault;
   faulty |= !fault.empty();
 }
 
-std::string Session::objectionOfGate() {
+Refusal Session::refusalOfGate() {
   const Edits &edits = journal->edits;
   SmallVector<const Node *> nodes = nodesToCheck(edits);
-  // A plugin may put a value of another type in the place of one. Built-in rewrites are spared the cost of asking.
-  if (known.isFromPlugin(passName) || known.isFromPlugin(rewriteName)) {
+  const bool isOfPlugin = known.isFromPlugin(passName) || known.isFromPlugin(rewriteName);
+  // A rewrite may put a value of another type in the place of one. Built-in ones are mostly spared the cost of
+  // asking.
+  if (isOfPlugin || settings.verifyEach)
     llvm::append_range(nodes, readersOfRetypedValues(edits, shapes()));
+  if (isOfPlugin) {
     for (const Node *node : edits.created)
       if (!node->isErased() && node->domain().empty() && !node->callee() && !ops::rowOf(*node) &&
           !isOnnxOperator(node->opType()))
@@ -112,14 +125,14 @@ std::string Session::objectionOfGate() {
              ", which is no known operator" + suggestOperator(node->opType(), *this));
   }
   if (nodes.empty())
-    return "";
+    return {};
   const targets::Target *required = isHeldToTarget && !journal->waivesTarget ? &target() : nullptr;
   if (edits.changedInterface) {
     ShapeAnalysis fresh(subject);
-    return objectionTo(nodes, edits, fresh, required);
+    return checkGate(nodes, edits, fresh, required);
   }
   forgetAlteredNodes();
-  return objectionTo(nodes, edits, shapes(), required);
+  return checkGate(nodes, edits, shapes(), required);
 }
 
 void Session::forgetAlteredNodes() {
@@ -138,7 +151,7 @@ void Session::undo() {
 
 void Session::commit() {
   const Edits &edits = journal->commit();
-  handOnNamesAndMarks(impl(subject), edits);
+  handOnNamesAndMarks(edits);
   ++applied;
   const auto count = counts.find(std::string_view(rewriteName));
   ++(count == counts.end() ? counts[std::string(rewriteName)] : count->second);
@@ -169,7 +182,7 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
     analysis.reset();
   });
   Rewriter rewriter = startRewrite(name, anchor);
-  return endRewrite(body(rewriter));
+  return endRewrite(rewriter.run(body));
 }
 
 Rewriter Session::beginRewrite(StringRef name, Node *anchor) { return startRewrite(hostsRewrite = name, anchor); }
@@ -196,22 +209,20 @@ bool Session::endRewrite(const Outcome &outcome) {
   if (isAllowed) {
     journal->sweep();
     findFaults();
-    if (journal->refusal.empty() && fault.empty())
-      journal->refusal = objectionOfGate();
+    if (!journal->refusal && fault.empty())
+      journal->refusal = refusalOfGate();
   }
-  const bool stands = isAllowed && journal->hasEdits() && journal->refusal.empty() && fault.empty();
+  const bool stands = isAllowed && journal->hasEdits() && !journal->refusal && fault.empty();
   idleAttempts = journal->hasEdits() ? 0 : idleAttempts + 1;
   if (stands) {
     commit();
   } else {
     undo();
-    lastRefusal.clear();
-    if (const std::string &reason = isAllowed ? journal->refusal : outcome.reason(); !reason.empty())
-      lastRefusal = reason;
-    if (rewriteAnchor && !lastRefusal.empty())
-      addRemark(rewriteName, *rewriteAnchor, lastRefusal);
-    else if (outcome.applied() && journal->edits.changedInterface && !lastRefusal.empty())
-      fault = lastRefusal;
+    lastRefusal = isAllowed ? journal->refusal : outcome.refusal();
+    if (rewriteAnchor && lastRefusal)
+      addRemark(rewriteName, *rewriteAnchor, lastRefusal.reason);
+    else if (outcome.applied() && journal->edits.changedInterface && lastRefusal)
+      fault = lastRefusal.reason;
   }
   rewriteName = {};
   rewriting = false;
@@ -219,9 +230,9 @@ bool Session::endRewrite(const Outcome &outcome) {
 }
 
 Error Session::rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> body) {
-  lastRefusal.clear();
+  lastRefusal = {};
   rewrite(name, nullptr, body);
-  return lastRefusal.empty() ? Error::success() : fail(lastRefusal);
+  return lastRefusal.toError();
 }
 
 Shapes &Session::shapes() {
@@ -252,20 +263,10 @@ Error Session::redefine(function_ref<Expected<passes::Parts>()> change) {
   return Error::success();
 }
 
-Error Session::tryOnCopy(function_ref<Error(PassContext &)> body) { return runOn(*subject.clone(), body); }
-
 Error Session::runOn(Model &other, function_ref<Error(PassContext &)> body) {
-  struct Trial final : Pass {
-    explicit Trial(function_ref<Error(PassContext &)> body) : body(body) {}
-    Error runOnModel(PassContext &context) override { return body(context); }
-    function_ref<Error(PassContext &)> body;
-  };
-  if (!impl(other).engine)
-    impl(other).engine = impl(subject).engine;
-  Session session(other, known, {.skipped = settings.skipped, .diagnose = {}, .target = settings.target});
+  Session session(other, known, settingsInSilence());
   const std::string name = passName.str();
-  Trial trial(body);
-  return session.run(trial, {name.c_str(), ""});
+  return session.run({name.c_str(), ""}, body);
 }
 
 void Session::progress(const Twine &activity, double share) {
@@ -278,8 +279,6 @@ void Session::record(const compression::Summary &summary) {
   if (onCompression)
     onCompression(summary);
 }
-
-bool Session::isPure(const Node &node) const { return onnxopt::isPure(node); }
 
 int64_t Session::bytesSaved() { return startBytes - currentBytes; }
 

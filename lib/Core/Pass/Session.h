@@ -11,25 +11,26 @@ namespace onnxopt {
 class Session final : public PassContext {
 public:
   struct Settings {
-    llvm::StringSet<> skipped;
-    DiagnosticHandler diagnose;
-    bool remarks = false;
+    llvm::StringSet<> skipped = {};
+    DiagnosticHandler diagnose = {};
+    bool remarks = false, verifyEach = false;
     /// Rewrites after this many are vetoed.
     uint64_t rewriteLimit = UINT64_MAX;
     const targets::Target *target = nullptr; ///< Null for the default one.
+    runtime::Backends backends = {};
+    std::shared_ptr<samples::Source> samples = {};
   };
 
   Session(Model &model, const Registry &registry, Settings settings);
 
-  /// Runs one pass. Errors are prefixed with its name.
-  Error run(Pass &pass, const PassInfo &info);
+  Error run(const PassInfo &info, function_ref<Error(PassContext &)> pass);
   /// For a host whose edits stand in no pass: starts one that lasts as long as the session.
   void beginPass(const PassInfo &info);
   /// `rewrite` in two halves, for a host that cannot pass a callback. Returns whether the model changed.
   Rewriter beginRewrite(StringRef name, Node *anchor);
   bool endRewrite(const Outcome &outcome);
-  /// Why the last rewrite that ended did not stand; empty if it did not match, or was skipped or vetoed.
-  const std::string &refusal() const { return lastRefusal; }
+  /// Why the last rewrite that ended did not stand; none if it did not match, or was skipped or vetoed.
+  const Refusal &refusal() const { return lastRefusal; }
   /// The rule of the editor that a rewrite has broken, if any. No other rewrite stands until it is taken.
   std::string takeFault() { return std::exchange(fault, ""); }
   bool isRewriting() const { return rewriting; }
@@ -39,7 +40,8 @@ public:
   /// How many rewrites have been applied; the next one gets this number plus one.
   uint64_t numRewrites() const { return applied; }
   const std::map<std::string, uint64_t, std::less<>> &countsByName() const { return counts; }
-  bool skips(StringRef name) const { return settings.skipped.contains(name); }
+  bool skips(StringRef name) const override { return settings.skipped.contains(name); }
+  bool hasStopped() const override { return hasVetoed; }
   const Edits &lastEdits() const { return journal->edits; }
   /// Gives the remarks about nodes that are still there. A rewrite that declines at first often applies later.
   /// A reason that holds for several nodes is given once.
@@ -51,18 +53,21 @@ public:
   const Registry &registry() const override { return known; }
   Shapes &shapes() override;
   const targets::Target &target() const override;
-  Error tryOnCopy(function_ref<Error(PassContext &)> body) override;
+  const runtime::Backends &backends() const override { return settings.backends; }
+  std::shared_ptr<samples::Source> samples() const override { return settings.samples; }
   void progress(const Twine &activity, double share) override;
   void record(const compression::Summary &summary) override;
   Error redefine(function_ref<Expected<passes::Parts>()> change) override;
   Error runOn(Model &other, function_ref<Error(PassContext &)> body) override;
-  bool isPure(const Node &node) const override;
   int64_t bytesSaved() override;
   int64_t roomToGrow() override;
   void addFile(StringRef path, StringRef contents) override { files.emplace_back(path, contents); }
   void warn(const Twine &message) override { say(Severity::Warning, passName + ": " + message); }
   void note(const Twine &message) override { say(Severity::Note, passName + ": " + message); }
   void remark(const Node &node, const Twine &reason) override { addRemark(passName, node, reason); }
+
+  /// For a session on another model, which the user is not to hear of.
+  Settings settingsInSilence() const;
 
   /// Whether a pass has broken the rules of the editor, or thrown.
   bool isFaulty() const { return faulty; }
@@ -80,7 +85,7 @@ private:
   void say(Severity severity, const Twine &message);
   void addRemark(StringRef name, const Node &node, const Twine &reason);
   void findFaults();
-  std::string objectionOfGate();
+  Refusal refusalOfGate();
   void forgetAlteredNodes();
   bool mayRewrite(StringRef name);
   Rewriter startRewrite(StringRef name, Node *anchor);
@@ -97,7 +102,8 @@ private:
   std::unique_ptr<Journal> journal;
   std::unique_ptr<ShapeAnalysis> analysis;
   std::shared_ptr<FactTable> factTable; ///< Outlives each analysis.
-  std::string fault, lastRefusal;
+  std::string fault;
+  Refusal lastRefusal;
   bool rewriting = false, faulty = false;
   Node *rewriteAnchor = nullptr;
   bool hadAnalysis = false; ///< When the running rewrite began.

@@ -1,6 +1,6 @@
 #include "Pipeline/LoadProfile.h"
 
-#include "Pipeline/Yaml.h"
+#include "Settings/Yaml.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
@@ -24,14 +24,20 @@ Expected<Setting> documentNamed(const Setting &name, const Registry &registry, s
   return name.readFile();
 }
 
+/// Version 1 had no names for them. A profile without a version may be of that one.
+bool impliesQuirksOfOnnxRuntime(const Setting &document) {
+  const Setting *version = document.find("version"), *kernels = document.find("kernels");
+  return (!version || version->text == "1") && kernels && kernels->text == "onnxruntime";
+}
+
 Error checkHead(const Setting &document) {
   if (document.kind != Setting::Kind::Map)
     return document.error("a profile is a map", "for example: {extends: onnxruntime, operators: {Einsum: false}}");
-  if (const Setting *version = document.find("version"); version && version->text != "1")
-    return version->error("this onnx-opt reads profiles of version 1, not " + quote(version->text));
+  if (const Setting *version = document.find("version"); version && !llvm::is_contained({"1", "2"}, version->text))
+    return version->error("this onnx-opt reads profiles of versions 1 and 2, not " + quote(version->text));
   return document.checkKeys({"version", "name", "description", "runtime-version", "tested", "extends", "opsets",
-                             "ir-version", "types", "input-types", "max-rank", "needs", "quirks", "kernels", "only",
-                             "operators", "lowerings"},
+                             "ir-version", "types", "input-types", "max-rank", "needs", "quirks", "fusions",
+                             "kernels", "only", "other-operators", "operators", "lowerings"},
                             "key");
 }
 
@@ -40,6 +46,7 @@ Error checkHead(const Setting &document) {
 Expected<std::shared_ptr<const Profile>> loadProfile(const Setting &name, const Registry &registry,
                                                      std::vector<std::string> &files) {
   std::vector<Setting> documents;
+  std::vector<bool> areBuiltIn;
   documents.reserve(maxDepth);
   for (const Setting *next = &name; next; next = documents.back().find("extends")) {
     if (documents.size() == maxDepth)
@@ -49,11 +56,16 @@ Expected<std::shared_ptr<const Profile>> loadProfile(const Setting &name, const 
       return error;
     if (Error error = checkHead(documents.back()))
       return error;
+    areBuiltIn.push_back(registry.findTarget(next->text) && !registry.isFromPlugin("--target=" + next->text));
   }
   auto profile = std::make_shared<Profile>();
-  for (const Setting &document : llvm::reverse(documents))
-    if (Error error = profile->read(document))
+  for (const size_t index : llvm::reverse(llvm::seq(documents.size()))) {
+    if (Error error = profile->read(documents[index], registry.quirks(), areBuiltIn[index]))
       return error;
+    if (impliesQuirksOfOnnxRuntime(documents[index]) && registry.findTarget("onnxruntime"))
+      llvm::append_range(profile->quirks,
+                         llvm::cantFail(loadProfile(Setting::scalar("onnxruntime"), registry, files))->quirks);
+  }
   if (!documents.front().find("name"))
     profile->title = llvm::sys::path::stem(name.text);
   return profile;

@@ -1,7 +1,7 @@
 // Finds a target's profile, and those that it extends.
 #pragma once
 
-#include "Profile/Profile.h"
+#include "Target/Profile.h"
 #include "onnxopt/Pass/Registry.h"
 
 namespace onnxopt::targets {

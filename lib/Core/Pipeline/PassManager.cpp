@@ -1,8 +1,9 @@
 // Runs a pipeline.
+#include "IR/Bookkeeping.h"
 #include "Ops/Schema.h"
 #include "Pass/Session.h"
 #include "Pipeline/Plan.h"
-#include "Pipeline/Yaml.h"
+#include "Settings/Yaml.h"
 #include "Support/OutputFile.h"
 #include "onnxopt/Ops/Specification.h"
 
@@ -75,30 +76,48 @@ Numerics worstOf(ArrayRef<Step> steps) {
   return worst;
 }
 
-Error showInput(ArrayRef<Step> steps, Model &model) {
+Error showInput(ArrayRef<Step> steps, const PassContext &context) {
   for (const Step &step : steps) {
-    const auto *pass = dynamic_cast<const passes::SeesInput *>(step.pass.get());
-    if (Error error = pass ? inContext(pass->seeInput(model), "", Twine(step.entry->info.name) + ": ")
-                           : showInput(step.group, model))
+    if (Error error = showInput(step.group, context))
       return error;
+    if (step.pass)
+      if (Error error = step.pass->seeInput(context.model(), context))
+        return inContext(std::move(error), "", Twine(step.entry->info.name) + ": ");
   }
   return Error::success();
 }
 
-std::string listOf(ArrayRef<Step> steps, const std::string &indent) {
+std::string listOf(ArrayRef<Step> steps, const std::string &indent, function_ref<std::string(StringRef)> respell) {
   std::string text = indent + (steps.empty() ? "passes: []\n" : "passes:\n");
   for (const Step &step : steps) {
     if (step.pass) {
-      text += indent + "  - " + step.yaml + "\n";
+      text += indent + "  - " + (respell ? respell(step.yaml) : step.yaml) + "\n";
       continue;
     }
     const std::string inner = indent + "      ";
     const bool repeats = step.goals.empty();
     text += indent + (repeats ? "  - repeat:\n" : "  - only-if-it-enables:\n");
     text += inner + (repeats ? "max: " + std::to_string(step.maxRounds) + "\n" : yamlEntry("patterns", step.goals));
-    text += listOf(step.group, inner);
+    text += listOf(step.group, inner, respell);
   }
   return text;
+}
+
+/// All of a pipeline file but its passes.
+std::string headOf(const Pipeline::Plan &plan) {
+  std::vector<std::string> skipped;
+  for (const StringRef name : plan.skipped.keys())
+    if (!plan.registry->findPass(name) || (plan.target && name == legalizingPass))
+      skipped.push_back(name.str());
+  llvm::sort(skipped);
+  const std::string target = plan.target ? "target: " + plan.targetYaml + "\n" : "";
+  return "version: 1\n" + target + yamlEntry("plugins", plan.registry->pluginPaths()) + yamlEntry("skip", skipped);
+}
+
+bool anyAimsAt(ArrayRef<Step> steps, StringRef pattern) {
+  return llvm::any_of(steps, [&](const Step &step) {
+    return llvm::is_contained(step.goals, pattern) || anyAimsAt(step.group, pattern);
+  });
 }
 
 struct Runner {
@@ -117,10 +136,10 @@ struct Runner {
     const uint64_t before = session.numRewrites();
     if (options.observer)
       options.observer->beforePass(info, step.yaml, session.model());
-    if (Error error = session.run(*step.pass, info)) {
+    if (Error error = session.run(info, [&](PassContext &context) { return step.pass->runOnModel(context); })) {
       if (session.isFaulty() && options.observer)
         options.observer->afterFault();
-      return error;
+      return inContext(std::move(error), "", Twine(info.name) + ": ");
     }
     // A dump of a broken model could crash.
     if (options.verifyEach || info.changesInterface)
@@ -149,7 +168,7 @@ struct Runner {
   /// Tries the group on a copy of the model, in silence.
   Expected<bool> reachesGoal(const Step &step) const {
     const std::unique_ptr<Model> copy = session.model().clone();
-    Session trial(*copy, *plan.registry, {.skipped = plan.skipped, .diagnose = {}, .target = &session.target()});
+    Session trial(*copy, *plan.registry, session.settingsInSilence());
     const RunOptions unobserved;
     Runner runner{plan, trial, unobserved};
     for (const Step &inner : step.group) {
@@ -196,40 +215,36 @@ bool Pipeline::empty() const { return plan->steps.empty(); }
 
 Numerics Pipeline::numerics() const { return worstOf(plan->steps); }
 
-const targets::Target *Pipeline::target() const { return plan->target.get(); }
+const targets::Target *Pipeline::target() const { return plan->target ? &*plan->target : nullptr; }
 
 ArrayRef<std::string> Pipeline::filesToRead() const { return plan->filesToRead; }
 
 ArrayRef<std::string> Pipeline::filesToWrite() const { return plan->filesToWrite; }
 
-std::string Pipeline::toYaml() const {
-  std::vector<std::string> skipped;
-  for (const StringRef name : plan->skipped.keys())
-    if (!plan->registry->findPass(name) || (plan->target && name == legalizingPass))
-      skipped.push_back(name.str());
-  llvm::sort(skipped);
-  const std::string target = plan->target ? "target: " + plan->targetYaml + "\n" : "";
-  return "version: 1\n" + target + yamlEntry("plugins", plan->registry->pluginPaths()) +
-         yamlEntry("skip", skipped) + listOf(plan->steps, "");
+bool Pipeline::aimsAt(StringRef pattern) const { return anyAimsAt(plan->steps, pattern); }
+
+std::string Pipeline::toYaml(function_ref<std::string(StringRef)> respell) const {
+  return headOf(*plan) + listOf(plan->steps, "", respell);
+}
+
+std::string Pipeline::toYamlWithOnly(StringRef step) const {
+  return headOf(*plan) + "passes:\n  - " + step.str() + "\n";
 }
 
 Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const {
   if (Error error = applyKeep(model, options.keep, options.diagnose))
     return error;
-  if (options.engine)
-    impl(model).engine = options.engine;
-  impl(model).customOpLibraries = options.customOpLibraries;
-  if (Error error = showInput(plan->steps, model))
-    return error;
   if (options.diagnose)
     warnOfNewerVersions(model, options.diagnose);
-  if (options.diagnose && plan->target && !plan->target->isTested)
-    options.diagnose(
-        {Severity::Note, "",
-         "the profile of " + plan->target->title + " is untested: it follows the runtime's documentation"});
+  if (options.diagnose && plan->target && !plan->target->profile().isTested)
+    options.diagnose({Severity::Note, "",
+                      "the profile of " + plan->target->profile().title +
+                          " is untested: it follows the runtime's documentation"});
   Session session(model, *plan->registry,
-                  {plan->skipped, options.diagnose, options.remarks, options.rewriteLimit,
-                   options.target ? options.target : target()});
+                  {plan->skipped, options.diagnose, options.remarks, options.verifyEach, options.rewriteLimit,
+                   options.target ? options.target : target(), options.backends, options.samples});
+  if (Error error = showInput(plan->steps, session))
+    return error;
   if (PassObserver *observer = options.observer) {
     session.onCommit = [&session, observer](StringRef name, const Edits &edits) {
       observer->afterRewrite(session.numRewrites(), name, edits.erased.empty() ? edits.altered : edits.erased);

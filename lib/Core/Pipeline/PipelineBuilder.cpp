@@ -1,7 +1,7 @@
 // The grammar of pipelines. Files are read and plugins loaded as they are added; passes are looked up at the end.
 #include "Pipeline/LoadProfile.h"
 #include "Pipeline/Plan.h"
-#include "Pipeline/Yaml.h"
+#include "Settings/Yaml.h"
 #include "onnxopt/Pass/Files.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -52,24 +52,18 @@ Setting withEntriesGathered(const Setting &options, const Pass &pass, StringRef 
   const OptionBase *main = optionNamed(mainOption);
   if (!main || !StringRef(main->schema()).starts_with(R"({"type": "object")"))
     return options;
-  Setting rest = {options.kind, "", {}, {}, options.location}, entries = {Kind::Map, "", {}, {}, options.location};
-  auto put = [](Setting &map, const Setting &key, const Setting &value) {
-    if (const Setting *earlier = map.find(key.text)) {
-      map.items[earlier - map.items.data()] = value;
-      return;
-    }
-    map.keys.push_back(key);
-    map.items.push_back(value);
-  };
+  Setting rest = {options.kind, "", {}, {}, options.location}, entries = Setting::map(options.location);
   for (auto [key, value] : llvm::zip(options.keys, options.items)) {
     if (key.text == mainOption && value.kind == Kind::Map)
       for (auto [innerKey, innerValue] : llvm::zip(value.keys, value.items))
-        put(entries, innerKey, innerValue);
+        entries.set(innerKey, innerValue);
+    else if (key.text != mainOption && optionNamed(key.text))
+      rest.set(key, value);
     else
-      put(key.text != mainOption && optionNamed(key.text) ? rest : entries, key, value);
+      entries.set(key, value);
   }
   if (!entries.keys.empty())
-    put(rest, {Kind::Scalar, mainOption.str(), {}, {}, options.location}, entries);
+    rest.set(Setting::scalar(mainOption, options.location), entries);
   return rest;
 }
 
@@ -218,7 +212,7 @@ Setting PipelineBuilder::State::withOverrides(const Draft &draft) {
     options = {Kind::Map,
                "",
                {draft.options},
-               {{Kind::Scalar, entry->info.mainOption, {}, {}, options.location}},
+               {Setting::scalar(entry->info.mainOption, options.location)},
                options.location};
   for (Override &override : overrides)
     if (override.pass == draft.name.text) {
@@ -252,11 +246,8 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, Setting options, S
   if (Error error = options.checkKeys(known, "option", " of " + quote(name)))
     return error;
   for (const auto &[option, value] : defaults)
-    if (llvm::is_contained(known, option) && !options.find(option)) {
-      options.kind = Kind::Map;
-      options.keys.push_back({Kind::Scalar, option, {}, {}, value.location});
-      options.items.push_back(value);
-    }
+    if (llvm::is_contained(known, option) && !options.find(option))
+      options.set(Setting::scalar(option, value.location), value);
   for (auto [key, value] : llvm::zip(options.keys, options.items))
     if (Error error = step.pass->options()[llvm::find(known, key.text) - known.begin()]->set(value))
       return inContext(std::move(error), key.location, name + "." + key.text + ": ");
@@ -328,13 +319,15 @@ Error PipelineBuilder::State::resolveTarget(Pipeline::Plan &plan) {
     if (!givenTarget && other.text != name.text)
       return other.error("the pipelines name two targets, " + quote(name.text) + " and " + quote(other.text),
                          "choose one with --target");
-  if (Error error = targets::loadProfile(name, registry, filesToRead).moveInto(plan.target))
-    return error;
+  auto profile = targets::loadProfile(name, registry, filesToRead);
+  if (!profile)
+    return profile.takeError();
+  plan.target.emplace(*profile);
   plan.targetYaml = toYaml(name);
-  if (!plan.target->lowerings.empty())
-    defaults["lowerings"] = {Kind::List, "", plan.target->lowerings, {}, plan.target->lowerings.front().location};
+  if (const std::vector<Setting> &lowerings = (*profile)->lowerings; !lowerings.empty())
+    defaults["lowerings"] = Setting::list(lowerings, lowerings.front().location);
   if (drafts.empty() || drafts.back().name.text != legalizingPass)
-    drafts.push_back({{Kind::Scalar, legalizingPass.str(), {}, {}, ""}, {}, {}});
+    drafts.push_back({Setting::scalar(legalizingPass), {}, {}});
   return Error::success();
 }
 
@@ -342,7 +335,7 @@ PipelineBuilder::PipelineBuilder(Registry &registry) : state(std::make_unique<St
 PipelineBuilder::~PipelineBuilder() = default;
 
 Error PipelineBuilder::addPipeline(StringRef fileOrPreset) {
-  return state->readPipeline({Kind::Scalar, fileOrPreset.str(), {}, {}, ""}, state->drafts);
+  return state->readPipeline(Setting::scalar(fileOrPreset), state->drafts);
 }
 
 Error PipelineBuilder::addPasses(StringRef passes) {
@@ -362,12 +355,8 @@ Error PipelineBuilder::set(StringRef assignment) {
   auto value = parseYaml(text, "--set", -static_cast<int>(target.size() + 1));
   if (!value)
     return value.takeError();
-  state->overrides.push_back({pass.str(), {Kind::Scalar, option.str(), {}, {}, "--set"}, std::move(*value)});
+  state->overrides.push_back({pass.str(), Setting::scalar(option, "--set"), std::move(*value)});
   return Error::success();
-}
-
-void PipelineBuilder::setDefault(StringRef option, StringRef text, StringRef location) {
-  setDefault(option, {Kind::Scalar, text.str(), {}, {}, location.str()});
 }
 
 void PipelineBuilder::setDefault(StringRef option, Setting value) {
@@ -375,7 +364,7 @@ void PipelineBuilder::setDefault(StringRef option, Setting value) {
 }
 
 void PipelineBuilder::setTarget(StringRef nameOrFile) {
-  state->givenTarget = {Kind::Scalar, nameOrFile.str(), {}, {}, "--target"};
+  state->givenTarget = Setting::scalar(nameOrFile, "--target");
 }
 
 void PipelineBuilder::skip(StringRef name) { state->skipped.emplace(name, "--skip"); }

@@ -1,7 +1,7 @@
 // A pipeline with its names resolved.
 #pragma once
 
-#include "Profile/Profile.h"
+#include "Target/Profile.h"
 #include "onnxopt/Pipeline/Pipeline.h"
 
 #include <llvm/ADT/StringSet.h>
@@ -27,8 +27,7 @@ struct Pipeline::Plan {
   std::vector<Step> steps;
   llvm::StringSet<> skipped;
   std::vector<std::string> filesToRead, filesToWrite;
-  /// Null if there is none.
-  std::shared_ptr<const targets::Profile> target;
+  std::optional<targets::Target> target;
   std::string targetYaml;
 };
 

@@ -1,9 +1,9 @@
 #include "Runtime/Direct.h"
 
 #include "IR/TensorData.h"
+#include "Target/Profile.h"
 #include "onnxopt/Ops/Specification.h"
 #include "onnxopt/Ops/Views.h"
-#include "onnxopt/Target/Target.h"
 
 #include <llvm/ADT/DenseMap.h>
 
@@ -82,11 +82,11 @@ bool isValidOn(const Node &node, ArrayRef<Tensor> operands) {
     const auto found = types.find(value);
     return found == types.end() ? unknown : found->second;
   };
-  return ops::schemaViolationOf(node, typeOf).empty();
+  return !ops::checkSchema(node, typeOf);
 }
 
 bool runtimeHasKernel(const Node &node, ArrayRef<Tensor> operands) {
-  return targets::defaultTarget().runs({"", node.opType(), node.graph().opset(),
+  return targets::onnxRuntimeHasKernel({"", node.opType(), node.graph().opset(),
                                         llvm::map_to_vector<4>(operands, std::mem_fn(&Tensor::elementType))});
 }
 

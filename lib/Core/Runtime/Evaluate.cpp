@@ -1,9 +1,9 @@
 #include "onnxopt/Runtime/Evaluate.h"
 
-#include "IO/Binary.h"
+#include "IR/Encoding/Binary.h"
 #include "Ops/Schema.h"
 #include "Runtime/Direct.h"
-#include "Runtime/Worker.h"
+#include "Runtime/StagedModel.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -28,7 +28,7 @@ bool departsFromSpecification(const Node &node, ArrayRef<Tensor> operands) {
     return node.stringAttribute("coordinate_transformation_mode") == "align_corners";
   if (op == "AveragePool")
     return llvm::any_of(node.intsAttribute("dilations"), [](int64_t dilation) { return dilation != 1; });
-  // One saturates a real that an integer of 4 or 2 bits does not hold, and the other wraps it.
+  // One saturates a float that an integer of 4 or 2 bits does not hold, and the other wraps it.
   if (op == "Cast")
     return isReal(operands[0].elementType()) &&
            types::isSmallInteger(static_cast<ElementType>(node.intAttribute("to", 0)));
@@ -38,20 +38,20 @@ bool departsFromSpecification(const Node &node, ArrayRef<Tensor> operands) {
 }
 
 /// Why the runtime must not be asked, if so.
-StringRef objection(const Node &node, ArrayRef<Tensor> operands) {
+Refusal checkEvaluable(const Node &node, ArrayRef<Tensor> operands) {
   if (!fitsSchema(node) || !node.bodies().empty())
-    return "only standard operators without bodies are evaluated";
+    return Refusal("only standard operators without bodies are evaluated");
   if (!runtime::keepsMeaningInMaxOpset(node))
-    return "the operator is newer than the runtime";
-  if (ops::kindOf(node) == ops::Kind::Container)
-    return "only operators on tensors are evaluated";
+    return Refusal("the operator is newer than the runtime");
+  if (ops::is(node, ops::Kind::Container))
+    return Refusal("only operators on tensors are evaluated");
   const StringRef op = node.opType();
   if ((op == "Div" || op == "Mod") && mayTrap(operands))
-    return "the integer division is by zero or overflows";
+    return Refusal("the integer division is by zero or overflows");
   if (departsFromSpecification(node, operands))
-    return "the runtime is known to differ from the specification here";
+    return Refusal("the runtime is known to differ from the specification here");
 
-  return "";
+  return {};
 }
 
 /// The runtime makes each true of a model's constant a 1, but takes the bytes of an input as they are.
@@ -61,7 +61,7 @@ Tensor asLoaded(const Tensor &operand) {
   return Tensor::computed(ElementType::Bool, operand.dims(), std::bind_front(&Tensor::readReals, operand));
 }
 
-SmallVector<Tensor> runInWorker(const Node &node, ArrayRef<Tensor> operands) {
+Expected<SmallVector<Tensor>> runInReference(const Node &node, ArrayRef<Tensor> operands) {
   SmallVector<Type> types;
   Feed feed;
   for (auto [index, operand] : llvm::enumerate(operands)) {
@@ -70,15 +70,18 @@ SmallVector<Tensor> runInWorker(const Node &node, ArrayRef<Tensor> operands) {
       feed["i" + std::to_string(index)] = asLoaded(operand);
   }
   const int64_t opset = std::min(node.graph().opset(node.domain()), runtime::maxOpset);
-  const std::string bytes = encodeLoneNodeModel(node, types, opset, runtime::maxIrVersion);
-  const auto loaded = runtime::engineOf(node.graph().model()).loadBytes(bytes);
-  loaded->setInputs(feed);
-  const runtime::Outputs outputs = loaded->run();
+  const auto file =
+      std::make_shared<runtime::ModelFile>("", encodeLoneNodeModel(node, types, opset, runtime::maxIrVersion));
+  const auto [outputs, refusal] = runtime::ReferenceScope::current()->open(file, {})->run(feed);
+  if (refusal)
+    return refusal.toError(llvm::is_contained({Refusal::Cause::Crash, Refusal::Cause::Timeout}, refusal.cause)
+                               ? ""
+                               : "the runtime says: ");
   SmallVector<Tensor> results;
   auto output = outputs.begin();
   for (const Value *result : node.results()) {
     if (result && output->size() != 1)
-      throw runtime::Failure(runtime::Failure::Refused, "a result is not a tensor");
+      return fail("a result is not a tensor");
     results.push_back(result ? output++->front() : Tensor());
   }
   return results;
@@ -89,15 +92,11 @@ SmallVector<Tensor> runInWorker(const Node &node, ArrayRef<Tensor> operands) {
 Expected<SmallVector<Tensor>> evaluate(const Node &node, ArrayRef<Tensor> operands) {
   ONNXOPT_REQUIRE(operands.size() >= node.operands().size(),
                   node.describe() + " was evaluated on too few operands");
-  if (const StringRef reason = objection(node, operands); !reason.empty())
-    return fail(reason);
+  if (const Refusal refusal = checkEvaluable(node, operands))
+    return refusal.toError();
   if (Tensor result = evaluateDirectly(const_cast<Node &>(node), operands))
     return SmallVector<Tensor>{std::move(result)};
-  try {
-    return runInWorker(node, operands);
-  } catch (const runtime::Failure &failure) {
-    return fail(failure.sentence());
-  }
+  return runInReference(node, operands);
 }
 
 } // namespace onnxopt

@@ -1,7 +1,7 @@
-// What onnx-opt and its worker say to each other over a Channel. Both come from one build, so this has no version.
+// What onnx-opt and a worker say to each other over a Channel: the wire form of `runtime::Backend`.
 //
-// A request is a Command, the number of a session, and what the command lists. The answer to all but Unload has a
-// complaint: a text that is empty on success. What else the command lists follows only on success.
+// A request is a Command, the number of a model, and what the command lists. The answer to all but Unload has a
+// Status, and after a failure a line of text for people. What else the command lists follows only on success.
 //
 // A tensor is its element type by ONNX's number, its rank and its dims. Then come its strings, or else the number
 // of its bytes and those bytes.
@@ -11,31 +11,35 @@
 
 namespace onnxopt::protocol {
 
+/// Raised with every change to this file.
+constexpr int64_t version = 1;
+
 enum class Command : int64_t {
-  /// Whether the model is in a file; its path or bytes; its Purpose; the number of threads; whether the weights
-  /// stay in their file; the number of libraries of custom operators, and their paths.
+  /// The first request, whose number is our `version`. The answer starts with the worker's. After the status come
+  /// the runtime's name and version as one text, and the sum of its abilities.
+  Hello,
+  /// The model's path, or else nothing and its bytes; its `runtime::Mode`; the number of threads; whether the
+  /// weights
+  /// stay in their file.
   Load,
   /// The number of inputs, and the name and tensor of each. They serve all runs until the next Feed.
   Feed,
   /// The jitter, and whether taps report. The answer starts with the reports, and `endOfReports`. A report is the
   /// number of a tap and its tensor; the worker then waits to hear whether that is replaced, and if so by which
-  /// tensor. After the complaint come the number of outputs, and for each the number of its tensors and those.
+  /// tensor. After the status come the number of outputs, and for each the number of its tensors and those.
   Run,
   /// Runs without sending the outputs. The answer goes on with the nanoseconds that this took.
   Time,
   Unload,
-  /// The answer goes on with the runtime's version.
-  Version,
 };
 
-enum class Purpose : int64_t {
-  /// To compute just what the model says.
-  Literal,
-  /// To compute what a deployment would, with the runtime's optimizations on.
-  Optimized,
-  /// The same, with the runtime's own allocator too.
-  Timing,
-};
+enum class Status : int64_t { Done, Failed, NoKernel };
+
+/// As in `runtime::Mode`.
+enum class Mode : int64_t { Literal, Optimized, Timed };
+
+/// The abilities, as in `runtime::Backend::Description`.
+constexpr int64_t runsLiterally = 1, hasTaps = 2;
 
 constexpr int64_t endOfReports = -1;
 

@@ -1,6 +1,7 @@
 #include "Runtime/Taps.h"
 
-#include "IR/Impl.h"
+#include "Runtime/Protocol.h"
+#include "onnxopt/Support/Parallel.h"
 
 namespace onnxopt::runtime {
 
@@ -9,71 +10,31 @@ bool canTap(const Type &type) {
   return type.isTensor() && (isReal(element) || isInteger(element) || element == ElementType::Bool);
 }
 
-TappedCopy::TappedCopy(const Model &model) {
-  model.settleNames();
-  copy = model.clone();
-  match(model.graph(), copy->graph());
-  impl(*copy).opsets.add({protocol::tapDomain, 1, {}});
+TappedCopy::TappedCopy(const Model &model) : copy(model.clone()), twins(model, *copy) {}
+
+Interposed TappedCopy::nextTap(Duty duty) {
+  return {protocol::tapDomain,
+          protocol::tapOperator,
+          {Attribute::ofInt(protocol::tapNumber, duty == Duty::Report ? numReporting++ : numSilent++),
+           Attribute::ofInt(protocol::tapReports, duty == Duty::Report),
+           Attribute::ofInt(protocol::tapJitters, duty == Duty::Jitter)}};
 }
 
-void TappedCopy::match(const Graph &graph, const Graph &copied) {
-  for (auto [input, twin] : llvm::zip_equal(graph.inputs(), copied.inputs()))
-    values[input] = twin;
-  llvm::StringMap<Value *> initializers;
-  for (Value *twin : copied.initializers())
-    initializers[twin->name()] = twin;
-  for (const Value *initializer : graph.initializers())
-    values[initializer] = initializers.at(initializer->name());
-  for (auto [node, twin] : llvm::zip(graph.nodes(), copied.nodes())) {
-    nodes[&node] = &twin;
-    for (auto [result, twinResult] : llvm::zip_equal(node.results(), twin.results()))
-      values[result] = twinResult;
-    for (auto [body, twinBody] : llvm::zip_equal(node.bodies(), twin.bodies()))
-      match(*body, *twinBody);
-  }
+Expected<std::unique_ptr<Runner>> TappedCopy::loadInReference() const {
+  return ReferenceScope::current()->load(*copy, {.threads = parallel::threadCount()});
 }
 
-Value &TappedCopy::makeTap(Value &operand, Graph &graph, Node *before, Duty duty) {
-  NodeImpl *tap = impl(graph).model.nodePool.make();
-  tap->graph = &impl(graph);
-  tap->domain = impl(graph).model.save(protocol::tapDomain);
-  tap->opType = impl(graph).model.save(protocol::tapOperator);
-  tap->attributes = {Attribute::ofInt(protocol::tapNumber, duty == Duty::Report ? numReporting++ : numSilent++),
-                     Attribute::ofInt(protocol::tapReports, duty == Duty::Report),
-                     Attribute::ofInt(protocol::tapJitters, duty == Duty::Jitter)};
-  tap->addOperand(&operand);
-  impl(graph).link(*tap, before ? &impl(*before) : nullptr);
-  impl(*copy).namesSettled = false;
-  return *tap->addResult();
-}
-
-void TappedCopy::tapAllUses(const Value &value, Duty duty) {
-  Value &twin = *values.at(&value);
-  Graph &graph = twin.graph();
-  const SmallVector<Use> uses(twin.uses());
-  Value &tapped = makeTap(twin, graph, twin.producer() ? twin.producer()->next() : impl(graph).first, duty);
-  // An input or an initializer keeps its name, and so stays the output that it is.
-  for (const Use &use : uses)
-    if (use.user() || twin.producer())
-      NodeImpl::holderOf(use).setOperand(use.index(), &tapped);
-  if (twin.producer()) {
-    std::swap(impl(twin).name, impl(tapped).name);
-    std::swap(impl(twin).info, impl(tapped).info);
-  }
-}
-
-void TappedCopy::report(const Value &value) { tapAllUses(value, Duty::Report); }
-void TappedCopy::jitter(const Value &value) { tapAllUses(value, Duty::Jitter); }
+void TappedCopy::report(const Value &value) { interpose(nextTap(Duty::Report), twins[value]); }
+void TappedCopy::jitter(const Value &value) { interpose(nextTap(Duty::Jitter), twins[value]); }
 
 void TappedCopy::round(const Value &value) {
   // The runtime would move a single tap between two float32 kernels to float32 as well.
-  tapAllUses(value, Duty::None);
-  tapAllUses(value, Duty::None);
+  interpose(nextTap(Duty::None), twins[value]);
+  interpose(nextTap(Duty::None), twins[value]);
 }
 
 void TappedCopy::jitterOperand(const Node &node, unsigned index) {
-  Node &twin = *nodes.at(&node);
-  impl(twin).setOperand(index, &makeTap(*twin.operand(index), twin.graph(), &twin, Duty::Jitter));
+  interpose(nextTap(Duty::Jitter), twins[node], index);
 }
 
 } // namespace onnxopt::runtime

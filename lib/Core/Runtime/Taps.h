@@ -6,9 +6,9 @@
 // - just stand there. The runtime computes most float16 nodes in float32, and rounds only where it must, as here.
 #pragma once
 
-#include "Runtime/Runner.h"
-
-#include <llvm/ADT/DenseMap.h>
+#include "IR/Copies.h"
+#include "Runtime/StagedModel.h"
+#include "onnxopt/IR/Counterparts.h"
 
 namespace onnxopt::runtime {
 
@@ -33,17 +33,16 @@ public:
   Expected<StagedModel::Ref> stage(StagedModel::Ref base = nullptr) const {
     return StagedModel::create(*copy, std::move(base));
   }
+  /// In the reference of the running pipeline, on as many threads as that may use.
+  Expected<std::unique_ptr<Runner>> loadInReference() const;
 
 private:
   enum class Duty { None, Report, Jitter };
 
-  void match(const Graph &graph, const Graph &copied);
-  Value &makeTap(Value &operand, Graph &graph, Node *before, Duty duty);
-  void tapAllUses(const Value &value, Duty duty);
+  Interposed nextTap(Duty duty);
 
   std::unique_ptr<Model> copy;
-  llvm::DenseMap<const Value *, Value *> values;
-  llvm::DenseMap<const Node *, Node *> nodes;
+  Counterparts twins;
   int64_t numReporting = 0, numSilent = 0;
 };
 

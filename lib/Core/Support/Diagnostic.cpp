@@ -3,6 +3,7 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include <algorithm>
+#include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt {
 namespace {
@@ -60,6 +61,13 @@ void report(Error error, const DiagnosticHandler &handler) {
 }
 
 std::string quote(StringRef name) { return ("'" + name + "'").str(); }
+
+std::string shellWord(StringRef text) {
+  auto isPlain = [](char c) { return llvm::isAlnum(c) || StringRef("_-.,:/=").contains(c); };
+  if (!text.empty() && llvm::all_of(text, isPlain))
+    return text.str();
+  return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
+}
 
 std::string didYouMean(StringRef name, ArrayRef<std::string> candidates) {
   const unsigned limit = std::clamp<unsigned>(name.size() / 2, 2, 32);

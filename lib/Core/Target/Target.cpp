@@ -1,122 +1,195 @@
-#include "onnxopt/Target/Target.h"
+#include "Target/Profile.h"
 
+#include "Settings/Yaml.h"
 #include "onnxopt/Ops/Operators.h"
-
-#include <llvm/ADT/STLExtras.h>
-
-#include <algorithm>
+#include "onnxopt/Ops/Specification.h"
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 namespace onnxopt::targets {
 namespace {
 
-using enum ElementType;
+using Cause = Refusal::Cause;
 
-/// The types that a kernel takes for one operand or gives for one result.
-struct Slot {
-  constexpr Slot() = default;
-  constexpr Slot(bool isResult, unsigned index, std::initializer_list<ElementType> allowed)
-      : isResult(isResult), index(index), types(0) {
-    for (ElementType type : allowed)
-      types |= uint64_t(1) << static_cast<unsigned>(type);
-  }
-
-  bool accepts(const Signature &signature) const {
-    const auto &given = isResult ? signature.results : signature.operands;
-    if (index >= given.size() || nameOf(given[index]).empty())
-      return true;
-    return (types >> static_cast<unsigned>(given[index]) & 1) != 0;
-  }
-
-  bool isResult = false;
-  uint8_t index = 0;
-  uint64_t types = UINT64_MAX;
-};
-
-constexpr Slot operand(unsigned index, std::initializer_list<ElementType> types) { return {false, index, types}; }
-constexpr Slot result(unsigned index, std::initializer_list<ElementType> types) { return {true, index, types}; }
-
-constexpr int64_t newest = INT64_MAX;
-
-struct Kernel {
-  std::string_view domain, opType;
-  int64_t firstOpset, lastOpset;
-  std::array<Slot, 6> slots = {};
-};
-
-/// Sorted by domain and operator.
-constexpr Kernel onnxRuntimeKernels[] = {
-#include "Target/OnnxRuntimeKernels.inc"
-};
-
-/// An integer attribute of which a kernel takes only one value.
-struct FixedAttribute {
-  StringRef opType, name;
-  int64_t value;
-};
-constexpr FixedAttribute onnxRuntimeFixedAttributes[] = {
-    {"GRU", "layout", 0}, {"LSTM", "layout", 0}, {"RNN", "layout", 0}};
-
-bool hasKernel(const Signature &signature) {
-  auto nameOfKernel = [](const Kernel &kernel) { return std::pair(kernel.domain, kernel.opType); };
-  const std::pair<std::string_view, std::string_view> name(signature.domain, signature.opType);
-  return llvm::any_of(
-      std::ranges::equal_range(onnxRuntimeKernels, name, {}, nameOfKernel), [&](const Kernel &kernel) {
-        return signature.opset >= kernel.firstOpset && signature.opset <= kernel.lastOpset &&
-               llvm::all_of(kernel.slots, [&](const Slot &slot) { return slot.accepts(signature); });
-      });
+/// ONNX prescribes int64 for shapes and for some indices, so a runtime without that type must still read it there.
+bool prescribesInt64(const Node &node, StringRef constraint) {
+  return constraint == "tensor(int64)" ||
+         (!constraint.empty() && !constraintAllows(node, constraint, ElementType::Int32));
 }
 
-/// The kernels of the Scatter operators take 16-bit reals, but fail at run time if they have to compute with them.
-bool scattersHalvesWithReduction(const Signature &signature) {
-  const bool isHalf = !signature.operands.empty() && llvm::is_contained({Float16, BFloat16}, signature.operands[0]);
-  return isHalf && signature.opType.starts_with("Scatter") &&
-         llvm::any_of(signature.attributes, [](const Attribute &attribute) {
-           return attribute.name() == "reduction" && !llvm::is_contained(attribute.strings(), "none");
-         });
+bool mustReadInt64(const Use &use) {
+  return use.user() && prescribesInt64(*use.user(), operandConstraint(*use.user(), use.index()));
 }
 
-bool takesAttributes(const Signature &signature) {
-  if (scattersHalvesWithReduction(signature))
-    return false;
-  for (const FixedAttribute &fixed : onnxRuntimeFixedAttributes)
-    for (const Attribute &attribute : signature.attributes)
-      if (signature.opType == fixed.opType && attribute.name() == fixed.name && !attribute.ints().empty() &&
-          attribute.ints()[0] != fixed.value)
-        return false;
-  return true;
+bool mustBeInt64(const Value &value) {
+  const Node *node = value.producer();
+  return node && prescribesInt64(
+                     *node, resultConstraint(*node, llvm::find(node->results(), &value) - node->results().begin()));
 }
 
-Signature inFloat32(Signature signature) {
-  llvm::replace(signature.operands, Float16, Float);
-  llvm::replace(signature.results, Float16, Float);
-  return signature;
+/// Whether the operand is int64 only as a parameter, or because ONNX leaves no choice.
+bool isExcusedOperand(const Node &node, size_t index) {
+  const Value &operand = *node.operand(index);
+  const bool isParameter =
+      ops::hasRole(node, index, ops::Role::Sizes) || ops::hasRole(node, index, ops::Role::Axes);
+  return (isParameter && constantOf(&operand)) || prescribesInt64(node, operandConstraint(node, index)) ||
+         (isOp(node, "Cast") && mustBeInt64(operand));
 }
 
-class DefaultTarget final : public Target {
-public:
-  StringRef name() const override { return "ONNX Runtime"; }
+bool isExcusedResult(const Node &node, const Value &result) {
+  return mustBeInt64(result) || (isOp(node, "Cast") && llvm::all_of(result.uses(), mustReadInt64));
+}
 
-  bool runs(const Signature &signature) const override {
-    // A vendor's operator may be meant for a GPU, or come from a library of kernels.
-    if (!ops::findStandardRow(signature.domain, signature.opType))
-      return true;
-    // Where the runtime lacks a float16 kernel, it casts around the float32 one.
-    return takesAttributes(signature) && (hasKernel(signature) || hasKernel(inFloat32(signature)));
-  }
+bool lacks(const Profile &profile, ElementType type) {
+  return llvm::is_contained(profile.needs.missingTypes, type);
+}
 
-  bool fuses(Fusion) const override { return true; }
-  bool has(Quirk) const override { return true; }
-};
+int64_t nearestOpset(const Needs &needs, int64_t opset) {
+  return std::clamp(opset, needs.oldestOpset, needs.newestOpset);
+}
+
+bool isTooNew(const Needs &needs, StringRef domain, StringRef opType, int64_t opset) {
+  return domain.empty() && opset > needs.newestOpset && isOnnxOperator(opType) &&
+         !opsetDefines(needs.newestOpset, opType);
+}
+
+/// Null if the runtime lacks it.
+const Profile::Operator *findOperator(const Profile &profile, StringRef name) {
+  static const Profile::Operator withoutLimits;
+  const auto found = profile.operators.find(name);
+  if (found != profile.operators.end())
+    return found->second.isLacking ? nullptr : &found->second;
+  return profile.takesOtherOperators ? &withoutLimits : nullptr;
+}
+
+Refusal objectionToTensors(const Profile &profile, const Node &node, Shapes &shapes) {
+  auto objectionToValue = [&](const Value *value, function_ref<bool()> isExcused) -> Refusal {
+    const Type &type = shapes.typeOf(value);
+    const ElementType element = type.elementType();
+    if (type.isTensor() && lacks(profile, element) && !(element == ElementType::Int64 && isExcused()))
+      return {Cause::MissingType, profile.title + " has no " + nameOf(element).str()};
+    if (type.rank() > profile.needs.maxRank)
+      return {Cause::RankLimit, profile.title + " has no tensors of rank " + std::to_string(type.rank())};
+    return {};
+  };
+  const bool readsInput = isOp(node, "Cast") && node.operand(0)->isInput() && node.operand(0)->graph().isMain();
+  const size_t firstOperand =
+      readsInput && llvm::is_contained(profile.inputTypes, shapes.elementTypeOf(node.operand(0))) ? 1 : 0;
+  for (size_t index = firstOperand; index < node.operands().size(); ++index)
+    if (Refusal refusal = objectionToValue(node.operand(index), [&] { return isExcusedOperand(node, index); }))
+      return refusal;
+  for (const Value *result : node.results())
+    if (Refusal refusal = objectionToValue(result, [&] { return isExcusedResult(node, *result); }))
+      return refusal;
+  return {};
+}
+
+Refusal missingKernel(StringRef runtime, const Signature &signature) {
+  llvm::SmallSetVector<StringRef, 4> types;
+  for (ElementType type : signature.operands)
+    if (!nameOf(type).empty())
+      types.insert(nameOf(type));
+  const std::string onTypes = types.empty() ? "" : " on " + llvm::join(types, " and ");
+  return {Cause::Type,
+          runtime + " cannot run " + signature.opType + onTypes + " in opset " + Twine(signature.opset)};
+}
+
+/// Without a kernel, ONNX Runtime runs the function that defines the operator. In bfloat16 its nodes have none
+/// either.
+bool runsAsFunction(const Node &node, Shapes &shapes) {
+  return ops::hasFunctionInItsOpset(node) && shapes.elementTypeOf(node.operand(0)) != ElementType::BFloat16;
+}
+
+SmallVector<ElementType, 4> elementTypesOf(ArrayRef<Value *> values, Shapes &shapes) {
+  return llvm::map_to_vector<4>(values, [&](const Value *value) {
+    const Type &type = shapes.typeOf(value);
+    return type.isTensor() ? type.elementType() : ElementType::Unknown;
+  });
+}
 
 } // namespace
+
+Signature signatureOf(const Node &node, Shapes &shapes) { return signatureOf(node, node.operands(), shapes); }
+
+Signature signatureOf(const Node &node, ArrayRef<Value *> operands, Shapes &shapes) {
+  return {node.domain(),
+          node.opType(),
+          node.graph().opset(node.domain()),
+          elementTypesOf(operands, shapes),
+          elementTypesOf(node.results(), shapes),
+          node.attributes()};
+}
+
+const Target &defaultTarget() {
+  static const Target target = [] {
+    constexpr StringRef yaml =
+#include "DefaultProfile.inc"
+        ;
+    auto profile = std::make_shared<Profile>();
+    const Setting document = llvm::cantFail(parseRegisteredYaml(yaml, "<default>", /*isFromPlugin=*/false));
+    llvm::cantFail(profile->read(document, builtInQuirks(), /*isBuiltIn=*/true));
+    return Target(profile);
+  }();
+  return target;
+}
+
+StringRef Target::name() const { return described->title; }
+bool Target::isAssumed() const { return described == defaultTarget().described; }
+const Needs &Target::needs() const { return described->needs; }
+bool Target::fuses(Fusion fusion) const { return llvm::is_contained(described->fusions, fusion); }
+
+bool Target::has(StringRef quirk) const {
+  return llvm::any_of(described->quirks, [&](const Quirk &each) { return each.name == quirk; });
+}
+
+bool Target::runs(const Signature &signature) const {
+  const std::string name = (signature.domain + (signature.domain.empty() ? "" : ".") + signature.opType).str();
+  if (name == "Constant")
+    return true;
+  const Profile::Operator *known = findOperator(*described, name);
+  if (!known || known->isSlow || isTooNew(needs(), signature.domain, signature.opType, signature.opset))
+    return false;
+  if ((!signature.operands.empty() && lacks(*described, signature.operands[0])) ||
+      (described->usesKernelList && !onnxRuntimeHasKernel(signature)))
+    return false;
+  return llvm::none_of(known->exceptions, [&](const Condition &condition) {
+    return condition.isMetBy(signature, nearestOpset(needs(), signature.opset));
+  });
+}
 
 bool Target::runs(const Graph &graph, StringRef opType, ElementType type) const {
   return opsetHas(graph, opType, type) && runs({"", opType, graph.opset(), {type}});
 }
 
-const Target &defaultTarget() {
-  static const DefaultTarget target;
-  return target;
+Refusal Target::objectionTo(const Signature &signature) const {
+  return runs(signature) ? Refusal() : missingKernel(name(), signature);
+}
+
+Refusal Target::objectionTo(const Node &node, Shapes &shapes) const {
+  const Profile &profile = *described;
+  if (node.callee())
+    return needs().noFunctions ? Refusal(Cause::Operator, name() + " has no local functions") : Refusal();
+  const std::string opType = node.qualifiedOpType();
+  // Whatever reads a constant answers for its type.
+  if (opType == "Constant")
+    return {};
+  const Profile::Operator *known = findOperator(profile, opType);
+  const int64_t opset = node.graph().opset();
+  if (!known)
+    return {Cause::Operator, name() + " lacks " + opType};
+  if (isTooNew(needs(), node.domain(), node.opType(), opset))
+    return {Cause::Operator, name() + " ends at opset " + Twine(needs().newestOpset) + ", which lacks " + opType};
+  if (Refusal refusal = objectionToTensors(profile, node, shapes))
+    return refusal;
+  for (const Condition &condition : known->exceptions)
+    if (const std::string form = condition.match(node, nearestOpset(needs(), opset), shapes); !form.empty())
+      return {condition.cause(), name() + " cannot run " + opType + " " + form};
+  if (profile.usesKernelList && !onnxRuntimeHasKernel(signatureOf(node, shapes)) && !runsAsFunction(node, shapes))
+    return missingKernel(name(), signatureOf(node, shapes));
+  for (const Quirk &quirk : profile.quirks)
+    if (Refusal refusal = quirk.test ? quirk.test(node, shapes) : Refusal())
+      return refusal;
+  return known->isSlow ? Refusal(Cause::Slow, name() + " runs the parts of " + opType + " faster") : Refusal();
 }
 
 } // namespace onnxopt::targets

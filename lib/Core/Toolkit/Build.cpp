@@ -1,7 +1,6 @@
 #include "onnxopt/Toolkit/Build.h"
 
-#include "onnxopt/Toolkit/Match.h"
-#include "onnxopt/Toolkit/Select.h"
+#include "onnxopt/Pass/Select.h"
 
 #include <llvm/ADT/STLExtras.h>
 

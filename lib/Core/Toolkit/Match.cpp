@@ -17,7 +17,7 @@ std::optional<double> fillOf(const Value *value) {
     const Node *node = producerOf(value);
     if (node && node->opType() == "ConstantOfShape")
       return node->attribute("value") ? node->attribute("value")->tensors()[0].splat() : 0.0;
-    if (!node || !hasTrait(*node, Trait::Rearranging))
+    if (!node || !ops::rearranges(*node))
       break;
     value = node->operand(0);
   }

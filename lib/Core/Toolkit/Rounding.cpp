@@ -97,7 +97,7 @@ const Node *magnifierOfRounding(const Value *value) {
       if (user && magnifies(*user, use.index()))
         return user;
       // The last result of a ranking holds positions, not the numbers.
-      if (user && ops::kindOf(*user) == ops::Kind::Ranking)
+      if (user && ops::is(*user, ops::Kind::Ranking))
         reached.insert_range(user->results().drop_back());
       else if (user && passesOn(*user, use.index()))
         reached.insert_range(user->results());
@@ -127,12 +127,12 @@ Tensor weightOfLayerBefore(Node &root) {
                                                                                      : Tensor();
     if (const auto scaling = matchers::asScaling(node))
       node = producerOf(scaling->operand);
-    else if (ops::kindOf(*node) == ops::Kind::Normalization ||
-             (ops::kindOf(*node) == ops::Kind::Broadcasting && ops::rowOf(*node)->range == ops::Range::Linear &&
+    else if (ops::is(*node, ops::Kind::Normalization) ||
+             (ops::is(*node, ops::Kind::Broadcasting) && ops::rowOf(*node)->range == ops::Range::Linear &&
               constantOf(node->operand(1))))
       node = producerOf(node->operand(0));
     else
-      node = hasTrait(*node, Trait::Rearranging) ? producerOf(node->operand(0)) : nullptr;
+      node = ops::rearranges(*node) ? producerOf(node->operand(0)) : nullptr;
   }
   return {};
 }

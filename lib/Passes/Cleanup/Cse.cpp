@@ -1,7 +1,7 @@
 // Merges nodes that compute the same: equal operator, attributes, operands and results asked for.
 // A node in a nested graph may be served by one around it. Random and unknown operators stay, and so do nodes with
 // bodies. Small equal constants count as one operand.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/Hashing.h>

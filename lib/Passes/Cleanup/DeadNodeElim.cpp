@@ -1,9 +1,8 @@
 // Removes the nodes, initializers, functions and opset imports that no output needs.
 // Inputs stay, as do the default domain's import and nodes without results, which can only be there for an effect.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/ADT/StringSet.h>
 
 namespace onnxopt {
 namespace {

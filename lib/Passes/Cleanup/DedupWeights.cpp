@@ -1,9 +1,8 @@
 // Merges constants of equal type, shape and bytes, whether initializers or Constant nodes, in any storage field.
 // Twins in different nested graphs move to a graph around both. Inputs with defaults are not constants; outputs and
 // sparse tensors stay. A tensor is read only as far as it takes to tell it from the others of its type and shape.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/Hashing.h>
 
 #include <algorithm>

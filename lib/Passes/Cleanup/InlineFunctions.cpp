@@ -2,9 +2,7 @@
 // By default that is done to all if the model then keeps shrink's size promise, and else only where it saves bytes.
 // A function stays if its operators mean something else in the caller's opsets, or if a runtime has a kernel for
 // it.
-#include "Builtins.h"
-
-#include <llvm/ADT/DenseMap.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {
@@ -54,7 +52,7 @@ private:
   }
 
   Outcome inlineCall(const Node &call, Function &callee, Rewriter &rewriter) const {
-    if (context.registry().findOperator(call))
+    if (context.registry().findCustomRow(call.domain(), call.opType()))
       return rewriter.decline("it is a known operator, for which runtimes may have a kernel");
     if (call.operands().size() > callee.body().inputs().size() ||
         call.results().size() > callee.body().outputs().size())

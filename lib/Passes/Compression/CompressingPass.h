@@ -1,41 +1,30 @@
-// What the passes `quantize` and `compress` share: their samples, their exclusions, and the steps before and after
-// the weights are rounded.
+// The options that the passes `compress` and `quantize` share. Each pass only turns its options into a job.
 #pragma once
 
-#include "Compression/Calibration.h"
-#include "Compression/Plan.h"
+#include "Compression/Job.h"
 
 namespace onnxopt::compression {
 
-class CompressingPass : public ModelPass, public passes::SeesInput {
+class CompressingPass : public ModelPass {
 public:
-  Error seeInput(Model &model) const final;
+  Error validate(const Registry &registry) override;
+  Error seeInput(Model &model, const PassContext &context) const final;
   std::vector<std::string> rewriteNames() const final { return {"equalize-channels", "store-trained-weight"}; }
+  Error run(Model &model, PassContext &context) final;
 
 protected:
-  virtual bool usesSamples() const { return !samples->text.empty(); }
-  /// Whether activations get fixed scales, so that nodes without weights are quantized too.
-  virtual bool isStatic() const = 0;
+  virtual Job job() const = 0;
+  /// An error if the job cannot do without.
+  virtual Error checkWithoutSamples(const Registry &registry) const = 0;
+  virtual bool usesSamples() const { return true; }
 
+  /// With the options below.
+  Job commonJob(StringRef name) const;
+
+private:
   selectors::NodeSelection exclusions() const { return {*excludeOps, *excludeNodes}; }
-  /// Null if none are used. Each has been read once, and found to be finite.
-  Expected<std::unique_ptr<samples::Source>> openSamples(PassContext &context) const;
-
-  struct Preparation {
-    int64_t opset; ///< The model moves to it if it is older, and has any weights.
-    bool takesAllLayers;
-    samples::Source *samplesToEqualize; ///< Null to leave the channels as they are.
-  };
-
-  /// Readies the model, and finds its weights. The summary hears of those that are left, and of those that were
-  /// trained to be quantized.
-  Expected<std::vector<Weight>> prepare(const Preparation &preparation, Summary &summary,
-                                        PassContext &context) const;
-  /// Calibrates, with the ranges of the activations that the static schemes need.
-  Expected<Calibration> calibrateFor(const Plan &plan, CalibrationRequest request, PassContext &context) const;
-  /// Applies the plan, and reports. `whyLeft` is for a weight that could have been rounded but is not.
-  Error finish(StringRef name, const Plan &plan, const Calibration &calibration, StringRef whyLeft, Summary summary,
-               PassContext &context) const;
+  /// Null if there are none.
+  Expected<std::unique_ptr<samples::Source>> openSamples(const Model &model, const PassContext &context) const;
 
   Option<Path> samples{*this, "samples", {}, "A folder of samples; by default that of --samples"};
   Option<std::vector<Name>> excludeOps{
@@ -48,9 +37,21 @@ protected:
       *this, "image-std", {}, "For pictures as samples; by default that of --image-std"};
   Option<NameMap<std::vector<int64_t>>> imageShapes{
       *this, "image-shapes", {}, "The shapes that pictures get; by default those of --test-shape"};
-
-private:
-  void warnOfIdleExclusions(PassContext &context) const;
+  Option<std::optional<bool>> reduceRange{*this,
+                                          "reduce-range",
+                                          {},
+                                          "In the int8 formats, keep the weights so small that x86 processors "
+                                          "without VNNI do not saturate; by default unless the target lacks uint8"};
+  Option<bool> perChannel{*this, "per-channel", true,
+                          "In the int8 formats, give each output channel of a weight its own scale"};
+  Choice calibration{*this,
+                     "calibration",
+                     {"least-error", "min-max", "percentile"},
+                     "How the fixed range of an activation is chosen"};
+  Option<double> percentile{*this, "percentile", 99.999,
+                            "The share of elements, in percent, that such a range holds"};
+  Choice activations{
+      *this, "activations", {"uint8", "int8"}, "The type of such activations; int8 for a target without uint8"};
 };
 
 } // namespace onnxopt::compression

@@ -4,7 +4,6 @@
 // Each fold is judged by its net growth. By default one that adds up to 64 KiB is made if earlier rewrites have
 // saved as much, or if all such folds together stay well within shrink's promise. Either way a second run finds
 // nothing more to afford.
-#include "Builtins.h"
 #include "Constants/Folder.h"
 
 #include <algorithm>

@@ -1,7 +1,5 @@
 #include "Constants/Folder.h"
 
-#include "onnxopt/Runtime/Evaluate.h"
-
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/EquivalenceClasses.h>
 #include <llvm/ADT/MapVector.h>
@@ -60,14 +58,6 @@ bool expandsCompressedWeight(const Node &node) {
 
 } // namespace
 
-Tensor knownContentsOf(const Value *value, Shapes &shapes) {
-  const Shape *contents = shapes.contentsOf(value);
-  const auto numbers = contents ? constants(*contents) : std::nullopt;
-  const Type &type = shapes.typeOf(value);
-  const auto shape = type.staticShape();
-  return numbers && shape ? Tensor::ofIntegers(type.elementType(), *shape, *numbers) : Tensor();
-}
-
 bool Folder::foldKnownContents(Node &node) {
   SmallVector<Tensor> tensors;
   for (Value *result : node.results())
@@ -99,7 +89,7 @@ bool Folder::hold(Node &node) {
     known &= bytes.has_value();
     total += bytes.value_or(0) + headerBytes;
   }
-  const bool mayBeHuge = !known && !hasTrait(node, Trait::Selecting) &&
+  const bool mayBeHuge = !known && !ops::has(node, ops::Property::Selecting) &&
                          guessedBytesOf(node, context.shapes()).value_or(hugeBytes) > maxResultBytes;
   if (mayBeHuge || total > std::max({maxResultBytes, 2 * operandBytes, allowance})) {
     context.remark(node, known ? "the result would take " + Twine(total) + " bytes"
@@ -116,20 +106,7 @@ Expected<SmallVector<Tensor>> Folder::compute(const Node &node) {
     Tensor tensor = constantOf(operand);
     return tensor ? tensor : computed.lookup(operand);
   });
-  if (Tensor known = node.result(1) ? Tensor() : knownContentsOf(node.result(), context.shapes()))
-    return SmallVector<Tensor>{known};
-  const Type &type = context.shapes().typeOf(node.result());
-  const auto shape = type.staticShape();
-  const bool keepsBytes = hasTrait(node, Trait::Reshaping) || isOp(node, "Identity") ||
-                          (isOp(node, "Cast") && type.elementType() == operands[0].elementType());
-  if (keepsBytes && shape && type.numElements().is(operands[0].numElements()))
-    return SmallVector<Tensor>{operands[0].reshaped(*shape)};
-  auto results = evaluate(node, operands);
-  // The runtime gets some shapes wrong, such as that of a reduction of nothing over a negative axis.
-  if (results && shape && results->front() && !results->front().type().saysSameAs(type))
-    return fail("the runtime yields " + results->front().type().str() + " where the specification has " +
-                type.str());
-  return results;
+  return computeResults(node, operands, context.shapes());
 }
 
 bool Folder::evaluateHeld(Node &root) {
@@ -261,7 +238,7 @@ std::vector<Fold> Folder::run(int64_t limit) {
       continue;
     if (!isStandard || !context.isPure(node))
       context.remark(node, "the operator is unknown or random, or has a body");
-    else if (hasTrait(node, Trait::Quantization) && context.target().fuses(targets::Fusion::QuantizedNodes))
+    else if (ops::is(node, ops::Kind::Quantization) && context.target().fuses(targets::Fusion::QuantizedNodes))
       context.remark(node, "quantization is left for the runtime to see");
     else if (expandsCompressedWeight(node))
       context.remark(node, "the weight is to stay compressed in the file");

@@ -3,12 +3,7 @@
 
 #include "onnxopt/Plugin.h"
 
-#include <llvm/ADT/DenseMap.h>
-
 namespace onnxopt {
-
-/// Null unless the shape analysis knows every element.
-Tensor knownContentsOf(const Value *value, Shapes &shapes);
 
 /// Nodes that are folded together, in the graph's order, and the bytes by which that grows the model.
 struct Fold {

@@ -1,8 +1,5 @@
 // Makes constants of inputs, and removes the inputs that nothing reads.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-#include "Interface/Tensors.h"
-#include "Shapes/Statements.h"
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/MapVector.h>
 

@@ -1,7 +1,6 @@
 // Takes ZipMap off the outputs of a classifier: a sequence of maps from class to probability becomes the matrix of
 // probabilities, under the same name.
-#include "Builtins.h"
-#include "Interface/Ports.h"
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/StringExtras.h>
 

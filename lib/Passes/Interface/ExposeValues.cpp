@@ -1,7 +1,5 @@
 // Makes inner values of the main graph outputs, after the model's own; or with `reduce`, their ranges.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-#include <llvm/ADT/StringSet.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 
@@ -16,7 +14,7 @@ struct ExposeValues : ModelPass {
   Option<std::vector<Name>> names{*this, "names", {}, "Values, by name or glob"};
   Option<std::vector<Name>> types{*this, "ops", {}, "Operators whose results are exposed"};
   Option<std::vector<Name>> reductions{
-      *this, "reduce", {}, "Of min, max and mean: expose NAME_min and so on instead of each real value"};
+      *this, "reduce", {}, "Of min, max and mean: expose NAME_min and so on instead of each float value"};
 
   Error validate(const Registry &) override {
     if (names->empty() && types->empty())
@@ -67,7 +65,7 @@ struct ExposeValues : ModelPass {
       if (reductions->empty() ? !isComplete(type) || (type.isTensor() && !type.hasRank())
                               : !isReal(type.elementType())) {
         rewriter.context().note(quote(value->name()) + " is left out, as " +
-                                (reductions->empty() ? "its type or rank is not known" : "it is no real tensor"));
+                                (reductions->empty() ? "its type or rank is not known" : "it is no float tensor"));
         continue;
       }
       if (reductions->empty() && taken.insert(value->name()).second)

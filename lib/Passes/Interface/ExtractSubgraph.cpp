@@ -1,7 +1,6 @@
 // Cuts out the piece of the main graph between named values, with the weights, functions and captures that it
 // needs.
-#include "Builtins.h"
-#include "Interface/Ports.h"
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringExtras.h>

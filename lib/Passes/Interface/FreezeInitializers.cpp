@@ -1,10 +1,7 @@
 // Takes initializers off the list of inputs, which makes them constants.
 // By default only in a model of IR 6 or older that lists every one: IR 3 required that, and exporters kept the
 // habit. Elsewhere an input with a default is meant to be overridden.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-
-#include <llvm/ADT/StringSet.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {
@@ -19,7 +16,7 @@ llvm::StringSet<> listedByHabit(const Model &model) {
   return names;
 }
 
-struct FreezeInitializers : ModelPass, passes::SeesInput {
+struct FreezeInitializers : ModelPass {
   static constexpr PassInfo info{"freeze-initializers",
                                  "Make constants of initializers that old exporters list as inputs",
                                  Numerics::Exact, true};
@@ -28,7 +25,7 @@ struct FreezeInitializers : ModelPass, passes::SeesInput {
   /// An earlier pass may add a constant that is not listed, which says nothing about the others.
   mutable llvm::StringSet<> listedInInput;
 
-  Error seeInput(Model &model) const override {
+  Error seeInput(Model &model, const PassContext &) const override {
     listedInInput = listedByHabit(model);
     return Error::success();
   }

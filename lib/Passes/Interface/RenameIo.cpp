@@ -1,10 +1,6 @@
 // Renames inputs and outputs, all at once so that names can be swapped. An inner value that has one of the new
 // names gets another. Inputs with defaults have no position, and are only renamed by name.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-#include "onnxopt/Pass/Files.h"
-
-#include <llvm/ADT/StringMap.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {

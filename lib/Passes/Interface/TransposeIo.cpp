@@ -1,6 +1,5 @@
 // Gives inputs and outputs another layout, by a Transpose at the boundary that `shrink` can then cancel.
-#include "Builtins.h"
-#include "Interface/Ports.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {

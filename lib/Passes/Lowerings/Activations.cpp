@@ -1,11 +1,11 @@
 // Activations in terms of simpler ones. Unlike ONNX's definitions, these hold in every opset.
+#include "Lowerings/Families.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Routes.h"
 
 #include <cmath>
 #include <numbers>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 Term spellGelu(const Term &x, bool byTanh) {
@@ -19,33 +19,41 @@ Term hardSigmoid(const Term &x, double alpha, double beta) { return (x * alpha +
 
 Term negativePart(const Term &x) { return -op("Relu", -x); }
 
+// Relu(x) + Log(1 + Exp(-|x|)), less the error with which the sum with 1 is rounded.
+Term softplus(const Term &x) {
+  const Term tail = op("Exp", -op("Abs", x)), sum = tail + 1;
+  return op("Relu", x) + (op("Log", sum) - (sum - 1 - tail) / sum);
+}
+
 Term spellActivation(const Site &site) {
   const Term x = site[0];
   require(isReal(x.element()));
   if (site.is("Gelu"))
     return spellGelu(x, site.text("approximate", "none") == "tanh");
   if (site.is("HardSigmoid"))
-    return hardSigmoid(x, site.real("alpha", 0.2), site.real("beta", 0.5));
+    return hardSigmoid(x, site.number("alpha", 0.2), site.number("beta", 0.5));
   if (site.is("HardSwish"))
-    return x * hardSigmoid(x, 1.0 / 6, 0.5);
+    return x * op("HardSigmoid", x, {Attribute::ofFloat("alpha", 1.F / 6), Attribute::ofFloat("beta", 0.5F)});
   if (site.is("Swish"))
-    return x * op("Sigmoid", x * site.real("alpha", 1));
+    return x * op("Sigmoid", x * site.number("alpha", 1));
   if (site.is("Mish"))
     return x * op("Tanh", op("Softplus", x));
+  if (site.is("Softplus"))
+    return softplus(x);
   if (site.is("Softsign"))
     return x / (op("Abs", x) + 1);
   if (site.is("LeakyRelu"))
-    return op("Relu", x) + negativePart(x) * site.real("alpha", 0.01);
+    return op("Relu", x) + negativePart(x) * site.number("alpha", 0.01);
   if (site.is("PRelu"))
     return op("Relu", x) + negativePart(x) * site[1];
   if (site.is("ThresholdedRelu"))
-    return where(x > site.real("alpha", 1), x, x.number(0));
+    return where(x > site.number("alpha", 1), x, x.number(0));
   constexpr double seluAlpha = 1.67326319217681884765625, seluGamma = 1.05070102214813232421875;
-  const double alpha = site.real("alpha", site.is("Selu") ? seluAlpha : 1);
+  const double alpha = site.number("alpha", site.is("Selu") ? seluAlpha : 1);
   require(!site.is("Celu") || alpha > 0, "its formula needs a positive alpha");
   const Term exponent = site.is("Celu") ? negativePart(x) / alpha : negativePart(x);
   return (op("Relu", x) + (op("Exp", exponent) - 1) * alpha) *
-         (site.is("Selu") ? site.real("gamma", seluGamma) : 1);
+         (site.is("Selu") ? site.number("gamma", seluGamma) : 1);
 }
 
 Term sigmoidByExp(const Site &site) { return 1 / (op("Exp", -site[0]) + 1); }
@@ -96,15 +104,17 @@ Term activate(const Term &x, StringRef name, ArrayRef<double> &alphas, ArrayRef<
   decline("there is no formula for the activation " + quote(name));
 }
 
-Routes activationRoutes() {
+Lowerings activationLowerings() {
   return {
-      route("lower-activation", "Gelu, Swish, Mish, Elu, PRelu and their kin -> Relu, Sigmoid, Exp and the like",
-            "Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Softsign Swish ThresholdedRelu",
-            spellActivation),
-      route("sigmoid-by-exp", "Sigmoid -> Exp", "Sigmoid", sigmoidByExp),
-      route("tanh-by-sigmoid", "Tanh -> Sigmoid", "Tanh", tanhBySigmoid),
-      route("erf-by-polynomial", "Erf -> a polynomial and Exp, as exact as float32", "Erf", erfByPolynomial),
+      lowering(
+          "lower-activation", "Gelu, Swish, Mish, Elu, PRelu and their kin -> Relu, Sigmoid, Exp and the like",
+          "Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Softplus Softsign Swish ThresholdedRelu",
+          spellActivation)
+          .markAsFormula(),
+      lowering("sigmoid-by-exp", "Sigmoid -> Exp", "Sigmoid", sigmoidByExp),
+      lowering("tanh-by-sigmoid", "Tanh -> Sigmoid", "Tanh", tanhBySigmoid),
+      lowering("erf-by-polynomial", "Erf -> a polynomial and Exp, as exact as float32", "Erf", erfByPolynomial),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,10 +1,9 @@
 // Rotary embeddings and ONNX Runtime's attention operators, as MatMul and Softmax. ONNX's own Attention is left to
 // its definition. Heads have the axes batch, head, position and feature.
+#include "Lowerings/Families.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Intervals.h"
-#include "Lowerings/Routes.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 using enum ElementType;
@@ -50,7 +49,7 @@ Term lowerRotaryEmbedding(const Site &site) {
   const bool isVendors = !site.node.domain().empty();
   if (isVendors)
     site.requireOnly(4, {"interleaved", "num_heads", "rotary_embedding_dim", "scale"});
-  require(site.real("scale", 1) == 1, "there is no formula for its scale");
+  require(site.number("scale", 1) == 1, "there is no formula for its scale");
   const Term x = site[0];
   Term cos = site[isVendors ? 2 : 1], sin = site[isVendors ? 3 : 2], ids = site[isVendors ? 1 : 3];
   const int64_t turning = site.integer("rotary_embedding_dim", 0);
@@ -70,7 +69,7 @@ Term lowerRotaryEmbedding(const Site &site) {
 }
 
 Term scoresOf(const Site &site, const Term &query, const Term &key) {
-  const double given = site.real("scale", 0);
+  const double given = site.number("scale", 0);
   const double scale = given != 0 ? given : 1 / std::sqrt(static_cast<double>(query.staticLength(3)));
   return op("MatMul", {query * scale, key.transpose({0, 1, 3, 2})});
 }
@@ -96,7 +95,7 @@ Term attend(const Site &site, const Term &query, const Term &key, const Term &va
             const Term &bias) {
   Term scores = plusOptional(scoresOf(site, query, key), bias);
   // Half of the lowest number leaves room for a score to be added.
-  const double filter = std::max(site.real("mask_filter_value", -10000), Interval::of(scores.element()).low / 2);
+  const double filter = std::max(site.number("mask_filter_value", -10000), Interval::of(scores.element()).low / 2);
   if (padding)
     scores = scores + paddingOf(padding, scores).cast(scores.element()) * filter;
   if (site.flag("unidirectional")) {
@@ -140,8 +139,8 @@ Terms lowerMultiHeadAttention(const Site &site) {
                                                site.integer("num_heads", 0)));
     start += size;
   }
-  require(!site.flag("unidirectional") || provablyEqual(heads[0].length(2).dim, heads[1].length(2).dim),
-          "a length is dynamic, or it is causal between sequences of two lengths");
+  requireStatic(!site.flag("unidirectional") || provablyEqual(heads[0].length(2).dim, heads[1].length(2).dim),
+                "a length is dynamic, or it is causal between sequences of two lengths");
   const Term key = site[6] ? concat({site[6], heads[1]}, 2) : heads[1],
              value = site[7] ? concat({site[7], heads[2]}, 2) : heads[2];
   return {attend(site, heads[0], key, value, site[4], site[5]), key, value};
@@ -205,7 +204,7 @@ Terms lowerGroupQueryAttention(const Site &site) {
   const Integers shared =
       llvm::map_to_vector(allAxes(numHeads), [&](int64_t head) { return head / (numHeads / numShared); });
   Term scores = scoresOf(site, query, key.gather(1, shared));
-  if (const double cap = site.real("softcap", 0); cap > 0)
+  if (const double cap = site.number("softcap", 0); cap > 0)
     scores = op("Tanh", scores / cap) * cap;
   const Term slots = positions(site.rewriter, sequences.capacity), places = sequences.places.unsqueeze(2);
   Term isHidden = (slots > places) | (slots + 1 > sequences.ends.unsqueeze(2));
@@ -216,18 +215,19 @@ Terms lowerGroupQueryAttention(const Site &site) {
 
 } // namespace
 
-Routes attentionRoutes() {
+Lowerings attentionLowerings() {
   return {
-      route("look-angles-up", "Take the position ids off a RotaryEmbedding", "RotaryEmbedding", lookAnglesUp),
-      route("lower-rotary-embedding", "RotaryEmbedding, ONNX's or ONNX Runtime's -> Mul and Add",
-            "RotaryEmbedding com.microsoft.RotaryEmbedding", lowerRotaryEmbedding),
-      route("lower-packed-attention", "com.microsoft.Attention -> MatMul and Softmax", "com.microsoft.Attention",
-            lowerPackedAttention),
-      route("lower-multi-head-attention", "MultiHeadAttention -> MatMul and Softmax",
-            "com.microsoft.MultiHeadAttention", lowerMultiHeadAttention),
-      route("lower-group-query-attention", "GroupQueryAttention -> MatMul and Softmax",
-            "com.microsoft.GroupQueryAttention", lowerGroupQueryAttention),
+      lowering("look-angles-up", "Take the position ids off a RotaryEmbedding", "RotaryEmbedding", lookAnglesUp),
+      lowering("lower-rotary-embedding", "RotaryEmbedding, ONNX's or ONNX Runtime's -> Mul and Add",
+               "RotaryEmbedding com.microsoft.RotaryEmbedding", lowerRotaryEmbedding)
+          .markAsFormula(),
+      lowering("lower-packed-attention", "com.microsoft.Attention -> MatMul and Softmax", "com.microsoft.Attention",
+               lowerPackedAttention),
+      lowering("lower-multi-head-attention", "MultiHeadAttention -> MatMul and Softmax",
+               "com.microsoft.MultiHeadAttention", lowerMultiHeadAttention),
+      lowering("lower-group-query-attention", "GroupQueryAttention -> MatMul and Softmax",
+               "com.microsoft.GroupQueryAttention", lowerGroupQueryAttention),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,12 +1,12 @@
 // The scalers, encoders and linear models of ai.onnx.ml, on numbers. Where its text leaves room, they follow ONNX
 // Runtime.
+#include "Lowerings/Families.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Routes.h"
 
 #include <cmath>
 #include <set>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 using enum ElementType;
@@ -33,13 +33,13 @@ Term lowerNormalizer(const Site &site) {
 
 Term lowerBinarizer(const Site &site) {
   require(isReal(site[0].element()));
-  return (site[0] > site.real("threshold", 0)).cast(site[0].element());
+  return (site[0] > site.number("threshold", 0)).cast(site[0].element());
 }
 
 Term lowerImputer(const Site &site) {
   const Term x = site[0];
   const bool isOfReals = isReal(x.element());
-  const double missing = isOfReals ? site.real("replaced_value_float", 0)
+  const double missing = isOfReals ? site.number("replaced_value_float", 0)
                                    : static_cast<double>(site.integer("replaced_value_int64", 0));
   const Term isMissing = std::isnan(missing) ? op("IsNaN", x) : op("Equal", {x, x.number(missing)});
   const std::vector<double> imputed = site.list(isOfReals ? "imputed_value_floats" : "imputed_value_int64s");
@@ -65,21 +65,22 @@ Term lowerLabelEncoder(const Site &site) {
   constexpr size_t maxKeys = 4096;
   const ArrayRef<int64_t> keys = site.node.intsAttribute("keys_int64s");
   Integers integers(site.node.intsAttribute("values_int64s"));
-  std::vector<double> reals = site.list("values_floats");
-  require(!keys.empty() && keys.size() <= maxKeys && keys.size() == integers.size() + reals.size(),
+  std::vector<double> floats = site.list("values_floats");
+  require(!keys.empty() && keys.size() <= maxKeys && keys.size() == integers.size() + floats.size(),
           "it does not map a few integers to numbers");
   requireDistinct(keys);
   // Place 0 of the table holds the default.
   const Attribute *given = site.node.attribute("default_tensor");
   const Tensor fallback = given && !given->tensors().empty() ? given->tensors()[0] : Tensor();
   require(!given || (fallback && fallback.numElements() == 1 &&
-                     fallback.elementType() == (reals.empty() ? Int64 : Float)),
+                     fallback.elementType() == (floats.empty() ? Int64 : Float)),
           "its default does not fit its values");
-  if (reals.empty())
+  if (floats.empty())
     integers.insert(integers.begin(), fallback ? fallback.integers()[0] : site.integer("default_int64", -1));
   else
-    reals.insert(reals.begin(), fallback ? fallback.reals()[0] : site.real("default_float", -0.0));
-  const Tensor table = reals.empty() ? Tensor::int64s(integers) : Tensor::ofReals(Float, std::ssize(reals), reals);
+    floats.insert(floats.begin(), fallback ? fallback.reals()[0] : site.number("default_float", -0.0));
+  const Tensor table =
+      floats.empty() ? Tensor::int64s(integers) : Tensor::ofReals(Float, std::ssize(floats), floats);
   const Term hits = op("Equal", {site[0].unsqueeze(-1), site.constant(Tensor::int64s(keys))}).cast(Int64);
   return site.constant(table).gather(
       0, (hits * (positions(site.rewriter, std::ssize(keys)) + 1)).reduce("ReduceSum", -1, false));
@@ -186,27 +187,27 @@ Term transformScores(const Term &scores, StringRef transform) {
   return powers / powers.reduce("ReduceSum", 1);
 }
 
-Routes classicalRoutes() {
+Lowerings classicalLowerings() {
   return {
-      route("lower-scaler", "Scaler -> Sub and Mul", "ai.onnx.ml.Scaler", lowerScaler),
-      route("lower-normalizer", "Normalizer -> a reduction and Div", "ai.onnx.ml.Normalizer", lowerNormalizer),
-      route("lower-binarizer", "Binarizer -> Greater", "ai.onnx.ml.Binarizer", lowerBinarizer),
-      route("lower-imputer", "Imputer -> Where", "ai.onnx.ml.Imputer", lowerImputer),
-      route("lower-one-hot-encoder", "OneHotEncoder of numbers -> Equal", "ai.onnx.ml.OneHotEncoder",
-            lowerOneHotEncoder),
-      route("lower-label-encoder", "LabelEncoder of integers -> Equal and Gather", "ai.onnx.ml.LabelEncoder",
-            lowerLabelEncoder),
-      route("lower-feature-vectorizer", "FeatureVectorizer -> Concat", "ai.onnx.ml.FeatureVectorizer",
-            lowerFeatureVectorizer),
-      route("lower-feature-extractor", "ArrayFeatureExtractor -> Gather", "ai.onnx.ml.ArrayFeatureExtractor",
-            lowerFeatureExtractor),
-      route("lower-linear-regressor", "LinearRegressor -> MatMul", "ai.onnx.ml.LinearRegressor",
-            lowerLinearRegressor),
-      route("lower-linear-classifier", "LinearClassifier -> MatMul and ArgMax", "ai.onnx.ml.LinearClassifier",
-            lowerLinearClassifier),
-      route("lower-svm-regressor", "SVMRegressor -> its kernel and MatMul", "ai.onnx.ml.SVMRegressor",
-            lowerSvmRegressor),
+      lowering("lower-scaler", "Scaler -> Sub and Mul", "ai.onnx.ml.Scaler", lowerScaler),
+      lowering("lower-normalizer", "Normalizer -> a reduction and Div", "ai.onnx.ml.Normalizer", lowerNormalizer),
+      lowering("lower-binarizer", "Binarizer -> Greater", "ai.onnx.ml.Binarizer", lowerBinarizer),
+      lowering("lower-imputer", "Imputer -> Where", "ai.onnx.ml.Imputer", lowerImputer),
+      lowering("lower-one-hot-encoder", "OneHotEncoder of numbers -> Equal", "ai.onnx.ml.OneHotEncoder",
+               lowerOneHotEncoder),
+      lowering("lower-label-encoder", "LabelEncoder of integers -> Equal and Gather", "ai.onnx.ml.LabelEncoder",
+               lowerLabelEncoder),
+      lowering("lower-feature-vectorizer", "FeatureVectorizer -> Concat", "ai.onnx.ml.FeatureVectorizer",
+               lowerFeatureVectorizer),
+      lowering("lower-feature-extractor", "ArrayFeatureExtractor -> Gather", "ai.onnx.ml.ArrayFeatureExtractor",
+               lowerFeatureExtractor),
+      lowering("lower-linear-regressor", "LinearRegressor -> MatMul", "ai.onnx.ml.LinearRegressor",
+               lowerLinearRegressor),
+      lowering("lower-linear-classifier", "LinearClassifier -> MatMul and ArgMax", "ai.onnx.ml.LinearClassifier",
+               lowerLinearClassifier),
+      lowering("lower-svm-regressor", "SVMRegressor -> its kernel and MatMul", "ai.onnx.ml.SVMRegressor",
+               lowerSvmRegressor),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,15 +1,15 @@
 // If, Loop, Scan and sequences, for targets that run only straight graphs of tensors.
-#include "Lowerings/Routes.h"
-#include "Patterns/Unrolling.h"
+#include "onnxopt/Transforms/ControlFlow.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 Outcome unrollAnyLoop(Node &loop, Rewriter &rewriter) {
   const Outcome outcome = replaceLoopByCopies(loop, rewriter, maxUnrolledNodes);
-  return outcome.applied() || !outcome.reason().empty()
+  return outcome.applied() || outcome.refusal()
              ? outcome
-             : rewriter.decline("its number of steps is not known before it runs");
+             : rewriter.decline({Refusal::Cause::Dynamic, "its number of steps is not known before it runs"});
 }
 
 void requireFewCopies(const Site &site, const Graph &body, int64_t count) {
@@ -61,7 +61,7 @@ Terms unrollScan(const Site &site) {
 }
 
 Terms copyCollectedValues(const Site &site) {
-  require(site.cause() == targets::Objection::Cause::Form);
+  require(site.cause() == Refusal::Cause::Form);
   const Terms results = site.same(site.operands());
   Graph &body = *results[0].value()->producer()->graphAttribute("body");
   for (size_t index = 0; index < body.outputs().size(); ++index) {
@@ -75,7 +75,7 @@ Terms copyCollectedValues(const Site &site) {
 }
 
 Terms copyOutputs(const Site &site) {
-  require(site.cause() == targets::Objection::Cause::Form &&
+  require(site.cause() == Refusal::Cause::Form &&
           llvm::any_of(site.node.results(), [](const Value *result) { return result && result->isOutput(); }));
   Terms results = site.same(site.operands());
   for (auto [result, old] : llvm::zip(results, site.node.results()))
@@ -108,8 +108,8 @@ Terms computeBothBranches(const Site &site) {
   for (StringRef name : {"then_branch", "else_branch"}) {
     const Graph &branch = *site.node.graphAttribute(name);
     for (const Node &node : branch.nodes())
-      require(!mayFail(node, site.rewriter.shapes()),
-              "a length is dynamic, or a branch may fail where it is not taken");
+      requireStatic(!mayFail(node, site.rewriter.shapes()),
+                    "a length is dynamic, or a branch may fail where it is not taken");
     branches.push_back(copyOf(site, branch, {}));
   }
   return llvm::map_to_vector(llvm::zip(branches[0], branches[1]), [&](const auto &pair) {
@@ -122,14 +122,14 @@ Terms computeBothBranches(const Site &site) {
 Terms mapEachElement(const Site &site) {
   const Graph &body = *site.node.graphAttribute("body");
   const Node *first = producerOf(site.node.operand(0), "SequenceConstruct");
-  require(first, "the elements of its sequence are not known");
+  requireStatic(first, "the elements of its sequence are not known");
   requireFewCopies(site, body, std::ssize(first->operands()));
   SmallVector<Terms> mapped(site.node.results().size());
   for (size_t position = 0; position < first->operands().size(); ++position) {
     const Terms arguments = llvm::map_to_vector(site.operands(), [&](const Term &operand) {
       const Node *construct = producerOf(operand.value(), "SequenceConstruct");
-      require(operand.type().isTensor() || (construct && construct->operand(position)),
-              "the elements of its sequence are not known");
+      requireStatic(operand.type().isTensor() || (construct && construct->operand(position)),
+                    "the elements of its sequence are not known");
       return construct ? site.term(construct->operand(position)) : operand;
     });
     for (auto [elements, output] : llvm::zip(mapped, copyOf(site, body, arguments)))
@@ -148,7 +148,7 @@ Term pickFromSplit(const Site &site) {
 
 Term pickFromStack(const Site &site) {
   const Node *construct = producerOf(site.node.operand(0), "SequenceConstruct");
-  require(construct, "the elements of its sequence are not known");
+  requireStatic(construct, "the elements of its sequence are not known");
   const Terms elements =
       llvm::map_to_vector(construct->operands(), [&](Value *element) { return site.term(element); });
   require(llvm::all_of(elements, [&](const Term &each) { return sameShape(each.type(), elements[0].type()); }),
@@ -158,11 +158,11 @@ Term pickFromStack(const Site &site) {
 
 } // namespace
 
-Routes controlFlowRoutes() {
+Lowerings controlFlowLowerings() {
   return {
       {"take-known-branch", "Replace an If whose condition is known by its branch", "If", inlineKnownBranch},
-      route("copy-outputs", "Put an Identity between a node with a body and an output", "If Loop Scan",
-            copyOutputs),
+      lowering("copy-outputs", "Put an Identity between a node with a body and an output", "If Loop Scan",
+               copyOutputs),
       Pattern("unroll-known-loop", "Unroll a Loop of a known length, however many nodes that adds", "Loop",
               unrollAnyLoop)
           .allowGrowth(),
@@ -174,16 +174,16 @@ Routes controlFlowRoutes() {
           .allowGrowth(),
       {"use-known-optional", "Resolve an operator on an optional whose presence is known",
        "OptionalHasElement OptionalGetElement", resolveOptional},
-      route("compute-both-branches", "If -> both branches and Where, if neither can fail", "If",
-            computeBothBranches),
-      route("copy-collected-values", "Let a Scan collect copies of the values that its body also reads", "Scan",
-            copyCollectedValues),
-      route("unroll-scan", "Unroll a Scan of a static length", "Scan", unrollScan),
-      route("map-each-element", "Unroll a SequenceMap over known elements", "SequenceMap", mapEachElement),
-      route("pick-from-split", "SequenceAt of a SplitToSequence -> Gather", "SequenceAt", pickFromSplit),
-      route("pick-from-stack", "SequenceAt with a computed position -> Concat and Gather", "SequenceAt",
-            pickFromStack),
+      lowering("compute-both-branches", "If -> both branches and Where, if neither can fail", "If",
+               computeBothBranches),
+      lowering("copy-collected-values", "Let a Scan collect copies of the values that its body also reads", "Scan",
+               copyCollectedValues),
+      lowering("unroll-scan", "Unroll a Scan of a static length", "Scan", unrollScan),
+      lowering("map-each-element", "Unroll a SequenceMap over known elements", "SequenceMap", mapEachElement),
+      lowering("pick-from-split", "SequenceAt of a SplitToSequence -> Gather", "SequenceAt", pickFromSplit),
+      lowering("pick-from-stack", "SequenceAt with a computed position -> Concat and Gather", "SequenceAt",
+               pickFromStack),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

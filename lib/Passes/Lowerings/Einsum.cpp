@@ -1,9 +1,9 @@
 // Einsum as a chain of products, taken from left to right. A label is summed as soon as nothing later needs it.
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
 #include <llvm/ADT/StringExtras.h>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 /// A tensor with one letter for each axis.
@@ -139,11 +139,11 @@ Term einsumByReduction(const Site &site) { return spellEinsum(site, false); }
 
 } // namespace
 
-Routes einsumRoutes() {
+Lowerings einsumLowerings() {
   return {
-      route("einsum-by-matmul", "Einsum -> Transpose, Reshape and MatMul", "Einsum", einsumByMatMul),
-      route("einsum-by-reduction", "Einsum -> Mul and ReduceSum", "Einsum", einsumByReduction),
+      lowering("einsum-by-matmul", "Einsum -> Transpose, Reshape and MatMul", "Einsum", einsumByMatMul),
+      lowering("einsum-by-reduction", "Einsum -> Mul and ReduceSum", "Einsum", einsumByReduction),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,10 +1,10 @@
 // Arithmetic, comparisons and logic, each in terms of the others.
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
 #include <cfloat>
 #include <cmath>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 Term swapComparison(const Site &site) {
@@ -41,7 +41,7 @@ Term isInfinite(const Site &site) {
 // [1, 1, n] -> [n], which broadcasts alike beside an operand of the full rank.
 Term trimConstantRank(const Site &site) {
   Terms operands = site.operands();
-  require(operands.size() == 2 && site.cause() == targets::Objection::Cause::Form);
+  require(operands.size() == 2 && site.cause() == Refusal::Cause::Form);
   const size_t side = operands[1].tensor() ? 1 : 0;
   const Tensor tensor = operands[side].tensor();
   require(tensor && tensor.rank() > 1 && tensor.rank() <= operands[1 - side].rank() && tensor.dims()[0] == 1);
@@ -57,15 +57,15 @@ Term addBySub(const Site &site) {
 }
 
 Term expandOperands(const Site &site) {
-  require(site.cause() == targets::Objection::Cause::Form || site.cause() == targets::Objection::Cause::Rank);
+  require(site.cause() == Refusal::Cause::Form || site.cause() == Refusal::Cause::Rank);
   const Type full = site.resultType();
   Terms operands = site.operands();
-  require(full.hasRank(), "a rank is unknown");
+  requireStatic(full.hasRank(), "a rank is unknown");
   Lengths lengths;
   for (const int64_t axis : llvm::seq(-full.rank(), int64_t(0))) {
     const auto *owner =
         llvm::find_if(operands, [&](const Term &x) { return provablyEqual(x.type().dim(axis), full.dim(axis)); });
-    require(owner != operands.end(), "a length is dynamic, and may be broadcast");
+    requireStatic(owner != operands.end(), "a length is dynamic, and may be broadcast");
     lengths.push_back(owner->length(axis));
   }
   // The first operands are expanded only if that of the last is not enough.
@@ -100,9 +100,9 @@ Term extremeByChoice(const Site &site) {
 Term clipByExtremes(const Site &site) {
   Term x = site[0], low = site.is("Relu") ? x.number(0) : site[1], high = site[2];
   if (site.node.attribute("min"))
-    low = x.number(site.real("min", 0));
+    low = x.number(site.number("min", 0));
   if (site.node.attribute("max"))
-    high = x.number(site.real("max", 0));
+    high = x.number(site.number("max", 0));
   if (low)
     x = op("Max", {x, low});
   return high ? op("Min", {x, high}) : x;
@@ -169,7 +169,7 @@ Term multiplyByReciprocal(const Site &site) {
 // (u * c) * x, or (u * x) * c -> (x * c) * u, where u is 1 + Tanh or 1 + Erf. That is how most exporters write a
 // Gelu.
 Term scaleOtherFactor(const Site &site) {
-  require(site.cause() == targets::Objection::Cause::Form && isReal(site[0].element()));
+  require(site.cause() == Refusal::Cause::Form && isReal(site[0].element()));
   for (const size_t side : {0, 1}) {
     const Node *inner = producerOf(site.node.operand(side), "Mul");
     if (!inner)
@@ -213,7 +213,7 @@ Term roundByFloor(const Site &site) {
 
 Term remainderByDivision(const Site &site) {
   const Term a = site[0], b = site[1];
-  require(isInteger(a.element()), "no formula gives the exact remainder of reals");
+  require(isInteger(a.element()), "no formula gives the exact remainder of floats");
   const Term rest = a - a / b * b;
   if (site.flag("fmod") || !isSignedInteger(a.element()))
     return rest;
@@ -227,38 +227,39 @@ Term passOn(const Site &site) {
 
 } // namespace
 
-Routes elementwiseRoutes() {
+Lowerings elementwiseLowerings() {
   return {
-      route("trim-constant-rank", "Drop the leading axes of length 1 of a constant that is broadcast",
-            {Trait::Broadcasting}, trimConstantRank),
-      route("expand-operands", "Expand the operands that a node would broadcast", {Trait::Broadcasting},
-            expandOperands),
-      route("add-by-sub", "Add of a constant -> Sub", "Add", addBySub),
-      route("swap-comparison", "Less(a, b) -> Greater(b, a), and the like",
-            "Less LessOrEqual Greater GreaterOrEqual", swapComparison),
-      route("equal-by-order", "Equal -> two comparisons", "Equal", equalByOrder),
-      route("order-or-equal", "GreaterOrEqual and LessOrEqual -> Greater and Equal", "GreaterOrEqual LessOrEqual",
-            orderOrEqual),
-      route("is-nan-by-order", "IsNaN -> two comparisons", "IsNaN", isNotANumber),
-      route("is-inf-by-order", "IsInf -> two comparisons", "IsInf", isInfinite),
-      route("chain-operands", "Sum, Mean, Max and Min -> nodes of two operands", "Sum Mean Max Min", chainOperands),
-      route("extreme-by-where", "Max and Min -> Where", "Max Min", extremeByChoice),
-      route("relu-by-clip", "Relu -> Clip", "Relu", reluByClip),
-      route("clip-by-extremes", "Clip and Relu -> Max and Min", "Clip Relu", clipByExtremes),
-      route("where-by-arithmetic", "Where on bools, integers or finite constants -> logic or products", "Where",
-            chooseWithoutWhere),
-      route("lower-arithmetic",
-            "Neg, Sub, Reciprocal, Ceil, Abs, Sign, Tan, Xor and BitwiseNot -> their neighbours",
-            "Neg Sub Reciprocal Ceil Abs Sign Tan Xor BitwiseNot", simpleArithmetic),
-      route("abs-by-relu", "Abs -> Relu", "Abs", absByRelu),
-      route("div-by-reciprocal", "Div by a constant -> Mul", "Div", multiplyByReciprocal),
-      route("scale-other-factor", "Regroup the last two products of a Gelu that is spelt out", "Mul",
-            scaleOtherFactor),
-      route("pow-by-products", "Pow with a small constant exponent -> Mul or Sqrt", "Pow", powerByProducts),
-      route("round-by-floor", "Round -> Floor", "Round", roundByFloor),
-      route("mod-by-division", "Mod of integers -> Div", "Mod", remainderByDivision),
-      route("pass-on", "Remove an Identity, or a Dropout outside training", "Identity Dropout", passOn),
+      lowering("trim-constant-rank", "Drop the leading axes of length 1 of a constant that is broadcast",
+               {ops::Kind::Broadcasting}, trimConstantRank),
+      lowering("expand-operands", "Expand the operands that a node would broadcast", {ops::Kind::Broadcasting},
+               expandOperands),
+      lowering("add-by-sub", "Add of a constant -> Sub", "Add", addBySub),
+      lowering("swap-comparison", "Less(a, b) -> Greater(b, a), and the like",
+               "Less LessOrEqual Greater GreaterOrEqual", swapComparison),
+      lowering("equal-by-order", "Equal -> two comparisons", "Equal", equalByOrder),
+      lowering("order-or-equal", "GreaterOrEqual and LessOrEqual -> Greater and Equal",
+               "GreaterOrEqual LessOrEqual", orderOrEqual),
+      lowering("is-nan-by-order", "IsNaN -> two comparisons", "IsNaN", isNotANumber),
+      lowering("is-inf-by-order", "IsInf -> two comparisons", "IsInf", isInfinite),
+      lowering("chain-operands", "Sum, Mean, Max and Min -> nodes of two operands", "Sum Mean Max Min",
+               chainOperands),
+      lowering("extreme-by-where", "Max and Min -> Where", "Max Min", extremeByChoice),
+      lowering("relu-by-clip", "Relu -> Clip", "Relu", reluByClip),
+      lowering("clip-by-extremes", "Clip and Relu -> Max and Min", "Clip Relu", clipByExtremes),
+      lowering("where-by-arithmetic", "Where on bools, integers or finite constants -> logic or products", "Where",
+               chooseWithoutWhere),
+      lowering("lower-arithmetic",
+               "Neg, Sub, Reciprocal, Ceil, Abs, Sign, Tan, Xor and BitwiseNot -> their neighbours",
+               "Neg Sub Reciprocal Ceil Abs Sign Tan Xor BitwiseNot", simpleArithmetic),
+      lowering("abs-by-relu", "Abs -> Relu", "Abs", absByRelu),
+      lowering("div-by-reciprocal", "Div by a constant -> Mul", "Div", multiplyByReciprocal),
+      lowering("scale-other-factor", "Regroup the last two products of a Gelu that is spelt out", "Mul",
+               scaleOtherFactor),
+      lowering("pow-by-products", "Pow with a small constant exponent -> Mul or Sqrt", "Pow", powerByProducts),
+      lowering("round-by-floor", "Round -> Floor", "Round", roundByFloor),
+      lowering("mod-by-division", "Mod of integers -> Div", "Mod", remainderByDivision),
+      lowering("pass-on", "Remove an Identity, or a Dropout outside training", "Identity Dropout", passOn),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

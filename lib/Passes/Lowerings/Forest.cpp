@@ -4,7 +4,7 @@
 
 #include <map>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 constexpr int64_t maxDepth = 256;
@@ -17,7 +17,7 @@ ArrayRef<int64_t> column(const Site &site, const Twine &name, size_t length) {
   return list;
 }
 
-/// Older operators have each list of reals as floats, or else as a tensor.
+/// Older operators have each list of floats as floats, or else as a tensor.
 std::vector<double> realColumn(const Site &site, const Twine &name, size_t length) {
   std::vector<double> list = site.list(name.str());
   llvm::append_range(list, site.list((name + "_as_tensor").str()));
@@ -145,4 +145,4 @@ Integers Forest::leavesOf(int64_t root) const {
   return llvm::filter_to_vector(nodes, [&](int64_t node) { return isLeaf(node); });
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,9 +1,9 @@
 // The trees of an ensemble of ai.onnx.ml, as tables with one row for each node.
 #pragma once
 
-#include "Lowerings/Site.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 
 struct Forest {
   /// How a feature stands to a threshold. The number is (threshold >= feature) + 2 * (feature >= threshold).
@@ -38,4 +38,4 @@ private:
   void measureDepth();
 };
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,9 +1,9 @@
 // What several lowerings build. Each makes ONNX's own operator if the opset has it, and else spells it out.
 #pragma once
 
-#include "Lowerings/Term.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 
 // Activations.cpp
 Term gelu(const Term &x, bool byTanh);
@@ -14,7 +14,7 @@ Term activate(const Term &x, StringRef name, ArrayRef<double> &alphas, ArrayRef<
 // Reductions.cpp
 Term softmaxOfRows(const Term &x);
 
-// Layers.cpp
+// Normalizations.cpp
 /// Over the axes from `axis` on. `bias` may be left out.
 Term layerNormalization(const Term &x, int64_t axis, double epsilon, const Term &scale, const Term &bias);
 Term rmsNormalization(const Term &x, int64_t axis, double epsilon, const Term &scale);
@@ -22,7 +22,7 @@ Term rmsNormalization(const Term &x, int64_t axis, double epsilon, const Term &s
 // Classical.cpp
 /// Applies a `post_transform` of ai.onnx.ml to rows of scores.
 Term transformScores(const Term &scores, StringRef transform);
-/// Features as rows of reals.
+/// Features as rows of floats.
 Term rowsOfFeatures(const Term &x);
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

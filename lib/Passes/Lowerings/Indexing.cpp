@@ -1,8 +1,7 @@
 // Gathers and scatters, in terms of simpler ones or of Slice and Concat.
-#include "Lowerings/Intervals.h"
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 bool takesTuples(const Site &site) { return site.node.opType().ends_with("ND"); }
@@ -46,7 +45,7 @@ Term countFromTheFront(const Site &site) {
 }
 
 Term gatherInHalves(const Site &site) {
-  require(site.cause() == targets::Objection::Cause::Form && site[1].tensor() && site[1].rank() == 1 &&
+  require(site.cause() == Refusal::Cause::Form && site[1].tensor() && site[1].rank() == 1 &&
           site[1].staticLength(0) > 1);
   const int64_t axis = indexedAxes(site)[0], half = site[1].staticLength(0) / 2;
   return concat({site[0].gather(axis, site[1].slice(0, 0, half)), site[0].gather(axis, site[1].slice(0, half))},
@@ -186,8 +185,7 @@ Term scatterByGather(const Site &site) {
   constexpr size_t maxRounds = 16;
   const Lengths lengths = site[0].lengths();
   auto [destinations, shape] = destinationsOf(site);
-  const int64_t count =
-      required(productOf(ArrayRef(lengths).drop_back(shape.size())).dim.constant(), "a length is dynamic");
+  const int64_t count = requiredStatic(productOf(ArrayRef(lengths).drop_back(shape.size())).dim.constant());
   require(count <= maxTableElements, "its data has too many rows");
   shape.insert(shape.begin(), count);
   Term rows = site[0].reshape(shape);
@@ -230,8 +228,8 @@ Term scatterByReduction(const Site &site) {
   require(site.text("reduction", "none") == "add");
   const Rows rows(site);
   const Length width = productOf(rows.rowShape), count = productOf(rows.numbers.lengths());
-  require((count.dim * rows.count.dim * width.dim).upperBound() <= maxPairs,
-          "a length is dynamic, or it has too many updates");
+  requireStatic((count.dim * rows.count.dim * width.dim).upperBound() <= maxPairs,
+                "a length is dynamic, or it has too many updates");
   const Term lands =
       op("Equal", {rows.numbers.reshape({count, 1}), positions(site.rewriter, rows.count)}).unsqueeze(2);
   return site[0] + where(lands, site[2].reshape({count, 1, width}), site[2].number(0))
@@ -281,26 +279,26 @@ Term reverseByGather(const Site &site) {
 
 } // namespace
 
-Routes indexingRoutes() {
+Lowerings indexingLowerings() {
   return {
-      route("count-from-the-front", "Replace negative constant indices",
-            "Gather GatherElements GatherND ScatterElements ScatterND", countFromTheFront),
-      route("gather-in-halves", "Gather -> two Gathers and a Concat", "Gather", gatherInHalves),
-      route("gather-by-slices", "Gather with constant indices -> Slices and a Concat", "Gather", gatherBySlices),
-      route("gather-nd-by-gather", "GatherND -> Gather", "GatherND", gatherRows),
-      route("gather-elements-by-gather", "GatherElements -> Gather", "GatherElements", gatherFlat),
-      route("scatter-by-concat", "ScatterND into a constant box -> Slices and Concats", "ScatterND",
-            scatterByConcat),
-      route("scatter-by-gather", "A scatter with constant indices -> Concat and Gather",
-            "Scatter ScatterElements ScatterND", scatterByGather),
-      route("scatter-nd-by-elements", "ScatterND -> ScatterElements", "ScatterND", scatterElementsOfRows),
-      route("scatter-by-reduction", "A small ScatterND that adds -> Where and ReduceSum", "ScatterND",
-            scatterByReduction),
-      route("scatter-elements-by-nd", "ScatterElements -> ScatterND", "ScatterElements", scatterFlat),
-      route("one-hot-by-equal", "OneHot -> Equal", "OneHot", oneHotByEqual),
-      route("compress-by-gather", "Compress -> Gather", "Compress", compressByGather),
-      route("reverse-by-gather", "ReverseSequence -> Gather", "ReverseSequence", reverseByGather),
+      lowering("count-from-the-front", "Replace negative constant indices",
+               "Gather GatherElements GatherND ScatterElements ScatterND", countFromTheFront),
+      lowering("gather-in-halves", "Gather -> two Gathers and a Concat", "Gather", gatherInHalves),
+      lowering("gather-by-slices", "Gather with constant indices -> Slices and a Concat", "Gather", gatherBySlices),
+      lowering("gather-nd-by-gather", "GatherND -> Gather", "GatherND", gatherRows),
+      lowering("gather-elements-by-gather", "GatherElements -> Gather", "GatherElements", gatherFlat),
+      lowering("scatter-by-concat", "ScatterND into a constant box -> Slices and Concats", "ScatterND",
+               scatterByConcat),
+      lowering("scatter-by-gather", "A scatter with constant indices -> Concat and Gather",
+               "Scatter ScatterElements ScatterND", scatterByGather),
+      lowering("scatter-nd-by-elements", "ScatterND -> ScatterElements", "ScatterND", scatterElementsOfRows),
+      lowering("scatter-by-reduction", "A small ScatterND that adds -> Where and ReduceSum", "ScatterND",
+               scatterByReduction),
+      lowering("scatter-elements-by-nd", "ScatterElements -> ScatterND", "ScatterElements", scatterFlat),
+      lowering("one-hot-by-equal", "OneHot -> Equal", "OneHot", oneHotByEqual),
+      lowering("compress-by-gather", "Compress -> Gather", "Compress", compressByGather),
+      lowering("reverse-by-gather", "ReverseSequence -> Gather", "ReverseSequence", reverseByGather),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,26 +1,24 @@
 // Operators that cut, join, repeat or reshape, each in terms of the others.
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 /// A Concat has no more operands than this.
 constexpr int64_t maxParts = 256;
 
 Term byReshape(const Site &site) {
+  if (site.is("Flatten"))
+    return site[0].flattenedAt(site.integer("axis", 1));
   const Lengths from = site[0].lengths();
-  if (site.is("Flatten")) {
-    const int64_t written = site.integer("axis", 1);
-    return site[0].flattenedAt(written == std::ssize(from) ? written : site[0].axis(written));
-  }
   const Type to = site.resultType();
-  require(to.hasRank(), "its axes must be constant");
+  requireStatic(to.hasRank(), "its axes must be constant");
   Lengths lengths;
   const auto *next = from.begin();
   for (const Dim &dim : to.shape()) {
     if (!dim.isConstant())
       next = std::find_if(next, from.end(), [&](const Length &length) { return provablyEqual(length.dim, dim); });
-    require(dim.isConstant() || next != from.end(), "its axes must be constant");
+    requireStatic(dim.isConstant() || next != from.end(), "its axes must be constant");
     lengths.push_back(dim.isConstant() ? Length(dim.lowerBound()) : *next++);
   }
   return site[0].reshape(lengths);
@@ -32,8 +30,7 @@ Terms splitBySlices(const Site &site) {
   int64_t start = 0;
   for (size_t index = 0; index < site.node.results().size(); ++index) {
     const bool isLast = index + 1 == site.node.results().size();
-    const int64_t end =
-        isLast ? INT32_MAX : start + required(site.resultType(index).dim(axis).constant(), "a length is dynamic");
+    const int64_t end = isLast ? INT32_MAX : start + requiredStatic(site.resultType(index).dim(axis).constant());
     parts.push_back(site[0].slice(axis, std::exchange(start, end), end));
   }
   return parts;
@@ -44,20 +41,19 @@ Terms splitWithSizes(const Site &site) {
   const int64_t axis = site[0].axis(site.integer("axis", 0));
   Integers sizes;
   for (size_t index = 0; index < site.node.results().size(); ++index)
-    sizes.push_back(required(site.resultType(index).dim(axis).constant(), "a length is dynamic"));
+    sizes.push_back(requiredStatic(site.resultType(index).dim(axis).constant()));
   return site.resultsOf(ops::Split::build(site.rewriter, site.node.operand(0), axis, sizes));
 }
 
 Term sliceByGather(const Site &site) {
   Term x = site[0];
-  const auto ranges = required(site.rewriter.shapes().rangesOf(site.node), "its axes must be constant");
+  const auto ranges = requiredStatic(site.rewriter.shapes().rangesOf(site.node), "its axes must be constant");
   for (auto [index, range] : llvm::enumerate(ranges)) {
     const auto axis = static_cast<int64_t>(index);
     if (range.step == 1 && provablyEqual(range.length, site[0].type().dim(axis)))
       continue;
-    require(range.step != 0 && range.start.isConstant() && range.length.isConstant() &&
-                range.length.lowerBound() <= maxTableElements,
-            "a length is dynamic");
+    requireStatic(range.step != 0 && range.start.isConstant() && range.length.isConstant() &&
+                  range.length.lowerBound() <= maxTableElements);
     x = x.gather(axis, llvm::map_to_vector(allAxes(range.length.lowerBound()), [&](int64_t step) {
                    return range.start.lowerBound() + step * range.step;
                  }));
@@ -104,12 +100,12 @@ Integers repeatsOf(const Site &site) {
   if (site.is("Tile"))
     return site[1].integers("its repeats");
   const Type from = site[0].type(), to = site.resultType();
-  require(from.hasRank() && to.hasRank(), "a rank is unknown");
+  requireStatic(from.hasRank() && to.hasRank(), "a rank is unknown");
   return llvm::map_to_vector(llvm::seq(-to.rank(), int64_t(0)), [&](int64_t axis) -> int64_t {
     const Dim before = -axis > from.rank() ? Dim(1) : from.dim(axis);
     return provablyEqual(before, to.dim(axis))
                ? 1
-               : required(before.is(1) ? to.dim(axis).constant() : std::nullopt, "a length is dynamic");
+               : requiredStatic(before.is(1) ? to.dim(axis).constant() : std::nullopt);
   });
 }
 
@@ -175,8 +171,9 @@ Term spaceToDepth(const Site &site) {
 }
 
 Integers padsOf(const Site &site) {
-  return required(required(ops::Pad::match(site.node), "its amounts must be constant").pads(site[0].rank()),
-                  "its axes must be constant");
+  return requiredStatic(
+      requiredStatic(ops::Pad::match(site.node), "its amounts must be constant").pads(site[0].rank()),
+      "its axes must be constant");
 }
 
 /// Cuts off what negative amounts remove, and sets those to 0.
@@ -206,11 +203,11 @@ Term marginOf(const Site &site, const Term &x, int64_t axis, int64_t width, bool
   Lengths lengths = x.lengths();
   const Dim length = std::exchange(lengths[axis], width).dim;
   if (mode == "constant")
-    return (site[2] ? site[2].reshape({}) : x.number(site.real("value", 0))).expand(lengths);
+    return (site[2] ? site[2].reshape({}) : x.number(site.number("value", 0))).expand(lengths);
   if (mode == "edge")
     return (isBefore ? x.slice(axis, 0, 1) : x.slice(axis, -1)).expand(lengths);
   if (mode == "wrap") {
-    require(length.lowerBound() >= width, "a length is dynamic, or shorter than the padding");
+    requireStatic(length.lowerBound() >= width, "a length is dynamic, or shorter than the padding");
     return isBefore ? x.slice(axis, -width) : x.slice(axis, 0, width);
   }
   require(mode == "reflect" && length.upperBound() > width, "the padding is wider than what it reflects");
@@ -254,26 +251,27 @@ Term sizeByShape(const Site &site) { return productOf(site[0].lengths()).asScala
 
 } // namespace
 
-Routes layoutRoutes() {
+Lowerings layoutLowerings() {
   return {
-      route("by-reshape", "Flatten, Squeeze and Unsqueeze -> Reshape", "Flatten Squeeze Unsqueeze", byReshape),
-      route("split-with-sizes", "Give a Split the sizes of its parts", "Split", splitWithSizes),
-      route("split-by-slices", "Split -> Slices", "Split", splitBySlices),
-      route("slice-by-gather", "Slice -> Gather", "Slice", sliceByGather),
-      route("slice-by-range", "Slice with computed bounds -> Gather of a Range", "Slice", sliceByRange),
-      route("tile-by-expand", "Tile -> Expand and Reshape", "Tile", tileByExpand),
-      route("expand-by-tile", "Expand -> Tile", "Expand", expandByTile),
-      route("expand-by-product", "Expand -> Mul by ones", "Expand", expandByProduct),
-      route("repeat-by-concat", "Tile and Expand -> Concat", "Tile Expand", repeatByConcat),
-      route("fill-by-expand", "ConstantOfShape -> Expand", "ConstantOfShape", fillByExpand),
-      route("lower-depth-to-space", "DepthToSpace -> Reshape and Transpose", "DepthToSpace", depthToSpace),
-      route("lower-space-to-depth", "SpaceToDepth -> Reshape and Transpose", "SpaceToDepth", spaceToDepth),
-      route("plain-pad", "Take negative amounts and the list of axes off a Pad", "Pad", plainPad),
-      route("pad-by-concat", "Pad in any mode -> Concat", "Pad", padByConcat),
-      route("triangle-by-where", "Trilu -> Where", "Trilu com.microsoft.Trilu", triangleByWhere),
-      route("eye-by-equal", "EyeLike -> Equal", "EyeLike", eyeByEqual),
-      route("size-by-shape", "Size -> Shape", "Size", sizeByShape),
+      lowering("by-reshape", "Flatten, Squeeze and Unsqueeze -> Reshape", "Flatten Squeeze Unsqueeze", byReshape)
+          .markAsFormula(),
+      lowering("split-with-sizes", "Give a Split the sizes of its parts", "Split", splitWithSizes),
+      lowering("split-by-slices", "Split -> Slices", "Split", splitBySlices),
+      lowering("slice-by-gather", "Slice -> Gather", "Slice", sliceByGather),
+      lowering("slice-by-range", "Slice with computed bounds -> Gather of a Range", "Slice", sliceByRange),
+      lowering("tile-by-expand", "Tile -> Expand and Reshape", "Tile", tileByExpand),
+      lowering("expand-by-tile", "Expand -> Tile", "Expand", expandByTile),
+      lowering("expand-by-product", "Expand -> Mul by ones", "Expand", expandByProduct),
+      lowering("repeat-by-concat", "Tile and Expand -> Concat", "Tile Expand", repeatByConcat),
+      lowering("fill-by-expand", "ConstantOfShape -> Expand", "ConstantOfShape", fillByExpand),
+      lowering("lower-depth-to-space", "DepthToSpace -> Reshape and Transpose", "DepthToSpace", depthToSpace),
+      lowering("lower-space-to-depth", "SpaceToDepth -> Reshape and Transpose", "SpaceToDepth", spaceToDepth),
+      lowering("plain-pad", "Take negative amounts and the list of axes off a Pad", "Pad", plainPad),
+      lowering("pad-by-concat", "Pad in any mode -> Concat", "Pad", padByConcat),
+      lowering("triangle-by-where", "Trilu -> Where", "Trilu com.microsoft.Trilu", triangleByWhere),
+      lowering("eye-by-equal", "EyeLike -> Equal", "EyeLike", eyeByEqual),
+      lowering("size-by-shape", "Size -> Shape", "Size", sizeByShape),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

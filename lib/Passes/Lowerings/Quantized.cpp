@@ -1,12 +1,11 @@
-// Operators on quantized numbers. Each becomes its real operator between DequantizeLinear and QuantizeLinear, and
+// Operators on quantized numbers. Each becomes its float operator between DequantizeLinear and QuantizeLinear, and
 // those two become arithmetic.
+#include "Lowerings/Families.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Intervals.h"
-#include "Lowerings/Routes.h"
 
 #include <climits>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 using enum ElementType;
@@ -52,7 +51,7 @@ Term lowerQuantizedLayer(const Site &site) {
                      op("Conv", {dequantized(site, 0), dequantized(site, 3, 0), dequantizedBias(site[8], scale)},
                         site.node.attributes()),
                      6, site[0]);
-  const Term bias = dequantizedBias(site[6], scale * site.real("alpha", 1));
+  const Term bias = dequantizedBias(site[6], scale * site.number("alpha", 1));
   const Term result = op("Gemm", {dequantized(site, 0), dequantized(site, 3, site.flag("transB") ? 0 : 1), bias},
                          site.attributes({"alpha", "transA", "transB"}));
   return site[7] ? quantized(site, result, 7, site[0]) : result;
@@ -190,7 +189,7 @@ Term quantizeByArithmetic(const Site &site) {
 /// The numbers of `bits` bits in a constant of bytes, the low ones first, as `dims`. Each row starts on a new byte.
 Term unpacked(const Site &site, const Term &packed, int64_t bits, ArrayRef<int64_t> dims) {
   const Tensor bytes = packed.tensor();
-  require(bytes && bytes.elementType() == UInt8, "its packed operands must be constant");
+  requireStatic(bytes && bytes.elementType() == UInt8, "its packed operands must be constant");
   const int64_t perByte = CHAR_BIT / bits, width = dims.back(), rowBytes = (width + perByte - 1) / perByte;
   require(width > 0 && (product(llvm::to_vector_of<Dim>(dims.drop_back())) * rowBytes).is(bytes.numElements()),
           "its packed operands have the wrong size");
@@ -213,7 +212,7 @@ int64_t bitsOf(const Site &site) {
   return bits;
 }
 
-// The weight keeps one byte for each number, and the runtime works the reals out as it loads the model.
+// The weight keeps one byte for each number, and the runtime works the floats out as it loads the model.
 Term lowerBlockMatMul(const Site &site) {
   site.requireOnly(6, {"K", "N", "bits", "block_size", "accuracy_level"});
   const int64_t inner = site.integer("K", 0), columns = site.integer("N", 0), block = site.integer("block_size", 0),
@@ -259,31 +258,32 @@ Term lowerBlockGather(const Site &site) {
 
 } // namespace
 
-Routes quantizedRoutes() {
+Lowerings quantizedLowerings() {
   return {
-      route("quantized-layer-to-qdq", "QLinearConv, QLinearMatMul and QGemm -> the real layer between quantizers",
-            "QLinearConv QLinearMatMul com.microsoft.QGemm", lowerQuantizedLayer),
-      route("quantized-node-to-qdq", "The same for QLinearAdd and its kin",
-            "com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool com.microsoft.QLinearConcat "
-            "com.microsoft.QLinearGlobalAveragePool com.microsoft.QLinearLeakyRelu com.microsoft.QLinearMul "
-            "com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere",
-            lowerQuantizedNode),
-      route("standard-quantizer", "The quantizers of com.microsoft -> ONNX's own",
-            "com.microsoft.QuantizeLinear com.microsoft.DequantizeLinear", toStandardDomain),
-      route("integer-product-in-float", "MatMulInteger and ConvInteger -> MatMul and Conv in float32",
-            "MatMulInteger ConvInteger", integersInFloat),
-      route("integer-product-in-int32", "MatMulInteger -> MatMul in int32", "MatMulInteger", integersInInt32),
-      route("lower-scaled-product", "MatMulIntegerToFloat and DynamicQuantizeMatMul -> MatMulInteger",
-            "com.microsoft.MatMulIntegerToFloat com.microsoft.DynamicQuantizeMatMul", lowerScaledProduct),
-      route("dequantize-by-arithmetic", "DequantizeLinear -> Cast, Sub and Mul",
-            "DequantizeLinear com.microsoft.DequantizeLinear", dequantizeByArithmetic),
-      route("quantize-by-arithmetic", "QuantizeLinear -> Div, Round and Clip",
-            "QuantizeLinear com.microsoft.QuantizeLinear", quantizeByArithmetic),
-      route("lower-block-matmul", "MatMulNBits -> MatMul, with a weight of one byte for each number",
-            "com.microsoft.MatMulNBits", lowerBlockMatMul),
-      route("lower-block-gather", "GatherBlockQuantized -> Gather and Mul", "com.microsoft.GatherBlockQuantized",
-            lowerBlockGather),
+      lowering("quantized-layer-to-qdq",
+               "QLinearConv, QLinearMatMul and QGemm -> the float layer between quantizers",
+               "QLinearConv QLinearMatMul com.microsoft.QGemm", lowerQuantizedLayer),
+      lowering("quantized-node-to-qdq", "The same for QLinearAdd and its kin",
+               "com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool com.microsoft.QLinearConcat "
+               "com.microsoft.QLinearGlobalAveragePool com.microsoft.QLinearLeakyRelu com.microsoft.QLinearMul "
+               "com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere",
+               lowerQuantizedNode),
+      lowering("standard-quantizer", "The quantizers of com.microsoft -> ONNX's own",
+               "com.microsoft.QuantizeLinear com.microsoft.DequantizeLinear", toStandardDomain),
+      lowering("integer-product-in-float", "MatMulInteger and ConvInteger -> MatMul and Conv in float32",
+               "MatMulInteger ConvInteger", integersInFloat),
+      lowering("integer-product-in-int32", "MatMulInteger -> MatMul in int32", "MatMulInteger", integersInInt32),
+      lowering("lower-scaled-product", "MatMulIntegerToFloat and DynamicQuantizeMatMul -> MatMulInteger",
+               "com.microsoft.MatMulIntegerToFloat com.microsoft.DynamicQuantizeMatMul", lowerScaledProduct),
+      lowering("dequantize-by-arithmetic", "DequantizeLinear -> Cast, Sub and Mul",
+               "DequantizeLinear com.microsoft.DequantizeLinear", dequantizeByArithmetic),
+      lowering("quantize-by-arithmetic", "QuantizeLinear -> Div, Round and Clip",
+               "QuantizeLinear com.microsoft.QuantizeLinear", quantizeByArithmetic),
+      lowering("lower-block-matmul", "MatMulNBits -> MatMul, with a weight of one byte for each number",
+               "com.microsoft.MatMulNBits", lowerBlockMatMul),
+      lowering("lower-block-gather", "GatherBlockQuantized -> Gather and Mul", "com.microsoft.GatherBlockQuantized",
+               lowerBlockGather),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,10 +1,10 @@
 // Computes a node in another rank, between Reshapes. Neighbouring axes that the node treats alike become one.
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
-using Cause = targets::Objection::Cause;
+using Cause = Refusal::Cause;
 
 /// Runs of neighbouring axes.
 class Groups {
@@ -54,8 +54,8 @@ struct Broadcast {
       for (auto [index, operand] : llvm::enumerate(operands)) {
         if (operand[axis].dim.is(1))
           continue;
-        require(lengths[axis].dim.is(1) || provablyEqual(lengths[axis].dim, operand[axis].dim),
-                "a length is dynamic, and may be broadcast");
+        requireStatic(lengths[axis].dim.is(1) || provablyEqual(lengths[axis].dim, operand[axis].dim),
+                      "a length is dynamic, and may be broadcast");
         lengths[axis] = operand[axis];
         kinds[axis] |= int64_t(1) << index;
       }
@@ -84,7 +84,7 @@ Term mergeElementwise(const Site &site) {
       operands, [&](const Term &x) { return x ? alignedLengths(x, rank) : Lengths(rank, 1); });
   const Broadcast broadcast(shapes, rank);
   const Groups groups(broadcast.kinds);
-  const int64_t limit = site.rewriter.target().needs() ? site.rewriter.target().needs()->maxRank : rank;
+  const int64_t limit = site.rewriter.target().isAssumed() ? rank : site.rewriter.target().needs().maxRank;
   require(groups.size() < rank && groups.size() <= limit, "its operands broadcast along too many axes");
   for (auto [operand, shape] : llvm::zip(operands, shapes))
     if (operand && operand.rank() != 0)
@@ -161,7 +161,7 @@ Term sliceEachAxis(const Site &site) {
   requireRankIsRefused(site);
   Term x = site[0];
   for (const ops::Slice::Range &range :
-       required(ops::Slice::match(site.node), "its bounds must be constant").ranges)
+       requiredStatic(ops::Slice::match(site.node), "its bounds must be constant").ranges)
     x = alongOneAxis(x, x.axis(range.axis),
                      [&](const Term &rows) { return rows.slice(1, range.start, range.end, range.step); });
   return x;
@@ -171,7 +171,7 @@ Term padEachAxis(const Site &site) {
   requireRankIsRefused(site);
   Term x = site[0];
   const int64_t rank = x.rank();
-  const ops::Pad view = required(ops::Pad::match(site.node), "its amounts must be constant");
+  const ops::Pad view = requiredStatic(ops::Pad::match(site.node), "its amounts must be constant");
   const Integers pads = required(view.pads(rank));
   for (const int64_t axis : allAxes(rank))
     if (pads[axis] != 0 || pads[axis + rank] != 0)
@@ -258,34 +258,35 @@ Term slideOverImage(const Site &site) {
 Term reshapeOnce(const Site &site) {
   require(site.cause() == Cause::RankLimit);
   Value *source = site.node.operand(0);
-  while (producerOf(source) && hasTrait(*producerOf(source), Trait::Reshaping))
+  while (producerOf(source) && ops::is(*producerOf(source), ops::Kind::Reshaping))
     source = source->producer()->operand(0);
   require(source != site.node.operand(0) && site.resultType().hasRank());
   Value *reshaped = builders::buildReshape(site.rewriter, source, site.resultType().shape(), &site.node);
-  require(reshaped, "a length is dynamic");
+  requireStatic(reshaped);
   return site.term(reshaped);
 }
 
 } // namespace
 
-Routes rankRoutes() {
+Lowerings rankLowerings() {
   return {
-      route("merge-elementwise-axes", "Merge the axes of an elementwise node whose rank the target refuses", "*",
-            mergeElementwise),
-      route("merge-other-axes", "Merge the axes beside those along which a node works", "*", mergeAroundAxes),
-      route("merge-batch-axes", "Merge the batch axes of a MatMul", "MatMul", mergeBatchAxes),
-      route("transpose-in-steps", "Replace a Transpose by several of at most four axes", "Transpose",
-            transposeInSteps),
-      route("slice-each-axis", "Slice one axis at a time, in rank 3", "Slice", sliceEachAxis),
-      route("pad-each-axis", "Pad one axis at a time, in rank 3", "Pad", padEachAxis),
-      route("expand-each-axis", "Expand one axis at a time, in rank 3", "Expand", expandEachAxis),
-      route("gather-in-rank-3", "Merge the axes around a Gather", "Gather", gatherInThreeAxes),
-      route("normalize-as-image", "Normalize channels in rank 4", "BatchNormalization InstanceNormalization",
-            normalizeAsImage),
-      route("slide-over-image", "Turn a convolution or a pool along one axis into one along two",
-            "Conv ConvTranspose MaxPool AveragePool LpPool", slideOverImage),
-      route("reshape-once", "Skip a Reshape to a rank that the target lacks", {Trait::Reshaping}, reshapeOnce),
+      lowering("merge-elementwise-axes", "Merge the axes of an elementwise node whose rank the target refuses", "*",
+               mergeElementwise),
+      lowering("merge-other-axes", "Merge the axes beside those along which a node works", "*", mergeAroundAxes),
+      lowering("merge-batch-axes", "Merge the batch axes of a MatMul", "MatMul", mergeBatchAxes),
+      lowering("transpose-in-steps", "Replace a Transpose by several of at most four axes", "Transpose",
+               transposeInSteps),
+      lowering("slice-each-axis", "Slice one axis at a time, in rank 3", "Slice", sliceEachAxis),
+      lowering("pad-each-axis", "Pad one axis at a time, in rank 3", "Pad", padEachAxis),
+      lowering("expand-each-axis", "Expand one axis at a time, in rank 3", "Expand", expandEachAxis),
+      lowering("gather-in-rank-3", "Merge the axes around a Gather", "Gather", gatherInThreeAxes),
+      lowering("normalize-as-image", "Normalize channels in rank 4", "BatchNormalization InstanceNormalization",
+               normalizeAsImage),
+      lowering("slide-over-image", "Turn a convolution or a pool along one axis into one along two",
+               "Conv ConvTranspose MaxPool AveragePool LpPool", slideOverImage),
+      lowering("reshape-once", "Skip a Reshape to a rank that the target lacks", {ops::Kind::Reshaping},
+               reshapeOnce),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,8 +1,8 @@
 // RNN, GRU and LSTM: first in a plainer form of the same operator, and else step by step.
+#include "Lowerings/Families.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Routes.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 enum Operand : size_t { Steps, Weights, Recurrence, Bias, SequenceLengths, FirstState, FirstCell, Peepholes };
@@ -33,7 +33,7 @@ Term zeroState(const Site &site) {
 
 // With all results and initial states, and without lengths that say nothing.
 Terms plainPorts(const Site &site) {
-  require(!site.flag("layout") && site.cause() != targets::Objection::Cause::Operator);
+  require(!site.flag("layout") && site.cause() != Refusal::Cause::Operator);
   Terms operands = site.operands();
   operands.resize(std::max(operands.size(), FirstState + numStates(site)));
   for (Term &state : llvm::MutableArrayRef(operands).slice(FirstState, numStates(site)))
@@ -149,7 +149,7 @@ private:
   }
 
   Term gate(size_t index, const Term &x) const {
-    const double limit = site.real("clip", 0);
+    const double limit = site.number("clip", 0);
     return activated(index, site.node.attribute("clip") ? x.clip(-limit, limit) : x);
   }
 
@@ -199,14 +199,16 @@ Terms unrollCell(const Site &site) {
 
 } // namespace
 
-Routes recurrentRoutes() {
+Lowerings recurrentLowerings() {
   return {
-      route("time-first", "Take the layout with the batch first off a recurrent cell", "RNN GRU LSTM", timeFirst),
-      route("plain-ports", "Give a recurrent cell all its results and initial states", "RNN GRU LSTM", plainPorts),
-      route("forward-only", "Run each direction of a recurrent cell forwards", "RNN GRU LSTM", forwardOnly),
-      route("unroll-cell", "A recurrent cell of a static number of steps -> MatMul and activations", "RNN GRU LSTM",
-            unrollCell),
+      lowering("time-first", "Take the layout with the batch first off a recurrent cell", "RNN GRU LSTM",
+               timeFirst),
+      lowering("plain-ports", "Give a recurrent cell all its results and initial states", "RNN GRU LSTM",
+               plainPorts),
+      lowering("forward-only", "Run each direction of a recurrent cell forwards", "RNN GRU LSTM", forwardOnly),
+      lowering("unroll-cell", "A recurrent cell of a static number of steps -> MatMul and activations",
+               "RNN GRU LSTM", unrollCell),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,9 +1,9 @@
 // Reductions, rankings and Softmax, in terms of simpler reductions.
+#include "Lowerings/Families.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Intervals.h"
-#include "Lowerings/Routes.h"
+#include <cfloat>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 Length countOf(const Term &x, ArrayRef<int64_t> axes) {
@@ -11,7 +11,7 @@ Length countOf(const Term &x, ArrayRef<int64_t> axes) {
 }
 
 Term spellReduction(const Site &site) {
-  const ops::Reduce view = required(ops::Reduce::match(site.node), "its axes must be constant");
+  const ops::Reduce view = requiredStatic(ops::Reduce::match(site.node), "its axes must be constant");
   const Term x = site[0];
   const Integers axes = required(view.axes(x.rank()), "an axis is out of range");
   auto reduced = [&](StringRef opType, const Term &terms) { return terms.reduce(opType, axes, view.keepDims); };
@@ -31,16 +31,46 @@ Term spellReduction(const Site &site) {
     return op("Log", reduced("ReduceSum", x));
   if (site.is("ReduceSum")) {
     const Length count = countOf(x, axes);
-    require(count.dim.lowerBound() > 0, "a length is dynamic");
+    requireStatic(count.dim.lowerBound() > 0);
     const Term mean = reduced("ReduceMean", x.widened());
     return (mean * count.asScalar(site.rewriter).cast(mean.element())).cast(x.element());
   }
   return -reduced(site.is("ReduceMin") ? "ReduceMax" : "ReduceMin", -x);
 }
 
+/// Along the axes of the site's node, which from opset 18 on may be computed.
+Term reducedAlike(const Site &site, StringRef opType, const Term &x, bool keepDims) {
+  SmallVector<Attribute> attributes = site.attributes({"axes", "noop_with_empty_axes"});
+  attributes.push_back(Attribute::ofInt("keepdims", keepDims));
+  constexpr int64_t opsetOfOperand = 18;
+  if (site.rewriter.opset() >= opsetOfOperand)
+    return op(opType, {x, site[1]}, attributes);
+  return site.term(ops::Reduce::build(site.rewriter, opType, x.value(), site.node.intsAttribute("axes"), keepDims));
+}
+
+Term lowerReduceL2(const Site &site) {
+  require(isReal(site[0].element()), "its formula is only for floats");
+  const Term x = site[0].widened();
+  return op("Sqrt", reducedAlike(site, "ReduceSum", x * x, site.integer("keepdims", 1) != 0))
+      .cast(site[0].element());
+}
+
+// m + Log(Sum(Exp(x - m))), where m is the largest element, made finite.
+Term lowerLogSumExp(const Site &site) {
+  require(isReal(site[0].element()), "its formula is only for floats");
+  const Term x = site[0].widened();
+  const bool keepDims = site.integer("keepdims", 1) != 0;
+  const double largestFinite = x.element() == ElementType::Double ? DBL_MAX : FLT_MAX;
+  auto largest = [&](bool withDims) {
+    return reducedAlike(site, "ReduceMax", x, withDims).clip(-largestFinite, largestFinite);
+  };
+  const Term shift = largest(true), sum = reducedAlike(site, "ReduceSum", op("Exp", x - shift), keepDims);
+  return (op("Log", sum) + (keepDims ? shift : largest(false))).cast(site[0].element());
+}
+
 Term reduceThenSqueeze(const Site &site) {
-  const ops::Reduce view = required(ops::Reduce::match(site.node), "its axes must be constant");
-  require(!view.keepDims && site.cause() == targets::Objection::Cause::Form);
+  const ops::Reduce view = requiredStatic(ops::Reduce::match(site.node), "its axes must be constant");
+  require(!view.keepDims && site.cause() == Refusal::Cause::Form);
   const Integers axes = required(view.axes(site[0].rank()), "an axis is out of range");
   return site[0].reduce(site.node.opType(), axes).squeeze(axes);
 }
@@ -100,7 +130,7 @@ Term hardmaxByArgMax(const Site &site) {
 Term accumulateByShifts(const Site &site) {
   Term x = site[0];
   const int64_t axis =
-      required(ops::AlongAxes::match(site.node, x.rank()), "its axis must be constant").axes.front();
+      requiredStatic(ops::AlongAxes::match(site.node, x.rank()), "its axis must be constant").axes.front();
   const int64_t length = x.staticLength(axis);
   const bool sums = site.is("CumSum");
   auto shifted = [&](int64_t distance) {
@@ -125,22 +155,30 @@ Term softmaxOfRows(const Term &x) {
   return {x.rewriter(), ops::Softmax::build(x.rewriter(), "Softmax", x.value(), x.rank() - 1, x.rank())};
 }
 
-Routes reductionRoutes() {
+Lowerings reductionLowerings() {
   return {
-      route("reduce-then-squeeze", "A reduction that drops its axes -> one that keeps them, and Squeeze",
-            "ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum", reduceThenSqueeze),
-      route("lower-reduction", "ReduceL1, ReduceMean, ReduceMin and their kin -> another reduction",
-            "ReduceL1 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceSum ReduceSumSquare", spellReduction),
-      route("pool-by-reduction", "A global pool -> a reduction", "GlobalAveragePool GlobalLpPool GlobalMaxPool",
-            poolByReduction),
-      route("rank-from-the-end", "Take select_last_index off ArgMax and ArgMin", "ArgMax ArgMin", rankFromTheEnd),
-      route("arg-min-by-arg-max", "ArgMin -> ArgMax", "ArgMin", argMinByArgMax),
-      route("softmax-along-last", "Move the axis of a Softmax to the end", "Softmax LogSoftmax", softmaxAlongLast),
-      route("lower-softmax", "Softmax and LogSoftmax -> Exp and reductions", "Softmax LogSoftmax", spellSoftmax),
-      route("hardmax-by-arg-max", "Hardmax -> ArgMax and Equal", "Hardmax", hardmaxByArgMax),
-      route("accumulate-by-shifts", "CumSum and CumProd along a static axis -> shifted copies", "CumSum CumProd",
-            accumulateByShifts),
+      lowering("reduce-then-squeeze", "A reduction that drops its axes -> one that keeps them, and Squeeze",
+               "ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum", reduceThenSqueeze),
+      lowering("lower-reduction", "ReduceL1, ReduceMean, ReduceMin and their kin -> another reduction",
+               "ReduceL1 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceSum ReduceSumSquare", spellReduction)
+          .markAsFormula(),
+      lowering("lower-reduce-l2", "ReduceL2 -> ReduceSum and Sqrt", "ReduceL2", lowerReduceL2).markAsFormula(),
+      lowering("lower-log-sum-exp", "ReduceLogSumExp -> ReduceMax, Exp, ReduceSum and Log", "ReduceLogSumExp",
+               lowerLogSumExp)
+          .markAsFormula(),
+      lowering("pool-by-reduction", "A global pool -> a reduction", "GlobalAveragePool GlobalLpPool GlobalMaxPool",
+               poolByReduction),
+      lowering("rank-from-the-end", "Take select_last_index off ArgMax and ArgMin", "ArgMax ArgMin",
+               rankFromTheEnd),
+      lowering("arg-min-by-arg-max", "ArgMin -> ArgMax", "ArgMin", argMinByArgMax),
+      lowering("softmax-along-last", "Move the axis of a Softmax to the end", "Softmax LogSoftmax",
+               softmaxAlongLast),
+      lowering("lower-softmax", "Softmax and LogSoftmax -> Exp and reductions", "Softmax LogSoftmax", spellSoftmax)
+          .markAsFormula(),
+      lowering("hardmax-by-arg-max", "Hardmax -> ArgMax and Equal", "Hardmax", hardmaxByArgMax),
+      lowering("accumulate-by-shifts", "CumSum and CumProd along a static axis -> shifted copies", "CumSum CumProd",
+               accumulateByShifts),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

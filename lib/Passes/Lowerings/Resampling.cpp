@@ -1,9 +1,9 @@
 // Resize and GridSample, as weighted sums of gathered elements.
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
 #include <cmath>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 constexpr const char *placementName = "coordinate_transformation_mode";
@@ -76,7 +76,7 @@ Term interpolated(const Site &site, const Sampling &sampling, const Term &x, int
     for (const int64_t tap : allAxes(numTaps)) {
       const auto index = static_cast<int64_t>(std::floor(source) - reach) + 1 + tap;
       const double distance = std::abs(static_cast<double>(index) - source) * narrowing;
-      const double weight = isCubic ? cubicWeight(distance, site.real("cubic_coeff_a", usualCubicCoefficient))
+      const double weight = isCubic ? cubicWeight(distance, site.number("cubic_coeff_a", usualCubicCoefficient))
                                     : std::max(1 - distance, 0.0);
       const bool isExcluded = site.flag("exclude_outside") && (index < 0 || index >= length);
       indices[tap].push_back(std::clamp<int64_t>(index, 0, length - 1));
@@ -98,13 +98,13 @@ Term interpolated(const Site &site, const Sampling &sampling, const Term &x, int
 std::vector<float> scalesOf(const Site &site, const Sampling &sampling) {
   if (!sampling.view.scales.empty())
     return {sampling.view.scales.begin(), sampling.view.scales.end()};
-  require(site[3] && !site[3].type().numElements().is(0), "its scales must be constant");
+  requireStatic(site[3] && !site[3].type().numElements().is(0), "its scales must be constant");
   const Integers sizes = sampling.view.keepsAspectRatio ? site[3].integers("its sizes") : Integers();
   std::vector<float> scales;
   for (auto [index, axis] : llvm::enumerate(sampling.axes)) {
     const Dim from = site[0].type().dim(axis),
               to = index < sizes.size() ? Dim(sizes[index]) : site.resultType().dim(axis);
-    require(provablyEqual(from, to) || (from.isConstant() && to.isConstant()), "a length is dynamic");
+    requireStatic(provablyEqual(from, to) || (from.isConstant() && to.isConstant()));
     scales.push_back(
         provablyEqual(from, to) ? 1 : static_cast<float>(to.lowerBound()) / static_cast<float>(from.lowerBound()));
   }
@@ -123,9 +123,8 @@ Term resizeByGather(const Site &site) {
       continue;
     const int64_t from = x.staticLength(axis);
     const auto rounded = static_cast<int64_t>(std::round(scale * static_cast<float>(from)));
-    const int64_t to = sampling.view.keepsAspectRatio
-                           ? rounded
-                           : required(site.resultType().dim(axis).constant(), "a length is dynamic");
+    const int64_t to =
+        sampling.view.keepsAspectRatio ? rounded : requiredStatic(site.resultType().dim(axis).constant());
     require(from > 0 && to > 0 && to <= maxTableElements && scale > 0, "it has no elements, or too many");
     require(from != to, "runtimes differ on a scale that leaves a length as it is");
     const auto sources = llvm::map_to_vector(
@@ -241,7 +240,7 @@ Term gridSampleByGather(const Site &site) {
   const Term x = site[0], grid = site[1].widened();
   const int64_t rank = x.rank();
   require(rank >= 3 && rank <= 5 && grid.rank() == rank && isReal(x.element()),
-          "it samples no reals along one to three axes");
+          "it samples no floats along one to three axes");
   const int64_t margin = site.text("padding_mode", "zeros") == "zeros" ? 1 : 0;
   Integers pads(2 * rank, margin);
   pads[0] = pads[1] = pads[rank] = pads[rank + 1] = 0;
@@ -271,16 +270,16 @@ Term gridSampleByGather(const Site &site) {
 
 } // namespace
 
-Routes resamplingRoutes() {
+Lowerings resamplingLowerings() {
   return {
-      route("resize-all-axes", "Take the list of axes off a Resize", "Resize", resizeAllAxes),
-      route("resize-by-gather", "Resize between static lengths, in any mode -> Gathers and weights",
-            "Resize Upsample", resizeByGather),
-      route("resize-by-repeats", "Resize to the nearest element, by whole factors -> Expand", "Resize Upsample",
-            resizeByRepeats),
-      route("grid-sample-by-gather", "GridSample -> Gathers and weights", "GridSample com.microsoft.GridSample",
-            gridSampleByGather),
+      lowering("resize-all-axes", "Take the list of axes off a Resize", "Resize", resizeAllAxes),
+      lowering("resize-by-gather", "Resize between static lengths, in any mode -> Gathers and weights",
+               "Resize Upsample", resizeByGather),
+      lowering("resize-by-repeats", "Resize to the nearest element, by whole factors -> Expand", "Resize Upsample",
+               resizeByRepeats),
+      lowering("grid-sample-by-gather", "GridSample -> Gathers and weights", "GridSample com.microsoft.GridSample",
+               gridSampleByGather),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -1,21 +1,21 @@
 // The experimental operators of early opsets, which ONNX has since withdrawn.
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 Term upgradeActivation(const Site &site) {
   const Term x = site[0];
-  const double alpha = site.real("alpha", 1);
+  const double alpha = site.number("alpha", 1);
   if (site.is("Scale"))
-    return x * site.real("scale", 1);
+    return x * site.number("scale", 1);
   if (site.is("Affine"))
-    return x * alpha + site.real("beta", 0);
-  return op(site.is("ScaledTanh") ? "Tanh" : "Softplus", x * site.real("beta", 1)) * alpha;
+    return x * alpha + site.number("beta", 0);
+  return op(site.is("ScaledTanh") ? "Tanh" : "Softplus", x * site.number("beta", 1)) * alpha;
 }
 
 Term upgradeImageScaler(const Site &site) {
-  const Term scaled = site[0] * site.real("scale", 1);
+  const Term scaled = site[0] * site.number("scale", 1);
   const std::vector<double> bias = site.list("bias");
   return bias.empty() ? scaled : scaled + scaled.numbers({std::ssize(bias), 1, 1}, bias);
 }
@@ -47,14 +47,14 @@ Term upgradeDynamicSlice(const Site &site) {
 
 } // namespace
 
-Routes retiredRoutes() {
+Lowerings retiredLowerings() {
   return {
-      route("upgrade-activation", "Affine, Scale, ScaledTanh and ParametricSoftplus -> Mul and the like",
-            "Affine Scale ScaledTanh ParametricSoftplus", upgradeActivation),
-      route("upgrade-image-scaler", "ImageScaler -> Mul and Add", "ImageScaler", upgradeImageScaler),
-      route("upgrade-crop", "Crop -> Slice", "Crop", upgradeCrop),
-      route("upgrade-dynamic-slice", "DynamicSlice -> Slice", "DynamicSlice", upgradeDynamicSlice),
+      lowering("upgrade-activation", "Affine, Scale, ScaledTanh and ParametricSoftplus -> Mul and the like",
+               "Affine Scale ScaledTanh ParametricSoftplus", upgradeActivation),
+      lowering("upgrade-image-scaler", "ImageScaler -> Mul and Add", "ImageScaler", upgradeImageScaler),
+      lowering("upgrade-crop", "Crop -> Slice", "Crop", upgradeCrop),
+      lowering("upgrade-dynamic-slice", "DynamicSlice -> Slice", "DynamicSlice", upgradeDynamicSlice),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

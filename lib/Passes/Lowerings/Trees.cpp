@@ -1,14 +1,14 @@
 // Tree ensembles as Gathers. All samples walk down all trees at once, one level in each step, so the number of
 // nodes follows the depth and not the size of the trees.
+#include "Lowerings/Families.h"
 #include "Lowerings/Forest.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Routes.h"
 
 #include <llvm/ADT/StringSwitch.h>
 
 #include <llvm/ADT/DenseSet.h>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 using enum ElementType;
@@ -138,13 +138,13 @@ Terms lowerClassifier(const Site &site) {
 
 } // namespace
 
-Routes treeRoutes() {
+Lowerings treeLowerings() {
   return {
-      route("lower-tree-regressor", "TreeEnsembleRegressor and TreeEnsemble -> Gathers",
-            "ai.onnx.ml.TreeEnsembleRegressor ai.onnx.ml.TreeEnsemble", lowerRegressor),
-      route("lower-tree-classifier", "TreeEnsembleClassifier -> Gathers and ArgMax",
-            "ai.onnx.ml.TreeEnsembleClassifier", lowerClassifier),
+      lowering("lower-tree-regressor", "TreeEnsembleRegressor and TreeEnsemble -> Gathers",
+               "ai.onnx.ml.TreeEnsembleRegressor ai.onnx.ml.TreeEnsemble", lowerRegressor),
+      lowering("lower-tree-classifier", "TreeEnsembleClassifier -> Gathers and ArgMax",
+               "ai.onnx.ml.TreeEnsembleClassifier", lowerClassifier),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

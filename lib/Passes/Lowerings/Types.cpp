@@ -1,15 +1,14 @@
 // Computes a node in another element type, between Casts. A wider type is always right. A narrower one is taken
 // only where the operands and the result are proved to fit.
-#include "Lowerings/Intervals.h"
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
 #include <cfloat>
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 using enum ElementType;
-using Cause = targets::Objection::Cause;
+using Cause = Refusal::Cause;
 
 /// Up to here, float32 has every whole number.
 constexpr double maxWholeFloat = 1 << 24;
@@ -50,7 +49,7 @@ public:
         continue;
       operand = operand.cast(to);
     }
-    require(ArrayRef(valuesOf(operands)) != node.operands(), obstacle);
+    require(ArrayRef(valuesOf(operands)) != node.operands(), lackOfProof, Cause::Unproved);
     Terms results = site.same(operands);
     for (auto [index, result] : llvm::enumerate(results))
       if (result)
@@ -137,9 +136,9 @@ private:
     const bool fits = llvm::all_of(members, [&](size_t index) { return operandFits(index, from); }) &&
                       resultFits(constraint, from);
     if (!fits && !becomesReal)
-      obstacle = ("its values are not proved to fit in " + nameOf(to)).str();
+      lackOfProof = ("its values are not proved to fit in " + nameOf(to)).str();
     if (fits && from == Double && !toleratesRounding()) {
-      obstacle = "its values are not proved to fit in float, since a later step would magnify their rounding";
+      lackOfProof = "its values are not proved to fit in float, since a later step would magnify their rounding";
       return false;
     }
     return fits;
@@ -150,7 +149,7 @@ private:
   ElementType to;
   Proof proof;
   Intervals intervals;
-  std::string obstacle;
+  std::string lackOfProof;
 };
 
 std::function<Terms(const Site &)> computeIn(ElementType type, Proof proof = Proof::Needed) {
@@ -189,23 +188,24 @@ Term compareWithZero(const Site &site) {
 
 } // namespace
 
-Routes trustingRoutes() {
-  return {route("assume-int32", "", "*", computeIn(Int32, Proof::Waived)),
-          route("assume-float", "", "*", computeIn(Float, Proof::Waived))};
+Lowerings trustingLowerings() {
+  return {lowering("assume-int32", "With legalize.assume-fit: compute in int32 without a proof that the values fit",
+                   "*", computeIn(Int32, Proof::Waived)),
+          lowering("assume-float", "The same in float32", "*", computeIn(Float, Proof::Waived))};
 }
 
-Routes typeRoutes() {
+Lowerings typeLowerings() {
   return {
-      route("compute-in-int32", "Compute in int32 what the target lacks in another integer type or in bool", "*",
-            computeIn(Int32)),
-      route("compute-in-int64", "The same in int64", "*", computeIn(Int64)),
-      route("compute-in-float", "The same in float32, also for other reals", "*", computeIn(Float)),
-      route("skip-inner-cast", "Cast(Cast(x)) -> Cast(x) where the values are proved to fit", "Cast",
-            skipInnerCast),
-      route("cast-to-comparison", "Cast(x) to bool -> Not(Equal(x, 0))", "Cast", compareWithZero),
-      route("cast-to-cast-like", "Cast to int64 -> CastLike", "Cast", castByExample),
-      route("cast-like-to-cast", "CastLike -> Cast", "CastLike", castToKnownType),
+      lowering("compute-in-int32", "Compute in int32 what the target lacks in another integer type or in bool", "*",
+               computeIn(Int32)),
+      lowering("compute-in-int64", "The same in int64", "*", computeIn(Int64)),
+      lowering("compute-in-float", "The same in float32, also for other floats", "*", computeIn(Float)),
+      lowering("skip-inner-cast", "Cast(Cast(x)) -> Cast(x) where the values are proved to fit", "Cast",
+               skipInnerCast),
+      lowering("cast-to-comparison", "Cast(x) to bool -> Not(Equal(x, 0))", "Cast", compareWithZero),
+      lowering("cast-to-cast-like", "Cast to int64 -> CastLike", "Cast", castByExample),
+      lowering("cast-like-to-cast", "CastLike -> Cast", "CastLike", castToKnownType),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

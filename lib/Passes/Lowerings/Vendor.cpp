@@ -1,15 +1,15 @@
 // The fused layers of com.microsoft, as the nodes that they were fused from.
+#include "Lowerings/Families.h"
 #include "Lowerings/Formulas.h"
-#include "Lowerings/Routes.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 constexpr double usualEpsilon = 1e-12;
 
 Term lowerGelu(const Site &site) {
   if (site.is("QuickGelu"))
-    return site[0] * op("Sigmoid", site[0] * site.real("alpha", 1.702));
+    return site[0] * op("Sigmoid", site[0] * site.number("alpha", 1.702));
   if (site.is("GemmFastGelu"))
     return gelu(plusOptional(op("MatMul", {site[0], site[1]}), site[2]), true);
   return gelu(plusOptional(site[0], site[1]), site.is("FastGelu"));
@@ -24,7 +24,7 @@ Term lowerFusedMatMul(const Site &site) {
       x = x.moveAxis(0, -2);
     return site.flag(("trans" + side).str()) && x.rank() > 1 ? x.moveAxis(-1, -2) : x;
   };
-  return op("MatMul", {oriented(0, "A"), oriented(1, "B")}) * site.real("alpha", 1);
+  return op("MatMul", {oriented(0, "A"), oriented(1, "B")}) * site.number("alpha", 1);
 }
 
 Term lowerFusedGemm(const Site &site) {
@@ -50,7 +50,7 @@ Term lowerFusedConv(const Site &site) {
 Terms lowerSkipNormalization(const Site &site) {
   const bool centres = site.is("SkipLayerNormalization");
   const Term sum = plusOptional(site[0] + site[1], site[centres ? 4 : 3]);
-  const double epsilon = site.real("epsilon", usualEpsilon);
+  const double epsilon = site.number("epsilon", usualEpsilon);
   return {centres ? layerNormalization(sum, -1, epsilon, site[2], site[3])
                   : rmsNormalization(sum, -1, epsilon, site[2]),
           {},
@@ -66,7 +66,7 @@ Terms lowerEmbedNormalization(const Site &site) {
     sum = sum + site[4].gather(0, site[1]);
   const Term lengths = mask ? op("Equal", {mask, mask.number(1)}).cast(mask.element()).reduce("ReduceSum", 1, false)
                             : ids.number(0).expand(ids.length(0));
-  return {layerNormalization(sum, -1, site.real("epsilon", usualEpsilon), site[5], site[6]), lengths, sum};
+  return {layerNormalization(sum, -1, site.number("epsilon", usualEpsilon), site[5], site[6]), lengths, sum};
 }
 
 Term lowerDistances(const Site &site) {
@@ -79,24 +79,27 @@ Term lowerDistances(const Site &site) {
 
 } // namespace
 
-Routes vendorRoutes() {
+Lowerings vendorLowerings() {
   return {
-      route("lower-vendor-gelu", "The Gelus of com.microsoft -> ONNX's own operators",
-            "com.microsoft.Gelu com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.QuickGelu "
-            "com.microsoft.GemmFastGelu",
-            lowerGelu),
-      route("lower-bias-add", "BiasAdd -> Add", "com.microsoft.BiasAdd", lowerBiasAdd),
-      route("lower-fused-matmul", "FusedMatMul -> Transpose and MatMul",
-            "com.microsoft.FusedMatMul com.microsoft.TransposeMatMul", lowerFusedMatMul),
-      route("lower-fused-gemm", "FusedGemm -> Gemm and an activation", "com.microsoft.FusedGemm", lowerFusedGemm),
-      route("lower-fused-conv", "FusedConv -> Conv and an activation", "com.microsoft.FusedConv", lowerFusedConv),
-      route("lower-skip-normalization", "SkipLayerNormalization and its simplified form -> Add and a normalization",
-            "com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization",
-            lowerSkipNormalization),
-      route("lower-embed-normalization", "EmbedLayerNormalization -> Gather and a normalization",
-            "com.microsoft.EmbedLayerNormalization", lowerEmbedNormalization),
-      route("lower-cdist", "CDist -> Sub and ReduceSum", "com.microsoft.CDist", lowerDistances),
+      lowering("lower-vendor-gelu", "The Gelus of com.microsoft -> ONNX's own operators",
+               "com.microsoft.Gelu com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.QuickGelu "
+               "com.microsoft.GemmFastGelu",
+               lowerGelu),
+      lowering("lower-bias-add", "BiasAdd -> Add", "com.microsoft.BiasAdd", lowerBiasAdd),
+      lowering("lower-fused-matmul", "FusedMatMul -> Transpose and MatMul",
+               "com.microsoft.FusedMatMul com.microsoft.TransposeMatMul", lowerFusedMatMul),
+      lowering("lower-fused-gemm", "FusedGemm -> Gemm and an activation", "com.microsoft.FusedGemm",
+               lowerFusedGemm),
+      lowering("lower-fused-conv", "FusedConv -> Conv and an activation", "com.microsoft.FusedConv",
+               lowerFusedConv),
+      lowering("lower-skip-normalization",
+               "SkipLayerNormalization and its simplified form -> Add and a normalization",
+               "com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization",
+               lowerSkipNormalization),
+      lowering("lower-embed-normalization", "EmbedLayerNormalization -> Gather and a normalization",
+               "com.microsoft.EmbedLayerNormalization", lowerEmbedNormalization),
+      lowering("lower-cdist", "CDist -> Sub and ReduceSum", "com.microsoft.CDist", lowerDistances),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

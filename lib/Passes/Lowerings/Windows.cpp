@@ -1,8 +1,7 @@
 // Convolutions and pools, with their windows spelt in other ways.
-#include "Lowerings/Intervals.h"
-#include "Lowerings/Routes.h"
+#include "Lowerings/Families.h"
 
-namespace onnxopt::lowering {
+namespace onnxopt::lowerings {
 namespace {
 
 /// The window of a Conv, a ConvTranspose or a pool, with nothing left to a default or to auto_pad.
@@ -75,7 +74,7 @@ private:
     const Dim reached = (site.resultType().dim(axis + 2) - 1) * stride + extent(axis);
     const auto beyond = (reached - site[0].type().dim(axis + 2) - window.pads[axis] - after).constant();
     // With less than a window of padding, no window starts in it.
-    require(beyond || after + stride - 1 < extent(axis), "a length is dynamic");
+    requireStatic(beyond || after + stride - 1 < extent(axis));
     overhang[axis] = std::max<int64_t>(beyond.value_or(stride - 1), 0);
   }
 };
@@ -88,7 +87,7 @@ SmallVector<Attribute> attributesOf(const Geometry &geometry, ArrayRef<int64_t> 
 }
 
 Terms spellWindowOut(const Site &site) {
-  require(site.cause() != targets::Objection::Cause::Operator);
+  require(site.cause() != Refusal::Cause::Operator);
   const Geometry geometry(site);
   require(!geometry.overhangs() || !site.flag("count_include_pad"));
   return site.same(site.operands(), attributesOf(geometry, geometry.fullPads()), impliedAttributes);
@@ -103,7 +102,7 @@ double neutralOf(const Site &site) {
 }
 
 Term padBeforeWindow(const Site &site) {
-  require(site.cause() == targets::Objection::Cause::Form && !site.uses(1));
+  require(site.cause() == Refusal::Cause::Form && !site.uses(1));
   const Geometry geometry(site);
   require(!site.is("AveragePool") || (site.flag("count_include_pad") && !geometry.overhangs()));
   Terms operands = site.operands();
@@ -152,7 +151,7 @@ Term poolBySlices(const Site &site) {
 }
 
 Term addBiasApart(const Site &site) {
-  require(site[2] && site.cause() != targets::Objection::Cause::Operator);
+  require(site[2] && site.cause() != Refusal::Cause::Operator);
   return site.same({site[0], site[1]})[0] + site[2].withTrailingAxes(site[0].rank() - 1);
 }
 
@@ -191,16 +190,17 @@ Term transposedByConv(const Site &site) {
 
 } // namespace
 
-Routes windowRoutes() {
+Lowerings windowLowerings() {
   return {
-      route("spell-window-out", "Replace auto_pad, ceil_mode, output_shape and defaults by plain pads and strides",
-            "Conv ConvTranspose MaxPool AveragePool LpPool", spellWindowOut),
-      route("pad-before-window", "Move the padding of a Conv or a pool into a Pad",
-            "Conv MaxPool AveragePool LpPool", padBeforeWindow),
-      route("add-bias-apart", "Move the bias of a convolution into an Add", "Conv ConvTranspose", addBiasApart),
-      route("pool-by-slices", "A pool -> Slices, with Max or Add", "MaxPool AveragePool LpPool", poolBySlices),
-      route("conv-transpose-by-conv", "ConvTranspose -> Pad and Conv", "ConvTranspose", transposedByConv),
+      lowering("spell-window-out",
+               "Replace auto_pad, ceil_mode, output_shape and defaults by plain pads and strides",
+               "Conv ConvTranspose MaxPool AveragePool LpPool", spellWindowOut),
+      lowering("pad-before-window", "Move the padding of a Conv or a pool into a Pad",
+               "Conv MaxPool AveragePool LpPool", padBeforeWindow),
+      lowering("add-bias-apart", "Move the bias of a convolution into an Add", "Conv ConvTranspose", addBiasApart),
+      lowering("pool-by-slices", "A pool -> Slices, with Max or Add", "MaxPool AveragePool LpPool", poolBySlices),
+      lowering("conv-transpose-by-conv", "ConvTranspose -> Pad and Conv", "ConvTranspose", transposedByConv),
   };
 }
 
-} // namespace onnxopt::lowering
+} // namespace onnxopt::lowerings

@@ -2,7 +2,7 @@
 // else stays an input. Its dims take the names and sizes of what they are joined to. Any other dim whose name we
 // use too gets a new one, since dims of one name are taken to be equal.
 #include "Merging/Merge.h"
-#include "Shapes/Statements.h"
+#include "onnxopt/Transforms/ValueInfo.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringSet.h>

@@ -1,7 +1,7 @@
 // The two ways of joining another model to the one that a pass works on. Both models have the same opsets.
 #pragma once
 
-#include "Interface/Ports.h"
+#include "onnxopt/Transforms/Interface.h"
 
 namespace onnxopt::merging {
 

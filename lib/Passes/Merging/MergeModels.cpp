@@ -1,9 +1,7 @@
 // Joins another model to this one. The model of the older opset is converted first, and equal weights are stored
 // once.
-#include "Builtins.h"
 #include "Merging/Merge.h"
-#include "Opsets/Validation.h"
-#include "RunPass.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {
@@ -88,7 +86,7 @@ struct MergeModels : ModelPass {
       return error;
     // Weights that an old exporter has listed as inputs are no ports to join.
     auto prepare = [](PassContext &each, const Model &partner) {
-      if (Error error = runPass(each, "freeze-initializers"))
+      if (Error error = each.runPass("freeze-initializers"))
         return error;
       return catchUp(each, partner);
     };
@@ -122,9 +120,9 @@ struct MergeModels : ModelPass {
       return fail(contradiction->node->describe() + " cannot run in the merged model: " + contradiction->reason);
     if (Error error = adoptMetadata(*other, context))
       return error;
-    if (Error error = runPass(context, "dedup-weights"))
+    if (Error error = context.runPass("dedup-weights"))
       return error;
-    return runPass(context, "dead-node-elim");
+    return context.runPass("dead-node-elim");
   }
 };
 

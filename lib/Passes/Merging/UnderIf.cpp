@@ -1,7 +1,7 @@
 // The merged model has the inputs and outputs of both, joined by name. A branch ignores the inputs that its model
 // lacks, and gives an empty tensor for an output that it lacks.
 #include "Merging/Merge.h"
-#include "Shapes/Statements.h"
+#include "onnxopt/Transforms/ValueInfo.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/StringSet.h>

@@ -23,7 +23,7 @@ struct Affine {
   std::vector<double> scale, shift;
 };
 
-/// The elements of a real constant that has `count` of them, or one that stands for all.
+/// The elements of a float constant that has `count` of them, or one that stands for all.
 std::optional<std::vector<double>> valuesPerChannel(const Value *value, int64_t count);
 
 } // namespace onnxopt

@@ -149,8 +149,8 @@ Outcome mergeIntegerSteps(Node &outer, Rewriter &rewriter) {
 
 Patterns arithmeticPatterns() {
   return {
-      patternForRows("drop-neutral", "x + 0, x * 1 and the like -> x", hasNeutralElement, dropNeutral),
-      patternForRows("drop-repeated", "Relu(Relu(x)), Not(Not(x)) and the like", isFutileTwice, dropRepeated),
+      {"drop-neutral", "x + 0, x * 1 and the like -> x", hasNeutralElement, dropNeutral},
+      {"drop-repeated", "Relu(Relu(x)), Not(Not(x)) and the like", isFutileTwice, dropRepeated},
       {"swap-where-not", "Where(Not(c), a, b) -> Where(c, b, a)", "Where", swapWhereNot},
       {"resolve-where", "Remove a Where whose choice is known", "Where", resolveWhere},
       {"mul-reciprocal", "a * (1 / b) -> a / b", "Mul", unlessRoundingMatters(mulReciprocal)},

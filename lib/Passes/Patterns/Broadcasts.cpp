@@ -1,8 +1,6 @@
 // Expand, Tile and ConstantOfShape spell out what broadcasting does anyway.
 #include "Patterns/Families.h"
 
-#include <llvm/ADT/DenseMap.h>
-
 namespace onnxopt {
 
 using namespace builders;
@@ -46,7 +44,7 @@ public:
 
 private:
   static bool broadcastsFreely(const Node &node) {
-    return hasTrait(node, Trait::Unary) || hasTrait(node, Trait::Broadcasting);
+    return ops::isElementwise(node) && !ops::is(node, ops::Kind::Gating);
   }
 
   /// Expanded to an empty shape, such a node computes nothing. Without the Expand it would fail.
@@ -83,7 +81,8 @@ Outcome dropExpand(Node &node, Rewriter &rewriter) {
       continue;
     SmallVector<Node *> users;
     for (const Use &use : wide->uses())
-      if (use.user() && hasTrait(*use.user(), Trait::Broadcasting) && use.user()->isUsed() && !use.user()->isKept())
+      if (use.user() && ops::is(*use.user(), ops::Kind::Broadcasting) && use.user()->isUsed() &&
+          !use.user()->isKept())
         users.push_back(use.user());
     for (Node *user : users)
       if (const auto operands = user->isErased() ? std::nullopt : narrowedOperands(*user, narrow)) {
@@ -142,11 +141,11 @@ Patterns broadcastPatterns() {
   return {
       {"fold-into-fill",
        "Compute an elementwise node on the value of a ConstantOfShape",
-       {Trait::Unary, Trait::Broadcasting},
+       {ops::Kind::Unary, ops::Kind::Broadcasting},
        foldIntoFill},
       {"drop-expand",
        "Remove an Expand or ConstantOfShape whose work a later broadcast does",
-       {Trait::Broadcasting},
+       {ops::Kind::Broadcasting},
        dropExpand},
       {"constant-expand-target", "Give an Expand a constant target under dynamic dims", "Expand",
        constantExpandTarget},

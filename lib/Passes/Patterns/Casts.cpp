@@ -26,9 +26,9 @@ Outcome mergeCasts(const ops::Cast &outer, Rewriter &rewriter) {
   const ElementType source = rewriter.elementTypeOf(inner->data());
   if (!holdsExactly(inner->to, source))
     return rewriter.decline("the middle type does not hold every value");
-  // Out of range, an integer wraps around and a real does not.
+  // Out of range, an integer wraps around and a float does not.
   if (isInteger(source) && isReal(inner->to) && isInteger(outer.to) && !holdsExactly(outer.to, source))
-    return rewriter.decline("narrowing an integer is not the same as narrowing a real");
+    return rewriter.decline("narrowing an integer is not the same as narrowing a float");
   return rewriter.replaceWith(rewriter.recreate(*outer.node, inner->data()));
 }
 
@@ -47,7 +47,7 @@ Outcome cancelCasts(const ops::Cast &outer, Rewriter &rewriter) {
   Value *value = outer.data();
   while (between.size() < maxNodesBetweenCasts) {
     Node *node = producerOf(value);
-    if (!node || !hasTrait(*node, Trait::Rearranging) || node->results().size() != 1)
+    if (!node || !ops::rearranges(*node) || node->results().size() != 1)
       break;
     between.push_back(node);
     value = node->operand(0);

@@ -11,10 +11,10 @@ namespace {
 /// For an edit that changes how a node stands in the graph without making it anew, so that the gate does not see
 /// it.
 Outcome unlessTargetObjects(const Node &node, Rewriter &rewriter, function_ref<void()> edit) {
-  const bool wasLegal = rewriter.target().needs() && !rewriter.target().objectionTo(node, rewriter.shapes());
+  const bool wasLegal = !rewriter.target().isAssumed() && !rewriter.target().objectionTo(node, rewriter.shapes());
   edit();
-  const auto objection = wasLegal ? rewriter.target().objectionTo(node, rewriter.shapes()) : targets::Objection();
-  return objection ? rewriter.decline(objection.reason) : rewriter.done();
+  const Refusal refusal = wasLegal ? rewriter.target().objectionTo(node, rewriter.shapes()) : Refusal();
+  return refusal ? rewriter.decline(refusal) : rewriter.done();
 }
 
 Outcome dropIdentity(Node &node, Rewriter &rewriter) {
@@ -50,7 +50,7 @@ Outcome dropDropout(Node &node, Rewriter &rewriter) {
 // An operator that keeps the order of elements does nothing if it also keeps the shape.
 Outcome dropSameShape(Node &node, Rewriter &rewriter) {
   const Type &before = rewriter.typeOf(node.operand(0)), &after = rewriter.typeOf(node.result());
-  const bool isVector = hasTrait(node, Trait::Reshaping) && before.rank() == 1 && after.rank() == 1;
+  const bool isVector = ops::is(node, ops::Kind::Reshaping) && before.rank() == 1 && after.rank() == 1;
   return isVector || sameShape(before, after) ? rewriter.replaceWith(node.operand(0)) : rewriter.noMatch();
 }
 
@@ -93,7 +93,7 @@ Outcome dropUnitPool(Node &node, Rewriter &rewriter) {
 bool countsUpTo(const Value *indices, const Dim &length, Rewriter &rewriter) {
   if (!provablyEqual(rewriter.typeOf(indices).numElements(), length))
     return false;
-  while (producerOf(indices) && hasTrait(*producerOf(indices), Trait::Reshaping))
+  while (producerOf(indices) && ops::is(*producerOf(indices), ops::Kind::Reshaping))
     indices = indices->producer()->operand(0);
   if (const Node *range = producerOf(indices, "Range"))
     return scalarOf(range->operand(0)) == 0 && scalarOf(range->operand(2)) == 1;
@@ -123,8 +123,7 @@ Outcome dropFullScatter(Node &node, Rewriter &rewriter) {
 }
 
 bool needsAllPorts(const Node &node, Rewriter &rewriter) {
-  return ops::kindOf(node) == ops::Kind::Recurrent &&
-         rewriter.target().has(targets::Quirk::RecurrenceNeedsAllPorts);
+  return ops::is(node, ops::Kind::Recurrent) && rewriter.target().has(targets::Quirk::RecurrenceNeedsAllPorts);
 }
 
 // An optional bias or initial state of zeros is left out.
@@ -175,20 +174,17 @@ Patterns eliminationPatterns() {
       {"drop-dropout", "Dropout(x) -> x outside training", "Dropout", dropDropout},
       {"drop-same-shape",
        "Remove a Reshape, Expand or Tile that keeps the shape",
-       {{Trait::Reshaping}, "Expand Tile"},
+       {{ops::Kind::Reshaping}, "Expand Tile"},
        dropSameShape},
       {"drop-full-slice", "Remove a Slice that takes everything", "Slice", dropFullSlice},
       {"drop-zero-pad", "Remove a Pad by nothing", "Pad", dropZeroPad},
-      patternForRows("drop-singleton", "Remove a Concat or Sum of one operand, or a Split in one", takesAnyNumber,
-                     dropSingleton),
+      {"drop-singleton", "Remove a Concat or Sum of one operand, or a Split in one", takesAnyNumber, dropSingleton},
       {"drop-unit-pool", "Remove a pool over single elements", "MaxPool AveragePool", dropUnitPool},
       {"drop-full-gather", "Remove a Gather of every index in order", "Gather", dropFullGather},
       {"drop-full-scatter", "Replace a ScatterND that overwrites everything by its updates", "ScatterND",
        dropFullScatter},
-      patternForRows("drop-zero-operand", "Leave out a bias or initial state of zeros", mayHaveZeroOperand,
-                     dropZeroOperand),
-      patternForRows("drop-unused-results", "Leave out optional results that nothing reads", omitsResults,
-                     dropUnusedResults),
+      {"drop-zero-operand", "Leave out a bias or initial state of zeros", mayHaveZeroOperand, dropZeroOperand},
+      {"drop-unused-results", "Leave out optional results that nothing reads", omitsResults, dropUnusedResults},
   };
 }
 

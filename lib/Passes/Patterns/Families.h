@@ -7,10 +7,6 @@ namespace onnxopt {
 
 using Patterns = std::vector<Pattern>;
 
-/// A pattern for the operators whose rows pass a test, be they ONNX's, ONNX Runtime's or a plugin's.
-Pattern patternForRows(StringRef name, StringRef summary, bool (*isRoot)(const ops::Row &),
-                       builders::PatternFunction function);
-
 /// Whether the node is the last of a Gelu or a normalization that is spelt out, and that the target runs as one.
 bool endsFusedActivation(const Node &node, Rewriter &rewriter);
 

@@ -69,8 +69,8 @@ std::optional<Layer> layerThatGives(const Value *value, Rewriter &rewriter) {
   Node *node = ops::knownProducerOf(value);
   if (!node)
     return std::nullopt;
-  return ops::kindOf(*node) == ops::Kind::Normalization ? asNormalization(*node, rewriter)
-                                                        : asLinearLayer(*node, rewriter);
+  return ops::is(*node, ops::Kind::Normalization) ? asNormalization(*node, rewriter)
+                                                  : asLinearLayer(*node, rewriter);
 }
 
 size_t weightOperandOf(const Layer &layer) { return *ops::rowOf(*layer.node)->operandWith(ops::Role::Weight); }

@@ -8,7 +8,7 @@ using namespace matchers;
 
 namespace {
 
-/// Gemm's factors are reals, so only reals are given to it.
+/// Gemm's factors are floats, so only floats are given to it.
 bool hasGemm(const Value *value, Rewriter &rewriter) {
   const ElementType type = rewriter.elementTypeOf(value);
   return isReal(type) && targetRuns("Gemm", type, rewriter);
@@ -97,7 +97,7 @@ Outcome einsumToMatMul(Node &einsum, Rewriter &rewriter) {
   // Einsum also broadcasts the contracted axis.
   if (!provablyEqual(rewriter.typeOf(einsum.operand(0)).dim(-1), rewriter.typeOf(right).dim(-2)) ||
       !hasGemm(einsum.result(), rewriter))
-    return rewriter.decline("the contracted lengths may differ, or the type is not real");
+    return rewriter.decline("the contracted lengths may differ, or the type is not a float type");
   return rewriter.replaceWith(rewriter.create("MatMul", {einsum.operand(0), right}));
 }
 

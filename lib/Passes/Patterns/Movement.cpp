@@ -141,7 +141,7 @@ private:
 };
 
 bool movesData(const Node &node) {
-  return hasTrait(node, Trait::Reshaping) || node.opType() == "Transpose" || node.opType() == "Expand";
+  return ops::is(node, ops::Kind::Reshaping) || node.opType() == "Transpose" || node.opType() == "Expand";
 }
 
 bool apply(Node &node, Layout &layout, Rewriter &rewriter) {
@@ -231,7 +231,7 @@ Outcome gatherThroughMovement(Node &root, Rewriter &rewriter) {
 Patterns movementPatterns() {
   return {{"shorten-movement",
            "Rebuild a chain of Reshape, Transpose and Expand in its shortest form",
-           {{Trait::Reshaping}, "Transpose"},
+           {{ops::Kind::Reshaping}, "Transpose"},
            unlessGatherIsMisread(shortenMovement)},
           {"gather-through-movement", "Let Gathers read what a chain of Reshape and Transpose started from",
            "Gather", gatherThroughMovement}};

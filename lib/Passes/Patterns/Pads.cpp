@@ -15,29 +15,29 @@ bool isNonNegative(const Value *value) {
 }
 
 /// Why a pool cannot take over padding by `fill`, if so. `pads` is all that it would then have.
-StringRef objectionOfPool(const Node &pool, const ops::Pad &pad, const ops::Window &window, ArrayRef<int64_t> pads,
-                          Rewriter &rewriter) {
+Refusal checkPool(const Node &pool, const ops::Pad &pad, const ops::Window &window, ArrayRef<int64_t> pads,
+                  Rewriter &rewriter) {
   const ArrayRef<int64_t> kernel = pool.intsAttribute("kernel_shape");
   const bool hadPads = llvm::any_of(window.pads, [](int64_t amount) { return amount != 0; });
   if (pool.intAttribute("ceil_mode", 0) != 0 || pool.results().size() > 1 ||
       llvm::any_of(window.dilations, [](int64_t dilation) { return dilation != 1; }))
-    return "ceil_mode, dilations or indices would change";
+    return Refusal("ceil_mode, dilations or indices would change");
   for (auto [index, amount] : llvm::enumerate(pads))
     if (amount >= kernel[index % kernel.size()])
-      return "a window would lie wholly in the padding";
+      return Refusal("a window would lie wholly in the padding");
   for (int64_t axis : allAxes(std::ssize(kernel)))
     if (rewriter.typeOf(pad.data()).dim(axis + 2).lowerBound() < 1)
-      return "a pool refuses an axis that is empty without the padding";
+      return Refusal("a pool refuses an axis that is empty without the padding");
   if (pool.opType() == "MaxPool") {
     const bool isNeverLarger = pad.fill == -INFINITY || (pad.fill == 0 && isNonNegative(pad.data()));
-    return isNeverLarger ? "" : "the padding could be the maximum";
+    return Refusal::unless(isNeverLarger, "the padding could be the maximum");
   }
   if (pad.fill != 0 || (hadPads && pool.intAttribute("count_include_pad", 0) == 0))
-    return "the padding is not zero, or only part of it counts";
+    return Refusal("the padding is not zero, or only part of it counts");
   if (rewriter.target().has(targets::Quirk::UnevenAveragePoolPads) && pool.graph().opset() >= 19 &&
       !llvm::all_equal(pads))
-    return "from opset 19 on, ONNX Runtime counts uneven padding wrongly";
-  return "";
+    return Refusal("from opset 19 on, ONNX Runtime counts uneven padding wrongly");
+  return {};
 }
 
 Outcome foldPad(Node &node, Rewriter &rewriter) {
@@ -60,8 +60,9 @@ Outcome foldPad(Node &node, Rewriter &rewriter) {
   const bool isConv = node.opType() == "Conv";
   if (isConv && pad->fill != 0)
     return rewriter.decline("it does not pad with zeros");
-  if (const StringRef reason = isConv ? "" : objectionOfPool(node, *pad, *window, pads, rewriter); !reason.empty())
-    return rewriter.decline(reason);
+  if (!isConv)
+    if (Refusal refusal = checkPool(node, *pad, *window, pads, rewriter))
+      return rewriter.decline(std::move(refusal));
   SmallVector<Attribute> changes = {Attribute::ofInts("pads", pads)};
   if (node.opType() == "AveragePool")
     changes.push_back(Attribute::ofInt("count_include_pad", 1));

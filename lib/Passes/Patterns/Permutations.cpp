@@ -98,12 +98,16 @@ Outcome foldChannelOrder(Node &gather, Rewriter &rewriter) {
 PatternFunction unlessGatherIsMisread(PatternFunction pattern) {
   return [pattern = std::move(pattern)](Node &root, Rewriter &rewriter) {
     Outcome outcome = pattern(root, rewriter);
-    if (!outcome.applied() || !rewriter.target().has(targets::Quirk::PermutationBeforeConv))
+    if (!outcome.applied())
       return outcome;
-    for (Node *node : llvm::to_vector(rewriter.createdNodes()))
-      if (!node->isErased() && targets::permutesBeforeConv(*node, rewriter.shapes()) &&
+    for (Node *node : llvm::to_vector(rewriter.createdNodes())) {
+      if (node->isErased() || !isOp(*node, "Gather"))
+        continue;
+      const Refusal refusal = rewriter.target().objectionTo(*node, rewriter.shapes());
+      if (refusal.cause == Refusal::Cause::Form &&
           !unlessRoundingMatters(foldChannelOrder)(*node, rewriter).applied())
-        return rewriter.decline("OpenVINO misreads a Gather that permutes an axis before a Conv");
+        return rewriter.decline(refusal);
+    }
     return outcome;
   };
 }

@@ -101,14 +101,17 @@ Outcome fuseNorm(Node &node, Rewriter &rewriter) {
 
 Patterns reductionPatterns() {
   return {
-      {"drop-unit-reduction", "Remove a reduction over axes of length 1", {Trait::Reduction}, dropUnitReduction},
+      {"drop-unit-reduction",
+       "Remove a reduction over axes of length 1",
+       {ops::Kind::Reduction},
+       dropUnitReduction},
       {"fold-keepdims",
        "Fold a Squeeze or Unsqueeze into the reduction before it",
-       {Trait::Reshaping},
+       {ops::Kind::Reshaping},
        foldKeepDims},
       {"merge-reductions",
        "Merge two reductions of one kind",
-       {Trait::Reduction},
+       {ops::Kind::Reduction},
        unlessRoundingMatters(mergeReductions)},
       {"fuse-norm", "Recognise ReduceSumSquare, ReduceL1 and ReduceL2", "ReduceSum Sqrt",
        unlessRoundingMatters(fuseNorm)},

@@ -22,7 +22,7 @@ Outcome constantReshapeTarget(Node &reshape, Rewriter &rewriter) {
 Outcome mergeReshapes(Node &outer, Rewriter &rewriter) {
   const Node *inner = producerOf(outer.operand(0));
   const Type &result = rewriter.typeOf(outer.result());
-  if (!inner || !hasTrait(*inner, Trait::Reshaping) || !result.hasRank())
+  if (!inner || !ops::is(*inner, ops::Kind::Reshaping) || !result.hasRank())
     return rewriter.noMatch();
   Value *value = buildReshape(rewriter, inner->operand(0), result.shape(), &outer);
   return value ? rewriter.replaceWith(value) : rewriter.decline("the target depends on the shape in between");
@@ -54,7 +54,7 @@ Outcome unwrapMatMul(Node &outer, Rewriter &rewriter) {
   const auto &[layer, addend] = *found;
   const Node *product = layer.node;
   const Node *inner = producerOf(product->operand(0));
-  if (!inner || !hasTrait(*inner, Trait::Reshaping) || rewriter.rankOf(product->operand(1)) != 2)
+  if (!inner || !ops::is(*inner, ops::Kind::Reshaping) || rewriter.rankOf(product->operand(1)) != 2)
     return rewriter.noMatch();
   const Type source = rewriter.typeOf(inner->operand(0));
   const Dim contracted = rewriter.typeOf(inner->result()).dim(-1);
@@ -107,7 +107,7 @@ Outcome unwrapElementwise(Node &outer, Rewriter &rewriter) {
     node = ops::knownProducerOf(node->operand(run.back().second));
   }
   const Type &result = rewriter.typeOf(outer.result());
-  if (run.empty() || !node || !hasTrait(*node, Trait::Reshaping) || !result.hasRank())
+  if (run.empty() || !node || !ops::is(*node, ops::Kind::Reshaping) || !result.hasRank())
     return rewriter.noMatch();
   Value *value = buildReshape(rewriter, node->operand(0), result.shape(), &outer);
   if (!value)
@@ -125,14 +125,14 @@ Outcome unwrapElementwise(Node &outer, Rewriter &rewriter) {
 Outcome unwrapPair(Node &outer, Rewriter &rewriter) {
   const Node *node = producerOf(outer.operand(0));
   const bool isMatMul = node && node->opType() == "MatMul";
-  if (!node || node->operands().size() != 2 || (!isMatMul && !hasTrait(*node, Trait::Broadcasting)))
+  if (!node || node->operands().size() != 2 || (!isMatMul && !ops::is(*node, ops::Kind::Broadcasting)))
     return rewriter.noMatch();
   const int64_t matrixRank = isMatMul ? 2 : 0;
   SmallVector<Value *, 2> sources;
   SmallVector<ArrayRef<Dim>, 2> before, after;
   for (Value *operand : node->operands()) {
     const Node *inner = producerOf(operand);
-    if (!inner || !hasTrait(*inner, Trait::Reshaping))
+    if (!inner || !ops::is(*inner, ops::Kind::Reshaping))
       return rewriter.noMatch();
     const Type &source = rewriter.typeOf(inner->operand(0)), &wrapped = rewriter.typeOf(operand);
     if (std::min(source.rank(), wrapped.rank()) < matrixRank ||
@@ -153,7 +153,7 @@ Outcome unwrapPair(Node &outer, Rewriter &rewriter) {
 Outcome dropLeadingAxes(Node &node, Rewriter &rewriter) {
   for (auto [index, operand] : llvm::enumerate(node.operands().take_front(maxOperandsSearched))) {
     const Node *reshape = producerOf(operand);
-    if (!reshape || !hasTrait(*reshape, Trait::Reshaping) || !operand->hasOneUse())
+    if (!reshape || !ops::is(*reshape, ops::Kind::Reshaping) || !operand->hasOneUse())
       continue;
     const Type &narrow = rewriter.typeOf(reshape->operand(0)), &wide = rewriter.typeOf(operand);
     if (!narrow.hasRank() || narrow.rank() >= wide.rank() ||
@@ -173,21 +173,24 @@ Outcome dropLeadingAxes(Node &node, Rewriter &rewriter) {
 
 Patterns reshapePatterns() {
   return {
-      {"merge-reshapes", "Merge two of Reshape, Flatten, Squeeze and Unsqueeze", {Trait::Reshaping}, mergeReshapes},
+      {"merge-reshapes",
+       "Merge two of Reshape, Flatten, Squeeze and Unsqueeze",
+       {ops::Kind::Reshaping},
+       mergeReshapes},
       {"constant-reshape-target", "Give a Reshape a constant target under dynamic dims", "Reshape",
        constantReshapeTarget},
       {"unwrap-matmul",
        "Remove Reshapes that only flatten the rows of a MatMul or Gemm",
-       {Trait::Reshaping},
+       {ops::Kind::Reshaping},
        unlessRoundingMatters(unwrapMatMul)},
-      {"unwrap-elementwise", "Merge Reshapes across elementwise nodes", {Trait::Reshaping}, unwrapElementwise},
+      {"unwrap-elementwise", "Merge Reshapes across elementwise nodes", {ops::Kind::Reshaping}, unwrapElementwise},
       {"unwrap-pair",
        "Remove Reshapes around both operands of an elementwise node or MatMul",
-       {Trait::Reshaping},
+       {ops::Kind::Reshaping},
        unwrapPair},
       {"drop-leading-axes",
        "Remove an Unsqueeze whose work a broadcast does",
-       {Trait::Broadcasting},
+       {ops::Kind::Broadcasting},
        dropLeadingAxes},
   };
 }

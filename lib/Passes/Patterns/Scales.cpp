@@ -2,8 +2,6 @@
 // places its factors to keep values in range.
 #include "Patterns/Families.h"
 
-#include <llvm/ADT/DenseMap.h>
-
 #include <cmath>
 
 namespace onnxopt {
@@ -128,7 +126,7 @@ Outcome moveScaleAcross(Node &matMul, Rewriter &rewriter) {
     SmallVector<const Node *> between;
     const Node *node = producerOf(matMul.operand(side));
     for (; node && between.size() < maxMovesBeforeMatMul &&
-           (hasTrait(*node, Trait::Reshaping) || node->opType() == "Transpose");
+           (ops::is(*node, ops::Kind::Reshaping) || node->opType() == "Transpose");
          node = producerOf(node->operand(0)))
       between.push_back(node);
     const auto scaling = movableScaling(node, rewriter);

@@ -1,5 +1,4 @@
 // Applies registered patterns until none is left to apply.
-#include "Builtins.h"
 #include "Patterns/Families.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -33,22 +32,6 @@ struct Simplify : GraphPass {
 };
 
 } // namespace
-
-Pattern patternForRows(StringRef name, StringRef summary, bool (*isRoot)(const ops::Row &),
-                       builders::PatternFunction function) {
-  std::vector<std::string> names;
-  for (ArrayRef<ops::Row> rows : {ops::standardRows(), ops::vendorRows()})
-    for (const ops::Row &row : rows)
-      if (isRoot(row))
-        names.push_back(row.qualifiedOpType());
-  return {name,
-          summary,
-          {{Trait::AddedByPlugin}, llvm::join(names, " ").c_str()},
-          [isRoot, function = std::move(function)](Node &node, Rewriter &rewriter) {
-            const ops::Row *row = ops::rowOf(node);
-            return row && isRoot(*row) ? function(node, rewriter) : rewriter.noMatch();
-          }};
-}
 
 void registerSimplify(Registry &registry) {
   registry.addPass<Simplify>();

@@ -279,7 +279,7 @@ Patterns slicePatterns() {
        unlessGatherIsMisread(joinSlices)},
       {"reshape-indices",
        "Fold a Squeeze or Unsqueeze into the Gather or Slice before it",
-       {Trait::Reshaping},
+       {ops::Kind::Reshaping},
        reshapeIndices},
       {"merge-gathers", "Merge two Gathers with constant indices", "Gather", unlessGatherIsMisread(mergeGathers)},
   };

@@ -1,7 +1,6 @@
 // Transposes that merge, or cancel across the nodes between them.
 #include "Patterns/Families.h"
 
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SetVector.h>
 
 namespace onnxopt {

@@ -1,12 +1,6 @@
 // Puts one element type in the place of another: in the interface, by Casts at the boundary, or throughout.
 // Casts remain around the operands that must keep the old type.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-#include "Interface/Tensors.h"
-#include "Lowerings/Term.h"
-#include "Opsets/Validation.h"
 #include "Precision/Retyping.h"
-#include "Shapes/Statements.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -14,12 +8,12 @@ namespace onnxopt {
 namespace {
 
 using enum ElementType;
-using lowering::require;
+using builders::require;
 
 Tensor convertedConstant(const Value &value, const Tensor &tensor, ElementType to) {
   auto converted = convertChecked(tensor, to);
   if (!converted)
-    lowering::decline(quote(value.name()) + " " + llvm::toString(converted.takeError()));
+    builders::decline(quote(value.name()) + " " + llvm::toString(converted.takeError()));
   return *converted;
 }
 
@@ -161,12 +155,12 @@ struct ConvertTypes : ModelPass, passes::NumericsByOptions {
   Error validate(const Registry &) override {
     conversions.clear();
     for (const auto &[name, to] : *types) {
-      auto from = OptionType<ElementType>::parse({Setting::Kind::Scalar, name.text, {}, {}, name.location});
+      auto from = OptionType<ElementType>::parse(Setting::scalar(name.text, name.location));
       if (!from)
         return from.takeError();
       if (*from == to || !((isReal(*from) && isReal(to)) || (isInteger(*from) && isInteger(to))))
         return failAt(name.location, nameOf(*from) + " cannot become " + nameOf(to),
-                      "a real type becomes another real one, and an integer type another integer one");
+                      "a float type becomes another float one, and an integer type another integer one");
       const bool canGoThroughout = (to == Float && isReal(*from)) || (*from == Int64 && to == Int32);
       if (*scope == "throughout" && !canGoThroughout)
         return failAt(name.location, "only in the interface can " + nameOf(*from) + " become " + nameOf(to),

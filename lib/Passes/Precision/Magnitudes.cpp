@@ -237,9 +237,9 @@ Magnitude Magnitudes::ofCast(const ops::Cast &cast, const Magnitude &operand) co
   // Follow the integers back: they may be a mask, or the sums of a quantized layer.
   const Value *source = cast.data();
   while (const Node *node = ops::knownProducerOf(source)) {
-    if (ops::kindOf(*node) == ops::Kind::LinearLayer)
+    if (ops::is(*node, ops::Kind::LinearLayer))
       return {.largest = INT32_MAX};
-    if (ops::kindOf(*node) == ops::Kind::Generator && !isOp(*node, "ConstantOfShape"))
+    if (ops::is(*node, ops::Kind::Generator) && !isOp(*node, "ConstantOfShape"))
       return {.largest = INT32_MAX, .isCount = true, .isSize = true};
     if (isOp(*node, "Cast") && context.shapes().elementTypeOf(node->operand(0)) == ElementType::Bool)
       return bounded;
@@ -280,7 +280,7 @@ double Magnitudes::termsPerResult(const Node &node) const {
   const auto before = context.shapes().typeOf(node.operand(0)).numElements().constant();
   const Dim ratio = exactDiv(context.shapes().typeOf(node.operand(0)).numElements(),
                              context.shapes().typeOf(node.result()).numElements());
-  if (ops::kindOf(node) == ops::Kind::Reduction && ratio.isConstant())
+  if (ops::is(node, ops::Kind::Reduction) && ratio.isConstant())
     return static_cast<double>(ratio.lowerBound());
   return before ? static_cast<double>(*before) : assumedTerms;
 }

@@ -5,9 +5,8 @@
 // the square of an ordinary value may reach a million, which is too much for float16, but its root fits again.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
 
 namespace onnxopt {

@@ -72,9 +72,9 @@ bool leadsToSoftmax(const Node &node) {
   reached.insert(&node);
   for (size_t next = 0; next < std::min(reached.size(), maxNodes); ++next) {
     const Node &each = *reached[next];
-    if (ops::Softmax::match(const_cast<Node &>(each)) || ops::kindOf(each) == ops::Kind::Attention)
+    if (ops::Softmax::match(const_cast<Node &>(each)) || ops::is(each, ops::Kind::Attention))
       return true;
-    if (ops::kindOf(each) == ops::Kind::LinearLayer || ops::has(each, ops::Property::Predicate))
+    if (ops::is(each, ops::Kind::LinearLayer) || ops::has(each, ops::Property::Predicate))
       continue;
     for (const Value *result : each.results())
       for (const Use &use : result ? result->uses() : ArrayRef<Use>())

@@ -1,7 +1,7 @@
 // Attention masks, whose very low numbers stand for minus infinity.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 

@@ -1,7 +1,5 @@
 // Converts float32 weights and arithmetic to float16 or bfloat16, in nested graphs too. A value is cast once, where
 // a node needs it in the other type. The bodies of functions stay as they are.
-#include "Builtins.h"
-#include "Opsets/Validation.h"
 #include "Precision/Narrowing.h"
 
 namespace onnxopt {
@@ -107,7 +105,7 @@ private:
   llvm::DenseMap<const Value *, Value *> counterparts;
 };
 
-struct NarrowFloats : ModelPass, passes::SeesInput {
+struct NarrowFloats : ModelPass {
   static constexpr PassInfo info{"narrow-floats", "Convert weights and arithmetic to a 16-bit type",
                                  Numerics::Lossy, true, "to"};
   Choice to{*this, "to", {"float16", "bfloat16"}, "The new type"};
@@ -116,7 +114,7 @@ struct NarrowFloats : ModelPass, passes::SeesInput {
   Option<std::vector<Name>> keepNodes{
       *this, "keep-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
 
-  Error seeInput(Model &model) const override {
+  Error seeInput(Model &model, const PassContext &) const override {
     NodeSelection(*keepOps, *keepNodes).trace(model);
     return Error::success();
   }

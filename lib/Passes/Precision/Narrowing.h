@@ -1,7 +1,7 @@
 // Decides which nodes compute in a 16-bit type.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/DenseSet.h>
 

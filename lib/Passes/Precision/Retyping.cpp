@@ -104,7 +104,7 @@ void Retyping::planNode(Node &node) {
   if (isOp(node, "Constant") || llvm::none_of(llvm::concat<Value *const>(node.operands(), node.results()), isOld))
     return;
   const bool hasUnknownType = llvm::any_of(node.operands(), [&](const Value *operand) {
-    return operand && !builders::isComplete(context.shapes().typeOf(operand));
+    return operand && !isComplete(context.shapes().typeOf(operand));
   });
   // The operators of ai.onnx.ml want their tables in the type of their operand.
   const bool holdsTables = !node.domain().empty() && llvm::any_of(node.attributes(), [](const Attribute &each) {

@@ -1,7 +1,7 @@
 // Decides which values and operands change when one element type becomes another throughout a model.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/DenseSet.h>
 

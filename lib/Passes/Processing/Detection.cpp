@@ -3,7 +3,7 @@
 namespace onnxopt::processing {
 namespace {
 
-using namespace lowering;
+using namespace builders;
 
 constexpr int64_t numCoordinates = 4;
 

@@ -1,7 +1,7 @@
 // Turns the head of a YOLO-style detector into a list of detections.
 #pragma once
 
-#include "Lowerings/Term.h"
+#include "onnxopt/Toolkit/Build.h"
 
 namespace onnxopt::processing {
 
@@ -17,6 +17,6 @@ struct Detection {
 /// The boxes as x1, y1, x2, y2, and the score, the class and the position in the batch of each. A candidate has
 /// only its best class, and boxes of different classes do not suppress each other. Declines for a head of another
 /// shape.
-lowering::Terms detect(const Detection &detection, const lowering::Term &head);
+builders::Terms detect(const Detection &detection, const builders::Term &head);
 
 } // namespace onnxopt::processing

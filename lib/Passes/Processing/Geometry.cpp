@@ -2,7 +2,7 @@
 
 namespace onnxopt::processing {
 
-using namespace lowering;
+using namespace builders;
 
 std::optional<Size> Geometry::finalSize() const {
   if (letterbox)

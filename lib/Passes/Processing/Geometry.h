@@ -1,11 +1,11 @@
 // Resizes, crops and letterboxes pictures of any size, and maps boxes back to them.
 #pragma once
 
-#include "Lowerings/Term.h"
+#include "onnxopt/Toolkit/Build.h"
 
 namespace onnxopt::processing {
 
-using lowering::Term;
+using builders::Term;
 
 struct Size {
   int64_t height, width;

@@ -1,16 +1,14 @@
 // Puts steps behind an output, in this order: the last position, pooling, normalization, softmax or sigmoid, top-k.
 // Or it decodes a detector's boxes.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-#include "Opsets/Validation.h"
 #include "Processing/Detection.h"
+#include "onnxopt/Plugin.h"
 
 #include <cmath>
 
 namespace onnxopt {
 namespace {
 
-using namespace lowering;
+using namespace builders;
 
 constexpr int64_t opsetOfSteps = 11, oldestOpset = 7;
 /// As in PyTorch's normalize.
@@ -23,7 +21,7 @@ Node *hoistLastPosition(Node &slice, PassContext &context) {
   const bool moved = context.rewrite("postprocess", &slice, [&](Rewriter &rewriter) {
     const Value *data = slice.operand(0);
     Node *node = ops::knownProducerOf(data);
-    const bool isLayer = node && ops::kindOf(*node) == ops::Kind::LinearLayer;
+    const bool isLayer = node && ops::is(*node, ops::Kind::LinearLayer);
     if (!node || !data->hasOneUse() || node->results().size() != 1 || ops::has(*node, ops::Property::Random) ||
         !(isLayer || ops::isElementwise(*node)))
       return rewriter.noMatch();
@@ -152,7 +150,7 @@ struct Postprocess : ModelPass {
 
   Terms buildSteps(Term x, const Term &marks, Node *&slice) const {
     const ElementType element = x.element();
-    require(isReal(element) || !(computes() || detects()), "it holds no reals");
+    require(isReal(element) || !(computes() || detects()), "it holds no floats");
     if (detects())
       return processing::detect({*head, *numClasses, *minScore, *maxOverlap, *maxBoxes}, x);
     require(x.rank() >= 1, "it has no axis");
@@ -193,7 +191,7 @@ struct Postprocess : ModelPass {
       const bool isTaken = llvm::is_contained(namesOf(graph.inputs()), name) ||
                            llvm::any_of(outputs, [&](const Editor::Port &port) { return port.name == name; });
       require(!isTaken && !name.empty(), "the name " + quote(name) + " is taken; choose others with names");
-      Type type = builders::bestType({}, result.type(), {});
+      Type type = bestType({}, result.type(), {});
       // The analysis cannot rule out an empty sequence.
       if (*lastPosition) {
         Shape shape(type.shape());

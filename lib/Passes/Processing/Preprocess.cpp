@@ -1,18 +1,15 @@
 // Puts the preparation of a picture in front of an input: its layout and type, a resize, a crop or a letterbox, the
 // order of the channels, and (x / divide - mean) / std. The scale and the order of the channels come last, where
 // `shrink` can fold them into a Conv.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-#include "Interface/Tensors.h"
-#include "Opsets/Validation.h"
 #include "Processing/Geometry.h"
+#include "onnxopt/Plugin.h"
 
 #include <cmath>
 
 namespace onnxopt {
 namespace {
 
-using namespace lowering;
+using namespace builders;
 using processing::Geometry, processing::Size;
 
 constexpr int64_t maxSide = 1 << 16;
@@ -139,7 +136,7 @@ struct Preprocess : ModelPass {
     if (!llvm::all_of(*mean, [](double number) { return std::isfinite(number); }))
       return failAt(mean.location(), "the mean must be finite");
     if (const ElementType given = type->value_or(ElementType::Float); !isReal(given) && !isInteger(given))
-      return failAt(type.location(), "a picture holds integers or reals, not " + nameOf(given));
+      return failAt(type.location(), "a picture holds integers or floats, not " + nameOf(given));
     if (Error error = readGeometry())
       return error;
     return readChannels();
@@ -192,7 +189,7 @@ struct Preprocess : ModelPass {
     if (normalizes() && !isReal(picture.type.elementType()))
       return fail(subject + ", so it cannot take what divide, mean and std give");
     if (isReal(type->value_or(picture.type.elementType())) && !isReal(picture.type.elementType()))
-      return failAt(type.location(), subject + ", so it cannot take reals");
+      return failAt(type.location(), subject + ", so it cannot take floats");
     if (picture.givenLayout.size() == 3 && provablyDifferent(picture.dim('N'), 1))
       return failAt(layout.location(), subject + ", so it cannot take a single picture");
     const std::optional<Size> result = geometry.isEmpty() ? sizeOf(*size) : geometry.finalSize();
@@ -222,8 +219,8 @@ struct Preprocess : ModelPass {
     auto found = findPictureInput(context.model());
     if (!found)
       return found.takeError();
-    Picture picture = {
-        *found, builders::bestType((*found)->statedType(), context.shapes().typeOf(*found), {.nameless = true})};
+    Picture picture = {*found,
+                       bestType((*found)->statedType(), context.shapes().typeOf(*found), {.nameless = true})};
     if (picture.input->isInitializer() || picture.input->isOutput() || !picture.input->isUsed())
       return fail(quote(picture.input->name()) + " has a default, is an output too, or is not read");
     if (Error error = layoutOf(picture).moveInto(picture.modelLayout))
@@ -294,7 +291,8 @@ struct Preprocess : ModelPass {
       return index.takeError();
     const Type found = typeAsOutput(*context.model().graph().outputs()[*index], context.shapes());
     if (!isReal(found.elementType()) || !found.dim(-1).is(4))
-      return failAt(name->location, quote(name->text) + " is " + found.str() + ", but boxes are rows of four reals",
+      return failAt(name->location,
+                    quote(name->text) + " is " + found.str() + ", but boxes are rows of four floats",
                     "postprocess makes them from a detector's head");
     return *index;
   }

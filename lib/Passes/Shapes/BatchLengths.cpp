@@ -35,7 +35,7 @@ std::optional<BatchLengths::Elements> BatchLengths::elementsOfResult(Node &node,
   }
   if (llvm::any_of(node.operands().drop_front(), [&](const Value *operand) { return dependsOnBatchSize(operand); }))
     return std::nullopt;
-  if (hasTrait(node, Trait::Reshaping) || isOp(node, "Cast") || isOp(node, "Identity"))
+  if (ops::is(node, ops::Kind::Reshaping) || isOp(node, "Cast") || isOp(node, "Identity"))
     return elements;
   std::optional<Integers> positions = isOp(node, "Gather") ? constantIntegers(node.operand(1)) : std::nullopt;
   const auto ranges = isOp(node, "Slice") ? shapes.rangesOf(node) : std::nullopt;

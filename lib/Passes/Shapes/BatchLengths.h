@@ -1,9 +1,7 @@
 // Follows the batch size itself, from a Shape node through the arithmetic on shapes.
 #pragma once
 
-#include <onnxopt/Plugin.h>
-
-#include <llvm/ADT/DenseMap.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 

@@ -25,39 +25,38 @@ public:
       : values(rewriter, oldSize, newSize), rewriter(rewriter), canMove(oldSize == 1) {}
 
   /// Returns why the batch cannot pass through `node`; empty if it can.
-  std::string visit(Node &node, bool mayLift = true) {
+  Refusal visit(Node &node, bool mayLift = true) {
     bool isReached = false;
     node.forEachRead([&](Value &read) { isReached |= values.axisOf(&read).has_value(); });
     if (!isReached)
       batchLengths.visit(node, rewriter.shapes());
     if (!isReached || !node.isUsed() || (isOp(node, "CastLike") && !values.axisOf(node.operand(0))))
-      return "";
+      return {};
     if (isOp(node, "If") || isOp(node, "Loop"))
       return attempt(node, [&] { return isOp(node, "If") ? visitIf(node) : visitLoop(node); });
     if (!ops::rowOf(node) || !node.bodies().empty())
-      return "it is no standard operator, or has a body";
+      return Refusal("it is no standard operator, or has a body");
     if (node.opType() == "ZipMap")
       return visitZipMap(node);
     if (llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()),
                      [&](Value *value) { return value && !values.typeOf(value).hasRank(); }))
-      return "a rank is unknown";
+      return Refusal("a rank is unknown");
     rewriter.insertBefore(node);
     if (node.opType() == "Shape")
       return visitShape(node);
     if (node.opType() == "CastLike") {
       values.note(node.result(), values.typeOf(node.result()), values.axisOf(node.operand(0)));
-      return "";
+      return {};
     }
-    if (hasTrait(node, Trait::Reshaping))
-      return values.axisOf(node.operand(1)) ? "its shape depends on the data" : visitReshape(node);
+    if (ops::is(node, ops::Kind::Reshaping))
+      return values.axisOf(node.operand(1)) ? Refusal("its shape depends on the data") : visitReshape(node);
     const auto map =
         ops::axisMapOf(node, rewriter.shapes(), [&](const Value *value) { return values.typeOf(value); });
-    return map ? visitMapped(node, *map, mayLift) : "nothing is known of how it treats its axes";
+    return map ? visitMapped(node, *map, mayLift) : Refusal("nothing is known of how it treats its axes");
   }
 
   /// An output has its samples along an axis that had the old batch size, or else along the first.
-  /// Returns why that cannot be had; empty if it can.
-  std::string settleOutput(Value &output) {
+  Refusal settleOutput(Value &output) {
     const auto axis = values.axisOf(&output);
     const Type type = values.typeOf(&output);
     rewriter.insertAtEnd(output.graph());
@@ -65,33 +64,33 @@ public:
       const auto filled = batchLengths.filledAxisOf(&output);
       Value *repeated = filled ? values.repeated(&output, *filled) : nullptr;
       if (!repeated)
-        return "it is computed from the batch size, and from no sample";
+        return Refusal("it is computed from the batch size, and from no sample");
       replaceOutput(output, *repeated);
     } else if (axis && canMove && !type.dim(*axis).is(1)) {
       if (type.numElements().is(0))
-        return "it is always empty";
+        return Refusal("it is always empty");
       const auto *unit = llvm::find_if(type.shape(), [](const Dim &dim) { return dim.is(1); });
       replaceOutput(output, *values.moved(&output, unit == type.shape().end() ? 0 : unit - type.shape().begin()));
     }
-    return "";
+    return {};
   }
 
-  /// Returns why the batch cannot pass through them; empty if it can.
-  std::string visitAll(ArrayRef<Node *> nodes) {
+  Refusal visitAll(ArrayRef<Node *> nodes) {
     while (!nodes.empty()) {
       Node &node = *nodes.consume_front();
-      const std::string name = node.describe(), reason = visit(node);
-      if (reason.empty())
+      const std::string name = node.describe();
+      Refusal refusal = visit(node);
+      if (!refusal)
         continue;
-      std::string failure = (Twine("the batch axis cannot be traced through ") + name + ": " + reason).str();
+      refusal.reason = "the batch axis cannot be traced through " + name + ": " + refusal.reason;
       stoppedAtUnknown = !ops::rowOf(node) || !node.bodies().empty();
       if (!mayLoop || !canMove || !(isOpaque(node) || decidesBranch(node.result())))
-        return failure;
+        return refusal;
       loops.push_back(name);
-      if (const std::string obstacle = loopOverSamples(node, nodes); !obstacle.empty())
-        return failure.append(", and ").append(obstacle);
+      if (const Refusal ofLoop = loopOverSamples(node, nodes))
+        return Refusal(refusal.reason + ", and " + ofLoop.reason);
     }
-    return "";
+    return {};
   }
 
   Batched values;
@@ -108,8 +107,8 @@ private:
   }
 
   /// Puts `first` in a Loop, with as few of the `following` nodes as possible. Takes those that it deals with off
-  /// that list. Returns why it cannot; empty if it can.
-  std::string loopOverSamples(Node &first, ArrayRef<Node *> &following) {
+  /// that list.
+  Refusal loopOverSamples(Node &first, ArrayRef<Node *> &following) {
     SampleLoop loop(values, rewriter);
     loop.add(first);
     SmallVector<Node *> postponed;
@@ -117,22 +116,22 @@ private:
       Node &node = *following.consume_front();
       if (loop.feeds(node) && !loop.needs(node))
         postponed.push_back(&node);
-      else if (loop.feeds(node) || !visit(node).empty())
+      else if (loop.feeds(node) || visit(node))
         loop.add(node);
     }
-    const std::string obstacle = loop.build();
-    return obstacle.empty() ? visitAll(postponed) : obstacle;
+    const Refusal refusal = loop.build();
+    return refusal ? refusal : visitAll(postponed);
   }
 
   /// A sequence of maps has one for each row.
-  std::string visitZipMap(Node &node) {
+  Refusal visitZipMap(Node &node) {
     if (values.typeOf(node.operand(0)).rank() != 2 ||
         !llvm::all_of(node.result()->uses(), std::mem_fn(&Use::isOutput)) ||
         (!canMove && values.axisOf(node.operand(0)) != 0))
-      return "its maps do not go straight from the rows of a matrix to an output";
+      return Refusal("its maps do not go straight from the rows of a matrix to an output");
     rewriter.insertBefore(node);
     rewriter.setOperand(node, 0, values.moved(node.operand(0), 0));
-    return "";
+    return {};
   }
 
   /// Whether the value is a single number from which the condition of an If, or the trips of a Loop, soon follow.
@@ -143,24 +142,22 @@ private:
            });
   }
 
-  /// Undoes the edits of `body` if it gives a reason.
-  std::string attempt(Node &node, function_ref<std::string()> body) {
-    std::string reason;
+  /// Undoes the edits of `body` if it refuses.
+  Refusal attempt(Node &node, function_ref<Refusal()> body) {
+    Refusal refusal;
     const size_t numLoops = loops.size();
-    if (!rewriter
-             .attempt(node,
-                      [&](Rewriter &inner) {
-                        reason = body();
-                        return reason.empty() ? inner.done() : inner.noMatch();
-                      })
-             .applied())
+    const Outcome outcome = rewriter.attempt(node, [&](Rewriter &inner) {
+      refusal = body();
+      return refusal ? inner.noMatch() : inner.done();
+    });
+    if (!outcome.applied())
       loops.resize(numLoops);
-    return reason;
+    return refusal;
   }
 
-  std::string visitBody(Graph &body) {
-    const std::string failure = visitAll(llvm::to_vector(llvm::make_pointer_range(body.nodes())));
-    return failure.empty() ? "" : "in its body, " + failure;
+  Refusal visitBody(Graph &body) {
+    const Refusal refusal = visitAll(llvm::to_vector(llvm::make_pointer_range(body.nodes())));
+    return Refusal::unless(!refusal, "in its body, " + refusal.reason);
   }
 
   /// Makes an output of a body hold its samples along `axis`.
@@ -178,36 +175,36 @@ private:
     return placed != nullptr;
   }
 
-  std::string visitIf(Node &node) {
+  Refusal visitIf(Node &node) {
     if (values.axisOf(node.operand(0)))
-      return "the samples may take different branches";
+      return Refusal("the samples may take different branches");
     for (Graph *body : node.bodies())
-      if (std::string reason = visitBody(*body); !reason.empty())
-        return reason;
+      if (Refusal refusal = visitBody(*body))
+        return refusal;
     SmallVector<std::optional<int64_t>> axes(node.results().size());
     for (auto [index, axis] : llvm::enumerate(axes)) {
       for (const Graph *body : node.bodies())
         axis = axis ? axis : values.axisOf(body->outputs()[index]);
       for (Graph *body : node.bodies())
         if (axis ? !placeOutput(*body, index, *axis) : batchLengths.dependsOnBatchSize(body->outputs()[index]))
-          return "its branches do not give the samples alike";
+          return Refusal("its branches do not give the samples alike");
     }
     return noteResults(node, axes);
   }
 
   /// Each carried value must keep its samples where they were at the start.
-  std::string visitLoop(Node &node) {
+  Refusal visitLoop(Node &node) {
     constexpr size_t numControls = 2;
     Graph &body = *node.graphAttribute("body");
     const ArrayRef<Value *> carried = node.operands().drop_front(std::min(numControls, node.operands().size()));
     if (body.inputs().size() != carried.size() + numControls || body.outputs().size() != node.results().size() + 1)
-      return "its body does not fit it";
+      return Refusal("its body does not fit it");
     for (auto [start, input] : llvm::zip(carried, body.inputs().drop_front(numControls)))
       values.note(input, values.typeOf(input), values.axisOf(start));
-    if (std::string reason = visitBody(body); !reason.empty())
-      return reason;
+    if (Refusal refusal = visitBody(body))
+      return refusal;
     if (values.axisOf(node.operand(0)) || values.axisOf(node.operand(1)) || values.axisOf(body.outputs()[0]))
-      return "the samples may need different numbers of trips";
+      return Refusal("the samples may need different numbers of trips");
     SmallVector<std::optional<int64_t>> axes;
     for (auto [index, output] : llvm::enumerate(SmallVector<Value *>(body.outputs().drop_front()))) {
       const std::optional<int64_t> own = values.axisOf(output);
@@ -217,19 +214,19 @@ private:
       }
       const std::optional<int64_t> axis = axes.emplace_back(values.axisOf(carried[index]));
       if (axis ? !placeOutput(body, index + 1, *axis) : own.has_value())
-        return "a value that it carries starts out the same for all samples";
+        return Refusal("a value that it carries starts out the same for all samples");
     }
     return noteResults(node, axes);
   }
 
-  std::string noteResults(const Node &node, ArrayRef<std::optional<int64_t>> axes) {
+  Refusal noteResults(const Node &node, ArrayRef<std::optional<int64_t>> axes) {
     for (auto [result, axis] : llvm::zip(node.results(), axes))
       if (result && axis && *axis >= values.typeOf(result).rank())
-        return "a rank is unknown";
+        return Refusal("a rank is unknown");
     for (auto [result, axis] : llvm::zip(node.results(), axes))
       if (result)
         values.note(result, values.typeOf(result), axis);
-    return "";
+    return {};
   }
 
   /// Nodes that read the value go on reading it as it is.
@@ -240,23 +237,23 @@ private:
         rewriter.setOutput(graph, index, replacement);
   }
 
-  std::string finish(Node &node, Value *result, std::optional<int64_t> axis) {
+  Refusal finish(Node &node, Value *result, std::optional<int64_t> axis) {
     const Type type = values.typeOf(node.result());
     rewriter.replace(node, values.note(result, type, axis));
-    return "";
+    return {};
   }
 
   /// What is computed from shapes goes on seeing the old ones, so that it need not be understood.
-  std::string visitShape(Node &node) {
+  Refusal visitShape(Node &node) {
     if (node.result()->isOutput())
-      return node.result()->hasOneUse() ? "" : "its result is both an output and read by a node";
+      return Refusal::unless(node.result()->hasOneUse(), "its result is both an output and read by a node");
     const Batched::Lengths lengths = values.oldLengths(node.operand(0));
     const int64_t rank = std::ssize(lengths);
     auto bound = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + rank : index, 0, rank); };
     const int64_t start = bound(node.intAttribute("start", 0)), end = bound(node.intAttribute("end", rank));
     const int64_t axis = values.axisOf(node.operand(0)).value_or(-1);
     if (axis < start || axis >= end)
-      return "";
+      return {};
     Value *old = values.vectorOf(ArrayRef(lengths).slice(start, end - start));
     formerly[old] = node.result();
     batchLengths.start(old, end - start, axis - start);
@@ -273,7 +270,7 @@ private:
     return std::nullopt;
   }
 
-  std::string visitReshape(Node &node) {
+  Refusal visitReshape(Node &node) {
     Value *data = node.operand(0);
     const Type from = values.typeOf(data), to = values.typeOf(node.result());
     if (const auto unsqueeze = ops::Unsqueeze::match(node)) {
@@ -281,24 +278,24 @@ private:
       const Integers added = normalizeAxes(unsqueeze->axes, to.rank()).value_or(Integers());
       llvm::erase_if(kept, [&](int64_t axis) { return llvm::is_contained(added, axis); });
       values.note(node.result(), to, kept[*values.axisOf(data)]);
-      return "";
+      return {};
     }
     if (to.numElements().is(0))
-      return "its result is always empty";
+      return Refusal("its result is always empty");
     if (!axisAfterReshape(data, to) && canMove)
       data = values.moved(data, 0);
     const auto axis = axisAfterReshape(data, to);
     if (!axis)
-      return "no axis of " + to.str() + " can hold the batch";
+      return Refusal("no axis of " + to.str() + " can hold the batch");
     if (node.opType() == "Flatten" && data == node.operand(0) &&
         (*axis == 0) == (*values.axisOf(data) <
                          normalizeAxis(node.intAttribute("axis", 1), from.rank()).value_or(from.rank()))) {
       values.note(node.result(), to, axis);
-      return "";
+      return {};
     }
     Batched::Lengths lengths = resultLengths(node, data, to);
     if (lengths.empty())
-      return "its target is not known";
+      return Refusal("its target is not known");
     // Only one length can be left for the runtime to find.
     if (lengths[*axis].number != -1)
       lengths[*axis] = values.scaled(lengths[*axis]);
@@ -358,7 +355,7 @@ private:
     return true;
   }
 
-  std::string visitMapped(Node &node, const AxisMap &map, bool mayLift) {
+  Refusal visitMapped(Node &node, const AxisMap &map, bool mayLift) {
     Integers candidates;
     for (auto [operand, labels] : llvm::zip(node.operands(), map.operands))
       if (const auto axis = values.axisOf(operand))
@@ -366,12 +363,12 @@ private:
     const auto first = values.axisOf(node.operand(0));
     if (map.mixes && first && candidates[0] == AxisMap::none &&
         values.typeOf(node.operand(0)).dim(*first).is(values.oldSize))
-      return "it computes across the samples";
+      return Refusal("it computes across the samples");
     llvm::append_range(candidates, map.results[0]);
     const auto *label =
         llvm::find_if(candidates, [&](int64_t each) { return each != AxisMap::none && suits(node, map, each); });
     if (label == candidates.end())
-      return canMove && mayLift ? lift(node) : "it works along the axis that holds the samples";
+      return canMove && mayLift ? lift(node) : Refusal("it works along the axis that holds the samples");
 
     for (auto [index, labels] : llvm::enumerate(map.operands)) {
       Value *operand = node.operand(index);
@@ -380,10 +377,10 @@ private:
                     values.typeOf(operand).dim(*axis).is(1)))
         continue;
       if (values.axisOf(operand).value_or(*axis) != *axis && values.typeOf(operand).numElements().is(0))
-        return quote(operand->name()) + " is always empty";
+        return Refusal(quote(operand->name()) + " is always empty");
       Value *placed = values.axisOf(operand) ? values.moved(operand, *axis) : values.repeated(operand, *axis);
       if (!placed)
-        return quote(operand->name()) + " may differ from sample to sample";
+        return Refusal(quote(operand->name()) + " may differ from sample to sample");
       if (placed != operand)
         rewriter.setOperand(node, index, placed);
     }
@@ -393,19 +390,19 @@ private:
     return repairTarget(node, *label);
   }
 
-  std::string repairTarget(Node &node, int64_t axis) {
+  Refusal repairTarget(Node &node, int64_t axis) {
     const unsigned index = node.opType() == "Expand" ? 1 : 3;
     Value *target = node.opType() == "Expand" || node.opType() == "Resize" ? node.operand(index) : nullptr;
     if (!target)
-      return "";
+      return {};
     const int64_t rank = values.typeOf(node.result()).rank();
     const auto count = values.typeOf(target).dim(0).constant();
     if (!count)
-      return "the length of its target is unknown";
+      return Refusal("the length of its target is unknown");
     const auto listed = normalizeAxes(node.intsAttribute("axes"), rank).value_or(Integers());
     const int64_t entry = listed.empty() ? axis - (rank - *count) : positionOf(listed, axis).value_or(-1);
     if (entry < 0)
-      return "";
+      return {};
     if (node.opType() == "Resize") {
       rewriter.setOperand(node, index, values.scaledAt(target, *count, entry));
     } else if (auto numbers = constantIntegers(target)) {
@@ -418,7 +415,7 @@ private:
       Value *cleared = rewriter.create("Mul", {target, rewriter.int64s(mask)});
       rewriter.setOperand(node, index, rewriter.create("Add", {cleared, rewriter.int64s(unit)}));
     }
-    return "";
+    return {};
   }
 
   Value *unsqueezed(Value *value, ArrayRef<int64_t> axes) {
@@ -451,11 +448,11 @@ private:
   }
 
   /// Does the same with one more axis, for the samples to lie along.
-  std::string lift(Node &node) {
+  Refusal lift(Node &node) {
     const int64_t rank = values.typeOf(node.operand(0)).rank(), resultRank = values.typeOf(node.result()).rank();
     const bool inFront = takesAxisInFront(node);
     if ((!inFront && !takesAxisAtBack(node)) || resultRank == 0)
-      return "it works along every axis that could hold the samples";
+      return Refusal("it works along every axis that could hold the samples");
     SmallVector<Value *> operands(node.operands());
     for (auto [index, operand] : llvm::enumerate(operands)) {
       const int64_t own = values.typeOf(operand).rank();
@@ -478,11 +475,11 @@ private:
           values.note(ops::Squeeze::build(rewriter, result, inFront ? 0 : resultRank), type, std::nullopt));
     }
     rewriter.replace(node, results);
-    std::string reason = visit(lifted, false);
+    Refusal refusal = visit(lifted, false);
     for (Value *result : results)
-      if (reason.empty())
-        reason = visit(*result->producer(), false);
-    return reason;
+      if (!refusal)
+        refusal = visit(*result->producer(), false);
+    return refusal;
   }
 
   Rewriter &rewriter;
@@ -493,7 +490,7 @@ private:
 
 struct Tracing {
   bool mayLoop = false;
-  std::string failure = {};
+  Refusal refusal = {};
   bool stoppedAtUnknown = false;
 };
 
@@ -513,14 +510,15 @@ Outcome trace(const BatchChange &change, Rewriter &rewriter, Tracing &tracing) {
   for (const auto &[value, axis] : change.axes)
     tracer.values.note(value, rewriter.typeOf(value), axis);
   tracer.mayLoop = tracing.mayLoop;
-  tracing.failure = tracer.visitAll(nodes);
+  tracing.refusal = tracer.visitAll(nodes);
   tracing.stoppedAtUnknown = tracer.stoppedAtUnknown;
-  if (!tracing.failure.empty())
+  if (tracing.refusal)
     return rewriter.noMatch();
   for (size_t index = 0; index < graph.outputs().size(); ++index) {
     Value &output = *graph.outputs()[index];
-    if (const std::string reason = tracer.settleOutput(output); !reason.empty()) {
-      tracing.failure = "the output " + quote(output.name()) + " cannot follow the batch: " + reason;
+    if (const Refusal refusal = tracer.settleOutput(output)) {
+      tracing.refusal =
+          Refusal("the output " + quote(output.name()) + " cannot follow the batch: " + refusal.reason);
       return rewriter.noMatch();
     }
   }
@@ -543,16 +541,16 @@ Error changeBatch(const BatchChange &change, PassContext &context) {
       return fail("the batch size cannot change while " + node.describe() + " is kept");
   Tracing tracing;
   auto repair = [&](Rewriter &rewriter) { return trace(change, rewriter, tracing); };
-  if (Error error = context.rewriteOrFail("fix-dims", repair); error || tracing.failure.empty())
+  if (Error error = context.rewriteOrFail("fix-dims", repair); error || !tracing.refusal)
     return error;
   if (tracing.stoppedAtUnknown && needsNoRepair(change, context)) {
-    context.warn(tracing.failure + "; as no node holds a size, only the shapes change");
+    context.warn(tracing.refusal.reason + "; as no node holds a size, only the shapes change");
     return Error::success();
   }
   tracing.mayLoop = true;
   if (Error error = context.rewriteOrFail("fix-dims", repair))
     return error;
-  return tracing.failure.empty() ? Error::success() : fail(tracing.failure);
+  return tracing.refusal.toError();
 }
 
 } // namespace onnxopt

@@ -1,7 +1,7 @@
 // Makes a model that was frozen at one batch size take another.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/MapVector.h>
 

@@ -1,9 +1,7 @@
 // Values that hold a whole batch where the old graph held its frozen one, and the nodes that rearrange them.
 #pragma once
 
-#include <onnxopt/Plugin.h>
-
-#include <llvm/ADT/DenseMap.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 

@@ -2,14 +2,11 @@
 // `shapes` wins over `dims`, and that over `default`. A name that `shapes` gives a size in one input gets that size
 // in the others too. Before a frozen axis gets another length, the constants in which the old one is baked
 // are repaired.
-#include "Builtins.h"
 #include "Shapes/Repairs.h"
 #include "Shapes/Resolution.h"
-#include "Shapes/Statements.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/ADT/StringMap.h>
 
 #include <set>
 

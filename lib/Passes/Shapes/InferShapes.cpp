@@ -1,6 +1,6 @@
-// States the inferred type of every value, correcting stale statements. What inference does not know stays as
+// States the inferred type of every value, correcting a stale value_info. What inference does not know stays as
 // stated, and the outputs keep their named dims. Functions are left alone, since their types depend on the call.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 

@@ -1,9 +1,8 @@
 // Shows what the shapes in a model would be with a longer input, for one frozen axis at a time.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/MapVector.h>
 
 namespace onnxopt {

@@ -3,7 +3,6 @@
 // Exporters read the same dims off each layer's own tensors, through chains of Shape, Gather, Unsqueeze and Concat.
 // The analysis knows what each such value holds, so it can be built anew: first one by one, where that saves a
 // node, then all at once, since a chain that many share only goes when none of them needs it.
-#include "Builtins.h"
 #include "Shapes/ShapeBuilder.h"
 
 namespace onnxopt {

@@ -1,10 +1,7 @@
 #include "Shapes/Repairs.h"
 
-#include "Interface/Ports.h"
-#include "RunPass.h"
 #include "Shapes/BatchTracer.h"
 #include "Shapes/Resolution.h"
-#include "Shapes/Statements.h"
 
 namespace onnxopt {
 namespace {
@@ -35,26 +32,25 @@ Error restateInputs(const InputTypes &types, PassContext &context) {
   });
 }
 
-/// Why the model cannot run with those inputs; empty if it can, as far as is known.
-std::string obstacleTo(const InputTypes &types, PassContext &context,
-                       function_ref<void(PassContext &)> inspect = nullptr) {
-  std::string obstacle;
+/// Refuses inputs with which the model is known not to run.
+Refusal checkInputTypes(const InputTypes &types, PassContext &context,
+                        function_ref<void(PassContext &)> inspect = nullptr) {
+  Refusal refusal;
   llvm::consumeError(context.tryOnCopy([&](PassContext &copy) -> Error {
     if (Error error = restateInputs(types, copy))
       return error;
     if (Error error = inlineAllCalls(copy))
       return error;
     if (const auto contradiction = copy.shapes().contradiction())
-      obstacle = explain(*contradiction, copy.shapes());
+      refusal = Refusal(explain(*contradiction, copy.shapes()));
     for (const Node &node : copy.model().graph().nodes())
-      if (obstacle.empty() && (isOp(node, "Loop") || isOp(node, "Scan")) &&
-          copy.shapes().cannotRun(*node.bodies().front()))
-        obstacle = "the body of " + node.describe() + " cannot run with these shapes";
-    if (obstacle.empty() && inspect)
+      if (!refusal && (isOp(node, "Loop") || isOp(node, "Scan")) && copy.shapes().cannotRun(*node.bodies().front()))
+        refusal = Refusal("the body of " + node.describe() + " cannot run with these shapes");
+    if (!refusal && inspect)
       inspect(copy);
     return Error::success();
   }));
-  return obstacle;
+  return refusal;
 }
 
 /// Sizes may be hidden in functions, or among the initializers that old exporters list as inputs.
@@ -64,13 +60,13 @@ Error revealConstants(PassContext &context) {
              return use.user() && ops::hasRole(*use.user(), use.index(), ops::Role::Sizes);
            });
   });
-  if (Error error = listsSizes ? runPass(context, "freeze-initializers") : Error::success())
+  if (Error error = listsSizes ? context.runPass("freeze-initializers") : Error::success())
     return error;
   if (context.model().functions().empty())
     return Error::success();
   if (Error error = inlineAllCalls(context))
     return error;
-  return runPass(context, "constant-fold");
+  return context.runPass("constant-fold");
 }
 
 /// The frozen axes that become a batch: first ones, those named so, and those that change in the same way.
@@ -122,14 +118,14 @@ struct ClaimedBatch {
     constexpr int64_t someBatch = 3;
     const Graph &graph = context.model().graph();
     bool losesBatch = false;
-    const std::string obstacle =
-        obstacleTo(typesWith(size.constant().value_or(someBatch)), context, [&](PassContext &copy) {
+    const Refusal refusal =
+        checkInputTypes(typesWith(size.constant().value_or(someBatch)), context, [&](PassContext &copy) {
           for (auto [index, output] : llvm::enumerate(copy.model().graph().outputs()))
             losesBatch |= !name.empty() && graph.statedOutputType(index).dim(0).name() == name &&
                           copy.shapes().typeOf(output).dim(0).is(1);
         });
-    return (losesBatch || !obstacle.empty()) && obstacleTo(typesWith(1), context).empty() &&
-           (!obstacle.empty() || canBeRepaired(context));
+    return (losesBatch || refusal) && !checkInputTypes(typesWith(1), context) &&
+           (refusal || canBeRepaired(context));
   }
 
   bool canBeRepaired(PassContext &context) const {
@@ -197,21 +193,21 @@ public:
   Error run(PassContext &context) const {
     if (isEmpty())
       return Error::success();
-    std::string obstacle;
-    Error refusal = context.tryOnCopy([&](PassContext &copy) -> Error {
+    Refusal refusal;
+    Error failure = context.tryOnCopy([&](PassContext &copy) -> Error {
       if (Error error = followResolution(axesIn(copy.model()), copy))
         return error;
-      obstacle = findObstacle(copy);
+      refusal = checkWantedSizes(copy);
       return Error::success();
     });
-    if (refusal)
-      return failWithAdvice(StringRef(llvm::toString(std::move(refusal))).drop_front(passName.size() + 2));
+    if (failure)
+      return failWithAdvice(llvm::toString(std::move(failure)));
     // A model may begin by resizing any picture to the size that its layers need.
-    const bool worksAsItIs = !obstacle.empty() && findObstacle(context).empty();
-    if (!obstacle.empty() && !worksAsItIs)
-      return fail(obstacle);
+    const bool worksAsItIs = refusal && !checkWantedSizes(context);
+    if (refusal && !worksAsItIs)
+      return refusal.toError();
     if (worksAsItIs)
-      context.warn("the sizes inside the model stay as they are, or else " + obstacle);
+      context.warn("the sizes inside the model stay as they are, or else " + refusal.reason);
     return context.redefine([&]() -> Expected<passes::Parts> {
       if (Error error = worksAsItIs ? Error::success() : followResolution(axes, context))
         return error;
@@ -260,19 +256,20 @@ private:
 
   /// The sizes that were asked for must work. An axis that becomes dynamic must work at twice its length, unless a
   /// layer plainly takes only one, as a Conv does of its channels.
-  std::string findObstacle(PassContext &context) const {
+  Refusal checkWantedSizes(PassContext &context) const {
     SmallVector<bool> isPinned(numProbesFor(axes), false);
-    obstacleTo(typesWith([](size_t, const Dim &, const Dim &) { return Dim(); }), context, [&](PassContext &copy) {
-      for (const auto &[input, list] : axesIn(copy.model()))
-        for (auto [probe, axis] : llvm::enumerate(list))
-          isPinned[probe] |= holdsFeatures(*input, copy.shapes().typeOf(input).dim(axis));
-    });
-    return obstacleTo(typesWith([&](size_t probe, const Dim &old, const Dim &wanted) {
-                        if (wanted.isConstant())
-                          return wanted;
-                        return isPinned[probe] ? old : old * Probes::factor;
-                      }),
-                      context);
+    checkInputTypes(typesWith([](size_t, const Dim &, const Dim &) { return Dim(); }), context,
+                    [&](PassContext &copy) {
+                      for (const auto &[input, list] : axesIn(copy.model()))
+                        for (auto [probe, axis] : llvm::enumerate(list))
+                          isPinned[probe] |= holdsFeatures(*input, copy.shapes().typeOf(input).dim(axis));
+                    });
+    return checkInputTypes(typesWith([&](size_t probe, const Dim &old, const Dim &wanted) {
+                             if (wanted.isConstant())
+                               return wanted;
+                             return isPinned[probe] ? old : old * Probes::factor;
+                           }),
+                           context);
   }
 
   const ShapeRequests &requests;

@@ -1,7 +1,7 @@
 // What `fix-dims` does before it gives a frozen axis another length.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/MapVector.h>
 

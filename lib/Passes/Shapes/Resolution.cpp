@@ -3,8 +3,6 @@
 // global.
 #include "Shapes/Resolution.h"
 
-#include "Interface/Ports.h"
-#include "Lowerings/Term.h"
 #include "Shapes/Factors.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -14,7 +12,7 @@
 namespace onnxopt {
 namespace {
 
-using namespace lowering;
+using namespace builders;
 
 std::string describeConstant(const Value &value, Shapes &shapes) {
   constexpr size_t maxShown = 8;
@@ -61,7 +59,7 @@ private:
   /// Returns the node, or the one that has taken its place.
   Node &repair(Node &node) {
     const StringRef opType = standardOp(node);
-    if (hasTrait(node, Trait::Reshaping))
+    if (ops::is(node, ops::Kind::Reshaping))
       repairReshape(node);
     else if (opType == "Resize")
       repairResize(node);

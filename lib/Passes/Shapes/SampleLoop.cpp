@@ -44,8 +44,8 @@ bool SampleLoop::needs(const Node &node) const {
 
 bool SampleLoop::canStack(const Value &value) const {
   const Type type = typeOf(&value);
-  return type.isTensor() && builders::isComplete(type) && type.rank() >= 1 &&
-         !rewriter.shapes().contentsOf(&value) && llvm::all_of(type.shape(), std::mem_fn(&Dim::isNameable));
+  return type.isTensor() && isComplete(type) && type.rank() >= 1 && !rewriter.shapes().contentsOf(&value) &&
+         llvm::all_of(type.shape(), std::mem_fn(&Dim::isNameable));
 }
 
 const Value *SampleLoop::openValue() const {
@@ -54,10 +54,10 @@ const Value *SampleLoop::openValue() const {
   return found == all.end() ? nullptr : *found;
 }
 
-std::string SampleLoop::build() {
+Refusal SampleLoop::build() {
   if (const Value *open = openValue())
-    return "the samples of " + quote(open->name()) + ", which is " + values.typeOf(open).str() +
-           ", cannot be put together";
+    return Refusal("the samples of " + quote(open->name()) + ", which is " + values.typeOf(open).str() +
+                   ", cannot be put together");
   rewriter.insertBefore(*nodes.back());
   // Each operand that holds samples, with those along a new first axis.
   llvm::MapVector<Value *, Value *> stacks;
@@ -69,7 +69,7 @@ std::string SampleLoop::build() {
   const Batched::Length count = values.scaled({1});
   for (auto &[value, stack] : stacks) {
     if (values.typeOf(value).numElements().is(0))
-      return quote(value->name()) + " is always empty";
+      return Refusal(quote(value->name()) + " is always empty");
     Batched::Lengths lengths = values.oldLengths(value);
     lengths.insert(lengths.begin(), count);
     stack = values.reshape(values.moved(value, 0), lengths);
@@ -114,7 +114,7 @@ std::string SampleLoop::build() {
     lengths[0] = values.scaled(lengths[0]);
     rewriter.replace(*output, *values.note(values.reshape(stack, lengths), type, 0));
   }
-  return "";
+  return {};
 }
 
 } // namespace onnxopt

@@ -20,8 +20,8 @@ public:
   /// A value that is read outside, but whose samples cannot be put together; its readers must be added too. That is
   /// so for a single number, a shape, and a tensor whose shape depends on the data.
   const Value *openValue() const;
-  /// Puts the Loop in the place of the nodes. Returns why it cannot; empty if it can.
-  std::string build();
+  /// Puts the Loop in the place of the nodes.
+  Refusal build();
 
 private:
   bool isInside(const Use &use) const;

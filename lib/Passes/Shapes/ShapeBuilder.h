@@ -3,8 +3,6 @@
 
 #include "onnxopt/Plugin.h"
 
-#include <llvm/ADT/DenseMap.h>
-
 namespace onnxopt {
 
 /// Knows the values that come before the point of a graph that has been reached, and what can be read off them.

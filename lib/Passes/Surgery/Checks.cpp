@@ -1,5 +1,5 @@
 // Passes that change nothing, but fail a pipeline whose model a target would refuse.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 

@@ -1,5 +1,5 @@
 // Turns sparse initializers and sparse Constant nodes into dense ones.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {

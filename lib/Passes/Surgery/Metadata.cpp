@@ -1,6 +1,5 @@
 // Sets and removes the metadata and the doc string of the model, or of its graph, a port or a node.
-#include "Builtins.h"
-#include "Interface/Ports.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {

@@ -1,6 +1,6 @@
 // Gives the nodes of one operator, or of one domain, another. A standard operator must fit what is left of the
 // node.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 

@@ -1,7 +1,6 @@
 // Puts one node in the place of everything between named values. Weights inside the piece go with it. What other
 // nodes still read stays. With keep-body, the piece becomes a local function of the new node's name.
-#include "Builtins.h"
-#include "Interface/Ports.h"
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/StringSwitch.h>
 
@@ -25,7 +24,7 @@ template <> struct OptionType<Literal> {
   static Expected<Literal> parse(const Setting &setting) {
     const bool isList = setting.kind == Setting::Kind::List;
     Integers integers;
-    SmallVector<float> reals;
+    SmallVector<float> floats;
     SmallVector<std::string> words;
     for (const Setting &item : isList ? ArrayRef(setting.items) : ArrayRef(setting)) {
       if (item.kind != Setting::Kind::Scalar)
@@ -35,14 +34,14 @@ template <> struct OptionType<Literal> {
           llvm::StringSwitch<StringRef>(unquoted).Case("true", "1").Case("false", "0").Default(unquoted);
       if (int64_t integer = 0; !text.getAsInteger(10, integer))
         integers.push_back(integer);
-      if (double real = 0; !text.getAsDouble(real))
-        reals.push_back(static_cast<float>(real));
+      if (double number = 0; !text.getAsDouble(number))
+        floats.push_back(static_cast<float>(number));
       words.push_back(item.text);
     }
     if (integers.size() == words.size())
       return Literal{isList ? Attribute::ofInts("", integers) : Attribute::ofInt("", integers[0])};
-    if (reals.size() == words.size())
-      return Literal{isList ? Attribute::ofFloats("", reals) : Attribute::ofFloat("", reals[0])};
+    if (floats.size() == words.size())
+      return Literal{isList ? Attribute::ofFloats("", floats) : Attribute::ofFloat("", floats[0])};
     return Literal{isList ? Attribute::ofStrings("", words) : Attribute::ofString("", words[0])};
   }
 };

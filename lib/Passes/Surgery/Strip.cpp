@@ -1,5 +1,5 @@
 // Removes what a model tells about its makers, so that it can be shared.
-#include "Builtins.h"
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 namespace {

@@ -1,9 +1,5 @@
 // Sets weights by name, and writes them to a file. A weight is an initializer or a Constant, in any graph.
-#include "Builtins.h"
-#include "Interface/Ports.h"
-#include "Interface/Tensors.h"
-#include "Shapes/Statements.h"
-#include "onnxopt/Pass/Files.h"
+#include "onnxopt/Plugin.h"
 
 #include <llvm/ADT/MapVector.h>
 

@@ -37,14 +37,14 @@ Weights weightsOf(Value *value) {
         next = user;
       } else if (use.index() == 0 && isOp(*user, "MatMul")) {
         weights.product = user;
-      } else if (use.index() == 0 && (isOp(*user, "Cast") || hasTrait(*user, Trait::Reshaping))) {
+      } else if (use.index() == 0 && (isOp(*user, "Cast") || ops::is(*user, ops::Kind::Reshaping))) {
         next = user;
       }
     }
     weights.isShared |= value->uses().size() != ownUses;
     if (weights.product)
       break;
-    if (next && hasTrait(*next, Trait::Reshaping))
+    if (next && ops::is(*next, ops::Kind::Reshaping))
       weights.reshapes.push_back(next);
     if (const auto cast = next ? ops::Cast::match(*next) : std::nullopt)
       weights.types.push_back(cast->to);
@@ -69,7 +69,7 @@ Value *repeatedByGather(const Node &gather, Rewriter &rewriter) {
 Value *repeatedByExpand(const Node &reshape, Rewriter &rewriter) {
   const Node *expand = producerOf(reshape.operand(0), "Expand");
   const Node *unsqueeze = expand ? producerOf(expand->operand(0)) : nullptr;
-  if (!unsqueeze || !hasTrait(*unsqueeze, Trait::Reshaping) || rewriter.rankOf(unsqueeze->operand(0)) != 4)
+  if (!unsqueeze || !ops::is(*unsqueeze, ops::Kind::Reshaping) || rewriter.rankOf(unsqueeze->operand(0)) != 4)
     return nullptr;
   auto withRepeats = [&](const Dim &repeats) {
     Shape shape(rewriter.typeOf(unsqueeze->operand(0)).shape());
@@ -303,8 +303,8 @@ Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
     return rewriter.decline("Attention needs opset 23");
   if (axisOf(softmax, -1, rewriter) != rewriter.rankOf(softmax.result()) - 1)
     return rewriter.decline("the Softmax is not over the keys");
-  if (!scores->objection.empty())
-    return rewriter.decline(scores->objection);
+  if (scores->refusal)
+    return rewriter.decline(scores->refusal);
   if (weights.isShared || !softmax.operand(0)->hasOneUse())
     return rewriter.decline("something else reads the scores or the weights");
   // A reshape that keeps the rows could as well come before the Softmax.

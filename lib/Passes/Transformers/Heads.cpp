@@ -1,7 +1,5 @@
 #include "Transformers/Heads.h"
 
-#include "Builtins.h"
-
 namespace onnxopt {
 
 using namespace builders;
@@ -30,7 +28,7 @@ Heads Heads::withAxisOfHeads(const Heads &like, Rewriter &rewriter, double *scal
   const Integers wider = {0, 1, joined.perm[1] + 1, joined.perm[2] + 1};
   const Shape apart = {like.dim(0), like.dim(1), joined.type.dim(1), joined.type.dim(2)};
   const Node *reshape = producerOf(joined.base);
-  if (reshape && hasTrait(*reshape, Trait::Reshaping) &&
+  if (reshape && ops::is(*reshape, ops::Kind::Reshaping) &&
       provablyEqual(rewriter.typeOf(reshape->operand(0)).shape(), apart))
     return of(reshape->operand(0), wider, rewriter, scale);
   Value *matrix = rewriter.create("Shape", joined.base, Attribute::ofInt("start", 1));

@@ -1,7 +1,7 @@
 // The operands of attention, seen through the Transposes and factors around them.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 

@@ -15,7 +15,7 @@ namespace {
 constexpr int maxSteps = 12;
 /// A fill is lowered to this share of the lowest number, which leaves room for a score to be added.
 constexpr double shareOfLowest = 0.75;
-/// The share of the lowest number that is another number in each real type.
+/// The share of the lowest number that is another number in each float type.
 constexpr double almostAll = 1 - 0x1p-7;
 
 /// Many models put this in the place of masked scores. It hides them as well as anything lower does.
@@ -41,7 +41,8 @@ SmallVector<unsigned, 2> scoreOperands(const Node &node) {
     return {0, 1};
   if (node.opType() == "Where")
     return {1, 2};
-  if (hasTrait(node, Trait::Unary) || hasTrait(node, Trait::Broadcasting) || hasTrait(node, Trait::Reshaping))
+  if (ops::is(node, ops::Kind::Unary) || ops::is(node, ops::Kind::Broadcasting) ||
+      ops::is(node, ops::Kind::Reshaping))
     return {0};
   return {};
 }
@@ -89,44 +90,44 @@ bool sparesEachRow(const AttentionScores::Step &where) {
   return true;
 }
 
-StringRef objectionToFill(const AttentionScores::Step &step, bool isOnlyMask, ElementType type) {
+Refusal checkFill(const AttentionScores::Step &step, bool isOnlyMask, ElementType type) {
   const bool isWhere = step.node->opType() == "Where";
   const double fill = fillIn(step);
   const bool canBeLowered = isWhere && isOnlyMask && fill <= customaryFill && step.laterScale >= minLaterScale;
   if (!absorbs(fill, type) && !canBeLowered)
-    return "what takes the place of masked scores is not low enough";
+    return Refusal("what takes the place of masked scores is not low enough");
   // The scores of a wholly masked row are all equal. Added to the fill, they would still differ.
   if (isWhere && type == ElementType::Float16 && std::isfinite(fill) && !sparesEachRow(step))
-    return "float16 has no number low enough to hide a whole row";
-  return "";
+    return Refusal("float16 has no number low enough to hide a whole row");
+  return {};
 }
 
-StringRef objectionTo(const AttentionScores::Step &step, bool isOnlyMask, ElementType productType,
-                      Rewriter &rewriter) {
+Refusal checkStep(const AttentionScores::Step &step, bool isOnlyMask, ElementType productType, Rewriter &rewriter) {
   const Node &node = *step.node;
   const StringRef op = node.opType();
   const Type &from = rewriter.typeOf(node.operand(step.operand)), &to = rewriter.typeOf(node.result());
   if (!from.hasRank() || !to.hasRank() || !isReal(to.elementType()))
-    return "the rank of the scores or of a mask is unknown";
-  if (hasTrait(node, Trait::Reshaping))
-    return provablyEqual(from.dim(-1), to.dim(-1)) ? "" : "a reshape mixes the rows of the scores";
+    return Refusal("the rank of the scores or of a mask is unknown");
+  if (ops::is(node, ops::Kind::Reshaping))
+    return Refusal::unless(provablyEqual(from.dim(-1), to.dim(-1)), "a reshape mixes the rows of the scores");
   if (op == "Cast")
-    return holdsExactly(to.elementType(), productType) ? "" : "the scores are rounded to a narrower type";
+    return Refusal::unless(holdsExactly(to.elementType(), productType),
+                           "the scores are rounded to a narrower type");
   const bool isScaling = op == "Mul" || op == "Div";
   if (isScaling && !(asScaling(&node) && asScaling(&node)->number > 0))
-    return "the scores are multiplied by more than a positive constant";
+    return Refusal("the scores are multiplied by more than a positive constant");
   if (!isScaling && !masks(step) && op != "Max")
-    return "the scores are capped";
+    return Refusal("the scores are capped");
   if (!isScaling && to.elementType() != productType)
-    return "the mask has a wider type than the queries and keys";
+    return Refusal("the mask has a wider type than the queries and keys");
   if (op == "Where" || op == "Max")
-    if (const StringRef objection = objectionToFill(step, isOnlyMask, productType); !objection.empty())
-      return objection;
+    if (Refusal refusal = checkFill(step, isOnlyMask, productType))
+      return refusal;
   // The product with the values makes sure of the last axis.
   if (from.rank() != to.rank() || !provablyEqual(from.shape().drop_back(), to.shape().drop_back()) ||
       (from.dim(-1).is(1) && !to.dim(-1).is(1)))
-    return "a mask may be larger than the scores";
-  return "";
+    return Refusal("a mask may be larger than the scores");
+  return {};
 }
 
 /// No element of `value` is below this.
@@ -141,7 +142,7 @@ double lowerBoundOf(const Value *value, int depth = 0) {
     return of(0) + of(1);
   if (node->opType() == "Where")
     return std::min(of(1), of(2));
-  return hasTrait(*node, Trait::Rearranging) ? of(0) : fillOf(value).value_or(-INFINITY);
+  return ops::rearranges(*node) ? of(0) : fillOf(value).value_or(-INFINITY);
 }
 
 /// Whether a constant minus infinity is among what `value` is made of.
@@ -188,10 +189,10 @@ std::optional<AttentionScores> AttentionScores::of(Value *value, Rewriter &rewri
   }
   const ElementType type = rewriter.elementTypeOf(scores.product->result());
   for (const Step &step : scores.steps) {
-    if (scores.objection.empty())
-      scores.objection = objectionTo(step, isOnlyMask, type, rewriter);
+    if (!scores.refusal)
+      scores.refusal = checkStep(step, isOnlyMask, type, rewriter);
     if (!step.node->operand(step.operand)->hasOneUse())
-      scores.objection = "something else reads the scores";
+      scores.refusal = Refusal("something else reads the scores");
   }
   return scores;
 }
@@ -209,11 +210,11 @@ Value *AttentionScores::buildMask(function_ref<Value *()> shape, Rewriter &rewri
       mask = node.operand(1 - step.operand);
       continue;
     }
-    if (!mask && !masks(step) && !hasTrait(node, Trait::Reshaping))
+    if (!mask && !masks(step) && !ops::is(node, ops::Kind::Reshaping))
       continue;
     SmallVector<Value *> operands(node.operands());
     operands[step.operand] = mask ? mask : scalar(rewriter, element, 0);
-    if (hasTrait(node, Trait::Reshaping) && !std::exchange(isWhole, true))
+    if (ops::is(node, ops::Kind::Reshaping) && !std::exchange(isWhole, true))
       operands[0] = rewriter.create("Expand", {operands[0], shape()});
     if (node.opType() == "Where" && !absorbs(fillIn(step), element))
       operands[3 - step.operand] =

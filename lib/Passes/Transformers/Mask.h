@@ -1,7 +1,7 @@
 // What happens to attention scores between their product and the Softmax, as a factor and an additive mask.
 #pragma once
 
-#include <onnxopt/Plugin.h>
+#include "onnxopt/Plugin.h"
 
 namespace onnxopt {
 
@@ -21,7 +21,7 @@ struct AttentionScores {
   Node *product = nullptr;
   SmallVector<Step> steps; ///< In the order of the graph.
   double scale = 1;
-  StringRef objection; ///< Why no mask can stand for the steps, if so.
+  Refusal refusal; ///< Why no mask can stand for the steps, if so.
 };
 
 /// A mask that every version of ONNX Runtime reads alike. They differ on a row in which nothing exceeds the lowest

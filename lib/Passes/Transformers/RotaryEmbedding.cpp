@@ -87,7 +87,7 @@ struct Parts {
       return parts;
     for (Value **part : {&parts.first, &parts.second}) {
       const Node *unsqueeze = producerOf(*part);
-      if (!unsqueeze || !hasTrait(*unsqueeze, Trait::Reshaping) || !rewriter.typeOf(*part).dim(-1).is(1) ||
+      if (!unsqueeze || !ops::is(*unsqueeze, ops::Kind::Reshaping) || !rewriter.typeOf(*part).dim(-1).is(1) ||
           !provablyEqual(rewriter.typeOf(*part).shape().drop_back(),
                          rewriter.typeOf(unsqueeze->operand(0)).shape()))
         return std::nullopt;
@@ -120,7 +120,7 @@ bool doublesElements(Node &node, Rewriter &rewriter) {
     const Tensor indices = constantOf(node.operand(1));
     return indices && indices.rank() == 1 && indices.numElements() > 0 && repeatsPartners(indices, true);
   }
-  const Node *source = hasTrait(node, Trait::Reshaping) ? producerOf(node.operand(0)) : nullptr;
+  const Node *source = ops::is(node, ops::Kind::Reshaping) ? producerOf(node.operand(0)) : nullptr;
   if (!source || !rewriter.typeOf(node.operand(0)).dim(-1).is(2))
     return false;
   const bool repeats = source->opType() == "Expand" || source->opType() == "Tile" ||
@@ -150,7 +150,7 @@ bool hasEqualPartners(const Value *value, bool areNeighbours, Rewriter &rewriter
   const auto transpose = ops::Transpose::match(*node);
   const auto perm = transpose ? transpose->perm(type.rank()) : std::nullopt;
   const bool keepsRows =
-      hasTrait(*node, Trait::Reshaping) || node->opType() == "Expand" || node->opType() == "Slice" ||
+      ops::is(*node, ops::Kind::Reshaping) || node->opType() == "Expand" || node->opType() == "Slice" ||
       (node->opType() == "Gather" && !isAlongLast(*node, rewriter)) || (perm && perm->back() == type.rank() - 1);
   return keepsRows && provablyEqual(type.dim(-1), rewriter.typeOf(node->operand(0)).dim(-1)) &&
          holdsOf(node->operand(0));
@@ -213,7 +213,7 @@ Outcome fuseRotaryEmbedding(Node &root, Rewriter &rewriter) {
     return rewriter.noMatch();
   const Type type = rewriter.typeOf(rotation->x), result = rewriter.typeOf(root.result());
   if (!canFuseInto("RotaryEmbedding", type.elementType(), rewriter))
-    return rewriter.decline("RotaryEmbedding needs opset 23, and a real type of at most 32 bits");
+    return rewriter.decline("RotaryEmbedding needs opset 23, and a float type of at most 32 bits");
   if (type.rank() != 4 || result.rank() != 4 ||
       !llvm::all_of(allAxes(4), [&](int64_t axis) { return provablyEqual(type.dim(axis), result.dim(axis)); }))
     return rewriter.decline("the heads are not of rank 4, or the angles may widen them");

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from onnx_opt._core import Model
 from onnx_opt._errors import OnnxOptError, warn
 from onnx_opt._optimize import listed
 from onnx_opt._paths import StrPath
-from onnx_opt._running import run, to_yaml
+from onnx_opt._request import Request, Step
+from onnx_opt._running import run
 
 if TYPE_CHECKING:
     import onnx
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
 FAILED = 1
 # Both tools take an initializer for a constant even if it is listed as an input.
-FREEZE = "--passes=freeze-initializers: {always: true}"
+FREEZE = Step.of_pass("freeze-initializers", {"always": True})
+SHRINK = Step("shrink", is_pipeline=True)
 FOLD_INTO_LAYERS = "fold-into-layer fold-into-next-conv absorb-scale"
 MERGE_RESHAPES = "merge-reshapes shorten-movement"
 
@@ -30,25 +32,28 @@ def refuse(argument: str, way_out: str) -> UnsupportedArgumentError:
     return UnsupportedArgumentError(f"onnx-opt cannot honour {argument}; {way_out}")
 
 
-def skip_flags(names: Iterable[str] | None, ours_by_theirs: Mapping[str, str]) -> list[str]:
+def our_names(names: Iterable[str] | None, ours_by_theirs: Mapping[str, str]) -> list[str]:
     """A name that is not the other tool's is taken for one of ours."""
-    return [f"--skip={ours}" for name in listed(names or []) for ours in ours_by_theirs.get(name, name).split()]
+    return [ours for name in listed(names or []) for ours in ours_by_theirs.get(name, name).split()]
 
 
-def pass_flag(name: str, options: object) -> str:
-    return f"--passes={name}: {to_yaml(options)}"
+def sizes_in(dims: Iterable[object]) -> list[int]:
+    texts = [str(dim).strip() for dim in dims if dim != ""]
+    if not all(text.isdecimal() for text in texts):
+        raise OnnxOptError(f"expected the sizes with which to test an input, but found {','.join(texts)!r}")
+    return [int(text) for text in texts]
 
 
-def transform(model: Source, words: Sequence[str]) -> onnx.ModelProto:
-    result = run(model, words, wants_report=False).model
+def transform(model: Source, request: Request) -> onnx.ModelProto:
+    result = run(model, request).model
     assert result is not None
     return result
 
 
-def run_checked(model: Source, words: Sequence[str]) -> tuple[onnx.ModelProto | None, bool]:
+def run_checked(model: Source, request: Request) -> tuple[onnx.ModelProto | None, bool]:
     """Neither of the tools raises if its check fails. The reason becomes a warning."""
     try:
-        return run(model, words, wants_report=False).model, True
+        return run(model, request).model, True
     except OnnxOptError as error:
         if error.status == FAILED:
             raise

@@ -1,24 +1,25 @@
 from __future__ import annotations
 
-import os
 import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from onnx_opt._errors import OnnxOptError
 from onnx_opt._optimize import listed, load
 from onnx_opt._paths import StrPath
+from onnx_opt._request import Request, Step
 from onnx_opt.compat._common import (
     FOLD_INTO_LAYERS,
     FREEZE,
     MERGE_RESHAPES,
-    pass_flag,
+    SHRINK,
+    our_names,
     refuse,
     run_checked,
-    skip_flags,
+    sizes_in,
     transform,
 )
 
@@ -85,12 +86,12 @@ def bytes_in(size: str) -> int:
     return int(float(parts[1]) * 1024 ** ["", "K", "M", "G", "T"].index(parts[2]))
 
 
-def shape_flags(flag: str, shapes: Shapes | None, model: Source) -> list[str]:
+def named_shapes(shapes: Shapes | None, model: Source) -> list[tuple[str, list[str]]]:
     """The key None stands for the only input, and a dim that is not positive stays as it is."""
     if not shapes:
         return []
     inputs = {value.name: value for value in load(model).graph.inputs if value.initializer is None}
-    flags = []
+    named = []
     for key, dims in shapes.items():
         if key is None and len(inputs) != 1:
             raise OnnxOptError(f"the model has {len(inputs)} inputs, so a shape needs the name of one")
@@ -98,11 +99,11 @@ def shape_flags(flag: str, shapes: Shapes | None, model: Source) -> list[str]:
         old = [str(dim) for dim in inputs[name].shape or ()] if name in inputs else []
         new = [str(dim) if isinstance(dim, str) or (dim is not None and dim > 0) else None for dim in dims]
         kept = [dim or (old[axis] if len(old) == len(new) else "?") for axis, dim in enumerate(new)]
-        flags.append(f"{flag}={name}:{','.join(kept)}")
-    return flags
+        named.append((name, kept))
+    return named
 
 
-def drop_outputs_flag(unused: Sequence[str], model: Source) -> str:
+def dropping_outputs(unused: Sequence[str], model: Source) -> Step:
     graph = load(model).graph
     outputs = [value.name for value in graph.outputs]
     for name in unused:
@@ -111,25 +112,25 @@ def drop_outputs_flag(unused: Sequence[str], model: Source) -> str:
     remaining = [name for name in outputs if name not in unused]
     if not remaining:
         raise OnnxOptError("unused_output names all outputs of the model")
-    return pass_flag("extract-subgraph", {"inputs": [value.name for value in graph.inputs], "outputs": remaining})
+    return Step.of_pass("extract-subgraph", {"inputs": [value.name for value in graph.inputs], "outputs": remaining})
 
 
-def opset_flag(version: int | str) -> str:
+def converting_to(version: int | str) -> Step:
     import onnx
 
-    return pass_flag("convert-opset", {"to": onnx.defs.onnx_opset_version() if version == "latest" else version})
+    return Step.of_pass("convert-opset", {"to": onnx.defs.onnx_opset_version() if version == "latest" else version})
 
 
-def rewrite_in_turns(model: onnx.ModelProto, words: Sequence[str], rewriter: Rewriter) -> onnx.ModelProto:
+def rewrite_in_turns(model: onnx.ModelProto, request: Request, rewriter: Rewriter) -> onnx.ModelProto:
     """Until the user's function finds nothing more to do."""
-    model = transform(model, words)
+    model = transform(model, request)
     for _ in range(MAX_ROUNDS):
         before = model.SerializeToString()
         rewritten = rewriter(model)
         model = model if rewritten is None or isinstance(rewritten, bool) else rewritten
         if rewritten is False or model.SerializeToString() == before:
             break
-        model = transform(model, words)
+        model = transform(model, request)
         if model.SerializeToString() == before:
             break
     return model
@@ -197,12 +198,12 @@ def simplify(
         if is_given:
             raise refuse(argument, way_out)
 
-    interface = shape_flags("--input-shape", input_shapes or overwrite_input_shapes, model)
-    interface += [drop_outputs_flag(listed(unused_output), model)] if unused_output else []
+    shapes = named_shapes(input_shapes or overwrite_input_shapes, model)
+    interface = [dropping_outputs(listed(unused_output), model)] if unused_output else []
     interface += [FREEZE] if initializers_as_constants and not mutable_initializer else []
-    interface += [opset_flag(target_opset_version)] if target_opset_version is not None else []
+    interface += [converting_to(target_opset_version)] if target_opset_version is not None else []
 
-    shrinking = ["--pipeline=shrink", *skip_flags(skipped_optimizers, OPTIMIZERS)]
+    skip = our_names(skipped_optimizers, OPTIMIZERS)
     for is_skipped, ours in [
         (not perform_optimization, ALL_OPTIMIZERS),
         (skip_fuse_bn, FOLD_INTO_LAYERS),
@@ -211,37 +212,41 @@ def simplify(
         (mutable_initializer, "freeze-initializers"),
         (not inline_functions, "inline-functions"),
     ]:
-        shrinking += skip_flags(ours.split() if is_skipped else [], {})
-    shrinking += ["--set=inline-functions.always=true"] if inline_functions else []
+        skip += ours.split() if is_skipped else []
+    assignments = ["inline-functions.always=true"] if inline_functions else []
     if tensor_size_threshold != "1.5GB" and not skip_constant_folding:
-        shrinking.append(f"--set=constant-fold.max-growth={bytes_in(tensor_size_threshold)}")
-    if not initializers_as_constants:
-        shrinking += [f"--keep={value.name}" for value in load(model).graph.initializers]
+        assignments.append(f"constant-fold.max-growth={bytes_in(tensor_size_threshold)}")
+    keep = [] if initializers_as_constants else [value.name for value in load(model).graph.initializers]
+    shrinking = Request(steps=[SHRINK], assignments=assignments, skip=skip, keep=keep)
+    whole = replace(shrinking, input_shapes=shapes, steps=[*interface, SHRINK])
 
-    with ExitStack() as stack:
-        checking: list[str] = []
+    def checking(request: Request) -> Request:
+        from onnx_opt._samples import arrays_of
+
+        given, inputs = input_data or {}, [value.name for value in load(model).graph.inputs]
+        has_tolerance = (check_rtol, check_atol) != (1e-4, 1e-5)
+        return replace(
+            request,
+            test_shapes=[(name, sizes_in(dims)) for name, dims in named_shapes(test_input_shapes, model)],
+            test_values=arrays_of({name: given[name] for name in given if name in inputs}, "input_data"),
+            custom_op_libraries=[custom_lib] if custom_lib else [],
+            rtol=check_rtol if has_tolerance else None,
+            atol=check_atol if has_tolerance else None,
+        )
+
+    result, is_same = None, True
+    if custom_rewriter:
+        start = transform(model, Request(input_shapes=shapes, steps=interface))
+        result = rewrite_in_turns(start, shrinking, custom_rewriter)
         if check_n > 0:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            checking += shape_flags("--test-shape", test_input_shapes, model)
-            checking += [f"--custom-op-library={os.fspath(custom_lib)}"] if custom_lib else []
-            if (check_rtol, check_atol) != (1e-4, 1e-5):
-                checking += [f"--rtol={check_rtol}", f"--atol={check_atol}"]
-            if input_data:
-                from onnx_opt import _samples
-
-                _samples.write(input_data, folder)
-                checking.append(f"--test-input={folder / '0.npz'}")
-        result, is_same = None, True
-        if custom_rewriter:
-            start = transform(model, interface)
-            result = rewrite_in_turns(start, shrinking, custom_rewriter)
-            if check_n > 0:
-                load(result).save(folder / "result.onnx")
-                _, is_same = run_checked(start, [f"--compare={folder / 'result.onnx'}", *checking])
-        elif check_n > 0:
-            result, is_same = run_checked(model, [*interface, *shrinking, "--check", *checking])
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "result.onnx")
+                load(result).save(path)
+                _, is_same = run_checked(start, checking(Request(compare_with=path)))
+    elif check_n > 0:
+        result, is_same = run_checked(model, checking(replace(whole, check=True)))
     if result is None:
-        result = transform(model, interface + shrinking)
+        result = transform(model, whole)
     if output_path is not None:
         saved = load(result)
         values = [*saved.graph.initializers, *(node.result for node in saved.graph.nodes if node.op_type == "Constant")]

@@ -1,14 +1,22 @@
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnx_opt._optimize import listed, load
 from onnx_opt._paths import StrPath
-from onnx_opt._running import to_yaml
-from onnx_opt.compat._common import FOLD_INTO_LAYERS, FREEZE, MERGE_RESHAPES, pass_flag, refuse, run_checked, skip_flags
+from onnx_opt._request import Request, Step, to_yaml
+from onnx_opt.compat._common import (
+    FOLD_INTO_LAYERS,
+    FREEZE,
+    MERGE_RESHAPES,
+    SHRINK,
+    our_names,
+    refuse,
+    run_checked,
+    sizes_in,
+)
 
 if TYPE_CHECKING:
     import onnx
@@ -64,20 +72,14 @@ def port_names(ports: Sequence[str], model: Source) -> list[str]:
     return names
 
 
-def pipeline_flags(dtype: str | None) -> list[str]:
+def steps_for(dtype: str | None) -> list[Step]:
     if dtype == "fp16":
-        return ["--pipeline=fp16", "--set=narrow-floats.keep-interface=false"]
+        return [Step("fp16", is_pipeline=True)]
     if dtype == "fp32":
-        return [pass_flag("convert-types", {"types": {"float16": "float"}}), "--pipeline=shrink"]
+        return [Step.of_pass("convert-types", {"types": {"float16": "float"}}), SHRINK]
     if dtype:
         raise refuse(f"dtype={dtype!r}", "it is 'fp16' or 'fp32'; for 8 bits use onnx_opt.optimize(model, 'w8')")
-    return ["--pipeline=shrink"]
-
-
-def check_flag(given: str) -> str:
-    """Of "NAME:D0,D1" or "NAME:FILE.npy"."""
-    name, _, rest = given.rpartition(":")
-    return f"--test-input={name}={rest}" if rest.endswith(".npy") else f"--test-shape={given}"
+    return [SHRINK]
 
 
 def slim(
@@ -105,27 +107,36 @@ def slim(
         raise refuse("inspect, dump_to_disk or a list of models", "use onnx-opt --info, or onnx_opt.optimize().report")
     for name in unknown:
         raise refuse(repr(name), "onnxslim ignores it, so leave it out")
-    words = [FREEZE]
+    steps = [FREEZE]
     if inputs or outputs:
         sides = {"inputs": inputs, "outputs": outputs}
-        words.append(
-            pass_flag("extract-subgraph", {side: port_names(sides[side] or [], model) for side in sides if sides[side]})
+        steps.append(
+            Step.of_pass(
+                "extract-subgraph", {side: port_names(sides[side] or [], model) for side in sides if sides[side]}
+            )
         )
     # After the extraction, as a shape may be of a new input.
     if input_shapes:
         shapes = {name: dims.split(",") for name, _, dims in (each.rpartition(":") for each in listed(input_shapes))}
         sizes = {name: ["?" if dim == "-1" else dim for dim in dims] for name, dims in shapes.items()}
-        words.append(pass_flag("fix-dims", {"shapes": sizes}))
-    words += [*pipeline_flags(dtype), "--skip=inline-functions"]
+        steps.append(Step.of_pass("fix-dims", {"shapes": sizes}))
     skipped = listed(skip_optimizations or [])
-    words += skip_flags(skipped, OPTIMIZATIONS) + skip_flags(skip_fusion_patterns, PATTERNS)
-    words += [f"--set=simplify.patterns={to_yaml(ELIMINATIONS.split())}"] if "graph_fusion" in skipped else []
-    words += ["--skip=infer-shapes"] if no_shape_infer else []
+    skip = ["inline-functions", *our_names(skipped, OPTIMIZATIONS), *our_names(skip_fusion_patterns, PATTERNS)]
+    skip += ["infer-shapes"] if no_shape_infer else []
+    assignments = ["narrow-floats.keep-interface=false"] if dtype == "fp16" else []
+    assignments += [f"simplify.patterns={to_yaml(ELIMINATIONS.split())}"] if "graph_fusion" in skipped else []
     if size_threshold and "constant_folding" not in skipped:
-        words.append(f"--set=constant-fold.max-growth={int(size_threshold)}")
-    if model_check:
-        words += ["--check", *map(check_flag, listed(model_check_inputs or []))]
-    if output_model:
-        words += ["-o", os.fspath(Path(output_model).absolute())]
-        words += ["--external-data=always"] if save_as_external_data else []
-    return run_checked(model, words)[0]
+        assignments.append(f"constant-fold.max-growth={int(size_threshold)}")
+    # Each is "NAME:D0,D1" or "NAME:FILE.npy".
+    tested = [each.rpartition(":")[::2] for each in listed(model_check_inputs or [])] if model_check else []
+    request = Request(
+        steps=[*steps, *steps_for(dtype)],
+        assignments=assignments,
+        skip=skip,
+        check=model_check,
+        test_files=[(name, path) for name, path in tested if path.endswith(".npy")],
+        test_shapes=[(name, sizes_in(dims.split(","))) for name, dims in tested if not dims.endswith(".npy")],
+        output=Path(output_model).absolute() if output_model else None,
+        external_data=bool(output_model) and save_as_external_data,
+    )
+    return run_checked(model, request)[0]

@@ -26,7 +26,7 @@ class Value:
 
 
 class Builder:
-    """Holds a graph under construction. All values in `values` are of the model's real type."""
+    """Holds a graph under construction. All values in `values` are of the model's float type."""
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)

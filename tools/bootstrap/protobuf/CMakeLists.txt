@@ -18,6 +18,6 @@ list(FILTER json EXCLUDE REGEX "_test.cc$")
 list(APPEND sources ${json} ${protobuf}/any.pb.cc ${protobuf}/source_context.pb.cc ${protobuf}/type.pb.cc)
 
 add_library(protobuf-runtime STATIC ${sources} Patched.cpp)
-target_include_directories(protobuf-runtime PRIVATE ${CMAKE_INSTALL_PREFIX}/include ${THIRD_PARTY}/abseil-cpp
+target_include_directories(protobuf-runtime PRIVATE ${CMAKE_PREFIX_PATH}/include ${THIRD_PARTY}/abseil-cpp
   ${THIRD_PARTY}/protobuf/src ${THIRD_PARTY}/protobuf/third_party/utf8_range)
 install(TARGETS protobuf-runtime DESTINATION lib)

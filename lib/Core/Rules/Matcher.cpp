@@ -1,0 +1,201 @@
+#include "Rules/Matcher.h"
+#include "onnxopt/Ops/Specification.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/StringMap.h>
+
+namespace onnxopt {
+
+using namespace matchers;
+
+namespace {
+
+/// One number stands for a constant of one element, of any rank. Reals are compared as the tensor's type holds
+/// them.
+bool holds(const Tensor &tensor, ArrayRef<double> numbers) {
+  return tensor && tensor.isNumeric() && tensor.numElements() == std::ssize(numbers) &&
+         llvm::all_of(llvm::zip(tensor.reals(), numbers), [&](const auto &pair) {
+           const auto [actual, wanted] = pair;
+           return actual == wanted || isAbout(actual, wanted, tensor.elementType());
+         });
+}
+
+bool equalsConstant(const Node &written, const Value *value) {
+  if (written.attributes().size() != 1)
+    return false;
+  const Attribute &attribute = written.attributes()[0];
+  const Tensor tensor = constantOf(value);
+  if (attribute.tensors().empty())
+    return attribute.floats().empty() ? holds(tensor, SmallVector<double>(attribute.ints()))
+                                      : holds(tensor, SmallVector<double>(attribute.floats()));
+  const Tensor &wanted = attribute.tensors()[0];
+  return wanted.equals(tensor) || (wanted.isNumeric() && holds(tensor, wanted.reals()) &&
+                                   (wanted.numElements() == 1 || wanted.dims() == tensor.dims()));
+}
+
+bool saysSame(const Attribute &a, const Attribute &b) {
+  const bool isNumber = a.kind() == Attribute::Kind::Int && b.kind() == Attribute::Kind::Float;
+  return isNumber ? !a.ints().empty() && !b.floats().empty() && static_cast<float>(a.ints()[0]) == b.floats()[0]
+                  : a.renamed(b.name()).equals(b);
+}
+
+class RuleMatcher {
+public:
+  RuleMatcher(const Rule &rule, Node &root, Shapes &shapes, Refusal &refusal)
+      : rule(rule), root(root), shapes(shapes), refusal(refusal) {}
+
+  /// Tries every way to extend `match` by the rule's next node.
+  std::optional<Match> extend(const Match &match) {
+    if (match.nodes.size() == rule.order.size())
+      return accept(match);
+    const Node &written = *rule.order[match.nodes.size()];
+    for (Node *node : candidatesFor(written, match)) {
+      if (!node || node->isKept() || &node->graph() != &root.graph() || node->opType() != written.opType() ||
+          node->domain() != written.domain() || llvm::is_contained(match.nodes, node) ||
+          (node->domain().empty() && standardOp(*node).empty() && isOnnxOperator(node->opType())))
+        continue;
+      for (const bool isSwapped : {false, true}) {
+        Match longer = match;
+        longer.nodes.push_back(node);
+        if ((!isSwapped || ops::commutes(*node)) && bindNode(written, *node, isSwapped, longer))
+          if (auto whole = extend(longer))
+            return whole;
+      }
+    }
+    return std::nullopt;
+  }
+
+private:
+  SmallVector<Node *> candidatesFor(const Node &written, const Match &match) const {
+    if (match.nodes.empty())
+      return {&root};
+    for (const Value *result : written.results())
+      if (const Value *value = match.values.lookup(result))
+        return {value->producer()};
+    for (const Value *operand : written.operands())
+      if (const Value *value = match.values.lookup(operand))
+        return llvm::map_to_vector(value->uses(), std::mem_fn(&Use::user));
+    return {};
+  }
+
+  static bool bind(const Value *written, Value *value, Match &match) {
+    if (!written || !value)
+      return !written && !value;
+    const Node *source = written->producer();
+    // Equal constants need not be one value.
+    if (source && source->opType() == "Constant") {
+      match.values.try_emplace(written, value);
+      return equalsConstant(*source, value);
+    }
+    return match.values.try_emplace(written, value).first->second == value;
+  }
+
+  static bool bindNode(const Node &written, const Node &node, bool isSwapped, Match &match) {
+    for (size_t i = 0; i < std::max(written.operands().size(), node.operands().size()); ++i)
+      if (!bind(written.operand(i), node.operand(isSwapped && i < 2 ? 1 - i : i), match))
+        return false;
+    for (size_t i = 0; i < written.results().size(); ++i)
+      if (written.result(i) && !bind(written.result(i), node.result(i), match))
+        return false;
+    // How many results there are decides what a Split computes.
+    return node.opType() != "Split" || written.results().size() == node.results().size();
+  }
+
+  Refusal bindAttributes(const Node &written, const Node &node, Match &match) const {
+    for (const Attribute &wanted : written.attributes()) {
+      const auto actual =
+          node.attribute(wanted.name()) ? *node.attribute(wanted.name()) : defaultAttribute(node, wanted.name());
+      const auto &expected = wanted.reference().empty()
+                                 ? std::optional(wanted)
+                                 : match.attributes.try_emplace(wanted.reference(), actual).first->second;
+      if (actual.has_value() != expected.has_value() || (actual && !saysSame(*expected, *actual)))
+        return Refusal("the attribute " + quote(wanted.name()) + " of " + node.describe() + " has another value");
+    }
+    if (rule.ignoresOtherAttributes)
+      return {};
+    for (const Attribute &attribute : node.attributes())
+      if (const auto fallback = defaultAttribute(node, attribute.name());
+          !written.attribute(attribute.name()) && !(fallback && fallback->equals(attribute)))
+        return Refusal(node.describe() + " has the attribute " + quote(attribute.name()) +
+                       ", which the rule does not mention; see ignore-other-attributes");
+    return {};
+  }
+
+  StringRef failedPart(const Condition &condition, const Value *value, llvm::StringMap<Dim> &lengths) const {
+    const Type &type = shapes.typeOf(value);
+    if (!condition.types.empty() && (!type.isTensor() || llvm::none_of(condition.types, [&](const Name &name) {
+          return name.text == nameOf(type.elementType());
+        })))
+      return "type";
+    if (condition.rank && type.rank() != *condition.rank)
+      return "rank";
+    auto fits = [&](const auto &pair) {
+      const auto &[name, dim] = pair;
+      int64_t size = -1;
+      if (name.text == "?" || !StringRef(name.text).getAsInteger(10, size))
+        return size == -1 || dim.is(size);
+      return provablyEqual(lengths.try_emplace(name.text, dim).first->second, dim);
+    };
+    if (condition.shape && (type.rank() != std::ssize(*condition.shape) ||
+                            !llvm::all_of(llvm::zip(*condition.shape, type.shape()), fits)))
+      return "shape";
+    if (condition.isConstant && *condition.isConstant != static_cast<bool>(constantOf(value)))
+      return "constant";
+    return condition.numbers && !holds(constantOf(value), *condition.numbers) ? "value" : "";
+  }
+
+  /// Whether the replacement would read something that is computed from one of its own results.
+  bool makesCycle(const Match &match) const {
+    llvm::SmallDenseSet<const Value *> results, seen;
+    const Node *first = &root;
+    for (const auto &result : rule.results) {
+      const Value *value = *results.insert(match.values.lookup(result.first)).first;
+      if (value->producer()->isBefore(*first))
+        first = value->producer();
+    }
+    auto pending =
+        llvm::map_to_vector(rule.arguments, [&](Value *argument) { return match.values.lookup(argument); });
+    while (!pending.empty()) {
+      const Value *value = pending.pop_back_val();
+      if (results.contains(value))
+        return true;
+      if (value && value->producer() && &value->graph() == &root.graph() && first->isBefore(*value->producer()) &&
+          seen.insert(value).second)
+        value->producer()->forEachRead([&](Value &read) { pending.push_back(&read); });
+    }
+    return false;
+  }
+
+  Refusal check(Match &match) const {
+    for (auto [written, node] : llvm::zip(rule.order, match.nodes))
+      if (Refusal ofAttributes = bindAttributes(*written, *node, match))
+        return ofAttributes;
+    llvm::StringMap<Dim> lengths;
+    for (const Condition &condition : rule.conditions)
+      if (const StringRef part = failedPart(condition, match.values.lookup(condition.value), lengths);
+          !part.empty())
+        return Refusal(quote(condition.value->name()) + " does not meet the condition " + quote(part));
+    return Refusal::unless(!makesCycle(match), "the replacement would depend on its own result");
+  }
+
+  std::optional<Match> accept(Match match) const {
+    Refusal found = check(match);
+    if (!found)
+      return match;
+    refusal = std::move(found);
+    return std::nullopt;
+  }
+
+  const Rule &rule;
+  Node &root;
+  Shapes &shapes;
+  Refusal &refusal;
+};
+
+} // namespace
+
+std::optional<Match> findMatch(const Rule &rule, Node &root, Shapes &shapes, Refusal &refusal) {
+  return RuleMatcher(rule, root, shapes, refusal).extend(Match());
+}
+
+} // namespace onnxopt

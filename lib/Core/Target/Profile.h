@@ -1,0 +1,39 @@
+// The data behind a target, as docs/targets.md describes it.
+#pragma once
+
+#include "Target/Condition.h"
+
+#include <llvm/ADT/StringMap.h>
+
+namespace onnxopt::targets {
+
+struct Profile {
+  struct Operator {
+    std::vector<Condition> exceptions = {};
+    bool isSlow = false, isLacking = false;
+  };
+
+  /// Applies what a document says on top of what the profile says so far. The caller has dealt with `extends`.
+  /// Only a user's document is searched for misspelt names, since that takes longer than all the rest.
+  Error read(const Setting &document, ArrayRef<Quirk> knownQuirks, bool isBuiltIn);
+
+  std::string title;
+  bool isTested = true;
+  Needs needs;
+  /// Types that it lacks, but that an input may have if only Casts read it.
+  std::vector<ElementType> inputTypes;
+  /// By their qualified names.
+  llvm::StringMap<Operator> operators;
+  bool takesOtherOperators = false;
+  std::vector<Quirk> quirks;
+  /// To break up what a runtime fuses does more harm than to keep what it does not, so by default it has all.
+  std::vector<Fusion> fusions = {Fusion::SpeltOutActivations, Fusion::QuantizedNodes, Fusion::LastAxisReductions};
+  /// Whether a node must also pass `onnxRuntimeHasKernel`.
+  bool usesKernelList = false;
+  /// Rules and files of rules, as the option `lowerings` takes them.
+  std::vector<Setting> lowerings;
+};
+
+bool onnxRuntimeHasKernel(const Signature &signature);
+
+} // namespace onnxopt::targets

@@ -1,0 +1,130 @@
+#include "Compression/Choose/Candidates.h"
+
+#include "Compression/Formats/Channels.h"
+#include "Compression/Formats/FormatName.h"
+
+namespace onnxopt::compression {
+namespace {
+
+/// The smallest weights lose the most and save the least, so a format for all weights spares them.
+enum class Size {
+  Tiny,  ///< Stays in floats. These are the first convolutions of a large network.
+  Small, ///< Keeps 8 bits.
+  Large,
+};
+
+/// How much of all weights those may be together: the small matrix products, and as much again the small others.
+constexpr double shareOfTiny = 0.01, shareOfSmall = 0.1;
+constexpr int64_t largestTiny = 1 << 16;
+
+/// Gives `size` to the smallest weights of one sort that have together at most `share` of all elements.
+void markSmallest(Size size, double share, ArrayRef<Weight> weights, function_ref<bool(const Weight &)> isOfSort,
+                  std::vector<Size> &sizes) {
+  double room = 0;
+  for (const Weight &weight : weights)
+    room += share * static_cast<double>(weight.numElements());
+  auto order =
+      llvm::filter_to_vector(llvm::seq(weights.size()), [&](size_t index) { return isOfSort(weights[index]); });
+  std::ranges::stable_sort(order, {}, [&](size_t index) { return weights[index].numElements(); });
+  for (const size_t index : order)
+    if ((room -= static_cast<double>(weights[index].numElements())) >= 0)
+      sizes[index] = size;
+}
+
+std::vector<Size> sizesOf(ArrayRef<Weight> weights) {
+  auto isProduct = [](const Weight &weight) { return weight.isReadBy(Reader::Kind::Product); };
+  auto mayBeTiny = [](const Weight &weight) {
+    return weight.isReadBy(Reader::Kind::Convolution) && weight.numElements() <= largestTiny;
+  };
+  std::vector<Size> sizes(weights.size(), Size::Large);
+  markSmallest(Size::Small, shareOfSmall, weights, isProduct, sizes);
+  markSmallest(Size::Small, shareOfSmall, weights, std::not_fn(isProduct), sizes);
+  markSmallest(Size::Tiny, shareOfTiny, weights, mayBeTiny, sizes);
+  return sizes;
+}
+
+} // namespace
+
+Expected<std::optional<Format>> Candidates::configure(const Name &name, PassContext &context) {
+  const FormatName parsed = llvm::cantFail(FormatName::parse(name, context.registry()));
+  if (!parsed.registered)
+    return std::nullopt;
+  FormatOptions options = job->formatOptions;
+  // This is also what a weight falls back to that can have no blocks.
+  if (name.text == perChannel().name)
+    options.isSymmetric.reset();
+  auto format = parsed.configure(options, context);
+  if (!format)
+    return inContext(format.takeError(), StringRef(name.location).starts_with("<") ? "" : name.location);
+  hasStatic |= format->activations == Activations::Static;
+  opset = std::max({opset, format->opset, opsetOfChannels});
+  return std::move(*format);
+}
+
+Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
+  Candidates all(job);
+  if (Error error = job.format ? all.configure(*job.format, context).moveInto(all.ofAll) : Error::success())
+    return error;
+  all.takesAllLayers = job.takesAllLayers || (all.hasStatic && !job.choices);
+  all.ofSmall = all.ofAll;
+  if (all.ofAll && all.ofAll->grid.bits() < 8)
+    all.ofSmall =
+        llvm::cantFail(llvm::cantFail(FormatName::parse({"w8", ""}, context.registry())).configure({}, context));
+  for (const auto &[layer, name] : job.choices.value_or(NameMap<Name>()))
+    if (Error error = all.configure(name, context).moveInto(all.chosen[layer.text]))
+      return error;
+  for (const Name &name : job.searched) {
+    auto format = all.configure(name, context);
+    if (!format && !job.mayDropSearched)
+      return format.takeError();
+    if (!format)
+      llvm::consumeError(format.takeError());
+    else if (*format)
+      all.searched.push_back(std::move(**format));
+    else
+      all.mayLeaveFloat = true;
+  }
+  return all;
+}
+
+std::optional<Format> Candidates::fitted(const Format &format, const Weight &weight) const {
+  Format own = format.fitTo ? format.fitTo(format, weight.facts()) : format;
+  if (llvm::none_of(weight.readers, canBeStatic))
+    own = withoutStaticScales(own);
+  own.grid.hasOneScale |= job->hasOneScale && own.grid.isPerChannel();
+  // Rows of a few weights take more room with their scales.
+  const bool grows = !hasStatic && !takesAllLayers && weight.bytesIn(own.grid) >= weight.matrix.tensor.byteSize();
+  // Beside a float weight that stays, a copy is of use only to a kernel on integers.
+  if (grows || (weight.hasOtherReaders && !own.usesIntegerProducts()))
+    return std::nullopt;
+  return own;
+}
+
+Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weights) const {
+  const auto names = llvm::map_to_vector(weights, [](const Weight &weight) { return weight.name; });
+  for (const auto &[layer, name] : job->choices.value_or(NameMap<Name>()))
+    if (!llvm::is_contained(names, layer.text))
+      return failAt(layer.location, "no layer with a weight to compress is named " + quote(layer.text) +
+                                        didYouMean(layer.text, names));
+  const bool spares = ofAll && ofAll->sparesSmallWeights && !hasStatic && !takesAllLayers;
+  std::vector<std::vector<Format>> formats;
+  for (auto [weight, size] : llvm::zip_equal(weights, sizesOf(weights))) {
+    std::vector<Format> &own = formats.emplace_back();
+    auto add = [&](const std::optional<Format> &wanted) {
+      std::optional<Format> format = wanted ? fitted(*wanted, weight) : std::nullopt;
+      if (format && std::ranges::find(own, format->name, &Format::name) == own.end())
+        own.push_back(std::move(*format));
+    };
+    if (job->searches())
+      llvm::for_each(searched, add);
+    else if (chosen.contains(weight.name))
+      add(chosen.at(weight.name));
+    else if (!spares || size == Size::Large)
+      add(ofAll);
+    else if (size == Size::Small)
+      add(ofSmall);
+  }
+  return formats;
+}
+
+} // namespace onnxopt::compression

@@ -1,0 +1,33 @@
+// The formats that each weight may get.
+#pragma once
+
+#include "Compression/Find/Weights.h"
+#include "Compression/Job.h"
+
+namespace onnxopt::compression {
+
+/// The formats that a job names, as the target has them.
+class Candidates {
+public:
+  static Expected<Candidates> create(const Job &job, PassContext &context);
+
+  /// For each weight, fitted to it. There are several only in a search.
+  Expected<std::vector<std::vector<Format>>> of(ArrayRef<Weight> weights) const;
+
+  bool mayLeaveFloat = false, hasStatic = false, takesAllLayers = false;
+  int64_t opset = 0; ///< That all of them need.
+
+private:
+  explicit Candidates(const Job &job) : job(&job) {}
+  /// Nothing for floats.
+  Expected<std::optional<Format>> configure(const Name &name, PassContext &context);
+  /// Nothing if the weight would gain nothing by it.
+  std::optional<Format> fitted(const Format &format, const Weight &weight) const;
+
+  const Job *job;
+  std::optional<Format> ofAll, ofSmall;
+  llvm::StringMap<std::optional<Format>> chosen; ///< By layer.
+  std::vector<Format> searched;
+};
+
+} // namespace onnxopt::compression

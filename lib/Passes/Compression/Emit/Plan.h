@@ -1,0 +1,26 @@
+// Rewrites a model so that its weights are stored as they were rounded.
+#pragma once
+
+#include "Compression/Emit/Quantizer.h"
+
+namespace onnxopt::compression {
+
+struct Plan {
+  std::vector<Weight> weights;
+  /// One for each weight; null to leave it.
+  std::vector<const Encoding *> encodings;
+  Ranges ranges;
+  StaticSettings statics = {};
+
+  /// The same plan for a copy of the model.
+  Plan forCopy(const Model &model, const Model &copy) const;
+};
+
+/// Makes one rewrite of that name.
+Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context);
+
+/// The activations whose ranges are needed if these weights all get a static format.
+std::vector<Value *> valuesToRange(ArrayRef<const Weight *> weights, StaticSettings settings,
+                                   const selectors::NodeSelection &excluded, PassContext &context);
+
+} // namespace onnxopt::compression

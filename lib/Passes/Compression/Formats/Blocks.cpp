@@ -1,0 +1,120 @@
+#include "Compression/Formats/Blocks.h"
+
+#include "Compression/Formats/Packing.h"
+
+namespace onnxopt::compression {
+namespace {
+
+using builders::op;
+using enum ElementType;
+
+/// With this, MatMulNBits may round its data to 8 bits block by block, which is what makes it fast on a CPU.
+constexpr int64_t accuracyOfInt8 = 4;
+
+Value *dequantize(bool inColumns, const RoundedMatrix &matrix, Rewriter &rewriter) {
+  const Constants constants(matrix, rewriter);
+  const bool hasBlocks = matrix.grid.blockSize != 0;
+  auto stored = [&](const Tensor &tensor) { return inColumns ? tensor.transposed({1, 0}) : tensor; };
+  auto perBlock = [&](const Tensor &tensor) { return hasBlocks ? stored(tensor) : tensor.reshaped(matrix.rows()); };
+  auto integers = [&](const Tensor &tensor) {
+    return constants.constant(matrix.grid.bits() == 4 ? packedAsInt4(tensor) : tensor);
+  };
+  const bool takesHalves = rewriter.opset() >= opsetOfHalfScales &&
+                           rewriter.target().runs({"", "DequantizeLinear", rewriter.opset(), {Int8, Float16}});
+  SmallVector<Attribute> attributes = {Attribute::ofInt("axis", inColumns != hasBlocks ? 1 : 0)};
+  if (hasBlocks)
+    attributes.push_back(Attribute::ofInt("block_size", matrix.grid.blockSize));
+  const Term codes = integers(stored(matrix.codes));
+  const Term scales =
+      constants.constant(convertedTo(takesHalves ? matrix.scaleType : Float, perBlock(matrix.scales)));
+  return op("DequantizeLinear", {codes, scales, matrix.zeroPoints ? integers(perBlock(matrix.zeroPoints)) : Term()},
+            attributes)
+      .value();
+}
+
+class PackedBlocks : Constants {
+public:
+  using Constants::Constants;
+
+  /// By arithmetic, which ONNX Runtime does once as it loads the model.
+  Term unpacked() const {
+    Term numbers = codes().cast(Float);
+    if (bits == 4) {
+      const Term bytes = numbers.reshape({rows, blocks * size / 2, 1}), high = op("Floor", bytes / 16);
+      numbers = builders::concat({bytes - high * 16, high}, 2);
+    }
+    numbers = numbers.reshape({rows, blocks, size}) - (1 << (bits - 1));
+    if (matrix.zeroPoints)
+      numbers = numbers - constant(matrix.zeroPoints.reshaped({rows, blocks, 1})).cast(Float);
+    numbers = numbers * blockScales(matrix.scaleType).cast(Float).reshape({rows, blocks, 1});
+    return numbers.reshape({rows, blocks * size}).slice(1, 0, matrix.columns());
+  }
+
+  Value *rowsAt(const Term &indices) const {
+    const Term table = shared("packed rows", [&] { return codes().reshape({rows, blocks * size * bits / 8}); });
+    const Term padded =
+        op("com.microsoft.GatherBlockQuantized", {table, indices, blockScales(matrix.scaleType), zeroPoints()},
+           {Attribute::ofInt("bits", bits), Attribute::ofInt("block_size", size),
+            Attribute::ofInt("gather_axis", 0), Attribute::ofInt("quantize_axis", 1)});
+    if (blocks * size == matrix.columns())
+      return padded.value();
+    return ops::Slice::build(rewriter, padded.value(), {{-1, 0, matrix.columns(), 1}});
+  }
+
+  Term productWith(const Term &data) const {
+    // Without its optimizations the runtime gives zeros if the scales are not constant, so they cannot be cast.
+    return op("com.microsoft.MatMulNBits", {data, codes(), blockScales(data.element()), zeroPoints()},
+              {Attribute::ofInt("K", matrix.columns()), Attribute::ofInt("N", rows), Attribute::ofInt("bits", bits),
+               Attribute::ofInt("block_size", size), Attribute::ofInt("accuracy_level", accuracyOfInt8)});
+  }
+
+private:
+  Term codes() const {
+    return shared("packed", [&] {
+      const Tensor packed = packedInRows(matrix.codes, bits, blocks * size);
+      // MatMulNBits takes it block by block.
+      return constant(matrix.isMultiplied ? packed.reshaped({rows, blocks, packed.dims()[1] / blocks}) : packed);
+    });
+  }
+
+  Term zeroPoints() const {
+    return shared("packed zeros", [&] {
+      return constant(matrix.zeroPoints ? packedInRows(matrix.zeroPoints, bits, blocks) : Tensor());
+    });
+  }
+
+  const int64_t rows = matrix.rows(), blocks = matrix.blocks(), size = matrix.grid.blockSize;
+  const int bits = matrix.grid.bits();
+};
+
+} // namespace
+
+Format standardBlocks() {
+  Format format;
+  format.decode = [](const RoundedMatrix &matrix, Rewriter &rewriter) {
+    return dequantize(false, matrix, rewriter);
+  };
+  format.decodeAs = [](const Layout &layout, ArrayRef<int64_t> dims, const RoundedMatrix &matrix,
+                       Rewriter &rewriter) {
+    return dims.size() == 2 ? dequantize(!layout.isInRows(), matrix, rewriter) : nullptr;
+  };
+  return format;
+}
+
+Format vendorBlocks() {
+  Format format;
+  format.decode = [](const RoundedMatrix &matrix, Rewriter &rewriter) {
+    return PackedBlocks(matrix, rewriter).unpacked().value();
+  };
+  format.multiply = [](Value *data, const RoundedMatrix &matrix, Rewriter &rewriter) {
+    return PackedBlocks(matrix, rewriter).productWith({rewriter, data}).value();
+  };
+  format.lookUp = [](Value *indices, const RoundedMatrix &matrix, Rewriter &rewriter) {
+    return PackedBlocks(matrix, rewriter).rowsAt({rewriter, indices});
+  };
+  format.activations = Activations::InBlocks;
+  format.takesHalves = true;
+  return format;
+}
+
+} // namespace onnxopt::compression

@@ -1,0 +1,222 @@
+#include "Compression/Job.h"
+
+#include "Compression/Choose/Candidates.h"
+#include "Compression/Choose/Search.h"
+#include "Compression/Transform/Equalize.h"
+
+namespace onnxopt::compression {
+namespace {
+
+using selectors::NodeSelection;
+
+/// Every so many samples are held out of a search's calibration, but no more than so many in all.
+constexpr size_t heldOutEvery = 4, mostHeldOut = 256;
+
+/// The indices of those to calibrate on, and of the others.
+std::pair<std::vector<size_t>, std::vector<size_t>> split(size_t numSamples) {
+  const size_t every = std::min(std::max(heldOutEvery, numSamples / mostHeldOut), numSamples);
+  std::pair<std::vector<size_t>, std::vector<size_t>> parts;
+  for (size_t index = 0; index < numSamples; ++index)
+    (index % every == every - 1 ? parts.second : parts.first).push_back(index);
+  return parts;
+}
+
+/// Training with quantization leaves float weights behind a QuantizeLinear. Its result is stored in their place.
+Error storeTrainedWeights(Summary &summary, PassContext &context) {
+  std::vector<Node *> quantizers;
+  context.model().graph().walk([&](Graph &graph) {
+    for (Node &node : graph.nodes())
+      if (isOp(node, "QuantizeLinear") && !node.isKept() && node.isUsed() &&
+          llvm::all_of(node.operands(), [](const Value *operand) { return !operand || constantOf(operand); }))
+        quantizers.push_back(&node);
+  });
+  for (Node *node : quantizers) {
+    const auto operands = llvm::map_to_vector(node->operands(), constantOf);
+    auto results = evaluate(*node, operands);
+    if (!results)
+      return inContext(results.takeError(), "", node->describe() + ": ");
+    const Tensor integers = results->front();
+    const Summary::Weight entry = {node->operand(0)->name().str(),
+                                   "QuantizeLinear",
+                                   nameOf(integers.elementType()).str() + ", as trained",
+                                   "",
+                                   operands[0].byteSize(),
+                                   integers.byteSize()};
+    if (context.rewrite("store-trained-weight", node,
+                        [&](Rewriter &rewriter) { return rewriter.replaceWith(rewriter.constant(integers)); }))
+      summary.weights.push_back(entry);
+  }
+  return Error::success();
+}
+
+class Compressor {
+public:
+  Compressor(const Job &job, const Candidates &candidates, const NodeSelection &excluded, PassContext &context)
+      : job(job), candidates(candidates), excluded(excluded), context(context), model(context.model()) {}
+
+  /// `heldOut` is for a search.
+  Error run(samples::Source *samples, samples::Source *heldOut) {
+    if (Error error = settleActivations())
+      return error;
+    if (Error error = uncoverWeights())
+      return error;
+    if (Error error = candidates.hasStatic && !job.hasOneScale ? equalizeChannels(*samples, excluded, context)
+                                                               : Error::success())
+      return error;
+    if (Error error = find())
+      return error;
+    if (Error error = round(samples))
+      return error;
+    if (Error error = choose(samples, heldOut))
+      return error;
+    return emit();
+  }
+
+private:
+  /// What the user has not set is what the target takes, or else what is fastest.
+  Error settleActivations() {
+    const Forms forms(context);
+    const std::optional<Job::Flag> &symmetric = job.symmetricActivations, &isSigned = job.signedActivations;
+    plan.statics = {symmetric ? symmetric->value : !forms.hasZeroPoints,
+                    isSigned ? isSigned->value : !forms.hasUnsignedIntegers, job.usesOperators};
+    if (candidates.hasStatic && symmetric && !symmetric->value && !forms.hasZeroPoints)
+      return failAt(symmetric->location, forms.target.name() + " takes only symmetric ranges");
+    if (candidates.hasStatic && isSigned && !isSigned->value && !forms.hasUnsignedIntegers)
+      return failAt(isSigned->location, forms.target.name() + " cannot run QuantizeLinear on uint8");
+    return Error::success();
+  }
+
+  /// Brings weights out of functions, and from behind the quantizers of training.
+  Error uncoverWeights() {
+    if (Error error = llvm::joinErrors(requireKnownOpset(model), excluded.checkAgainst(model)))
+      return error;
+    if (hasWeightsInFunctions(model))
+      if (Error error = llvm::joinErrors(context.runPass("inline-functions", {{"always", "true"}}),
+                                         context.runPass("dead-node-elim")))
+        return error;
+    excluded.forEachEntry(std::bind_front(&Compressor::warnIfIdle, this));
+    return storeTrainedWeights(summary, context);
+  }
+
+  /// An exclusion that spares no node leaves the user with the same model as before.
+  void warnIfIdle(const Name &name, const NodeSelection &selection) const {
+    bool spares = false;
+    model.walk([&](Graph &graph) {
+      for (Node &node : graph.nodes())
+        spares |= selection.contains(node) &&
+                  (mayReadWeights(node) || (candidates.hasStatic && Quantizer::mayJoinLayers(node)));
+    });
+    if (!spares)
+      context.warn("excluding " + quote(name.text) +
+                   " changes nothing, as it names no node that would be quantized");
+  }
+
+  Error find() {
+    const InventoryOptions options = {excluded, candidates.takesAllLayers};
+    Inventory inventory = findWeights(model, options);
+    if (!inventory.weights.empty() && model.graph().opset() < candidates.opset) {
+      if (Error error = context.runPass("convert-opset", {{"to", std::to_string(candidates.opset)}}))
+        return inContext(std::move(error), "", "the format needs opset " + Twine(candidates.opset) + ", but ");
+      inventory = findWeights(model, options);
+    }
+    if (inventory.weights.empty() && summary.weights.empty())
+      context.warn("the model has no weight to compress");
+    llvm::append_range(summary.weights, inventory.left);
+    plan.weights = std::move(inventory.weights);
+    return Error::success();
+  }
+
+  Error round(samples::Source *samples) {
+    CalibrationRequest request = {.weights = plan.weights, .samples = samples, .rangeRule = job.rangeRule};
+    if (Error error = candidates.of(plan.weights).moveInto(request.formats))
+      return error;
+    SmallVector<const Weight *> statics;
+    for (auto [weight, formats] : llvm::zip_equal(plan.weights, request.formats))
+      if (std::ranges::count(formats, Activations::Static, &Format::activations) != 0)
+        statics.push_back(&weight);
+    request.ranged = valuesToRange(statics, plan.statics, excluded, context);
+    request.rangeRule.isSymmetric = plan.statics.isSymmetric;
+    if (Error error = calibrate(request, context).moveInto(calibration))
+      return error;
+    plan.ranges = calibration.ranges;
+    return Error::success();
+  }
+
+  Error choose(samples::Source *seen, samples::Source *heldOut) {
+    for (const Calibration::Result &result : calibration.results)
+      plan.encodings.push_back(result.encodings.empty() ? nullptr : &result.encodings.front());
+    if (!job.searches() || llvm::all_of(plan.encodings, std::logical_not()))
+      return Error::success();
+    auto found =
+        search({plan, calibration, *seen, *heldOut, excluded, job.budget, job.wantsSpeed, candidates.mayLeaveFloat},
+               context);
+    if (!found)
+      return found.takeError();
+    plan.encodings = std::move(found->encodings);
+    summary.search = found->report;
+    if (found->report.keepsBudget)
+      return Error::success();
+    context.record(summary);
+    return fail("no choice of formats keeps the budget", "the closest has " + found->report.outcome);
+  }
+
+  StringRef whyLeft(const Calibration::Result &result) const {
+    if (result.isUnsound)
+      return "some numbers are huge or not finite";
+    if (summary.search)
+      return job.wantsSpeed ? "floats are faster, or the budget needs them" : "the budget needs floats";
+    return job.choices && !job.choices->empty() ? "chosen" : "too small to be worth the loss";
+  }
+
+  Error emit() {
+    for (auto [weight, encoding, result] : llvm::zip_equal(plan.weights, plan.encodings, calibration.results))
+      if (encoding)
+        summary.weights.push_back({weight.name, weight.opType, encoding->format.name, "", weight.bytes,
+                                   weight.bytesIn(encoding->format.grid)});
+      // One that other nodes read too is in the list already.
+      else if (!weight.hasOtherReaders)
+        summary.weights.push_back({weight.name, weight.opType, "", whyLeft(result).str(), weight.bytes,
+                                   weight.bytes, weight.matrix.tensor.elementType()});
+    if (Error error = applyPlan(plan, job.name, excluded, context))
+      return error;
+    context.record(summary);
+    return Error::success();
+  }
+
+  const Job &job;
+  const Candidates &candidates;
+  const NodeSelection &excluded;
+  PassContext &context;
+  Model &model;
+  Plan plan;
+  Calibration calibration;
+  Summary summary;
+};
+
+} // namespace
+
+std::vector<Name> Job::formatNames() const {
+  std::vector<Name> names = searched;
+  if (choices)
+    llvm::append_range(names, llvm::make_second_range(*choices));
+  if (format)
+    names.push_back(*format);
+  return names;
+}
+
+Error run(const Job &job, samples::Source *samples, const NodeSelection &excluded, PassContext &context) {
+  auto candidates = Candidates::create(job, context);
+  if (!candidates)
+    return candidates.takeError();
+  Compressor compressor(job, *candidates, excluded, context);
+  if (job.format)
+    return compressor.run(samples, nullptr);
+  // Saved choices split the samples as their search did, and so give the same numbers.
+  if (samples->size() < 2)
+    return fail("the search needs samples to calibrate on and others to verify on, but there is only one");
+  auto [first, second] = split(samples->size());
+  samples::Subset seen(*samples, std::move(first)), heldOut(*samples, std::move(second));
+  return compressor.run(&seen, &heldOut);
+}
+
+} // namespace onnxopt::compression

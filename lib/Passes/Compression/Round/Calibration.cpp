@@ -1,0 +1,260 @@
+#include "Compression/Round/Calibration.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/EquivalenceClasses.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <cmath>
+#include <deque>
+
+namespace onnxopt::compression {
+namespace {
+
+using enum Reader::Kind;
+
+/// A matrix product whose results would have more noise than this, as a share of their power, keeps its input in
+/// floats. That is 20 dB.
+constexpr double maxStaticNoise = 0.01;
+/// A bias stays within so many steps of int32, which leaves room for the products and for a narrower range.
+constexpr double largestBias = 0x1p24;
+
+/// The weights that multiply the same data, as those of queries, keys and values do.
+struct Group {
+  std::vector<size_t> weights;
+  std::vector<const Reader *> readers; ///< One for each value of the data.
+  std::optional<InputObserver> observer;
+  size_t numFinished = 0;
+};
+
+/// Readers of one value see the same rows of it only if they take it along its last axis.
+const void *inputOf(const Reader &reader) {
+  const bool takesRows = reader.kind != Convolution && reader.node->intAttribute("transA", 0) == 0;
+  return takesRows ? static_cast<const void *>(reader.node->operand(0)) : &reader;
+}
+
+/// Whether all readers that multiply data see equally many columns of it.
+bool hasOneView(const Weight &weight) {
+  return llvm::all_equal(
+      llvm::map_range(weight.readers, [](const Reader &reader) { return reader.node->intAttribute("group", 1); }));
+}
+
+bool canBeSmoothed(const Weight *weight) {
+  return weight->isOnlyReadBy({Product, Lookup}) && llvm::none_of(weight->readers, [](const Reader &reader) {
+           return reader.node->intAttribute("transA", 0) != 0;
+         });
+}
+
+/// Where the weights are tiny beside the bias, a coarser scale keeps that within int32.
+std::vector<float> scalesForBiases(const Weight &weight, double inputStep) {
+  std::vector<float> scales(weight.matrix.rows());
+  for (const Reader &reader : llvm::make_filter_range(weight.readers, canBeStatic)) {
+    const auto layer = ops::LinearLayer::match(*reader.node);
+    const std::vector<double> bias = layer->bias() ? constantOf(layer->bias()).reals() : std::vector<double>(1);
+    const double perUnit =
+        std::abs(layer->biasFactor) / (layer->productFactor * reader.factor * inputStep * largestBias);
+    for (auto [row, scale] : llvm::enumerate(scales))
+      if (const auto least = static_cast<float>(std::abs(bias[row % bias.size()]) * perUnit); std::isfinite(least))
+        scale = std::max(scale, least);
+  }
+  return scales;
+}
+
+class Calibrator final : public samples::Observer {
+public:
+  Calibrator(const CalibrationRequest &request, PassContext &context) : request(request), context(context) {
+    calibration.results.resize(request.weights.size());
+  }
+
+  Expected<Calibration> run() {
+    std::vector<size_t> unobserved = formGroups();
+    if (!watches.empty())
+      if (Error error = samples::watchInStages(context.model(), *request.samples, watches, *this))
+        return error;
+    for (auto [done, index] : llvm::enumerate(unobserved)) {
+      context.progress("rounding the weights", static_cast<double>(done) / static_cast<double>(unobserved.size()));
+      for (const Format &format : request.formats[index])
+        encode(index, {.isThorough = request.samples != nullptr}, {withoutStaticScales(format)});
+    }
+    for (auto [weight, result] : llvm::zip_equal(request.weights, calibration.results))
+      result.isIdle |= llvm::all_of(weight.readers, [&](const Reader &reader) { return notRun.contains(&reader); });
+    warnOfIdleLayers();
+    return std::move(calibration);
+  }
+
+private:
+  /// What one watch is for.
+  struct Duty {
+    Group *group;
+    const Reader *reader;
+    Histogram histogram = {}; ///< If there is neither a group nor a reader. A reader alone is only seen to run.
+  };
+
+  /// Returns the weights that belong to none.
+  std::vector<size_t> formGroups() {
+    llvm::EquivalenceClasses<const void *> classes;
+    std::vector<size_t> unobserved;
+    for (auto [index, weight] : llvm::enumerate(request.weights)) {
+      for (const Reader &reader : weight.readers)
+        if (request.samples && reader.multipliesData && hasOneView(weight) && !request.formats[index].empty())
+          classes.unionSets(&weight, inputOf(reader));
+      if (!classes.contains(&weight))
+        unobserved.push_back(index);
+    }
+    llvm::DenseMap<const void *, Group *> byLeader;
+    llvm::DenseSet<const void *> inputs;
+    for (auto [index, weight] : llvm::enumerate(request.weights)) {
+      if (!classes.contains(&weight))
+        continue;
+      Group *&group = byLeader[classes.getLeaderValue(&weight)];
+      group = group ? group : &groups.emplace_back();
+      group->weights.push_back(index);
+      for (const Reader &reader : weight.readers)
+        if (reader.multipliesData && inputs.insert(inputOf(reader)).second)
+          group->readers.push_back(&reader);
+    }
+    for (Group &group : groups) {
+      group.observer.emplace(*group.readers.front(), request.samples->size());
+      for (const Reader *reader : group.readers) {
+        watches.push_back({reader->node->operand(0), group.observer->bytesHeld() / group.readers.size()});
+        duties.push_back({&group, reader});
+      }
+    }
+    // The data of a layer in a branch may be computed outside it, and so even if the layer does not run.
+    for (const Group &group : groups)
+      for (const size_t index : group.weights)
+        for (const Reader &reader : request.weights[index].readers)
+          if (Value *result = reader.node->result();
+              result && &reader.node->operand(0)->graph() != &result->graph()) {
+            watches.push_back({result, 0});
+            duties.push_back({nullptr, &reader});
+            notRun.insert(&reader);
+          }
+    for (Value *value : request.ranged) {
+      watches.push_back({value, Histogram::bytesHeld});
+      duties.push_back({nullptr, nullptr});
+    }
+    return unobserved;
+  }
+
+  void see(size_t position, const Tensor &tensor) override {
+    Duty &duty = duties[position];
+    if (duty.group)
+      duty.group->observer->add(*duty.reader, tensor);
+    else if (duty.reader)
+      notRun.erase(duty.reader);
+    else
+      duty.histogram.add(tensor);
+  }
+
+  void finish(size_t position) override {
+    Duty &duty = duties[position];
+    if (!duty.reader) {
+      calibration.ranges[watches[position].value] = std::exchange(duty.histogram, {}).rangeBy(request.rangeRule);
+    } else if (duty.group && ++duty.group->numFinished == duty.group->readers.size()) {
+      const InputStatistics inputs = duty.group->observer->finish();
+      duty.group->observer.reset();
+      encodeGroup(*duty.group, inputs);
+    }
+  }
+
+  void progress(double share) override { context.progress("running the samples", share); }
+
+  void encode(size_t index, RoundingSettings settings, Encoding encoding) {
+    const Weight &weight = request.weights[index];
+    if (Encoding trial = encoding;
+        encoding.format.grid.hasOneScale && round(weight, {.leastScales = settings.leastScales}, trial)) {
+      const std::vector<double> scales = trial.matrix.scales.reals();
+      settings.leastScales.assign(scales.size(), static_cast<float>(*llvm::max_element(scales)));
+    }
+    if (round(weight, settings, encoding))
+      calibration.results[index].encodings.push_back(std::move(encoding));
+    else
+      calibration.results[index].isUnsound = true;
+  }
+
+  void encodeGroup(const Group &group, const InputStatistics &inputs) {
+    const auto weights = llvm::map_to_vector(group.weights, [&](size_t index) { return &request.weights[index]; });
+    if (inputs.hadNonFinite && !std::exchange(hasToldOfNonFinite, true))
+      context.note("the samples give " + group.readers.front()->node->describe() +
+                   " numbers that are not finite; those are passed over");
+    if (!inputs.isExercised()) {
+      for (const size_t index : group.weights) {
+        calibration.results[index].isIdle = true;
+        for (const Format &format : request.formats[index])
+          encode(index, {.isThorough = true}, {withoutStaticScales(format)});
+      }
+      return;
+    }
+    const NoiseModel noise(inputs, weights);
+    std::map<std::string, std::shared_ptr<const Smoothing>> smoothings;
+    for (auto [place, index] : llvm::enumerate(group.weights)) {
+      calibration.results[index].multiplyAdds =
+          static_cast<double>(inputs.numRows) * static_cast<double>(weights[place]->numElements());
+      for (const Format &format : request.formats[index]) {
+        std::shared_ptr<const Smoothing> &smoothing = smoothings[format.name];
+        if (!smoothing) {
+          // The factors take as much room as eight rows of 4 bits.
+          constexpr int64_t leastRows = 32;
+          const bool isWorthItsBytes = format.activations == Activations::ByRow ||
+                                       format.activations == Activations::Static ||
+                                       weights.front()->matrix.rows() >= leastRows;
+          const bool isWanted = isWorthItsBytes && format.grid.levels.empty() && !format.grid.hasOneScale &&
+                                llvm::all_of(weights, canBeSmoothed);
+          smoothing = std::make_shared<Smoothing>(isWanted ? noise.bestSmoothing(format) : Smoothing());
+        }
+        const Encoding encoding = {.format = format,
+                                   .smoothing = smoothing->empty() ? nullptr : smoothing,
+                                   .zeroPoint = noise.bestZeroPoint(*smoothing),
+                                   .smoothedRange = noise.rangeAfter(*smoothing),
+                                   .activationNoise = noise.activationNoise(place, format, *smoothing)};
+        if (format.activations != Activations::Static)
+          encode(index, {&inputs, true}, encoding);
+        else
+          encodeStatic(index, inputs, encoding, noise.activationNoiseShare(format, *smoothing));
+      }
+    }
+  }
+
+  void encodeStatic(size_t index, const InputStatistics &inputs, const Encoding &encoding, double noiseShare) {
+    const Weight &weight = request.weights[index];
+    // A percentile is the user's own way to deal with outliers.
+    if (weight.isReadBy(Product) && noiseShare > maxStaticNoise &&
+        request.rangeRule.method != RangeRule::Method::Percentile) {
+      context.remark(*weight.readers.front().node,
+                     "its input stays in floats, since no one scale fits all its rows");
+      return encode(index, {&inputs, true}, {withoutStaticScales(encoding.format)});
+    }
+    encode(index, {&inputs, true, scalesForBiases(weight, stepOf(encoding.smoothedRange, false))}, encoding);
+  }
+
+  void warnOfIdleLayers() const {
+    constexpr size_t maxNamed = 3;
+    SmallVector<std::string> names;
+    for (auto [weight, result] : llvm::zip(request.weights, calibration.results))
+      if (result.isIdle)
+        names.push_back(llvm::find_if(weight.readers, std::mem_fn(&Reader::multipliesData))->node->describe());
+    if (names.empty())
+      return;
+    const std::string more =
+        names.size() > maxNamed ? " and " + std::to_string(names.size() - maxNamed) + " more layers" : "";
+    context.warn("the samples never exercise " + llvm::join(ArrayRef(names).take_front(maxNamed), ", ") + more +
+                 ": such a layer never runs, or gets only zeros, so nothing shows what its rounding loses");
+  }
+
+  const CalibrationRequest &request;
+  PassContext &context;
+  Calibration calibration;
+  std::deque<Group> groups;
+  std::vector<samples::Watch> watches;
+  std::vector<Duty> duties;
+  llvm::DenseSet<const Reader *> notRun;
+  bool hasToldOfNonFinite = false;
+};
+
+} // namespace
+
+Expected<Calibration> calibrate(const CalibrationRequest &request, PassContext &context) {
+  return Calibrator(request, context).run();
+}
+
+} // namespace onnxopt::compression

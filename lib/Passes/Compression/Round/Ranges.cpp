@@ -1,0 +1,132 @@
+#include "Compression/Round/Ranges.h"
+
+#include "Compression/Find/Matrix.h"
+
+#include <bit>
+#include <cmath>
+
+namespace onnxopt::compression {
+namespace {
+
+constexpr int droppedBits = 16;
+/// Noise of this share of a value's power, which is -39 dB, does less harm than clipping a peak that no sample had.
+constexpr double harmlessNoise = 1.25e-4;
+
+struct Bin {
+  double middle, count;
+};
+
+/// In ascending order.
+std::vector<Bin> binsOf(ArrayRef<uint64_t> counts) {
+  std::vector<Bin> bins;
+  for (auto [index, count] : llvm::enumerate(counts)) {
+    const auto middle = std::bit_cast<float>(static_cast<uint32_t>(index << droppedBits | 1 << (droppedBits - 1)));
+    if (count != 0 && std::isfinite(middle))
+      bins.push_back({middle, static_cast<double>(count)});
+  }
+  std::ranges::sort(bins, {}, &Bin::middle);
+  return bins;
+}
+
+Range byPercentile(ArrayRef<Bin> bins, Range whole, double percentile) {
+  double total = 0;
+  for (const Bin &bin : bins)
+    total += bin.count;
+  auto firstKept = [spare = total * (100 - percentile) / 200](auto &&inOrder) {
+    double dropped = 0;
+    return llvm::find_if(inOrder, [&](const Bin &bin) { return (dropped += bin.count) > spare; })->middle;
+  };
+  return {std::clamp(firstKept(bins), whole.low, 0.0), std::clamp(firstKept(llvm::reverse(bins)), 0.0, whole.high)};
+}
+
+double errorOf(ArrayRef<Bin> bins, Range range, bool isSymmetric) {
+  const double step = stepOf(range, isSymmetric);
+  if (isSymmetric)
+    range = {-step * stepsEachWay, step * stepsEachWay};
+  double error = 0;
+  for (const Bin &bin : bins) {
+    const double clipped = bin.middle - std::clamp(bin.middle, range.low, range.high);
+    // What is nearer to 0 than to the next step loses no more than itself.
+    error += bin.count * (clipped * clipped + std::min(step * step / 12, bin.middle * bin.middle));
+  }
+  return error;
+}
+
+double powerOf(ArrayRef<Bin> bins) {
+  return llvm::sum_of(llvm::map_range(bins, [](const Bin &bin) { return bin.count * bin.middle * bin.middle; }));
+}
+
+Range byLeastError(ArrayRef<Bin> bins, Range best, bool isSymmetric) {
+  constexpr double shrinking = 0.97;
+  double least = errorOf(bins, best, isSymmetric);
+  for (bool hasImproved = true; std::exchange(hasImproved, false);)
+    for (const Range range : {Range{best.low * shrinking, best.high}, Range{best.low, best.high * shrinking},
+                              Range{best.low * shrinking, best.high * shrinking}})
+      if (const double error = errorOf(bins, range, isSymmetric); error < least) {
+        least = error;
+        best = range;
+        hasImproved = true;
+      }
+  return best;
+}
+
+} // namespace
+
+double stepOf(Range range, bool isSymmetric) {
+  constexpr float smallestStep = 1e-12F;
+  const double exact =
+      isSymmetric ? std::max(-range.low, range.high) / stepsEachWay : (range.high - range.low) / stepsInAll;
+  return std::max(static_cast<float>(exact), smallestStep);
+}
+
+void Histogram::add(const Tensor &tensor) {
+  constexpr int64_t elementsAtOnce = 1 << 14;
+  counts.resize(numBins);
+  std::vector<float> numbers;
+  float least = 0, most = 0;
+  for (int64_t first = 0; first < tensor.numElements(); first += elementsAtOnce) {
+    numbers.resize(std::min(elementsAtOnce, tensor.numElements() - first));
+    readFloats(tensor, first, numbers);
+    for (const float number : numbers) {
+      ++counts[std::bit_cast<uint32_t>(number) >> droppedBits];
+      if ((number < least || number > most) && std::isfinite(number)) {
+        least = std::min(least, number);
+        most = std::max(most, number);
+      }
+    }
+  }
+  low = std::min(low, least);
+  high = std::max(high, most);
+  if (least == most)
+    return;
+  const double peak = std::log(std::max(-least, most));
+  ++numPeaks;
+  sumOfPeaks += peak;
+  squaresOfPeaks += peak * peak;
+}
+
+/// A value whose peak differs much from sample to sample will be larger still on some new input.
+double Histogram::headroom(double affordable) const {
+  constexpr double leastDeviations = 0.5, mostDeviations = 4, mostHeadroom = 2.5;
+  const double mean = sumOfPeaks / numPeaks;
+  const double deviation = std::sqrt(std::max(squaresOfPeaks / numPeaks - mean * mean, 0.0));
+  return std::min(
+      std::clamp(affordable, std::exp(leastDeviations * deviation), std::exp(mostDeviations * deviation)),
+      mostHeadroom);
+}
+
+Range Histogram::rangeBy(const RangeRule &rule) const {
+  const Range whole = {low, high};
+  if (!whole.isUsable() || rule.method == RangeRule::Method::MinMax)
+    return whole;
+  const std::vector<Bin> bins = binsOf(counts);
+  if (rule.method == RangeRule::Method::Percentile) {
+    const Range clipped = byPercentile(bins, whole, rule.percentile);
+    return clipped.isUsable() ? clipped : whole;
+  }
+  const Range best = byLeastError(bins, whole, rule.isSymmetric);
+  const double factor = headroom(std::sqrt(harmlessNoise * powerOf(bins) / errorOf(bins, best, rule.isSymmetric)));
+  return {best.low * factor, best.high * factor};
+}
+
+} // namespace onnxopt::compression

@@ -1,0 +1,226 @@
+#include "Compression/Round/Rounding.h"
+
+#include "onnxopt/Numerics/Kernels.h"
+#include "onnxopt/Support/Parallel.h"
+
+#include <atomic>
+#include <cmath>
+
+namespace onnxopt::compression {
+namespace {
+
+using numerics::kernels;
+using numerics::Tile;
+using Bytes = llvm::MutableArrayRef<char>;
+
+constexpr int64_t rowsPerTile = 64;
+/// Beyond these, the range of a block could overflow; and a table holds a mask or codes rather than features.
+constexpr float largestWeight = 1e30F, largestFeature = 1e4F;
+/// With more codes than these, clipping a few weights gains nothing.
+constexpr int maxCodesToClip = 128;
+
+/// The next number that float16 holds.
+float roundedUpToHalf(float scale) {
+  constexpr int leastExponent = -24, bitsOfFraction = 10;
+  const float step = std::ldexp(1.F, std::max(std::ilogb(scale) - bitsOfFraction, leastExponent));
+  return std::ceil(scale / step) * step;
+}
+
+Tile tileOf(const Grid &grid, int64_t columns) {
+  return {nullptr,
+          0,
+          columns,
+          grid.blockSize == 0 ? columns : grid.blockSize,
+          grid.lowest,
+          grid.highest,
+          grid.levels.empty() ? nullptr : grid.levels.data(),
+          nullptr,
+          nullptr,
+          nullptr};
+}
+
+/// `count` rows of a tile, from `first` on.
+Tile rowsOf(Tile tile, int64_t first, int64_t count) {
+  tile.rows = count;
+  tile.codes += first * tile.columns;
+  tile.scales += first * tile.blocks();
+  tile.zeroPoints += tile.zeroPoints ? first * tile.blocks() : 0;
+  return tile;
+}
+
+constexpr int largestPair = 128;
+
+void widenScalesForPairs(const Tile &tile) {
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    const float *weights = &tile.weights[row * tile.columns];
+    float largest = 0;
+    for (int64_t column = 1; column < tile.columns; column += 2)
+      largest = std::max(largest, std::abs(weights[column - 1] + weights[column]));
+    tile.scales[row] = std::max(tile.scales[row], largest / largestPair);
+  }
+}
+
+/// Rounding and its feedback may have moved a few pairs just past the limit.
+void clipPairs(const Tile &tile) {
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    int8_t *codes = &tile.codes[row * tile.columns];
+    for (int64_t column = 1; column < tile.columns; column += 2) {
+      const int sum = codes[column - 1] + codes[column], excess = sum - std::clamp(sum, -largestPair, largestPair);
+      codes[column - 1] = static_cast<int8_t>(codes[column - 1] - excess / 2);
+      codes[column] = static_cast<int8_t>(codes[column] - (excess - excess / 2));
+    }
+  }
+}
+
+class Rounder {
+public:
+  Rounder(const Weight &weight, const RoundingSettings &settings, Encoding &encoding)
+      : weight(weight), settings(settings), encoding(encoding), columns(weight.matrix.columns()),
+        inputs(settings.inputs && settings.inputs->isExercised() ? settings.inputs : nullptr),
+        factors(encoding.smoothing ? *encoding.smoothing : Smoothing(columns, 1)), powers(columns, 1),
+        noiseOfRows(weight.matrix.rows()) {
+    if (!inputs)
+      return;
+    // Those of a grouped convolution are pooled. A column that is silent in the samples still counts a little.
+    constexpr float leastShare = 0.01F;
+    const int64_t groups = inputs->columns() / columns;
+    std::ranges::fill(powers, 0);
+    for (auto [column, power] : llvm::enumerate(inputs->ownPowers))
+      powers[column % columns] += power / static_cast<float>(groups) / std::pow(factors[column % columns], 2.F);
+    const float least = leastShare * llvm::sum_of(powers) / static_cast<float>(columns);
+    for (float &power : powers)
+      power += least;
+    for (const int32_t column : inputs->order)
+      deviations.push_back(inputs->deviations[column] / factors[column]);
+    if (encoding.format.activations == Activations::Static)
+      encoding.meanErrors.resize(weight.matrix.rows());
+  }
+
+  bool run() {
+    const Grid &grid = encoding.matrix.grid = encoding.format.grid;
+    Tile all = tileOf(grid, columns);
+    const Integers ofBlocks = {weight.matrix.rows(), all.blocks()};
+    RoundedMatrix &rounded = encoding.matrix;
+    rounded.codes = Tensor::buildInPieces(
+        ElementType::Int8, {weight.matrix.rows(), columns}, [&](Bytes codes, auto flushCodes) {
+          rounded.scales = Tensor::buildInPieces(ElementType::Float, ofBlocks, [&](Bytes scales, auto flushScales) {
+            const Integers ofZeros = grid.hasZeroPoints ? ofBlocks : Integers{0};
+            const Tensor zeros =
+                Tensor::buildInPieces(ElementType::Int8, ofZeros, [&](Bytes zeroPoints, auto flushZeros) {
+                  all.codes = reinterpret_cast<int8_t *>(codes.data());
+                  all.scales = reinterpret_cast<float *>(scales.data());
+                  all.zeroPoints = grid.hasZeroPoints ? reinterpret_cast<int8_t *>(zeroPoints.data()) : nullptr;
+                  roundStrips(all, {flushCodes, flushScales, flushZeros});
+                });
+            rounded.zeroPoints = grid.hasZeroPoints ? zeros : Tensor();
+          });
+        });
+    encoding.weightNoise = llvm::sum_of(noiseOfRows);
+    return isSound;
+  }
+
+private:
+  void roundStrips(const Tile &all, ArrayRef<function_ref<void()>> flushes) {
+    // Its pages are kept from one weight to the next.
+    static thread_local std::vector<float> strip;
+    weight.matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
+      parallel::forEachIndex(
+          llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
+            const int64_t first = static_cast<int64_t>(index) * rowsPerTile,
+                          rows = std::min(rowsPerTile, count - first);
+            roundTile(rowsOf(all, top + first, rows), top + first, numbers.slice(first * columns, rows * columns));
+          });
+      for (const auto flush : flushes)
+        flush();
+    });
+  }
+
+  void roundTile(Tile tile, int64_t firstRow, llvm::MutableArrayRef<float> numbers) {
+    for (int64_t row = 0; encoding.smoothing && row < tile.rows; ++row)
+      for (int64_t column = 0; column < columns; ++column)
+        numbers.data()[row * columns + column] *= factors[column];
+    if (!areWithin(numbers, weight.isOnlyReadBy(Reader::Kind::Lookup) ? largestFeature : largestWeight)) {
+      isSound = false;
+      return;
+    }
+    tile.weights = numbers.data();
+    const bool clips = settings.isThorough && tile.highest - tile.lowest <= maxCodesToClip;
+    kernels().fitBlocks(tile, clips ? powers.data() : nullptr);
+    if (encoding.format.grid.limitsPairs)
+      widenScalesForPairs(tile);
+    adjustScales(tile, firstRow);
+    if (deviations.empty())
+      kernels().roundToNearest(tile);
+    else
+      noiseOfRows[firstRow] =
+          kernels().roundWithFeedback(tile, {inputs->order.data(), inputs->factor.data(), deviations.data()});
+    if (encoding.format.grid.limitsPairs)
+      clipPairs(tile);
+    if (settings.isThorough && (deviations.empty() || !encoding.meanErrors.empty()))
+      measureErrors(tile, firstRow);
+  }
+
+  void adjustScales(const Tile &tile, int64_t firstRow) const {
+    const llvm::MutableArrayRef scales(tile.scales, tile.rows * tile.blocks());
+    if (!settings.leastScales.empty())
+      for (auto [index, scale] : llvm::enumerate(scales))
+        scale = std::max(scale, settings.leastScales[firstRow + index / tile.blocks()]);
+    if (weight.scaleType() == ElementType::Float16)
+      for (float &scale : scales)
+        scale = roundedUpToHalf(scale);
+  }
+
+  void measureErrors(const Tile &tile, int64_t firstRow) {
+    std::vector<float> decoded(tile.rows * columns);
+    kernels().decode(tile, decoded.data());
+    for (int64_t row = firstRow, index = 0; row < firstRow + tile.rows; ++row) {
+      const int64_t group = inputs ? row * (inputs->columns() / columns) / weight.matrix.rows() : 0;
+      for (int64_t column = 0; column < columns; ++column, ++index) {
+        const float error = decoded[index] - tile.weights[index];
+        if (deviations.empty())
+          noiseOfRows[row] += error * error * powers[column];
+        if (!encoding.meanErrors.empty())
+          encoding.meanErrors[row] += error * inputs->means[group * columns + column] / factors[column];
+      }
+    }
+  }
+
+  const Weight &weight;
+  const RoundingSettings &settings;
+  Encoding &encoding;
+  const int64_t columns;
+  const InputStatistics *inputs;
+  const Smoothing factors;
+  /// Of the smoothed input. The deviations are in the order of the feedback, and empty without one.
+  std::vector<float> powers, deviations;
+  std::vector<double> noiseOfRows;
+  std::atomic<bool> isSound = true;
+};
+
+} // namespace
+
+bool round(const Weight &weight, const RoundingSettings &settings, Encoding &encoding) {
+  return Rounder(weight, settings, encoding).run();
+}
+
+Tensor decodedMatrix(const Encoding &encoding, double factor) {
+  const RoundedMatrix &matrix = encoding.matrix;
+  std::vector<float> scales(matrix.scales.numElements());
+  readFloats(matrix.scales, 0, scales);
+  std::string codes = Tensor::View(matrix.codes).bytes().str();
+  std::string zeroPoints = matrix.zeroPoints ? Tensor::View(matrix.zeroPoints).bytes().str() : "";
+  Tile tile = tileOf(matrix.grid, matrix.columns());
+  tile.rows = matrix.rows();
+  tile.codes = reinterpret_cast<int8_t *>(codes.data());
+  tile.scales = scales.data();
+  tile.zeroPoints = matrix.zeroPoints ? reinterpret_cast<int8_t *>(zeroPoints.data()) : nullptr;
+  return Tensor::build(ElementType::Float, matrix.codes.dims(), [&](Bytes bytes) {
+    auto *numbers = reinterpret_cast<float *>(bytes.data());
+    kernels().decode(tile, numbers);
+    for (int64_t row = 0; row < tile.rows; ++row)
+      for (int64_t column = 0; column < tile.columns; ++column)
+        *numbers++ *= static_cast<float>(factor) / (encoding.smoothing ? (*encoding.smoothing)[column] : 1);
+  });
+}
+
+} // namespace onnxopt::compression

@@ -1,0 +1,39 @@
+// The built-in lowerings, one function for each file.
+#pragma once
+
+#include "onnxopt/Plugin.h"
+
+namespace onnxopt::lowerings {
+
+using namespace builders;
+
+using Lowerings = std::vector<Pattern>;
+
+Lowerings constantLowerings();
+Lowerings typeLowerings();
+Lowerings rankLowerings();
+Lowerings elementwiseLowerings();
+Lowerings activationLowerings();
+Lowerings reductionLowerings();
+Lowerings layoutLowerings();
+Lowerings indexingLowerings();
+Lowerings einsumLowerings();
+Lowerings resamplingLowerings();
+Lowerings windowLowerings();
+Lowerings productLowerings();
+Lowerings normalizationLowerings();
+Lowerings attentionLowerings();
+Lowerings vendorLowerings();
+Lowerings retiredLowerings();
+Lowerings quantizedLowerings();
+Lowerings recurrentLowerings();
+Lowerings controlFlowLowerings();
+Lowerings classicalLowerings();
+Lowerings treeLowerings();
+
+/// The last resort: the function by which ONNX defines an operator.
+Lowerings definitionLowerings();
+/// These narrow int64 and double without a proof that the values fit.
+Lowerings trustingLowerings();
+
+} // namespace onnxopt::lowerings

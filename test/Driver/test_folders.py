@@ -1,0 +1,142 @@
+"""A folder of models, as an exporter or a download cache leaves it."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import onnx
+import pytest
+from compressed import build, samples
+from models import onnx_opt
+from seeded import normal
+
+
+def save(path, data=None, nodes="h = MatMul(x, w) y = Identity(h)"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    model = build(f"g (float[N,64] x) => (float[N,64] y) {{ {nodes} }}", w=normal(64, 64))
+    onnx.save(model, path, save_as_external_data=data is not None, location=data)
+
+
+def files(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+
+
+@pytest.fixture
+def layout():
+    """Fills the folder 'in é', and returns the files that an output must have."""
+    save("in é/encoder.onnx")
+    save("in é/onnx/decoder.onnx", "decoder.onnx_data")
+    Path("in é/config.json").write_bytes(b"{}\r\n")
+    Path("in é/onnx/empty.txt").touch()
+    names = files("in é")
+    Path("in é/.git").mkdir()
+    Path("in é/.git/HEAD").touch()
+    Path("in é/onnx/loop").symlink_to("..")
+    return names
+
+
+@pytest.fixture
+def own_samples():
+    Path("samples/onnx").mkdir(parents=True)
+    samples(lambda: {"x": normal(2, 64)}, 5, "samples/encoder")
+    samples(lambda: {"x": normal(2, 64)}, 6, "samples/onnx/decoder")
+
+
+@pytest.fixture
+def clash():
+    """Two models share a data file, and other files have the names that theirs would get."""
+    save("clash/a.onnx", "shared.bin")
+    shutil.copy("clash/a.onnx", "clash/b.onnx")
+    save("clash/c.onnx", "a.onnx.data")
+    Path("clash/b.onnx.data").write_text("notes")
+
+
+def test_output_mirrors_the_input(layout):
+    said = onnx_opt("in é/", "--pipeline=shrink", "--check", "-o", "out/deep", "--report=report.json")
+    assert files("out/deep") == layout and Path("out/deep/config.json").read_bytes() == b"{}\r\n"
+    assert "2 of 2 models done" in said and "2 other files copied" in said and said.count("same results") == 2, said
+    assert json.loads(Path("report.onnx.decoder.json").read_text())["after"]["nodes"] == 1
+    onnx_opt("in é/onnx/decoder.onnx", "--compare=out/deep/onnx/decoder.onnx")
+
+    onnx_opt("in é", "--pipeline=shrink", "--threads=1", "--external-data=never", "-o", "inline")
+    assert "onnx/decoder.onnx_data" not in files("inline")
+    assert Path("inline/encoder.onnx").read_bytes() == Path("out/deep/encoder.onnx").read_bytes()
+
+
+def test_info_describes_each_model(layout):
+    assert subprocess.check_output(["onnx-opt", "in é", "--info"], text=True).count("==> ") == 2
+
+
+def test_output_inside_the_input_is_not_read_again(layout):
+    onnx_opt("in é", "--pipeline=shrink", "--external-data=never", "-o", "inline")
+    for _ in range(2):
+        onnx_opt("inline", "-o", "inline/small")
+    assert files("inline/small") == [name for name in files("inline") if not name.startswith("small")]
+
+
+def test_links_into_a_cache_become_files_and_are_never_written_through(layout):
+    Path("cache/blobs").mkdir(parents=True)
+    for number, name in enumerate(layout):
+        blob, link = Path(f"cache/blobs/{number}"), Path("cache/snapshot", name)
+        shutil.copy(Path("in é", name), blob)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to("../" * len(Path(name).parts) + f"blobs/{number}")
+    onnx_opt("cache/snapshot", "--pipeline=shrink", "-o", "from-cache")
+    assert files("from-cache") == layout and not any(path.is_symlink() for path in Path("from-cache").rglob("*"))
+    shutil.copytree("cache/snapshot", "cache/twin", symlinks=True)
+    assert "would be replaced" in onnx_opt("cache/snapshot", "-o", "cache/twin", status=1)
+
+
+def test_new_data_files_take_no_name_that_is_in_use(clash):
+    onnx_opt("clash", "--pipeline=shrink", "-o", "apart")
+    assert Path("apart/b.onnx.data").read_text() == "notes" and "shared.bin" not in files("apart")
+    for name in "abc":
+        onnx_opt(f"clash/{name}.onnx", f"--compare=apart/{name}.onnx")
+
+
+def test_two_reports_cannot_have_one_name(clash):
+    save("clash/a/b.onnx")
+    save("clash/a.b.onnx")
+    assert "the same names as another" in onnx_opt("clash", "--report=run.json", status=1)
+
+
+def test_each_model_may_have_samples_of_its_own(layout, own_samples):
+    said = onnx_opt("in é", "--pipeline=w8", "--samples=samples", "--check")
+    assert "in 5 runs" in said and "in 6 runs" in said, said
+
+
+def test_one_bad_model_does_not_stop_the_rest_and_the_status_is_the_worst():
+    save("mixed/good.onnx")
+    save("mixed/random.onnx", nodes="y = RandomNormalLike(x)")
+    onnx_opt("mixed", "--check", "-o", "undecided", status=3)
+
+    Path("mixed/bad.onnx").write_bytes(b"\x08\x01\x3a\x7f")
+    Path("mixed/bad.onnx_data").touch()
+    Path("mixed/dangling.txt").symlink_to("nowhere")
+    said = onnx_opt("mixed", "--check", "-o", "failed", status=1)
+    assert files("failed") == ["good.onnx"] and "mixed/bad.onnx: error" in said and "dangling.txt: error" in said
+    assert "failed; not written" in said and "1 of 3 models done" in said, said
+
+    save("mixed/wrong.onnx", nodes="y = Abs(x)")
+    wrong = "rewrite: {name: wrong, match: y = Abs(x), replace: y = Neg(x)}"
+    onnx_opt("mixed", "--check", "-o", "differing", "-p", wrong, status=2)
+    assert files("differing") == ["good.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["in é"], "say where the results go"),
+        (["in é", "-o", "in é/onnx/loop"], "this is the input folder"),
+        (["in é", "-o", "report.encoder.json"], "the output must be one too"),
+        (["in é", "-o", "refused", "--output-format=json"], "keep their formats"),
+        (["in é", "-o", "refused", "--print-after-all"], "take one model"),
+        (["in é", "-o", "refused", "-p", "rename-io: {csv: names.csv}"], "each model would replace it"),
+        (["in é", "--compare=in é"], "not a folder"),
+        (["samples", "-o", "refused"], "there is no .onnx file"),
+    ],
+)
+def test_refusals(layout, own_samples, arguments, words):
+    Path("report.encoder.json").write_text("{}")
+    assert words in onnx_opt(*arguments, status=1) and not Path("refused").exists()

@@ -1,0 +1,40 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import lit.formats
+
+here = Path(__file__).parent
+build = Path(config.build_dir)
+tools = here / "tools"
+
+config.name = "onnx-opt"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".onnxtxt", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(here)
+config.test_exec_root = str(build / "test")
+config.environment["PATH"] = os.pathsep.join(
+    [
+        str(build / "bin"),
+        str(Path(config.filecheck).parent),
+        str(Path(sys.executable).parent),
+        config.environment["PATH"],
+    ]
+)
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+config.environment["OPENBLAS_NUM_THREADS"] = "1"
+config.environment["ORT_DISABLE_TELEMETRY"] = "1"
+for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "CASE"):
+    config.environment[name] = os.environ.get(name, "")
+config.available_features.update(filter(shutil.which, ["chromium", "strace"]))
+if config.sanitized:
+    config.available_features.add("sanitizers")
+config.substitutions += [
+    ("%cases", f'"{sys.executable}" "{tools / "cases.py"}"'),
+    ("%agree", f'"{sys.executable}" "{tools / "agree.py"}"'),
+    ("%python", f'"{sys.executable}"'),
+    ("%lib", str(build / "lib")),
+    ("%root", str(here.parent)),
+]

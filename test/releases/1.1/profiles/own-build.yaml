@@ -1,0 +1,5 @@
+version: 1
+name: Own build
+kernels: onnxruntime
+quirks: [permutation-before-conv]
+only: [Add, AveragePool, MatMul, Pad, Relu]
