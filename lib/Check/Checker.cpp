@@ -28,26 +28,16 @@ struct RunErrors {
   }
 
   size_t run;
+  bool isProbe;
   OutputErrors outputs;
 };
-
-/// The user's own measure of rows takes the place of the usual signal-to-noise ratio, and speaks for the caches
-/// too.
-metrics::Limits limitsOf(const Verdict::Output &output, metrics::Limits limits) {
-  constexpr double usualMinSnr = 10;
-  const bool limitsRows = limits.figures[metrics::Divergence] || limits.figures[metrics::Cosine];
-  const bool isCovered = limitsRows && (output.scores.losses[metrics::Divergence] || isCacheOutput(output.name));
-  if (!isCovered && !limits.figures[metrics::SignalToNoise])
-    limits.figures[metrics::SignalToNoise] = usualMinSnr;
-  return limits;
-}
 
 /// One check of one candidate.
 class Examination {
 public:
   Examination(Checker &checker, Candidate &candidate, std::optional<Checker::Focus> focus)
       : options(checker.options), reference(*checker.reference), backends(checker.backends), candidate(candidate),
-        focus(focus) {
+        focus(focus), kinds(metrics::kindsOfOutputs(candidate.model)) {
     verdict.isLossy = options.limits.has_value();
     verdict.warnings = reference.warnings;
     for (const Mode mode : {Mode::Literal, Mode::Optimized})
@@ -128,7 +118,7 @@ private:
     for (size_t output : candidate.comparedOutputs()) {
       Record &record = records[output];
       record.output.name = candidate.nameOf(output);
-      record.scorers.assign(2, metrics::Scorer(record.output.name, /*measuresRows=*/verdict.isLossy));
+      record.scorers.assign(2, metrics::Scorer(kinds[output], /*measuresRows=*/verdict.isLossy));
     }
   }
 
@@ -165,21 +155,34 @@ private:
     verdict.runs += mode == modes.front() ? 1 : 0;
     if (outcome->refusal)
       return blameOrExcuse(run, mode, outcome->refusal, true);
-    RunErrors errors = {run.index, {}};
-    for (size_t output : candidate.comparedOutputs())
-      errors.outputs[output] = record(output, run, mode, outcome->outputs[output]);
-    if (!verdict.isLossy && !errors.isTolerated() && numSearchesForRandomness++ < maxRunsExamined)
+    const SmallVector<size_t> outputs = candidate.comparedOutputs();
+    std::vector<metrics::OutputPair> pairs;
+    for (const size_t output : outputs) {
+      const std::vector<Tensor> &got = outcome->outputs[output];
+      pairs.push_back({kinds[output], reference.wantedOf(candidate.model, output, run, got), got});
+    }
+    if (verdict.isLossy)
+      metrics::pairDetections(pairs);
+    RunErrors errors = {run.index, run.isProbe, {}};
+    for (auto [output, pair] : llvm::zip_equal(outputs, pairs))
+      errors.outputs[output] = record(output, run, mode, pair);
+
+    // Noise that is clipped shows on some inputs only.
+    if (verdict.isLossy && mode == Mode::Literal)
+      reference.findRandomOutputs(run, 1);
+    else if (!verdict.isLossy && !errors.isTolerated() && numSearchesForRandomness++ < maxRunsExamined)
       reference.findRandomOutputs(run, repeatsForRandomness);
     allErrors.at(static_cast<size_t>(mode)).push_back(std::move(errors));
   }
 
-  Difference record(size_t output, const ReferenceRun &run, Mode mode, ArrayRef<Tensor> got) {
-    const std::vector<Tensor> wanted = reference.wantedOf(candidate.model, output, run, got);
+  Difference record(size_t output, const ReferenceRun &run, Mode mode, const metrics::OutputPair &pair) {
+    const ArrayRef<Tensor> wanted = pair.wanted, got = pair.got;
     Difference difference =
         differenceOf(wanted, got, mode == Mode::Literal ? options.tolerance : options.tolerance.orDefault());
     Record &record = records.at(output);
-    record.scorers.at(static_cast<size_t>(mode)).add(wanted, got, &difference, reference.nameOfRun(run.index));
-    if (mode == Mode::Optimized)
+    record.scorers.at(static_cast<size_t>(mode)).add(pair, &difference, reference.nameOfRun(run.index));
+    // The errors of a probe are in other units than those that a caller would meet.
+    if (mode == Mode::Optimized || (run.isProbe && difference.distance.isTolerated()))
       return difference;
     if (!wanted.empty() && !got.empty() &&
         (!record.output.got || difference.largestError > record.output.difference.largestError))
@@ -205,7 +208,7 @@ private:
         continue;
       if (verdict.isLossy || (options.tolerance.isFixed && mode == Mode::Literal))
         judgeByRule(runs, mode);
-      else if (Error error = judgeWorstRuns(runs, mode, rounding))
+      else if (Error error = judgeByRounding(runs, mode, rounding))
         return error;
     }
     return Error::success();
@@ -218,6 +221,11 @@ private:
         if (!error.mismatch.empty() && (!verdict.isLossy || !error.isComparable)) {
           verdict.worstRun = run.run;
           verdict.worstMode = mode;
+          if (verdict.isLossy && kinds[output] == metrics::OutputKind::Detections)
+            return close(Verdict::Undecided,
+                         "the rows of " + quote(candidate.nameOf(output)) +
+                             " cannot be paired with the original's: " + error.mismatch,
+                         "measure the model before it picks rows, cut out with extract-subgraph");
           return close(Verdict::Different,
                        prefixFor(mode) + quote(candidate.nameOf(output)) + " differs: " + error.mismatch);
         }
@@ -227,9 +235,26 @@ private:
                          })->run;
   }
 
-  Error judgeWorstRuns(std::vector<RunErrors> &runs, Mode mode, RoundingJudge &rounding) {
+  /// A probe can show that the results differ. But where rounding ruins the original on it, it shows nothing.
+  Error judgeByRounding(std::vector<RunErrors> &runs, Mode mode, RoundingJudge &rounding) {
+    const auto numUsual = std::ranges::count(runs, false, &RunErrors::isProbe);
+    if (Error error = judgeWorstRuns(llvm::MutableArrayRef(runs).take_front(numUsual), mode, rounding))
+      return error;
+    for (RunErrors &probe : llvm::drop_begin(runs, numUsual)) {
+      if (!isOpen() || (probe.isTolerated() && numUsual != 0))
+        continue;
+      const Verdict before = verdict;
+      if (Error error = judgeWorstRuns(probe, mode, rounding))
+        return error;
+      if (verdict.kind != Verdict::Different)
+        verdict = before;
+    }
+    return Error::success();
+  }
+
+  Error judgeWorstRuns(llvm::MutableArrayRef<RunErrors> runs, Mode mode, RoundingJudge &rounding) {
     std::ranges::stable_sort(runs, std::greater(), &RunErrors::badness);
-    for (auto [rank, errors] : llvm::enumerate(ArrayRef(runs).take_front(maxRunsExamined))) {
+    for (auto [rank, errors] : llvm::enumerate(runs.take_front(maxRunsExamined))) {
       if (!isOpen() || (errors.isTolerated() && (rank != 0 || mode == Mode::Optimized)))
         break;
       verdict.worstRun = errors.run;
@@ -248,14 +273,14 @@ private:
   }
 
   void judgeLosses(const metrics::Limits &limits) {
-    for (const Mode mode : {Mode::Literal, Mode::Optimized})
-      for (const Verdict::Output &output : verdict.outputs) {
-        const Scores scores = mode == Mode::Literal ? output.scores : output.optimizedScores.value_or(Scores());
-        if (const Refusal refusal = limitsOf(output, limits).check(scores, &metrics::Score::mean)) {
+    for (const Mode mode : modes)
+      for (const size_t output : candidate.comparedOutputs())
+        if (const Refusal refusal =
+                records.at(output).scorers.at(static_cast<size_t>(mode)).check(limits, &metrics::Score::mean)) {
           verdict.worstMode = mode;
-          return close(Verdict::Different, prefixFor(mode) + quote(output.name) + " has " + refusal.reason);
+          return close(Verdict::Different,
+                       prefixFor(mode) + quote(candidate.nameOf(output)) + " has " + refusal.reason);
         }
-      }
     auto hasRows = [](const Verdict::Output &output) {
       return output.scores.losses[metrics::Divergence].has_value();
     };
@@ -302,6 +327,7 @@ private:
   const BackendPool &backends;
   Candidate &candidate;
   std::optional<Checker::Focus> focus;
+  std::vector<metrics::OutputKind> kinds;
   SmallVector<Mode> modes;
   std::map<size_t, Record> records;                ///< By the position of the output.
   std::array<std::vector<RunErrors>, 2> allErrors; ///< By mode.

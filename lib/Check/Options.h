@@ -25,6 +25,9 @@ struct CheckOptions {
   /// A folder, or what a program gives. Either takes the place of made-up inputs.
   std::string samples;
   std::shared_ptr<samples::Source> givenSamples;
+  /// If a pass has calibrated on them, those that it has not seen. Otherwise at most so many are run.
+  std::vector<size_t> heldOut;
+  size_t maxSamples = SIZE_MAX;
   std::vector<double> pictureMean, pictureDeviation;
 
   runtime::Backends backends;

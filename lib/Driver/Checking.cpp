@@ -26,6 +26,12 @@ std::set<std::string> nameSetOf(ArrayRef<Value *> values) {
   return names;
 }
 
+bool takesFewerShapes(const Type &type, const Type &other) {
+  return type.rank() == other.rank() && llvm::any_of(llvm::zip(type.shape(), other.shape()), [](const auto &dims) {
+           return std::get<0>(dims).isConstant() && !std::get<1>(dims).isConstant();
+         });
+}
+
 Tolerance toleranceOf(const Comparison &given) {
   return {given.relativeTolerance.value_or(Tolerance().relative),
           given.absoluteTolerance.value_or(Tolerance().absolute),
@@ -99,6 +105,11 @@ Refusal checkSameInterface(const Model &first, const Model &second) {
   for (auto [kind, side] : {std::pair("inputs", &Graph::inputs), std::pair("outputs", &Graph::outputs)})
     if (const auto a = nameSetOf((first.graph().*side)()), b = nameSetOf((second.graph().*side)()); a != b)
       return Refusal("the " + Twine(kind) + " differ: " + llvm::join(a, ", ") + " against " + llvm::join(b, ", "));
+  for (const Value *ours : first.graph().inputs())
+    for (const Value *theirs : second.graph().inputs())
+      if (ours->name() == theirs->name() && takesFewerShapes(theirs->statedType(), ours->statedType()))
+        return Refusal("the input " + quote(ours->name()) + " is " + ours->statedType().str() + ", against " +
+                       theirs->statedType().str());
   return {};
 }
 

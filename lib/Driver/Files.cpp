@@ -3,6 +3,7 @@
 #include "IR/Bookkeeping.h"
 #include "Report/Dot.h"
 #include "Support/OutputFile.h"
+#include "onnxopt/Samples/Samples.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
@@ -31,6 +32,22 @@ bool isEarlierReport(StringRef path) {
 
 } // namespace
 
+void planReads(const Request &request, const Pipeline &pipeline, FilePlan &files) {
+  files.read(request.compareWith, "the model to compare with");
+  for (const std::string &path : pipeline.filesToRead())
+    files.read(path, "a part of the pipeline");
+  for (const auto &[name, path] : request.comparison.valueFiles)
+    files.read(path, "a test input");
+  for (const std::string &path : request.comparison.customOpLibraries)
+    files.read(path, "a library of kernels");
+
+  files.read(request.comparison.runtimeLibrary, "the runtime");
+
+  const std::vector<std::string> folders = {request.pipeline.samples, request.comparison.samples};
+  for (const std::string &path : llvm::concat<const std::string>(folders, pipeline.filesToRead()))
+    files.readSamples(path, samples::mayBeSample);
+}
+
 Error Files::check() {
   Error error = files.check();
   isSound = !error;
@@ -42,16 +59,7 @@ Error Files::plan(const Pipeline &pipeline) {
     return failAt("--dot-around", "it needs --dot=FILE");
   if (!request.model && !request.serialized)
     files.readModel(request.input);
-  files.read(request.compareWith, "the model to compare with");
-  for (const std::string &path : pipeline.filesToRead())
-    files.read(path, "a part of the pipeline");
-  for (const auto &[name, path] : request.comparison.valueFiles)
-    files.read(path, "a test input");
-  for (const std::string &path : request.comparison.customOpLibraries)
-    files.read(path, "a library of kernels");
-
-  files.read(request.comparison.runtimeLibrary, "the runtime");
-
+  planReads(request, pipeline, files);
   files.writeModel(request.output);
   if (request.saving.externalData == ExternalData::Always && !request.output.empty()) {
     Expected<std::string> path = dataPathFor(request.output);

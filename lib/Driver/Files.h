@@ -6,6 +6,9 @@
 
 namespace onnxopt::driver {
 
+/// Adds all that a run reads besides its input model.
+void planReads(const Request &request, const Pipeline &pipeline, FilePlan &files);
+
 class Files {
 public:
   explicit Files(const Request &request) : request(request) {}

@@ -1,6 +1,7 @@
 #include "onnxopt/Driver/Folder.h"
 
 #include "Driver/Checking.h"
+#include "Driver/Files.h"
 #include "Driver/Listing.h"
 #include "Report/Report.h"
 #include "Support/OutputFile.h"
@@ -11,7 +12,9 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/ThreadPool.h>
 
+#include <llvm/ADT/StringExtras.h>
 #include <mutex>
+#include <set>
 
 namespace onnxopt::driver {
 namespace {
@@ -43,7 +46,10 @@ Request requestFor(const Request &whole, const Listing::ModelFile &model) {
   // Other files, such as a configuration, may count on the data being where it was.
   if (model.hasData && request.saving.externalData == ExternalData::Auto)
     request.saving.externalData = ExternalData::Always;
-  request.saving.dataName = model.dataName;
+  request.saving.dataNames = model.dataNames;
+  if (model.dataNames.size() > 1)
+    request.saving.maxDataFileSize = std::min(request.saving.maxDataFileSize, model.largestDataFile);
+  request.saving.modeFrom = request.input;
   for (std::string &report : request.reports)
     report = fileForModel(report, model.path);
   request.dot = fileForModel(whole.dot, model.path);
@@ -68,21 +74,21 @@ Error checkRequest(const Request &request) {
   return checkOptionsOf(request).takeError();
 }
 
-/// An output may reach an input through a link, or because one folder lies in the other.
-Error checkNothingIsLost(const Request &request, const Listing &listing) {
-  std::vector<std::string> files = listing.otherFiles;
-  llvm::append_range(files, listing.dataFiles);
+/// With --external-max-size, the data of a model goes on in NAME.1 and so on.
+Error checkRoomForChunks(const Request &request, const Listing &listing) {
+  std::set<std::string> outputs(listing.otherFiles.begin(), listing.otherFiles.end());
   for (const Listing::ModelFile &model : listing.models)
-    files.push_back(model.path);
-  llvm::StringSet<> inputs;
-  for (const std::string &file : files)
-    inputs.insert(identityOfFile(joinedPath(request.input, file)));
-  for (const Listing::ModelFile &model : listing.models)
-    files.push_back(model.dataPath());
-  for (const std::string &file : files)
-    if (const std::string output = joinedPath(request.output, file); inputs.contains(identityOfFile(output)))
-      return failAt(output, "this file is also one of the input folder, and would be replaced",
-                    "write to an empty folder");
+    for (const std::string &path : model.dataPaths())
+      outputs.insert(path);
+  for (const Listing::ModelFile &model : listing.models) {
+    const std::string stem = model.dataPaths().front() + ".";
+    for (auto next = outputs.lower_bound(stem);
+         model.dataNames.size() == 1 && next != outputs.end() && next->starts_with(stem); ++next)
+      if (llvm::all_of(next->substr(stem.size()), llvm::isDigit))
+        return failAt(joinedPath(request.output, *next),
+                      "the weights of " + quote(model.path) + " may need this name too",
+                      "rename one of the data files, or leave out --external-max-size");
+  }
   return Error::success();
 }
 
@@ -90,7 +96,7 @@ Error copyFile(const std::string &from, const std::string &to) {
   auto source = Buffer::open(from);
   if (!source)
     return inContext(source.takeError(), from, "cannot read: ");
-  auto file = OutputFile::create(to);
+  auto file = OutputFile::create(to, from);
   if (!file)
     return file.takeError();
   const StringRef bytes = (*source)->bytes();
@@ -145,18 +151,48 @@ private:
         return fail("the pipeline writes a file of its own, and each model would replace it");
       pipelines.push_back(std::move(*pipeline));
     }
+    if (Error error = checkPlan())
+      return error;
     return request.output.empty() ? Error::success() : makeFolders();
   }
 
-  Error makeFolders() const {
-    if (Error error = checkNothingIsLost(request, listing))
+  /// One plan for all models. An output may reach an input through a link, or because one folder lies in the other.
+  Error checkPlan() const {
+    FilePlan plan;
+    auto write = [&](const std::string &path, const Twine &role) {
+      if (!request.output.empty())
+        plan.write(joinedPath(request.output, path), role.str());
+    };
+    for (const std::string &path : llvm::concat<const std::string>(listing.otherFiles, listing.dataFiles))
+      plan.read(joinedPath(request.input, path), "also one of the input folder");
+    for (const std::string &path : listing.otherFiles)
+      write(path, "the copy of " + quote(path));
+    for (auto [model, own, pipeline] : llvm::zip_equal(listing.models, requests, pipelines)) {
+      plan.read(own.input, "also one of the input folder");
+      planReads(own, pipeline, plan);
+      write(model.path, "the result of " + quote(model.path));
+      for (const std::string &path : model.dataPaths())
+        write(path, "the weights of " + quote(model.path));
+      const std::vector<std::string> others = {own.dot, own.savedPipeline};
+      for (const std::string &path : llvm::concat<const std::string>(own.reports, others, pipeline.filesToWrite()))
+        plan.write(path, "a file about " + quote(model.path));
+    }
+    if (Error error = plan.check())
       return error;
+    const bool makesChunks = !request.output.empty() && request.saving.maxDataFileSize != UINT64_MAX;
+    return makesChunks ? checkRoomForChunks(request, listing) : Error::success();
+  }
+
+  Error makeFolders() const {
     std::vector<std::string> folders = {""};
     llvm::append_range(folders, listing.folders);
-    for (const std::string &folder : folders)
+    for (const std::string &folder : folders) {
+      const auto mode = fs::getPermissions(joinedPath(request.input, folder));
+      const std::string made = joinedPath(request.output, folder);
       if (const std::error_code cause =
-              fs::create_directories(joinedPath(request.output, folder), true, fs::all_all))
-        return cannotWrite(joinedPath(request.output, folder), cause);
+              fs::create_directories(made, true, mode ? *mode | fs::owner_all : fs::all_all))
+        return cannotWrite(made, cause);
+    }
     return Error::success();
   }
 

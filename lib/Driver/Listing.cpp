@@ -9,6 +9,7 @@
 #include <llvm/Support/Path.h>
 
 #include <filesystem>
+#include <llvm/ADT/StringSet.h>
 #include <set>
 
 namespace onnxopt::driver {
@@ -20,27 +21,52 @@ bool isModel(StringRef path) {
   return path.ends_with_insensitive(".onnx") || path.ends_with_insensitive(".onnxtxt");
 }
 
-/// `closed` has the folders not to enter: those above this one, which a link may lead back to, and the excluded
-/// one.
-Error walk(StringRef root, const std::string &relative, std::vector<std::string> closed, Listing &listing) {
-  const std::string folder = joinedPath(root, relative);
-  closed.push_back(identityOfFile(folder));
-  std::error_code cause;
-  for (fs::directory_iterator entry(folder, cause), end; !cause && entry != end; entry.increment(cause)) {
-    const std::string name = entry->path().filename(), path = joinedPath(relative, name);
-    // A link that leads nowhere counts as a file, so that it gets an error of its own.
-    std::error_code ignored;
-    if (!entry->is_directory(ignored)) {
-      if (!entry->is_other(ignored))
-        listing.otherFiles.push_back(path);
-    } else if (!name.starts_with('.') && !llvm::is_contained(closed, identityOfFile(entry->path().string()))) {
-      listing.folders.push_back(path);
-      if (Error error = walk(root, path, closed, listing))
-        return error;
-    }
+class Walker {
+public:
+  Walker(StringRef root, StringRef excluded, Listing &listing) : root(root), listing(listing) {
+    if (!excluded.empty())
+      closed.push_back(identityOfFile(excluded));
   }
-  return cause ? failAt(folder, "cannot read: " + cause.message()) : Error::success();
-}
+
+  /// `isLinked` says that a link has led here.
+  Error walk(const std::string &relative, bool isLinked) {
+    const std::string folder = joinedPath(root, relative);
+    closed.push_back(identityOfFile(folder));
+    visited.insert(closed.back());
+    std::error_code cause;
+    for (fs::directory_iterator entry(folder, cause), end; !cause && entry != end; entry.increment(cause)) {
+      const std::string name = entry->path().filename(), path = joinedPath(relative, name);
+      // A link that leads nowhere counts as a file, so that it gets an error of its own.
+      std::error_code ignored;
+      if (name.starts_with("._") || name == "__MACOSX" || entry->is_other(ignored))
+        continue;
+      const bool isLink = entry->is_symlink(ignored);
+      if (!entry->is_directory(ignored)) {
+        listing.otherFiles.push_back(path);
+      } else if (!name.starts_with('.') && mayEnter(entry->path(), isLinked && isLink)) {
+        listing.folders.push_back(path);
+        if (Error error = walk(path, isLinked || isLink))
+          return error;
+      }
+    }
+    closed.pop_back();
+    return cause ? failAt(folder, "cannot read: " + cause.message()) : Error::success();
+  }
+
+private:
+  /// Folders that link to each other would be listed once for each order of visiting them. So a link behind a link
+  /// is followed only to a folder that is not listed in any other way.
+  bool mayEnter(const std::string &folder, bool isSecondLink) const {
+    const std::string identity = identityOfFile(folder);
+    const bool isListed = visited.contains(identity) || resolvedPath(folder).starts_with(resolvedPath(root) + "/");
+    return !llvm::is_contained(closed, identity) && !(isSecondLink && isListed);
+  }
+
+  StringRef root;
+  Listing &listing;
+  std::vector<std::string> closed; ///< The excluded folder, and those above the one at hand.
+  llvm::StringSet<> visited;
+};
 
 /// Relative to the folder. For a model that cannot be read, those that exporters would have written.
 std::vector<std::string> dataFilesOf(StringRef folder, const std::string &path) {
@@ -57,26 +83,32 @@ std::vector<std::string> dataFilesOf(StringRef folder, const std::string &path) 
 void nameOtherData(Listing &listing) {
   std::set<std::string> taken(listing.otherFiles.begin(), listing.otherFiles.end());
   for (const Listing::ModelFile &model : listing.models)
-    if (!model.dataName.empty())
-      taken.insert(model.dataPath());
+    for (const std::string &path : model.dataPaths())
+      taken.insert(path);
   auto isTaken = [&](const std::string &path) {
     const auto next = taken.lower_bound(path);
     return next != taken.end() && next->starts_with(path);
   };
   for (Listing::ModelFile &model : listing.models) {
-    if (!model.dataName.empty())
+    if (!model.dataNames.empty())
       continue;
     const std::string stem = fs::path(model.path).filename();
-    model.dataName = stem + ".data";
-    for (int number = 2; isTaken(model.dataPath()); ++number)
-      model.dataName = stem + "." + std::to_string(number) + ".data";
-    taken.insert(model.dataPath());
+    model.dataNames = {stem + ".data"};
+    for (int number = 2; isTaken(model.dataPaths().front()); ++number)
+      model.dataNames = {stem + "." + std::to_string(number) + ".data"};
+    taken.insert(model.dataPaths().front());
   }
 }
 
 } // namespace
 
-std::string Listing::ModelFile::dataPath() const { return fs::path(path).replace_filename(dataName); }
+std::vector<std::string> Listing::ModelFile::dataPaths() const {
+  std::vector<std::string> paths;
+  paths.reserve(dataNames.size());
+  for (const std::string &name : dataNames)
+    paths.push_back(fs::path(path).replace_filename(name));
+  return paths;
+}
 
 std::string joinedPath(StringRef folder, StringRef relative) {
   llvm::SmallString<128> path(folder);
@@ -87,7 +119,7 @@ std::string joinedPath(StringRef folder, StringRef relative) {
 
 Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
   Listing listing;
-  if (Error error = walk(folder, "", {excluded.empty() ? "" : identityOfFile(excluded)}, listing))
+  if (Error error = Walker(folder, excluded, listing).walk("", false))
     return error;
   llvm::sort(listing.folders);
   llvm::sort(listing.otherFiles);
@@ -100,14 +132,23 @@ Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
   }
   for (auto [model, data] : llvm::zip(listing.models, dataOfEach)) {
     model.hasData = !data.empty();
-    if (data.size() == 1 && numUsers[data[0]] == 1 &&
-        fs::path(data[0]).parent_path() == fs::path(model.path).parent_path() && data[0] != model.path)
-      model.dataName = fs::path(data[0]).filename();
-    data.push_back(model.path);
-    for (const std::string &path : data) {
+    llvm::sort(data, [](StringRef a, StringRef b) { return a.compare_numeric(b) < 0; });
+    auto isOwnChunk = [&](const std::string &path) {
+      return numUsers[path] == 1 && path != model.path && path.starts_with(data.front()) &&
+             fs::path(path).parent_path() == fs::path(model.path).parent_path();
+    };
+    auto sizeOf = [&](const std::string &path) {
       std::error_code cause;
       const uint64_t size = fs::file_size(joinedPath(folder, path), cause);
-      model.bytes += cause ? 0 : size;
+      return cause ? 0 : size;
+    };
+    const bool keepsNames = llvm::all_of(data, isOwnChunk);
+    model.bytes = sizeOf(model.path);
+    for (const std::string &path : data) {
+      model.bytes += sizeOf(path);
+      model.largestDataFile = std::max(model.largestDataFile, sizeOf(path));
+      if (keepsNames)
+        model.dataNames.push_back(fs::path(path).filename());
     }
   }
   llvm::copy_if(listing.otherFiles, std::back_inserter(listing.dataFiles),

@@ -8,17 +8,19 @@ namespace onnxopt::driver {
 /// All paths are relative to the folder, and sorted.
 struct Listing {
   struct ModelFile {
-    std::string dataPath() const;
+    std::vector<std::string> dataPaths() const;
 
     std::string path;
     uint64_t bytes = 0; ///< With its data.
     bool hasData = false;
-    /// For the data of its result. It is the old name if there was just one file, beside it, that no other model
-    /// uses.
-    std::string dataName = {};
+    /// For the data of its result. They are the old names, such as model.onnx_data and model.onnx_data_1, if those
+    /// lay beside it and no other model used them.
+    std::vector<std::string> dataNames = {};
+    uint64_t largestDataFile = 0;
   };
 
-  /// Follows links. Leaves out `excluded`, and folders whose names start with a dot, such as .git.
+  /// Follows links. Leaves out `excluded`, folders whose names start with a dot, such as .git, and what macOS adds
+  /// to an archive.
   static Expected<Listing> of(StringRef folder, StringRef excluded);
 
   std::vector<ModelFile> models;

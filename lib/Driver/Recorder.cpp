@@ -23,6 +23,7 @@ void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &mod
   if (wantsLossyStep && !stage.lossyStep && stage.isLossy)
     stage.lossyStep = {info.name, step.str(), model.clone()};
   outputTypes = outputTypesOf(model.graph());
+  runningModel = &model;
   runningStep = step;
   legalizing.reset();
   if (wantsLegalizing && StringRef(info.name) == "legalize")
@@ -39,6 +40,10 @@ void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &mod
 void Recorder::afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node *> nodes) {
   Tracker::afterRewrite(number, name, nodes);
   listener.afterRewrite(number, name, nodes);
+  // This scales values, and loses nothing. They would look ruined beside those of an earlier model.
+  if (std::optional<LossyStep> &step = stages.back().lossyStep;
+      step && name == "equalize-channels" && step->yaml == runningStep)
+    step->modelBefore = runningModel->clone();
   if (legalizing)
     ++legalizing->rewrites[name.str()];
   if (!countsPasses)
@@ -96,6 +101,8 @@ void Recorder::duringPass(StringRef activity, double share) {
 void Recorder::onCompression(const compression::Summary &summary) {
   listener.onCompression(summary);
   report.addCompression(summary);
+  if (summary.samples)
+    stages.back().samples = summary.samples;
   auto step = summary.search ? llvm::expectedToOptional(parseYaml(runningStep, "")) : std::nullopt;
   if (!step || step->items.empty())
     return;

@@ -35,7 +35,7 @@ public:
   /// The text of the pipeline, in which each step that has searched for formats is told what it found.
   std::string yamlWithChoices(const Pipeline &pipeline) const;
 
-  /// The first lossy pass, and the model that it got.
+  /// The first lossy pass, and the model before it lost anything.
   struct LossyStep {
     std::string pass, yaml;
     std::unique_ptr<Model> modelBefore;
@@ -50,6 +50,8 @@ public:
     std::vector<PartModel> parts; ///< The parts of `start`.
     bool isLossy = false, convertsOutputs = false;
     std::optional<LossyStep> lossyStep;
+    /// Those that a pass has calibrated on.
+    std::optional<compression::Summary::Samples> samples;
   };
 
   bool wantsLossyStep = false, wantsStages = false;
@@ -67,6 +69,7 @@ public:
 private:
   Report &report;
   bool countsPasses;
+  const Model *runningModel = nullptr;
   std::string runningStep;
   SmallVector<ElementType> outputTypes; ///< Before the running pass.
   /// Each as it was written, and with its choices.

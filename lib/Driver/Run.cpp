@@ -18,6 +18,7 @@ namespace {
 
 /// A hint is not worth a shape analysis of more nodes.
 constexpr int64_t maxNodesForHint = 20000;
+constexpr size_t maxSamplesUnasked = 16;
 
 Status statusOf(Verdict::Kind kind) {
   if (kind == Verdict::Same)
@@ -53,8 +54,8 @@ public:
         files(request), recorder(*report, detail == Detail::Full, listener), options(request.running) {
     options.diagnose = diagnose;
     options.observer = &recorder;
-    recorder.wantsLossyStep = request.check && detail != Detail::None;
-    recorder.wantsStages = runsModels();
+    recorder.wantsLossyStep = mayMeasureLoss() || (request.check && detail != Detail::None);
+    recorder.wantsStages = runsModels() || mayMeasureLoss();
     recorder.wantsLegalizing = request.onlyAssessesTarget && pipeline.target();
     report->isLossy = pipeline.numerics() == Numerics::Lossy;
     report->seeksAttention = pipeline.aimsAt("fuse-attention");
@@ -66,6 +67,8 @@ public:
   Result run() {
     try {
       noteFailure(work());
+    } catch (const std::bad_alloc &) {
+      noteFailure(outOfMemory());
     } catch (const std::exception &exception) {
       noteFailure(fail(Twine("an exception was thrown: ") + exception.what()));
     }
@@ -80,6 +83,18 @@ public:
 private:
   bool compares() const { return !request.compareWith.empty(); }
   bool runsModels() const { return compares() || request.check || request.bench; }
+
+  bool mayMeasureLoss() const {
+    return pipeline.numerics() == Numerics::Lossy && !request.noCheck && !request.onlyAssessesTarget;
+  }
+
+  /// Unasked. A pass may have had samples of its own, so this is known only once the pipeline has run.
+  bool measuresLoss(const CheckOptions &checkOptions) const {
+    const bool hasSamples =
+        !checkOptions.samples.empty() || checkOptions.givenSamples ||
+        llvm::any_of(recorder.stages, [](const Recorder::Stage &stage) { return stage.samples.has_value(); });
+    return mayMeasureLoss() && hasSamples && recorder.rewrites != 0;
+  }
 
   void setStatus(Status status) {
     result.status = status;
@@ -138,6 +153,8 @@ private:
     if (compares() && (!pipeline.empty() || !request.output.empty()))
       return failAt("--compare", "it runs no passes and writes nothing",
                     "to check a pipeline's result, use --check");
+    if (request.check && request.noCheck)
+      return failAt("--no-check", "it contradicts --check");
     if (Error error = files.plan(pipeline))
       return error;
     auto checkOptions = checkOptionsOf(request);
@@ -148,6 +165,10 @@ private:
       if (Error error = options.backends.deployment->describe().takeError())
         return failAt("--runtime-library", llvm::toString(std::move(error)),
                       "it takes libonnxruntime.so; the Python package has one in onnxruntime/capi");
+    // The check runs the result in ONNX Runtime, whatever it is meant for.
+    if (pipeline.target() && !options.target && (request.check || request.bench))
+      options.target = &checkedTarget.emplace(pipeline.target()->withQuirksOf(targets::defaultTarget()));
+    checkOptions->maxSamples = request.check || compares() ? SIZE_MAX : maxSamplesUnasked;
     checkOptions->mayConvertOutputs = pipeline.target() != nullptr;
     checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
     if (Error error = loadInput(model))
@@ -156,7 +177,7 @@ private:
     // Otherwise a fault can have the input read again, and a run without one pays nothing.
     const bool canBeReadAgain =
         request.model || request.serialized || llvm::sys::fs::is_regular_file(request.input);
-    if (runsModels() || !canBeReadAgain)
+    if (runsModels() || mayMeasureLoss() || !canBeReadAgain)
       original = model->clone();
     if (!compares())
       transform();
@@ -170,7 +191,7 @@ private:
       return error;
     if (Error error = files.writeDot(*model))
       return error;
-    if (runsModels())
+    if (runsModels() || measuresLoss(*checkOptions))
       if (Error error = runBoth(*checkOptions))
         return error;
     if (result.status != Status::Done)
@@ -242,6 +263,8 @@ private:
       diagnose({Severity::Note, "", "that was in " + verdict.runtime});
     if (!verdict.note.empty())
       diagnose({Severity::Note, "", verdict.note});
+    if (verdict.kind != Verdict::Same && !request.check && !compares())
+      diagnose({Severity::Note, "", "no model is written; --no-check writes it all the same"});
     setStatus(statusOf(verdict.kind));
     report->check = std::move(verdict);
   }
@@ -253,8 +276,8 @@ private:
     }
     StagedCheck stages(recorder.stages, *original, *model, registry, checkOptions, listener);
     StagedCheck::Checked checked;
-    if (compares() || request.check) {
-      if (Error error = stages.run().moveInto(checked))
+    if (const bool isAsked = compares() || request.check; isAsked || measuresLoss(checkOptions)) {
+      if (Error error = stages.run(/*onlyLossyStages=*/!isAsked).moveInto(checked))
         return error;
       explain(checked);
     }
@@ -281,7 +304,8 @@ private:
   /// Announces the verdict, with the layers that lose the most or the rewrite that is to blame.
   void explain(StagedCheck::Checked &checked) {
     const bool isMeasuredLoss = checked.verdict.isLossy && checked.verdict.runs != 0;
-    if (isMeasuredLoss && detail != Detail::None)
+    const bool wantsLosses = request.check || compares() || checked.verdict.kind == Verdict::Different;
+    if (isMeasuredLoss && wantsLosses && detail != Detail::None)
       inPhase("check", [&] { listLosses(checked, registry); });
     const Checker::Focus focus = {checked.verdict.worstRun, checked.verdict.worstMode};
     announce(std::move(checked.verdict));
@@ -346,6 +370,7 @@ private:
   };
   Files files;
   Recorder recorder;
+  std::optional<targets::Target> checkedTarget;
   RunOptions options;
   RunResult passResults;
   Result result;

@@ -1,6 +1,7 @@
 #include "Driver/StagedCheck.h"
 
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/FileSystem.h>
 
 namespace onnxopt::driver {
 namespace {
@@ -15,6 +16,20 @@ void forgetGivenInputs(CheckOptions &options) {
   options.givenSamples.reset();
   options.valueFiles.clear();
   options.hints = {};
+}
+
+/// Unless the user has given other samples for the check.
+void takeHeldOut(const compression::Summary::Samples &calibrated, CheckOptions &options) {
+  const bool hasOthers = options.givenSamples ? !calibrated.folder.empty()
+                                              : !options.samples.empty() &&
+                                                    !llvm::sys::fs::equivalent(options.samples, calibrated.folder);
+  if (hasOthers)
+    return;
+  options.samples = calibrated.folder;
+  options.heldOut = calibrated.heldOut;
+  options.pictureMean = calibrated.pictureMean;
+  options.pictureDeviation = calibrated.pictureDeviation;
+  options.hints.shapes.insert(calibrated.pictureShapes.begin(), calibrated.pictureShapes.end());
 }
 
 /// Samples are read only when they are needed, and a shape is not compared with its input at all.
@@ -54,6 +69,8 @@ Expected<StagedCheck::Checked> StagedCheck::prepare(const Recorder::Stage &stage
   own.mayConvertOutputs |= stage.convertsOutputs;
   if (stage.isLossy && !own.limits)
     own.limits = metrics::Limits();
+  if (stage.samples)
+    takeHeldOut(*stage.samples, own);
   std::vector<Diagnostic> errors;
   if (Error error = createChecker(*checked.start, *checked.end, own, errors).moveInto(checked.checker))
     return error;
@@ -99,10 +116,12 @@ Expected<Verdict> StagedCheck::checkPart(const Recorder::Stage &stage, const Par
   return verdict;
 }
 
-Expected<StagedCheck::Checked> StagedCheck::run() {
+Expected<StagedCheck::Checked> StagedCheck::run(bool onlyLossyStages) {
   Checked told;
   for (const Recorder::Stage &stage : stages) {
-    for (const PartModel &part : stage.parts) {
+    if (onlyLossyStages && !stage.isLossy)
+      continue;
+    for (const PartModel &part : onlyLossyStages ? ArrayRef<PartModel>() : ArrayRef(stage.parts)) {
       auto verdict = checkPart(stage, part);
       if (!verdict)
         return verdict.takeError();

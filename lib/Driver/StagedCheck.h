@@ -24,7 +24,7 @@ public:
 
   /// The stage to tell the user of: the first that fails, else the last lossy one, else the last. It has the
   /// warnings of all. A verdict on a part comes without a checker.
-  Expected<Checked> run();
+  Expected<Checked> run(bool onlyLossyStages);
   /// The last stage, without a verdict.
   Expected<Checked> prepareLast();
 

@@ -159,7 +159,7 @@ Json checkOf(const Verdict &verdict) {
     Object row{{"name", escapeForDisplay(output.name)},
                {"type", output.got ? output.got.type().str() : ""},
                {"error", shortNumber(difference.largestError)},
-               {"snr", decibels(scores.snr())},
+               {"snr", noiseIn(scores)},
                {"top1", verdict.isLossy && top1 ? Json(llvm::formatv("{0:p1}", *top1).str()) : nullptr},
                {"kl", spreadOf(scores, metrics::Divergence)},
                {"cosine", spreadOf(scores, metrics::Cosine)},

@@ -93,6 +93,11 @@ std::string decibels(double snr) {
   return snr > 0 ? "identical" : "-inf dB";
 }
 
+std::string noiseIn(const metrics::Scores &scores) {
+  const bool hasLostRows = scores.figure(metrics::Top1).value_or(1) < 1;
+  return hasLostRows && scores.snr() == INFINITY ? "changed" : decibels(scores.snr());
+}
+
 std::string runtimeSentence(const Verdict &verdict) {
   if (verdict.ranOptimized && verdict.runtime != verdict.referenceRuntime)
     return verdict.runtime + ", and without optimizations in " + verdict.referenceRuntime;

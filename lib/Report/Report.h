@@ -86,6 +86,8 @@ std::string verdictSentence(const Verdict &verdict);
 std::string runtimeSentence(const Verdict &verdict);
 /// A signal-to-noise ratio, which is infinite without noise.
 std::string decibels(double snr);
+/// The same, or for labels, which have no noise, whether all have stayed.
+std::string noiseIn(const metrics::Scores &scores);
 std::string marginSentence(const Verdict::Margin &margin);
 std::string benchSentence(const BenchResult &bench);
 StringRef nameOf(Severity severity);

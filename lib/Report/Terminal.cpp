@@ -62,7 +62,7 @@ void printScores(const Verdict::Output &row, llvm::raw_ostream &out) {
   /// Less than this, in decibels, is not worth a line.
   constexpr double notableGap = 3;
   const metrics::Scores scores = row.worstScores();
-  out << llvm::formatv("    {0,-37} {1,10}", escapeForDisplay(row.name), decibels(scores.snr()));
+  out << llvm::formatv("    {0,-37} {1,10}", escapeForDisplay(row.name), noiseIn(scores));
   if (const auto top1 = scores.figure(metrics::Top1))
     out << llvm::formatv(" {0,7:p1}", *top1);
   out << '\n';
@@ -81,7 +81,8 @@ void printAllScores(const Verdict &verdict, llvm::raw_ostream &out) {
   auto rows = verdict.outputs;
   // Caches have no KL divergence, and must not crowd out the logits.
   std::ranges::stable_sort(rows, {}, [](const Verdict::Output &row) {
-    return std::pair(!row.scores.losses[metrics::Divergence], row.worstScores().snr());
+    const metrics::Scores scores = row.worstScores();
+    return std::pair(!scores.losses[metrics::Divergence] && noiseIn(scores) != "changed", scores.snr());
   });
   for (const Verdict::Output &row : ArrayRef(rows).take_front(maxOutputs))
     printScores(row, out);
@@ -137,6 +138,9 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
   const Census &before = *report.before, &after = *report.after;
   auto rows = report.operatorRows();
   std::erase_if(rows, [](const Report::OperatorRow &row) { return row.before == row.after; });
+  const bool leadsWithLoss = report.check && report.check->isLossy;
+  if (leadsWithLoss)
+    printCheck(*report.check, out);
   if (report.compression)
     printCompression(*report.compression, out);
   for (const std::string &headline : report.headlines())
@@ -145,7 +149,7 @@ void printSummary(const Report &report, llvm::raw_ostream &out) {
   for (const std::string &change : ArrayRef(changes).take_front(maxChanges))
     out << "  " << escapeForDisplay(change) << '\n';
   printRest(out, changes.size(), maxChanges, "changes to the interface");
-  if (report.check)
+  if (report.check && !leadsWithLoss)
     printCheck(*report.check, out);
   if (report.bench)
     printBench(report, out);

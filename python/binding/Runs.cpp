@@ -78,7 +78,8 @@ nb::dict run(nb::handle given, const nb::list &nameAndFlags, nb::handle source) 
 
   Registry registry;
   registerBuiltins(registry);
-  raiseIfFailed(addDefinitions("that was passed to optimize", nb::list(given.attr("definitions")), registry));
+  if (const nb::list definitions(given.attr("definitions")); definitions.size() != 0)
+    raiseIfFailed(addDefinitions("that was passed to optimize", definitions, registry));
   Ending ending;
   Call call;
   call.run([&] {

@@ -88,3 +88,59 @@ def test_sample_may_lack_the_batch_axis_and_have_labels_beside_it():
     assert "same results in 1 run" in onnx_opt(model, "--check", "--samples=samples", "-o", "out.onnx")
     np.save("samples/second.npy", np.ones((5, 3, 4), np.float32))
     assert "save each row of a stack" in onnx_opt(model, "--check", "--samples=samples", "-o", "out.onnx", status=1)
+
+
+def test_reals_reach_the_bounds_that_either_model_names():
+    clipped = "g (float[32] x) => (float[32] y) <float high = {20}> { y = %s }"
+    compared(clipped, "Min(x, high)", "Identity(x)")
+    compared(clipped, "Identity(x)", "Min(x, high)")
+
+
+def test_reals_meet_a_threshold_exactly():
+    compared("g (float[64] x) => (bool[64] y) <float t = {0.5}> { y = %s(x, t) }", "Less", "LessOrEqual")
+
+
+def test_branch_on_the_sign_of_the_data_is_taken():
+    signed = """g (float[64] x) => (float[64] y) <float zero = {0}> { m = ReduceMin<keepdims = 0>(x)
+        c = Greater(m, zero)
+        y = If(c) <then_branch = t () => (float[64] a) { a = %s(x) }, else_branch = e () => (float[64] b)
+        { b = Neg(x) }> }"""
+    compared(signed, "Neg", "Abs")
+
+
+def test_integers_go_below_zero():
+    compared("g (int64[16] x) => (int64[16] y) { y = %s(x) }", "Abs", "Identity")
+
+
+def test_lengths_pass_the_bounds_that_a_model_names():
+    cut = "g (float[1,N] x) => (float[1,?] y) { y = Slice(x, start, %s, axis) }"
+    compared(cut, "all", "some", start=np.int64([0]), axis=np.int64([1]), all=np.int64([2**31]), some=np.int64([100]))
+
+
+def test_axes_of_one_name_get_different_lengths():
+    compared("g (float[n] a, float[n] b) => (int64[1] y) { y = Shape(%s) }", "a", "b")
+
+
+def test_flags_are_independent():
+    compared("g (bool a, bool b, bool c) => (bool y) { y = Not(%s) }", "b", "c")
+
+
+def test_last_rows_of_a_large_table_are_looked_up():
+    whole = np.ones((70000, 1), np.float32)
+    lookup = "g (int64[256] x) => (float[256,1] y) { y = Gather(%s, x) }"
+    compared(lookup, "whole", "part", whole=whole, part=whole * (np.arange(70000) < 60000)[:, None])
+
+
+def test_default_is_overridden():
+    compared(
+        "g (float[4] x, float[1] bias) => (float[4] y) { y = %s }", "Add(x, bias)", "Identity(x)", bias=np.float32([0])
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--min-snr=6"]], ids=str)
+def test_offset_does_not_hide_the_signal(flags):
+    compared("g (float[64] x) => (float[64] y) <float sea = {101325}> { y = %s(sea, x) }", "Add", "Sub", *flags)
+
+
+def test_model_that_takes_fewer_shapes_has_another_interface():
+    assert "against float[1,4]" in compared("g (float[%s,4] x) => (float[?,4] y) { y = Neg(x) }", "N", "1")

@@ -91,7 +91,7 @@ def test_limit_that_measures_nothing_does_not_pass():
 def test_layers_are_ranked_by_what_they_do_to_the_outputs(samples, name, selector):
     """`faint` is the noisiest, but hardly counts. `spiky` has weights that set the scale, and only ever meet a 0."""
     spiky, faint = normal(16, 16), normal(16, 16)
-    spiky[0], faint[0] = 40, 400
+    spiky[0], faint[0] = 40, np.linspace(300, 400, 16)
     for x in samples:
         x[:, 0] = 0
     save_samples(samples)

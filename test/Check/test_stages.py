@@ -48,7 +48,7 @@ def test_samples_serve_the_stages_that_they_fit(model):
     camera = samples(lambda: {"x": rng.integers(0, 256, (1, 8, 8, 3), np.uint8)}, 5, "camera")
     assert "same results in 5 runs" in onnx_opt(model, PREPROCESS, *CHECK, camera)
     said = onnx_opt(model, "--pipeline=int8", PREPROCESS, *CHECK, floats)
-    assert "close results in 4 runs" in said and "do not fit the model after preprocess" in said, said
+    assert "close results in 1 run" in said and "do not fit the model after preprocess" in said, said
     assert "but the model takes uint8[N,8,8,3]" in onnx_opt(model, PREPROCESS, *CHECK, floats, status=1)
 
 

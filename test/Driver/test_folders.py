@@ -85,7 +85,7 @@ def test_links_into_a_cache_become_files_and_are_never_written_through(layout):
     onnx_opt("cache/snapshot", "--pipeline=shrink", "-o", "from-cache")
     assert files("from-cache") == layout and not any(path.is_symlink() for path in Path("from-cache").rglob("*"))
     shutil.copytree("cache/snapshot", "cache/twin", symlinks=True)
-    assert "would be replaced" in onnx_opt("cache/snapshot", "-o", "cache/twin", status=1)
+    assert "would replace it" in onnx_opt("cache/snapshot", "-o", "cache/twin", status=1)
 
 
 def test_new_data_files_take_no_name_that_is_in_use(clash):
@@ -102,7 +102,7 @@ def test_two_reports_cannot_have_one_name(clash):
 
 
 def test_each_model_may_have_samples_of_its_own(layout, own_samples):
-    said = onnx_opt("in é", "--pipeline=w8", "--samples=samples", "--check")
+    said = onnx_opt("in é", "--pipeline=w8", "--samples=samples", "--set=compress.hold-out=0", "--check")
     assert "in 5 runs" in said and "in 6 runs" in said, said
 
 
@@ -140,3 +140,72 @@ def test_one_bad_model_does_not_stop_the_rest_and_the_status_is_the_worst():
 def test_refusals(layout, own_samples, arguments, words):
     Path("report.encoder.json").write_text("{}")
     assert words in onnx_opt(*arguments, status=1) and not Path("refused").exists()
+
+
+def test_copies_and_results_keep_their_modes():
+    save("in/model.onnx")
+    Path("in/serve.sh").touch()
+    modes = {"model.onnx": 0o600, "serve.sh": 0o755}
+    for name, mode in modes.items():
+        Path("in", name).chmod(mode)
+    onnx_opt("in", "-o", "out")
+    assert {name: Path("out", name).stat().st_mode & 0o777 for name in modes} == modes
+
+
+@pytest.mark.parametrize("preset", ["shrink", "w8"])
+def test_data_in_chunks_keeps_their_names(preset):
+    model = build(
+        "g (float[N,64] x) => (float[N,64] y) { h = MatMul(x, u) r = Relu(h) y = MatMul(r, v) }",
+        u=normal(64, 64),
+        v=normal(64, 64),
+    )
+    for tensor, name in zip(model.graph.initializer, ["m.onnx_data", "m.onnx_data_1"], strict=True):
+        onnx.external_data_helper.set_external_data(tensor, name)
+    Path("in").mkdir()
+    onnx.save(model, "in/m.onnx")
+    onnx_opt("in", f"--pipeline={preset}", "--check", "-o", "out")
+    assert files("out") == files("in")
+
+
+def test_chunks_of_one_model_do_not_take_the_name_of_other_data():
+    save("in/a.onnx", "weights")
+    save("in/b.onnx", "weights.1")
+    assert "may need this name" in onnx_opt("in", "-o", "out", "--external-max-size=1K", status=1)
+
+
+def test_what_macos_adds_is_left_out():
+    save("in/m.onnx")
+    Path("in/__MACOSX").mkdir()
+    for path in ("in/._m.onnx", "in/__MACOSX/m.onnx"):
+        Path(path).write_bytes(b"\0\5\x16\7")
+    onnx_opt("in", "-o", "out")
+    assert files("out") == ["m.onnx"]
+
+
+def test_folders_that_link_to_each_other_are_copied_once_for_each_link():
+    save("in/m.onnx")
+    for name in "abcd":
+        Path("in", name).mkdir()
+        Path("in", name, "note").touch()
+        for other in set("abcd") - {name}:
+            Path("in", name, other).symlink_to(f"../{other}")
+    onnx_opt("in", "-o", "out")
+    assert len(files("out")) == 1 + 4 * 4
+
+
+@pytest.mark.parametrize(
+    ("victim", "flag"),
+    [
+        ("out/own.yaml", "--pipeline=out/own.yaml"),
+        ("out/s/0.npz", "--samples=out/s"),
+        ("in/r.m.json", "--report=in/r.json"),
+    ],
+)
+def test_nothing_that_the_run_reads_is_replaced(victim, flag):
+    save("in/m.onnx")
+    for side in ("in", "out"):
+        Path(side, "s").mkdir(parents=True)
+        for name in ("own.yaml", "s/0.npz", "r.m.json"):
+            Path(side, name).write_text("passes: [cse]")
+    assert "would replace it" in onnx_opt("in", "-o", "out", flag, status=1)
+    assert Path(victim).read_text() == "passes: [cse]"

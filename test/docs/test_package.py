@@ -44,6 +44,7 @@ def assert_runs_on_its_own_libraries(prefix):
 def assert_has_the_licences(prefix):
     licences = {path.name for path in (prefix / "share/onnx-opt/licenses").iterdir() if any(path.iterdir())}
     assert {"libonnx", "libprotobuf", "llvmdev", "onnxruntime", "libstdcxx"} <= licences, licences
+    assert (prefix / "share/onnx-opt/licenses/libonnx/NOTICE").exists()
 
 
 def assert_tutorial_works(manual, environment):

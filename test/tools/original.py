@@ -14,6 +14,8 @@ from onnx import numpy_helper
 from reference import Runner, in_reference, known_fault_in, opset_of
 
 Feed = dict[str, Any]
+# Each with the number of samples that it runs.
+Engines = list[tuple[Callable[[onnx.ModelProto], Runner], int]]
 
 NEWEST_OPSET_OF_RUNTIME = 28
 # Relative errors: of float32 and float16 arithmetic that is done in another order, and of 8-bit numbers.
@@ -176,15 +178,25 @@ class Original:
         self.excuses.add("rounding that the original magnifies as much")
         return ""
 
-    def judge(self, result: onnx.ModelProto, precision: float = 0, samples: list[Sample] | None = None) -> None:
+    def engines_for(self, result: onnx.ModelProto, count: int) -> Engines:
+        if opset_of(self.model) > NEWEST_OPSET_OF_RUNTIME:
+            return [(in_reference, count)]
+        engines: Engines = [(in_runtime, count), (in_optimizing_runtime, 1)]
+        is_standard = all(each.domain != "com.microsoft" for each in result.opset_import)
+        return [*engines, (in_reference, 1)] if is_standard else engines
+
+    def judge(
+        self,
+        result: onnx.ModelProto,
+        precision: float = 0,
+        samples: list[Sample] | None = None,
+        engines: Engines | None = None,
+    ) -> None:
         """Fails unless the result is valid and gives the original's outputs in each engine that the original does."""
         full_check(result)
         assert [each.name for each in result.graph.output] == [each.name for each in self.model.graph.output]
         samples = self.samples if samples is None else samples
-        engines = [(in_runtime, len(samples)), (in_optimizing_runtime, 1), (in_reference, 1)]
-        if opset_of(self.model) > NEWEST_OPSET_OF_RUNTIME:
-            engines = [(in_reference, len(samples))]
-        for engine, count in engines:
+        for engine, count in engines or self.engines_for(result, len(samples)):
             runner = functools.cache(functools.partial(engine, result))
             for sample in samples[:count]:
                 try:

@@ -24,7 +24,7 @@ class Server:
         self.warnings: list[str] = []
         """Those of the last run."""
 
-    def optimize(self, model: onnx.ModelProto, passes: str) -> tuple[onnx.ModelProto, dict[str, int]]:
+    def optimize(self, model: onnx.ModelProto, passes: str, target: str = "") -> tuple[onnx.ModelProto, dict[str, int]]:
         """`passes` are written as for -p. Also returns how often each rewrite was made."""
         if self.process is None:
             # The sanitizers reserve more memory than the caller may have allowed itself.
@@ -32,7 +32,7 @@ class Server:
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         assert self.process.stdin and self.process.stdout
         self.scratch.write_bytes(model.SerializeToString())
-        print(self.scratch, passes, sep="\t", file=self.process.stdin, flush=True)
+        print(self.scratch, passes, target, sep="\t", file=self.process.stdin, flush=True)
         line = self.process.stdout.readline()
         if not line:
             status, self.process = self.process.wait(), None

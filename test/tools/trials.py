@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import random
 import shutil
 from collections.abc import Callable
@@ -9,8 +10,10 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx.inliner
 from generate.builder import OPSETS
-from original import HALF_ROUNDING, QUANTIZATION, Original, Sample, in_runtime
+from generate.wrappers import as_function, followed_by, with_layers, with_types_of
+from original import HALF_ROUNDING, NEWEST_OPSET_OF_RUNTIME, QUANTIZATION, Original, Sample, Unusable, in_runtime
 from reference import in_reference, opset_of
 from server import Refused, Server
 from stated_types import StatedTypes
@@ -19,8 +22,8 @@ Rewrites = dict[str, int]
 Trial = Callable[[Original, Server, random.Random], Rewrites]
 
 
-def judged(original: Original, server: Server, passes: str, precision: float = 0) -> Rewrites:
-    result, rewrites = server.optimize(original.model, passes)
+def judged(original: Original, server: Server, passes: str, precision: float = 0, target: str = "") -> Rewrites:
+    result, rewrites = server.optimize(original.model, passes, target)
     samples = original.samples
     if precision:
         # A lossy pipeline assumes that inputs are of an ordinary size.
@@ -148,8 +151,128 @@ def part_for_sample(whole: np.ndarray, single: np.ndarray, index: int, count: in
     return np.split(whole, count, grown[0])[index] if grown else whole
 
 
+def variant_of(original: Original, model: onnx.ModelProto) -> Original:
+    """Another model on the same inputs."""
+    try:
+        variant = Original(model, [sample.feed for sample in original.samples])
+    except Unusable as error:
+        raise Refused("the model cannot be varied so") from error
+    variant.excuses = original.excuses
+    return variant
+
+
+def maybe_in_function(original: Original, rng: random.Random) -> onnx.ModelProto:
+    return as_function(original.model) if rng.random() < 0.25 else original.model
+
+
+def as_before(original: Original, result: onnx.ModelProto) -> onnx.ModelProto:
+    """Without functions, and with the original's types."""
+    sample = original.samples[0]
+    outputs = {port.name: data for port, data in zip(original.model.graph.output, sample.outputs, strict=True)}
+    return with_types_of(sample.feed | outputs, onnx.inliner.inline_local_functions(result))
+
+
+def legalize(target: str, original: Original, server: Server, rng: random.Random) -> Rewrites:
+    result, rewrites = server.optimize(maybe_in_function(original, rng), "dead-node-elim", target)
+    samples = original.samples
+    if opset_of(result) < 14:
+        # There a Reshape cannot be told to make a length 0.
+        samples = [sample for sample in samples if all(np.size(data) for data in sample.feed.values())]
+    result = as_before(original, result)
+    try:
+        original.judge(result, samples=samples)
+    except AssertionError as error:
+        if target == "onnxruntime" or "NOT_IMPLEMENTED" not in str(error):
+            raise
+        original.judge(result, samples=samples, engines=[(in_reference, len(samples))])
+    return rewrites
+
+
+def convert_types(original: Original, server: Server, rng: random.Random) -> Rewrites:
+    types = rng.choice(
+        ["float16: float, double: float", "int64: int32", "float: double, int32: int64, scope: interface"]
+    )
+    result, rewrites = server.optimize(maybe_in_function(original, rng), f"convert-types: {{{types}}}")
+    # Values that are computed at run time are taken to fit.
+    samples = [each for each in original.samples if all(map(fits_32_bits, (*each.feed.values(), *each.outputs)))]
+    original.judge(as_before(original, result), samples=samples)
+    return rewrites
+
+
+def fits_32_bits(data: np.ndarray) -> bool:
+    if data.dtype == np.int64:
+        return bool(np.all(data == data.astype(np.int32)))
+    return data.dtype not in (np.float16, np.float64) or is_ordinary(data)
+
+
+def first_output_of_floats(original: Original) -> np.ndarray:
+    first = original.samples[0].outputs[0]
+    if not isinstance(first, np.ndarray) or first.dtype.kind != "f" or first.ndim == 0 or first.shape[-1] == 0:
+        raise Refused("the first output holds no rows of floats")
+    return first
+
+
+def compress(original: Original, server: Server, rng: random.Random) -> Rewrites:
+    layered = variant_of(original, with_layers(original.model, first_output_of_floats(original), rng))
+    name, target = rng.choice(["w4", "w8", "dynamic-int8"]), rng.choice(["", "onnxruntime", "openvino"])
+    if opset_of(original.model) >= NEWEST_OPSET_OF_RUNTIME:
+        target = ""  # No engine runs what the other targets then get.
+    precision = QUANTIZATION * (4 if name == "w4" else 1)
+    layered.samples = [each for each in layered.samples if all(np.size(data) for data in each.feed.values())]
+    return judged(layered, server, f"include: {name}", precision, target)
+
+
+def merge(original: Original, server: Server, rng: random.Random) -> Rewrites:
+    """With itself: under an If, or beside it, where only the copy's outputs are then kept."""
+    other = server.scratch.with_suffix(f".{rng.getrandbits(32)}.onnx")
+    onnx.save(original.model, other)
+    steps = f"merge-models: {{model: '{other}', if: other}}, bind-inputs: {{other: {rng.choice(['true', 'false'])}}}"
+    if rng.random() < 0.5:
+        outputs = [each.name for each in original.model.graph.output]
+        names = {f"{name}_2": name for name in outputs}
+        steps = (
+            f"merge-models: '{other}', extract-subgraph: {{outputs: {list(names)}}}, rename-io: {{outputs: {names}}}"
+        )
+    try:
+        result, rewrites = server.optimize(original.model, steps + rng.choice(["", ", include: shrink"]))
+    finally:
+        other.unlink()
+    known = {each.name for each in result.graph.input}
+    result.graph.input.extend(each for each in original.model.graph.input if each.name not in known)
+    original.judge(result)
+    return rewrites
+
+
+def process(original: Original, server: Server, rng: random.Random) -> Rewrites:
+    first = first_output_of_floats(original)
+    operator = rng.choice(["Softmax", "Sigmoid"])
+    attributes = {"axis": first.ndim - 1} if operator == "Softmax" else {}
+    if first.shape[2:] == (1, 1):
+        raise Refused("its classes would be looked for along the second axis")
+    longer = variant_of(original, followed_by(original.model, operator, None, **attributes))
+    steps = f"postprocess: {{{operator.lower()}: true}}"
+    name, picture = next(iter(original.samples[0].feed.items()), ("", np.zeros(0)))
+    if np.ndim(picture) == 4 and picture.dtype == np.float32:
+        steps += f", preprocess: {{input: '{name}', model-layout: NCHW, layout: NHWC, divide: 0.5}}"
+        steps += f", preprocess: {{input: '{name}', model-layout: NHWC, layout: NCHW, divide: 2}}"
+    result, rewrites = server.optimize(original.model, steps + rng.choice(["", ", include: shrink"]))
+    longer.judge(result)
+    return rewrites
+
+
+TARGETS = ["onnxruntime", "openvino", "opencv", "tract", "mnn", "tensorrt"]
 # Those that may refuse a model, with the cause.
-REFUSING: dict[str, Trial] = {"int8": int8, "convert-opset": convert_opset, "lower-ops": lower_ops, "batch": batch}
+REFUSING: dict[str, Trial] = {
+    "int8": int8,
+    "convert-opset": convert_opset,
+    "lower-ops": lower_ops,
+    "batch": batch,
+    "compress": compress,
+    "convert-types": convert_types,
+    "merge": merge,
+    "process": process,
+    **{target: functools.partial(legalize, target) for target in TARGETS},
+}
 TRIALS: dict[str, Trial] = {
     "shrink": shrink,
     "transformer": transformer,

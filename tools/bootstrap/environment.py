@@ -62,6 +62,8 @@ def keep_licences() -> None:
     shutil.copytree(ENV / "share/licenses/gcc", LICENCES / "libstdcxx")
     (packages,) = ENV.glob("lib/python3.??/site-packages")
     shutil.copytree(next(packages.glob("nanobind-[0-9]*/licenses")), LICENCES / "nanobind")
+    # With its NOTICE. The static library is built from the same release.
+    shutil.copytree(next(packages.glob("onnx-[0-9]*/licenses")), LICENCES / "libonnx")
     (LICENCES / "onnxruntime").mkdir()
     for name in ("LICENSE", "ThirdPartyNotices.txt"):
         shutil.copy(packages / "onnxruntime" / name, LICENCES / "onnxruntime")

@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from .commands import CC, CXX, ENV, LICENCES, SPEC, run, run_cmake
+from .commands import CC, CXX, ENV, SPEC, run, run_cmake
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "onnx-opt"
 PROTOBUF_PROJECT = Path(__file__).parent / "protobuf"
@@ -71,9 +71,6 @@ def build_protobuf(source: Path, prefix: Path) -> None:
 
 def build_libonnx(source: Path, prefix: Path) -> None:
     build_with_cmake(source, prefix, *LIBONNX_OPTIONS)
-    licences = prefix / LICENCES.relative_to(ENV) / "libonnx"
-    licences.mkdir(parents=True)
-    shutil.copy(source / "LICENSE", licences)
 
 
 def install_libraries() -> None:

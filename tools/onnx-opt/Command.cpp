@@ -41,13 +41,7 @@ static int optimize(const Flags &flags, driver::Request request, const Registry 
   return status;
 }
 
-int onnxopt::tool::runCommand(int argc, char **argv) {
-  const llvm::InitLLVM init(argc, argv);
-  OutputFile::removeTemporariesOnSignal();
-  llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
-  llvm::CrashRecoveryContext::Enable();
-  std::signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error like a full disk.
-
+static int parseAndRun(int argc, char **argv) {
   const Flags *flags = Flags::parse(argc, argv);
   if (!flags)
     return 1;
@@ -79,4 +73,27 @@ int onnxopt::tool::runCommand(int argc, char **argv) {
   else
     return optimize(*flags, std::move(*request), registry, *pipeline);
   return 0;
+}
+
+int onnxopt::tool::runCommand(int argc, char **argv) {
+  // LLVM takes over all of these, but one that the caller has had ignored, as nohup does, must stay so.
+  const auto ignored = llvm::filter_to_vector(std::array{SIGHUP, SIGINT, SIGQUIT, SIGTERM}, [](int signal) {
+    struct sigaction action = {};
+    return ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+  });
+  const llvm::InitLLVM init(argc, argv);
+  OutputFile::removeTemporariesOnSignal();
+  llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
+  llvm::CrashRecoveryContext::Enable();
+  for (const int signal : ignored)
+    std::signal(signal, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error like a full disk.
+  // LLVM would abort when memory runs out.
+  std::set_new_handler(nullptr);
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { throw std::bad_alloc(); });
+
+  const int status = parseAndRun(argc, argv);
+  // The status tells of the model. LLVM would make it 1 if a message could not be printed.
+  llvm::errs().clear_error();
+  return status;
 }

@@ -13,7 +13,7 @@ const Flags *Flags::parse(int argc, char **argv) {
   // LLVM Support brings flags of its own, such as --stats, that mean nothing here.
   const auto inherited = cl::getRegisteredOptions();
   for (const auto &[name, option] : inherited)
-    if (!llvm::is_contained({"help", "h", "version"}, name))
+    if (!llvm::is_contained({"help", "h", "help-hidden", "version"}, name))
       option->removeArgument();
 
   static Flags flags;

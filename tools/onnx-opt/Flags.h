@@ -109,6 +109,7 @@ struct Flags {
   Switch quiet{"quiet", cl::desc("Leave out the summary, notes and progress"), seeing};
 
   Switch check{"check", cl::desc("Run the original and the result, and write nothing if they differ"), checking};
+  Switch noCheck{"no-check", cl::desc("Write a lossy result without measuring it on the samples"), checking};
   Text compare{"compare", cl::desc("Run INPUT and another model, and compare their results"),
                cl::value_desc("MODEL"), checking};
   Switch bench{"bench", cl::desc("Time the original and the result in ONNX Runtime"), checking};
@@ -119,9 +120,10 @@ struct Flags {
                        cl::desc("A fixed absolute tolerance; with only one given, the other is 1e-3 or 1e-5"),
                        cl::init(1e-5), checking};
   cl::opt<double> minSnr{"min-snr",
-                         cl::desc("The signal-to-noise ratio that a lossy result must reach (default 10)"),
-                         cl::value_desc("DB"), cl::init(10), checking};
-  cl::opt<double> minTop1{"min-top1", cl::desc("The top-1 agreement that it must reach, from 0 (default) to 1"),
+                         cl::desc("The signal-to-noise ratio that a lossy result must reach (default 6)"),
+                         cl::value_desc("DB"), checking};
+  cl::opt<double> minTop1{"min-top1",
+                          cl::desc("The top-1 agreement that it must reach, from 0 to 1 (default 0.5 for labels)"),
                           cl::value_desc("SHARE"), checking};
   cl::opt<double> maxKl{"max-kl", cl::desc("The mean KL divergence along the last axis that it may have"),
                         cl::value_desc("NATS"), checking};

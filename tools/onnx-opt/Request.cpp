@@ -128,6 +128,7 @@ Expected<driver::Request> requestOf(const Flags &flags) {
   if (flags.output.empty() && flags.outputFormat != Format::Auto && flags.compare.empty())
     request.output = "-";
   request.check = flags.check;
+  request.noCheck = flags.noCheck;
   request.bench = flags.bench;
   request.benchThreads = flags.threads;
   request.compareWith = flags.compare;

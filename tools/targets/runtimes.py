@@ -7,12 +7,15 @@ import importlib.metadata
 import multiprocessing
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, TypeVar
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnx
@@ -37,6 +40,8 @@ def load_onnxruntime(path: Path, feed: Feed, outputs: list[str]) -> Run:
 
 
 def load_openvino(path: Path, feed: Feed, outputs: list[str]) -> Run:
+    # Its converter is imported with it if it is there, and reports to its makers.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     import openvino
 
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}

@@ -15,7 +15,8 @@ struct SliceRange {
 /// Facts that hold for every input that the model accepts. They follow the edits of the running pass.
 ///
 /// Where a rank is known, every dim is: one that cannot be computed is a symbol of its own. Stated shapes are
-/// believed only for the model's inputs and for the results of custom operators.
+/// believed only for the model's inputs and for the results of custom operators. Two inputs' axes of one name are
+/// equal only where a node requires that.
 class Shapes {
 public:
   /// Integer and bool tensors of more elements have no contents.

@@ -65,7 +65,8 @@ struct Comparison {
   /// Without either, the margin follows from how far rounding moves the original. With one, the other is 1e-3 or
   /// 1e-5.
   std::optional<double> relativeTolerance, absoluteTolerance;
-  /// Any of these makes it a check of the loss, as a lossy pipeline does. Without them, that needs 10 dB.
+  /// Any of these makes it a check of the loss, as a lossy pipeline does. Without them, it fails only a ruined
+  /// result.
   std::optional<double> maxKl, minCosine, minSnr, minTop1;
 };
 
@@ -104,6 +105,8 @@ struct Request {
   bool onlyAssessesTarget = false;
 
   bool check = false;
+  /// Otherwise a lossy pipeline that has samples measures its result on them, even without `check`.
+  bool noCheck = false;
   bool bench = false;
   unsigned benchThreads = 0; ///< 0 for all cores.
   /// The path of a model to compare the input with, instead of running a pipeline.

@@ -46,7 +46,7 @@ enum class ExternalData { Auto, Always, Never };
 struct SaveOptions {
   Format format = Format::Auto;
   ExternalData externalData = ExternalData::Auto;
-  DiagnosticHandler warn = {}; ///< Hears what the text syntax cannot hold.
+  DiagnosticHandler warn = {}; ///< Hears of documentation that the text syntax cannot hold.
   /// Smaller tensors stay in the model, where shape inference can read them.
   uint64_t externalThreshold = 1024;
   /// Of offsets in external data. 0 puts tensors of 1 MiB or more on a page, and others on 16 bytes.
@@ -55,12 +55,16 @@ struct SaveOptions {
   uint64_t maxDataFileSize = UINT64_MAX;
   /// Hears how many bytes have been written, and how many there will be.
   std::function<void(uint64_t written, uint64_t total)> progress = {};
-  /// The name of the data file, in the model's folder, instead of PATH.data.
-  std::string dataName = {};
+  /// The names of the data files, in the model's folder, instead of PATH.data. Several are all written, since a
+  /// loader may count on them, and the last takes what the others have no room for.
+  std::vector<std::string> dataNames = {};
+  /// A file whose mode a new model and its data get.
+  std::string modeFrom = {};
 };
 
 /// Writes atomically: on failure what was at `path` is still whole. `path` may be where the model came from, or "-"
-/// for standard output. Returns the bytes written, external data included.
+/// for standard output. The data files of a model that is replaced go with it, unless another model in that folder
+/// needs them. Returns the bytes written, external data included.
 Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions options = {});
 
 namespace io {

@@ -78,6 +78,11 @@ bool zeroImplies(const Dim &a, const Dim &b);
 bool broadcastsInto(const Dim &a, const Dim &b);
 bool broadcastsInto(ArrayRef<Dim> a, ArrayRef<Dim> b);
 
+/// Whether exporters write this name, such as "None", for any length.
+bool meansAnyLength(StringRef name);
+/// What `dim` would be if all axes of one name had one length. They need not: runtimes let them differ.
+Dim byNames(const Dim &dim);
+
 /// The numbers of `dims`, if all are constant.
 std::optional<SmallVector<int64_t>> constants(ArrayRef<Dim> dims);
 

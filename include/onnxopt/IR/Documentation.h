@@ -9,6 +9,11 @@ namespace onnxopt::documentation {
 
 struct Notes {
   bool operator==(const Notes &) const = default;
+  /// The text under a key of the metadata; empty if there is none.
+  StringRef lookUp(StringRef key) const {
+    const auto found = llvm::find_if(metadata, [&](const auto &entry) { return entry.first == key; });
+    return found == metadata.end() ? StringRef() : found->second;
+  }
 
   std::string docString;
   std::vector<std::pair<std::string, std::string>> metadata; ///< Keys and values, in the order of the file.

@@ -6,7 +6,8 @@
 namespace onnxopt {
 
 /// An element may be off by `absolute`, plus `relative` times the larger of its own magnitude and the typical
-/// magnitude of its tensor. A 16-bit type gets at least its own precision.
+/// magnitude of its tensor. Around a large offset, the spread of the elements takes the place of those. A 16-bit
+/// type gets at least its own precision.
 struct Tolerance {
   /// This, but no narrower than the default.
   Tolerance orDefault() const {
@@ -49,6 +50,9 @@ inline bool isMaskedInBoth(double wanted, double got) {
   constexpr double highestFill = -1e4;
   return wanted <= highestFill && wanted == got;
 }
+
+/// Whether the elements are amounts, as floats and the bytes of a picture are, rather than labels.
+bool isSignal(ElementType type);
 
 /// Integers and strings must be equal. Equal NaNs and infinities agree.
 Difference differenceOf(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, const Tolerance &tolerance);

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "onnxopt/Metrics/Difference.h"
+#include "onnxopt/Metrics/Outputs.h"
+#include "onnxopt/Metrics/Signal.h"
 #include "onnxopt/Support/Refusal.h"
 
 #include <array>
@@ -40,7 +42,7 @@ struct Score {
 struct Scores {
   /// Of the mean; nothing where the measure does not apply.
   std::optional<double> figure(Measure measure) const;
-  /// Infinite for an output without floats.
+  /// Infinite for an output of labels.
   double snr() const { return figure(SignalToNoise).value_or(INFINITY); }
   /// Takes each of the other's scores that is worse, by that member.
   void takeWorse(const Scores &other, double Score::*by);
@@ -62,19 +64,19 @@ struct Limits {
 
 /// Such as "--max-kl".
 StringRef flagOf(Measure measure);
-/// Whether the name is that of a decoder's cache, whose rows are neither classes nor features.
-bool isCacheOutput(StringRef name);
 
-/// Gathers the scores of one output, sample by sample. A cache has only a signal-to-noise ratio.
+/// Gathers the scores of one output, sample by sample, in the measures that fit its kind.
 class Scorer {
 public:
   /// The measures of rows take the longest, so they can be left out.
-  Scorer(StringRef output, bool measuresRows)
-      : isCache(isCacheOutput(output)), measuresRows(measuresRows && !isCache) {}
+  Scorer(OutputKind kind, bool measuresRows) : kind(kind), measuresRows(measuresRows) {}
 
   /// `difference` is that of the same tensors, or null to leave out the measures that come from it.
-  void add(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, const Difference *difference, StringRef sample);
+  void add(const OutputPair &pair, const Difference *difference, StringRef sample);
   Scores scores() const;
+  /// Refuses scores that are past one of the user's limits, or that show a ruined output in a measure for which the
+  /// user has set none.
+  Refusal check(const Limits &limits, double Score::*by) const;
   /// How many rows or integers the top-1 agreement is taken over.
   int64_t numRows() const;
 
@@ -84,10 +86,14 @@ private:
     double weightedLoss, weight;
     std::string sample;
   };
-  static std::optional<Score> scoreOf(ArrayRef<Entry> entries);
 
-  bool isCache, measuresRows;
+  static std::optional<Score> scoreOf(ArrayRef<Entry> entries);
+  Limits usualLimits(const Limits &given) const;
+
+  OutputKind kind;
+  bool measuresRows, holdsLabels = false;
   std::array<std::vector<Entry>, NumMeasures> entries;
+  SignalMeter signal;
 };
 
 } // namespace onnxopt::metrics

@@ -4,6 +4,7 @@
 #include "onnxopt/Pass/Rewriter.h"
 
 #include <bit>
+#include <map>
 
 namespace onnxopt::compression {
 
@@ -71,6 +72,8 @@ struct RoundedMatrix {
   ElementType scaleType = ElementType::Float;
   /// Whether a MatMul or a Gemm reads it, and whether its readers take it in different layouts.
   bool isMultiplied = false, hasSeveralLayouts = false;
+  /// Whether the samples have shown that a kernel may round the data to 8 bits, block by block.
+  bool mayRoundData = false;
   /// What `make` gives, made once for each key, where all readers of the weight can see it. An empty key makes it
   /// anew.
   std::function<Value *(const std::string &key, function_ref<Value *()> make)> shared = {};
@@ -79,7 +82,7 @@ struct RoundedMatrix {
 /// What becomes of the data that a weight is multiplied by.
 enum class Activations {
   Float,
-  InBlocks, ///< Float in the model; the format's kernel rounds them to 8 bits in the weight's blocks.
+  InBlocks, ///< Float in the model; the format's kernel can round them to 8 bits in the weight's blocks.
   ByRow,    ///< 8 bits, with a scale that is found for each row at run time.
   Static,   ///< 8 bits, with one scale that the samples give.
 };
@@ -155,7 +158,17 @@ struct Summary {
     std::vector<std::pair<std::string, std::string>> choices;
   };
 
+  /// What it has calibrated on.
+  struct Samples {
+    std::string folder; ///< Empty for those that a program has given.
+    std::vector<double> pictureMean, pictureDeviation;
+    std::map<std::string, SmallVector<int64_t>> pictureShapes;
+    /// The positions of those that it has left for measuring the result.
+    std::vector<size_t> heldOut = {};
+  };
+
   std::vector<Weight> weights;
+  std::optional<Samples> samples;
   std::optional<Search> search;
 };
 

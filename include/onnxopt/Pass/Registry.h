@@ -53,6 +53,8 @@ public:
 
   /// Absolute, in the order of loading.
   ArrayRef<std::string> pluginPaths() const;
+  /// Also those that have no file.
+  size_t numPlugins() const;
 
   /// Sorted by name.
   std::vector<const PassEntry *> passes() const;

@@ -75,6 +75,8 @@ public:
   std::string toYaml(function_ref<std::string(StringRef step)> respell = nullptr) const;
   /// The same with one such step in the place of all.
   std::string toYamlWithOnly(StringRef step) const;
+  /// Whether those texts run in another process: no plugin lives only in this one.
+  bool comesFromFiles() const;
   /// The files that it was made from or that its options name, and those that its passes will write.
   ArrayRef<std::string> filesToRead() const;
   ArrayRef<std::string> filesToWrite() const;

@@ -16,19 +16,15 @@ public:
   virtual Expected<Feed> read(size_t index) = 0;
 };
 
+/// At most `count` ascending positions, from all over `total` samples.
+std::vector<size_t> spreadOver(size_t total, size_t count);
+
 /// Some of the samples of another source.
 class Subset final : public Source {
 public:
   Subset(Source &all, std::vector<size_t> indices) : all(all), indices(std::move(indices)) {}
   /// At most `count`, from all over it.
-  static Subset spreadOver(Source &all, size_t count) {
-    count = std::min(count, all.size());
-    std::vector<size_t> indices(count);
-    // Each lies elsewhere in its stretch, in case the samples repeat in a cycle.
-    for (size_t stretch = 0; stretch < count; ++stretch)
-      indices[stretch] = stretch * all.size() / count + stretch / 2 % (all.size() / count);
-    return {all, std::move(indices)};
-  }
+  static Subset spreadOver(Source &all, size_t count) { return {all, samples::spreadOver(all.size(), count)}; }
 
   size_t size() const override { return indices.size(); }
   std::string nameOf(size_t index) const override { return all.nameOf(indices[index]); }
@@ -39,14 +35,25 @@ private:
   std::vector<size_t> indices;
 };
 
+/// The metadata in which ONNX lets a model state what its pictures are like.
+inline constexpr StringRef keyOfPixelRange = "Image.NominalPixelRange", rangeOfLevels = "NominalRange_0_255",
+                           rangeOfShares = "Normalized_0_1", rangeAroundZero = "Normalized_1_1";
+inline constexpr StringRef keyOfPixelFormat = "Image.BitmapPixelFormat", formatBlueFirst = "Bgr8";
+
 struct FolderOptions {
   /// The shape that a picture gets, by the name of its input. Otherwise it keeps its own size, or gets the nearest
   /// that the model takes.
   std::map<std::string, SmallVector<int64_t>> pictureShapes;
   /// A picture's floats run from 0 to 1. The mean is then taken off, and the rest divided by the deviation. Each is
-  /// empty, or has one number, or one for each channel.
+  /// empty, or has one number, or one for each channel. If both are empty, the model's metadata may state the
+  /// range.
   std::vector<double> pictureMean = {}, pictureDeviation = {};
+  /// Whether a picture for an input of floats is an error if nothing states how it is normalized.
+  bool needsNormalization = false;
 };
+
+/// Whether a file is of a kind that can be a sample, or a part of one.
+bool mayBeSample(StringRef path);
 
 /// The samples in a folder, in the order of their paths. They are of the first of these kinds that it has:
 ///

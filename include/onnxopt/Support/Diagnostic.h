@@ -52,4 +52,7 @@ std::string shellWord(StringRef text);
 /// "; did you mean 'x'?" for the candidate nearest to `name`, or nothing if none is near.
 std::string didYouMean(StringRef name, ArrayRef<std::string> candidates);
 
+/// What a `std::bad_alloc` becomes.
+inline Error outOfMemory() { return fail("memory ran out"); }
+
 } // namespace onnxopt

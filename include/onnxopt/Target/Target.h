@@ -58,6 +58,9 @@ public:
   /// `quirk` is a name, such as `Quirk::NaiveSums`.
   bool has(StringRef quirk) const;
 
+  /// The same runtime, for a model that is to run in another too.
+  Target withQuirksOf(const Target &other) const;
+
   /// Why the runtime does not take a node that stands in a model, if so.
   Refusal objectionTo(const Node &node, Shapes &shapes) const;
   /// For a node that is yet to be made: whether the runtime has a kernel for the operator, at that opset, on those

@@ -47,4 +47,8 @@ template <> struct OptionType<ElementType> {
   static Expected<ElementType> parse(const Setting &setting);
 };
 
+/// A number of a small tensor, such as 1 - 1e-15, whose point is how far it lies from a whole number, and which
+/// float32 would move much of that way.
+std::optional<double> marginLostInFloat(const Tensor &tensor);
+
 } // namespace onnxopt

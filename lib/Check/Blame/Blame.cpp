@@ -79,6 +79,8 @@ std::unique_ptr<Model> Investigator::replay(uint64_t limit, Tracker &tracker) co
 }
 
 Expected<std::string> Investigator::saveReproducer(size_t passNumber, Checker *checker, size_t run) const {
+  if (!pipeline.comesFromFiles())
+    return fail("a pass or pattern comes from no plugin's file");
   Tracker tracker;
   tracker.wantedPass = passNumber;
   replay(UINT64_MAX, tracker);

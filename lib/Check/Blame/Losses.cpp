@@ -13,7 +13,9 @@ constexpr double cleanSnr = 140; // What float32 itself reaches.
 constexpr size_t maxLayers = 400;
 constexpr uint64_t maxErrorBytes = uint64_t(1) << 30;
 /// The runs that the search may take.
-constexpr double leastRuns = 24, mostRuns = 512, workOfAllRuns = 4 * affordableWork;
+constexpr double leastRuns = 24, mostRuns = 512, workOfAllRuns = 2 * affordableWork;
+/// What it costs, in multiply-adds, to stop a run at a layer, and to pass one byte of its result there and back.
+constexpr double workPerLayer = 5e6, workPerByte = 50;
 
 double powerOf(double snr) { return std::pow(10, -snr / 10); }
 
@@ -73,8 +75,11 @@ public:
           llvm::errorToBool(checker.reference->feedFor(after, *run).moveInto(newFeed)))
         break;
       if (sample == 0) {
-        runsLeft = static_cast<int64_t>(std::clamp(workOfAllRuns / (run->work + 1), leastRuns, mostRuns));
         measureNoise();
+        double work = run->work;
+        for (const Layer &layer : layers)
+          work += workPerLayer + workPerByte * static_cast<double>(layer.bytes);
+        runsLeft = static_cast<int64_t>(std::clamp(workOfAllRuns / work, leastRuns, mostRuns));
       }
       const std::vector<size_t> noisy = measureErrors();
       if (sample != 0 && std::ssize(noisy) > runsLeft)

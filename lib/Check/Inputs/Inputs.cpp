@@ -189,7 +189,7 @@ Integers InputMaker::shapeOf(const Input &input, const Plan &plan, const SymbolS
   return shape;
 }
 
-std::optional<Trial> InputMaker::make(const Plan &plan, bool hasSmallBatch) {
+std::optional<Trial> InputMaker::make(const Plan &plan, bool hasSmallBatch, const Probe *probe) {
   Feed feed = hints.values;
   if (plan.role == Plan::NextStep)
     feed.insert(carriedOver.begin(), carriedOver.end());
@@ -199,19 +199,43 @@ std::optional<Trial> InputMaker::make(const Plan &plan, bool hasSmallBatch) {
                                .guess = guess,
                                .pastLength = lengthOfPast(symbols),
                                .padsAtStart = hasCache() || numTried % 4 == 2,
-                               .length = numTried < numUsualRuns ? lengthOfTokens(symbols) : 1};
-  RandomValues values(seed * plans.size() + numTried, situation);
+                               .length = numTried < numUsualRuns ? lengthOfTokens(symbols) : 1,
+                               .probe = probe};
+  RandomValues values((seed + (probe ? 1 : 0)) * plans.size() + numTried, situation);
   for (const Input &input : inputs) {
     if (feed.contains(input.name))
       continue;
     const bool isHinted = hints.shapes.contains(input.name);
-    const Integers shape = shapeOf(input, plan, symbols);
+    Integers shape = shapeOf(input, plan, symbols);
+    for (auto [length, dim] : llvm::zip(shape, input.type.shape()))
+      if (probe && probe->untiesLengths && !isHinted && !dim.isConstant())
+        length += std::ssize(feed);
     if (detail::elementCount(shape).value_or(INT64_MAX) >
         (isHinted || input.type.staticShape() ? maxGivenElements : maxElements))
       return std::nullopt;
     feed[input.name] = values.draw(input.kind, input.type.elementType(), shape, input.usage);
   }
   return Trial{std::move(feed), sizes.workAt(symbols)};
+}
+
+std::optional<Trial> InputMaker::probe(const Probe &probe, unsigned number, const Feed &overridable) {
+  if (!firstThatRan || numWanted() == 1)
+    return std::nullopt;
+  Plan plan = *firstThatRan;
+  if (probe.length != 0)
+    plan.sizes = {probe.length};
+  numTried = number;
+  guess = 0;
+  std::optional<Trial> trial = make(plan, false, &probe);
+  if (!trial || probe.overrides == Probe::NoDefaults)
+    return trial;
+  RandomValues values(number, {});
+  const size_t numGiven = trial->feed.size();
+  for (const auto &[name, usual] : overridable)
+    if (isReal(usual.elementType()) == (probe.overrides == Probe::RealDefaults) && usual.isNumeric() &&
+        usual.numElements() <= maxElements)
+      trial->feed.try_emplace(name, values.near(usual));
+  return trial->feed.size() > numGiven ? trial : std::nullopt;
 }
 
 unsigned InputMaker::numGuesses() const {
@@ -260,6 +284,8 @@ std::optional<Trial> InputMaker::next() {
 void InputMaker::accept(const Feed &outputs) {
   lastTrial = Ran;
   rankThatRan += guess;
+  if (!firstThatRan)
+    firstThatRan = plans[numTried];
   for (const Input &input : inputs) {
     if (isOfEncoder(input.name))
       carriedOver[input.name] = lastFeed.at(input.name);

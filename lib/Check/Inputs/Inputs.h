@@ -3,6 +3,7 @@
 
 #include "Analysis/InputSizes.h"
 #include "Check/Inputs/Conventions.h"
+#include "Check/Inputs/Probes.h"
 #include "onnxopt/IO/ModelIO.h"
 
 namespace onnxopt {
@@ -32,6 +33,9 @@ public:
   std::optional<Trial> next();
   /// Says that the last trial ran, and what it gave.
   void accept(const Feed &outputs);
+  /// Like the first trial that ran, but for what the probe changes. `number` counts the probes. Of the inputs that
+  /// have defaults, it gives values only to those in `overridable`.
+  std::optional<Trial> probe(const Probe &probe, unsigned number, const Feed &overridable);
   /// How many trials are worth running.
   size_t numWanted() const;
 
@@ -53,7 +57,7 @@ private:
   unsigned numGuesses() const;
   void advance();
   Integers shapeOf(const Input &input, const Plan &plan, const SymbolSizes &symbols) const;
-  std::optional<Trial> make(const Plan &plan, bool hasSmallBatch);
+  std::optional<Trial> make(const Plan &plan, bool hasSmallBatch, const Probe *probe = nullptr);
   SymbolSizes chooseSizes(const Plan &plan, const Feed &feed, bool hasSmallBatch) const;
   /// The main input: the first that has a batch and a length. Null if there is none.
   const Input *tokens() const;
@@ -68,6 +72,7 @@ private:
   std::vector<Plan> plans;
   unsigned numTried = 0, guess = 0; ///< Of the trial at hand.
   unsigned rankThatRan = 0;         ///< A position in `likelyRanks`.
+  std::optional<Plan> firstThatRan;
   enum { None, Failed, Ran } lastTrial = None;
   Feed lastFeed, carriedOver; ///< The latter has what the next step of decoding takes from the last.
 };

@@ -8,8 +8,8 @@
 namespace onnxopt {
 namespace {
 
-/// Integers stay below these, so that they fit a signed type of 8 or of 16 bits.
-constexpr int64_t byteLimit = 128, indexLimit = 32768;
+/// Bytes stay below this, so that they fit a signed type.
+constexpr int64_t byteLimit = 128;
 constexpr int64_t smallCount = 4;
 
 } // namespace
@@ -21,18 +21,61 @@ double RandomValues::normal() {
   return radius * std::cos(2 * std::numbers::pi * uniform());
 }
 
+double RandomValues::real() {
+  const Probe *probe = situation.probe;
+  if (!probe)
+    return normal();
+  constexpr unsigned rarely = 8;
+  if (probe->sign == 0 && !probe->bounds.empty() && random() % rarely == 0)
+    return probe->bounds[random() % probe->bounds.size()];
+  return probe->scale * (probe->sign == 0 ? normal() : probe->sign * (1 + std::abs(normal())));
+}
+
+/// The first flags count in binary from run to run, so that they take all their combinations.
+int64_t RandomValues::flag() {
+  const unsigned position = numFlags++;
+  if (position >= Probe::maxCountedFlags)
+    return static_cast<int64_t>(situation.trial == 0 || random() % 2 == 0);
+  return ((situation.trial >> position) + situation.guess + 1) % 2;
+}
+
+Tensor RandomValues::near(const Tensor &usual) {
+  std::vector<double> numbers = usual.reals();
+  for (double &number : numbers)
+    if (usual.elementType() == ElementType::Bool)
+      number = 1 - number;
+    else if (isInteger(usual.elementType()))
+      number += number > 1 ? -1 : 1;
+    else
+      number = number == 0 ? std::abs(normal()) / 4 : number * std::exp(normal() / 4);
+  return Tensor::ofReals(usual.elementType(), usual.dims(), numbers);
+}
+
 int64_t RandomValues::integer(ElementType type, int64_t count, const Usage &usage) {
   const unsigned trial = situation.trial;
   if (count == 1 && !usage.comparedWith.empty())
     return usage.comparedWith[(trial + situation.guess) % usage.comparedWith.size()];
-  if (usage.limit != INT64_MAX)
-    return static_cast<int64_t>(random() %
-                                std::clamp<int64_t>(usage.limit, 1, bitWidth(type) == 8 ? byteLimit : indexLimit));
+  const Probe *probe = situation.probe;
+  const bool goesBelowZero = probe && probe->hasNegativeIntegers && isSignedInteger(type);
+  if (usage.limit != INT64_MAX) {
+    const int64_t rows =
+        std::clamp<int64_t>(usage.limit, 1, int64_t(1) << std::min<int64_t>(bitWidth(type) - 1, 31));
+    // The ends of a table are where its faults are.
+    constexpr unsigned rarely = 8;
+    const auto row =
+        static_cast<int64_t>(probe && random() % rarely == 0 ? random() % 2 * (rows - 1) : random() % rows);
+    return goesBelowZero && random() % 2 == 0 ? row - usage.limit : row;
+  }
   if (types::isSmallInteger(type))
     return static_cast<int64_t>(random() % (1U << (bitWidth(type) - 1)));
   const bool isBold = situation.isBold();
   if (type == ElementType::Bool)
-    return count == 1 ? (trial + situation.guess + 1) % 2 : static_cast<int64_t>(trial == 0 || random() % 4 != 0);
+    return count == 1 ? flag() : static_cast<int64_t>(trial == 0 || random() % 4 != 0);
+  if (probe && !probe->integers.empty() && bitWidth(type) > 8) {
+    const int64_t number =
+        probe->integers[random() % probe->integers.size()] + static_cast<int64_t>(random() % 3) - 1;
+    return goesBelowZero ? (random() % 2 == 0 ? number : -number) : std::abs(number);
+  }
   if (bitWidth(type) == 8 || (bitWidth(type) == 16 && count > 1 && isBold))
     return static_cast<int64_t>(random() % (isBold ? 2 * byteLimit : byteLimit)) -
            (isBold && isSignedInteger(type) ? byteLimit : 0);
@@ -71,8 +114,7 @@ Tensor RandomValues::draw(InputKind kind, ElementType type, ArrayRef<int64_t> sh
       return static_cast<double>(
           std::min(situation.length - (index != 0 ? situation.length / 3 : 0), usage.limit - 1));
     default:
-      return isReal(type) || types::isSmallFloat(type) ? normal()
-                                                       : static_cast<double>(integer(type, count, usage));
+      return isReal(type) || types::isSmallFloat(type) ? real() : static_cast<double>(integer(type, count, usage));
     }
   };
   std::vector<double> values(count);

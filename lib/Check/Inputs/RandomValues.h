@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Check/Inputs/Conventions.h"
+#include "Check/Inputs/Probes.h"
 
 #include <random>
 
@@ -19,20 +20,26 @@ struct Situation {
   int64_t pastLength = 0; ///< Of the caches.
   bool padsAtStart = false;
   int64_t length = 1; ///< What an input that holds lengths says.
+  const Probe *probe = nullptr;
 };
 
 class RandomValues {
 public:
   RandomValues(unsigned seed, const Situation &situation) : random(seed), situation(situation) {}
 
+  /// Something else than the default of an input, but of the same kind.
+  Tensor near(const Tensor &usual);
   Tensor draw(InputKind kind, ElementType type, ArrayRef<int64_t> shape, const Usage &usage);
 
 private:
   double normal();
+  double real();
+  int64_t flag();
   int64_t integer(ElementType type, int64_t count, const Usage &usage);
   bool isPadding(int64_t index, ArrayRef<int64_t> shape, int64_t count) const;
 
   std::mt19937 random;
+  unsigned numFlags = 0; ///< Drawn so far.
   Situation situation;
 };
 

@@ -24,6 +24,7 @@ struct ReferenceRun {
   /// Several only if the candidate takes a new batch size.
   std::vector<Sample> samples;
   double work = 0;
+  bool isProbe = false; ///< Those come after the ordinary runs.
 };
 
 class Reference {
@@ -72,7 +73,9 @@ private:
 
   Error readHints();
   Error load();
-  Error makeUpRuns();
+  Error makeUpRuns(const Model &result);
+  void addProbes(InputMaker &maker, const Model &result);
+  Error openSamples(const samples::FolderOptions &pictures);
   Error fillBatch(ReferenceRun &run);
   Expected<Sample> readSample(size_t index, const Feed &shared);
   void noteImpureNodes();
@@ -87,7 +90,7 @@ private:
   Batch batch;
   std::set<std::string> inputsOfResult; ///< By origin.
   InputHints hints;
-  std::unique_ptr<samples::Source> source;
+  std::unique_ptr<samples::Source> allSamples, source; ///< The second has those that are run.
   std::vector<ReferenceRun> madeUp;
   std::optional<ReferenceRun> lastRead;
 

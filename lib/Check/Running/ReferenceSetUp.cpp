@@ -68,6 +68,16 @@ bool isAllNaN(ArrayRef<Tensor> tensors) {
   });
 }
 
+bool isFinite(ArrayRef<Tensor> tensors) {
+  bool isSo = true;
+  for (const Tensor &tensor : tensors)
+    if (isReal(tensor.elementType()))
+      forEachPieceOfBoth(tensor, tensor, [&](int64_t, ArrayRef<double> numbers, ArrayRef<double>) {
+        isSo &= llvm::all_of(numbers, [](double number) { return std::isfinite(number); });
+      });
+  return isSo;
+}
+
 /// Inputs that are made up may be ones on which a kernel or a Loop never returns, so they get less patience.
 unsigned secondsForMadeUp(const Model &model, double work) {
   constexpr double leastSeconds = 5, bytesPerSecond = 2 << 20, workPerSecond = 1e9, mostSeconds = 3600;
@@ -117,7 +127,7 @@ Expected<std::unique_ptr<Reference>> Reference::create(const Model &original, co
     if (Error error = reference->load())
       return error;
   if (!reference->earlyVerdict && !reference->source)
-    reference->succeeds(reference->makeUpRuns());
+    reference->succeeds(reference->makeUpRuns(result));
   return reference;
 }
 
@@ -150,11 +160,20 @@ Error Reference::readHints() {
     if (const std::string guess = didYouMean(input->name(), passedOver);
         !guess.empty() && !hints.values.contains(input->name().str()))
       warnings.push_back("no array is named " + quote(input->name()) + ", so that input is made up" + guess);
-  if (options.givenSamples && hints.values.empty())
-    source = samples::fitToModel(options.givenSamples, *copy);
-  if (source || options.samples.empty() || !hints.values.empty())
+  return hints.values.empty() ? openSamples(reader.pictures) : Error::success();
+}
+
+Error Reference::openSamples(const samples::FolderOptions &pictures) {
+  if (options.givenSamples)
+    allSamples = samples::fitToModel(options.givenSamples, *copy);
+  else if (options.samples.empty())
     return Error::success();
-  return inContext(samples::openFolder(options.samples, *copy, reader.pictures).moveInto(source), "--samples");
+  else if (Error error = samples::openFolder(options.samples, *copy, pictures).moveInto(allSamples))
+    return inContext(std::move(error), "--samples");
+  source = options.heldOut.empty()
+               ? std::make_unique<samples::Subset>(samples::Subset::spreadOver(*allSamples, options.maxSamples))
+               : std::make_unique<samples::Subset>(*allSamples, options.heldOut);
+  return Error::success();
 }
 
 Error Reference::load() {
@@ -180,7 +199,7 @@ Error Reference::load() {
   return Error::success();
 }
 
-Error Reference::makeUpRuns() {
+Error Reference::makeUpRuns(const Model &result) {
   auto maker = InputMaker::create(*copy, hints);
   if (!maker)
     return maker.takeError();
@@ -217,10 +236,37 @@ Error Reference::makeUpRuns() {
   if (madeUp.empty())
     return fail("the original runs on none of the inputs that were tried: " + firstFailure,
                 "give sizes with --test-shape, or real inputs with --samples or --test-input");
+  // A lossy result is made for ordinary inputs.
+  if (!options.limits && !batch.isTakenBy(result))
+    addProbes(**maker, result);
   for (ReferenceRun &run : madeUp)
     if (Error error = fillBatch(run))
       return error;
   return Error::success();
+}
+
+/// Keeps those on which the original gives finite numbers.
+void Reference::addProbes(InputMaker &maker, const Model &result) {
+  Feed overridable;
+  for (const Value *input : copy->graph().inputs())
+    if (input->initializer() && inputsOfResult.contains(input->origin().str()))
+      overridable[input->name().str()] = input->initializer();
+
+  double workLeft = affordableWork / 2;
+  for (auto [number, probe] : llvm::enumerate(probesFor(*copy, result))) {
+    const std::optional<Trial> trial = maker.probe(probe, number, overridable);
+    if (!trial || trial->work > workLeft)
+      continue;
+    options.progress("check: running the original at the bounds that it names");
+    literal->secondsOfPatience = secondsForMadeUp(*copy, trial->work);
+    const RunOutcome outcome = literal->run(trial->feed);
+    if (outcome.refusal.cause == Refusal::Cause::Timeout)
+      break;
+    workLeft -= trial->work;
+    if (!outcome.refusal && llvm::all_of(outcome.outputs, isFinite))
+      madeUp.push_back({madeUp.size(), {sampleOf(trial->feed, outcome)}, trial->work, true});
+  }
+  literal->secondsOfPatience = Runner::usualPatience;
 }
 
 /// Further samples have the shapes of a run's first, and its values for the inputs that a batch shares.

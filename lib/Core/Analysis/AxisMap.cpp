@@ -135,7 +135,18 @@ private:
     return true;
   }
 
+  /// A vector is one sample, and a classifier gives a label and a row of scores for each.
+  bool classical() {
+    for (auto [result, labels] : llvm::zip(node.results(), map.results))
+      labels = allAxes(std::max<int64_t>(typeOf(result).rank(), 0));
+    const bool mapsEachElement =
+        llvm::is_contained({"CategoryMapper", "LabelEncoder", "OneHotEncoder"}, node.opType());
+    return rank >= (mapsEachElement ? 1 : 2) && parallelBefore(1);
+  }
+
   bool firstOnly() {
+    if (row.domain == "ai.onnx.ml")
+      return classical();
     // A further result holds statistics over the batch, or positions that count it.
     if (node.intAttribute("training_mode", 0) != 0 || node.result(1))
       return false;

@@ -110,7 +110,8 @@ Interval Intervals::of(const Value *value, int depth) {
 Interval Intervals::ofData(const Node &node, int depth) {
   std::optional<Interval> all;
   for (auto [index, operand] : llvm::enumerate(node.operands()))
-    if (operand && (ops::hasRole(node, index, ops::Role::Data) || ops::hasRole(node, index, ops::Role::Parameter)))
+    if (operand && llvm::is_contained({ops::Role::Data, ops::Role::Parameter, ops::Role::State},
+                                      ops::rowOf(node)->roleOf(index)))
       all = all ? hull(*all, of(operand, depth)) : of(operand, depth);
   return all.value_or(Interval());
 }

@@ -182,26 +182,29 @@ private:
 
 ShapeAnalysis::ShapeAnalysis(const Model &model, Assumption assumed, std::vector<Requirement> *requirements)
     : model(model), table(std::make_shared<FactTable>()), assumed(std::move(assumed)), requirements(requirements) {
+  believesNames = requirements != nullptr;
   start();
   started = true;
 }
 
-ShapeAnalysis::ShapeAnalysis(const Model &model, std::shared_ptr<FactTable> table, Assumption assumed)
+ShapeAnalysis::ShapeAnalysis(const Model &model, std::shared_ptr<FactTable> table, Assumption assumed,
+                             bool believesNames)
     : model(model), table(std::move(table)), assumed(std::move(assumed)), requirements(nullptr) {
+  this->believesNames = believesNames;
   start();
   started = true;
 }
 
 void ShapeAnalysis::start() {
-  // Exporters use some names for "any length", and a name that repeats within one input is likely such a one.
-  meaninglessNames = {"?", "*", "-1", "None", "none", "null", "unk", "unknown", "dynamic", "Dynamic"};
-  for (const Value *input : model.graph().inputs()) {
-    llvm::StringSet<> seen;
-    const Type stated = input->statedType();
-    for (const Dim &dim : stated.shape())
-      if (!seen.insert(dim.name()).second)
-        meaninglessNames.insert(dim.name());
-  }
+  for (const Value *input : model.graph().inputs())
+    for (const Type stated = input->statedType(); const Dim &dim : stated.shape())
+      if (const auto [first, isNew] = firstWithName.try_emplace(dim.name(), input); !isNew) {
+        sharedNames.insert(dim.name());
+        // A name that repeats within one input likely means "any length".
+        if (llvm::count_if(stated.shape(), [&](const Dim &each) { return each.name() == dim.name(); }) > 1)
+          first->second = nullptr;
+      }
+
   // What a later node requires simplifies the facts about earlier ones, so go over the graph until it is all
   // applied.
   constexpr int maxSweeps = 4;
@@ -241,11 +244,21 @@ ShapeAnalysis::Entry &ShapeAnalysis::entry(const Value &value) {
   return entries[value.id()];
 }
 
-Type ShapeAnalysis::believed(const Type &stated) const {
+/// Exporters give unrelated axes one name. So each input has lengths of its own, until a node requires them to be
+/// equal.
+Type ShapeAnalysis::believed(const Value &value) const {
+  const Type stated = value.statedType();
   if (!stated.hasRank())
     return stated.isTensor() ? stated : stated.withoutShape();
-  return stated.withShape(llvm::map_to_vector(stated.shape(), [&](const Dim &dim) {
-    return dim.isConstant() || (!dim.name().empty() && !meaninglessNames.contains(dim.name())) ? dim : Dim();
+  return stated.withShape(llvm::map_to_vector(stated.shape(), [&](const Dim &dim) -> Dim {
+    if (dim.isConstant())
+      return dim;
+    const auto first = firstWithName.find(dim.name());
+    if (meansAnyLength(dim.name()) || (first != firstWithName.end() && !first->second))
+      return {};
+    if (believesNames || !sharedNames.contains(dim.name()) || first->second == &value)
+      return Dim::named(dim.name());
+    return detail::dimOf(detail::Atom{.name = dim.name().str(), .id = value.id() + 1U, .left = {}, .right = {}});
   }));
 }
 
@@ -254,8 +267,7 @@ const Facts &ShapeAnalysis::factsOfSource(const Value &value) {
   if (value.isInput() && value.graph().function() && !value.graph().parentNode())
     return *table->intern({});
   if (value.isInput())
-    return *table->intern(
-        {value.graph().isMain() ? believed(value.statedType()) : value.statedType().withoutShape(), nullptr});
+    return *table->intern({value.graph().isMain() ? believed(value) : value.statedType().withoutShape(), nullptr});
   Tensor scratch;
   const Tensor &constant = borrowConstant(&value, scratch);
   const Tensor &tensor = value.producer() ? constant : value.initializer();
@@ -380,7 +392,7 @@ std::optional<Conclusion> ShapeAnalysis::inferAfresh(Node &node, bool mayLearn) 
       facts = {facts.type.withoutShape(), nullptr};
     isByRuleAlone &= facts.type.elementType() != ElementType::Unknown;
     if (isCustom || isTrusted(result))
-      facts.type = merged(facts.type, believed(result->statedType()));
+      facts.type = merged(facts.type, believed(*result));
     else if (facts.type.elementType() == ElementType::Unknown && !node.graph().function())
       facts.type = merged(facts.type, result->statedType().withoutShape());
     store(*result, *conclusion.results.emplace_back(table->intern(facts)));

@@ -20,7 +20,9 @@ public:
   explicit ShapeAnalysis(const Model &model, Assumption assumed = {},
                          std::vector<Requirement> *requirements = nullptr);
   /// Says the same, and sooner if earlier analyses have filled the table.
-  ShapeAnalysis(const Model &model, std::shared_ptr<FactTable> table, Assumption assumed = {});
+  /// With `believesNames`, axes of one name have one length, as they do wherever there are `requirements`.
+  ShapeAnalysis(const Model &model, std::shared_ptr<FactTable> table, Assumption assumed = {},
+                bool believesNames = false);
 
   const Type &typeOf(const Value *value) override;
   const Shape *contentsOf(const Value *value) override;
@@ -56,7 +58,7 @@ private:
   const Facts &factsOfSource(const Value &value);
   const Facts &simplified(const Value &value, const Facts &facts);
   void store(const Value &value, const Facts &facts);
-  Type believed(const Type &stated) const;
+  Type believed(const Value &value) const;
   bool gatherPremises(const Node &node, FactTable::Premises &premises);
   /// Of a node of the main graph. Only such a node can teach anything.
   bool isSureToRun(const Node &node);
@@ -85,7 +87,10 @@ private:
   std::vector<bool> needed;   ///< By value id: whether an output depends on it. Empty until it is asked for.
   Constraints constraints;
   llvm::DenseMap<const Facts *, Simplified> simplifications;
-  llvm::StringSet<> meaninglessNames;
+  /// For each name of a dim, the input that has it first; null if it says nothing of the length.
+  llvm::StringMap<const Value *> firstWithName;
+  bool believesNames = false;
+  llvm::StringSet<> sharedNames; ///< Those that several inputs have.
   std::optional<Contradiction> firstContradiction;
   llvm::DenseSet<const Graph *> failing; ///< Graphs in which a node gets shapes that it refuses.
   uint32_t clock = 0;

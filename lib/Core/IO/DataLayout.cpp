@@ -10,6 +10,11 @@ std::string DataLayout::nameOfFile(size_t index) const {
   return index == 0 ? stem : stem + "." + std::to_string(index);
 }
 
+void DataLayout::addUnusedNames() {
+  while (names.size() > 1 && files.size() < names.size())
+    files.push_back({names[files.size()]});
+}
+
 DataPlace DataLayout::place(const Tensor &tensor) {
   const detail::Storage *storage = tensor.data().storage.get();
   if (shared && shared->contains(storage))
@@ -19,7 +24,9 @@ DataPlace DataLayout::place(const Tensor &tensor) {
   uint64_t alignment = options.alignment;
   if (alignment == 0)
     alignment = tensor.byteSize() >= largeBytes ? pageBytes : vectorBytes;
-  if (files.empty() || llvm::alignTo(files.back().size, alignment) + tensor.byteSize() > options.maxDataFileSize)
+  const bool isLastOfNamed = names.size() > 1 && files.size() == names.size();
+  if (files.empty() ||
+      (!isLastOfNamed && llvm::alignTo(files.back().size, alignment) + tensor.byteSize() > options.maxDataFileSize))
     files.push_back({nameOfFile(files.size())});
   File &file = files.back();
   const uint64_t offset = llvm::alignTo(file.size, alignment);

@@ -31,6 +31,9 @@ public:
   /// Appends the tensor to the last of `files`, unless it is among the `shared` ones.
   DataPlace place(const Tensor &tensor) override;
 
+  /// Of several names, those that no tensor has gone to become empty files.
+  void addUnusedNames();
+
   std::vector<File> files;
   DataPlaces *shared = nullptr; ///< If set, it gets the new tensors too.
 

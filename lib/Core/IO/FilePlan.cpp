@@ -5,23 +5,36 @@
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+#include <llvm/Support/Regex.h>
 
 namespace onnxopt {
 
 namespace fs = llvm::sys::fs;
+
+/// Such a cache names each file by the hash of its contents, as that of Hugging Face and git-annex do.
+static bool isInDownloadCache(StringRef path) {
+  static const llvm::Regex hash("(^|-)[0-9a-f]{30,}($|\\.)");
+  if (!fs::is_symlink_file(path))
+    return false;
+  const std::string target = resolvedPath(path);
+  return hash.match(llvm::sys::path::filename(target)) || llvm::sys::path::parent_path(target).ends_with("/blobs");
+}
 
 void FilePlan::addRead(File file) {
   if (fs::is_regular_file(file.path))
     reads[identityOfFile(file.path)].push_back(std::move(file));
 }
 
-void FilePlan::read(StringRef path, StringRef role) {
-  addRead({path.str(), role.str(), Kind::Other});
+void FilePlan::read(StringRef path, StringRef role) { addRead({path.str(), role.str(), Kind::Other}); }
+
+void FilePlan::readSamples(StringRef folder, function_ref<bool(StringRef)> isSample) {
   std::error_code cause;
-  for (fs::directory_iterator entry(path, cause); !cause && entry != fs::directory_iterator();
-       entry.increment(cause))
-    if (StringRef(entry->path()).ends_with_insensitive(".npz"))
+  for (fs::recursive_directory_iterator entry(folder, cause), end; !cause && entry != end; entry.increment(cause)) {
+    if (entry.level() >= 1)
+      entry.no_push();
+    if (isSample(entry->path()))
       addRead({entry->path(), "a sample", Kind::Other});
+  }
 }
 
 void FilePlan::readModel(StringRef path) {
@@ -68,6 +81,9 @@ Error FilePlan::check() const {
     for (const File &read : reads.lookup(identity))
       if (!mayReplace(file, read))
         return failAt(file.path, "this file is " + read.role + ", and " + file.role + " would replace it", advice);
+    if (isInDownloadCache(file.path))
+      return failAt(file.path, "this is a link into a download cache, whose files other folders share",
+                    "write to another folder");
     const auto [earlier, isFirst] = written.try_emplace(identity, &file);
     const bool isStream = fs::exists(file.path) && !fs::is_regular_file(file.path);
     // Two passes may name one file, of which the later then wins.

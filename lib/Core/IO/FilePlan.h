@@ -10,8 +10,10 @@ namespace onnxopt {
 
 class FilePlan {
 public:
-  /// `role` completes "this file is ...", as in "a test input". A folder stands for the samples in it.
+  /// `role` completes "this file is ...", as in "a test input".
   void read(StringRef path, StringRef role);
+  /// In a folder, and in the folders within it.
+  void readSamples(StringRef folder, function_ref<bool(StringRef path)> isSample);
   void readModel(StringRef path);
   /// The model's file and those of its weights.
   void readModel(const Model &model);

@@ -1,5 +1,6 @@
 #include "IO/Images.h"
 
+#include "IO/Exif.h"
 #include "IR/TensorData.h"
 #include "Support/Buffer.h"
 
@@ -9,14 +10,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <llvm/Support/Endian.h>
 
 namespace onnxopt {
 namespace {
 
 constexpr int64_t maxPixels = 64 << 20;
 
-/// `level` times a share that runs from 0 to 255.
-uint8_t dimmed(int level, int share) { return (level * share + UINT8_MAX / 2) / UINT8_MAX; }
+/// `level` times a share that runs from 0 to `white`.
+uint16_t dimmed(int64_t level, int64_t share, int white) { return (level * share + white / 2) / white; }
 
 Error checkSize(int64_t width, int64_t height) {
   return width * height > maxPixels ? fail("the image has more than 64 million pixels") : Error::success();
@@ -31,28 +33,36 @@ public:
   ~PngDecoder() { png_destroy_read_struct(&png, &info, nullptr); }
 
   /// Throws std::runtime_error for a damaged file.
-  Expected<Image> decode() {
+  Expected<Photo> decode() {
     png_read_info(png, info);
     const int64_t width = png_get_image_width(png, info), height = png_get_image_height(png, info);
     if (Error error = checkSize(width, height))
       return error;
     png_set_expand(png);
-    png_set_scale_16(png);
     png_set_gray_to_rgb(png);
-    png_set_add_alpha(png, UINT8_MAX, PNG_FILLER_AFTER);
+    png_set_add_alpha(png, UINT16_MAX, PNG_FILLER_AFTER);
     png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    std::vector<uint8_t> rgba(4 * width * height);
+    const bool isDeep = png_get_bit_depth(png, info) == 16;
+    const auto rowBytes = static_cast<int64_t>(png_get_rowbytes(png, info));
+    std::vector<uint8_t> rgba(rowBytes * height);
     std::vector<uint8_t *> rows(height);
     for (auto [index, row] : llvm::enumerate(rows))
-      row = &rgba[4 * width * index];
+      row = &rgba[rowBytes * index];
     png_read_image(png, rows.data());
-    Image image(width, height);
-    for (auto [index, level] : llvm::enumerate(image.pixels)) {
-      const uint8_t *pixel = &rgba[index / 3 * 4];
-      level = UINT8_MAX - dimmed(UINT8_MAX - pixel[index % 3], pixel[3]);
+
+    Photo photo(width, height, isDeep ? UINT16_MAX : UINT8_MAX);
+    auto levelAt = [&](size_t index) {
+      return isDeep ? llvm::support::endian::read16be(&rgba[2 * index]) : rgba[index];
+    };
+    for (auto [index, level] : llvm::enumerate(photo.levels)) {
+      const size_t pixel = index / 3 * 4;
+      level = photo.white - dimmed(photo.white - levelAt(pixel + index % 3), levelAt(pixel + 3), photo.white);
     }
-    return image;
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    png_get_eXIf_1(png, info, &size, &exif);
+    return upright(std::move(photo), llvm::toStringRef(ArrayRef(exif, size)));
   }
 
 private:
@@ -71,7 +81,7 @@ private:
   png_infop info = png_create_info_struct(png);
 };
 
-Expected<Image> decodePng(StringRef bytes) {
+Expected<Photo> decodePng(StringRef bytes) {
   try {
     return PngDecoder(bytes).decode();
   } catch (const std::runtime_error &error) {
@@ -79,7 +89,7 @@ Expected<Image> decodePng(StringRef bytes) {
   }
 }
 
-Expected<Image> decodeJpeg(StringRef bytes) {
+Expected<Photo> decodeJpeg(StringRef bytes) {
   const std::unique_ptr<void, decltype(&tj3Destroy)> decoder(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
   // Stray bytes and the like give a warning, and the whole picture. A file that ends early does not.
   std::string message;
@@ -93,29 +103,28 @@ Expected<Image> decodeJpeg(StringRef bytes) {
   const int width = tj3Get(decoder.get(), TJPARAM_JPEGWIDTH), height = tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT);
   if (Error error = width < 1 ? fail("it holds no picture") : checkSize(width, height))
     return error;
-  Image image(width, height);
+  Photo photo(width, height, UINT8_MAX);
   const int colours = tj3Get(decoder.get(), TJPARAM_COLORSPACE);
   const bool isForPrint = colours == TJCS_CMYK || colours == TJCS_YCCK;
-  std::vector<uint8_t> inks(isForPrint ? 4 * image.width * image.height : 0);
-  if (hasFailed(tj3Decompress8(decoder.get(), bytes.bytes_begin(), bytes.size(),
-                               isForPrint ? inks.data() : image.pixels.data(), 0,
+  std::vector<uint8_t> stored((isForPrint ? 4 : 3) * photo.width * photo.height);
+  if (hasFailed(tj3Decompress8(decoder.get(), bytes.bytes_begin(), bytes.size(), stored.data(), 0,
                                isForPrint ? TJPF_CMYK : TJPF_RGB)))
     return fail(message);
-  // The inks are stored inverted: 255 is none.
-  if (isForPrint)
-    for (auto [index, level] : llvm::enumerate(image.pixels))
-      level = dimmed(inks[index / 3 * 4 + index % 3], inks[index / 3 * 4 + 3]);
-  return image;
+  // Inks are stored inverted: 255 is none.
+  for (auto [index, level] : llvm::enumerate(photo.levels))
+    level = isForPrint ? dimmed(stored[index / 3 * 4 + index % 3], stored[index / 3 * 4 + 3], UINT8_MAX)
+                       : stored[index];
+  return upright(std::move(photo), exifOfJpeg(bytes));
 }
 
 /// The mean of the pixels that fall into one of `width` by `height` cells. A channel of -1 is the brightness.
-double cellOf(const Image &image, int64_t x, int64_t y, int64_t width, int64_t height, int64_t channel) {
+double cellOf(const Photo &image, int64_t x, int64_t y, int64_t width, int64_t height, int64_t channel) {
   const int64_t left = x * image.width / width, right = std::max(left + 1, (x + 1) * image.width / width);
   const int64_t top = y * image.height / height, bottom = std::max(top + 1, (y + 1) * image.height / height);
   double sum = 0;
   for (int64_t row = top; row < bottom; ++row)
     for (int64_t column = left; column < right; ++column) {
-      const uint8_t *pixel = &image.pixels[3 * (row * image.width + column)];
+      const uint16_t *pixel = &image.levels[3 * (row * image.width + column)];
       sum += channel >= 0 ? pixel[channel] : 0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2];
     }
   return sum / static_cast<double>((right - left) * (bottom - top));
@@ -125,11 +134,12 @@ double cellOf(const Image &image, int64_t x, int64_t y, int64_t width, int64_t h
 
 bool isImagePath(StringRef path) {
   // Those that cannot be read are listed too, so that they get an error rather than being passed over.
-  return llvm::is_contained({".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"},
+  return llvm::is_contained({".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".avif", ".bmp", ".dng", ".gif", ".heic",
+                             ".heif", ".jp2", ".jxl", ".pgm", ".ppm", ".tif", ".tiff", ".webp"},
                             llvm::sys::path::extension(path).lower());
 }
 
-Expected<Image> loadImage(StringRef path) {
+Expected<Photo> loadPhoto(StringRef path) {
   auto file = Buffer::open(path);
   if (!file)
     return inContext(file.takeError(), path, "cannot read the image: ");
@@ -166,8 +176,9 @@ Expected<ImageLayout> ImageLayout::of(const Type &type) {
   return isChannels(-1) ? ImageLayout{-1, -3, -2} : ImageLayout{-3, -2, -1};
 }
 
-Expected<Tensor> tensorOf(const Image &image, ElementType element, ArrayRef<int64_t> dims,
-                          const ImageLayout &layout, ArrayRef<double> mean, ArrayRef<double> deviation) {
+Expected<Tensor> tensorOf(const Photo &photo, ElementType element, ArrayRef<int64_t> dims,
+                          const ImageLayout &layout, const PixelFormat &format) {
+  const ArrayRef<double> mean = format.mean, deviation = format.deviation;
   const int64_t count = detail::elementCount(dims).value_or(INT64_MAX);
   if (count > 3 * maxPixels)
     return fail("it is too large for an image");
@@ -186,16 +197,19 @@ Expected<Tensor> tensorOf(const Image &image, ElementType element, ArrayRef<int6
   auto ofChannel = [](ArrayRef<double> numbers, int64_t channel, double fallback) {
     return numbers.empty() ? fallback : numbers[channel % numbers.size()];
   };
+  const bool fitsLevels = bitWidth(element) > 16 || element == ElementType::UInt16;
   std::vector<double> values(count);
   for (auto [index, value] : llvm::enumerate(values)) {
     const int64_t at = static_cast<int64_t>(index) % (channels * height * width);
     const int64_t pixel = isLast ? at / channels : at % (height * width),
                   channel = isLast ? at % channels : at / (height * width);
-    value = cellOf(image, pixel % width, pixel / width, width, height, channels == 1 ? -1 : channel);
+    const int64_t stored = format.hasBlueFirst ? 2 - channel : channel;
+    value = cellOf(photo, pixel % width, pixel / width, width, height, channels == 1 ? -1 : stored);
     if (isReal(element))
-      value = (value / UINT8_MAX - ofChannel(mean, channel, 0)) / ofChannel(deviation, channel, 1);
+      value = (value / photo.white - ofChannel(mean, channel, 0)) / ofChannel(deviation, channel, 1);
     else
-      value = std::round(value) + (element == ElementType::Int8 ? INT8_MIN : 0);
+      value = std::round(fitsLevels ? value : value * UINT8_MAX / photo.white) +
+              (element == ElementType::Int8 ? INT8_MIN : 0);
   }
   return Tensor::ofReals(element, dims, values);
 }

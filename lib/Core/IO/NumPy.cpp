@@ -49,20 +49,28 @@ ElementType elementTypeOf(const Header &header) {
   return header.isText() ? ElementType::String : numberTypes().lookup(header.kind + std::to_string(header.length));
 }
 
+/// It is a dictionary of Python, whose keys may come in any order.
 Expected<Header> readHeader(StringRef text) {
-  SmallVector<StringRef> groups;
-  const llvm::Regex pattern(
-      R"('descr': '([<>|])([a-zA-Z])([0-9]+)', 'fortran_order': (True|False), 'shape': \(([0-9, ]*)\))");
+  auto find = [&](StringRef key, StringRef pattern) {
+    SmallVector<StringRef> groups;
+    llvm::Regex(("['\"]" + key + "['\"][[:space:]]*:[[:space:]]*" + pattern).str()).match(text, &groups);
+    return groups;
+  };
+  const auto order = find("fortran_order", "(True|False)"), shape = find("shape", R"(\(([0-9L,[:space:]]*)\))");
+  if (order.empty() || shape.empty())
+    return fail("the array's header is damaged");
+  const auto type = find("descr", R"(['"]([<>|=]?)([a-zA-Z])([0-9]+)['"])");
   Header header;
-  if (pattern.match(text, &groups) && !groups[3].getAsInteger(10, header.length))
-    header.kind = groups[2][0];
+  if (!type.empty() && !type[3].getAsInteger(10, header.length))
+    header.kind = type[2][0];
   if (elementTypeOf(header) == ElementType::Unknown)
     return fail("only arrays of integers, floats, bools or text are read",
                 "convert an array of objects with astype, such as astype(str)");
-  header.isBigEndian = groups[1] == ">";
-  header.isFortranOrder = groups[4] == "True";
-  for (StringRef dim : llvm::split(groups[5], ','))
-    if (!dim.trim().empty() && dim.trim().getAsInteger(10, header.dims.emplace_back()))
+  header.isBigEndian = type[1] == ">";
+  header.isFortranOrder = order[1] == "True";
+  for (const StringRef written : llvm::split(shape[1], ','))
+    if (const StringRef dim = written.trim().rtrim('L');
+        !dim.empty() && dim.getAsInteger(10, header.dims.emplace_back()))
       header.dims.back() = -1;
   return header;
 }

@@ -1,6 +1,7 @@
 // Writes a model and its data, and puts the files in place.
 #include "IO/DataLayout.h"
 #include "IO/FilePlan.h"
+#include "IO/OldData.h"
 #include "IO/Text.h"
 #include "IR/Bookkeeping.h"
 #include "IR/Encoding/TextPrinter.h"
@@ -47,13 +48,14 @@ public:
   }
 
   uint64_t written = 0;
+  std::vector<std::string> dataFiles;
   DataPlaces *shared = nullptr;
 
 private:
   static Error commit(Expected<Staged> staged) { return staged ? (*staged)->commit() : staged.takeError(); }
 
   Expected<Staged> stage(StringRef target, function_ref<Error(FileStream &)> write) {
-    auto file = OutputFile::create(target, path);
+    auto file = OutputFile::create(target, fs::exists(path) ? path : options.modeFrom);
     if (!file)
       return file;
     FileStream &out = (*file)->stream();
@@ -88,8 +90,11 @@ private:
   Expected<Staged> stageText() {
     if (options.externalData == ExternalData::Always)
       return failAt(path, "ONNX text is written without external data", "write .onnx, .textproto or .json");
-    return stage(path, [&](FileStream &out) {
-      for (const std::string &loss : printModel(model, out, INT64_MAX))
+    return stage(path, [&](FileStream &out) -> Error {
+      const TextLosses losses = printModel(model, out, INT64_MAX);
+      if (!losses.ofMeaning.empty())
+        return fail("ONNX text cannot hold " + *losses.ofMeaning.begin(), "write .onnx or .textproto");
+      for (const std::string &loss : losses.ofDocumentation)
         if (options.warn)
           options.warn({Severity::Warning, path.str(), "ONNX text cannot hold " + loss + "; .textproto can"});
       return Error::success();
@@ -173,12 +178,13 @@ private:
   Error saveWithData() {
     if (Error error = dataPathFor(path).moveInto(dataPath))
       return error;
-    if (!options.dataName.empty())
+    if (!options.dataNames.empty())
       dataPath.replace(dataPath.size() - llvm::sys::path::filename(dataPath).size(), std::string::npos,
-                       options.dataName);
-    DataLayout layout(llvm::sys::path::filename(dataPath).str(), options);
+                       options.dataNames.front());
+    DataLayout layout(llvm::sys::path::filename(dataPath).str(), options, options.dataNames);
     layout.shared = shared;
     const wire::Encoder encoded = encodeModel(model, &layout);
+    layout.addUnusedNames();
     if (layout.files.size() > maxDataFiles)
       return failAt(path,
                     "the weights would take " + Twine(layout.files.size()) + " files, and the limit is " +
@@ -187,7 +193,7 @@ private:
     total = encoded.size();
     for (const DataLayout::File &file : layout.files) {
       total += file.size;
-      plan.writeData(pathOf(file));
+      plan.writeData(dataFiles.emplace_back(pathOf(file)));
     }
     if (Error error = plan.check())
       return error;
@@ -253,9 +259,11 @@ Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions opt
     return failAt(path, "the model was loaded without its external data");
   if (options.format == Format::Auto)
     options.format = formatOf(path, Format::Binary);
+  const OldData oldData(model, path);
   Saver saver(model, path, options);
   if (Error error = saver.save())
     return error;
+  oldData.remove(saver.dataFiles);
   return saver.written;
 }
 

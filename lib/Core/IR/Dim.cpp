@@ -196,6 +196,20 @@ bool broadcastsInto(ArrayRef<Dim> a, ArrayRef<Dim> b) {
          llvm::equal(a, b.take_back(a.size()), [](const Dim &x, const Dim &y) { return broadcastsInto(x, y); });
 }
 
+bool meansAnyLength(StringRef name) {
+  return llvm::is_contained({"", "?", "*", "-1", "none", "null", "unk", "unknown", "dynamic"}, name.lower());
+}
+
+Dim byNames(const Dim &dim) {
+  return substitute(dim, [](const Atom &atom) {
+    if (atom.kind != Atom::Symbol || atom.name.empty() || atom.id == 0)
+      return Dim();
+    Atom first = atom;
+    first.id = 0;
+    return dimOf(std::move(first));
+  });
+}
+
 Dim broadcast(const Dim &a, const Dim &b) {
   if (broadcastsInto(a, b))
     return b;

@@ -11,7 +11,7 @@ struct Atom {
 
   Kind kind = Symbol;
   std::string name; ///< Of a named symbol.
-  uint64_t id = 0;  ///< Of a nameless symbol.
+  uint64_t id = 0;  ///< Of a nameless symbol, and of the second and later axes that have one name.
   Dim left, right;  ///< The operands of the other kinds.
   int64_t low = 0, high = Dim::maxLength;
   uint64_t hash = 0;

@@ -17,6 +17,8 @@ struct Magnitudes {
   double median = 0, largest = 0;
   /// The median, unless many elements are far smaller, as a detector's scores are beside its boxes.
   double typical = 0;
+  /// From the lowest element to the highest; infinite if they are too few, or all equal, to show an offset.
+  double spread = INFINITY;
 };
 
 /// Of the finite elements; in a large tensor, of some that are spread over it.
@@ -33,11 +35,15 @@ Magnitudes magnitudesOf(const Tensor &tensor) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty())
     return {};
+  constexpr size_t leastForSpread = 8;
+  const auto [lowest, highest] = std::ranges::minmax(values);
   for (double &value : values)
     value = std::abs(value);
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
   Magnitudes magnitudes = {*middle, *std::max_element(middle, values.end()), *middle};
+  if (values.size() >= leastForSpread && highest > lowest)
+    magnitudes.spread = highest - lowest;
   // Where numbers are spread evenly around 0, the smallest fiftieth ends at a fiftieth of twice the median.
   constexpr int64_t shares = 50;
   std::erase_if(values, [&](double value) { return value == 0 || value == magnitudes.largest; });
@@ -60,12 +66,14 @@ double leastToleranceOf(ElementType type) {
 class Comparison {
 public:
   Comparison(const Tensor &wanted, const Tolerance &tolerance, Difference &difference)
-      : isExact(!isReal(wanted.elementType())), rowLength(wanted.rank() == 0 ? 1 : wanted.dims().back()),
-        magnitudes(magnitudesOf(wanted)),
+      : isExact(!isReal(wanted.elementType())), isAmount(isSignal(wanted.elementType())),
+        rowLength(wanted.rank() == 0 ? 1 : wanted.dims().back()), magnitudes(magnitudesOf(wanted)),
         relative(std::max(tolerance.relative, leastToleranceOf(wanted.elementType()))),
         absolute(tolerance.absolute), difference(difference) {
     if (tolerance.isFixed)
       magnitudes.typical = magnitudes.median;
+    if (tolerance.isFixed || leastToleranceOf(wanted.elementType()) != 0)
+      magnitudes.spread = INFINITY;
     if (!tolerance.isFixed && magnitudes.largest > 0)
       absolute = std::min(absolute, relative * magnitudes.largest);
     difference.distance.relativeTolerance = std::max(difference.distance.relativeTolerance, relative);
@@ -74,7 +82,7 @@ public:
   void add(int64_t start, ArrayRef<double> wanted, ArrayRef<double> got) {
     for (size_t index = 0; index < wanted.size(); ++index) {
       const double x = wanted[index], y = got[index];
-      difference.signal += !isExact && std::isfinite(x) && !isMaskedInBoth(x, y) ? x * x : 0;
+      difference.signal += isAmount && std::isfinite(x) && !isMaskedInBoth(x, y) ? x * x : 0;
       if (x != y && !(std::isnan(x) && std::isnan(y)))
         addError(start + static_cast<int64_t>(index), x, y);
     }
@@ -89,13 +97,16 @@ private:
     const double scale = std::max(std::abs(wanted), magnitudes.typical);
     if (isExact)
       return std::max(leastIntegerDistance, error / (Tolerance().relative * std::max(scale, 1.0)));
-    return error / (absolute + relative * scale);
+    // However small the spread is, the last five bits of a float32 may differ.
+    constexpr double timesSpread = 4, leastShareOfScale = 0x1p-8;
+    return error /
+           (absolute + relative * std::clamp(timesSpread * magnitudes.spread, leastShareOfScale * scale, scale));
   }
 
   void addError(int64_t index, double wanted, double got) {
     const double error = std::isfinite(wanted - got) ? std::abs(wanted - got) : INFINITY;
     const double distance = distanceOf(wanted, error);
-    difference.noise += isExact ? 0 : error * error;
+    difference.noise += isAmount ? error * error : 0;
     difference.largestError = std::max(difference.largestError, error);
     difference.distance.peak = std::max(difference.distance.peak, distance);
     difference.distance.squares += distance * distance;
@@ -114,7 +125,7 @@ private:
     }
   }
 
-  bool isExact;
+  bool isExact, isAmount;
   int64_t rowLength;
   Magnitudes magnitudes;
   double relative, absolute;
@@ -145,11 +156,19 @@ void compare(const Tensor &wanted, const Tensor &got, const Tolerance &tolerance
   if (!isReal(type) && !types::isSmallFloat(type) && !types::isSmallInteger(type) && !wanted.equals(got)) {
     if (difference.mismatch.empty())
       addMismatch("the values differ", difference);
-    difference.isComparable &= wanted.holdsNumbers();
+    difference.isComparable &= wanted.holdsNumbers() || type == ElementType::String;
+  }
+  for (auto [a, b] : llvm::zip(wanted.strings(), got.strings())) {
+    ++difference.rows;
+    difference.agreeingRows += a == b ? 1 : 0;
   }
 }
 
 } // namespace
+
+bool isSignal(ElementType type) {
+  return isReal(type) || types::isSmallFloat(type) || (isInteger(type) && bitWidth(type) <= 16);
+}
 
 void forEachPieceOfBoth(const Tensor &first, const Tensor &second,
                         function_ref<void(int64_t, ArrayRef<double>, ArrayRef<double>)> visit) {

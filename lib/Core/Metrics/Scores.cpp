@@ -3,6 +3,7 @@
 #include "Metrics/Rows.h"
 
 #include <format>
+#include <set>
 
 namespace onnxopt::metrics {
 namespace {
@@ -21,11 +22,28 @@ constexpr Facts facts[] = {
     {"top-1 agreement", "1 - top-1 agreement", "--min-top1", 0, 1, "a share from 0 to 1"},
 };
 
+/// Below these a result is ruined. docs/measurements.md has what sound results reach.
+constexpr double usualMinSnr = 6, usualMinAgreement = 0.5;
+
+/// How many of the indices in each row the other tensor's row lacks.
+double numMissingIndices(const Tensor &wanted, const Tensor &got) {
+  const size_t length = wanted.rank() == 0 ? 1 : wanted.dims().back();
+  double missing = 0;
+  forEachPieceOfBoth(wanted, got, [&](int64_t, ArrayRef<double> a, ArrayRef<double> b) {
+    for (size_t at = 0; at < a.size(); at += length) {
+      const std::set<double> present(b.begin() + at, b.begin() + at + length);
+      for (const double index : a.slice(at, length))
+        missing += present.contains(index) ? 0 : 1;
+    }
+  });
+  return missing;
+}
+
 } // namespace
 
 double figureOf(Measure measure, double loss) {
   if (measure == SignalToNoise)
-    return -10 * std::log10(loss);
+    return 0 - 10 * std::log10(loss);
   return measure == Divergence ? loss : 1 - loss;
 }
 
@@ -41,10 +59,6 @@ std::string spellFigure(Measure measure, double figure) {
   if (measure == SignalToNoise)
     return std::format("{:.1f} dB", figure);
   return std::format("{:.{}g}", figure, measure == Cosine ? 6 : 4);
-}
-
-bool isCacheOutput(StringRef name) {
-  return name.starts_with("present") || name.contains_insensitive("past_") || name.contains_insensitive("cache");
 }
 
 std::optional<double> Scores::figure(Measure measure) const {
@@ -84,24 +98,37 @@ Refusal Limits::check(const Scores &scores, double Score::*by) const {
   return {};
 }
 
-void Scorer::add(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, const Difference *difference, StringRef sample) {
+void Scorer::add(const OutputPair &pair, const Difference *difference, StringRef sample) {
   auto note = [&](Measure measure, double weightedLoss, double weight) {
     entries[measure].push_back({weightedLoss, weight, sample.str()});
   };
-  if (!std::ranges::equal(wanted, got, {}, &Tensor::dims, &Tensor::dims)) {
+  if (!std::ranges::equal(pair.wanted, pair.got, {}, &Tensor::dims, &Tensor::dims)) {
     for (const Measure measure : allMeasures)
       note(measure, INFINITY, 1);
     return;
   }
-  if (const auto means = measuresRows ? rowMeansOf(wanted, got) : std::nullopt) {
+  const bool hasRows = measuresRows && kind != OutputKind::Cache && kind != OutputKind::Detections;
+  if (const auto means = hasRows ? rowMeansOf(pair.wanted, pair.got) : std::nullopt) {
     note(Divergence, means->kl, 1);
     note(Cosine, 1 - means->cosine, 1);
   }
-  if (difference)
+  if (!difference || pair.wanted.empty())
+    return;
+
+  holdsLabels = !isSignal(pair.wanted[0].elementType());
+  if (!holdsLabels) {
     note(SignalToNoise, difference->noise, difference->signal);
-  if (difference && !isCache)
-    note(Top1, static_cast<double>(difference->rows - difference->agreeingRows),
-         static_cast<double>(difference->rows));
+    for (auto [wanted, got] : llvm::zip(pair.wanted, pair.got))
+      signal.add(wanted, got);
+  }
+  auto rows = static_cast<double>(difference->rows), lost = rows - static_cast<double>(difference->agreeingRows);
+  if (kind == OutputKind::Ranking && holdsLabels)
+    lost = numMissingIndices(pair.wanted[0], pair.got[0]);
+  // Of boxes and scores, what counts is that each detection is there.
+  if (kind == OutputKind::Detections && !holdsLabels)
+    std::tie(rows, lost) = std::pair(static_cast<double>(pair.numPaired), 0);
+  if (const auto unpaired = static_cast<double>(pair.numUnpaired); kind != OutputKind::Cache)
+    note(Top1, lost + unpaired, rows + unpaired);
 }
 
 std::optional<Score> Scorer::scoreOf(ArrayRef<Entry> entries) {
@@ -127,7 +154,27 @@ std::optional<Score> Scorer::scoreOf(ArrayRef<Entry> entries) {
 Scores Scorer::scores() const {
   Scores scores;
   std::ranges::transform(entries, scores.losses.begin(), scoreOf);
+  if (std::optional<Score> &noise = scores.losses[SignalToNoise]) {
+    const double factor = signal.worstOverPooled();
+    noise = {noise->mean * factor, noise->bound * factor, noise->worst * factor, noise->worstSample};
+  }
   return scores;
+}
+
+Limits Scorer::usualLimits(const Limits &given) const {
+  Limits usual;
+  const bool limitsRows = given.figures[Divergence] || given.figures[Cosine];
+  if (!given.figures[SignalToNoise] && !(kind == OutputKind::Main && limitsRows && !entries[Divergence].empty()))
+    usual.figures[SignalToNoise] = usualMinSnr;
+  if (!given.figures[Top1] && (holdsLabels || kind == OutputKind::Detections))
+    usual.figures[Top1] = usualMinAgreement;
+  return usual;
+}
+
+Refusal Scorer::check(const Limits &limits, double Score::*by) const {
+  const Scores own = scores();
+  const Refusal refusal = limits.check(own, by);
+  return refusal ? refusal : usualLimits(limits).check(own, &Score::mean);
 }
 
 int64_t Scorer::numRows() const {

@@ -44,6 +44,19 @@ SmallVector<const Node *> readersOfRetypedValues(const Edits &edits, Shapes &sha
   return readers;
 }
 
+Refusal checkReplacedShapes(const Edits &edits, Shapes &shapes) {
+  for (auto [from, to] : edits.replaced) {
+    if (to->isErased() || (to->producer() && to->producer()->isErased()))
+      continue;
+    const Type was = shapes.typeOf(from), now = shapes.typeOf(to);
+    auto differ = [](const auto &dims) { return provablyDifferent(std::get<0>(dims), std::get<1>(dims)); };
+    if (was.hasRank() && now.hasRank() &&
+        (was.rank() != now.rank() || llvm::any_of(llvm::zip(was.shape(), now.shape()), differ)))
+      return Refusal("it would put " + now.str() + " in the place of " + was.str());
+  }
+  return {};
+}
+
 Refusal checkGate(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes, const targets::Target *target) {
   auto typeOf = [&](const Value *value) -> const Type & { return shapes.typeOf(value); };
   for (const Node *node : nodes)

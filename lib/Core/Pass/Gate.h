@@ -10,6 +10,9 @@ namespace onnxopt {
 SmallVector<const Node *> nodesToCheck(const Edits &edits);
 /// The nodes that now read a value of another element type than before.
 SmallVector<const Node *> readersOfRetypedValues(const Edits &edits, Shapes &shapes);
+/// Refuses a value in the place of one that provably had another shape.
+Refusal checkReplacedShapes(const Edits &edits, Shapes &shapes);
+
 /// Refuses one of `nodes` that does not fit its schema, or else the target if there is one.
 Refusal checkGate(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes, const targets::Target *target);
 

@@ -166,6 +166,13 @@ Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &conte
   for (const Pattern &pattern : patterns)
     if (session.checkedRoots.insert(pattern.rootNames()).second)
       warnOfUnknownRoots(pattern, context);
+  // A mask fits its scores only by the names of their axes. That is enough for these fusions, since their
+  // operators refuse lengths that differ, and so cannot give a wrong result for them.
+  const std::vector<Pattern> checked = context.registry().findPatterns("transformer");
+  session.believeNames(llvm::all_of(patterns, [&](const Pattern &each) {
+    return !context.registry().isFromPlugin(each.name()) &&
+           std::ranges::count(checked, each.name(), &Pattern::name) != 0;
+  }));
   return Driver(graph, patterns, session).run();
 }
 

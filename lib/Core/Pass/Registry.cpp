@@ -36,6 +36,7 @@ struct Registry::Contents {
     return isNew;
   }
 
+  size_t numPlugins = 0;
   std::map<std::string, PassEntry, std::less<>> passes;
   std::map<std::string, std::vector<Pattern>, std::less<>> sets;
   std::map<std::string, std::string, std::less<>> presets, targets;
@@ -110,6 +111,8 @@ Error Registry::takeError() {
   return contents->clash.empty() ? Error::success() : fail(std::exchange(contents->clash, ""));
 }
 
+size_t Registry::numPlugins() const { return contents->numPlugins; }
+
 Error Registry::loadPlugin(StringRef path) {
   const std::string subject = "plugin " + quote(path);
   llvm::SmallString<128> real;
@@ -146,6 +149,7 @@ Error Registry::loadPlugin(StringRef path) {
 
 Error Registry::addPlugin(StringRef title, function_ref<void(Registry &)> registerWith) {
   const llvm::SaveAndRestore registrant(contents->registrant, "the plugin " + title.str());
+  ++contents->numPlugins;
   registerWith(*this);
   return takeError();
 }

@@ -78,6 +78,12 @@ Error Session::run(const PassInfo &info, function_ref<Error(PassContext &)> pass
   };
   try {
     error.emplace(pass(*this));
+  } catch (const std::bad_alloc &) {
+    // That is no fault of the pass, and a reproducer would only need more.
+    failWith(std::bad_alloc());
+    faulty = false;
+    llvm::consumeError(std::move(*error));
+    error.emplace(outOfMemory());
   } catch (const std::exception &exception) {
     failWith(exception);
   } catch (const Interrupted &) {
@@ -96,6 +102,7 @@ Error Session::run(const PassInfo &info, function_ref<Error(PassContext &)> pass
     if (info.changesInterface || info.numerics == Numerics::Lossy)
       startBytes = std::min(startBytes, currentBytes);
   }
+  believeNames(false);
   journal.reset();
   return std::move(*error);
 }
@@ -124,6 +131,10 @@ Refusal Session::refusalOfGate() {
         warn("the rewrite " + quote(rewriteName) + " makes " + quote(node->opType()) +
              ", which is no known operator" + suggestOperator(node->opType(), *this));
   }
+  // What the old values were is known only to an analysis from before the edits.
+  if (keepsShapes && hadAnalysis && analysis && !edits.changedInterface)
+    if (Refusal refusal = checkReplacedShapes(edits, *analysis))
+      return refusal;
   if (nodes.empty())
     return {};
   const targets::Target *required = isHeldToTarget && !journal->waivesTarget ? &target() : nullptr;
@@ -199,6 +210,8 @@ Rewriter Session::startRewrite(StringRef name, Node *anchor) {
   }
   rewriting = true;
   rewriteAnchor = anchor;
+  // A pass that is written by hand may change a shape and then its readers, but a pattern or a rule may not.
+  keepsShapes = anchor && name != passName && !(known.isFromPlugin(passName) && !known.isFromPlugin(name));
   hadAnalysis = analysis != nullptr;
   journal->begin(anchor);
   return {*journal, *this, anchor};
@@ -235,6 +248,11 @@ Error Session::rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> b
   return lastRefusal.toError();
 }
 
+void Session::believeNames(bool believes) {
+  if (std::exchange(believesNames, believes) != believes)
+    analysis.reset();
+}
+
 Shapes &Session::shapes() {
   if (analysis)
     return *analysis;
@@ -242,7 +260,7 @@ Shapes &Session::shapes() {
   constexpr size_t maxKeptFacts = 1 << 17;
   if (!factTable || factTable->size() > maxKeptFacts)
     factTable = std::make_shared<FactTable>();
-  analysis = std::make_unique<ShapeAnalysis>(subject, factTable);
+  analysis = std::make_unique<ShapeAnalysis>(subject, factTable, ShapeAnalysis::Assumption(), believesNames);
   return *analysis;
 }
 

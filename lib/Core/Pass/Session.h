@@ -42,6 +42,8 @@ public:
   const std::map<std::string, uint64_t, std::less<>> &countsByName() const { return counts; }
   bool skips(StringRef name) const override { return settings.skipped.contains(name); }
   bool hasStopped() const override { return hasVetoed; }
+  /// Whether `shapes` takes the axes of one name to be equal, until the pass ends.
+  void believeNames(bool believes);
   const Edits &lastEdits() const { return journal->edits; }
   /// Gives the remarks about nodes that are still there. A rewrite that declines at first often applies later.
   /// A reason that holds for several nodes is given once.
@@ -107,7 +109,8 @@ private:
   bool rewriting = false, faulty = false;
   Node *rewriteAnchor = nullptr;
   bool hadAnalysis = false; ///< When the running rewrite began.
-  bool isHeldToTarget = true;
+  bool keepsShapes = false; ///< Whether the running rewrite must.
+  bool isHeldToTarget = true, believesNames = false;
   bool hasVetoed = false; ///< Whether the limit has stopped a rewrite.
   uint64_t applied = 0;
   unsigned idleAttempts = 0; ///< Rewrites in a row that have made no edit.

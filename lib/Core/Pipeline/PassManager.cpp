@@ -168,7 +168,15 @@ struct Runner {
   /// Tries the group on a copy of the model, in silence.
   Expected<bool> reachesGoal(const Step &step) const {
     const std::unique_ptr<Model> copy = session.model().clone();
-    Session trial(*copy, *plan.registry, session.settingsInSilence());
+    Session::Settings settings = session.settingsInSilence();
+    settings.remarks = options.remarks && options.diagnose;
+    // If the group is then left out, only this can say why.
+    settings.diagnose = [&](const Diagnostic &each) {
+      const StringRef rewrite = StringRef(each.message).split(':').first;
+      if (each.severity == Severity::Remark && llvm::is_contained(step.goals, rewrite))
+        options.diagnose(each);
+    };
+    Session trial(*copy, *plan.registry, settings);
     const RunOptions unobserved;
     Runner runner{plan, trial, unobserved};
     for (const Step &inner : step.group) {
@@ -177,6 +185,7 @@ struct Runner {
       if (llvm::any_of(step.goals, [&](const std::string &goal) { return trial.countsByName().contains(goal); }))
         return true;
     }
+    trial.flushRemarks();
     return false;
   }
 
@@ -225,6 +234,10 @@ bool Pipeline::aimsAt(StringRef pattern) const { return anyAimsAt(plan->steps, p
 
 std::string Pipeline::toYaml(function_ref<std::string(StringRef)> respell) const {
   return headOf(*plan) + listOf(plan->steps, "", respell);
+}
+
+bool Pipeline::comesFromFiles() const {
+  return plan->registry->numPlugins() <= plan->registry->pluginPaths().size();
 }
 
 std::string Pipeline::toYamlWithOnly(StringRef step) const {

@@ -3,6 +3,7 @@
 #include "IO/Images.h"
 #include "IO/NumPy.h"
 #include "IR/Bookkeeping.h"
+#include "onnxopt/IR/Documentation.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -26,6 +27,29 @@ bool isFractional(ElementType type) { return isReal(type) || types::isSmallFloat
 Tensor asIntegers(const Tensor &tensor, ElementType type) {
   const Tensor converted = Tensor::ofIntegers(type, tensor.dims(), tensor.integers());
   return converted.reals() == tensor.reals() ? converted : Tensor();
+}
+
+/// What the user says, or else the model.
+Expected<PixelFormat> pixelFormatOf(const Model &model, ElementType element,
+                                    const samples::FolderOptions &options) {
+  const documentation::Notes notes = documentation::notesOf(&model);
+  PixelFormat format = {options.pictureMean, options.pictureDeviation,
+                        notes.lookUp(samples::keyOfPixelFormat).equals_insensitive(samples::formatBlueFirst)};
+  if (!isReal(element) || !format.mean.empty() || !format.deviation.empty())
+    return format;
+  const StringRef range = notes.lookUp(samples::keyOfPixelRange);
+  // Ultralytics states no range, but all its models take shares.
+  const bool takesShares =
+      range.equals_insensitive(samples::rangeOfShares) || notes.lookUp("author") == "Ultralytics";
+  if (range.equals_insensitive(samples::rangeOfLevels))
+    format.deviation = {1.0 / UINT8_MAX};
+  else if (range.equals_insensitive(samples::rangeAroundZero))
+    format.mean = format.deviation = {0.5};
+  else if (!takesShares && options.needsNormalization)
+    return fail(
+        "nothing says how the model's pictures are normalized",
+        "give --image-mean and --image-std, for values from 0 to 1; --image-std=1 leaves those as they are");
+  return format;
 }
 
 } // namespace
@@ -141,7 +165,7 @@ Error InputReader::readTensor(StringRef path, const Value *input, Feed &feed) co
 }
 
 Error InputReader::readPicture(StringRef path, const Value *input, Feed &feed) {
-  auto image = loadImage(path);
+  auto image = loadPhoto(path);
   if (!image)
     return image.takeError();
   if (!input)
@@ -163,8 +187,8 @@ Error InputReader::readPicture(StringRef path, const Value *input, Feed &feed) {
   sizes->settle(symbols, {}, false);
   for (auto [size, dim] : llvm::zip(dims, type.shape()))
     size = valueAt(dim, symbols).value_or(size);
-  auto tensor =
-      tensorOf(*image, type.elementType(), dims, *layout, pictures.pictureMean, pictures.pictureDeviation);
+  auto format = pixelFormatOf(model, type.elementType(), pictures);
+  auto tensor = format ? tensorOf(*image, type.elementType(), dims, *layout, *format) : format.takeError();
   return tensor ? add(*input, *tensor, feed) : inContext(tensor.takeError(), "", quote(input->name()) + ": ");
 }
 

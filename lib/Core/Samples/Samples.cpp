@@ -78,9 +78,13 @@ struct Listing {
   }
 
   std::vector<Sample> samples() const {
+    // The Model Zoo's test_data_N.npz say the same as the folders beside them, but without the names of the inputs.
+    auto isOfZoo = [](const Sample &each) { return filename(each.path).starts_with("test_data_"); };
+    if (std::vector<Sample> sets = foldersWith(folders, isOnnxInput);
+        !sets.empty() && llvm::all_of(filesThat(isArchive), isOfZoo))
+      return sets;
     for (const std::vector<Sample> &kind :
-         {filesThat(isArchive), foldersWith(folders, isOnnxInput), foldersWith(top, isOnnxInput),
-          filesThat(isArray), foldersWith(folders, isArray)})
+         {filesThat(isArchive), foldersWith(top, isOnnxInput), filesThat(isArray), foldersWith(folders, isArray)})
       if (!kind.empty())
         return kind;
     return pictures();
@@ -164,6 +168,19 @@ private:
 };
 
 } // namespace
+
+std::vector<size_t> spreadOver(size_t total, size_t count) {
+  count = std::min(count, total);
+  std::vector<size_t> positions(count);
+  // Each lies elsewhere in its stretch, in case the samples repeat in a cycle.
+  for (size_t stretch = 0; stretch < count; ++stretch)
+    positions[stretch] = stretch * total / count + stretch / 2 % (total / count);
+  return positions;
+}
+
+bool mayBeSample(StringRef path) {
+  return isArchive(path) || isArray(path) || isOnnxInput(path) || isImagePath(path);
+}
 
 std::unique_ptr<Source> fitToModel(std::shared_ptr<Source> given, const Model &model) {
   return std::make_unique<Fitted>(std::move(given), model);

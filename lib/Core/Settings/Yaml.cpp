@@ -5,6 +5,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <filesystem>
+#include <llvm/ADT/StringExtras.h>
 #include <sstream>
 
 namespace onnxopt {
@@ -72,14 +73,16 @@ struct Converter {
   int count = 0;
 };
 
-/// Reads a text without building its nodes. It gives up at too many of them, or at a second document: yaml-cpp can
-/// find endless empty ones.
+/// Reads a text without building its nodes. It gives up at too many of them, or at a second document. At a stray
+/// comma, yaml-cpp finds endless empty ones.
 struct Scout : YAML::EventHandler {
   void read(const std::string &text) {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
-    while (documents < 3 && parser.HandleNextDocument(*this))
-      continue;
+    constexpr int maxEmptyDocuments = 64;
+    while (parser.HandleNextDocument(*this))
+      if (documents > maxEmptyDocuments)
+        throw YAML::Exception(last, "unexpected text after this value; a list needs [brackets]");
   }
 
   /// Reads as far as the text is well-formed.
@@ -149,27 +152,18 @@ StringRef likelyCause(StringRef bytes) {
   return bytes.contains("```") ? "remove the ``` lines" : "";
 }
 
-void emit(const Setting &setting, YAML::Emitter &out) {
-  using enum Setting::Kind;
-  if (setting.kind == Null) {
-    out << YAML::Null;
-  } else if (setting.kind == Scalar) {
-    out << (setting.isQuoted ? YAML::DoubleQuoted : YAML::Auto)
-        << (setting.isPath ? std::filesystem::absolute(setting.path()).string() : setting.text);
-  } else {
-    out << YAML::Flow << (setting.kind == List ? YAML::BeginSeq : YAML::BeginMap);
-    for (auto [index, item] : llvm::enumerate(setting.items)) {
-      if (setting.kind == Map) {
-        const std::string &key = setting.keys[index].text;
-        if (llvm::any_of(ArrayRef(setting.keys).drop_front(index + 1),
-                         [&](const Setting &k) { return k.text == key; }))
-          continue;
-        out << key;
-      }
-      emit(item, out);
-    }
-    out << (setting.kind == List ? YAML::EndSeq : YAML::EndMap);
-  }
+/// As it is written within brackets.
+std::string spell(const std::string &text, bool isQuoted) {
+  YAML::Emitter out;
+  out << YAML::Flow << YAML::BeginSeq << (isQuoted ? YAML::DoubleQuoted : YAML::Auto) << text << YAML::EndSeq;
+  return StringRef(out.c_str()).drop_front().drop_back().str();
+}
+
+/// YAML takes a long key only after a question mark, which yaml-cpp does not write so that it can read it again.
+std::string spellKey(const std::string &key) {
+  constexpr size_t longestPlainKey = 1000;
+  const std::string text = spell(key, false);
+  return text.size() > longestPlainKey ? "? " + text + " " : text;
 }
 
 StringRef withoutByteOrderMark(StringRef bytes) {
@@ -189,9 +183,21 @@ Expected<Setting> parse(StringRef bytes, Converter converter, bool inspects) {
 } // namespace
 
 std::string toYaml(const Setting &setting) {
-  YAML::Emitter out;
-  emit(setting, out);
-  return out.c_str();
+  using enum Setting::Kind;
+  if (setting.kind == Null)
+    return "~";
+  if (setting.kind == Scalar)
+    return spell(setting.isPath ? std::filesystem::absolute(setting.path()).string() : setting.text,
+                 setting.isQuoted);
+  SmallVector<std::string> entries;
+  for (auto [index, item] : llvm::enumerate(setting.items)) {
+    if (setting.kind == List)
+      entries.push_back(toYaml(item));
+    else if (const std::string &key = setting.keys[index].text;
+             std::ranges::count(ArrayRef(setting.keys).drop_front(index + 1), key, &Setting::text) == 0)
+      entries.push_back(spellKey(key) + ": " + toYaml(item));
+  }
+  return setting.kind == List ? "[" + llvm::join(entries, ", ") + "]" : "{" + llvm::join(entries, ", ") + "}";
 }
 
 Expected<Setting> parseYaml(StringRef bytes, StringRef source, int skippedColumns, StringRef folder) {

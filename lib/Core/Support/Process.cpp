@@ -70,6 +70,9 @@ Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
   if (std::error_code cause = llvm::sys::fs::createUniqueDirectory("onnx-opt", path))
     return fail("cannot make a temporary folder: " + cause.message(), "TMPDIR says where it goes");
   auto folder = std::make_unique<ScratchFolder>(path.str().str());
+  // It will hold weights and real inputs.
+  if (std::error_code cause = llvm::sys::fs::setPermissions(path, llvm::sys::fs::owner_all))
+    return fail("cannot make the temporary folder private: " + cause.message(), "TMPDIR says where it goes");
   if (Error error = ChildProcess::spawnWorker({"--remove", folder->path}, true).moveInto(folder->remover))
     return error;
   return folder;

@@ -521,7 +521,7 @@ void addControlFlowAndContainers(Rows &rows) {
 void addClassicalModels(Rows &rows) {
   rows.add({.domain = "ai.onnx.ml", .kind = Kind::Container},
            {{"CastMap", {1}}, {"DictVectorizer", {1}}, {"ZipMap", {1}}});
-  rows.add({.domain = "ai.onnx.ml", .properties = Discontinuous},
+  rows.add({.domain = "ai.onnx.ml", .properties = Discontinuous, .axes = AxisRule::FirstOnly},
            {{"Binarizer", {1}},
             {"CategoryMapper", {1}},
             {"Imputer", {1}},
@@ -534,7 +534,7 @@ void addClassicalModels(Rows &rows) {
             {"SVMClassifier", {1}}});
   rows.add({.domain = "ai.onnx.ml", .roles = {Data, Indices}}, {{"ArrayFeatureExtractor", {1}}});
   rows.add({.domain = "ai.onnx.ml", .properties = Variadic}, {{"FeatureVectorizer", {1}}});
-  rows.add({.domain = "ai.onnx.ml"},
+  rows.add({.domain = "ai.onnx.ml", .axes = AxisRule::FirstOnly},
            {{"LinearRegressor", {1}}, {"Normalizer", {1}}, {"Scaler", {1}}, {"SVMRegressor", {1}}});
 }
 

@@ -142,6 +142,13 @@ bool Target::has(StringRef quirk) const {
   return llvm::any_of(described->quirks, [&](const Quirk &each) { return each.name == quirk; });
 }
 
+Target Target::withQuirksOf(const Target &other) const {
+  const auto profile = std::make_shared<Profile>(*described);
+  llvm::copy_if(other.described->quirks, std::back_inserter(profile->quirks),
+                [&](const Quirk &each) { return !has(each.name); });
+  return Target(profile);
+}
+
 bool Target::runs(const Signature &signature) const {
   const std::string name = (signature.domain + (signature.domain.empty() ? "" : ".") + signature.opType).str();
   if (name == "Constant")

@@ -16,7 +16,7 @@ Dim bestDim(const Dim &stated, const Dim &inferred, KeptDims keep) {
   if (inferred.isConstant())
     return inferred;
   // A file holds an expression only as a name.
-  const std::string text = inferred.isNameable() ? inferred.str() : "";
+  const std::string text = inferred.isNameable() ? byNames(inferred).str() : "";
   // A runtime that works its own shapes out, as tract does, may not see that the two names mean the same.
   if (keep.nameless && !keep.names && !stated.name().empty() && !text.empty() && text != stated.name())
     return {};

@@ -123,6 +123,21 @@ Tensor filled(const Tensor &one, ArrayRef<int64_t> dims) {
 
 } // namespace
 
+std::optional<double> marginLostInFloat(const Tensor &tensor) {
+  constexpr int64_t maxElements = 8;
+  // Further away, a number is near a whole one by chance, and larger ones are no bounds.
+  constexpr double maxMargin = 1e-5, largestBound = 256, maxLoss = 1e-2;
+  if (!tensor || tensor.elementType() != ElementType::Double || tensor.numElements() > maxElements)
+    return std::nullopt;
+  for (const double number : tensor.reals()) {
+    const double margin = std::abs(number - std::round(number));
+    if (std::abs(number) > 0.5 && std::abs(number) <= largestBound && margin < maxMargin &&
+        std::abs(static_cast<float>(number) - number) > maxLoss * margin)
+      return number;
+  }
+  return std::nullopt;
+}
+
 Expected<Tensor> convertChecked(const Tensor &tensor, ElementType to) {
   if (tensor.elementType() == to)
     return tensor;

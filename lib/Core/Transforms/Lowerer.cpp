@@ -16,6 +16,18 @@ constexpr int64_t maxFailures = 256;
 /// A lowering may copy a body, whose nodes wait for the next sweep. Bodies nest no deeper than this.
 constexpr int maxSweeps = 64;
 
+/// Whether a value is an input of a function that some call gives nothing for.
+bool mayBeLeftOut(const Value *value) {
+  const Function *function =
+      value && value->isInput() && !value->graph().parentNode() ? value->graph().function() : nullptr;
+  if (!function)
+    return false;
+  const size_t index = llvm::find(value->graph().inputs(), value) - value->graph().inputs().begin();
+  return !nodesWhere(value->graph().model(), [&](Node &call) {
+            return call.callee() == function && (!call.operand(index) || mayBeLeftOut(call.operand(index)));
+          }).empty();
+}
+
 } // namespace
 
 std::vector<Pattern> registeredLowerings(const Registry &registry) {
@@ -97,6 +109,10 @@ bool Lowerer::sweep(std::vector<Leftover> &leftovers) {
 bool Lowerer::lower(Node &node, Refusal &attempt) {
   if (node.isKept()) {
     attempt = Refusal("it is kept");
+    return false;
+  }
+  if (llvm::any_of(node.operands(), mayBeLeftOut)) {
+    attempt = Refusal("a call of its function leaves out one of its operands; run inline-functions first");
     return false;
   }
   failuresLeft = maxFailures;

@@ -17,6 +17,11 @@ bool namesItsValues(const Node &node) {
          llvm::all_of(node.operands(), [](const Value *value) { return !value || value->isKept(); });
 }
 
+/// Protobuf's parsers stop at 100 messages, of which each level of graphs takes three.
+constexpr int maxGraphDepth = 30;
+
+int depthOf(const Graph &graph) { return graph.parentNode() ? 1 + depthOf(graph.parentNode()->graph()) : 0; }
+
 class Inliner {
 public:
   Inliner(Model &model, PassContext &context) : model(model), context(context) {}
@@ -57,6 +62,10 @@ private:
     if (call.operands().size() > callee.body().inputs().size() ||
         call.results().size() > callee.body().outputs().size())
       return rewriter.decline("the call does not fit the function");
+    int depth = 0;
+    callee.body().walk([&](Graph &graph) { depth = std::max(depth, depthOf(graph)); });
+    if (depth != 0 && depthOf(call.graph()) + depth > maxGraphDepth)
+      return rewriter.decline("its graphs would nest deeper than protobuf reads");
     bool keepsNames = false;
     callee.body().walk([&](Graph &graph) { keepsNames |= llvm::any_of(graph.nodes(), namesItsValues); });
     if (keepsNames)

@@ -19,7 +19,19 @@ Error checkFinite(const Feed &feed) {
 Error CompressingPass::validate(const Registry &) {
   if (!(*percentile > 50 && *percentile <= 100))
     return failAt(percentile.location(), "the percentile must be above 50, and at most 100");
+  if (!(*holdOut >= 0 && *holdOut < 1))
+    return failAt(holdOut.location(), "hold-out must be at least 0, and below 1");
+  for (const auto &[name, dims] : *imageShapes)
+    if (llvm::any_of(dims, [](int64_t size) { return size < 0; }))
+      return failAt(name.location, "a size of " + quote(name.text) + " is negative");
   return Error::success();
+}
+
+samples::FolderOptions CompressingPass::folderOptions() const {
+  samples::FolderOptions options = {{}, *imageMean, *imageStd, /*needsNormalization=*/true};
+  for (const auto &[name, dims] : *imageShapes)
+    options.pictureShapes[name.text].assign(dims.begin(), dims.end());
+  return options;
 }
 
 Job CompressingPass::commonJob(StringRef name) const {
@@ -31,6 +43,8 @@ Job CompressingPass::commonJob(StringRef name) const {
     common.rangeRule = {Percentile, *percentile};
   else if (*calibration == "min-max")
     common.rangeRule = {MinMax};
+  common.samples = {samples->text, *imageMean, *imageStd, folderOptions().pictureShapes};
+  common.heldOutShare = *holdOut;
   return common;
 }
 
@@ -40,13 +54,7 @@ Expected<std::unique_ptr<samples::Source>> CompressingPass::openSamples(const Mo
     return nullptr;
   if (samples->text.empty())
     return context.samples() ? samples::fitToModel(context.samples(), model) : nullptr;
-  samples::FolderOptions options = {{}, *imageMean, *imageStd};
-  for (const auto &[name, dims] : *imageShapes) {
-    if (llvm::any_of(dims, [](int64_t size) { return size < 0; }))
-      return failAt(name.location, "a size of " + quote(name.text) + " is negative");
-    options.pictureShapes[name.text].assign(dims.begin(), dims.end());
-  }
-  auto source = samples::openFolder(samples->text, model, options);
+  auto source = samples::openFolder(samples->text, model, folderOptions());
   if (!source)
     return inContext(source.takeError(), samples->location);
   return source;

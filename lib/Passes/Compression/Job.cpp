@@ -11,14 +11,20 @@ using selectors::NodeSelection;
 
 /// Every so many samples are held out of a search's calibration, but no more than so many in all.
 constexpr size_t heldOutEvery = 4, mostHeldOut = 256;
+/// It takes fewer to show that one format has not ruined a model.
+constexpr size_t mostHeldOutOfFormat = 16;
 
-/// The indices of those to calibrate on, and of the others.
-std::pair<std::vector<size_t>, std::vector<size_t>> split(size_t numSamples) {
+/// The positions of the samples that are left for measuring the result.
+std::vector<size_t> heldOutOf(size_t numSamples, const Job &job) {
+  if (job.format) {
+    const auto count = static_cast<size_t>(job.heldOutShare * static_cast<double>(numSamples));
+    return samples::spreadOver(numSamples, std::min(count, mostHeldOutOfFormat));
+  }
   const size_t every = std::min(std::max(heldOutEvery, numSamples / mostHeldOut), numSamples);
-  std::pair<std::vector<size_t>, std::vector<size_t>> parts;
-  for (size_t index = 0; index < numSamples; ++index)
-    (index % every == every - 1 ? parts.second : parts.first).push_back(index);
-  return parts;
+  std::vector<size_t> positions;
+  for (size_t index = every - 1; index < numSamples; index += every)
+    positions.push_back(index);
+  return positions;
 }
 
 /// Training with quantization leaves float weights behind a QuantizeLinear. Its result is stored in their place.
@@ -55,7 +61,8 @@ public:
       : job(job), candidates(candidates), excluded(excluded), context(context), model(context.model()) {}
 
   /// `heldOut` is for a search.
-  Error run(samples::Source *samples, samples::Source *heldOut) {
+  Error run(samples::Source *samples, samples::Source *heldOut, std::optional<Summary::Samples> origin) {
+    summary.samples = std::move(origin);
     if (Error error = settleActivations())
       return error;
     if (Error error = uncoverWeights())
@@ -209,14 +216,18 @@ Error run(const Job &job, samples::Source *samples, const NodeSelection &exclude
   if (!candidates)
     return candidates.takeError();
   Compressor compressor(job, *candidates, excluded, context);
-  if (job.format)
-    return compressor.run(samples, nullptr);
+  if (!samples)
+    return compressor.run(nullptr, nullptr, std::nullopt);
   // Saved choices split the samples as their search did, and so give the same numbers.
-  if (samples->size() < 2)
+  if (!job.format && samples->size() < 2)
     return fail("the search needs samples to calibrate on and others to verify on, but there is only one");
-  auto [first, second] = split(samples->size());
-  samples::Subset seen(*samples, std::move(first)), heldOut(*samples, std::move(second));
-  return compressor.run(&seen, &heldOut);
+  Summary::Samples origin = job.samples;
+  origin.heldOut = heldOutOf(samples->size(), job);
+  std::vector<size_t> others;
+  std::ranges::set_difference(llvm::to_vector(llvm::seq(samples->size())), origin.heldOut,
+                              std::back_inserter(others));
+  samples::Subset seen(*samples, std::move(others)), heldOut(*samples, origin.heldOut);
+  return compressor.run(&seen, &heldOut, origin);
 }
 
 } // namespace onnxopt::compression

@@ -44,6 +44,10 @@ struct Job {
   std::optional<Flag> symmetricActivations = {}, signedActivations = {};
   RangeRule rangeRule = {};
   bool usesOperators = false;
+
+  /// Where the samples come from, and the share of them that a single format is not calibrated on.
+  Summary::Samples samples = {};
+  double heldOutShare = 0;
 };
 
 /// `samples` may be null if there is neither a search nor a static format.

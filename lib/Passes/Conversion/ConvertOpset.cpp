@@ -31,6 +31,9 @@ Error noPath(const Node &node, int64_t opset, Error cause) {
 Expected<Conversion> conversionByLibonnx(Node &node, int64_t opset, PassContext &context) {
   if (!node.bodies().empty())
     return Conversion();
+  // That converter looks only at the shapes, and may line the operand up with another axis of the same length.
+  if (node.attribute("broadcast") && node.attribute("axis"))
+    return adaptOldBroadcast(Move(node, opset, context));
   auto expansion = Expansion::inOpset(node, operandTypesOf(node, context.shapes()), opset);
   if (!expansion && node.attribute("broadcast")) {
     llvm::consumeError(expansion.takeError());

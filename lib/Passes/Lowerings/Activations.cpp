@@ -58,7 +58,18 @@ Term spellActivation(const Site &site) {
 
 Term sigmoidByExp(const Site &site) { return 1 / (op("Exp", -site[0]) + 1); }
 
-Term tanhBySigmoid(const Site &site) { return op("Sigmoid", site[0] * 2) * 2 - 1; }
+/// Near 0 a formula that ends in a difference has few correct digits, so the start of an odd series stands in.
+Term withSeriesNearZero(const Term &x, const Term &formula, std::array<double, 3> coefficients) {
+  constexpr double near = 0.05;
+  const Term square = x * x;
+  return where(square < near * near, x * ((square * coefficients[2] + coefficients[1]) * square + coefficients[0]),
+               formula);
+}
+
+Term tanhBySigmoid(const Site &site) {
+  const Term x = site[0].widened();
+  return withSeriesNearZero(x, op("Sigmoid", x * 2) * 2 - 1, {1, -1.0 / 3, 2.0 / 15}).cast(site[0].element());
+}
 
 // Formula 7.1.26 of Abramowitz and Stegun, which is off by at most 1.5e-7: about the rounding of float32.
 Term erfByPolynomial(const Site &site) {
@@ -70,7 +81,9 @@ Term erfByPolynomial(const Site &site) {
     polynomial = (polynomial + coefficient) * t;
   // This has the sign of x, and is 0 only where Erf is.
   constexpr double steep = 1e30;
-  return ((1 - polynomial * op("Exp", -(x * x))) * (x * steep).clip(-1, 1)).cast(type);
+  constexpr double slope = 2 * std::numbers::inv_sqrtpi;
+  const Term formula = (1 - polynomial * op("Exp", -(x * x))) * (x * steep).clip(-1, 1);
+  return withSeriesNearZero(x, formula, {slope, -slope / 3, slope / 10}).cast(type);
 }
 
 } // namespace

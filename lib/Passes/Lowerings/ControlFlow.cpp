@@ -90,6 +90,8 @@ bool mayFail(const Node &node, Shapes &shapes) {
     return true;
   if (isOp(node, "Shape") || isOp(node, "Size"))
     return false;
+  if (node.opType().starts_with("Cast") && shapes.elementTypeOf(node.operand(0)) == ElementType::String)
+    return true;
   if (isOp(node, "Reshape") &&
       !provablyEqual(shapes.typeOf(node.operand(0)).numElements(), shapes.typeOf(node.result()).numElements()))
     return true;

@@ -8,8 +8,14 @@ namespace {
 constexpr int64_t maxParts = 256;
 
 Term byReshape(const Site &site) {
-  if (site.is("Flatten"))
-    return site[0].flattenedAt(site.integer("axis", 1));
+  if (site.is("Flatten")) {
+    const Term matrix = site[0].flattenedAt(site.integer("axis", 1));
+    const Node *reshape = matrix.value() == site[0].value() ? nullptr : matrix.value()->producer();
+    requireStatic(!reshape || reshape->attribute("allowzero") || constantOf(reshape->operand(1)) ||
+                      site[0].type().numElements().lowerBound() > 0,
+                  "a length may be 0, which a Reshape takes only from opset 14 on");
+    return matrix;
+  }
   const Lengths from = site[0].lengths();
   const Type to = site.resultType();
   requireStatic(to.hasRank(), "its axes must be constant");

@@ -57,11 +57,29 @@ Term lowerQuantizedLayer(const Site &site) {
   return site[7] ? quantized(site, result, 7, site[0]) : result;
 }
 
+/// QLinearAveragePool counts what a window overhangs, and AveragePool does not. So that part becomes padding.
+Term poolCountingOverhang(const Site &site, const Term &image) {
+  const int64_t rank = image.rank() - 2;
+  const ops::Window window = required(ops::Window::of(site.node, rank), "its window is not valid");
+  const ArrayRef<int64_t> kernel = site.node.intsAttribute("kernel_shape");
+  require(std::ssize(kernel) == rank && !window.same, "its padding is automatic");
+  Integers pads(2 * image.rank());
+  for (const int64_t axis : allAxes(rank)) {
+    require(window.pads[rank + axis] + window.strides[axis] <= kernel[axis],
+            "a window may lie wholly in the padding");
+    pads[2 + axis] = window.pads[axis];
+    pads[image.rank() + 2 + axis] = window.pads[rank + axis] + window.strides[axis] - 1;
+  }
+  return op("AveragePool", image.pad(pads), site.attributes({"kernel_shape", "strides"}));
+}
+
 Term realPool(const Site &site, const Term &x) {
   const Term image = site.flag("channels_last") ? x.moveAxis(-1, 1) : x;
   const auto window =
       site.attributes({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"});
-  const Term pooled = op(site.is("QLinearAveragePool") ? "AveragePool" : "GlobalAveragePool", image, window);
+  const Term pooled = site.flag("ceil_mode") && site.flag("count_include_pad")
+                          ? poolCountingOverhang(site, image)
+                          : op(site.is("QLinearAveragePool") ? "AveragePool" : "GlobalAveragePool", image, window);
   return site.flag("channels_last") ? pooled.moveAxis(1, -1) : pooled;
 }
 

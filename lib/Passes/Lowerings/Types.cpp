@@ -1,6 +1,7 @@
 // Computes a node in another element type, between Casts. A wider type is always right. A narrower one is taken
 // only where the operands and the result are proved to fit.
 #include "Lowerings/Families.h"
+#include "onnxopt/Transforms/GivenTensor.h"
 
 #include <cfloat>
 
@@ -51,6 +52,7 @@ public:
     }
     require(ArrayRef(valuesOf(operands)) != node.operands(), lackOfProof, Cause::Unproved);
     Terms results = site.same(operands);
+    results[0] = withinOldType(results[0]);
     for (auto [index, result] : llvm::enumerate(results))
       if (result)
         result = result.cast(site.resultType(index).elementType());
@@ -58,6 +60,18 @@ public:
   }
 
 private:
+  /// The maximum of no elements is the lowest number of their type.
+  Term withinOldType(const Term &result) const {
+    const bool isMax = site.is("ReduceMax");
+    if ((!isMax && !site.is("ReduceMin")) || site[0].type().numElements().lowerBound() > 0)
+      return result;
+    const ElementType from = site[0].element();
+    if (isReal(from) || !holdsExactly(to, from))
+      return result;
+    const Interval all = Interval::of(from);
+    return op(isMax ? "Max" : "Min", {result, result.number(isMax ? all.low : all.high)});
+  }
+
   /// In other nodes, a type also sets a range or the type of a result.
   bool dependsOnlyOnValues() const {
     const ops::Row &row = *ops::rowOf(node);
@@ -97,7 +111,8 @@ private:
       return true;
     if (from == Double && holdsFloats(operand, site.rewriter.shapes()))
       return true;
-    return holds(intervals.of(operand), from) && (from != Double || keepsSmallNumbers(tensor));
+    return holds(intervals.of(operand), from) &&
+           (from != Double || (keepsSmallNumbers(tensor) && !marginLostInFloat(tensor)));
   }
 
   bool resultFits(StringRef constraint, ElementType from) {

@@ -135,7 +135,10 @@ Term poolBySlices(const Site &site) {
   constexpr int64_t maxKernel = 64;
   const Geometry geometry(site);
   const auto power = static_cast<double>(site.integer("p", 2));
-  Term x = site.is("LpPool") ? op("Pow", {op("Abs", site[0]), site[0].number(power)}) : site[0];
+  // A sum may overflow a narrow float, although the mean fits.
+  Term x = site.is("MaxPool") ? site[0] : site[0].widened();
+  if (site.is("LpPool"))
+    x = op("Pow", {op("Abs", x), x.number(power)});
   x = x.pad(geometry.padsOfAllAxes(), neutralOf(site));
   for (const int64_t axis : allAxes(geometry.rank)) {
     require(geometry.kernel[axis] <= maxKernel, "its window is too large");
@@ -147,7 +150,7 @@ Term poolBySlices(const Site &site) {
     }
     x = site.is("AveragePool") ? total / countsAlong(site, geometry, axis, total) : total;
   }
-  return site.is("LpPool") ? op("Pow", {x, x.number(1 / power)}) : x;
+  return (site.is("LpPool") ? op("Pow", {x, x.number(1 / power)}) : x).cast(site[0].element());
 }
 
 Term addBiasApart(const Site &site) {

@@ -1,6 +1,6 @@
 // An input of the other model reads the output that is connected to it, else our output or input of its name, and
 // else stays an input. Its dims take the names and sizes of what they are joined to. Any other dim whose name we
-// use too gets a new one, since dims of one name are taken to be equal.
+// use too gets a new one, since runtimes that plan their memory take dims of one name to be equal.
 #include "Merging/Merge.h"
 #include "onnxopt/Transforms/ValueInfo.h"
 
@@ -14,14 +14,22 @@ llvm::StringSet<> dimNamesOf(const Model &model) {
   llvm::StringSet<> names;
   auto collect = [&](const Value &value) {
     mapDims(value.statedType(), [&](const Dim &dim) {
-      names.insert(dim.name());
+      if (!meansAnyLength(dim.name()))
+        names.insert(dim.name());
       return dim;
     });
   };
   llvm::for_each(llvm::make_pointee_range(model.graph().inputs()), collect);
   forEachInnerValue(model.graph(), collect);
-  names.erase("");
   return names;
+}
+
+/// Whether the name stands for one axis of one input, so that what is found for that axis holds wherever it stands.
+bool namesOneAxis(StringRef name, ArrayRef<Value *> inputs) {
+  int64_t count = 0;
+  for (const Value *input : inputs)
+    count += std::ranges::count(Type(input->statedType()).shape(), name, &Dim::name);
+  return !meansAnyLength(name) && count <= 1;
 }
 
 bool canFeed(const Type &given, const Type &wanted) {
@@ -90,11 +98,14 @@ private:
     Shape narrowed(source.statedType().shape());
     for (const int64_t axis : allAxes(std::min(given.rank(), wanted.rank()) < 0 ? 0 : given.rank())) {
       const Dim own = given.dim(axis), dim = wanted.dim(axis);
-      if (!dim.name().empty() && (own.isConstant() || !own.name().empty()))
+      // A name that several axes have may be replaced by another, but a size would pin them all.
+      if (own.isConstant() ? namesOneAxis(dim.name(), theirs.inputs())
+                           : !meansAnyLength(dim.name()) && !own.name().empty())
         theirDims.try_emplace(dim.name(), own);
       if (!dim.isConstant())
         continue;
-      if (!own.name().empty() && !provablyEqual(ourDims.try_emplace(own.name(), dim).first->second, dim))
+      if (namesOneAxis(own.name(), ours.inputs()) &&
+          !provablyEqual(ourDims.try_emplace(own.name(), dim).first->second, dim))
         return fail(mismatch + ", and " + quote(own.name()) + " must also be " + ourDims.at(own.name()).str());
       if (source.isInput() && !narrowed.empty())
         narrowed[axis] = dim;

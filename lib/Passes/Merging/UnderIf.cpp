@@ -58,14 +58,14 @@ Error checkAlike(StringRef name, const JointPort &port, bool isInput) {
   return Error::success();
 }
 
-/// Dims of one name are taken to be equal, so two axes share a name only if they do in both models.
+/// Runtimes may take dims of one name to be equal, so two axes share a name only if they do in both models.
 class DimNamer {
 public:
   Dim join(const Dim &ours, const Dim &theirs) {
     if (ours.isConstant() && provablyEqual(ours, theirs))
       return ours;
     const StringRef stem = ours.name().empty() ? theirs.name() : ours.name();
-    if (stem.empty() || !ours.isKnown() || !theirs.isKnown())
+    if (meansAnyLength(stem) || !ours.isKnown() || !theirs.isKnown())
       return {};
     const auto [entry, isNew] = names.try_emplace({ours.str(), theirs.str()});
     if (isNew) {

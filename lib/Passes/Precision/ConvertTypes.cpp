@@ -2,6 +2,7 @@
 // Casts remain around the operands that must keep the old type.
 #include "Precision/Retyping.h"
 
+#include <format>
 #include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt {
@@ -11,6 +12,9 @@ using enum ElementType;
 using builders::require;
 
 Tensor convertedConstant(const Value &value, const Tensor &tensor, ElementType to) {
+  if (const auto bound = to == Float ? marginLostInFloat(tensor) : std::nullopt)
+    builders::decline(std::format("{} holds {}, which float cannot tell from {}", quote(value.name()), *bound,
+                                  std::round(*bound)));
   auto converted = convertChecked(tensor, to);
   if (!converted)
     builders::decline(quote(value.name()) + " " + llvm::toString(converted.takeError()));
@@ -29,12 +33,15 @@ void insertAfterDefinitionOf(const Value &value, Rewriter &rewriter) {
     rewriter.insertAtEnd(graph);
 }
 
-void convertInterface(ElementType from, ElementType to, Rewriter &rewriter) {
+using Conversions = std::map<ElementType, ElementType>;
+
+void convertInterface(const Conversions &conversions, Rewriter &rewriter) {
   Graph &graph = rewriter.model().graph();
   for (size_t index = 0; index < graph.outputs().size(); ++index) {
     const Type type = graph.statedOutputType(index);
-    if (!type.isTensor() || type.elementType() != from)
+    if (!type.isTensor() || !conversions.contains(type.elementType()))
       continue;
+    const ElementType to = conversions.at(type.elementType());
     rewriter.insertAtEnd(graph);
     if (!graph.outputs()[index]->isInput())
       rewriter.setOutput(graph, index, *ops::Cast::build(rewriter, graph.outputs()[index], to));
@@ -42,8 +49,9 @@ void convertInterface(ElementType from, ElementType to, Rewriter &rewriter) {
   }
   for (Value *input : graph.inputs()) {
     const Type type = input->statedType();
-    if (!type.isTensor() || type.elementType() != from)
+    if (!type.isTensor() || !conversions.contains(type.elementType()))
       continue;
+    const ElementType from = type.elementType(), to = conversions.at(from);
     rewriter.stateType(*input, type.withElementType(to));
     if (input->initializer())
       rewriter.setInitializer(*input, convertedConstant(*input, input->initializer(), to));
@@ -150,7 +158,7 @@ struct ConvertTypes : ModelPass, passes::NumericsByOptions {
   Option<NameMap<ElementType>> types{*this, "types", {}, "For each old type, the new one"};
   Choice scope{*this, "scope", {"throughout", "interface"}, "Convert all values, or only inputs and outputs"};
 
-  std::vector<std::pair<ElementType, ElementType>> conversions;
+  Conversions conversions;
 
   Error validate(const Registry &) override {
     conversions.clear();
@@ -166,7 +174,7 @@ struct ConvertTypes : ModelPass, passes::NumericsByOptions {
         return failAt(name.location, "only in the interface can " + nameOf(*from) + " become " + nameOf(to),
                       isReal(to) && bitWidth(to) == 16 ? "add scope: interface, or use the preset fp16"
                                                        : "add scope: interface");
-      conversions.emplace_back(*from, to);
+      conversions[*from] = to;
     }
     return conversions.empty() ? fail("say which types, as in {float16: float}") : Error::success();
   }
@@ -183,6 +191,8 @@ struct ConvertTypes : ModelPass, passes::NumericsByOptions {
       context.note(llvm::join(plan.leftAlone, ", ") + (plan.leftAlone.size() == 1 ? " keeps " : " keep ") +
                    nameOf(from) + ", since " + context.target().name() + " is not known to run that on " +
                    nameOf(to));
+    if (plan.keepsSizesExact)
+      context.note("sizes that are computed in double stay so, since float would round them otherwise");
     return buildOrFail(context, info.name, [&](Rewriter &rewriter) { Converter(plan, rewriter).convertAll(); });
   }
 
@@ -191,16 +201,14 @@ struct ConvertTypes : ModelPass, passes::NumericsByOptions {
       return error;
     if (Error error = requireOwnDomain(context))
       return error;
-    if (Error error = *scope == "throughout" ? inlineAllCalls(context) : Error::success())
+    if (*scope == "interface")
+      return buildOrFail(context, info.name, [&](Rewriter &rewriter) { convertInterface(conversions, rewriter); });
+    if (Error error = inlineAllCalls(context))
       return error;
-    for (const auto &conversion : conversions) {
-      auto atBoundary = [&](Rewriter &rewriter) {
-        convertInterface(conversion.first, conversion.second, rewriter);
-      };
-      if (Error error = *scope == "throughout" ? convertThroughout(conversion.first, conversion.second, context)
-                                               : buildOrFail(context, info.name, atBoundary))
+    // No type that can be made throughout can also be replaced, so the order does not matter.
+    for (const auto &[from, to] : conversions)
+      if (Error error = convertThroughout(from, to, context))
         return error;
-    }
     return Error::success();
   }
 };

@@ -26,6 +26,11 @@ Retyping::Retyping(ElementType from, ElementType to, PassContext &context) : fro
     for (Node &node : graph.nodes()) {
       llvm::for_each(node.results(), note);
       nodes.push_back(&node);
+      auto isFromShapes = [&](const Value *operand) { return fromShapes.contains(operand); };
+      auto isFixed = [&](const Value *operand) { return !operand || isFromShapes(operand) || constantOf(operand); };
+      if (isOp(node, "Shape") || isOp(node, "Size") ||
+          (llvm::any_of(node.operands(), isFromShapes) && llvm::all_of(node.operands(), isFixed)))
+        fromShapes.insert_range(llvm::make_filter_range(node.results(), [](const Value *each) { return each; }));
     }
   });
   converted.insert_range(context.model().graph().inputs());
@@ -103,6 +108,12 @@ void Retyping::planNode(Node &node) {
   auto isOld = [&](const Value *value) { return hasOldType(value); };
   if (isOp(node, "Constant") || llvm::none_of(llvm::concat<Value *const>(node.operands(), node.results()), isOld))
     return;
+  if (from == ElementType::Double && fromShapes.contains(node.result()) && !isOp(node, "Shape") &&
+      !isOp(node, "Size") &&
+      (!isReal(context.shapes().elementTypeOf(node.result())) || matchers::magnifierOfRounding(node.result()))) {
+    keepsSizesExact = true;
+    return;
+  }
   const bool hasUnknownType = llvm::any_of(node.operands(), [&](const Value *operand) {
     return operand && !isComplete(context.shapes().typeOf(operand));
   });

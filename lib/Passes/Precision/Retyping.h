@@ -28,6 +28,7 @@ public:
   const ElementType from, to;
   /// The operators that keep the old type because the target, or we, know no other form of them.
   std::set<std::string> leftAlone;
+  bool keepsSizesExact = false;
 
 private:
   bool holdsOldType(const Type &type) const { return !convert(type).saysSameAs(type); }
@@ -39,6 +40,7 @@ private:
 
   PassContext &context;
   llvm::DenseSet<const Value *> ofOldType, containers, converted;
+  llvm::DenseSet<const Value *> fromShapes; ///< Computed from nothing but shapes and constants.
   llvm::DenseSet<std::pair<const Node *, unsigned>> convertedOperands;
 };
 

@@ -26,12 +26,22 @@ Term Framing::scaledSize() const {
   return op("Max", {op("Min", {ifOtherFills, pair(height, width)}), pair(1, 1)});
 }
 
+/// Resize divides in float32, and so picks the neighbours of some rows that OpenCV picks in double. A target
+/// without that type gets the exact quotient, which differs from OpenCV's only where it is whole.
+Term Framing::nearestPositions(int64_t side) const {
+  const Term from = own.pick(0, side), to = scaled.pick(0, side);
+  const Term places = op("Range", {to.number(0), to, to.number(1)});
+  if (!targetRuns("Div", ElementType::Double, rewriter))
+    return places * from / to;
+  const Term step = 1 / (to.cast(ElementType::Double) / from.cast(ElementType::Double));
+  return (places.cast(ElementType::Double) * step).cast(ElementType::Int64);
+}
+
 /// As OpenCV resizes, or with `antialias` as Pillow does.
 Term Framing::resized(const Term &pictures) const {
-  SmallVector<Attribute> attributes = {Attribute::ofString("mode", geometry.interpolation)};
   if (geometry.interpolation == "nearest")
-    attributes.append({Attribute::ofString("coordinate_transformation_mode", "asymmetric"),
-                       Attribute::ofString("nearest_mode", "floor")});
+    return pictures.gather(2, nearestPositions(0)).gather(3, nearestPositions(1));
+  SmallVector<Attribute> attributes = {Attribute::ofString("mode", geometry.interpolation)};
   if (geometry.antialias)
     attributes.append({Attribute::ofInt("antialias", 1), Attribute::ofInt("exclude_outside", 1)});
   if (geometry.antialias && geometry.interpolation == "cubic")
@@ -67,6 +77,13 @@ Term Framing::boxesInPictures(const Term &boxes) const {
   const Term bounds = forCorners(own);
   const Term mapped = (boxes.cast(ElementType::Float) - forCorners(offset)) * (bounds / forCorners(scaled));
   return op("Min", {op("Relu", mapped), bounds}).cast(boxes.element());
+}
+
+Term Framing::pointsInPictures(const Term &points) const {
+  auto forPoints = [](const Term &size) { return size.gather(0, {1, 0}).cast(ElementType::Float); };
+  const Term reals = points.cast(ElementType::Float);
+  const Term mapped = (reals.slice(-1, 0, 2) - forPoints(offset)) * (forPoints(own) / forPoints(scaled));
+  return concat({mapped, reals.slice(-1, 2)}, -1).cast(points.element());
 }
 
 } // namespace onnxopt::processing

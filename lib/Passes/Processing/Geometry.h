@@ -34,10 +34,13 @@ public:
   Term result() const { return framed; }
   /// From x1, y1, x2, y2 in the result to the same in the pictures, within their bounds.
   Term boxesInPictures(const Term &boxes) const;
+  /// The same for rows that start with x and y. A point may lie outside its picture.
+  Term pointsInPictures(const Term &points) const;
 
 private:
   Term pair(int64_t first, int64_t second) const;
   Term scaledSize() const;
+  Term nearestPositions(int64_t side) const;
   Term resized(const Term &pictures) const;
 
   const Geometry &geometry;

@@ -63,7 +63,7 @@ struct Postprocess : ModelPass {
       *this,
       "mask",
       {},
-      "The input that is 0 at positions to leave out. By default attention_mask, if there is one"};
+      "The input that is 0 at positions to leave out. By default attention_mask or input_mask; none for no mask"};
   Option<bool> normalize{*this, "normalize", false, "Scale each vector along the last axis to length 1"};
   Option<bool> softmax{*this, "softmax", false, "Turn the last axis into probabilities"};
   Option<bool> sigmoid{*this, "sigmoid", false, "Turn each number into a probability of its own"};
@@ -74,7 +74,10 @@ struct Postprocess : ModelPass {
               {"none", "yolov8", "yolov5", "yolox"},
               "Decode the head of that detector into boxes, scores, classes and batch_indices"};
   Option<std::optional<int64_t>> numClasses{
-      *this, "classes", {}, "How many classes the head has, if other numbers follow them"};
+      *this,
+      "classes",
+      {},
+      "How many classes the head has, if other numbers follow them and the metadata does not say"};
   Option<double> minScore{*this, "min-score", 0.25, "Boxes that score no more are dropped"};
   Option<double> maxOverlap{*this, "max-iou", 0.45,
                             "A box that overlaps a better one of its class by more is dropped"};
@@ -119,11 +122,27 @@ struct Postprocess : ModelPass {
   /// Null if all positions count.
   Expected<Value *> findMask(const Model &model) const {
     if (const std::optional<Name> &name = *mask)
-      return findInput(model, *name);
-    for (Value *input : model.graph().inputs())
-      if (pools() && input->name() == "attention_mask")
-        return input;
-    return nullptr;
+      return name->text == "none" ? nullptr : findInput(model, *name);
+    if (!pools() || *pool == "first")
+      return nullptr;
+    const auto masks = llvm::filter_to_vector(
+        model.graph().inputs(), [](const Value *input) { return input->name().contains_insensitive("mask"); });
+    for (const StringRef usual : {"attention_mask", "input_mask"})
+      for (Value *input : masks)
+        if (input->name() == usual)
+          return input;
+    if (masks.empty())
+      return nullptr;
+    return fail("the input " + quote(masks[0]->name()) + " may mark the positions to leave out",
+                "if it is 0 at those, name it in the option mask; if all positions count, set that to none");
+  }
+
+  /// A classifier that ends in a pool gives [batch, classes, 1, 1].
+  static Term withClassesLast(const Term &x) {
+    const bool isPooled = x.rank() == 4 && x.type().dim(2).is(1) && x.type().dim(3).is(1);
+    const Term rows = isPooled ? x.squeeze({2, 3}) : x;
+    require(!rows.type().dim(-1).is(1), "its last axis holds a single number; for one logit, use sigmoid");
+    return rows;
   }
 
   Term pooled(const Term &x, const Term &marks) const {
@@ -150,9 +169,9 @@ struct Postprocess : ModelPass {
 
   Terms buildSteps(Term x, const Term &marks, Node *&slice) const {
     const ElementType element = x.element();
-    require(isReal(element) || !(computes() || detects()), "it holds no floats");
-    if (detects())
-      return processing::detect({*head, *numClasses, *minScore, *maxOverlap, *maxBoxes}, x);
+    require(isReal(element) || !computes(), "it holds no floats");
+    const bool isProbability = producerOf(x.value(), "Softmax") || producerOf(x.value(), "Sigmoid");
+    require(!isProbability || pools() || !(*softmax || *sigmoid), "it holds probabilities already");
     require(x.rank() >= 1, "it has no axis");
     if (*lastPosition) {
       require(x.rank() >= 3, "last-position needs [batch, positions, ...]");
@@ -164,6 +183,8 @@ struct Postprocess : ModelPass {
     x = x.widened();
     if (pools())
       x = pooled(x, marks);
+    if (*normalize || *softmax || *topK)
+      x = withClassesLast(x);
     if (*normalize)
       x = x / x.reduce("ReduceL2", -1).clip(leastNorm, std::nullopt);
     if (*softmax)
@@ -179,14 +200,25 @@ struct Postprocess : ModelPass {
     return {Term(x.rewriter(), best.result(0)).cast(element), {x.rewriter(), best.result(1)}};
   }
 
-  void replaceOutput(size_t index, const Terms &results, Rewriter &rewriter) const {
+  void addDetections(size_t index, const Term &x) const {
+    require(isReal(x.element()), "it holds no floats");
+    const processing::Detections found =
+        processing::detect({*head, *numClasses, *minScore, *maxOverlap, *maxBoxes}, x);
+    std::vector<std::string> usualNames = defaultNames();
+    if (!found.nameOfRest.empty())
+      usualNames.push_back(found.nameOfRest);
+    replaceOutput(index, found.lists, usualNames, x.rewriter());
+  }
+
+  void replaceOutput(size_t index, const Terms &results, ArrayRef<std::string> usualNames,
+                     Rewriter &rewriter) const {
     const Graph &graph = rewriter.model().graph();
     Ports outputs = portsOf(graph.outputs());
     const std::string oldName = outputs[index].name;
     outputs.erase(outputs.begin() + static_cast<int64_t>(index));
-    for (auto [position, result, usual] : llvm::enumerate(results, defaultNames())) {
+    for (auto [position, result, usual] : llvm::enumerate(results, usualNames)) {
       std::string name = usual.empty() ? oldName : usual;
-      if (!names->empty())
+      if (position < names->size())
         name = (*names)[position].text;
       const bool isTaken = llvm::is_contained(namesOf(graph.inputs()), name) ||
                            llvm::any_of(outputs, [&](const Editor::Port &port) { return port.name == name; });
@@ -198,8 +230,12 @@ struct Postprocess : ModelPass {
         shape[1] = 1;
         type = type.withShape(shape);
       }
-      if (detects())
-        type = type.withShape(ArrayRef<Dim>({Dim::named("detections"), 4}).take_front(position == 0 ? 2 : 1));
+      if (detects()) {
+        Shape shape = position == 0 ? Shape{Dim(), 4} : Shape(type.shape());
+        shape.resize(std::max<size_t>(shape.size(), 1));
+        shape[0] = Dim::named("detections");
+        type = type.withShape(shape);
+      }
       outputs.insert(outputs.begin() + static_cast<int64_t>(index + position), {result.value(), name, type});
     }
     rewriter.setInterface(nullptr, &outputs);
@@ -230,7 +266,9 @@ struct Postprocess : ModelPass {
         return error;
     Node *slice = nullptr;
     auto build = [&](Rewriter &rewriter) {
-      replaceOutput(*index, buildSteps({rewriter, &old}, {rewriter, *marks}, slice), rewriter);
+      if (detects())
+        return addDetections(*index, {rewriter, &old});
+      replaceOutput(*index, buildSteps({rewriter, &old}, {rewriter, *marks}, slice), defaultNames(), rewriter);
     };
     if (Error error = context.redefine([&]() -> Expected<passes::Parts> {
           if (Error failure = buildOrFail(context, info.name, build))

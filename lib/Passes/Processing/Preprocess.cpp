@@ -3,6 +3,7 @@
 // `shrink` can fold them into a Conv.
 #include "Processing/Geometry.h"
 #include "onnxopt/Plugin.h"
+#include "onnxopt/Samples/Samples.h"
 
 #include <cmath>
 
@@ -16,6 +17,11 @@ constexpr int64_t maxSide = 1 << 16;
 constexpr int64_t opsetOfGeometry = 13, opsetOfAntialias = 18, oldestOpset = 7;
 
 bool isChannelCount(const Dim &dim) { return dim.is(1) || dim.is(3) || dim.is(4); }
+
+/// Wide integers hold no more than the levels of bytes.
+bool wraps(ElementType given, ElementType wanted) {
+  return !holdsExactly(wanted, bitWidth(given) >= 32 ? ElementType::UInt8 : given);
+}
 
 /// Moves the axes from one layout to another, of which either may lack N.
 Term relaid(Term x, std::string from, StringRef to) {
@@ -190,6 +196,10 @@ struct Preprocess : ModelPass {
       return fail(subject + ", so it cannot take what divide, mean and std give");
     if (isReal(type->value_or(picture.type.elementType())) && !isReal(picture.type.elementType()))
       return failAt(type.location(), subject + ", so it cannot take floats");
+    if (const ElementType wanted = picture.type.elementType(), given = type->value_or(wanted);
+        isInteger(wanted) && wraps(given, wanted))
+      return failAt(type.location(), subject + ", in which the levels of " + nameOf(given) + " would wrap around",
+                    "preprocess the model before it is quantized");
     if (picture.givenLayout.size() == 3 && provablyDifferent(picture.dim('N'), 1))
       return failAt(layout.location(), subject + ", so it cannot take a single picture");
     const std::optional<Size> result = geometry.isEmpty() ? sizeOf(*size) : geometry.finalSize();
@@ -297,6 +307,30 @@ struct Preprocess : ModelPass {
     return *index;
   }
 
+  /// In ONNX's own keys, so that pictures can later be read as samples.
+  void stateWhatCallersGive(Rewriter &rewriter) const {
+    documentation::Notes notes = documentation::notesOf(&rewriter.model());
+    auto state = [&](StringRef key, StringRef text) {
+      std::erase_if(notes.metadata, [&](const auto &entry) { return entry.first == key; });
+      if (!text.empty())
+        notes.metadata.emplace_back(key, text);
+    };
+    if (normalizes()) {
+      constexpr double leastOfLevels = 16, mostOfLevels = 256;
+      double unit = *divide;
+      for (const double number : llvm::concat<const double>(*mean, *deviation))
+        unit = std::max(unit, *divide * number);
+      if (unit > mostOfLevels || (unit > 1 && unit < leastOfLevels))
+        state(samples::keyOfPixelRange, "");
+      else
+        state(samples::keyOfPixelRange, unit <= 1 ? samples::rangeOfShares : samples::rangeOfLevels);
+    }
+    if (const std::string order = StringRef(*channels).lower(); !order.empty())
+      state(samples::keyOfPixelFormat, order.starts_with("bgr-") ? samples::formatBlueFirst : "");
+    if (notes != documentation::notesOf(&rewriter.model()))
+      rewriter.setDocumentation(&rewriter.model(), notes);
+  }
+
   void build(const Picture &picture, std::optional<size_t> boxesOutput, Rewriter &rewriter,
              passes::Part &before) const {
     Graph &graph = rewriter.model().graph();
@@ -311,11 +345,17 @@ struct Preprocess : ModelPass {
     rewriter.replace(*picture.input, *prepared);
     rewriter.setInterface(&inputs, nullptr);
     before.inputs[name] = prepared;
+    stateWhatCallersGive(rewriter);
     if (!boxesOutput || !framing)
       return;
     Value *old = graph.outputs()[*boxesOutput];
     before.outputs[old->name().str()] = old;
     rewriter.setOutput(graph, *boxesOutput, *framing->boxesInPictures({rewriter, old}).value());
+    for (auto [index, points] : llvm::enumerate(SmallVector<Value *>(graph.outputs())))
+      if (points->name() == "keypoints" && rewriter.rankOf(points) == 3) {
+        before.outputs["keypoints"] = points;
+        rewriter.setOutput(graph, index, *framing->pointsInPictures({rewriter, points}).value());
+      }
   }
 
   Error run(Model &model, PassContext &context) override {

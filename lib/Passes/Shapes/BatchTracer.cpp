@@ -28,6 +28,8 @@ public:
   Refusal visit(Node &node, bool mayLift = true) {
     bool isReached = false;
     node.forEachRead([&](Value &read) { isReached |= values.axisOf(&read).has_value(); });
+    if (!isReached && drawsRandomNumbers(node))
+      return Refusal("all samples would get the same random numbers");
     if (!isReached)
       batchLengths.visit(node, rewriter.shapes());
     if (!isReached || !node.isUsed() || (isOp(node, "CastLike") && !values.axisOf(node.operand(0))))
@@ -84,7 +86,7 @@ public:
         continue;
       refusal.reason = "the batch axis cannot be traced through " + name + ": " + refusal.reason;
       stoppedAtUnknown = !ops::rowOf(node) || !node.bodies().empty();
-      if (!mayLoop || !canMove || !(isOpaque(node) || decidesBranch(node.result())))
+      if (!mayLoop || !canMove || drawsRandomNumbers(node) || !(isOpaque(node) || decidesBranch(node.result())))
         return refusal;
       loops.push_back(name);
       if (const Refusal ofLoop = loopOverSamples(node, nodes))
@@ -543,10 +545,8 @@ Error changeBatch(const BatchChange &change, PassContext &context) {
   auto repair = [&](Rewriter &rewriter) { return trace(change, rewriter, tracing); };
   if (Error error = context.rewriteOrFail("fix-dims", repair); error || !tracing.refusal)
     return error;
-  if (tracing.stoppedAtUnknown && needsNoRepair(change, context)) {
-    context.warn(tracing.refusal.reason + "; as no node holds a size, only the shapes change");
+  if (tracing.stoppedAtUnknown && needsNoRepair(change, context))
     return Error::success();
-  }
   tracing.mayLoop = true;
   if (Error error = context.rewriteOrFail("fix-dims", repair))
     return error;

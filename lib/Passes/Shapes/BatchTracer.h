@@ -17,4 +17,8 @@ struct BatchChange {
 /// the caller to change. The error names the node at which the axis is lost.
 Error changeBatch(const BatchChange &change, PassContext &context);
 
+inline bool drawsRandomNumbers(const Node &node) {
+  return ops::has(node, ops::Property::Random) && node.isUsed() && !isOp(node, "Dropout");
+}
+
 } // namespace onnxopt

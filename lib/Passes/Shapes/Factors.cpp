@@ -9,8 +9,8 @@ bool divides(const Dim &part, const Dim &whole) { return exactDiv(whole, part).i
 /// those before it to that product times itself.
 class Matcher {
 public:
-  Matcher(ArrayRef<Dim> shape, function_ref<bool(int64_t)> isOpen)
-      : followed(shape.size()), contained(shape.size()), shape(shape), isOpen(isOpen) {}
+  Matcher(ArrayRef<Dim> shape, function_ref<bool(int64_t)> isOpen, function_ref<bool()> growsOutside)
+      : followed(shape.size()), contained(shape.size()), shape(shape), isOpen(isOpen), growsOutside(growsOutside) {}
 
   bool place(ArrayRef<Factor> factors) {
     Dim start = 1;
@@ -51,8 +51,7 @@ private:
     return {{length, Shape(like.length.probed.size(), length)}, nullptr, 0};
   }
 
-  /// A height that is split as [H / 2, 2] grows in its outer piece. [2, H / 2] could also be two rows of large
-  /// windows, so there it is not known which.
+  /// A height of 14 that is split as [7, 2] may be pairs of rows, or a grid of 7 windows.
   bool split(const Factor &factor, const Dim &start, const Dim &end) {
     const Integers pieces = llvm::filter_to_vector(allAxes(std::ssize(shape)), [&](int64_t axis) {
       return !shape[axis].is(1) && divides(start, startOf(axis)) && divides(startOf(axis + 1), end);
@@ -63,21 +62,22 @@ private:
       return factor.length.followed().size() == 1 || llvm::count_if(pieces, isOpen) > 1;
     }
     if (pieces.empty() || !provablyEqual(product(lengths), factor.length.old) ||
-        factor.length.followed().size() > 1 ||
-        !llvm::all_of(lengths, [&](const Dim &length) { return provablyAtMost(length, lengths[0]); }))
+        factor.length.followed().size() > 1)
       return false;
-    followed[pieces[0]].push_back(factor);
+    followed[pieces.size() == 1 || growsOutside() ? pieces.front() : pieces.back()].push_back(factor);
     return true;
   }
 
   ArrayRef<Dim> shape;
   function_ref<bool(int64_t)> isOpen;
+  function_ref<bool()> growsOutside;
 };
 
 } // namespace
 
 std::optional<std::vector<Factors>> FactorTracker::throughReshape(const Node &reshape,
-                                                                  function_ref<bool(int64_t)> isOpen) {
+                                                                  function_ref<bool(int64_t)> isOpen,
+                                                                  function_ref<bool()> growsOutside) {
   Value *data = reshape.operand(0);
   const Type from = shapes.typeOf(data), to = shapes.typeOf(reshape.result());
   if (!from.hasRank() || !to.hasRank() || !provablyEqual(from.numElements(), to.numElements()) ||
@@ -91,7 +91,7 @@ std::optional<std::vector<Factors>> FactorTracker::throughReshape(const Node &re
         llvm::append_range(factors, compounds.at({data, axis}));
       else
         factors.push_back({probes.lengthOf(data, axis), data, axis});
-    Matcher matcher(to.shape(), isOpen);
+    Matcher matcher(to.shape(), isOpen, growsOutside);
     if (!matcher.place(factors))
       continue;
     for (auto [axis, own] : llvm::enumerate(matcher.contained)) {

@@ -20,8 +20,10 @@ public:
   FactorTracker(const Probes &probes, Shapes &shapes) : probes(probes), shapes(shapes) {}
 
   /// For each axis of a reshape's result, the factors of its operand that the length grows with. Nothing if that
-  /// cannot be told. `isOpen` says whether the target leaves a length to the runtime or computes it.
-  std::optional<std::vector<Factors>> throughReshape(const Node &reshape, function_ref<bool(int64_t axis)> isOpen);
+  /// cannot be told. `isOpen` says whether the target leaves a length to the runtime or computes it. Where a length
+  /// is split into fixed pieces, `growsOutside` says whether the outermost grows or the innermost.
+  std::optional<std::vector<Factors>> throughReshape(const Node &reshape, function_ref<bool(int64_t axis)> isOpen,
+                                                     function_ref<bool()> growsOutside);
   /// Hands the factors of the operands' axes on to those axes of the results that have the same lengths.
   void handOn(const Node &node);
 

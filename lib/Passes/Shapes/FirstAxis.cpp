@@ -16,6 +16,8 @@ public:
     for (Node &node : graph.nodes()) {
       bool isReached = false;
       node.forEachRead([&](Value &read) { isReached |= batched.contains(&read); });
+      if (!isReached && drawsRandomNumbers(node))
+        return false;
       if (!isReached)
         continue;
       if (node.callee() || !(node.bodies().empty() ? passes(node) : passesBodies(node)))
@@ -31,8 +33,8 @@ private:
   bool passes(Node &node) {
     const ops::Row *row = ops::rowOf(node);
     if (!row)
-      return true;
-    // These cases need no rank, which is often unknown after a custom operator.
+      return false;
+    // These cases need no rank, which is often unknown after a node with a body.
     auto isSingle = [&](const Value *operand) {
       return !operand || (!isBatched(operand) && shapes.typeOf(operand).numElements().is(1));
     };

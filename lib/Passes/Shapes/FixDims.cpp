@@ -18,12 +18,13 @@ template <> struct OptionType<Dim> {
   static std::string describe() { return "size or name"; }
   static std::string print(const Dim &dim) { return dim.str(); }
   static Expected<Dim> parse(const Setting &setting) {
-    const StringRef text = setting.text;
+    StringRef text = setting.text;
+    text.consume_front("+");
     if (setting.kind == Setting::Kind::Null || text == "?" || text == "-1")
       return Dim();
     if (int64_t size = 0; !text.getAsInteger(10, size) && size >= 0 && size <= Dim::maxLength)
       return Dim(size);
-    if (text.empty() || llvm::isDigit(text[0]) || text[0] == '-')
+    if (text.empty() || llvm::isDigit(text[0]) || StringRef("-+.").contains(text[0]))
       return setting.error("expected a size from 0 to " + Twine(Dim::maxLength) + ", a name, or -1 for unknown" +
                            (text.empty() ? "" : ", but found " + quote(text)));
     return Dim::named(text);
@@ -50,6 +51,10 @@ struct FixDims : ModelPass {
       *this, "default", {}, "The size of every other unknown dim of the inputs"};
 
   Option<bool> repair{*this, "repair", true, "Repair the constants that hold a frozen batch size, height or width"};
+
+  Option<std::vector<Name>> follow{
+      *this, "follow", {}, "Nodes whose constants came from the old size, where the graph does not show it"};
+  Option<std::vector<Name>> keep{*this, "keep", {}, "Nodes whose constants are the same at any size, likewise"};
 
   Error validate(const Registry &) override {
     if (fallback->value_or(0) < 0 || fallback->value_or(0) > Dim::maxLength)
@@ -79,8 +84,8 @@ struct FixDims : ModelPass {
     return Error::success();
   }
 
-  /// Also binds the names that the given shapes put sizes in the place of.
-  Expected<ShapeRequests> readShapes(const Model &model, DimBindings &bindings) const {
+  /// `sized` gets the names that the given shapes put sizes in the place of.
+  Expected<ShapeRequests> readShapes(const Model &model, const DimBindings &bindings, DimBindings &sized) const {
     ShapeRequests requests;
     const ValueFinder finder(model);
     DimBindings implied;
@@ -104,22 +109,23 @@ struct FixDims : ModelPass {
           entry->second = {};
     }
     for (const auto &entry : implied)
-      if (!entry.first().empty() && entry.second.isConstant())
-        bindings.try_emplace(entry.first(), entry.second);
+      if (!meansAnyLength(entry.first()) && entry.second.isConstant())
+        sized.try_emplace(entry.first(), entry.second);
     return requests;
   }
 
   /// Returns whether a dim that had a size got another, which makes every stated size doubtful.
-  bool fixInputs(Rewriter &rewriter, const ShapeRequests &requests, DimBindings &bindings) const {
+  bool fixInputs(Rewriter &rewriter, const ShapeRequests &requests, const DimBindings &bindings,
+                 DimBindings &sized) const {
     bool resized = false;
     for (Value *input : rewriter.model().graph().inputs()) {
       const Type stated = input->statedType();
-      Type type = requests.contains(input) ? requests.lookup(input) : bindDims(stated, bindings);
+      Type type = requests.contains(input) ? requests.lookup(input) : bindDims(bindDims(stated, bindings), sized);
       if (const std::optional<int64_t> size = *fallback;
           size && !requests.contains(input) && !input->isInitializer())
         type = mapDims(type, [&](const Dim &dim) {
-          if (!dim.name().empty())
-            bindings.try_emplace(dim.name(), *size);
+          if (!meansAnyLength(dim.name()))
+            sized.try_emplace(dim.name(), *size);
           return dim.isConstant() ? dim : Dim(*size);
         });
       for (auto [old, now] : llvm::zip(stated.shape(), type.shape()))
@@ -129,8 +135,15 @@ struct FixDims : ModelPass {
     return resized;
   }
 
-  Outcome restate(Rewriter &rewriter, const ShapeRequests &requests, DimBindings bindings) const {
-    const bool resized = fixInputs(rewriter, requests, bindings);
+  Outcome restate(Rewriter &rewriter, const ShapeRequests &requests, const DimBindings &bindings,
+                  DimBindings sized) const {
+    const bool resized = fixInputs(rewriter, requests, bindings, sized);
+    // An inner dim may only share its name with an input's. It gets a size that way only where none can be
+    // inferred.
+    forEachInnerValue(rewriter.model().graph(), [&](Value &value) {
+      if (value.producer() && !ops::rowOf(*value.producer()) && value.statedType().isKnown())
+        rewriter.stateType(value, bindDims(value.statedType(), sized));
+    });
     restateInner(rewriter, [&](const Type &type) {
       return resized ? mapDims(type, [](const Dim &) { return Dim(); }) : bindDims(type, bindings);
     });
@@ -158,10 +171,11 @@ struct FixDims : ModelPass {
     DimBindings bindings;
     for (const auto &[name, size] : *dims)
       bindings[name.text] = size;
-    auto requests = readShapes(model, bindings);
+    DimBindings sized;
+    auto requests = readShapes(model, bindings, sized);
     if (!requests)
       return requests.takeError();
-    if (Error error = *repair ? repairFrozenAxes(*requests, context) : Error::success())
+    if (Error error = *repair ? repairFrozenAxes(*requests, {*follow, *keep}, context) : Error::success())
       return error;
     // A repair may have replaced an inner value.
     const ValueFinder finder(model);
@@ -172,7 +186,8 @@ struct FixDims : ModelPass {
         return value.takeError();
       requests->insert({*value, bindDims((*value)->statedType().withShape(shape), bindings)});
     }
-    context.rewrite(info.name, nullptr, [&](Rewriter &rewriter) { return restate(rewriter, *requests, bindings); });
+    context.rewrite(info.name, nullptr,
+                    [&](Rewriter &rewriter) { return restate(rewriter, *requests, bindings, sized); });
     for (auto &[value, type] : *requests)
       if (Error error = value->producer() ? stateInner(*value, type, context) : Error::success())
         return error;

@@ -53,15 +53,24 @@ Refusal checkInputTypes(const InputTypes &types, PassContext &context,
   return refusal;
 }
 
-/// Sizes may be hidden in functions, or among the initializers that old exporters list as inputs.
+/// Sizes may be hidden in functions, or among the initializers that old exporters list as inputs. A default that
+/// holds the old size cannot stay one.
 Error revealConstants(PassContext &context) {
-  const bool listsSizes = llvm::any_of(context.model().graph().inputs(), [](const Value *input) {
-    return input->isInitializer() && llvm::any_of(input->uses(), [](const Use &use) {
+  auto holdsSizes = [](const Editor::Port &port) {
+    return port.value->isInitializer() && !port.value->isKept() &&
+           llvm::any_of(port.value->uses(), [](const Use &use) {
              return use.user() && ops::hasRole(*use.user(), use.index(), ops::Role::Sizes);
            });
-  });
-  if (Error error = listsSizes ? context.runPass("freeze-initializers") : Error::success())
+  };
+  Ports inputs = portsOf(context.model().graph().inputs());
+  if (Error error = llvm::any_of(inputs, holdsSizes) ? context.runPass("freeze-initializers") : Error::success())
     return error;
+  inputs = portsOf(context.model().graph().inputs());
+  if (const auto first = llvm::find_if(inputs, holdsSizes); first != inputs.end()) {
+    context.note("the defaults that hold sizes, such as " + quote(first->name) + ", are inputs no longer");
+    std::erase_if(inputs, holdsSizes);
+    changeInterface(context, passName, &inputs, nullptr);
+  }
   if (context.model().functions().empty())
     return Error::success();
   if (Error error = inlineAllCalls(context))
@@ -190,26 +199,25 @@ public:
 
   bool isEmpty() const { return axes.empty(); }
 
-  Error run(PassContext &context) const {
+  Error run(NamedReadings named, PassContext &context) const {
     if (isEmpty())
       return Error::success();
-    Refusal refusal;
-    Error failure = context.tryOnCopy([&](PassContext &copy) -> Error {
-      if (Error error = followResolution(axesIn(copy.model()), copy))
-        return error;
-      refusal = checkWantedSizes(copy);
-      return Error::success();
-    });
-    if (failure)
-      return failWithAdvice(llvm::toString(std::move(failure)));
-    // A model may begin by resizing any picture to the size that its layers need.
-    const bool worksAsItIs = refusal && !checkWantedSizes(context);
-    if (refusal && !worksAsItIs)
-      return refusal.toError();
-    if (worksAsItIs)
-      context.warn("the sizes inside the model stay as they are, or else " + refusal.reason);
+    context.model().settleNames();
+    Readings readings(named);
+    auto attempt = [&] {
+      Refusal refusal;
+      Error failure = context.tryOnCopy([&](PassContext &copy) -> Error {
+        if (Error error = followResolution(axesIn(copy.model()), readings, copy))
+          return error;
+        refusal = checkWantedSizes(copy);
+        return Error::success();
+      });
+      return failure ? Refusal(llvm::toString(std::move(failure))) : refusal;
+    };
+    if (Error error = readings.settle(context.model(), attempt))
+      return error;
     return context.redefine([&]() -> Expected<passes::Parts> {
-      if (Error error = worksAsItIs ? Error::success() : followResolution(axes, context))
+      if (Error error = followResolution(axes, readings, context))
         return error;
       if (Error error = restateInputs(typesWith([](size_t, const Dim &, const Dim &) { return Dim(); }), context))
         return error;
@@ -222,12 +230,6 @@ public:
   }
 
 private:
-  static Error failWithAdvice(const Twine &reason) {
-    return fail(
-        reason,
-        "if it is right as it is, set the option repair to false; otherwise export the model at the new size");
-  }
-
   /// `length` is what the graph demands of an axis.
   static bool holdsFeatures(const Value &input, const Dim &length) {
     constexpr int64_t maxChannels = 4;
@@ -279,7 +281,7 @@ private:
 
 } // namespace
 
-Error repairFrozenAxes(ShapeRequests &requests, PassContext &context) {
+Error repairFrozenAxes(ShapeRequests &requests, NamedReadings named, PassContext &context) {
   if (Error error = exposeFrozenBatch(requests, context))
     return error;
   auto batch = batchChangeOf(requests);
@@ -291,7 +293,7 @@ Error repairFrozenAxes(ShapeRequests &requests, PassContext &context) {
     return error;
   // The sizes come first, since the repair of a batch writes the lengths that it knows as constants.
   const Resizing resizing(requests, *batch);
-  if (Error error = resizing.run(context); error || batch->axes.empty())
+  if (Error error = resizing.run(named, context); error || batch->axes.empty())
     return error;
   if (Error error = resizing.isEmpty() ? Error::success() : resizing.stateWantedSizes(context))
     return error;

@@ -13,6 +13,14 @@ constexpr size_t maxFloatsOfSetting = 16;
 /// Shapes, axes, scalars and the scales of a Resize belong to the graph rather than to its training.
 bool isWeight(const Value &value, const Tensor &tensor) {
   using enum ElementType;
+  auto isLearnt = [](const Use &use) {
+    const Node *user = use.user();
+    const bool isLookedUp = user && isOp(*user, "Gather") && use.index() == 0 && !constantOf(user->operand(1));
+    return isLookedUp || (user && (ops::hasRole(*user, use.index(), ops::Role::Weight) ||
+                                   ops::hasRole(*user, use.index(), ops::Role::Bias)));
+  };
+  if (tensor.elementType() == String || llvm::any_of(value.uses(), isLearnt))
+    return true;
   if (tensor.numElements() <= 1 ||
       (llvm::is_contained({Int32, Int64}, tensor.elementType()) && tensor.numElements() <= Shapes::maxContents))
     return false;
@@ -30,6 +38,18 @@ bool isWeight(const Value &value, const Tensor &tensor) {
 bool holdsData(const Attribute &attribute) {
   return attribute.floats().size() > maxFloatsOfSetting ||
          llvm::any_of(attribute.tensors(), [](const Tensor &tensor) { return tensor.numElements() > 1; });
+}
+
+/// The classical operators keep all that they have learnt in lists: coefficients, trees, categories and labels.
+bool holdsWhatWasLearnt(const Node &node) {
+  const bool isClassical =
+      node.domain() == "ai.onnx.ml" || isOp(node, "TfIdfVectorizer") || isOp(node, "StringNormalizer");
+  return llvm::any_of(node.attributes(), [&](const Attribute &each) {
+    using enum Attribute::Kind;
+    const bool isList = llvm::is_contained({Floats, Ints, Strings, Tensor}, each.kind());
+    return holdsData(each) || (isClassical && isList) ||
+           (!ops::rowOf(node) && each.strings().size() > maxFloatsOfSetting);
+  });
 }
 
 /// Those in which weights can lie. An outer graph comes before those inside it.
@@ -69,8 +89,10 @@ Outcome blankWeights(Graph &graph, Rewriter &rewriter) {
     if (node.qualifiedOpType() == "Constant" && node.result() && !node.attributes().empty() &&
         node.attributes()[0].reference().empty())
       values.push_back(node.result());
-    else if (llvm::any_of(node.attributes(), holdsData))
-      rewriter.context().warn("the attributes of " + node.qualifiedOpType() + " nodes hold data, which stays");
+    else if (holdsWhatWasLearnt(node))
+      return rewriter.decline("the attributes of " + node.describe() +
+                              " hold what was learnt; turn it into nodes and weights with lower-ops, or cut it off "
+                              "with extract-subgraph");
   }
   for (Value *value : values) {
     const Node *constant = value->producer();
@@ -94,7 +116,8 @@ Outcome blankWeights(Graph &graph, Rewriter &rewriter) {
 Error blankAllWeights(const Model &model, PassContext &context) {
   for (const Function *function : model.functions())
     if (llvm::any_of(function->defaults(), holdsData))
-      context.warn("the default attributes of the function " + quote(function->name()) + " hold data, which stays");
+      return fail("the default attributes of the function " + quote(function->name()) + " hold what was learnt",
+                  "run inline-functions and dead-node-elim first");
   const SmallVector<Graph *> graphs = allGraphsOf(model);
   for (Graph *graph : llvm::reverse(graphs))
     if (Error error =

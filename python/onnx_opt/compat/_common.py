@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     Source = StrPath | onnx.ModelProto | Model
 
-FAILED = 1
+RESULTS_DIFFER, UNDECIDED = 2, 3
 # Both tools take an initializer for a constant even if it is listed as an input.
 FREEZE = Step.of_pass("freeze-initializers", {"always": True})
 SHRINK = Step("shrink", is_pipeline=True)
@@ -50,12 +50,12 @@ def transform(model: Source, request: Request) -> onnx.ModelProto:
     return result
 
 
-def run_checked(model: Source, request: Request) -> tuple[onnx.ModelProto | None, bool]:
-    """Neither of the tools raises if its check fails. The reason becomes a warning."""
+def run_checked(model: Source, request: Request, *tolerated: int) -> tuple[onnx.ModelProto | None, bool]:
+    """Neither of the tools raises if the results differ. The reason becomes a warning, as it does for `tolerated`."""
     try:
         return run(model, request).model, True
     except OnnxOptError as error:
-        if error.status == FAILED:
+        if error.status not in (RESULTS_DIFFER, *tolerated):
             raise
         warn(str(error).replace("error: ", "", 1))
         return None, False

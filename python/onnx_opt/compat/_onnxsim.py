@@ -16,6 +16,7 @@ from onnx_opt.compat._common import (
     FREEZE,
     MERGE_RESHAPES,
     SHRINK,
+    UNDECIDED,
     our_names,
     refuse,
     run_checked,
@@ -42,6 +43,7 @@ OPTIMIZERS = {
     "eliminate_duplicate_initializer": "dedup-weights",
     "eliminate_identity": "drop-identity",
     "eliminate_if_with_const_cond": "inline-known-branch",
+    "eliminate_loop_with_const_trip_count": "unroll-loop",
     "eliminate_nop_cast": "drop-cast",
     "eliminate_nop_concat": "drop-singleton",
     "eliminate_nop_dropout": "drop-dropout",
@@ -59,20 +61,30 @@ OPTIMIZERS = {
     "eliminate_unused_initializer": "dead-node-elim",
     "extract_constant_to_initializer": "constant-fold",
     "fuse_add_bias_into_conv": FOLD_INTO_LAYERS,
+    "fuse_attention": "",
     "fuse_bn_into_conv": FOLD_INTO_LAYERS,
     "fuse_concat_into_reshape": "constant-reshape-target",
     "fuse_consecutive_concats": "flatten-concats",
     "fuse_consecutive_log_softmax": "fuse-log-softmax",
+    "fuse_consecutive_mul": "absorb-scale merge-integer-steps",
     "fuse_consecutive_reduce_unsqueeze": "fold-keepdims",
+    "fuse_consecutive_reshapes": MERGE_RESHAPES,
     "fuse_consecutive_slices": "merge-slices",
     "fuse_consecutive_squeeze_unsqueeze": MERGE_RESHAPES,
     "fuse_consecutive_squeezes": MERGE_RESHAPES,
     "fuse_consecutive_transposes": "merge-transposes push-transpose shorten-movement",
     "fuse_consecutive_unsqueezes": MERGE_RESHAPES,
+    "fuse_gelu": "fuse-gelu",
+    "fuse_gqa": "",
+    "fuse_layer_norm": "fuse-normalization",
     "fuse_matmul_add_bias_into_gemm": "fuse-gemm",
+    "fuse_mul_into_conv": FOLD_INTO_LAYERS,
     "fuse_pad_into_conv": "fold-pad",
     "fuse_pad_into_pool": "fold-pad",
+    "fuse_preceding_mul_into_conv": FOLD_INTO_LAYERS,
     "fuse_qkv": "",
+    "fuse_rms_norm": "fuse-normalization",
+    "fuse_rope": "",
     "fuse_transpose_into_gemm": "transpose-into-gemm",
     "nop": "",
     "rewrite_where": "swap-where-not",
@@ -242,9 +254,9 @@ def simplify(
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "result.onnx")
                 load(result).save(path)
-                _, is_same = run_checked(start, checking(Request(compare_with=path)))
+                _, is_same = run_checked(start, checking(Request(compare_with=path)), UNDECIDED)
     elif check_n > 0:
-        result, is_same = run_checked(model, checking(replace(whole, check=True)))
+        result, is_same = run_checked(model, checking(replace(whole, check=True)), UNDECIDED)
     if result is None:
         result = transform(model, whole)
     if output_path is not None:

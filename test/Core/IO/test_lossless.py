@@ -81,10 +81,16 @@ def test_readable_protobuf_comes_back_equal(model, extension):
     assert onnx.load(f"out.{extension}") == onnx.load("out.onnx") == model
 
 
-def test_what_text_cannot_hold_is_reported(model):
-    warnings = onnx_opt("in.onnx", "-o", "out.onnxtxt")
-    for loss in ("sparse initializers", "doc strings and metadata", "training info", "quantization annotations"):
-        assert f"warning: ONNX text cannot hold {loss}" in warnings
+def test_text_that_would_mean_something_else_is_refused(model):
+    assert "error: ONNX text cannot hold" in onnx_opt("in.onnx", "-o", "out.onnxtxt", status=1)
+    assert not Path("out.onnxtxt").exists()
+
+
+def test_documentation_that_text_cannot_hold_is_reported():
+    documented = model_of("g (float[1] x) => (float[1] y) { y = Neg(x) }")
+    documented.graph.node[0].doc_string = "turns the sign"
+    onnx.save(documented, "in.onnx")
+    assert "warning: ONNX text cannot hold doc strings" in onnx_opt("in.onnx", "-o", "out.onnxtxt")
 
 
 def test_annotations_and_training_graphs_are_uses(model):

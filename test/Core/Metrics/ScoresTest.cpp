@@ -8,11 +8,11 @@ void add(Scorer &scorer, ArrayRef<double> wanted, ArrayRef<double> got, StringRe
     return Tensor::ofReals(ElementType::Float, {1, std::ssize(numbers)}, numbers);
   };
   const Difference difference = differenceOf(rowOf(wanted), rowOf(got), {});
-  scorer.add(rowOf(wanted), rowOf(got), &difference, sample);
+  scorer.add({OutputKind::Plain, {rowOf(wanted)}, {rowOf(got)}}, &difference, sample);
 }
 
 TEST(Scores, AreMeansOverTheSamples) {
-  Scorer scorer("logits", true);
+  Scorer scorer(OutputKind::Main, true);
   add(scorer, {2, 0}, {2, 0}, "same");
   add(scorer, {2, 0}, {0, 2}, "swapped");
   const Scores scores = scorer.scores();
@@ -24,7 +24,7 @@ TEST(Scores, AreMeansOverTheSamples) {
 }
 
 TEST(Scores, KeepALimitOnTheMeanButNotWithTheMargin) {
-  Scorer scorer("logits", true);
+  Scorer scorer(OutputKind::Main, true);
   add(scorer, {2, 0}, {2, 0}, "same");
   add(scorer, {2, 0}, {0, 2}, "swapped");
   Limits limits;
@@ -34,7 +34,7 @@ TEST(Scores, KeepALimitOnTheMeanButNotWithTheMargin) {
 }
 
 TEST(Scores, OfACacheAreOnlyItsNoise) {
-  Scorer scorer("present.0.key", true);
+  Scorer scorer(OutputKind::Cache, true);
   add(scorer, {10, 0}, {10, 1}, "");
   EXPECT_NEAR(scorer.scores().snr(), 20, 1e-9);
   EXPECT_FALSE(scorer.scores().figure(Divergence) || scorer.scores().figure(Top1));

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from compressed import build, compress, samples
+from models import onnx_opt
 from PIL import Image
 from seeded import normal, rng
 
@@ -113,7 +114,7 @@ def test_channels_between_convolutions_are_evened_out_if_a_factor_gets_through(b
     w, v = normal(32, 8, 3, 3) * uneven[:, None, None, None], normal(16, 32, 3, 3) / uneven[:, None, None]
     given = samples(lambda: {"x": normal(4, 8, 8, 8)})
     graph = f"g (float[N,8,8,8] x) => (float[N,16,4,4] y{outputs}) {{ c = Conv(x, w) r = {between}(c) y = Conv(r, v) }}"
-    run = compress(build(graph, w=w, v=v), "--pipeline=int8", given)
+    run = compress(build(graph, w=w, v=v), "--pipeline=int8", given, "--no-check")
     assert ("equalize-channels" in run.report["patterns"]) == is_evened
     assert not is_evened or run.snr({"x": normal(4, 8, 8, 8)}) > 27
 
@@ -126,7 +127,8 @@ def test_pictures_get_the_users_mean_and_deviation():
     feed = {"x": ((pictures.transpose(0, 3, 1, 2) / 255 - 0.5) / 0.2).astype(np.float32)}
     stem = build("g (float[N,3,8,8] x) => (float[N,64,6,6] y) { y = Conv(x, w) }", w=normal(64, 3, 3, 3))
     flags = ["--pipeline=int8", "--samples=photos"]
-    assert compress(stem, *flags).snr(feed) < 10
+    assert compress(stem, *flags, "--image-std=1").snr(feed) < 10
+    assert "--image-mean" in onnx_opt("in.onnx", *flags, status=1)
     assert compress(stem, *flags, "--image-mean=0.5", "--image-std=0.2,0.2,0.2").snr(feed) > 30
 
 

@@ -71,7 +71,8 @@ def test_weight_stays_on_request(w, flag, reason):
 
 @pytest.mark.parametrize("number", [np.inf, np.nan, 3e38])
 def test_weight_with_extreme_numbers_stays(w, number):
-    left(build(LAYER, w=np.where(np.eye(64), np.float32(number), w)), "huge or not finite")
+    w[5, 7] = number
+    left(build(LAYER, w=w), "huge or not finite")
 
 
 def test_table_of_masks_stays():

@@ -136,8 +136,68 @@ def test_boxes_of_yolox(head):
     check_detections(edit(yolox, "postprocess: {boxes: yolox}")(image=normal(2, 3, 64, 64), x=head), decoded)
 
 
-def test_head_that_looks_transposed_is_pointed_out():
-    assert "the other way round" in edit(passing("1,84,8"), "postprocess: {boxes: yolov8}").said
+def test_head_that_looks_transposed_needs_its_classes():
+    refuses(passing("1,84,8"), "postprocess: {boxes: yolov8}", "the other way round")
+    edit(passing("1,84,8"), "postprocess: {boxes: yolov8, classes: 80}")
+
+
+def head_with(rest, outputs="", nodes="", **metadata):
+    """Of two classes. Only candidate 17 scores, as the second."""
+    shape = f"float[1,{6 + rest},400]"
+    model = build(f"g ({shape} x) => ({shape} y{outputs}) {{ y = Identity(x) {nodes} }}")
+    onnx.helper.set_model_props(model, metadata)
+    x = np.abs(normal(1, 6 + rest, 400)) * 50
+    x[0, 4:6], x[0, 5, 17] = 0, 0.9
+    return model, x
+
+
+PROTOTYPES = ", float[1,8,4,4] p", "s = Constant<value_ints = [1, 8, 4, 4]>() p = ConstantOfShape(s)"
+NAMES = "{0: 'cat', 1: 'dog'}"
+
+
+def test_mask_coefficients_go_with_their_boxes():
+    model, x = head_with(8, *PROTOTYPES, task="segment", names=NAMES)
+    found = edit(model, "postprocess: {boxes: yolov8}")(x=x)
+    assert found["classes"].tolist() == [1] and (found["mask_coefficients"] == x[0, 6:, 17]).all()
+
+
+def test_keypoints_go_with_their_boxes():
+    model, x = head_with(6, task="pose", names=NAMES, kpt_shape="[3, 2]")
+    found = edit(model, "postprocess: {boxes: yolov8}")(x=x)
+    assert found["keypoints"].tolist() == [x[0, 6:, 17].reshape(3, 2).tolist()]
+
+
+@pytest.mark.parametrize(
+    ("ports", "metadata", "words"),
+    [
+        (PROTOTYPES, {}, "masks or keypoints may follow its classes"),
+        ((), {"task": "obb"}, "its task is 'obb'"),
+        ((), {"end2end": "True"}, "gives detections already"),
+        ((), {"task": "detect", "names": NAMES}, "names 2 classes, which does not fit"),
+        ((), {"task": "pose", "names": NAMES}, "are no keypoints"),
+    ],
+)
+def test_head_that_contradicts_the_option_is_refused(ports, metadata, words):
+    refuses(head_with(8, *ports, **metadata)[0], "postprocess: {boxes: yolov8}", words)
+
+
+def test_classes_of_a_pooled_map_are_found():
+    assert_allclose(
+        edit(passing("1,10,1,1"), "postprocess: {softmax: true}")(x=normal(1, 10, 1, 1))["y"].sum(), 1, 1e-5
+    )
+    refuses(passing("4,1"), "postprocess: {softmax: true}", "use sigmoid")
+    refuses(build("g (float[4] x) => (float[4] y) { y = Softmax(x) }"), "postprocess: {softmax: true}", "already")
+
+
+def test_mask_of_an_unusual_name_is_asked_about():
+    def encoder(mask):
+        return build(f"g (float[1,6,4] x, int64[1,6] {mask}) => (float[1,6,4] y) {{ y = Identity(x) }}")
+
+    x, marks = normal(1, 6, 4), np.int64([[1, 1, 0, 0, 0, 0]])
+    pooled = edit(encoder("input_mask"), "postprocess: {pool: mean}")(x=x, input_mask=marks)["y"]
+    assert_allclose(pooled, x[:, :2].mean(1), 1e-5)
+    refuses(encoder("padding_mask"), "postprocess: {pool: mean}", "'padding_mask' may mark the positions")
+    edit(encoder("padding_mask"), "postprocess: {pool: mean, mask: none}")
 
 
 @pytest.mark.parametrize(

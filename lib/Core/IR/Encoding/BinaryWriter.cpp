@@ -179,11 +179,14 @@ private:
     out.raw(graph.otherFields);
     writeNodes(field::graph::Node, graph);
     out.text(Name, graph.name);
+    // ONNX's own loader does not look for the external data of initializers within functions.
+    DataPlacer *const outer = std::exchange(placer, graph.Graph::function() ? nullptr : placer);
     for (const Value *value : graph.Graph::initializers())
       if (const auto &sparse = asSource(*value).sparse)
         out.message(SparseInitializer, [&] { writeSparse(*sparse, value->name()); });
       else
         out.message(Initializer, [&] { writeTensor(value->initializer(), value->name(), value); });
+    placer = outer;
     for (const Value *input : graph.inputs)
       writeInfo(Input, input->name(), *asSource(*input).asInput);
     for (auto [output, slot] : llvm::zip(graph.outputs(), graph.slots))

@@ -48,20 +48,24 @@ public:
     newLine();
   }
 
-  std::set<std::string> losses;
+  TextLosses losses;
 
 private:
   /// Says so in a comment at the end of the line.
   void lose(const std::string &what) {
-    losses.insert(what);
+    losses.ofMeaning.insert(what);
+    comments.insert(what);
+  }
+  void omit(const std::string &what) {
+    losses.ofDocumentation.insert(what);
     comments.insert(what);
   }
 
   /// Doc strings and metadata can stand on every node, so they get one comment.
   void noteOtherFields(StringRef encoded) {
     wire::readFields(encoded, [&](const wire::Field &field) {
-      if (!field.bytes.empty() && !losses.contains("doc strings and metadata"))
-        lose("doc strings and metadata");
+      if (!field.bytes.empty() && !losses.ofDocumentation.contains("doc strings and metadata"))
+        omit("doc strings and metadata");
       return true;
     });
   }
@@ -92,7 +96,7 @@ private:
 
   template <typename Real> void printReal(Real value) {
     if (std::fpclassify(value) == FP_SUBNORMAL) {
-      lose("subnormal numbers, which are written as 0");
+      lose("subnormal numbers");
       value = std::copysign(Real(0), value);
     }
     char digits[32];
@@ -292,11 +296,11 @@ private:
   void printGraph(const GraphImpl &graph) {
     noteOtherFields(graph.otherFields);
     if (!graph.annotations.empty())
-      lose("quantization annotations");
+      omit("quantization annotations");
     // In an attribute, a quoted name would be read as a string.
     const bool unspeakable = graph.parent && spellName(graph.name) != graph.name;
     if (unspeakable)
-      lose("names of nested graphs that are not identifiers");
+      omit("names of nested graphs that are not identifiers");
     out << (unspeakable ? "body" : spellName(graph.name));
     printList(" (", graph.inputs, ")",
               [&](const Value *input) { printTyped(input->name(), *asSource(*input).asInput); });
@@ -334,7 +338,7 @@ private:
 
 } // namespace
 
-std::set<std::string> printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements) {
+TextLosses printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements) {
   model.settleNames();
   Printer printer(out, maxElements);
   printer.printModel(impl(model));

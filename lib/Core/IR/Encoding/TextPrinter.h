@@ -6,7 +6,12 @@
 
 namespace onnxopt {
 
-/// Prints ONNX's text syntax, eliding tensors of more than `maxElements`. Returns what the syntax could not hold.
-std::set<std::string> printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements);
+/// What the syntax could not hold.
+struct TextLosses {
+  std::set<std::string> ofMeaning, ofDocumentation;
+};
+
+/// Prints ONNX's text syntax, eliding tensors of more than `maxElements`.
+TextLosses printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements);
 
 } // namespace onnxopt

@@ -19,13 +19,14 @@ Expected<Judge> Judge::create(runtime::Runner &original, const Model &model, sam
                               const Limits &limits) {
   Judge judge(source, limits);
   const bool measuresRows = limits.figures[Divergence] || limits.figures[Cosine] || limits.figures[Top1];
-  for (const Value *output : model.graph().outputs())
-    judge.blankScorers.emplace_back(output->name(), measuresRows);
+  judge.kinds = kindsOfOutputs(model);
+  for (const OutputKind kind : judge.kinds)
+    judge.blankScorers.emplace_back(kind, measuresRows);
   std::vector<Scorer> scorers = judge.blankScorers;
   for (size_t sample = 0; sample < source.size(); ++sample) {
     if (Error error = judge.run(original, sample, {}).moveInto(judge.wanted.emplace_back()))
       return error;
-    judge.add(sample, judge.wanted.back(), scorers);
+    judge.add(sample, judge.wanted.back(), /*inAllMeasures=*/true, scorers);
   }
   for (const Scorer &scorer : scorers)
     if (scorer.numRows() != 0)
@@ -49,23 +50,43 @@ Expected<runtime::Outputs> Judge::run(runtime::Runner &runner, size_t sample, co
   return std::move(outcome.outputs);
 }
 
-void Judge::add(size_t sample, const runtime::Outputs &got, std::vector<Scorer> &scorers) const {
-  const bool needsDifference = limits.figures[SignalToNoise] || limits.figures[Top1];
-  for (auto [scorer, wantedTensors, gotTensors] : llvm::zip_equal(scorers, wanted[sample], got)) {
-    const Difference difference = needsDifference ? differenceOf(wantedTensors, gotTensors, {}) : Difference();
-    scorer.add(wantedTensors, gotTensors, needsDifference ? &difference : nullptr, "");
+void Judge::add(size_t sample, const runtime::Outputs &got, bool inAllMeasures,
+                std::vector<Scorer> &scorers) const {
+  std::vector<OutputPair> pairs;
+  for (auto [kind, wantedTensors, gotTensors] : llvm::zip_equal(kinds, wanted[sample], got))
+    pairs.push_back({kind, wantedTensors, gotTensors});
+  pairDetections(pairs);
+  const bool needsDifference = inAllMeasures || limits.figures[SignalToNoise] || limits.figures[Top1];
+  for (auto [scorer, pair] : llvm::zip_equal(scorers, pairs)) {
+    const Difference difference = needsDifference ? differenceOf(pair.wanted, pair.got, {}) : Difference();
+    scorer.add(pair, needsDifference ? &difference : nullptr, "");
   }
 }
 
-Expected<Scores> Judge::measure(runtime::Runner &runner, const Feed &changes) const {
+Expected<std::vector<Scorer>> Judge::score(runtime::Runner &runner, const Feed &changes, bool inAllMeasures) const {
   std::vector<Scorer> scorers = blankScorers;
   for (size_t sample = 0; sample < wanted.size(); ++sample) {
     auto got = run(runner, sample, changes);
     if (!got)
       return got.takeError();
-    add(sample, *got, scorers);
+    add(sample, *got, inAllMeasures, scorers);
   }
-  return worstOf(scorers);
+  return scorers;
+}
+
+Expected<Scores> Judge::measure(runtime::Runner &runner, const Feed &changes) const {
+  auto scorers = score(runner, changes, /*inAllMeasures=*/false);
+  if (!scorers)
+    return scorers.takeError();
+  return worstOf(*scorers);
+}
+
+Expected<Judge::Finding> Judge::verify(runtime::Runner &runner) const {
+  auto scorers = score(runner, {}, /*inAllMeasures=*/true);
+  if (!scorers)
+    return scorers.takeError();
+  auto fails = [&](const Scorer &scorer) { return static_cast<bool>(scorer.check(limits, &Score::bound)); };
+  return Finding{worstOf(*scorers), llvm::none_of(*scorers, fails)};
 }
 
 double mainLossOf(const Scores &scores, const Limits &limits) {

@@ -94,7 +94,6 @@ private:
     Attempt made = {choices};
     if (Error error = context.tryOnCopy([&](PassContext &copy) { return measureIn(copy, isTimed, made); }))
       return error;
-    made.keepsBudget = !budget.check(made.scores, &metrics::Score::bound);
     return &attempts.emplace_back(std::move(made));
   }
 
@@ -108,7 +107,12 @@ private:
       return error;
     auto runner =
         context.backends().deployment->load(copy.model(), {runtime::Mode::Optimized, parallel::threadCount()});
-    return runner ? judge->measure(**runner).moveInto(attempt.scores) : runner.takeError();
+    auto finding = runner ? judge->verify(**runner) : runner.takeError();
+    if (!finding)
+      return finding.takeError();
+    attempt.scores = finding->scores;
+    attempt.keepsBudget = finding->keepsLimits;
+    return Error::success();
   }
 
   Expected<double> timeShareOf(const Model &model) const {

@@ -87,15 +87,16 @@ private:
       const Term floats = Term(rewriter, &data).cast(ElementType::Float);
       return (floats * inverseOf(smoothing, ElementType::Float, rewriter)).value();
     }
+    SmallVector<Value *> operands(producer->operands());
     // A Mul needs only one of its operands scaled.
     for (const unsigned index : ArrayRef(gains).take_front(isOp(*producer, "Mul") ? 1 : gains.size())) {
       std::vector<double> numbers = constantOf(producer->operand(index)).reals();
       for (auto [number, factor] : llvm::zip_equal(numbers, smoothing))
         number /= factor;
-      rewriter.setOperand(*producer, index,
-                          rewriter.constant(Tensor::ofReals(ElementType::Float, std::ssize(numbers), numbers)));
+      operands[index] = rewriter.constant(Tensor::ofReals(ElementType::Float, std::ssize(numbers), numbers));
     }
-    return &data;
+    // It is a new value, which a check must not compare with the old one.
+    return rewriter.recreate(*producer, operands).result();
   }
 
   void quantizeStatically() {
@@ -114,7 +115,7 @@ private:
     if (reader.kind == Product)
       result = productOf(weight, reader);
     else if (reader.kind == Lookup)
-      result = lookupOf(weight, reader);
+      result = weight.lookUp(reader);
     if (result)
       return rewriter.replace(*reader.node, result.value());
     rewriter.setOperand(*reader.node, reader.operand, weight.operandFor(reader).value());
@@ -122,18 +123,6 @@ private:
       rewriter.insertBefore(*reader.node);
       rewriter.setOperand(*reader.node, 0, Term(rewriter, reader.node->operand(0)).cast(reader.type).value());
     }
-  }
-
-  /// Nothing if the Gather is to stay, and read the decoded table.
-  Term lookupOf(StoredWeight &weight, const Reader &reader) {
-    Term rows = weight.lookUp(reader);
-    if (!weight.encoding.smoothing)
-      return rows;
-    if (!rows) {
-      const Term table = weight.operandFor(reader);
-      rows = op("Gather", {table, {rewriter, reader.node->operand(1)}});
-    }
-    return rows * inverseOf(*weight.encoding.smoothing, reader.type, rewriter);
   }
 
   /// Nothing if the node is to stay, and read the decoded weight.

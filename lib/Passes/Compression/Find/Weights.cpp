@@ -1,4 +1,5 @@
 #include "Compression/Find/Weights.h"
+#include "Compression/Find/Exactness.h"
 
 #include <cmath>
 
@@ -133,6 +134,8 @@ private:
       return block(&node, node.qualifiedOpType() + " may need the exact numbers");
     if (excluded.contains(node))
       return block(&node, "excluded");
+    if (const Node *amplifier = amplifierOfErrors(node.result()))
+      return block(&node, amplifier->opType() + " would magnify its errors");
     reader->dims = dims;
     reader->type = type;
     Layout layout = reader->layout;
@@ -191,6 +194,11 @@ private:
     if (constant.isInput()) {
       uses.readers.clear();
       uses.refusal = Refusal("the caller may give other numbers; freeze-initializers ends that");
+    }
+    if (!uses.readers.empty() && uses.readers.front().first.kind != Convolution && holdsMaskValue(tensor)) {
+      uses.refusingNode = uses.readers.front().first.node;
+      uses.readers.clear();
+      uses.refusal = Refusal("it holds the value of a mask beside far smaller numbers");
     }
     if (!isLarge || uses.refusal)
       std::erase_if(uses.readers, [&](const auto &entry) {

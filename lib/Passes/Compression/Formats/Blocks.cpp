@@ -9,7 +9,7 @@ using builders::op;
 using enum ElementType;
 
 /// With this, MatMulNBits may round its data to 8 bits block by block, which is what makes it fast on a CPU.
-constexpr int64_t accuracyOfInt8 = 4;
+constexpr int64_t accuracyOfInt8 = 4, accuracyOfData = 0;
 
 Value *dequantize(bool inColumns, const RoundedMatrix &matrix, Rewriter &rewriter) {
   const Constants constants(matrix, rewriter);
@@ -65,7 +65,8 @@ public:
     // Without its optimizations the runtime gives zeros if the scales are not constant, so they cannot be cast.
     return op("com.microsoft.MatMulNBits", {data, codes(), blockScales(data.element()), zeroPoints()},
               {Attribute::ofInt("K", matrix.columns()), Attribute::ofInt("N", rows), Attribute::ofInt("bits", bits),
-               Attribute::ofInt("block_size", size), Attribute::ofInt("accuracy_level", accuracyOfInt8)});
+               Attribute::ofInt("block_size", size),
+               Attribute::ofInt("accuracy_level", matrix.mayRoundData ? accuracyOfInt8 : accuracyOfData)});
   }
 
 private:

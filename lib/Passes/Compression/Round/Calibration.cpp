@@ -15,6 +15,9 @@ using enum Reader::Kind;
 /// A matrix product whose results would have more noise than this, as a share of their power, keeps its input in
 /// floats. That is 20 dB.
 constexpr double maxStaticNoise = 0.01;
+/// A kernel may round its data in blocks, which is much faster, if that adds at most so many times the noise of the
+/// weight. Equally wide codes add about as much.
+constexpr double maxNoiseOfData = 3;
 /// A bias stays within so many steps of int32, which leaves room for the products and for a narrower range.
 constexpr double largestBias = 0x1p24;
 
@@ -39,7 +42,8 @@ bool hasOneView(const Weight &weight) {
 }
 
 bool canBeSmoothed(const Weight *weight) {
-  return weight->isOnlyReadBy({Product, Lookup}) && llvm::none_of(weight->readers, [](const Reader &reader) {
+  // The rows that are looked up in a table would pay for what its head gains.
+  return weight->isOnlyReadBy(Product) && llvm::none_of(weight->readers, [](const Reader &reader) {
            return reader.node->intAttribute("transA", 0) != 0;
          });
 }
@@ -166,10 +170,16 @@ private:
       const std::vector<double> scales = trial.matrix.scales.reals();
       settings.leastScales.assign(scales.size(), static_cast<float>(*llvm::max_element(scales)));
     }
-    if (round(weight, settings, encoding))
-      calibration.results[index].encodings.push_back(std::move(encoding));
-    else
+    if (!round(weight, settings, encoding)) {
       calibration.results[index].isUnsound = true;
+      return;
+    }
+    if (encoding.format.activations == Activations::InBlocks) {
+      encoding.matrix.mayRoundData =
+          settings.inputs && encoding.activationNoise <= maxNoiseOfData * encoding.weightNoise;
+      encoding.activationNoise = encoding.matrix.mayRoundData ? encoding.activationNoise : 0;
+    }
+    calibration.results[index].encodings.push_back(std::move(encoding));
   }
 
   void encodeGroup(const Group &group, const InputStatistics &inputs) {
