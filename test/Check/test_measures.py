@@ -65,6 +65,11 @@ def test_bytes_of_a_picture_are_amounts():
     measured(picture, "white", "dark", **levels)
 
 
+def test_coordinates_may_move_a_little():
+    places = "g (float[64] x) => (int64[64] y) { s = Sigmoid(x) m = Mul(s, %s) y = Cast<to = 7>(m) }"
+    measured(places, "width", "near", status=0, width=np.float32(640), near=np.float32(645))
+
+
 def test_scores_do_not_drown_beside_boxes():
     units = np.float32([640] * 4 + [1, 1])[:, None]
     head = "g (float[1,6,50] x) => (float[1,6,50] y) { s = Sigmoid(x) y = Mul(s, %s) }"
@@ -101,3 +106,9 @@ def test_noise_that_shows_on_a_later_sample_only_is_not_compared():
     scales = iter([1000, 0.1, 0.1])
     given = samples(lambda: {"x": np.ones(4, np.float32) * next(scales)}, 3)
     assert "'action' is random" in onnx_opt(saved("in", policy), "--pipeline=fp16", given, "-o", "out.onnx")
+
+
+def test_loud_sample_does_not_speak_for_the_others():
+    scales = iter([1000, 0.01, 0.01])
+    given = samples(lambda: {"x": normal(64) * next(scales)}, 3)
+    measured("g (float[64] x) => (float[64] y) { y = %s(x) }", "Identity", "Round", given, "--min-top1=0")

@@ -23,7 +23,7 @@ def model():
     "step",
     [
         PREPROCESS,
-        "--passes=postprocess: {softmax: true}",
+        "--passes=postprocess: {sigmoid: true}",
         "--passes=set-weights: {w: 1}",
         "--passes=fix-dims: {shapes: {x: [N, 3, 9, 9]}}",
     ],

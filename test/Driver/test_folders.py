@@ -209,3 +209,10 @@ def test_nothing_that_the_run_reads_is_replaced(victim, flag):
             Path(side, name).write_text("passes: [cse]")
     assert "would replace it" in onnx_opt("in", "-o", "out", flag, status=1)
     assert Path(victim).read_text() == "passes: [cse]"
+
+
+def test_stripped_weights_do_not_stay_from_an_earlier_run():
+    save("in/m.onnx", "w.bin")
+    onnx_opt("in", "-o", "out")
+    onnx_opt("in", "-p", "strip: {weights: true}", "-o", "out")
+    assert files("out") == ["m.onnx"]

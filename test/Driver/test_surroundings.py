@@ -39,6 +39,7 @@ def test_data_files_go_with_the_model_that_is_replaced(model):
 def test_data_file_stays_while_another_model_needs_it(model):
     onnx_opt(model, "-o", "out.onnx", "--external-data=always")
     Path("copy.onnx").write_bytes(Path("out.onnx").read_bytes())
+    assert "keeps its weights in this file" in onnx_opt(model, "-o", "out.onnx", "--external-data=always", status=1)
     onnx_opt("out.onnx", "-o", "out.onnx")
     onnx_opt(model, "--compare=copy.onnx")
 

@@ -195,7 +195,12 @@ def convert_types(original: Original, server: Server, rng: random.Random) -> Rew
     result, rewrites = server.optimize(maybe_in_function(original, rng), f"convert-types: {{{types}}}")
     # Values that are computed at run time are taken to fit.
     samples = [each for each in original.samples if all(map(fits_32_bits, (*each.feed.values(), *each.outputs)))]
-    original.judge(as_before(original, result), samples=samples)
+    try:
+        original.judge(as_before(original, result), samples=samples)
+    except AssertionError as error:
+        if "All inputs to 'Range' op must be of the same type" not in str(error):
+            raise
+        original.excuses.add("the runtime takes an int32 that comes from a shape for an int64")
     return rewrites
 
 
@@ -227,14 +232,17 @@ def merge(original: Original, server: Server, rng: random.Random) -> Rewrites:
     other = server.scratch.with_suffix(f".{rng.getrandbits(32)}.onnx")
     onnx.save(original.model, other)
     steps = f"merge-models: {{model: '{other}', if: other}}, bind-inputs: {{other: {rng.choice(['true', 'false'])}}}"
+    # ONNX Runtime cannot always inline an If whose condition is constant, so shrink must.
+    ending = ", include: shrink"
     if rng.random() < 0.5:
+        ending = rng.choice(["", ending])
         outputs = [each.name for each in original.model.graph.output]
         names = {f"{name}_2": name for name in outputs}
         steps = (
             f"merge-models: '{other}', extract-subgraph: {{outputs: {list(names)}}}, rename-io: {{outputs: {names}}}"
         )
     try:
-        result, rewrites = server.optimize(original.model, steps + rng.choice(["", ", include: shrink"]))
+        result, rewrites = server.optimize(original.model, steps + ending)
     finally:
         other.unlink()
     known = {each.name for each in result.graph.input}

@@ -20,7 +20,27 @@ std::vector<std::string> dataFilesOf(StringRef path) {
 
 } // namespace
 
-OldData::OldData(const Model &model, StringRef path) : path(path) {
+llvm::StringMap<std::string> dataOfNeighbours(StringRef path) {
+  constexpr int numFolders = 3;
+  llvm::StringMap<std::string> users;
+  const std::string own = resolvedPath(path);
+  StringRef folder = own;
+  for (int level = 0; level < numFolders; ++level) {
+    folder = llvm::sys::path::parent_path(folder);
+    std::error_code cause;
+    for (fs::directory_iterator entry(folder, cause), end; !cause && entry != end; entry.increment(cause)) {
+      const std::string other = entry->path();
+      const std::string extension = llvm::sys::path::extension(other).lower();
+      if (llvm::is_contained({".onnx", ".pb", ".bak"}, extension) && fs::is_regular_file(other) &&
+          resolvedPath(other) != own)
+        for (const std::string &file : dataFilesOf(other))
+          users[identityOfFile(file)] = other;
+    }
+  }
+  return users;
+}
+
+OldData::OldData(const Model &model, StringRef path, ArrayRef<std::string> dataNames) : path(path) {
   if (!fs::is_regular_file(path))
     return;
   const SourceFiles &source = sourceFilesOf(model);
@@ -30,33 +50,29 @@ OldData::OldData(const Model &model, StringRef path) : path(path) {
                   [](StringRef file) { return !file.ends_with(".safetensors"); });
     return;
   }
-  if (!fs::exists(path + ".data") && !fs::exists(path + "_data"))
+  if (dataNames.empty() && !fs::exists(path + ".data") && !fs::exists(path + "_data"))
     return;
   llvm::StringSet<> ofInput;
   for (const std::string &file : llvm::concat<const std::string>(source.data, source.importedData))
     ofInput.insert(identityOfFile(file));
-  for (const std::string &file : dataFilesOf(path))
-    if (llvm::sys::path::filename(file).starts_with(llvm::sys::path::filename(path)) &&
-        !ofInput.contains(identityOfFile(file)))
+  for (const std::string &file : dataFilesOf(path)) {
+    const StringRef name = llvm::sys::path::filename(file);
+    const bool isOwn = name.starts_with(llvm::sys::path::filename(path)) || llvm::is_contained(dataNames, name);
+    if (isOwn && !ofInput.contains(identityOfFile(file)))
       files.push_back(file);
+  }
 }
 
 void OldData::remove(ArrayRef<std::string> written) const {
-  llvm::StringSet<> needed = {identityOfFile(path)};
-  auto need = [&](ArrayRef<std::string> paths) { needed.insert_range(llvm::map_range(paths, identityOfFile)); };
-  auto isNeeded = [&](const std::string &file) { return needed.contains(identityOfFile(file)); };
-  need(written);
-  if (llvm::all_of(files, isNeeded))
+  llvm::StringSet<> anew = {identityOfFile(path)};
+  anew.insert_range(llvm::map_range(written, identityOfFile));
+  const auto stale =
+      llvm::filter_to_vector(files, [&](StringRef file) { return !anew.contains(identityOfFile(file)); });
+  if (stale.empty())
     return;
-  const StringRef folder = llvm::sys::path::parent_path(path);
-  std::error_code cause;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, cause), end; !cause && entry != end;
-       entry.increment(cause))
-    if (StringRef(entry->path()).contains_insensitive(".onnx") && fs::is_regular_file(entry->path()) &&
-        !llvm::is_contained(files, entry->path()))
-      need(dataFilesOf(entry->path()));
-  for (const std::string &file : files)
-    if (!cause && !isNeeded(file))
+  const llvm::StringMap<std::string> needed = dataOfNeighbours(path);
+  for (const std::string &file : stale)
+    if (!needed.contains(identityOfFile(file)))
       std::remove(file.c_str());
 }
 

@@ -175,6 +175,18 @@ private:
       std::remove(each.c_str());
   }
 
+  Error checkNoNeighbourLosesData() const {
+    if (llvm::none_of(dataFiles, [](const std::string &file) { return fs::exists(file); }))
+      return Error::success();
+    const llvm::StringMap<std::string> users = dataOfNeighbours(path);
+    for (const std::string &file : dataFiles)
+      if (const auto user = users.find(identityOfFile(file)); user != users.end())
+        return failAt(file,
+                      quote(user->second) + " keeps its weights in this file, and the output's would replace them",
+                      "choose another name for the output");
+    return Error::success();
+  }
+
   Error saveWithData() {
     if (Error error = dataPathFor(path).moveInto(dataPath))
       return error;
@@ -196,6 +208,8 @@ private:
       plan.writeData(dataFiles.emplace_back(pathOf(file)));
     }
     if (Error error = plan.check())
+      return error;
+    if (Error error = checkNoNeighbourLosesData())
       return error;
     std::vector<Staged> files;
     for (const DataLayout::File &file : layout.files)
@@ -259,7 +273,7 @@ Expected<uint64_t> saveModel(const Model &model, StringRef path, SaveOptions opt
     return failAt(path, "the model was loaded without its external data");
   if (options.format == Format::Auto)
     options.format = formatOf(path, Format::Binary);
-  const OldData oldData(model, path);
+  const OldData oldData(model, path, options.dataNames);
   Saver saver(model, path, options);
   if (Error error = saver.save())
     return error;

@@ -25,6 +25,15 @@ constexpr Facts facts[] = {
 /// Below these a result is ruined. docs/measurements.md has what sound results reach.
 constexpr double usualMinSnr = 6, usualMinAgreement = 0.5;
 
+/// Whether integers spread widely and have all moved only a little, as coordinates do and labels do not.
+bool areNearPlaces(const Tensor &wanted, const Tensor &got) {
+  constexpr double maxShareOfSpread = 0.05;
+  if (!isInteger(wanted.elementType()) || wanted.numElements() == 0 || got.elementType() != wanted.elementType())
+    return false;
+  const auto [low, high] = std::ranges::minmax(wanted.reals());
+  return differenceOf(wanted, got, {}).largestError < maxShareOfSpread * (high - low);
+}
+
 /// How many of the indices in each row the other tensor's row lacks.
 double numMissingIndices(const Tensor &wanted, const Tensor &got) {
   const size_t length = wanted.rank() == 0 ? 1 : wanted.dims().back();
@@ -115,17 +124,18 @@ void Scorer::add(const OutputPair &pair, const Difference *difference, StringRef
   if (!difference || pair.wanted.empty())
     return;
 
-  holdsLabels = !isSignal(pair.wanted[0].elementType());
-  if (!holdsLabels) {
+  const bool isAmount = isSignal(pair.wanted[0].elementType());
+  holdsLabels |= !isAmount && !areNearPlaces(pair.wanted[0], pair.got[0]);
+  if (isAmount) {
     note(SignalToNoise, difference->noise, difference->signal);
     for (auto [wanted, got] : llvm::zip(pair.wanted, pair.got))
       signal.add(wanted, got);
   }
   auto rows = static_cast<double>(difference->rows), lost = rows - static_cast<double>(difference->agreeingRows);
-  if (kind == OutputKind::Ranking && holdsLabels)
+  if (kind == OutputKind::Ranking && !isAmount)
     lost = numMissingIndices(pair.wanted[0], pair.got[0]);
   // Of boxes and scores, what counts is that each detection is there.
-  if (kind == OutputKind::Detections && !holdsLabels)
+  if (kind == OutputKind::Detections && isAmount)
     std::tie(rows, lost) = std::pair(static_cast<double>(pair.numPaired), 0);
   if (const auto unpaired = static_cast<double>(pair.numUnpaired); kind != OutputKind::Cache)
     note(Top1, lost + unpaired, rows + unpaired);
@@ -172,9 +182,19 @@ Limits Scorer::usualLimits(const Limits &given) const {
 }
 
 Refusal Scorer::check(const Limits &limits, double Score::*by) const {
-  const Scores own = scores();
+  Scores own = scores();
   const Refusal refusal = limits.check(own, by);
-  return refusal ? refusal : usualLimits(limits).check(own, &Score::mean);
+  if (refusal)
+    return refusal;
+  // A few loud samples must not speak for all.
+  std::vector<double> losses;
+  for (const Entry &entry : entries[SignalToNoise])
+    if (entry.weight > 0)
+      losses.push_back(entry.weightedLoss / entry.weight);
+  llvm::sort(losses);
+  if (std::optional<Score> &noise = own.losses[SignalToNoise]; noise && !losses.empty())
+    noise->mean = std::max(noise->mean, losses[(losses.size() - 1) / 2]);
+  return usualLimits(limits).check(own, &Score::mean);
 }
 
 int64_t Scorer::numRows() const {

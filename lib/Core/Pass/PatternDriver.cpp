@@ -168,12 +168,26 @@ Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &conte
       warnOfUnknownRoots(pattern, context);
   // A mask fits its scores only by the names of their axes. That is enough for these fusions, since their
   // operators refuse lengths that differ, and so cannot give a wrong result for them.
-  const std::vector<Pattern> checked = context.registry().findPatterns("transformer");
-  session.believeNames(llvm::all_of(patterns, [&](const Pattern &each) {
-    return !context.registry().isFromPlugin(each.name()) &&
-           std::ranges::count(checked, each.name(), &Pattern::name) != 0;
-  }));
-  return Driver(graph, patterns, session).run();
+  const std::vector<Pattern> ofSet = context.registry().findPatterns("transformer");
+  std::vector<Pattern> fusions, others;
+  std::ranges::partition_copy(patterns, std::back_inserter(fusions), std::back_inserter(others),
+                              [&](const Pattern &each) {
+                                return std::ranges::count(ofSet, each.name(), &Pattern::name) != 0 &&
+                                       !context.registry().isFromPlugin(each.name());
+                              });
+  if (fusions.empty())
+    return Driver(graph, patterns, session).run();
+  for (bool isFirst = true;; isFirst = false) {
+    const uint64_t before = session.numRewrites();
+    session.believeNames(true);
+    if (Error error = Driver(graph, fusions, session).run())
+      return error;
+    if (others.empty() || (!isFirst && session.numRewrites() == before))
+      return Error::success();
+    session.believeNames(false);
+    if (Error error = Driver(graph, others, session).run())
+      return error;
+  }
 }
 
 } // namespace onnxopt

@@ -73,7 +73,7 @@ Outcome settleScales(const ops::Resize &resize, Rewriter &rewriter) {
   Node &node = *resize.node;
   const Type data = rewriter.typeOf(resize.data());
   const auto axes = resize.axes(data.rank());
-  if (!axes || axes->size() != resize.scales.size() || node.attribute("scales") || resize.crops)
+  if (!axes || axes->size() != resize.scales.size() || resize.crops)
     return rewriter.noMatch();
   std::vector<double> scales = resize.scales;
   bool canBeRaised = true;
@@ -89,6 +89,11 @@ Outcome settleScales(const ops::Resize &resize, Rewriter &rewriter) {
   }
   if (scales == resize.scales)
     return rewriter.noMatch();
+  if (node.attribute("scales")) {
+    require(canBeRaised, "a larger scale would pick other elements");
+    const SmallVector<float> raised(scales.begin(), scales.end());
+    return rewriter.replaceWith(rewriter.recreate(node, node.operands(), Attribute::ofFloats("scales", raised)));
+  }
   SmallVector<Value *> operands(node.operands());
   Value *&operand = operands[resize.scalesOperand];
   // A loader reads constants, but not what is computed from them.

@@ -141,6 +141,11 @@ struct Postprocess : ModelPass {
   static Term withClassesLast(const Term &x) {
     const bool isPooled = x.rank() == 4 && x.type().dim(2).is(1) && x.type().dim(3).is(1);
     const Term rows = isPooled ? x.squeeze({2, 3}) : x;
+    const Node *source = x.value()->producer();
+    while (source && (ops::is(*source, ops::Kind::Unary) || isOp(*source, "Resize")))
+      source = source->operand(0)->producer();
+    require(isPooled || !source || !source->opType().starts_with("Conv"),
+            "it comes from a convolution, so its channels are not last; move them there with transpose-io");
     require(!rows.type().dim(-1).is(1), "its last axis holds a single number; for one logit, use sigmoid");
     return rows;
   }

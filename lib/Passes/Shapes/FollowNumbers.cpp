@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t mostCells = 7;
 /// The largest window with which networks usually halve a map.
 constexpr int64_t largestUsualWindow = 3;
-/// A factor that equals so long an axis of an input is no coincidence.
+/// A factor that equals so long an axis of an input, or so large an area, is no coincidence.
 constexpr int64_t leastTellingLength = 32;
 
 bool reachesCoordinates(const Value *value, int stepsLeft = 8) {
@@ -23,20 +23,28 @@ bool reachesCoordinates(const Value *value, int stepsLeft = 8) {
          });
 }
 
-/// A count that a number may have been made from: the product of some lengths, less `offset`.
-struct Count {
-  double old() const {
-    double product = 1;
-    for (const Factor &factor : factors)
-      product *= static_cast<double>(factor.length.old.constant().value_or(0));
-    return product - static_cast<double>(offset);
-  }
+/// The numbers that networks derive from a count, besides its inverse.
+std::array<double, 8> disguisesOf(double count) {
+  return {std::sqrt(count), 1 / std::sqrt(count), std::log(count),    -std::log(count), count / 2,
+          2 / count,        count / (count - 1),  (count - 1) / count};
+}
 
-  Factors factors;
-  int64_t offset = 0;
-};
+/// Of a small constant, also behind a Cast.
+Tensor numbersIn(const Value *value) {
+  constexpr int64_t maxElements = 4;
+  const Node *cast = producerOf(value, "Cast");
+  const Tensor tensor = constantOf(cast ? cast->operand(0) : value);
+  return tensor && tensor.isNumeric() && tensor.numElements() <= maxElements ? tensor : Tensor();
+}
 
 } // namespace
+
+double Follower::Count::old() const {
+  auto product = static_cast<double>(times);
+  for (const Factor &factor : factors)
+    product *= static_cast<double>(factor.length.old.constant().value_or(0));
+  return product - static_cast<double>(offset);
+}
 
 /// Each of `axes` keeps its number of cells, whose windows grow.
 Node &Follower::poolIntoCells(Node &node, ArrayRef<int64_t> axes) {
@@ -97,64 +105,95 @@ Node &Follower::repairPool(Node &node) {
                                                                                        : node;
 }
 
-/// The lengths along which a value holds sums or positions.
-Factors Follower::countedBy(const Value *value) const {
+/// How many elements a value sums, or has positions among.
+Follower::Count Follower::countedBy(const Value &value) const {
+  using enum ops::Kind;
   constexpr int maxSteps = 6;
-  Node *node = value->producer();
-  for (int step = 0; node && step < maxSteps && node->operand(0); ++step, node = node->operand(0)->producer()) {
-    const bool counts =
-        llvm::is_contained({ops::Kind::Reduction, ops::Kind::Ranking, ops::Kind::Cumulative}, ops::kindOf(*node)) ||
-        isOp(*node, "NonZero");
-    if (!counts && (ops::isElementwise(*node) || ops::rearranges(*node)))
-      continue;
-    if (!counts || isOp(*node, "ReduceMean") || isOp(*node, "ReduceMax"))
-      break;
-    Factors own = factorsOf(node->operand(0));
-    if (const auto along = ops::AlongAxes::match(*node, rankOf(node->operand(0))))
-      std::erase_if(own, [&](const Factor &factor) { return !llvm::is_contained(along->axes, factor.axis); });
-    return own;
-  }
-  return {};
+  Node *node = value.producer();
+  for (int step = 0; node && step < maxSteps && (ops::isElementwise(*node) || ops::rearranges(*node)); ++step)
+    node = node->operand(0)->producer();
+  if (!node || isOp(*node, "ReduceMax") ||
+      (!llvm::is_contained({Reduction, Ranking, Cumulative}, ops::kindOf(*node)) && !isOp(*node, "NonZero")))
+    return {};
+  Count count = {.factors = {}, .mayBeDisguised = true};
+  const auto along = ops::AlongAxes::match(*node, rankOf(node->operand(0)));
+  for (const int64_t axis : along ? Integers(along->axes) : allAxes(rankOf(node->operand(0))))
+    if (ProbedLength length = probes.lengthOf(node->operand(0), axis); length.follows())
+      count.factors.push_back({std::move(length), node->operand(0), axis});
+    else
+      count.times *= length.old.constant().value_or(1);
+  return count;
 }
 
 /// A sum is divided by the area, a position by the width, and a share is multiplied by the picture's size.
-void Follower::repairFactor(Node &node) {
-  constexpr int64_t maxElements = 4;
-  const unsigned operand = isOp(node, "Mul") && constantOf(node.operand(0)) ? 0 : 1;
-  const Tensor constant = constantOf(node.operand(operand));
-  const Value *data = node.operand(1 - operand);
-  if (!constant || constant.numElements() > maxElements || rewriter.shapes().contentsOf(data))
-    return;
-
+std::vector<Follower::Count> Follower::countsThatMayEnter(const Node &node, const Value &data) const {
   std::vector<Count> counts;
-  const Factors counted = countedBy(data);
-  if (!counted.empty())
-    counts.insert(counts.end(), {{counted}, {counted, 1}});
-  const bool holdsPlaces =
-      !counted.empty() || isInteger(constant.elementType()) || reachesCoordinates(node.result());
+  const Count counted = countedBy(data);
+  if (!counted.factors.empty())
+    counts = {counted, {counted.factors, 1, counted.times}};
+  const bool makesCoordinates = reachesCoordinates(node.result());
+  const bool holdsPlaces = !counts.empty() || isInteger(rewriter.elementTypeOf(&data)) || makesCoordinates;
+  const bool scales = isOp(node, "Mul") || isOp(node, "Div") || isOp(node, "Gemm");
+  const Value *last = nullptr;
   for (const Factor &factor : llvm::reverse(seen)) {
-    const bool isTelling = factor.value->isInput() && factor.length.old.lowerBound() >= leastTellingLength;
     if (!factor.value->graph().encloses(node.graph()))
       continue;
-    if (holdsPlaces || isTelling)
-      counts.push_back({{factor}});
-    if (holdsPlaces && isReal(constant.elementType()))
-      counts.push_back({{factor}, 1});
+    if (holdsPlaces || (scales && factor.value->isInput() && factor.length.old.lowerBound() >= leastTellingLength))
+      counts.push_back({{factor}, 0, 1, makesCoordinates});
+    if (holdsPlaces)
+      counts.push_back({{factor}, 1, 1, makesCoordinates});
+    if (!scales || std::exchange(last, factor.value) == factor.value)
+      continue;
+    // An area, and all elements of a map.
+    Count area = {factorsOf(factor.value)};
+    if (area.factors.size() < 2 || area.old() < leastTellingLength)
+      continue;
+    counts.push_back(area);
+    area.times = rewriter.typeOf(factor.value).numElements().lowerBound() / static_cast<int64_t>(area.old());
+    counts.push_back(area);
   }
+  return counts;
+}
 
+void Follower::repairNumber(Node &node, unsigned operand, ArrayRef<Count> counts) {
+  const Tensor constant = numbersIn(node.operand(operand));
+  const ElementType type = rewriter.elementTypeOf(node.operand(operand));
   for (const double number : constant.reals())
     for (const Count &count : counts) {
-      const bool isInverse = matchers::isAbout(number, 1 / count.old(), constant.elementType());
-      if (count.old() <= 2 || (!isInverse && number != count.old()))
+      auto isAbout = [&](double ideal) { return matchers::isAbout(number, ideal, constant.elementType()); };
+      // Models are full of ones, twos and halves.
+      if (count.old() <= 2 || llvm::is_contained({0.5, 1.0, 2.0}, number))
         continue;
-      if (!cameFromSize(node, operand, /*canFollow=*/constant.numElements() == 1))
+      const bool isInverse = isReal(constant.elementType()) && isAbout(1 / count.old());
+      const bool isPlain = isInverse || number == count.old();
+      if (!isPlain && !(count.mayBeDisguised && isReal(constant.elementType()) &&
+                        llvm::any_of(disguisesOf(count.old()), isAbout)))
+        continue;
+      if (!cameFromSize(node, operand, /*canFollow=*/isPlain && constant.numElements() == 1))
         return;
       const Term now = grown(static_cast<int64_t>(count.old()) + count.offset, count.factors) -
                        static_cast<double>(count.offset);
-      const Term same =
-          op("Reshape", {now, {rewriter, rewriter.int64s(constant.dims())}}).cast(constant.elementType());
+      const Term same = op("Reshape", {now, {rewriter, rewriter.int64s(constant.dims())}}).cast(type);
       return rewriter.setOperand(node, operand, (isInverse ? 1 / same : same).value());
     }
+}
+
+void Follower::repairNumbers(Node &node) {
+  auto holdsNumbers = [](const Value *operand) { return static_cast<bool>(numbersIn(operand)); };
+  const auto *data = llvm::find_if_not(node.operands(), holdsNumbers);
+  const double alpha = node.floatAttribute("alpha", 1);
+  // The arithmetic on shapes follows by itself.
+  if (data == node.operands().end() || !*data || rewriter.shapes().contentsOf(*data) ||
+      (alpha == 1 && llvm::none_of(node.operands(), holdsNumbers)))
+    return;
+  const std::vector<Count> counts = countsThatMayEnter(node, **data);
+  if (alpha != 1 && llvm::any_of(counts, [&](const Count &count) {
+        return matchers::isAbout(alpha, 1 / count.old(), ElementType::Float);
+      }))
+    readings.follows(node, "its alpha came from the old size", /*canFollow=*/false);
+  for (const unsigned operand : llvm::seq<unsigned>(isOp(node, "Gemm") ? 0 : node.operands().size()))
+    if (holdsNumbers(node.operand(operand)))
+      repairNumber(node, operand, counts);
 }
 
 } // namespace onnxopt

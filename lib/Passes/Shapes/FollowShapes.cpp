@@ -56,6 +56,14 @@ void Follower::repairResize(Node &node) {
       entries[index] = grown(size, Factor{own, data, axis});
   }
   setEntries(node, sizesOperand, entries);
+
+  // A map of one cell that is scaled by an old length.
+  if (resize && !sizes && std::ssize(resize->scales) == rankOf(data))
+    for (auto [axis, scale] : llvm::enumerate(resize->scales)) {
+      const ProbedLength own = probes.lengthOf(data, static_cast<int64_t>(axis));
+      if (own.old.is(1) && scale > 1 && earlierLength(node, std::lround(scale), own, static_cast<int64_t>(axis)))
+        cameFromSize(node, resize->scalesOperand, /*canFollow=*/false);
+    }
 }
 
 void Follower::repairExpand(Node &node) {
@@ -137,7 +145,7 @@ bool Follower::holdsOldSize(const Node &node, unsigned operand) const {
     return number > 1 && llvm::any_of(seen, [&](const Factor &factor) { return factor.length.old.is(number); });
   };
   const std::vector<int64_t> numbers = tensor.integers();
-  if (ops::hasRole(node, operand, ops::Role::Sizes))
+  if (ops::hasRole(node, operand, ops::Role::Sizes) || (isOp(node, "Loop") && operand == 0))
     return llvm::any_of(numbers, wasLength);
   if (!ops::hasRole(node, operand, ops::Role::Indices))
     return false;

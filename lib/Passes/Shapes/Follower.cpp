@@ -54,8 +54,8 @@ Node &Follower::repair(Node &node) {
     repairExpand(node);
   else if (opType == "TopK")
     repairSort(node);
-  else if (opType == "Div" || opType == "Mod" || opType == "Mul")
-    repairFactor(node);
+  else if (ops::is(node, ops::Kind::Broadcasting) || opType == "Clip" || opType == "Gemm")
+    repairNumbers(node);
   else if (opType == "ConvTranspose" && node.attribute("output_shape") && follows(node.operand(0)))
     decline("the attribute output_shape of " + node.describe() + " cannot follow the new size");
   else if (opType != "Pad" && opType != "Split")

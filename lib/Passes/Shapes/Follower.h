@@ -22,6 +22,16 @@ private:
   /// New values for some entries of a target.
   using Entries = std::map<int64_t, Term>;
 
+  /// What a number may have been made from: `times` the product of some lengths, less `offset`.
+  struct Count {
+    double old() const;
+
+    Factors factors;
+    int64_t offset = 0, times = 1;
+    /// Whether it may also have gone through a root, a logarithm or the like.
+    bool mayBeDisguised = false;
+  };
+
   void visit(Node &node);
   /// Those that return a node return the one that stands in its place afterwards.
   Node &repair(Node &node);
@@ -35,8 +45,10 @@ private:
   bool holdsOldSize(const Node &node, unsigned operand) const;
   Node &repairPool(Node &node);
   Node &poolIntoCells(Node &node, ArrayRef<int64_t> axes);
-  void repairFactor(Node &node);
-  Factors countedBy(const Value *value) const;
+  void repairNumbers(Node &node);
+  void repairNumber(Node &node, unsigned operand, ArrayRef<Count> counts);
+  std::vector<Count> countsThatMayEnter(const Node &node, const Value &data) const;
+  Count countedBy(const Value &value) const;
 
   int64_t rankOf(const Value *value) const { return std::max<int64_t>(rewriter.rankOf(value), 0); }
   /// The axes of a value whose lengths follow.

@@ -78,6 +78,12 @@ def test_old_broadcast_keeps_its_axis_among_others_of_that_length():
     assert_allclose(results(onnx.load("out.onnx"), x=x)["y"], x + bias[:, None])
 
 
+def test_old_upsample_gives_the_length_that_a_loader_infers():
+    graph = """g (float[1,1,3,2] x) => (float[?,?] y) { u = Upsample<scales = [1.0, 1.0, 1.6666666, 1.0]>(x)
+        to = Concat<axis = 0>(open, five) y = Reshape(u, to) }"""
+    assert "Concat" not in edit(build(graph, 7, open=np.int64([-1]), five=np.int64([5])), "include: shrink").ops
+
+
 def test_bound_just_below_one_stays_double():
     graph = """g (float[2] x) => (float[2] y)
         { s = Sigmoid(x) p = Cast<to = 11>(s) c = Min(p, high) r = Sub(one, c) f = Cast<to = 1>(r) y = Log(f) }"""

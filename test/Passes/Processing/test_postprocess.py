@@ -189,6 +189,11 @@ def test_classes_of_a_pooled_map_are_found():
     refuses(build("g (float[4] x) => (float[4] y) { y = Softmax(x) }"), "postprocess: {softmax: true}", "already")
 
 
+def test_width_of_a_map_is_not_taken_for_its_classes():
+    segmenter = build("g (float[1,3,4,4] x) => (float[1,3,4,4] y) { y = Conv(x, w) }", w=normal(3, 3, 1, 1))
+    refuses(segmenter, "postprocess: {softmax: true}", "its channels are not last")
+
+
 def test_mask_of_an_unusual_name_is_asked_about():
     def encoder(mask):
         return build(f"g (float[1,6,4] x, int64[1,6] {mask}) => (float[1,6,4] y) {{ y = Identity(x) }}")

@@ -59,6 +59,9 @@ def test_constants_follow_the_size(nodes, constants_at):
         ("i = ArgMax<axis=3>(x) m = Div(i, a) y = Cast<to=1>(m)", lambda h, w: dict(a=w)),
         ("s = ReduceSum(x, a) y = Div(s, b)", lambda h, w: dict(a=[2, 3], b=np.float32(h * w))),
         ("s = ReduceSum(x, a) y = Mul(b, s)", lambda h, w: dict(a=[2], b=np.float32(1 / (h - 1)))),
+        ("s = ReduceSum(x, a) n = Cast<to=1>(b) y = Div(s, n)", lambda h, w: dict(a=[1, 2, 3], b=4 * h * w)),
+        ("s = Div(x, b) y = ReduceSum(s, a)", lambda h, w: dict(a=[2, 3], b=np.float32(h * w))),
+        ("i = ArgMax<axis=3>(x) m = Sub(a, i) y = Cast<to=1>(m)", lambda h, w: dict(a=w - 1)),
         ("m = ReduceMean(x, a) y = Expand(m, b)", lambda h, w: dict(a=[3], b=[1, 4, h, w])),
     ],
 )
@@ -125,6 +128,8 @@ def test_pool_over_the_whole_map_becomes_global():
         ("y = Gather<axis=2>(x, a)", lambda: dict(a=[0, 7]), "the constant 'a' = [0, 7] came from the old size"),
         ("y = CenterCropPad<axes=[2,3]>(x, a)", lambda: dict(a=[8, 8]), "the constant 'a' = [8, 8] came from"),
         ("y = GatherElements<axis=1>(x, a)", lambda: dict(a=np.zeros((1, 1, 8, 8), np.int64)), "'a'"),
+        ("s = ReduceLogSumExp(x) y = Sub(s, a)", lambda: dict(a=np.float32(np.log(256))), "'a'"),
+        ("p = GlobalMaxPool(x) y = Resize(p, , a)", lambda: dict(a=np.float32([1, 1, 8, 8])), "'a'"),
         ("y = ConvTranspose<output_shape=[9,9]>(x, up)", lambda: dict(up=normal(4, 1, 2, 2)), "output_shape"),
     ],
 )

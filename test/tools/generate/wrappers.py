@@ -48,7 +48,9 @@ def with_types_of(arrays: dict[str, Any], result: onnx.ModelProto) -> onnx.Model
     if all(each.domain for each in result.opset_import):
         result.opset_import.add(domain="", version=13)
     wanted = {
-        name: helper.np_dtype_to_tensor_dtype(data.dtype) for name, data in arrays.items() if data.dtype.kind in "fi"
+        name: helper.np_dtype_to_tensor_dtype(data.dtype)
+        for name, data in arrays.items()
+        if data is not None and data.dtype.kind in "fi"
     }
     for side in ("input", "output"):
         for port in getattr(result.graph, side):
@@ -60,7 +62,10 @@ def with_types_of(arrays: dict[str, Any], result: onnx.ModelProto) -> onnx.Model
             rename(result.graph, name, inner)
             port.type.tensor_type.elem_type = wanted[name]
             if side == "input":
-                result.graph.node.insert(0, helper.make_node("Cast", [name], [inner], to=own))
+                # ONNX Runtime drops two Casts that undo each other, and then misses the value in nested graphs.
+                result.graph.node.insert(0, helper.make_node("Reshape", [f"{inner} cast", f"{inner} shape"], [inner]))
+                result.graph.node.insert(0, helper.make_node("Shape", [name], [f"{inner} shape"]))
+                result.graph.node.insert(0, helper.make_node("Cast", [name], [f"{inner} cast"], to=own))
             else:
                 result.graph.node.append(helper.make_node("Cast", [inner], [name], to=wanted[name]))
     return result

@@ -115,7 +115,7 @@ private:
     if (reader.kind == Product)
       result = productOf(weight, reader);
     else if (reader.kind == Lookup)
-      result = weight.lookUp(reader);
+      result = lookupOf(weight, reader);
     if (result)
       return rewriter.replace(*reader.node, result.value());
     rewriter.setOperand(*reader.node, reader.operand, weight.operandFor(reader).value());
@@ -123,6 +123,18 @@ private:
       rewriter.insertBefore(*reader.node);
       rewriter.setOperand(*reader.node, 0, Term(rewriter, reader.node->operand(0)).cast(reader.type).value());
     }
+  }
+
+  /// Nothing if the Gather is to stay, and read the decoded table.
+  Term lookupOf(StoredWeight &weight, const Reader &reader) {
+    Term rows = weight.lookUp(reader);
+    if (!weight.encoding.smoothing)
+      return rows;
+    if (!rows) {
+      const Term table = weight.operandFor(reader);
+      rows = op("Gather", {table, {rewriter, reader.node->operand(1)}});
+    }
+    return rows * inverseOf(*weight.encoding.smoothing, reader.type, rewriter);
   }
 
   /// Nothing if the node is to stay, and read the decoded weight.

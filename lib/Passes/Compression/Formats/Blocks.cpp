@@ -62,6 +62,9 @@ public:
   }
 
   Term productWith(const Term &data) const {
+    // On floats, the kernel for 8 bits takes ten times as long as a MatMul of the decoded weight.
+    if (bits == 8 && !matrix.mayRoundData)
+      return {};
     // Without its optimizations the runtime gives zeros if the scales are not constant, so they cannot be cast.
     return op("com.microsoft.MatMulNBits", {data, codes(), blockScales(data.element()), zeroPoints()},
               {Attribute::ofInt("K", matrix.columns()), Attribute::ofInt("N", rows), Attribute::ofInt("bits", bits),

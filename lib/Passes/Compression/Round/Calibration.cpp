@@ -42,10 +42,23 @@ bool hasOneView(const Weight &weight) {
 }
 
 bool canBeSmoothed(const Weight *weight) {
-  // The rows that are looked up in a table would pay for what its head gains.
-  return weight->isOnlyReadBy(Product) && llvm::none_of(weight->readers, [](const Reader &reader) {
+  return weight->isOnlyReadBy({Product, Lookup}) && llvm::none_of(weight->readers, [](const Reader &reader) {
            return reader.node->intAttribute("transA", 0) != 0;
          });
+}
+
+/// The rows that are looked up in a table pay for what its head gains: a column that is scaled up coarsens all
+/// others in its block. So for a table, no factor lies far from the usual one.
+Smoothing temperedFor(ArrayRef<const Weight *> weights, Smoothing smoothing) {
+  constexpr float reach = 2;
+  if (smoothing.empty() || llvm::none_of(weights, [](const Weight *weight) { return weight->isReadBy(Lookup); }))
+    return smoothing;
+  Smoothing sorted = smoothing;
+  llvm::sort(sorted);
+  const auto median = sorted[sorted.size() / 2];
+  for (auto &factor : smoothing)
+    factor = std::clamp(factor, median / reach, median * reach);
+  return smoothing;
 }
 
 /// Where the weights are tiny beside the bias, a coarser scale keeps that within int32.
@@ -210,7 +223,8 @@ private:
                                        weights.front()->matrix.rows() >= leastRows;
           const bool isWanted = isWorthItsBytes && format.grid.levels.empty() && !format.grid.hasOneScale &&
                                 llvm::all_of(weights, canBeSmoothed);
-          smoothing = std::make_shared<Smoothing>(isWanted ? noise.bestSmoothing(format) : Smoothing());
+          smoothing = std::make_shared<Smoothing>(isWanted ? temperedFor(weights, noise.bestSmoothing(format))
+                                                           : Smoothing());
         }
         const Encoding encoding = {.format = format,
                                    .smoothing = smoothing->empty() ? nullptr : smoothing,

@@ -91,7 +91,7 @@ public:
     for (float &power : powers)
       power += least;
     // Making up for one error by another serves a head, but harms the rows that are looked up in its table.
-    if (!isSharedWithHead())
+    if (!weight.isReadBy(Reader::Kind::Lookup))
       for (const int32_t column : inputs->order)
         deviations.push_back(inputs->deviations[column] / factors[column]);
     if (encoding.format.activations == Activations::Static)
@@ -122,8 +122,6 @@ public:
   }
 
 private:
-  bool isSharedWithHead() const { return inputs && weight.isReadBy(Reader::Kind::Lookup); }
-
   void roundStrips(const Tile &all, ArrayRef<function_ref<void()>> flushes) {
     // Its pages are kept from one weight to the next.
     static thread_local std::vector<float> strip;
@@ -149,7 +147,7 @@ private:
     }
     tile.weights = numbers.data();
     const bool clips = settings.isThorough && tile.highest - tile.lowest <= maxCodesToClip;
-    kernels().fitBlocks(tile, clips && !isSharedWithHead() ? powers.data() : nullptr);
+    kernels().fitBlocks(tile, clips ? powers.data() : nullptr);
     if (encoding.format.grid.limitsPairs)
       widenScalesForPairs(tile);
     adjustScales(tile, firstRow);
