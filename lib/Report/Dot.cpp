@@ -164,7 +164,7 @@ private:
     for (auto [index, output] : llvm::enumerate(graph.outputs())) {
       if (shown && !isShown(output->producer()))
         continue;
-      const std::string id = idOf(&graph.outputs()[index]);
+      const std::string id = idOf(static_cast<const void *>(&graph.outputs()[index]));
       printPort(id, *output, graph.statedOutputType(index));
       if (!isConstant(*output))
         addEdge(*output, id);

@@ -74,7 +74,9 @@ int64_t RandomValues::integer(ElementType type, int64_t count, const Usage &usag
   if (probe && !probe->integers.empty() && bitWidth(type) > 8) {
     const int64_t number =
         probe->integers[random() % probe->integers.size()] + static_cast<int64_t>(random() % 3) - 1;
-    return goesBelowZero ? (random() % 2 == 0 ? number : -number) : std::abs(number);
+    if (!goesBelowZero)
+      return std::abs(number);
+    return random() % 2 == 0 ? number : -number;
   }
   if (bitWidth(type) == 8 || (bitWidth(type) == 16 && count > 1 && isBold))
     return static_cast<int64_t>(random() % (isBold ? 2 * byteLimit : byteLimit)) -

@@ -1,6 +1,8 @@
 #include "Check/Running/Regions.h"
 
 #include "Check/Running/Tapping.h"
+#include "onnxopt/Ops/Operators.h"
+#include <llvm/ADT/StringMap.h>
 
 namespace onnxopt {
 namespace {

@@ -1,6 +1,7 @@
 #include "Check/Running/SideBySide.h"
 
 #include "IR/Elements.h"
+#include "onnxopt/Ops/Operators.h"
 
 #include <cmath>
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "Analysis/ShapeAnalysis.h"
+#include <map>
 #include <set>
 
 namespace onnxopt {

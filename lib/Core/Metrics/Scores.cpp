@@ -183,8 +183,7 @@ Limits Scorer::usualLimits(const Limits &given) const {
 
 Refusal Scorer::check(const Limits &limits, double Score::*by) const {
   Scores own = scores();
-  const Refusal refusal = limits.check(own, by);
-  if (refusal)
+  if (Refusal refusal = limits.check(own, by))
     return refusal;
   // A few loud samples must not speak for all.
   std::vector<double> losses;

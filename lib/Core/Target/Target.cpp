@@ -5,6 +5,7 @@
 #include "onnxopt/Ops/Specification.h"
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt::targets {
 namespace {

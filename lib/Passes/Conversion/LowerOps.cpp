@@ -2,6 +2,7 @@
 #include "Conversion/SettleLengths.h"
 #include "onnxopt/Rules/Applier.h"
 #include "onnxopt/Rules/RuleList.h"
+#include <llvm/ADT/DenseSet.h>
 
 namespace onnxopt {
 
