@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
-from onnx_opt import OnnxOptWarning, load, optimize
+from onnx_opt import OnnxOptError, OnnxOptWarning, load, optimize
 from onnx_opt.compat import UnsupportedArgumentError, _onnxsim, _onnxslim, simplify, slim
 from support import BLOCK, operators, parse
 
@@ -73,6 +75,18 @@ def test_a_failed_check_is_false():
     with pytest.warns(OnnxOptWarning):
         result, is_same = simplify(parse(TWO_OUTPUTS), check_n=1, custom_rewriter=spoil)
     assert not is_same and operators(result)[0] == "Sub"
+
+
+def test_slim_raises_if_its_check_cannot_run():
+    model = parse("g (float[2] x) => (float[2] y) { same = Identity(x) y = acme.Op(same) }")
+    with pytest.raises(OnnxOptError, match="acme"):
+        slim(model, "out.onnx", model_check=True)
+    assert not Path("out.onnx").exists()
+
+
+@pytest.mark.parametrize("name", ["fuse_gelu", "fuse_rope", "eliminate_loop_with_const_trip_count"])
+def test_the_optimizers_that_onnxsim_adds_can_be_skipped(name):
+    assert operators(simplify(parse(TWO_OUTPUTS), skipped_optimizers=[name])[0]) == ["Add", "Relu"]
 
 
 def test_what_cannot_be_honoured_says_what_to_use():

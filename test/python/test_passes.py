@@ -58,6 +58,13 @@ def test_an_exception_names_the_pattern_and_the_line():
     assert "divides" in str(caught.value) and isinstance(caught.value.__cause__, ZeroDivisionError)
 
 
+def test_a_pass_from_no_file_leaves_no_reproducer(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with pytest.raises(OnnxOptError, match="KeyError"):
+        optimize(parse(SOFTPLUS), passes=[model_pass(name="draft")(lambda model: {}["weight"])])
+    assert not list(tmp_path.iterdir())
+
+
 def test_what_was_lent_goes_stale():
     kept = []
     optimize(parse(SOFTPLUS), passes=[model_pass(name="keep")(lambda model: kept.append(model.graph.nodes[0]))])
