@@ -78,7 +78,7 @@ nb::dict run(nb::handle given, const nb::list &nameAndFlags, nb::handle source) 
 
   Registry registry;
   registerBuiltins(registry);
-  if (const nb::list definitions(given.attr("definitions")); definitions.size() != 0)
+  if (const nb::list definitions(given.attr("definitions")); !definitions.empty())
     raiseIfFailed(addDefinitions("that was passed to optimize", definitions, registry));
   Ending ending;
   Call call;

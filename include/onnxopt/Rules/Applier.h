@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnxopt/Rules/Rule.h"
+#include <llvm/ADT/DenseMap.h>
 
 namespace onnxopt {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnxopt/IR/Model.h"
+#include "onnxopt/Ops/Views.h"
 
 namespace onnxopt {
 

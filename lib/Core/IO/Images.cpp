@@ -4,13 +4,14 @@
 #include "IR/TensorData.h"
 #include "Support/Buffer.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Endian.h>
 #include <llvm/Support/Path.h>
 #include <png.h>
 #include <turbojpeg.h>
 
 #include <algorithm>
 #include <cmath>
-#include <llvm/Support/Endian.h>
 
 namespace onnxopt {
 namespace {

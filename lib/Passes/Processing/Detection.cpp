@@ -66,7 +66,7 @@ struct Stated {
 /// The channels of the output from which masks are mixed, if there is one.
 std::optional<int64_t> numPrototypesOf(Rewriter &rewriter) {
   for (const Value *output : rewriter.model().graph().outputs())
-    if (const Type type = rewriter.typeOf(output); type.rank() == 4 && type.dim(1).lowerBound() > numCoordinates)
+    if (const Type &type = rewriter.typeOf(output); type.rank() == 4 && type.dim(1).lowerBound() > numCoordinates)
       return type.dim(1).constant();
   return std::nullopt;
 }
