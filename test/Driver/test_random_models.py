@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import fuzz
+from places import is_sanitized
 
 
 def test_generated_models_pass_each_trial(tmp_path):
+    count = 100 if is_sanitized() else 300
     # In a process of its own, since its limit on memory would count all that other tests have loaded.
-    subprocess.run([sys.executable, "-B", fuzz.__file__, tmp_path, "0", "300"], check=True)
+    subprocess.run([sys.executable, "-B", fuzz.__file__, tmp_path, "0", str(count)], check=True)

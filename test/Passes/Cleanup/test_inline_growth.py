@@ -3,6 +3,7 @@
 import onnx
 import pytest
 from models import model_of, onnx_opt, optimized
+from places import without_sanitizers
 
 
 @pytest.fixture
@@ -17,6 +18,8 @@ def model():
     return model
 
 
+# Following the calls up to their limit takes minutes with them.
+@without_sanitizers
 def test_shrink_keeps_the_size(model):
     result = optimized(model, "calls", "--pipeline=shrink")
     assert result.ByteSize() <= 1.1 * model.ByteSize() + 1024
