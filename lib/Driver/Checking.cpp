@@ -40,12 +40,13 @@ Tolerance toleranceOf(const Comparison &given) {
 
 runtime::Backends backendsOf(const Request &request) {
   const Comparison &given = request.comparison;
-  const auto kernels = llvm::map_range(given.customOpLibraries, absolute);
+  std::vector<std::string> kernels;
+  llvm::append_range(kernels, llvm::map_range(given.customOpLibraries, absolute));
   runtime::Backends backends = request.running.backends;
   if (!backends.reference)
-    backends.reference = runtime::onnxRuntime("", {kernels.begin(), kernels.end()});
+    backends.reference = runtime::onnxRuntime("", kernels);
   if (!given.runtimeLibrary.empty())
-    backends.deployment = runtime::onnxRuntime(absolute(given.runtimeLibrary), {kernels.begin(), kernels.end()});
+    backends.deployment = runtime::onnxRuntime(absolute(given.runtimeLibrary), kernels);
   return backends.orDefaults();
 }
 

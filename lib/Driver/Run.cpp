@@ -82,7 +82,8 @@ public:
 
 private:
   bool compares() const { return !request.compareWith.empty(); }
-  bool runsModels() const { return compares() || request.check || request.bench; }
+  bool isCheckAsked() const { return compares() || request.check; }
+  bool runsModels() const { return isCheckAsked() || request.bench; }
 
   bool mayMeasureLoss() const {
     return pipeline.numerics() == Numerics::Lossy && !request.noCheck && !request.onlyAssessesTarget;
@@ -168,7 +169,7 @@ private:
     // The check runs the result in ONNX Runtime, whatever it is meant for.
     if (pipeline.target() && !options.target && (request.check || request.bench))
       options.target = &checkedTarget.emplace(pipeline.target()->withQuirksOf(targets::defaultTarget()));
-    checkOptions->maxSamples = request.check || compares() ? SIZE_MAX : maxSamplesUnasked;
+    checkOptions->maxSamples = isCheckAsked() ? SIZE_MAX : maxSamplesUnasked;
     checkOptions->mayConvertOutputs = pipeline.target() != nullptr;
     checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
     if (Error error = loadInput(model))
@@ -263,7 +264,7 @@ private:
       diagnose({Severity::Note, "", "that was in " + verdict.runtime});
     if (!verdict.note.empty())
       diagnose({Severity::Note, "", verdict.note});
-    if (verdict.kind != Verdict::Same && !request.check && !compares())
+    if (verdict.kind != Verdict::Same && !isCheckAsked())
       diagnose({Severity::Note, "", "no model is written; --no-check writes it all the same"});
     setStatus(statusOf(verdict.kind));
     report->check = std::move(verdict);
@@ -276,8 +277,8 @@ private:
     }
     StagedCheck stages(recorder.stages, *original, *model, registry, checkOptions, listener);
     StagedCheck::Checked checked;
-    if (const bool isAsked = compares() || request.check; isAsked || measuresLoss(checkOptions)) {
-      if (Error error = stages.run(/*onlyLossyStages=*/!isAsked).moveInto(checked))
+    if (isCheckAsked() || measuresLoss(checkOptions)) {
+      if (Error error = stages.run(/*onlyLossyStages=*/!isCheckAsked()).moveInto(checked))
         return error;
       explain(checked);
     }
@@ -304,7 +305,7 @@ private:
   /// Announces the verdict, with the layers that lose the most or the rewrite that is to blame.
   void explain(StagedCheck::Checked &checked) {
     const bool isMeasuredLoss = checked.verdict.isLossy && checked.verdict.runs != 0;
-    const bool wantsLosses = request.check || compares() || checked.verdict.kind == Verdict::Different;
+    const bool wantsLosses = isCheckAsked() || checked.verdict.kind == Verdict::Different;
     if (isMeasuredLoss && wantsLosses && detail != Detail::None)
       inPhase("check", [&] { listLosses(checked, registry); });
     const Checker::Focus focus = {checked.verdict.worstRun, checked.verdict.worstMode};
