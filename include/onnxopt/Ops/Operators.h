@@ -50,6 +50,8 @@ bool isOptionalResult(const Node &node, size_t index);
 
 /// What the schema says of an attribute that the node leaves out, if that is a number, text or a list of integers.
 std::optional<Attribute> defaultAttribute(const Node &node, StringRef name);
+/// All that have one, by name.
+SmallVector<Attribute> defaultAttributes(const Node &node);
 /// The name that the schema gives the type of an operand or a result, such as "T" or "tensor(int64)". Those of one
 /// name have one type, except in nodes with bodies. Empty for a node that fits no schema.
 StringRef operandConstraint(const Node &node, size_t index);

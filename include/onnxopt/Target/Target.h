@@ -44,6 +44,8 @@ struct Needs {
   /// Whether it is an accelerator whose runtime gives the nodes that it refuses to ONNX Runtime on the CPU.
   bool fallsBackToCpu = false;
 
+  /// 0 stands for a model without ONNX's own domain.
+  bool takesOpset(int64_t opset) const { return opset == 0 || (opset >= oldestOpset && opset <= newestOpset); }
   bool lacks(ElementType type) const { return llvm::is_contained(missingTypes, type); }
   bool hasOnlyFloats() const { return lacks(ElementType::Int32) && lacks(ElementType::Int64); }
 };
@@ -70,6 +72,8 @@ public:
 
   /// Why the runtime does not take a node that stands in a model, if so.
   Refusal objectionTo(const Node &node, Shapes &shapes) const;
+  /// The same for a node that must run there as it is: a slow one may, and a dynamic shape may stand in the way.
+  Refusal obstacleTo(const Node &node, Shapes &shapes) const;
   /// Whether it takes the node as a part of a quantized group: one that reads from DequantizeLinear and gives to
   /// QuantizeLinear, and so computes in their integers.
   bool takesAsQuantized(const Node &node, Shapes &shapes) const;

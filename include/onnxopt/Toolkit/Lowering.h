@@ -31,6 +31,11 @@ public:
   /// Why the target does not take the node, if so.
   Refusal::Cause cause() const { return rewriter.target().objectionTo(node, rewriter.shapes()).cause; }
 
+  /// Whether it takes the node that was made last.
+  bool takesNewest() const {
+    return Site(*rewriter.createdNodes().back(), rewriter).cause() == Refusal::Cause::None;
+  }
+
   Term term(Value *value) const { return {rewriter, value}; }
   Term constant(const Tensor &tensor) const { return term(rewriter.constant(tensor)); }
   Term indices(ArrayRef<int64_t> dims, ArrayRef<int64_t> values) const {

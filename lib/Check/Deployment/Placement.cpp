@@ -22,12 +22,7 @@ std::string reasonFor(const Node &node, const targets::Target &target, Shapes &s
       return reason;
   if (targets::isArithmeticOnShapes(node, shapes))
     return onShapes.str();
-  if (const Refusal objection = target.objectionTo(node, shapes);
-      objection && objection.cause != Refusal::Cause::Slow)
-    return objection.reason;
-  auto isDynamic = [&](const Value *value) { return value && !shapes.typeOf(value).staticShape(); };
-  const bool hasDynamicPort = llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()), isDynamic);
-  return target.needs().staticShapes && hasDynamicPort ? (target.name() + " needs static shapes").str() : "";
+  return target.obstacleTo(node, shapes).reason;
 }
 
 /// Pairs the layers that a runtime has left to the CPU with the nodes of a model. Many nodes have no name, and the

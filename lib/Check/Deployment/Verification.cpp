@@ -35,11 +35,11 @@ bool reaches(const Difference &error, double leastSnr, double leastAgreement) {
   return error.signal + error.noise > 0 ? error.snr() >= leastSnr : error.top1().value_or(0) >= leastAgreement;
 }
 
-/// Whether no element is off by more than 1% of itself and 0.5% of the largest. A ratio of sums hides a few
-/// outliers.
-bool staysNear(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got) {
+/// Whether no element is off by more than 1% of itself and 0.5% of the largest, plus `slack`. A ratio of sums
+/// hides a few outliers.
+bool staysNear(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, double slack = 0) {
   constexpr double ofItself = 0.01, ofLargest = 0.005;
-  return llvm::all_of(llvm::zip(wanted, got), [](const auto &pair) {
+  return llvm::all_of(llvm::zip(wanted, got), [&](const auto &pair) {
     const auto &[first, second] = pair;
     if (!isReal(first.elementType()) || first.numElements() != second.numElements())
       return true;
@@ -52,7 +52,7 @@ bool staysNear(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got) {
                              excess = std::max(excess, std::abs(x - y) - ofItself * std::abs(x));
                            }
                        });
-    return excess <= ofLargest * largest;
+    return excess <= ofLargest * largest + slack;
   });
 }
 
@@ -168,10 +168,8 @@ private:
       const bool isSlight = runtime.expectsFlips
                                 ? reaches(error, leastSnrOfFlips, leastSlightAgreement)
                                 : reaches(error, leastSlightSnr, leastSlightAgreement) && staysNear(wanted, got);
-      // In a runtime that computes in 16 bits, no other form would be closer.
-      auto isExplained = isSlight && runtime.computesCoarsely() && !runtime.expectsFlips
-                             ? true
-                             : explains(run, output, wanted, got, error);
+      auto isExplained =
+          isAsCloseAsHalvesGet(run, output, wanted, got, error) ? true : explains(run, output, wanted, got, error);
       if (!isExplained)
         return isExplained.takeError();
       found.leastSnr = std::min(found.leastSnr, error.snr());
@@ -181,6 +179,30 @@ private:
                          feed, isSlight};
     }
     return Error::success();
+  }
+
+  /// In a runtime that computes in 16 bits, no other form would be closer.
+  bool isAsCloseAsHalvesGet(const ReferenceRun &run, size_t output, ArrayRef<Tensor> wanted, ArrayRef<Tensor> got,
+                            const Difference &error) {
+    if (!runtime.computesCoarsely() || runtime.expectsFlips ||
+        !reaches(error, leastCoarseSnr, leastSlightAgreement))
+      return false;
+    constexpr double leastNormalHalf = 0x1p-14, moreNoise = 2;
+    return staysNear(wanted, got, leastNormalHalf) ||
+           (error.snr() >= leastSlightSnr && error.noise <= moreNoise * noiseOfOriginal(run, output, wanted));
+  }
+
+  /// In the target's runtime; 0 unless it runs there whole.
+  double noiseOfOriginal(const ReferenceRun &run, size_t output, ArrayRef<Tensor> wanted) {
+    const Graph &graph = reference.model().graph();
+    const auto original = llvm::expectedToOptional(runtime.open(reference.model(), checker.options.saving));
+    if (!original || graph.outputs().size() != result.graph().outputs().size() ||
+        graph.outputs()[output]->name() != result.graph().outputOrigin(output))
+      return 0;
+    const RunOutcome outcome = runtime.run(**original, run.samples[0].feed, run.work);
+    const bool isWhole =
+        !outcome.refusal && (*original)->layersOnCpu().value_or(std::vector<runtime::Layer>()).empty();
+    return isWhole ? runtime.differenceOf(wanted, outcome.outputs[output]).noise : 0;
   }
 
   /// Whether the runtime is not to blame for an error beyond the tolerance.

@@ -269,6 +269,16 @@ std::optional<Attribute> defaultAttribute(const Node &node, StringRef name) {
   return std::nullopt;
 }
 
+SmallVector<Attribute> defaultAttributes(const Node &node) {
+  SmallVector<Attribute> defaults;
+  if (const Definition *definition = definitionOf(node))
+    for (const StringRef name : llvm::make_first_range(definition->attributes))
+      if (const std::optional<Attribute> usual = defaultAttribute(node, name))
+        defaults.push_back(*usual);
+  llvm::sort(defaults, [](const Attribute &a, const Attribute &b) { return a.name() < b.name(); });
+  return defaults;
+}
+
 StringRef operandConstraint(const Node &node, size_t index) {
   return schemaOf(node) ? constraintAt(schemaOf(node)->inputs(), index) : "";
 }

@@ -46,6 +46,11 @@ int64_t nearestOpset(const Needs &needs, int64_t opset) {
   return std::clamp(opset, needs.oldestOpset, needs.newestOpset);
 }
 
+/// How the node meets the condition; empty if it does not.
+std::string formOf(const Node &node, const Condition &condition, const Needs &needs, Shapes &shapes) {
+  return condition.match(node, nearestOpset(needs, node.graph().opset()), shapes);
+}
+
 bool isTooNew(const Needs &needs, StringRef domain, StringRef opType, int64_t opset) {
   return domain.empty() && opset > needs.newestOpset && isOnnxOperator(opType) &&
          !opsetDefines(needs.newestOpset, opType);
@@ -120,8 +125,21 @@ SmallVector<ElementType, 4> elementTypesOf(ArrayRef<Value *> values, Shapes &sha
   });
 }
 
-/// ONNX Runtime lists no kernel for the types of a quantized group.
-Refusal objectionAsWritten(const Profile &profile, const Node &node, Shapes &shapes, bool isGroup = false) {
+bool isExcepted(const Profile::Operator &known, const Signature &signature, const Needs &needs) {
+  return llvm::any_of(known.exceptions, [&](const Condition &condition) {
+    return condition.isMetBy(signature, nearestOpset(needs, signature.opset));
+  });
+}
+
+/// A layer that the profile allows only in integers is a quantized group, for which ONNX Runtime lists no kernel.
+bool lacksKernel(const Profile &profile, const Profile::Operator &known, const Signature &signature) {
+  const bool isGroup =
+      !signature.operands.empty() && isInteger(signature.operands[0]) &&
+      isExcepted(known, {signature.domain, signature.opType, signature.opset, {ElementType::Float}}, profile.needs);
+  return profile.usesKernelList && !isGroup && !onnxRuntimeHasKernel(signature);
+}
+
+Refusal objectionAsWritten(const Profile &profile, const Node &node, Shapes &shapes) {
   const StringRef name = profile.title;
   const Needs &needs = profile.needs;
   if (node.callee())
@@ -142,9 +160,9 @@ Refusal objectionAsWritten(const Profile &profile, const Node &node, Shapes &sha
   if (Refusal refusal = objectionToTensors(profile, node, shapes))
     return refusal;
   for (const Condition &condition : known->exceptions)
-    if (const std::string form = condition.match(node, nearestOpset(needs, opset), shapes); !form.empty())
+    if (const std::string form = formOf(node, condition, needs, shapes); !form.empty())
       return {condition.cause(), name + " cannot run " + opType + " " + form};
-  if (profile.usesKernelList && !isGroup && !onnxRuntimeHasKernel(signatureOf(node, shapes)) &&
+  if (profile.usesKernelList && lacksKernel(profile, *known, signatureOf(node, shapes)) &&
       !runsAsFunction(node, shapes))
     return missingKernel(name, signatureOf(node, shapes));
   for (const Quirk &quirk : profile.quirks)
@@ -183,8 +201,7 @@ bool Profile::refusesAfterProducer(const Node &node, size_t operand, Shapes &sha
   const Operator *known = findOperator(*this, node.qualifiedOpType());
   auto isOnProducer = [&](const OperandTest &test) { return test.index == operand && !test.producers.empty(); };
   return known && llvm::any_of(known->exceptions, [&](const Condition &condition) {
-           return llvm::any_of(condition.operands, isOnProducer) &&
-                  !condition.match(node, nearestOpset(needs, node.graph().opset()), shapes).empty();
+           return llvm::any_of(condition.operands, isOnProducer) && !formOf(node, condition, needs, shapes).empty();
          });
 }
 
@@ -213,18 +230,8 @@ bool Target::runs(const Signature &signature) const {
   const Profile::Operator *known = findOperator(*described, name);
   if (!known || known->isSlow || isTooNew(needs(), signature.domain, signature.opType, signature.opset))
     return false;
-  auto isExcepted = [&](const Signature &form) {
-    return llvm::any_of(known->exceptions, [&](const Condition &condition) {
-      return condition.isMetBy(form, nearestOpset(needs(), form.opset));
-    });
-  };
-  if ((!signature.operands.empty() && needs().lacks(signature.operands[0])) || isExcepted(signature))
-    return false;
-  // A layer that the profile allows only in integers is a quantized group, for which ONNX Runtime lists no kernel.
-  const bool isGroup = !signature.operands.empty() &&
-                       llvm::is_contained({ElementType::Int8, ElementType::UInt8}, signature.operands[0]) &&
-                       isExcepted({signature.domain, signature.opType, signature.opset, {ElementType::Float}});
-  return !described->usesKernelList || isGroup || onnxRuntimeHasKernel(signature);
+  const bool lacksType = !signature.operands.empty() && needs().lacks(signature.operands[0]);
+  return !lacksType && !isExcepted(*known, signature, needs()) && !lacksKernel(*described, *known, signature);
 }
 
 bool Target::runs(const Graph &graph, StringRef opType, ElementType type) const {
@@ -243,6 +250,15 @@ Refusal Target::objectionTo(const Node &node, Shapes &shapes) const {
   return suitsCpu || takesAsQuantized(node, shapes) ? Refusal() : refusal;
 }
 
+Refusal Target::obstacleTo(const Node &node, Shapes &shapes) const {
+  if (Refusal objection = objectionTo(node, shapes); objection && objection.cause != Cause::Slow)
+    return objection;
+  auto isDynamic = [&](const Value *value) { return value && !shapes.typeOf(value).staticShape(); };
+  if (needs().staticShapes && llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()), isDynamic))
+    return {Cause::Dynamic, name() + " needs static shapes"};
+  return {};
+}
+
 bool Target::takesAsQuantized(const Node &node, Shapes &shapes) const {
   auto isTaken = [&](const Node &computing) {
     const Profile::Operator *known = findOperator(*described, computing.qualifiedOpType());
@@ -250,11 +266,11 @@ bool Target::takesAsQuantized(const Node &node, Shapes &shapes) const {
     if (!known || !quantized.isGroup())
       return false;
     // That an operator runs in floats does not show that it runs in integers.
-    const Cause inFloats = objectionAsWritten(*described, computing, shapes, /*isGroup=*/true).cause;
+    const Cause inFloats = objectionAsWritten(*described, computing, shapes).cause;
     if (inFloats == Cause::None)
       return known->fusesQuantizers;
     return llvm::is_contained({Cause::Type, Cause::MissingType}, inFloats) &&
-           !objectionAsWritten(*described, computing, quantized, /*isGroup=*/true);
+           !objectionAsWritten(*described, computing, quantized);
   };
   const SmallVector<const Node *> computing = computingNodesOf(node);
   return !computing.empty() && llvm::all_of(llvm::make_pointee_range(computing), isTaken);
@@ -270,7 +286,7 @@ bool Target::leavesToCpu(const Node &node, Shapes &shapes) const {
     return false;
   const auto found = described->operators.find(node.qualifiedOpType());
   auto isMetFault = [&](const Condition &condition) {
-    return condition.isFault && !condition.match(node, nearestOpset(needs(), node.graph().opset()), shapes).empty();
+    return condition.isFault && !formOf(node, condition, needs(), shapes).empty();
   };
   if (found != described->operators.end() &&
       (found->second.isFault || llvm::any_of(found->second.exceptions, isMetFault)))

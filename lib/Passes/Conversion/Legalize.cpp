@@ -61,12 +61,10 @@ struct FittingPass : ModelPass {
   }
 
   Error partition(PassContext &context, NodeTest isWantedOnCpu, double leastShare) const {
-    if (Error error = dissolvePieces(context))
+    if (Error error = inlineEverything(context))
       return error;
     auto requireOpset = [&](const std::vector<Leftover> &leftovers) {
-      const int64_t opset = context.model().graph().opset();
-      const targets::Needs &needs = context.target().needs();
-      const bool isInRange = opset == 0 || (opset >= needs.oldestOpset && opset <= needs.newestOpset);
+      const bool isInRange = context.target().needs().takesOpset(context.model().graph().opset());
       return isInRange ? Error::success() : describeLeftovers(leftovers, context);
     };
     if (Error error = lower(context, isWantedOnCpu, requireOpset))

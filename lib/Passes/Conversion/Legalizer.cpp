@@ -1,6 +1,7 @@
 #include "Conversion/Legalizer.h"
 
 #include "Conversion/ConvertOpset.h"
+#include "Conversion/Partition.h"
 #include "Conversion/PortTypes.h"
 
 namespace onnxopt {
@@ -41,11 +42,6 @@ Error Legalizer::legalizeInBestOpset() {
   return Error::success();
 }
 
-bool Legalizer::isInOpsetRange() const {
-  const int64_t opset = model.graph().opset();
-  return opset == 0 || (opset >= needs.oldestOpset && opset <= needs.newestOpset);
-}
-
 Refusal Legalizer::objectionTo(const Node &node) const {
   if (exempt(node))
     return {};
@@ -57,12 +53,11 @@ Error Legalizer::inlineFunctions() {
   const bool holdsRefused =
       !nodesWhere(model, [&](Node &node) { return node.graph().function() && objectionTo(node); }).empty();
   const bool limitsTensors = !needs.missingTypes.empty() || needs.maxRank != INT64_MAX || needs.staticShapes;
-  if (model.functions().empty() || !(needs.noFunctions || holdsRefused || limitsTensors || !isInOpsetRange()))
+  const bool changesOpset = !needs.takesOpset(model.graph().opset());
+  if (model.functions().empty() || !(needs.noFunctions || holdsRefused || limitsTensors || changesOpset))
     return Error::success();
   hasChanged = true;
-  if (Error error = context.runPass("inline-functions", {{"always", "true"}}))
-    return error;
-  return context.runPass("dead-node-elim");
+  return inlineEverything(context);
 }
 
 Error Legalizer::tidy(bool simplifies) {
@@ -116,7 +111,8 @@ Error Legalizer::legalizeIn(int64_t opset) {
 /// Where an accelerator would fail on a leftover, nodes that it leaves to the CPU are the lesser evil.
 Error Legalizer::lowerFaultsForCpu() {
   auto faultOf = [&](const Node &node) {
-    return context.target().leavesToCpu(node, context.shapes()) ? Refusal() : objectionTo(node);
+    const Refusal objection = objectionTo(node);
+    return objection && !context.target().leavesToCpu(node, context.shapes()) ? objection : Refusal();
   };
   if (!needs.fallsBackToCpu ||
       llvm::none_of(leftovers, [&](const Leftover &each) { return !!faultOf(*each.node); }))

@@ -21,7 +21,6 @@ public:
   bool hasChanged = false;
 
 private:
-  bool isInOpsetRange() const;
   Refusal objectionTo(const Node &node) const;
   Error inlineFunctions();
   Error tidy(bool simplifies);

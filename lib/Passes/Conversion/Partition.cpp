@@ -9,13 +9,7 @@ namespace {
 using pieces::Side;
 
 bool isRefused(const Node &node, PassContext &context) {
-  Shapes &shapes = context.shapes();
-  const Refusal objection = context.target().objectionTo(node, shapes);
-  if (objection && objection.cause != Refusal::Cause::Slow)
-    return true;
-  auto isDynamic = [&](const Value *value) { return value && !shapes.typeOf(value).staticShape(); };
-  return context.target().needs().staticShapes &&
-         llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()), isDynamic);
+  return static_cast<bool>(context.target().obstacleTo(node, context.shapes()));
 }
 
 /// Of the node, or of one in its bodies.
@@ -89,9 +83,7 @@ Error splitIntoPieces(PassContext &context, function_ref<bool(const Node &)> isW
 bool hasLegalPieces(PassContext &context) {
   if (!pieces::isPartitioned(context.model()))
     return false;
-  const targets::Needs &needs = context.target().needs();
-  const int64_t opset = context.model().graph().opset();
-  bool isLegal = opset >= needs.oldestOpset && opset <= needs.newestOpset;
+  bool isLegal = context.target().needs().takesOpset(context.model().graph().opset());
   for (const pieces::Piece &piece : pieces::modelsOf(context.model()))
     if (piece.side == Side::Target)
       llvm::consumeError(context.runOn(*piece.model, [&](PassContext &own) {
@@ -101,7 +93,7 @@ bool hasLegalPieces(PassContext &context) {
   return isLegal;
 }
 
-Error dissolvePieces(PassContext &context) {
+Error inlineEverything(PassContext &context) {
   if (Error error = context.runPass("inline-functions", {{"always", "true"}}))
     return error;
   return context.runPass("dead-node-elim");

@@ -12,6 +12,6 @@ Error splitIntoPieces(PassContext &context, function_ref<bool(const Node &)> isW
 bool hasLegalPieces(PassContext &context);
 
 /// Puts the nodes of all functions back into the main graph.
-Error dissolvePieces(PassContext &context);
+Error inlineEverything(PassContext &context);
 
 } // namespace onnxopt

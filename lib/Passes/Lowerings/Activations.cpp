@@ -56,7 +56,11 @@ Term spellActivation(const Site &site) {
          (site.is("Selu") ? site.number("gamma", seluGamma) : 1);
 }
 
-Term sigmoidByExp(const Site &site) { return 1 / (op("Exp", -site[0]) + 1); }
+// Past the clip, the Exp of some runtimes wraps around.
+Term sigmoidByExp(const Site &site) {
+  constexpr double maxExponent = 80;
+  return 1 / (op("Exp", -site[0].clip(-maxExponent, maxExponent)) + 1);
+}
 
 /// Near 0 a formula that ends in a difference has few correct digits, so the start of an odd series stands in.
 Term withSeriesNearZero(const Term &x, const Term &formula, std::array<double, 3> coefficients) {

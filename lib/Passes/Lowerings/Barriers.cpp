@@ -19,7 +19,7 @@ Terms partFromProducers(const Site &site) {
   require(ArrayRef(valuesOf(operands)) != site.node.operands());
   Terms results = site.same(operands);
   // Otherwise its producers are not what the target objects to.
-  require(Site(*site.rewriter.createdNodes().back(), site.rewriter).cause() == Refusal::Cause::None);
+  require(site.takesNewest());
   return results;
 }
 

@@ -1,5 +1,4 @@
-// A node, or an operand, that the target refuses may be constant, and then it can be computed here. An
-// attribute may be its default, and then it can be left out.
+// A node, or an operand, that the target refuses may be constant, and then it can be computed here.
 #include "Lowerings/Families.h"
 
 #include <climits>
@@ -23,28 +22,6 @@ Terms withConstantOperands(const Site &site) {
       operand = site.constant(tensor);
   require(ArrayRef(valuesOf(operands)) != site.node.operands());
   return site.same(operands);
-}
-
-Terms withoutDefaults(const Site &site) {
-  SmallVector<StringRef> defaults;
-  for (const Attribute &attribute : site.node.attributes())
-    if (const auto usual = defaultAttribute(site.node, attribute.name()); usual && usual->equals(attribute))
-      defaults.push_back(attribute.name());
-  require(!defaults.empty() && site.cause() == Cause::Form && site.node.bodies().empty());
-  Terms results = site.same(site.operands(), {}, defaults);
-  require(Site(*site.rewriter.createdNodes().back(), site.rewriter).cause() == Cause::None);
-  return results;
-}
-
-Terms withDefaults(const Site &site) {
-  SmallVector<Attribute> defaults;
-  for (const StringRef name : {"axis", "epsilon"})
-    if (const auto usual = defaultAttribute(site.node, name); usual && !site.node.attribute(name))
-      defaults.push_back(*usual);
-  require(!defaults.empty() && site.cause() == Cause::Form);
-  Terms results = site.same(site.operands(), defaults);
-  require(Site(*site.rewriter.createdNodes().back(), site.rewriter).cause() == Cause::None);
-  return results;
 }
 
 // A Concat does not broadcast, so its constant is forced onto a slice of the data, which has the batch.
@@ -83,10 +60,6 @@ Lowerings constantLowerings() {
                "*", withConstantOperands),
       lowering("drop-constant-batch", "Cut a constant that repeats along the batch to one sample",
                {{ops::Kind::Broadcasting}, "Concat MatMul"}, withoutConstantBatch),
-      lowering("drop-default-attributes", "Leave out the attributes that only spell their defaults out", "*",
-               withoutDefaults),
-      lowering("write-default-attributes", "Spell the default axis and epsilon out", "LayerNormalization",
-               withDefaults),
   };
 }
 

@@ -10,6 +10,7 @@ using namespace builders;
 using Lowerings = std::vector<Pattern>;
 
 Lowerings constantLowerings();
+Lowerings defaultLowerings();
 Lowerings floatOnlyLowerings();
 Lowerings lookupLowerings();
 Lowerings typeLowerings();

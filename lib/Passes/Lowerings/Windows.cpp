@@ -198,7 +198,7 @@ Term padChannels(const Site &site) {
   Integers pads(2 * site[0].rank());
   pads[site[0].rank() + 1] = missing;
   const Term result = site.same({site[0].pad(pads), site[1].pad(pads), site[2]})[0];
-  require(Site(*result.value()->producer(), site.rewriter).cause() == Refusal::Cause::None);
+  require(site.takesNewest());
   return result;
 }
 
