@@ -24,6 +24,9 @@
 #include "onnxopt/Transforms/ValueInfo.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include "onnxopt/IO/ExportFolder.h"
+#include "onnxopt/Runtime/Generation.h"
+#include "onnxopt/Runtime/PartialRun.h"
 #include <llvm/Config/llvm-config.h>
 
 namespace onnxopt::detail {

@@ -60,6 +60,7 @@ struct Verdict {
   std::string flagToSpareLosses; ///< Keeps those layers in float32.
   std::vector<std::string> warnings;
   size_t runs = 0;
+  size_t generatingRuns = 0; ///< Those of them in which a decoder has gone on through its own cache.
   /// The run that differs, or that loses the most, and the mode in which it does.
   size_t worstRun = 0;
   Mode worstMode = Mode::Literal;

@@ -75,7 +75,8 @@ Expected<CheckOptions> checkOptionsOf(const Request &request) {
         "--runner",
         "it takes the place of the runtime, so --runtime-python, --provider and --runtime-library do not apply");
   options.backends = backendsOf(request);
-  options.givenSamples = request.running.samples;
+  if (const auto &given = request.running.samples; given && !given->areSelfWritten())
+    options.givenSamples = given;
   options.samples = comparison.samples.empty() ? request.pipeline.samples : comparison.samples;
   options.pictureMean = comparison.pictureMean;
   options.pictureDeviation = comparison.pictureDeviation;

@@ -13,7 +13,7 @@ namespace {
 
 /// The backends of lib/Worker/python, each with what pip installs for it.
 const std::map<std::string, std::string> &packagesByBackend() {
-  static const std::map<std::string, std::string> packages = {{"litert", "onnx2tf"},
+  static const std::map<std::string, std::string> packages = {{"litert", "onnx2tf"}, {"genai", "onnxruntime-genai"},
                                                               {"rknn", "rknn-toolkit2"},
                                                               {"mnn", "MNN"},
                                                               {"ncnn", "--no-deps ncnn pnnx"},
@@ -97,6 +97,13 @@ Expected<FoundRuntime> findRuntime(const Request &request, const targets::Target
                   "this profile names no backend, so --runtime-python and --provider do not apply",
                   "use --runner=COMMAND");
   return FoundRuntime{.advice = "--runner=COMMAND would try it"};
+}
+
+Expected<FoundRuntime> findGenai(const Request &request, const targets::Target &target) {
+  targets::Profile profile = target.profile();
+  profile.backend = "genai";
+  profile.release.clear();
+  return findInPython(request, profile, {});
 }
 
 Error checkWithoutTarget(const Deployment &deployment) {

@@ -20,6 +20,9 @@ struct FoundRuntime {
 Expected<FoundRuntime> findRuntime(const Request &request, const targets::Target &target,
                                    const runtime::Backends &backends, const Registry &registry);
 
+/// It only generates text, so any other run of a model is left to the profile's own backend.
+Expected<FoundRuntime> findGenai(const Request &request, const targets::Target &target);
+
 /// Fails for an option of the deployment that needs a target, in a run without one.
 Error checkWithoutTarget(const Deployment &deployment);
 

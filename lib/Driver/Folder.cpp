@@ -15,6 +15,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <mutex>
 #include <set>
+#include "Driver/Genai.h"
+#include "Driver/WebRepository.h"
 
 namespace onnxopt::driver {
 namespace {
@@ -37,12 +39,29 @@ std::string fileForModel(StringRef file, StringRef model) {
   return file.empty() ? "" : (withoutExtension(file) + "." + infix + path::extension(file)).str();
 }
 
-Request requestFor(const Request &whole, const Listing::ModelFile &model) {
+/// The folder under `samples` that is named after the model, with as much of its path as there is; or empty.
+std::string ownSamplesOf(const Listing::ModelFile &model, StringRef samples) {
+  for (StringRef rest = withoutExtension(model.path); !samples.empty() && !rest.empty(); rest = rest.split('/').second)
+    if (const std::string own = joinedPath(samples, rest); fs::is_directory(own))
+      return own;
+  return "";
+}
+
+/// Whether the folder holds nothing but those of single models.
+bool servesOnlySome(StringRef samples, const Listing &listing) {
+  std::error_code cause;
+  for (fs::directory_iterator entry(samples, cause), end; !cause && entry != end; entry.increment(cause))
+    if (samples::mayBeSample(entry->path()) || path::filename(entry->path()).starts_with("test_data_set"))
+      return false;
+  return llvm::any_of(listing.models, [&](const Listing::ModelFile &model) { return !ownSamplesOf(model, samples).empty(); });
+}
+
+Request requestFor(const Request &whole, const Listing::ModelFile &model, const Listing &listing) {
   Request request = whole;
   request.listener = nullptr;
   request.detail = std::max(whole.detail, Detail::Summary);
   request.input = joinedPath(whole.input, model.path);
-  request.output = whole.output.empty() ? "" : joinedPath(whole.output, model.path);
+  request.output = whole.output.empty() ? "" : joinedPath(whole.output, model.outputPath);
   // Other files, such as a configuration, may count on the data being where it was.
   if (model.hasData && request.saving.externalData == ExternalData::Auto)
     request.saving.externalData = ExternalData::Always;
@@ -51,13 +70,12 @@ Request requestFor(const Request &whole, const Listing::ModelFile &model) {
     request.saving.maxDataFileSize = std::min(request.saving.maxDataFileSize, model.largestDataFile);
   request.saving.modeFrom = request.input;
   for (std::string &report : request.reports)
-    report = fileForModel(report, model.path);
-  request.dot = fileForModel(whole.dot, model.path);
-  request.savedPipeline = fileForModel(whole.savedPipeline, model.path);
-  request.deployment.savedTarget = fileForModel(whole.deployment.savedTarget, model.path);
+    report = fileForModel(report, model.outputPath);
+  request.dot = fileForModel(whole.dot, model.outputPath);
+  request.savedPipeline = fileForModel(whole.savedPipeline, model.outputPath);
+  request.deployment.savedTarget = fileForModel(whole.deployment.savedTarget, model.outputPath);
   for (std::string *samples : {&request.pipeline.samples, &request.comparison.samples})
-    if (const std::string own = joinedPath(*samples, withoutExtension(model.path));
-        !samples->empty() && fs::is_directory(own))
+    if (const std::string own = ownSamplesOf(model, *samples); !own.empty() || servesOnlySome(*samples, listing))
       *samples = own;
   return request;
 }
@@ -119,6 +137,8 @@ public:
         if (succeeds(copyFile(joinedPath(request.input, file), joinedPath(request.output, file))))
           ++result.copiedFiles;
       runModels(onModel);
+      if (!variants().empty() && !request.output.empty())
+        succeeds(updateWebConfig(request.output, listing.models, variants()));
     }
     return std::move(result);
   }
@@ -139,15 +159,17 @@ private:
       return error;
     if (listing.models.empty())
       return fail("there is no .onnx file under this folder");
+    if (Error error = arrange())
+      return error;
     const bool writesSideFiles = !request.reports.empty() || !request.dot.empty() ||
                                  !request.savedPipeline.empty() || !request.deployment.savedTarget.empty();
     llvm::StringSet<> infixes;
     for (const Listing::ModelFile &model : listing.models) {
-      if (writesSideFiles && !infixes.insert(fileForModel("report", model.path)).second)
+      if (writesSideFiles && !infixes.insert(fileForModel("report", model.outputPath)).second)
         return failAt(joinedPath(request.input, model.path),
                       "its reports would have the same names as another model's");
       // A pipeline serves one run at a time.
-      auto pipeline = buildPipeline(pipelineOf(requests.emplace_back(requestFor(request, model))), registry);
+      auto pipeline = buildPipeline(pipelineOf(requests.emplace_back(requestFor(request, model, listing))), registry);
       if (!pipeline)
         return pipeline.takeError();
       if (listing.models.size() > 1 &&
@@ -158,6 +180,20 @@ private:
     if (Error error = checkPlan())
       return error;
     return request.output.empty() ? Error::success() : makeFolders();
+  }
+
+  ArrayRef<Pipeline::Variant> variants() const { return pipelines.front().variants(); }
+
+  /// The output mirrors the input, unless the runtime loads folders of its own kind.
+  Error arrange() {
+    auto pipeline = buildPipeline(pipelineOf(request), registry);
+    if (!pipeline)
+      return pipeline.takeError();
+    if (!pipeline->variants().empty())
+      arrangeForWeb(pipeline->variants(), listing);
+    else if (pipeline->target() && pipeline->target()->needs().genaiConfig)
+      return arrangeForGenai(request.input, listing);
+    return Error::success();
   }
 
   /// One plan for all models. An output may reach an input through a link, or because one folder lies in the other.
@@ -174,7 +210,9 @@ private:
     for (auto [model, own, pipeline] : llvm::zip_equal(listing.models, requests, pipelines)) {
       plan.read(own.input, "also one of the input folder");
       planReads(own, pipeline, plan);
-      write(model.path, "the result of " + quote(model.path));
+      write(model.outputPath, "the result of " + quote(model.path));
+      for (const Pipeline::Variant &variant : variants())
+        write(variantOf(model, variant.suffix).outputPath, "a variant of " + quote(model.path));
       for (const std::string &path : model.dataPaths())
         write(path, "the weights of " + quote(model.path));
       const std::vector<std::string> others = {own.dot, own.savedPipeline, own.deployment.savedTarget};
@@ -204,24 +242,55 @@ private:
   void runModels(function_ref<void(const FolderResult::Entry &)> onModel) {
     auto order = llvm::to_vector(llvm::seq(listing.models.size()));
     std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return listing.models[index].bytes; });
-    result.models.resize(order.size());
     // Timings need the machine to themselves, and calibration uses all cores anyway.
-    const bool takesTurns =
-        request.bench || (!request.pipeline.samples.empty() && pipelines[0].numerics() == Numerics::Lossy);
+    const bool takesTurns = request.bench || !variants().empty() ||
+                            (!request.pipeline.samples.empty() && pipelines[0].numerics() == Numerics::Lossy);
     llvm::DefaultThreadPool pool(llvm::hardware_concurrency(takesTurns ? 1 : parallel::threadCount()));
     std::mutex mutex;
+    auto add = [&](FolderResult::Entry entry) {
+      const std::scoped_lock lock(mutex);
+      result.status = worseOf(result.status, entry.result.status);
+      if (onModel)
+        onModel(entry);
+      result.models.push_back(std::move(entry));
+    };
     for (const size_t index : order)
-      pool.async([&, index] {
-        FolderResult::Entry entry = {listing.models[index].path,
-                                     driver::run(requests[index], registry, pipelines[index])};
-        entry.result.model.reset();
-        const std::scoped_lock lock(mutex);
-        result.status = worseOf(result.status, entry.result.status);
-        if (onModel)
-          onModel(entry);
-        result.models[index] = std::move(entry);
-      });
+      pool.async([&, index] { runModel(index, add); });
     pool.wait();
+    std::ranges::sort(result.models, {}, &FolderResult::Entry::path);
+  }
+
+  /// With its variants, which share the samples and what those have shown. One whose start has failed is left out.
+  void runModel(size_t index, function_ref<void(FolderResult::Entry)> add) const {
+    const Listing::ModelFile &model = listing.models[index];
+    const Pipeline &whole = pipelines[index];
+    std::map<std::string, std::unique_ptr<Model>> made;
+    std::shared_ptr<samples::Source> samples = request.running.samples;
+    auto runOne = [&](Request own, const Pipeline &pipeline, const std::string &suffix, const std::string &path) {
+      if (!whole.variants().empty())
+        saveForWeb(own.saving);
+      own.running.samples = samples;
+      Result outcome = driver::run(own, registry, pipeline);
+      if (outcome.samples)
+        samples = std::exchange(outcome.samples, nullptr);
+      made[suffix] = std::move(outcome.model);
+      if (outcome.status != Status::Done)
+        made[suffix].reset();
+      add({path, std::move(outcome)});
+    };
+    runOne(requests[index], whole.withoutVariants(), "", model.outputPath);
+
+    std::any calibration;
+    for (const Pipeline::Variant &variant : whole.variants()) {
+      const Listing::ModelFile file = variantOf(model, variant.suffix);
+      Request own = requestFor(request, file, listing);
+      own.input = joinedPath(request.output, file.outputPath);
+      own.model = made[variant.from].get();
+      own.savedPipeline.clear();
+      own.running.sharedCalibration = variant.from.empty() ? &calibration : nullptr;
+      if (own.model)
+        runOne(own, variant.pipeline, variant.suffix, file.outputPath);
+    }
   }
 
   const Request &request;
@@ -243,6 +312,10 @@ void FolderResult::printTable(llvm::raw_ostream &out) const {
   rows.reserve(models.size());
   for (const Entry &entry : models)
     rows.emplace_back(entry.path, entry.result.report.get());
+  // A chat folder is its one model.
+  if (models.size() == 1 && models[0].result.status == Status::Done && models[0].result.report->check &&
+      models[0].result.report->check->generatingRuns != 0)
+    models[0].result.printSummary(out);
   printFolderTable(rows, copiedFiles, out);
 }
 

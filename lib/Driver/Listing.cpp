@@ -117,7 +117,7 @@ std::vector<std::string> Listing::ModelFile::dataPaths() const {
   std::vector<std::string> paths;
   paths.reserve(dataNames.size());
   for (const std::string &name : dataNames)
-    paths.push_back(fs::path(path).replace_filename(name));
+    paths.push_back(fs::path(outputPath).replace_filename(name));
   return paths;
 }
 
@@ -137,7 +137,7 @@ Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
   std::vector<std::vector<std::string>> dataOfEach;
   llvm::StringMap<int> numUsers;
   for (const std::string &path : llvm::make_filter_range(listing.otherFiles, isModel)) {
-    listing.models.push_back({path});
+    listing.models.push_back({path, path});
     const std::vector<std::string> asExportersWrite = {path + ".data", path + "_data"};
     for (const std::string &data : dataOfEach.emplace_back(dataFilesOf(folder, path).value_or(asExportersWrite)))
       ++numUsers[data];

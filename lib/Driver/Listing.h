@@ -8,9 +8,10 @@ namespace onnxopt::driver {
 /// All paths are relative to the folder, and sorted.
 struct Listing {
   struct ModelFile {
+    /// Of its result.
     std::vector<std::string> dataPaths() const;
 
-    std::string path;
+    std::string path, outputPath;
     uint64_t bytes = 0; ///< With its data.
     bool hasData = false;
     /// For the data of its result. They are the old names, such as model.onnx_data and model.onnx_data_1, if those

@@ -3,9 +3,16 @@
 #include "Settings/Yaml.h"
 
 #include <llvm/ADT/DenseSet.h>
+#include <cmath>
+#include <format>
 
 namespace onnxopt::driver {
 namespace {
+
+std::string roughly(double seconds) {
+  constexpr double mostSeconds = 90;
+  return seconds <= mostSeconds ? std::format("{:.0f} s", std::ceil(seconds)) : std::format("{:.0f} min", seconds / 60);
+}
 
 SmallVector<ElementType> outputTypesOf(const Graph &graph) {
   return llvm::map_to_vector(llvm::seq(graph.outputs().size()), [&](size_t index) {
@@ -25,6 +32,7 @@ void Recorder::beforePass(const PassInfo &info, StringRef step, const Model &mod
   outputTypes = outputTypesOf(model.graph());
   runningModel = &model;
   runningStep = step;
+  keepsGeneration = info.keepsGeneration;
   legalizing.reset();
   if (wantsLegalizing && StringRef(info.name) == "legalize")
     legalizing = {model.clone(), {}};
@@ -77,6 +85,7 @@ void Recorder::afterRedefinition(const Model &model, ArrayRef<passes::Part> part
   next.start = model.clone();
   next.rewritesAtStart = rewrites;
   next.redefiningPass = passName;
+  next.keepsGeneration = keepsGeneration;
   for (const passes::Part &part : parts)
     next.parts.push_back(PartModel::of(part, *stages.back().end, model));
   stages.push_back(std::move(next));
@@ -101,7 +110,14 @@ void Recorder::duringPass(StringRef activity, double share) {
   constexpr int width = 20;
   const int filled = std::clamp(static_cast<int>(share * width), 0, width);
   listener.duringPass(activity, share);
-  listener.onProgress(("[" + std::string(filled, '#') + std::string(width - filled, ' ') + "] " + activity).str());
+  if (std::exchange(runningActivity, activity.str()) != activity)
+    activityStopwatch = {};
+  // Earlier, the estimate would mostly be of the start.
+  constexpr double leastSeconds = 3;
+  const double spent = activityStopwatch.seconds();
+  const std::string left =
+      spent >= leastSeconds && share > 0 && share < 1 ? ", " + roughly(spent * (1 - share) / share) + " left" : "";
+  listener.onProgress(("[" + std::string(filled, '#') + std::string(width - filled, ' ') + "] " + activity + left).str());
 }
 
 void Recorder::onCompression(const compression::Summary &summary) {

@@ -52,6 +52,7 @@ public:
     std::string redefiningPass;   ///< That which made `start`.
     std::vector<PartModel> parts; ///< The parts of `start`.
     bool isLossy = false, convertsOutputs = false;
+    bool keepsGeneration = true; ///< As that pass says.
     std::optional<LossyStep> lossyStep;
     /// Those that a pass has calibrated on.
     std::optional<compression::Summary::Samples> samples;
@@ -74,11 +75,15 @@ private:
   bool countsPasses;
   const Model *runningModel = nullptr;
   std::string runningStep;
+  bool keepsGeneration = false; ///< Of the running pass.
   SmallVector<ElementType> outputTypes; ///< Before the running pass.
   /// Each as it was written, and with its choices.
   std::vector<std::pair<std::string, std::string>> searchingSteps;
   Listener &listener;
   Stopwatch stopwatch;
+  /// What a long pass is doing, and since when.
+  std::string runningActivity;
+  Stopwatch activityStopwatch;
 };
 
 } // namespace onnxopt::driver

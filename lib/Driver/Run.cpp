@@ -15,6 +15,8 @@
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/FileSystem.h>
+#include "Driver/Decoding.h"
+#include "Driver/Genai.h"
 
 namespace onnxopt::driver {
 namespace {
@@ -65,6 +67,7 @@ public:
     report->seconds = stopwatch.seconds();
     noteFailure(files.writeReports(result));
     result.diagnostics = report->diagnostics;
+    result.samples = passResults.samples;
     if (result.status != Status::Failed && !report->missesBudget())
       result.model = std::move(model);
     return std::move(result);
@@ -80,6 +83,7 @@ private:
   bool isForTarget() const {
     return !report->target.empty() && !request.onlyAssessesTarget && options.rewriteLimit == UINT64_MAX;
   }
+  bool isForGenai() const { return isForTarget() && pipeline.target()->needs().genaiConfig; }
   bool runsModels() const { return checksAllStages() || request.bench; }
 
   bool mayMeasureLoss() const {
@@ -153,6 +157,10 @@ private:
                     "to check a pipeline's result, use --check");
     if (request.check && request.noCheck)
       return failAt("--no-check", "it contradicts --check");
+    if (!pipeline.variants().empty())
+      return fail("this pipeline makes several variants of each model, so it takes a folder and writes one");
+    if (request.benchContext != 0 && !request.bench)
+      return failAt("--context", "it needs --bench");
     if (Error error = files.plan(pipeline))
       return error;
     auto checkOptions = checkOptionsOf(request);
@@ -186,13 +194,14 @@ private:
     report->hasRewritten = recorder.rewrites != 0;
     noteOldestRelease();
     count(*model, report->after, true);
+    if (Error error = addGenaiConfig())
+      return error;
     if (Error error = files.planFor(passResults, *model))
       return error;
     if (Error error = files.writeDot(*model))
       return error;
-    if (runsModels() || measuresLoss(*checkOptions))
-      if (Error error = runBoth(*checkOptions))
-        return error;
+    if (Error error = measure(*checkOptions))
+      return error;
     if (result.status != Status::Done)
       return Error::success();
     if (Error error = files.writePieces(*model, report->target))
@@ -222,6 +231,9 @@ private:
         return error;
       options.triesInRuntime = !request.noCheck && deployer->mayOverruleProfile();
       target = &deployer->target();
+      const bool usesGenai = isForGenai() && (!request.noCheck || request.bench);
+      if (Error error = usesGenai ? findGenai(request, *target).moveInto(genai) : Error::success())
+        return error;
     }
     if (pipeline.target())
       aimAt(*target);
@@ -264,6 +276,15 @@ private:
     RunResult profile = {{}, {{request.deployment.savedTarget, ""}}};
     Error unsaved = deployer->learntProfile().moveInto(profile.files[0].second);
     return llvm::joinErrors(std::move(error), unsaved ? std::move(unsaved) : profile.writeFiles());
+  }
+
+  Error addGenaiConfig() {
+    if (!isForGenai())
+      return Error::success();
+    auto config = genaiConfigFor(*model, request.output);
+    if (config && !request.output.empty() && request.output != "-")
+      passResults.files.push_back(std::move(*config));
+    return config.takeError();
   }
 
   /// Without a target, only where the run may have raised it.
@@ -343,7 +364,69 @@ private:
     report->check = std::move(verdict);
   }
 
-  Error runBoth(const CheckOptions &checkOptions) {
+  /// Nothing unless the original and the result are decoders that should generate the same.
+  std::optional<Decoding> decodingOf(const CheckOptions &checkOptions) const {
+    if (!original || !llvm::all_of(recorder.stages, std::mem_fn(&Recorder::Stage::keepsGeneration)))
+      return std::nullopt;
+    std::optional<Decoding> decoding = Decoding::of(*original, *model, checkOptions);
+    return decoding && (onlyGenerates() || !checkSameInterface(*original, *model)) ? decoding : std::nullopt;
+  }
+
+  /// Whether generating is the one comparison that makes sense for a decoder, or the one that its users care about.
+  bool onlyGenerates() const {
+    return recorder.stages.size() > 1 || isForGenai() || (passResults.samples && passResults.samples->areSelfWritten());
+  }
+
+  Error measure(const CheckOptions &checkOptions) {
+    std::optional<Decoding> decoding = decodingOf(checkOptions);
+    if (request.benchContext != 0 && !decoding)
+      return failAt("--context", "the original and the result are not both decoders that write text by themselves");
+    const bool isLossy = llvm::any_of(recorder.stages, std::mem_fn(&Recorder::Stage::isLossy));
+    if (decoding && onlyGenerates()) {
+      decoding->isGenai = genai.backend != nullptr;
+      decoding->backend = decoding->isGenai ? genai.backend : checkOptions.backends.deployment;
+      if (!genai.advice.empty())
+        diagnose({Severity::Note, "", "the result was tried in ONNX Runtime, not in onnxruntime-genai: " + genai.advice});
+      if (!request.noCheck)
+        announce(inPhase("check", [&] { return decoding->check(isLossy); }));
+      return benchDecoding(*decoding);
+    }
+
+    const Comparison &given = request.comparison;
+    const bool hasOwnInputs = !checkOptions.samples.empty() || checkOptions.givenSamples || !given.shapes.empty() ||
+                              !given.values.empty() || !given.valueFiles.empty();
+    const bool timesDecoding = decoding && (request.benchContext != 0 || !hasOwnInputs);
+    if (runsModels() || measuresLoss(checkOptions))
+      if (Error error = runBoth(checkOptions, request.bench && !timesDecoding))
+        return error;
+    if (!decoding)
+      return Error::success();
+    if (isCheckAsked() && result.status == Status::Done && report->check && report->check->randomOutputs.empty())
+      addToCheck(inPhase("check", [&] { return decoding->check(report->check->isLossy); }));
+    decoding->backend = checkOptions.backends.deployment;
+    return timesDecoding ? benchDecoding(*decoding) : Error::success();
+  }
+
+  /// A decoder that takes only some lengths has been checked as far as it can be.
+  void addToCheck(Verdict generating) {
+    if (generating.kind == Verdict::Different)
+      return announce(std::move(generating));
+    if (std::optional<Verdict> &verdict = report->check) {
+      verdict->runs += generating.runs;
+      verdict->generatingRuns = generating.runs;
+    }
+  }
+
+  Error benchDecoding(const Decoding &decoding) {
+    if (!request.bench || result.status != Status::Done)
+      return Error::success();
+    auto measured = inPhase("bench", [&] { return decoding.bench(request.benchContext, request.benchThreads); });
+    if (measured)
+      report->bench = std::move(*measured);
+    return inContext(measured.takeError(), "", "--bench: ");
+  }
+
+  Error runBoth(const CheckOptions &checkOptions, bool times) {
     if (const Refusal refusal = compares() ? checkSameInterface(*original, *model) : Refusal()) {
       announce(verdictOf(Verdict::Different, refusal.toError()));
       return Error::success();
@@ -355,7 +438,7 @@ private:
         return error;
       explain(checked);
     }
-    if (!request.bench || result.status != Status::Done)
+    if (!times || result.status != Status::Done)
       return Error::success();
     if (checked.stage != &recorder.stages.back())
       if (Error error = stages.prepareLast().moveInto(checked))
@@ -425,6 +508,7 @@ private:
   Recorder recorder;
   std::optional<targets::Target> ownTarget;
   std::optional<Deployer> deployer;
+  FoundRuntime genai;
   RunOptions options;
   RunResult passResults;
   Result result;

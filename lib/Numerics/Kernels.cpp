@@ -63,7 +63,11 @@ Step stepFor(const Tile &tile, float low, float high) {
     return {scale, std::clamp(std::rint(lowest - low / scale), lowest, highest)};
   }
   const float bottom = numberOf(tile, {1, 0}, tile.lowest), top = numberOf(tile, {1, 0}, tile.highest);
-  return {std::max({bottom < 0 ? low / bottom : 0, top > 0 ? high / top : 0, smallestScale}), 0};
+  auto scaleFor = [&](float from, float to) {
+    return std::max({bottom < 0 ? from / bottom : 0, top > 0 ? to / top : 0, smallestScale});
+  };
+  const float upright = scaleFor(low, high), mirrored = scaleFor(-high, -low);
+  return {tile.hasSignedScales && mirrored < upright ? -mirrored : upright, 0};
 }
 
 Step bestStepFor(const Tile &tile, float low, float high, const Numbers &block, const Numbers &powers) {
@@ -77,9 +81,11 @@ Step bestStepFor(const Tile &tile, float low, float high, const Numbers &block, 
     }
   };
   for (const float share : shrinkings) {
-    const float scale = std::max(full.scale * share, smallestScale);
+    const float scale = std::max(std::abs(full.scale) * share, smallestScale);
     if (!tile.zeroPoints) {
       consider({scale, 0});
+      if (tile.hasSignedScales)
+        consider({-scale, 0});
       continue;
     }
     const float centred = (static_cast<float>(tile.lowest + tile.highest) - (low + high) / scale) / 2;

@@ -133,7 +133,13 @@ Json ofBench(const BenchResult &bench) {
     return Object{
         {"name", jsonText(share.name)}, {"before_seconds", share.seconds[0]}, {"after_seconds", share.seconds[1]}};
   };
-  return Object{{"before", bench.timesOriginal ? Json(ofTiming(bench.timings[0])) : nullptr},
+  Json decoding = nullptr;
+  if (const std::optional<BenchResult::Decoding> &own = bench.decoding)
+    decoding = Object{{"prompt_tokens", own->promptLength},
+                      {"before", bench.timesOriginal ? Json(own->step.timings[0].median) : nullptr},
+                      {"after", own->step.timings[1].median}};
+  return Object{{"step_seconds", std::move(decoding)},
+                {"before", bench.timesOriginal ? Json(ofTiming(bench.timings[0])) : nullptr},
                 {"by_operator", arrayOf(timeSharesOf(bench, true), ofShare)},
                 {"by_layer", arrayOf(timeSharesOf(bench, false), ofShare)},
                 {"after", ofTiming(bench.timings[1])},

@@ -84,7 +84,12 @@ std::string verdictSentence(const Verdict &verdict) {
     return "the result does not run";
   const char *agreeing = verdict.isLossy ? "close" : "same";
   const char *word = verdict.kind == Verdict::Different ? "different" : agreeing;
-  return llvm::formatv("{0} results in {1} run{2}", word, verdict.runs, verdict.runs == 1 ? "" : "s");
+  SmallVector<std::string> kinds;
+  if (verdict.runs > verdict.generatingRuns)
+    kinds.push_back(counted(verdict.runs - verdict.generatingRuns, "run"));
+  if (verdict.generatingRuns != 0)
+    kinds.push_back(counted(verdict.generatingRuns, "step") + " of generating text");
+  return std::string(word) + " results in " + llvm::join(kinds, " and ");
 }
 
 std::string decibels(double snr) {
@@ -99,6 +104,8 @@ std::string noiseIn(const metrics::Scores &scores) {
 }
 
 std::string runtimeSentence(const Verdict &verdict) {
+  if (verdict.generatingRuns != 0 && verdict.generatingRuns == verdict.runs)
+    return verdict.runtime;
   if (verdict.ranOptimized && verdict.runtime != verdict.referenceRuntime)
     return verdict.runtime + ", and without optimizations in " + verdict.referenceRuntime;
   return verdict.runtime +

@@ -20,6 +20,13 @@ struct BenchResult : runtime::Timings {
   bool timesOriginal = true;
   /// Of the original and of the result; empty if the backend cannot tell.
   std::array<std::vector<runtime::Layer>, 2> layers;
+
+  struct Decoding {
+    int64_t promptLength;
+    runtime::Timings step;
+  };
+  /// Of a decoder. The other timings are then those of its prompt.
+  std::optional<Decoding> decoding;
 };
 
 /// Where the time goes, in the original and in the result.

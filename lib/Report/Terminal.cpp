@@ -136,6 +136,14 @@ void printBench(const Report &report, llvm::raw_ostream &out) {
   const bool hasChange = report.bench->timesOriginal && !report.bench->isWithinNoise;
   printTimes("  median", before.median, after.median, hasChange ? percentChange(before.median, after.median) : "");
   printTimes("  spread (quartiles)", before.high - before.low, after.high - after.low);
+  if (const std::optional<BenchResult::Decoding> &decoding = report.bench->decoding) {
+    auto printRates = [&](const std::string &name, double tokens, const std::array<Timing, 2> &timings) {
+      auto rateOf = [&](size_t side) { return llvm::formatv("{0:f1}", tokens / timings.at(side).median).str(); };
+      printRow(out, name, report.bench->timesOriginal ? rateOf(0) : "none", rateOf(1), "");
+    };
+    printRates("  prompt, tokens a second", static_cast<double>(decoding->promptLength), report.bench->timings);
+    printRates("  decoding, tokens a second", 1, decoding->step.timings);
+  }
   for (const bool byOperator : {true, false}) {
     constexpr size_t maxShares = 2, maxLength = 24;
     const std::vector<TimeShare> shares = timeSharesOf(*report.bench, byOperator);

@@ -117,6 +117,8 @@ struct Flags {
                cl::value_desc("MODEL"), checking};
   Switch bench{"bench", cl::desc("Time the original and the result, in the target's runtime if there is one"),
                checking};
+  cl::opt<unsigned> context{"context", cl::desc("With --bench: the tokens of a decoder's prompt (default: 128)"),
+                            cl::value_desc("N"), checking};
   cl::opt<double> rtol{"rtol",
                        cl::desc("A fixed relative tolerance, instead of a margin that follows the rounding"),
                        cl::init(1e-3), checking};

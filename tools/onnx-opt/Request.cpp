@@ -134,6 +134,7 @@ Expected<driver::Request> requestOf(const Flags &flags) {
   request.check = flags.check;
   request.noCheck = flags.noCheck;
   request.bench = flags.bench;
+  request.benchContext = flags.context;
   request.benchThreads = flags.threads;
   request.compareWith = flags.compare;
   const bool onlyDescribes = flags.info && request.output.empty() && flags.savePieces.empty() && !flags.check &&

@@ -71,7 +71,13 @@ Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out) {
   }
   Object withOptions = closedObject(std::move(passes));
   withOptions["minProperties"] = withOptions["maxProperties"] = 1;
+  Object variant = closedObject(
+      Object{{"from", Object{{"type", "string"}}}, {"target", Object{{"type", "string"}}}, {"passes", steps}});
+  variant["required"] = Array{"passes"};
   Object document = closedObject(Object{{"version", Object{{"const", 1}}},
+                                        {"variants", Object{{"description", "Further models to make of the result, by their suffixes"},
+                                                            {"type", "object"},
+                                                            {"additionalProperties", std::move(variant)}}},
                                         {"description", Object{{"type", "string"}}},
                                         {"plugins", oneOrMany("Shared libraries, relative to this file")},
                                         {"skip", oneOrMany("Passes, patterns and rules to leave out")},

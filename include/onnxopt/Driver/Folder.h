@@ -7,11 +7,11 @@ namespace onnxopt::driver {
 
 struct FolderResult {
   struct Entry {
-    std::string path; ///< Relative to the folder.
+    std::string path; ///< Relative to the output folder.
     Result result;    ///< Without its model.
   };
 
-  /// One row for each model.
+  /// One row for each model that was made.
   void printTable(llvm::raw_ostream &out) const;
 
   /// The worst of all: results that differ, then a failure, then no verdict.

@@ -129,6 +129,8 @@ struct Request {
   bool noCheck = false;
   bool bench = false;
   unsigned benchThreads = 0; ///< 0 for all cores.
+  /// The length of the prompt with which a decoder is timed; 0 for the usual one.
+  unsigned benchContext = 0;
   /// The path of a model to compare the input with, instead of running a pipeline.
   std::string compareWith;
   Comparison comparison;
@@ -173,6 +175,8 @@ struct Result {
   /// How often each rewrite was applied, sorted by name.
   std::vector<std::pair<std::string, uint64_t>> rewrites;
   std::shared_ptr<const Report> report;
+  /// Those that the program has given, or that the pipeline has made.
+  std::shared_ptr<samples::Source> samples = {};
 };
 
 /// The request's pipeline, in which `compress` and `quantize` get the limits and the settings for pictures of the

@@ -60,6 +60,8 @@ struct SaveOptions {
   std::vector<std::string> dataNames = {};
   /// A file whose mode a new model and its data get.
   std::string modeFrom = {};
+  /// Between the name of the first data file and the number of a further one.
+  std::string chunkSeparator = ".";
 };
 
 /// Writes atomically: on failure what was at `path` is still whole. `path` may be where the model came from, or "-"

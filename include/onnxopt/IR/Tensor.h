@@ -3,6 +3,7 @@
 
 #include "onnxopt/IR/Type.h"
 #include "onnxopt/Support/Contract.h"
+#include "onnxopt/Support/Diagnostic.h"
 
 namespace onnxopt {
 
@@ -40,6 +41,8 @@ public:
   /// The same, but `fill` may call `flush` to give back the memory of what it has written so far.
   static Tensor buildInPieces(ElementType type, ArrayRef<int64_t> dims,
                               function_ref<void(llvm::MutableArrayRef<char>, function_ref<void()> flush)> fill);
+  /// Fails if the temporary folder has no room for tensors of so many bytes.
+  static Error checkRoomFor(uint64_t bytes);
   /// A tensor of numbers that is computed each time that it is read: `compute` gives the elements from
   /// `first` on. It must own all that it reads, and may be called by several threads at once.
   static Tensor computed(ElementType type, ArrayRef<int64_t> dims,

@@ -18,6 +18,7 @@ struct Tile {
   int8_t *codes;
   float *scales;
   int8_t *zeroPoints; ///< Null if they are all 0.
+  bool hasSignedScales = false;
 };
 
 /// How the rounding error of each column is made up for in the others.

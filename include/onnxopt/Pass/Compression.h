@@ -56,6 +56,10 @@ struct Grid {
   /// Whether the codes of columns 2i and 2i + 1 add up to at most 128, either way. A kernel that adds those two
   /// products in 16 bits then cannot saturate, and much less is lost than by a limit on each code.
   bool limitsPairs = false;
+  /// Whether a scale may be negative, so that the one code more below 0 serves either end of a block.
+  bool hasSignedScales = false;
+  /// Whether each scale is a float16, whatever the layer computes in.
+  bool hasHalfScales = false;
 };
 
 struct RoundedMatrix {
@@ -65,9 +69,12 @@ struct RoundedMatrix {
 
   Grid grid;
   Tensor codes;      ///< int8[rows, columns]
-  Tensor scales;     ///< float[rows, blocks], all positive. The last block of a row may be short.
+  Tensor scales;     ///< float[rows, blocks]. The last block of a row may be short.
   Tensor zeroPoints; ///< int8[rows, blocks], or null.
 
+  /// For 16 even steps: the same two as they are kept. Each number has 8 added, and shares a byte with the next one.
+  /// A row of codes is filled up to whole blocks.
+  Tensor packedCodes = {}, packedZeroPoints = {};
   /// float16 if all layers that read the weight compute in that. The scales then fit it exactly.
   ElementType scaleType = ElementType::Float;
   /// Whether a MatMul or a Gemm reads it, and whether its readers take it in different layouts.
@@ -91,6 +98,7 @@ enum class Activations {
 struct FormatOptions {
   std::optional<int64_t> blockSize = {}; ///< 0 for a whole row.
   std::optional<bool> isSymmetric = {}, reducesRange = {};
+  bool hasHalfScales = false;
 };
 
 /// What a format may want to know of a weight before it is rounded.

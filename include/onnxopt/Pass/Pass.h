@@ -6,6 +6,7 @@
 #include "onnxopt/Pass/Rewriter.h"
 #include "onnxopt/Runtime/Backend.h"
 #include "onnxopt/Samples/Samples.h"
+#include <any>
 
 namespace onnxopt {
 
@@ -26,6 +27,8 @@ struct PassInfo {
   /// The option that a step sets when it has a value rather than a map of options, as in `convert-opset: 21`.
   /// If it is a map, it gets each key that names no option, as in `bind-inputs: {flag: true}`.
   const char *mainOption = nullptr;
+  /// Whether a decoder that it redefines still generates the same texts, so that a check can compare those.
+  bool keepsGeneration = false;
 };
 
 class PassContext {
@@ -68,6 +71,10 @@ public:
   virtual const runtime::Backends &backends() const = 0;
   /// The real inputs that the program has given the run, as they were given; or null.
   virtual std::shared_ptr<samples::Source> samples() const = 0;
+  /// Gives the passes from here on those in the place of any others.
+  virtual void setSamples(std::shared_ptr<samples::Source> source) = 0;
+  /// See `RunOptions::sharedCalibration`.
+  virtual std::any *sharedCalibration() const = 0;
   /// Moves the progress bar. `share` runs from 0 to 1 within each activity.
   virtual void progress(const Twine &activity, double share) = 0;
   /// Puts what has become of the weights in the summary and the reports. If the pass then fails with a search that

@@ -44,6 +44,8 @@ struct RunOptions {
   std::shared_ptr<samples::Source> samples = {};
   /// Whether the caller will try the result in the target's runtime; see `PassContext::leaveToRuntime`.
   bool triesInRuntime = false;
+  /// For several runs on one model and the same samples: `compress` keeps here what the samples have shown it.
+  std::any *sharedCalibration = nullptr;
 };
 
 struct RunResult {
@@ -55,6 +57,8 @@ struct RunResult {
   /// What passes have said through `requireCheck` and `leaveToRuntime` of their context.
   bool needsCheck = false;
   std::vector<Diagnostic> objections = {};
+  /// Those of the options, or those that a pass has put in their place.
+  std::shared_ptr<samples::Source> samples = {};
 
   /// Writes each of `files` atomically.
   Error writeFiles() const;
@@ -64,7 +68,8 @@ struct RunResult {
 class Pipeline {
 public:
   struct Plan;
-  explicit Pipeline(std::shared_ptr<const Plan> plan) : plan(std::move(plan)) {}
+  struct Variant;
+  explicit Pipeline(std::shared_ptr<const Plan> plan, std::vector<Variant> variants);
 
   /// The pipeline in a file, or a preset. `PipelineBuilder` can do more.
   static Expected<Pipeline> load(StringRef fileOrPreset, Registry &registry);
@@ -74,6 +79,9 @@ public:
   Numerics numerics() const;
   /// Null unless the pipeline or its builder names one.
   const targets::Target *target() const;
+  /// `run` leaves them out. Each comes after the one that it starts from.
+  ArrayRef<Variant> variants() const;
+  Pipeline withoutVariants() const;
   /// Whether a group of steps is run only if it leads to that pattern.
   bool aimsAt(StringRef pattern) const;
   /// A pipeline file that does the same from any folder: includes, overrides and skipped passes are resolved.
@@ -91,6 +99,14 @@ public:
 
 private:
   std::shared_ptr<const Plan> plan;
+  std::vector<Variant> further;
+};
+
+/// A further model that a folder run makes of the result, under a name with that suffix.
+struct Pipeline::Variant {
+  std::string suffix;
+  std::string from; ///< The suffix of another, or empty for the result itself.
+  Pipeline pipeline;
 };
 
 class PipelineBuilder {

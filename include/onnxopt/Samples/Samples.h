@@ -14,6 +14,8 @@ public:
   virtual std::string nameOf(size_t index) const = 0;
   /// A value for each input that needs one, in the input's element type. An error names the sample.
   virtual Expected<Feed> read(size_t index) = 0;
+  /// Whether they are texts that a decoder has written itself, of which it can write more.
+  virtual bool areSelfWritten() const { return false; }
 };
 
 /// At most `count` ascending positions, from all over `total` samples.
@@ -63,12 +65,19 @@ bool mayBeSample(StringRef path);
 /// - folders with a file `NAME.npy` for each input;
 /// - PNG and JPEG pictures, also in folders within it, for a model with one input.
 ///
+/// The path may also be a file of text, for a decoder or an encoder that has a tokenizer.json beside it.
+///
 /// The model must live, and stay as it is, as long as the source is read.
 Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model, const FolderOptions &options = {});
 
 /// Samples that a program gives by the names of inputs, with the types and the leading axis that the model needs.
 /// Tensors that name no input are passed over. The same holds for the model as above.
 std::unique_ptr<Source> fitToModel(std::shared_ptr<Source> given, const Model &model);
+
+/// Each text as the prompt of a decoder. A text has at least one token. `file` is where they come from, or empty if
+/// the decoder has written them.
+Expected<std::unique_ptr<Source>> ofPrompts(const Model &decoder, std::vector<std::vector<int64_t>> texts,
+                                            StringRef file = "");
 
 /// A value to watch: a tensor of floats, integers or bools, in the main graph or in a body within it.
 struct Watch {

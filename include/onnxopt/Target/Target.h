@@ -43,6 +43,8 @@ struct Needs {
   std::vector<ElementType> missingTypes = {};
   /// Whether it is an accelerator whose runtime gives the nodes that it refuses to ONNX Runtime on the CPU.
   bool fallsBackToCpu = false;
+  /// Whether it is onnxruntime-genai, which loads a decoder by way of a genai_config.json.
+  bool genaiConfig = false;
 
   /// 0 stands for a model without ONNX's own domain.
   bool takesOpset(int64_t opset) const { return opset == 0 || (opset >= oldestOpset && opset <= newestOpset); }

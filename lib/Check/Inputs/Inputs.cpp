@@ -91,7 +91,10 @@ InputMaker::InputMaker(const Model &model, InputHints hints, unsigned seed)
       continue;
     const Type &type = sizes.shapes().typeOf(input);
     Usage usage = isInteger(type.elementType()) ? usageOf(*input, sizes.shapes()) : Usage();
-    inputs.push_back({input->name().str(), type, kindOfInput(input->name(), type), std::move(usage)});
+    const InputKind kind = kindOfInput(input->name(), type);
+    const std::optional<size_t> next = kind == InputKind::Cache ? nextCacheOf(*input) : std::nullopt;
+    inputs.push_back({input->name().str(), type, kind, std::move(usage),
+                      next ? model.graph().outputs()[*next]->name().str() : ""});
   }
   for (Input &input : inputs)
     if (input.kind == InputKind::CacheSwitch && !hasCache())
@@ -294,10 +297,8 @@ void InputMaker::accept(const Feed &outputs) {
   for (const Input &input : inputs) {
     if (isOfEncoder(input.name))
       carriedOver[input.name] = lastFeed.at(input.name);
-    for (const std::string &name :
-         input.kind == InputKind::Cache ? namesOfNextCache(input.name) : SmallVector<std::string>())
-      if (const auto given = outputs.find(name); given != outputs.end() && fits(given->second, input.type))
-        carriedOver[input.name] = given->second;
+    if (const auto given = outputs.find(input.nextCache); given != outputs.end() && fits(given->second, input.type))
+      carriedOver[input.name] = given->second;
   }
 }
 

@@ -49,6 +49,7 @@ private:
     Type type;
     InputKind kind;
     Usage usage;
+    std::string nextCache; ///< The name of that output, for a cache.
   };
   struct Plan {
     Integers sizes; ///< Those that successive symbols get.

@@ -40,6 +40,10 @@ void inferGroupQueryAttention(Inference &in) {
   const Dim heads = in.node().intAttribute("num_heads", 0), shared = in.node().intAttribute("kv_num_heads", 0);
   const Dim hidden = in.type(0).dim(2);
   setLastDim(in, in.node().operand(1) ? hidden : exactDiv(hidden, heads + shared * 2) * heads);
+  // A cache keeps its length if it has room for the new positions.
+  for (const size_t result : {1, 2})
+    if (const Type &past = in.type(result + 2); past.rank() == 4)
+      in.setType(result, past.withShape({past.dim(0), past.dim(1), Dim(), past.dim(3)}));
 }
 
 void inferFusedMatMul(Inference &in) {

@@ -7,7 +7,7 @@ namespace onnxopt {
 std::string DataLayout::nameOfFile(size_t index) const {
   if (index < names.size())
     return names[index];
-  return index == 0 ? stem : stem + "." + std::to_string(index);
+  return index == 0 ? stem : stem + options.chunkSeparator + std::to_string(index);
 }
 
 void DataLayout::addUnusedNames() {

@@ -9,6 +9,8 @@
 
 #include <atomic>
 #include <cmath>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 
 namespace onnxopt {
 
@@ -151,6 +153,19 @@ Tensor Tensor::buildInPieces(ElementType type, ArrayRef<int64_t> dims,
   auto buffer = Buffer::build(data->size, fill);
   data->storage = storageIn(buffer, buffer->bytes());
   return Tensor(std::move(data));
+}
+
+Error Tensor::checkRoomFor(uint64_t bytes) {
+  // Fewer fit in memory.
+  constexpr uint64_t leastBytes = 32 << 20;
+  llvm::SmallString<128> folder;
+  llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, folder);
+  const auto space = llvm::sys::fs::disk_space(folder);
+  if (bytes < leastBytes || !space || space->available >= bytes)
+    return Error::success();
+  return fail("this needs " + Twine(bytes >> 20) + " MiB in " + quote(folder) + ", which has " +
+                  Twine(space->available >> 20) + " MiB free",
+              "the variable TMPDIR names another folder for temporary files");
 }
 
 Tensor Tensor::computed(ElementType type, ArrayRef<int64_t> dims,

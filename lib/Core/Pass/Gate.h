@@ -15,5 +15,7 @@ Refusal checkReplacedShapes(const Edits &edits, Shapes &shapes);
 
 /// Refuses one of `nodes` that does not fit its schema, or else the target if there is one.
 Refusal checkGate(ArrayRef<const Node *> nodes, const Edits &edits, Shapes &shapes, const targets::Target *target);
+/// Refuses to make the codes of a MatMulNBits constant before its scales are.
+Refusal checkBlockKernels(const Edits &edits);
 
 } // namespace onnxopt

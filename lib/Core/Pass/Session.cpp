@@ -11,6 +11,7 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
+#include "onnxopt/Pass/NamedAxes.h"
 
 namespace onnxopt {
 namespace {
@@ -135,6 +136,8 @@ Refusal Session::refusalOfGate() {
   if (keepsShapes && hadAnalysis && analysis && !edits.changedInterface)
     if (Refusal refusal = checkReplacedShapes(edits, *analysis))
       return refusal;
+  if (Refusal refusal = checkBlockKernels(edits))
+    return refusal;
   if (nodes.empty() && (!settings.target || edits.replaced.empty()))
     return {};
   const targets::Target *required = isHeldToTarget && !journal->waivesTarget ? &target() : nullptr;
@@ -252,6 +255,12 @@ void Session::believeNames(bool believes) {
   if (std::exchange(believesNames, believes) != believes)
     analysis.reset();
 }
+
+NamedAxesAgree::NamedAxesAgree(PassContext &context) : context(context) {
+  static_cast<Session &>(context).believeNames(true);
+}
+
+NamedAxesAgree::~NamedAxesAgree() { static_cast<Session &>(context).believeNames(false); }
 
 Shapes &Session::shapes() {
   if (analysis)

@@ -20,6 +20,7 @@ public:
     runtime::Backends backends = {};
     std::shared_ptr<samples::Source> samples = {};
     bool triesInRuntime = false;
+    std::any *sharedCalibration = nullptr;
   };
 
   Session(Model &model, const Registry &registry, Settings settings);
@@ -58,6 +59,8 @@ public:
   const targets::Target &target() const override;
   const runtime::Backends &backends() const override { return settings.backends; }
   std::shared_ptr<samples::Source> samples() const override { return settings.samples; }
+  void setSamples(std::shared_ptr<samples::Source> source) override { settings.samples = std::move(source); }
+  std::any *sharedCalibration() const override { return settings.sharedCalibration; }
   void progress(const Twine &activity, double share) override;
   void record(const compression::Summary &summary) override;
   void requireCheck() override { needsCheck = true; }

@@ -220,6 +220,13 @@ struct Runner {
 
 } // namespace
 
+Pipeline::Pipeline(std::shared_ptr<const Plan> plan, std::vector<Variant> variants)
+    : plan(std::move(plan)), further(std::move(variants)) {}
+
+ArrayRef<Pipeline::Variant> Pipeline::variants() const { return further; }
+
+Pipeline Pipeline::withoutVariants() const { return Pipeline(plan, {}); }
+
 bool Pipeline::empty() const { return plan->steps.empty(); }
 
 Numerics Pipeline::numerics() const { return worstOf(plan->steps); }
@@ -233,7 +240,15 @@ ArrayRef<std::string> Pipeline::filesToWrite() const { return plan->filesToWrite
 bool Pipeline::aimsAt(StringRef pattern) const { return anyAimsAt(plan->steps, pattern); }
 
 std::string Pipeline::toYaml(function_ref<std::string(StringRef)> respell) const {
-  return headOf(*plan) + listOf(plan->steps, "", respell);
+  std::string text = headOf(*plan) + listOf(plan->steps, "", respell) + (further.empty() ? "" : "variants:\n");
+  for (const Variant &variant : further) {
+    const Plan &own = *variant.pipeline.plan;
+    text += "  " + variant.suffix + ":\n";
+    text += variant.from.empty() ? "" : "    from: " + variant.from + "\n";
+    text += own.target ? "    target: " + own.targetYaml + "\n" : "";
+    text += listOf(own.steps, "    ", respell);
+  }
+  return text;
 }
 
 bool Pipeline::comesFromFiles() const {
@@ -259,7 +274,7 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
     skipped.insert_range(meantFor->profile().skipped);
   Session session(model, *plan->registry,
                   {std::move(skipped), options.diagnose, options.remarks, options.verifyEach, options.rewriteLimit,
-                   meantFor, options.backends, options.samples, options.triesInRuntime});
+                   meantFor, options.backends, options.samples, options.triesInRuntime, options.sharedCalibration});
   if (Error error = showInput(plan->steps, session))
     return error;
   if (PassObserver *observer = options.observer) {
@@ -281,7 +296,7 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
   return RunResult{{session.countsByName().begin(), session.countsByName().end()},
                    std::move(session.files),
                    session.needsCheck,
-                   std::move(session.objections)};
+                   std::move(session.objections), session.samples()};
 }
 
 Error RunResult::writeFiles() const {

@@ -35,6 +35,12 @@ struct Draft {
   std::vector<Draft> group; ///< The steps inside it, if it is no pass.
 };
 
+struct VariantDraft {
+  std::string suffix, from;
+  std::optional<Setting> target = {};
+  std::vector<Draft> steps = {};
+};
+
 /// Appends the paths that a pass has taken from its options.
 void collectPaths(const Setting &setting, std::vector<std::string> &paths) {
   if (setting.isPath)
@@ -88,10 +94,14 @@ struct PipelineBuilder::State {
   Error resolveGroup(const Draft &draft, const Setting &options, Step &step);
   std::vector<std::string> patternNames() const;
   std::vector<std::string> passNames() const;
-  Error resolveTarget(Pipeline::Plan &plan);
+  Error readVariant(const Setting &suffix, const Setting &entry);
+  Expected<std::optional<Setting>> targetOfAll() const;
+  Expected<std::shared_ptr<Pipeline::Plan>> planOf(std::vector<Draft> steps, const std::optional<Setting> &target);
+  Error checkOverridesAndSkips() const;
 
   Registry &registry;
   std::vector<Draft> drafts;
+  std::vector<VariantDraft> variants;
   std::vector<Override> overrides;
   std::map<std::string, Setting> defaults;    ///< By the name of the option.
   std::map<std::string, std::string> skipped; ///< With their places.
@@ -144,7 +154,7 @@ Error PipelineBuilder::State::readDocument(const Setting &document, std::vector<
   if (const Setting *version = document.find("version"); version && version->text != std::to_string(formatVersion))
     return version->error("this onnx-opt reads pipelines of version " + Twine(formatVersion) + ", not " +
                           quote(version->text));
-  if (Error error = document.checkKeys({"version", "description", "plugins", "skip", "target", "passes"}, "key"))
+  if (Error error = document.checkKeys({"version", "description", "plugins", "skip", "target", "passes", "variants"}, "key"))
     return error;
   if (const Setting *target = document.find("target"); target && target->kind != Kind::Null)
     namedTargets.push_back(*target);
@@ -163,8 +173,36 @@ Error PipelineBuilder::State::readDocument(const Setting &document, std::vector<
     for (const Name &name : *names)
       skipped.insert({name.text, name.location});
   }
+  if (const Setting *entries = document.find("variants"); entries && entries->kind != Kind::Null) {
+    if (entries->kind != Kind::Map)
+      return entries->error("expected a map of variants by their suffixes");
+    for (auto [suffix, entry] : llvm::zip(entries->keys, entries->items))
+      if (Error error = readVariant(suffix, entry))
+        return error;
+  }
   const Setting *passes = document.find("passes");
   return passes ? readSteps(*passes, into) : document.error("the pipeline has no 'passes'");
+}
+
+Error PipelineBuilder::State::readVariant(const Setting &suffix, const Setting &entry) {
+  auto isKnown = [&](const std::string &name) {
+    return std::ranges::find(variants, name, &VariantDraft::suffix) != variants.end();
+  };
+  const bool isWord = llvm::all_of(suffix.text, [](char each) { return llvm::isAlnum(each) || each == '_'; });
+  if (!suffix.text.starts_with('_') || !isWord || isKnown(suffix.text))
+    return suffix.error("expected a new suffix of letters and digits, such as _q4, but found " + quote(suffix.text));
+  const Setting *passes = entry.find("passes"), *from = entry.find("from"), *target = entry.find("target");
+  if (!passes)
+    return suffix.error("the variant has no 'passes'");
+  if (Error error = entry.checkKeys({"from", "target", "passes"}, "key", " of a variant"))
+    return error;
+  if (from && !isKnown(from->text))
+    return from->error("no earlier variant has the suffix " + quote(from->text));
+  VariantDraft draft = {suffix.text, from ? from->text : "", target ? std::optional(*target) : std::nullopt};
+  if (Error error = readSteps(*passes, draft.steps))
+    return error;
+  variants.push_back(std::move(draft));
+  return Error::success();
 }
 
 Error PipelineBuilder::State::readSteps(const Setting &list, std::vector<Draft> &into) {
@@ -311,25 +349,54 @@ Error PipelineBuilder::State::resolve(ArrayRef<Draft> written, std::vector<Step>
   return Error::success();
 }
 
-Error PipelineBuilder::State::resolveTarget(Pipeline::Plan &plan) {
-  if (namedTargets.empty() && defaultTarget)
-    namedTargets.push_back(*defaultTarget);
-  if (!givenTarget && namedTargets.empty())
-    return Error::success();
-  const Setting &name = givenTarget ? *givenTarget : namedTargets.front();
+Expected<std::optional<Setting>> PipelineBuilder::State::targetOfAll() const {
+  if (givenTarget || namedTargets.empty())
+    return givenTarget ? givenTarget : defaultTarget;
+  const Setting &name = namedTargets.front();
   for (const Setting &other : namedTargets)
-    if (!givenTarget && other.text != name.text)
+    if (other.text != name.text)
       return other.error("the pipelines name two targets, " + quote(name.text) + " and " + quote(other.text),
                          "choose one with --target");
-  auto profile = targets::loadProfile(name, registry, filesToRead);
-  if (!profile)
-    return profile.takeError();
-  plan.target.emplace(*profile);
-  plan.targetYaml = toYaml(name);
-  if (const std::vector<Setting> &lowerings = (*profile)->lowerings; !lowerings.empty())
-    defaults["lowerings"] = Setting::list(lowerings, lowerings.front().location);
-  if (drafts.empty() || drafts.back().name.text != legalizingPass)
-    drafts.push_back({Setting::scalar(legalizingPass), {}, {}});
+  return name;
+}
+
+Expected<std::shared_ptr<Pipeline::Plan>> PipelineBuilder::State::planOf(std::vector<Draft> steps,
+                                                                         const std::optional<Setting> &target) {
+  auto plan = std::make_shared<Pipeline::Plan>();
+  plan->registry = &registry;
+  const llvm::SaveAndRestore ownDefaults(defaults);
+  if (target) {
+    auto profile = targets::loadProfile(*target, registry, filesToRead);
+    if (!profile)
+      return profile.takeError();
+    plan->target.emplace(*profile);
+    plan->targetYaml = toYaml(*target);
+    if (const std::vector<Setting> &lowerings = (*profile)->lowerings; !lowerings.empty())
+      defaults["lowerings"] = Setting::list(lowerings, lowerings.front().location);
+    if (steps.empty() || steps.back().name.text != legalizingPass)
+      steps.push_back({Setting::scalar(legalizingPass), {}, {}});
+  }
+  if (Error error = resolve(steps, plan->steps))
+    return error;
+  plan->filesToRead = filesToRead;
+  llvm::append_range(plan->filesToRead, registry.pluginPaths());
+  plan->filesToWrite = filesToWrite;
+  plan->skipped.insert_range(llvm::make_first_range(skipped));
+  return plan;
+}
+
+Error PipelineBuilder::State::checkOverridesAndSkips() const {
+  std::vector<std::string> names = passNames();
+  for (const Override &override : overrides)
+    if (!override.used)
+      return failAt("--set", llvm::is_contained(names, override.pass)
+                                 ? "the pipeline does not run " + quote(override.pass)
+                                 : "unknown pass " + quote(override.pass) + didYouMean(override.pass, names));
+  if (!skipped.empty())
+    llvm::append_range(names, patternNames());
+  for (const auto &[name, place] : skipped)
+    if (!llvm::is_contained(names, name))
+      return failAt(place, "unknown pass or pattern " + quote(name) + didYouMean(name, names));
   return Error::success();
 }
 
@@ -374,29 +441,20 @@ void PipelineBuilder::setDefaultTarget(StringRef nameOrFile) { state->defaultTar
 void PipelineBuilder::skip(StringRef name) { state->skipped.emplace(name, "--skip"); }
 
 Expected<Pipeline> PipelineBuilder::build() {
-  auto plan = std::make_shared<Pipeline::Plan>();
-  plan->registry = &state->registry;
-  if (Error error = state->resolveTarget(*plan))
-    return error;
-  if (Error error = state->resolve(state->drafts, plan->steps))
-    return error;
-  plan->filesToRead = state->filesToRead;
-  llvm::append_range(plan->filesToRead, state->registry.pluginPaths());
-  plan->filesToWrite = state->filesToWrite;
-  std::vector<std::string> names = state->passNames();
-  for (const Override &override : state->overrides)
-    if (!override.used)
-      return failAt("--set", llvm::is_contained(names, override.pass)
-                                 ? "the pipeline does not run " + quote(override.pass)
-                                 : "unknown pass " + quote(override.pass) + didYouMean(override.pass, names));
-  if (!state->skipped.empty())
-    llvm::append_range(names, state->patternNames());
-  for (const auto &[name, place] : state->skipped) {
-    if (!llvm::is_contained(names, name))
-      return failAt(place, "unknown pass or pattern " + quote(name) + didYouMean(name, names));
-    plan->skipped.insert(name);
+  auto target = state->targetOfAll();
+  if (!target)
+    return target.takeError();
+  std::vector<Pipeline::Variant> variants;
+  for (const VariantDraft &draft : state->variants) {
+    auto own = state->planOf(draft.steps, draft.target ? draft.target : *target);
+    if (!own)
+      return own.takeError();
+    variants.push_back({draft.suffix, draft.from, Pipeline(std::move(*own), {})});
   }
-  return Pipeline(std::move(plan));
+  auto plan = state->planOf(state->drafts, *target);
+  if (Error error = plan ? state->checkOverridesAndSkips() : plan.takeError())
+    return error;
+  return Pipeline(std::move(*plan), std::move(variants));
 }
 
 Expected<Pipeline> Pipeline::load(StringRef fileOrPreset, Registry &registry) {

@@ -5,6 +5,7 @@
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+#include "Samples/Text.h"
 
 namespace onnxopt::samples {
 
@@ -187,6 +188,8 @@ std::unique_ptr<Source> fitToModel(std::shared_ptr<Source> given, const Model &m
 }
 
 Expected<std::unique_ptr<Source>> openFolder(StringRef path, const Model &model, const FolderOptions &options) {
+  if (fs::is_regular_file(path) && !mayBeSample(path))
+    return openText(path, model);
   Listing listing{{path.str()}, {}};
   if (Error error = entriesOf(path).moveInto(listing.top.parts))
     return error;

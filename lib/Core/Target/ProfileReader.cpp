@@ -215,13 +215,15 @@ Error addNeeds(const Names &names, Needs &needs) {
       needs.staticShapes = true;
     else if (name.text == "no-functions")
       needs.noFunctions = true;
+    else if (name.text == "genai-config")
+      needs.genaiConfig = true;
     else if (type != types::all().end())
       needs.missingTypes.push_back(*type);
     else
       return failAt(name.location,
                     "unknown need " + quote(name.text) +
                         didYouMean(name.text, {"static-shapes", "no-functions", "no-int64", "no-double"}),
-                    "the choices are static-shapes, no-functions, and no-TYPE, such as no-int64");
+                    "the choices are static-shapes, no-functions, genai-config, and no-TYPE, such as no-int64");
   }
   return Error::success();
 }

@@ -22,6 +22,8 @@ struct Compress : CompressingPass {
       *this, "block-size", {}, "How many weights share a scale in w4 and w8: 16 to 256, or 0 for a whole channel"};
   Option<std::optional<bool>> symmetric{
       *this, "symmetric", {}, "Leave out zero points; by default w8 does, and w4 if the target lacks them"};
+  Option<bool> allLayers{*this, "all-layers", false, "With w4: leave none of the smallest layers in 8 bits or in floats"};
+  Option<bool> halfScales{*this, "half-scales", false, "Store the scales of ONNX Runtime's blocks as float16"};
   Choice form{*this,
               "form",
               {"qdq", "qoperator"},
@@ -40,9 +42,10 @@ struct Compress : CompressingPass {
       *this,
       "formats",
       {},
-      "What the search chooses from, such as [w4/128, w4, w8, float]; by default it follows the goal"};
+      "What the search chooses from, such as [w4/128, w4, w8, float]; by default it follows the goal. With a budget, "
+      "these overrule format"};
   Option<NameMap<Name>> choices{
-      *this, "choices", {}, "The formats of single layers, by their names in the report. There is then no search"};
+      *this, "choices", {}, "The formats of single layers, by their names in the report or by glob. There is then no search"};
 
   std::vector<Name> usualFormats() const {
     std::vector<Name> names = {{"float", ""}, {"w8", ""}, {"w4", ""}};
@@ -55,15 +58,18 @@ struct Compress : CompressingPass {
 
   Job job() const override {
     Job own = commonJob(info.name);
-    own.format = *format;
+    own.budget = {{*maxKl, *minCosine, *minSnr, *minTop1}};
+    if (formats->empty() || !own.budget.any())
+      own.format = *format;
+    own.sparesSmallWeights = !*allLayers;
+    own.formatOptions.hasHalfScales = *halfScales;
     if (!choices.location().empty())
       own.choices = *choices;
     own.formatOptions.blockSize = *blockSize;
     own.formatOptions.isSymmetric = *symmetric;
     own.mayDropSearched = formats->empty();
-    if (!*format)
+    if (!own.format)
       own.searched = formats->empty() ? usualFormats() : *formats;
-    own.budget = {{*maxKl, *minCosine, *minSnr, *minTop1}};
     own.wantsSpeed = *goal == "speed";
     if (*symmetricActivations)
       own.symmetricActivations = {**symmetricActivations, symmetricActivations.location().str()};
@@ -95,7 +101,7 @@ struct Compress : CompressingPass {
 
   Error checkWithoutSamples(const Registry &registry) const override {
     constexpr StringRef remedy = "give them with --samples=DIR";
-    if (!*format)
+    if (!job().format)
       return fail("the search needs samples", remedy);
     for (const Name &name : job().formatNames())
       if (const auto *named = llvm::cantFail(FormatName::parse(name, registry)).registered;

@@ -65,7 +65,9 @@ Error CompressingPass::seeInput(Model &model, const PassContext &context) const 
   auto source = openSamples(model, context);
   if (!source)
     return source.takeError();
-  return *source ? Error::success() : checkWithoutSamples(context.registry());
+  // A decoder may yet write its own.
+  const bool mayGetSamples = *source || llvm::expectedToOptional(Decoder::of(model));
+  return mayGetSamples ? Error::success() : checkWithoutSamples(context.registry());
 }
 
 Error CompressingPass::run(Model &model, PassContext &context) {

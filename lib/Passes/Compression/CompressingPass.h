@@ -27,7 +27,7 @@ private:
   /// Null if there are none.
   Expected<std::unique_ptr<samples::Source>> openSamples(const Model &model, const PassContext &context) const;
 
-  Option<Path> samples{*this, "samples", {}, "A folder of samples; by default that of --samples"};
+  Option<Path> samples{*this, "samples", {}, "A folder of samples, or a text; by default that of --samples"};
   Option<double> holdOut{*this, "hold-out", 0.25,
                          "With one format for all weights: the share of the samples, but at most 16, that is left "
                          "for measuring the result"};

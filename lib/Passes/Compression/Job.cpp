@@ -137,6 +137,12 @@ private:
     CalibrationRequest request = {.weights = plan.weights, .samples = samples, .rangeRule = job.rangeRule};
     if (Error error = candidates.of(plan.weights).moveInto(request.formats))
       return error;
+    uint64_t bytes = 0;
+    for (auto [weight, formats] : llvm::zip_equal(plan.weights, request.formats))
+      for (const Format &format : formats)
+        bytes += weight.bytesIn(format.grid);
+    if (Error error = Tensor::checkRoomFor(bytes))
+      return error;
     SmallVector<const Weight *> statics;
     for (auto [weight, formats] : llvm::zip_equal(plan.weights, request.formats))
       if (std::ranges::count(formats, Activations::Static, &Format::activations) != 0)

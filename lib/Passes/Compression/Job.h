@@ -25,7 +25,7 @@ struct Job {
   std::optional<Name> format = {};
   std::optional<NameMap<Name>> choices = {};
   FormatOptions formatOptions = {};
-  bool hasOneScale = false;
+  bool hasOneScale = false, sparesSmallWeights = true;
   /// Takes the weights of Conv, Gemm and MatMul even if they are small. A static format for all weights does
   /// anyway.
   bool takesAllLayers = false;

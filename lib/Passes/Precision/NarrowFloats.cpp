@@ -13,9 +13,9 @@ public:
   Converter(ElementType type, const Narrowing &plan, Rewriter &rewriter)
       : type(type), plan(plan), rewriter(rewriter) {}
 
-  void convert(Graph &graph, bool hasNarrowPorts) {
+  void convert(Graph &graph, function_ref<bool(const Value &port)> isNarrowPort) {
     for (Value *input : graph.inputs())
-      if (hasNarrowPorts && plan.isFloat(input) && !input->isInitializer())
+      if (isNarrowPort(*input) && plan.isFloat(input) && !input->isInitializer())
         markNarrow(*input);
     for (Node *node : llvm::to_vector(llvm::make_pointer_range(graph.nodes())))
       convert(*node);
@@ -23,11 +23,12 @@ public:
       Value *output = graph.outputs()[index];
       if (!plan.isFloat(output))
         continue;
-      if (narrow.contains(output) != hasNarrowPorts) {
+      const bool isNarrow = isNarrowPort(*output);
+      if (narrow.contains(output) != isNarrow) {
         rewriter.insertAtEnd(graph);
-        rewriter.setOutput(graph, index, *cast(*output, hasNarrowPorts));
+        rewriter.setOutput(graph, index, *cast(*output, isNarrow));
       }
-      if (const Type &stated = graph.statedOutputType(index); hasNarrowPorts && stated.isTensor())
+      if (const Type &stated = graph.statedOutputType(index); isNarrow && stated.isTensor())
         rewriter.stateOutputType(graph, index, stated.withElementType(type));
     }
   }
@@ -85,7 +86,7 @@ private:
     }
     if (!node.isKept())
       for (Graph *body : node.bodies())
-        convert(*body, plan.isNarrow(node));
+        convert(*body, [&](const Value &) { return plan.isNarrow(node); });
     for (auto [index, result] : llvm::enumerate(node.results()))
       if (plan.isFloat(result) && plan.yieldsNarrow(node, index))
         markNarrow(*result);
@@ -110,6 +111,7 @@ struct NarrowFloats : ModelPass {
                                  Numerics::Lossy, true, "to"};
   Choice to{*this, "to", {"float16", "bfloat16"}, "The new type"};
   Option<bool> keepInterface{*this, "keep-interface", true, "Leave the inputs and outputs float32"};
+  Option<bool> caches{*this, "caches", false, "Convert those that are a decoder's cache all the same"};
   Option<std::vector<Name>> keepOps{*this, "keep-ops", {}, "Operators that stay in float32"};
   Option<std::vector<Name>> keepNodes{
       *this, "keep-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
@@ -133,7 +135,11 @@ struct NarrowFloats : ModelPass {
     const Narrowing plan(type, context, [&](const Node &node) { return kept.contains(node); });
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
       rewriter.waiveTarget();
-      Converter(type, plan, rewriter).convert(model.graph(), !*keepInterface);
+      Converter(type, plan, rewriter).convert(model.graph(), [&](const Value &port) {
+        const bool isCache = port.isInput() ? kindOfInput(port.name(), port.statedType()) == InputKind::Cache
+                                            : metrics::isCacheOutput(port.name());
+        return !*keepInterface || (*caches && isCache);
+      });
       return rewriter.done();
     });
   }

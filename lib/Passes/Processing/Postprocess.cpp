@@ -4,6 +4,7 @@
 #include "onnxopt/Plugin.h"
 
 #include <cmath>
+#include "Processing/SomePositions.h"
 
 namespace onnxopt {
 namespace {
@@ -14,38 +15,10 @@ constexpr int64_t opsetOfSteps = 11, oldestOpset = 7;
 /// As in PyTorch's normalize.
 constexpr double leastNorm = 1e-12;
 
-/// Slice(f(x)) -> f(Slice(x)) for a Slice of the last position, up to the linear layer that makes the logits.
-/// Returns the new Slice if it can go further.
-Node *hoistLastPosition(Node &slice, PassContext &context) {
-  Node *next = nullptr;
-  const bool moved = context.rewrite("postprocess", &slice, [&](Rewriter &rewriter) {
-    const Value *data = slice.operand(0);
-    Node *node = ops::knownProducerOf(data);
-    const bool isLayer = node && ops::is(*node, ops::Kind::LinearLayer);
-    if (!node || !data->hasOneUse() || node->results().size() != 1 || ops::has(*node, ops::Property::Random) ||
-        !(isLayer || ops::isElementwise(*node)))
-      return rewriter.noMatch();
-    const auto map = ops::axisMapOf(*node, rewriter.shapes());
-    const int64_t label = map ? map->results[0][1] : ops::AxisMap::none;
-    if (label == ops::AxisMap::none)
-      return rewriter.noMatch();
-    SmallVector<Value *> operands(node->operands());
-    SmallVector<Node *> slices;
-    for (auto [operand, labels] : llvm::zip(operands, map->operands)) {
-      const int64_t axis = llvm::find(labels, label) - labels.begin();
-      if (axis == std::ssize(labels) || rewriter.typeOf(operand).dim(axis).is(1))
-        continue;
-      if (axis != 1)
-        return rewriter.noMatch();
-      operand = ops::Slice::build(rewriter, operand, {{1, -1, INT32_MAX, 1}});
-      slices.push_back(operand->producer());
-    }
-    if (slices.size() != 1)
-      return rewriter.noMatch();
-    next = isLayer ? nullptr : slices[0];
-    return rewriter.replaceWith(rewriter.recreate(*node, operands));
-  });
-  return moved ? next : nullptr;
+/// Slice(f(x)) -> f(Slice(x)) for a Slice of the last position.
+Outcome hoistLastPosition(const Node &slice, Rewriter &rewriter) {
+  const Term last = somePositionsOf({rewriter, slice.operand(0)}, [](const Term &x) { return x.slice(1, -1); });
+  return last.value()->producer()->operand(0) == slice.operand(0) ? rewriter.noMatch() : rewriter.replaceWith(last.value());
 }
 
 struct Postprocess : ModelPass {
@@ -281,8 +254,8 @@ struct Postprocess : ModelPass {
           return passes::Parts{{.outputs = {{name, &old}}}};
         }))
       return error;
-    while (slice)
-      slice = hoistLastPosition(*slice, context);
+    if (slice)
+      context.rewrite(info.name, slice, std::bind_front(hoistLastPosition, std::cref(*slice)));
     return Error::success();
   }
 };

@@ -101,11 +101,11 @@ Heads withoutRepeats(const Heads &heads, Rewriter &rewriter, double *scale) {
   return fits ? Heads::of(source, heads.perm, rewriter, scale) : heads;
 }
 
-/// The Concat that appends the new positions to a cache, if only an output and this block read it.
+/// The Concat that appends the new positions to a cache, if that is an output.
 Node *cacheOf(const Heads &heads, Rewriter &rewriter) {
   Node *concat = heads.perm == Integers{0, 1, 2, 3} ? producerOf(heads.base, "Concat") : nullptr;
   const bool fits = concat && concat->operands().size() == 2 && axisOf(*concat, 0, rewriter) == 2 &&
-                    heads.base->isOutput() && heads.base->uses().size() == 2 &&
+                    heads.base->isOutput() &&
                     &concat->graph() == &rewriter.graph();
   return fits ? concat : nullptr;
 }
@@ -119,8 +119,8 @@ bool prefersVendorAttention(ElementType type, Rewriter &rewriter) {
 
 class Block {
 public:
-  Block(const AttentionScores &scores, const Weights &weights, Rewriter &rewriter)
-      : scores(scores), weights(weights), rewriter(rewriter), scoreRank(rewriter.rankOf(scores.product->result())),
+  Block(const AttentionScores &scores, const Weights &weights, AttentionForm form, Rewriter &rewriter)
+      : scores(scores), weights(weights), form(form), rewriter(rewriter), scoreRank(rewriter.rankOf(scores.product->result())),
         valueRank(rewriter.rankOf(weights.product->result())), rank(std::max(scoreRank, valueRank)),
         scale(scores.scale) {}
 
@@ -130,8 +130,8 @@ public:
         rewriter.rankOf(operands[1]) != scoreRank || rewriter.rankOf(operands[2]) != valueRank)
       return rewriter.decline("the operands of a product are not both of rank 3 or both of rank 4");
     const ElementType type = rewriter.elementTypeOf(operands[0]);
-    const bool isStandard = canFuseInto("Attention", type, rewriter);
-    if (!(isStandard || prefersVendorAttention(type, rewriter)) || rewriter.elementTypeOf(operands[2]) != type)
+    const bool isStandard = !form && canFuseInto("Attention", type, rewriter);
+    if (!(form || isStandard || prefersVendorAttention(type, rewriter)) || rewriter.elementTypeOf(operands[2]) != type)
       return rewriter.decline("there is no Attention for these types");
     if (llvm::any_of(weights.types, [&](ElementType to) { return !holdsExactly(to, type); }))
       return rewriter.decline("the weights are rounded to a narrower type");
@@ -163,8 +163,8 @@ public:
       return rewriter.decline("float32 does not hold the product of the factors");
     AttentionBlock block = {query, key, value, scale, mask, hidesOnlyLater, weights.isGuarded};
     const auto [keyCache, valueCache] = takeInCache(block);
-    const FusedAttention fused =
-        isStandard ? buildStandardAttention(block, rewriter) : buildVendorAttention(block, rewriter);
+    const auto usualForm = isStandard ? buildStandardAttention : buildVendorAttention;
+    const FusedAttention fused = form ? form(block, rewriter) : usualForm(block, rewriter);
     if (keyCache) {
       rewriter.replace(*keyCache, fused.presentKey);
       rewriter.replace(*valueCache, fused.presentValue);
@@ -258,6 +258,9 @@ private:
         !provablyEqual(rewriter.typeOf(keyCache->operand(1)).dim(2),
                        rewriter.typeOf(valueCache->operand(1)).dim(2)))
       return {};
+    // Any other reader might feed the new node.
+    if (!form && (key.base->uses().size() != 2 || value.base->uses().size() != 2))
+      return {};
     block.key = Heads::of(keyCache->operand(1), key.perm, rewriter);
     block.value = Heads::of(valueCache->operand(1), value.perm, rewriter);
     block.pastKey = keyCache->operand(0);
@@ -267,6 +270,7 @@ private:
 
   const AttentionScores &scores;
   const Weights &weights;
+  AttentionForm form;
   Rewriter &rewriter;
   int64_t scoreRank, valueRank, rank;
   double scale;
@@ -275,15 +279,17 @@ private:
 
 } // namespace
 
-Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
-  auto scores = AttentionScores::of(softmax.operand(0), rewriter);
+Outcome fuseAttention(Node &softmax, Rewriter &rewriter) { return fuseAttentionAs(nullptr, softmax, rewriter); }
+
+Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter) {
+  auto scores = AttentionScores::of(softmax.operand(0), /*masksFit=*/static_cast<bool>(form), rewriter);
   const Weights weights = weightsOf(softmax.result());
   if (!scores)
     return weights.product ? rewriter.decline("the scores are not a product with factors and masks")
                            : rewriter.noMatch();
   if (!weights.product)
     return rewriter.decline("its result does not go straight into a product with the values");
-  if (rewriter.opset() < 23 && !prefersVendorAttention(rewriter.elementTypeOf(softmax.result()), rewriter))
+  if (!form && rewriter.opset() < 23 && !prefersVendorAttention(rewriter.elementTypeOf(softmax.result()), rewriter))
     return rewriter.decline("Attention needs opset 23");
   if (axisOf(softmax, -1, rewriter) != rewriter.rankOf(softmax.result()) - 1)
     return rewriter.decline("the Softmax is not over the keys");
@@ -300,7 +306,7 @@ Outcome fuseAttention(Node &softmax, Rewriter &rewriter) {
     if (!joinsHeads)
       scores->steps.push_back({reshape, 0});
   }
-  return Block(*scores, weights, rewriter).fuse();
+  return Block(*scores, weights, form, rewriter).fuse();
 }
 
 } // namespace onnxopt

@@ -42,27 +42,6 @@ bool hasMaskPerHead(const AttentionBlock &block, Rewriter &rewriter) {
   return block.mask && !rewriter.typeOf(block.mask).dim(1).is(1);
 }
 
-int64_t numHeadsOf(const Heads &heads) {
-  return heads.perm.size() == 3 ? 1 : requiredStatic(heads.dim(1).constant(), "the number of heads is dynamic");
-}
-
-/// As [batch, position, heads * features].
-Value *packed(const Heads &heads, Rewriter &rewriter) {
-  if (heads.perm.size() == 3)
-    return heads.build(rewriter);
-  requireStatic(heads.dim(1).isConstant() && heads.dim(3).isConstant(), "the size of a head is dynamic");
-  const Term sideBySide = Term(rewriter, heads.base).transpose(matchers::permuted(heads.perm, {0, 2, 1, 3}));
-  return Heads{sideBySide.value(), {0, 2, 1, 3}, sideBySide.type()}.buildPacked(rewriter);
-}
-
-Value *unpacked(Value *result, const AttentionBlock &block, Rewriter &rewriter) {
-  if (block.query.perm.size() == 3)
-    return result;
-  return ops::Transpose::build(
-      rewriter, unpack(result, block.query.dim(1).lowerBound(), block.value.dim(3).lowerBound(), rewriter),
-      {0, 2, 1, 3});
-}
-
 /// `result` has the axes of the queries.
 Value *timesRowFactors(Value *result, Value *factors, Rewriter &rewriter) {
   if (!factors)
@@ -131,6 +110,26 @@ FusedAttention buildMultiHead(const AttentionBlock &block, Value *bias, Rewriter
 }
 
 } // namespace
+
+int64_t numHeadsOf(const Heads &heads) {
+  return heads.perm.size() == 3 ? 1 : requiredStatic(heads.dim(1).constant(), "the number of heads is dynamic");
+}
+
+Value *packed(const Heads &heads, Rewriter &rewriter) {
+  if (heads.perm.size() == 3)
+    return heads.build(rewriter);
+  requireStatic(heads.dim(1).isConstant() && heads.dim(3).isConstant(), "the size of a head is dynamic");
+  const Term sideBySide = Term(rewriter, heads.base).transpose(matchers::permuted(heads.perm, {0, 2, 1, 3}));
+  return Heads{sideBySide.value(), {0, 2, 1, 3}, sideBySide.type()}.buildPacked(rewriter);
+}
+
+Value *unpacked(Value *result, const AttentionBlock &block, Rewriter &rewriter) {
+  if (block.query.perm.size() == 3)
+    return result;
+  return ops::Transpose::build(
+      rewriter, unpack(result, block.query.dim(1).lowerBound(), block.value.dim(3).lowerBound(), rewriter),
+      {0, 2, 1, 3});
+}
 
 FusedAttention buildStandardAttention(const AttentionBlock &block, Rewriter &rewriter) {
   const targets::Target &target = rewriter.target();

@@ -25,6 +25,18 @@ struct FusedAttention {
   Value *presentKey, *presentValue;
 };
 
+using AttentionForm = function_ref<FusedAttention(const AttentionBlock &, Rewriter &)>;
+
+/// Replaces the block around a Softmax. Without a form, it gets the one that the target prefers. A form must check
+/// the shape of the mask, and see to all other readers of the cache.
+Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter);
+
+/// As [batch, position, heads * features].
+Value *packed(const Heads &heads, Rewriter &rewriter);
+/// From that to the axes of the block's queries.
+Value *unpacked(Value *result, const AttentionBlock &block, Rewriter &rewriter);
+int64_t numHeadsOf(const Heads &heads);
+
 /// ONNX's own Attention.
 FusedAttention buildStandardAttention(const AttentionBlock &block, Rewriter &rewriter);
 /// Whether the target has one of ONNX Runtime's operators for that type.

@@ -123,6 +123,13 @@ Refusal checkStep(const AttentionScores::Step &step, bool isOnlyMask, ElementTyp
   if (op == "Where" || op == "Max")
     if (Refusal refusal = checkFill(step, isOnlyMask, productType))
       return refusal;
+  return {};
+}
+
+Refusal checkSize(const AttentionScores::Step &step, Rewriter &rewriter) {
+  if (step.node->opType() == "Cast" || ops::is(*step.node, ops::Kind::Reshaping))
+    return {};
+  const Type &from = rewriter.typeOf(step.node->operand(step.operand)), &to = rewriter.typeOf(step.node->result());
   // The product with the values makes sure of the last axis.
   if (from.rank() != to.rank() || !provablyEqual(from.shape().drop_back(), to.shape().drop_back()) ||
       (from.dim(-1).is(1) && !to.dim(-1).is(1)))
@@ -177,7 +184,7 @@ bool mayHideWholeRow(const Value *mask) {
 
 } // namespace
 
-std::optional<AttentionScores> AttentionScores::of(Value *value, Rewriter &rewriter) {
+std::optional<AttentionScores> AttentionScores::of(Value *value, bool masksFit, Rewriter &rewriter) {
   AttentionScores scores;
   if (!findProduct(value, scores, 0))
     return std::nullopt;
@@ -191,6 +198,8 @@ std::optional<AttentionScores> AttentionScores::of(Value *value, Rewriter &rewri
   for (const Step &step : scores.steps) {
     if (!scores.refusal)
       scores.refusal = checkStep(step, isOnlyMask, type, rewriter);
+    if (!scores.refusal && !masksFit)
+      scores.refusal = checkSize(step, rewriter);
     if (!step.node->operand(step.operand)->hasOneUse())
       scores.refusal = Refusal("something else reads the scores");
   }

@@ -6,8 +6,9 @@
 namespace onnxopt {
 
 struct AttentionScores {
-  /// Nothing unless `value` comes from a MatMul by way of factors, masks, reshapes and Casts.
-  static std::optional<AttentionScores> of(Value *value, Rewriter &rewriter);
+  /// Nothing unless `value` comes from a MatMul by way of factors, masks, reshapes and Casts. With
+  /// `masksFit`, the caller makes sure that no mask is larger than the scores.
+  static std::optional<AttentionScores> of(Value *value, bool masksFit, Rewriter &rewriter);
 
   /// Does to zeros what the steps do to the product; null if that leaves them zero. `shape` makes the product's
   /// shape.

@@ -4,6 +4,7 @@
 // Or it rotates neighbouring pairs: x1 and x2 are then the even and the odd features, and are woven together where
 // halves are joined. The angles must be the same for all heads.
 #include "Transformers/Heads.h"
+#include "Transformers/RotaryEmbedding.h"
 
 namespace onnxopt {
 
@@ -12,11 +13,6 @@ using namespace matchers;
 namespace {
 
 constexpr int maxStepsToAngles = 12;
-
-struct Rotation {
-  Value *x, *cos, *sin;
-  bool isOfNeighbours;
-};
 
 bool isAlongLast(const Node &node, Rewriter &rewriter) {
   return axisOf(node, 0, rewriter) == rewriter.rankOf(node.operand(0)) - 1;
@@ -206,9 +202,16 @@ Value *buildAngles(Value *angles, int64_t step, int64_t headAxis, const Heads &x
 
 } // namespace
 
+std::optional<Rotation> rotationOf(const Value &turned, Rewriter &rewriter) {
+  const Node *root = producerOf(&turned);
+  if (!root)
+    return std::nullopt;
+  return root->opType() == "Add" ? asSum(*root, rewriter) : asParts(*root, rewriter);
+}
+
 Outcome fuseRotaryEmbedding(Node &root, Rewriter &rewriter) {
   const bool isSum = root.opType() == "Add";
-  const auto rotation = isSum ? asSum(root, rewriter) : asParts(root, rewriter);
+  const auto rotation = rotationOf(*root.result(), rewriter);
   if (!rotation)
     return rewriter.noMatch();
   const Type type = rewriter.typeOf(rotation->x), result = rewriter.typeOf(root.result());

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from converters import LiteRt, Mnn, Ncnn, Rknn
+from genai import Genai
 from session import Feed, Layer, Request, Session, shapes_of
 from wire import Mode
 
@@ -250,4 +251,5 @@ BACKENDS: dict[str, type[Session]] = {
     "ncnn": Ncnn,
     "litert": LiteRt,
     "rknn": Rknn,
+    "genai": Genai,
 }

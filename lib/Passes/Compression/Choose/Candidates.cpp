@@ -77,7 +77,7 @@ Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
     all.ofSmall =
         llvm::cantFail(llvm::cantFail(FormatName::parse({"w8", ""}, context.registry())).configure({}, context));
   for (const auto &[layer, name] : job.choices.value_or(NameMap<Name>()))
-    if (Error error = all.configure(name, context).moveInto(all.chosen[layer.text]))
+    if (Error error = all.configure(name, context).moveInto(all.chosen.emplace_back()))
       return error;
   for (const Name &name : job.searched) {
     auto format = all.configure(name, context);
@@ -106,15 +106,37 @@ std::optional<Format> Candidates::fitted(const Format &format, const Weight &wei
   return own;
 }
 
-Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weights) const {
+Expected<std::vector<std::optional<size_t>>> Candidates::choicesOf(ArrayRef<Weight> weights) const {
   const auto names = llvm::map_to_vector(weights, [](const Weight &weight) { return weight.name; });
-  for (const auto &[layer, name] : job->choices.value_or(NameMap<Name>()))
-    if (!llvm::is_contained(names, layer.text))
+  llvm::StringMap<size_t> positions;
+  for (auto [position, name] : llvm::enumerate(names))
+    positions[name] = position;
+  std::vector<std::optional<size_t>> byName(weights.size()), byGlob(weights.size());
+  const NameMap<Name> choices = job->choices.value_or(NameMap<Name>());
+  for (auto [entry, layer] : llvm::enumerate(llvm::make_first_range(choices))) {
+    if (positions.contains(layer.text)) {
+      byName[positions.at(layer.text)] = entry;
+      continue;
+    }
+    const selectors::Selection glob(layer);
+    if (llvm::none_of(names, [&](StringRef name) { return glob.contains(name); }))
       return failAt(layer.location, "no layer with a weight to compress is named " + quote(layer.text) +
                                         didYouMean(layer.text, names));
-  const bool spares = ofAll && ofAll->sparesSmallWeights && !hasStatic && !takesAllLayers;
+    for (auto [name, own] : llvm::zip_equal(names, byGlob))
+      own = glob.contains(name) ? entry : own;
+  }
+  for (auto [own, other] : llvm::zip_equal(byName, byGlob))
+    own = own ? own : other;
+  return byName;
+}
+
+Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weights) const {
+  auto choices = choicesOf(weights);
+  if (!choices)
+    return choices.takeError();
+  const bool spares = ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && !hasStatic && !takesAllLayers;
   std::vector<std::vector<Format>> formats;
-  for (auto [weight, size] : llvm::zip_equal(weights, sizesOf(weights))) {
+  for (auto [weight, size, choice] : llvm::zip_equal(weights, sizesOf(weights), *choices)) {
     std::vector<Format> &own = formats.emplace_back();
     auto add = [&](const std::optional<Format> &wanted) {
       std::optional<Format> format = wanted ? fitted(*wanted, weight) : std::nullopt;
@@ -123,8 +145,8 @@ Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weigh
     };
     if (job->searches())
       llvm::for_each(searched, add);
-    else if (chosen.contains(weight.name))
-      add(chosen.at(weight.name));
+    else if (choice)
+      add(chosen[*choice]);
     else if (!spares || size == Size::Large)
       add(ofAll);
     else if (size == Size::Small)

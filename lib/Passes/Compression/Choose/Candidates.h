@@ -24,9 +24,12 @@ private:
   /// Nothing if the weight would gain nothing by it.
   std::optional<Format> fitted(const Format &format, const Weight &weight) const;
 
+  /// For each weight, its entry among the choices: that with its name, or else the last glob that matches.
+  Expected<std::vector<std::optional<size_t>>> choicesOf(ArrayRef<Weight> weights) const;
+
   const Job *job;
   std::optional<Format> ofAll, ofSmall;
-  llvm::StringMap<std::optional<Format>> chosen; ///< By layer.
+  std::vector<std::optional<Format>> chosen; ///< For each of the job's choices.
   std::vector<Format> searched;
 };
 

@@ -12,6 +12,8 @@ namespace {
 /// one is too many, weights of one shape are tried together.
 constexpr double workOfAllRuns = 4e12;
 constexpr double mostSamples = 16, leastRuns = 32;
+/// Each run costs as much as the model is deep, so their number must not grow with it too.
+constexpr double mostTrials = 128;
 
 std::string inputNameOf(size_t weight, size_t source) {
   return ("onnx-opt/weight/" + Twine(weight) + "/" + Twine(source)).str();
@@ -61,7 +63,7 @@ public:
     if (!judge)
       return judge.takeError();
     std::vector<double> sensitivities(results.size());
-    const auto perRun = static_cast<size_t>(std::ceil(1 / runsPerWeight));
+    const auto perRun = static_cast<size_t>(std::ceil(std::max(1 / runsPerWeight, static_cast<double>(order.size()) / mostTrials)));
     for (size_t first = 0; first < order.size(); first += perRun) {
       context.progress("trying each layer", static_cast<double>(first) / static_cast<double>(order.size()));
       const ArrayRef<size_t> together = ArrayRef(order).drop_front(first).take_front(perRun);

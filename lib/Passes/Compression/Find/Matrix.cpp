@@ -55,6 +55,20 @@ void Matrix::forEachStrip(std::vector<float> &numbers, function_ref<void(int64_t
   }
 }
 
+uint64_t hashOfSigns(const Matrix &matrix) {
+  constexpr int64_t numPlaces = 32;
+  const Layout layout = matrix.layout;
+  uint64_t hash = matrix.rows() * matrix.columns();
+  for (int64_t place = 0; place < numPlaces; ++place) {
+    const int64_t row = place * matrix.rows() / numPlaces, column = place % matrix.columns();
+    const int64_t before = row / layout.channels * layout.before + column / layout.after;
+    double number = 0;
+    matrix.tensor.readReals((before * layout.channels + row % layout.channels) * layout.after + column % layout.after, number);
+    hash = 2 * hash + (std::signbit(number) ? 1 : 0);
+  }
+  return hash;
+}
+
 std::optional<double> factorBetween(const Matrix &a, const Matrix &b) {
   if (a.rows() != b.rows() || a.columns() != b.columns())
     return std::nullopt;

@@ -18,6 +18,8 @@ struct Matrix {
   Layout layout;
 };
 
+/// The same for two matrices that have a factor between them, and hardly ever for others. It reads a few numbers.
+uint64_t hashOfSigns(const Matrix &matrix);
 /// The positive number by which `a` must be multiplied to give `b`, up to their rounding.
 std::optional<double> factorBetween(const Matrix &a, const Matrix &b);
 

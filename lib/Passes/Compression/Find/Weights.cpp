@@ -224,11 +224,16 @@ private:
 
   /// Exporters write a head that is tied to a table as a transposed copy, and `shrink` may have scaled either.
   void tieHeadsToTables() {
+    std::map<uint64_t, SmallVector<Weight *>> headsBySigns;
+    const bool hasTable = llvm::any_of(inventory.weights, [](const Weight &weight) { return weight.isReadBy(Lookup); });
+    for (Weight &weight : inventory.weights)
+      if (hasTable && weight.isOnlyReadBy(Product))
+        headsBySigns[hashOfSigns(weight.matrix)].push_back(&weight);
     for (Weight &table : inventory.weights) {
       if (!table.isReadBy(Lookup))
         continue;
-      for (Weight &head : inventory.weights) {
-        const bool isHead = !head.readers.empty() && head.isOnlyReadBy(Product);
+      for (Weight &head : llvm::make_pointee_range(headsBySigns[hashOfSigns(table.matrix)])) {
+        const bool isHead = !head.readers.empty();
         const auto factor = isHead ? factorBetween(table.matrix, head.matrix) : std::nullopt;
         if (!factor)
           continue;
@@ -296,7 +301,7 @@ ElementType Weight::scaleType() const {
 
 uint64_t Weight::bytesIn(const Grid &grid) const {
   const int64_t blocks = grid.blockSize == 0 ? 1 : llvm::divideCeilSigned(matrix.columns(), grid.blockSize);
-  const int64_t bitsOfBlock = bitWidth(scaleType()) + (grid.hasZeroPoints ? grid.bits() : 0);
+  const int64_t bitsOfBlock = (grid.hasHalfScales ? 16 : bitWidth(scaleType())) + (grid.hasZeroPoints ? grid.bits() : 0);
   return matrix.rows() * (matrix.columns() * grid.bits() + blocks * bitsOfBlock) / 8;
 }
 

@@ -46,14 +46,14 @@ public:
     numbers = numbers.reshape({rows, blocks, size}) - (1 << (bits - 1));
     if (matrix.zeroPoints)
       numbers = numbers - constant(matrix.zeroPoints.reshaped({rows, blocks, 1})).cast(Float);
-    numbers = numbers * blockScales(matrix.scaleType).cast(Float).reshape({rows, blocks, 1});
+    numbers = numbers * blockScales(storedType).cast(Float).reshape({rows, blocks, 1});
     return numbers.reshape({rows, blocks * size}).slice(1, 0, matrix.columns());
   }
 
   Value *rowsAt(const Term &indices) const {
     const Term table = shared("packed rows", [&] { return codes().reshape({rows, blocks * size * bits / 8}); });
     const Term padded =
-        op("com.microsoft.GatherBlockQuantized", {table, indices, blockScales(matrix.scaleType), zeroPoints()},
+        op("com.microsoft.GatherBlockQuantized", {table, indices, blockScales(storedType), zeroPoints()},
            {Attribute::ofInt("bits", bits), Attribute::ofInt("block_size", size),
             Attribute::ofInt("gather_axis", 0), Attribute::ofInt("quantize_axis", 1)});
     if (blocks * size == matrix.columns())
@@ -65,8 +65,11 @@ public:
     // On floats, the kernel for 8 bits takes ten times as long as a MatMul of the decoded weight.
     if (bits == 8 && !matrix.mayRoundData)
       return {};
-    // Without its optimizations the runtime gives zeros if the scales are not constant, so they cannot be cast.
-    return op("com.microsoft.MatMulNBits", {data, codes(), blockScales(data.element()), zeroPoints()},
+    Term weight = codes(), scales = blockScales(matrix.grid.hasHalfScales ? Float16 : data.element());
+    // Without its optimizations the runtime gives zeros if the codes are constant and the scales are not.
+    if (scales.element() != data.element())
+      std::tie(weight, scales) = std::pair(op("Identity", weight), scales.cast(data.element()));
+    return op("com.microsoft.MatMulNBits", {data, weight, scales, zeroPoints()},
               {Attribute::ofInt("K", matrix.columns()), Attribute::ofInt("N", rows), Attribute::ofInt("bits", bits),
                Attribute::ofInt("block_size", size),
                Attribute::ofInt("accuracy_level", matrix.mayRoundData ? accuracyOfInt8 : accuracyOfData)});
@@ -75,7 +78,7 @@ public:
 private:
   Term codes() const {
     return shared("packed", [&] {
-      const Tensor packed = packedInRows(matrix.codes, bits, blocks * size);
+      const Tensor packed = bits == 4 ? matrix.packedCodes : unsignedRows(matrix.codes, blocks * size);
       // MatMulNBits takes it block by block.
       return constant(matrix.isMultiplied ? packed.reshaped({rows, blocks, packed.dims()[1] / blocks}) : packed);
     });
@@ -83,12 +86,13 @@ private:
 
   Term zeroPoints() const {
     return shared("packed zeros", [&] {
-      return constant(matrix.zeroPoints ? packedInRows(matrix.zeroPoints, bits, blocks) : Tensor());
+      return constant(bits == 8 && matrix.zeroPoints ? unsignedRows(matrix.zeroPoints, blocks) : matrix.packedZeroPoints);
     });
   }
 
   const int64_t rows = matrix.rows(), blocks = matrix.blocks(), size = matrix.grid.blockSize;
   const int bits = matrix.grid.bits();
+  const ElementType storedType = matrix.grid.hasHalfScales ? Float16 : matrix.scaleType;
 };
 
 } // namespace

@@ -58,6 +58,9 @@ Expected<Format> weightsOnly(ElementType codes, const FormatOptions &options, co
   if (!usesVendorKernels && !forms.hasBlocks(codes, grid.blockSize))
     return lacks(forms,
                  "read weights as " + (options.blockSize ? nameOf(grid) : "w" + std::to_string(grid.bits())));
+  grid.hasSignedScales = usesVendorKernels && isNarrow && !grid.hasZeroPoints;
+  grid.hasHalfScales = usesVendorKernels && options.hasHalfScales;
+
   Format format = usesVendorKernels ? vendorBlocks() : standardBlocks();
   format.name = nameOf(grid);
   format.grid = grid;

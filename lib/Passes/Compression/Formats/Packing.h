@@ -5,11 +5,18 @@
 
 namespace onnxopt::compression {
 
+/// Moves codes of 4 bits to the unsigned numbers.
+constexpr int offsetOfHalves = 8;
+
+/// Two codes to a byte, the first in its low half. `offset` is added to each.
+void packHalves(StringRef codes, int offset, char *packed);
+/// The first codes of each row that was packed with `offsetOfHalves`. They are computed when they are read.
+Tensor unpackedRows(const Tensor &packed, int64_t columns);
+Tensor storedAsHalves(const Tensor &floats);
 /// The same int8 numbers in int4.
 Tensor packedAsInt4(const Tensor &codes);
-/// For ONNX Runtime's block kernels: each row of an int8 matrix is filled up to `columns`, moved to the unsigned
-/// numbers of 4 or 8 bits, and packed in whole bytes.
-Tensor packedInRows(const Tensor &codes, int bits, int64_t columns);
+/// For ONNX Runtime's block kernels: each row of an int8 matrix, moved to uint8 and filled up to `columns`.
+Tensor unsignedRows(const Tensor &codes, int64_t columns);
 /// The same floats in another type.
 Tensor convertedTo(ElementType type, const Tensor &floats);
 

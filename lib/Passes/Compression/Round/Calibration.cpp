@@ -76,17 +76,28 @@ std::vector<float> scalesForBiases(const Weight &weight, double inputStep) {
   return scales;
 }
 
+/// What the samples have shown, by the first weight of each group. It lacks the correlations, which are large, and
+/// which gain little in 8 bits.
+using Memory = std::map<std::string, InputStatistics>;
+
 class Calibrator final : public samples::Observer {
 public:
   Calibrator(const CalibrationRequest &request, PassContext &context) : request(request), context(context) {
     calibration.results.resize(request.weights.size());
+    if (std::any *shared = context.sharedCalibration())
+      memory = shared->has_value() ? std::any_cast<Memory>(shared) : &shared->emplace<Memory>();
   }
 
   Expected<Calibration> run() {
     std::vector<size_t> unobserved = formGroups();
-    if (!watches.empty())
+    if (isRemembered()) {
+      for (const Group &group : groups)
+        encodeGroup(group, memory->at(nameOf(group)));
+      notRun.clear();
+    } else if (!watches.empty()) {
       if (Error error = samples::watchInStages(context.model(), *request.samples, watches, *this))
         return error;
+    }
     for (auto [done, index] : llvm::enumerate(unobserved)) {
       context.progress("rounding the weights", static_cast<double>(done) / static_cast<double>(unobserved.size()));
       for (const Format &format : request.formats[index])
@@ -105,6 +116,22 @@ private:
     const Reader *reader;
     Histogram histogram = {}; ///< If there is neither a group nor a reader. A reader alone is only seen to run.
   };
+
+  const std::string &nameOf(const Group &group) const { return request.weights[group.weights.front()].name; }
+
+  bool isRemembered() const {
+    auto isWide = [](const Format &format) { return format.grid.bits() == 8; };
+    return memory && request.ranged.empty() &&
+           llvm::all_of(request.formats, [&](ArrayRef<Format> formats) { return llvm::all_of(formats, isWide); }) &&
+           llvm::all_of(groups, [&](const Group &group) { return memory->contains(nameOf(group)); });
+  }
+
+  void remember(const Group &group, InputStatistics inputs) {
+    inputs.order = {};
+    inputs.factor = inputs.deviations = std::vector<float>();
+    inputs.ownPowers = inputs.powers;
+    (*memory)[nameOf(group)] = std::move(inputs);
+  }
 
   /// Returns the weights that belong to none.
   std::vector<size_t> formGroups() {
@@ -131,6 +158,8 @@ private:
     }
     for (Group &group : groups) {
       group.observer.emplace(*group.readers.front(), request.samples->size());
+      if (getenv("HD") && request.weights[group.weights[0]].isReadBy(Lookup))
+        group.observer->extraDamping = atof(getenv("HD"));
       for (const Reader *reader : group.readers) {
         watches.push_back({reader->node->operand(0), group.observer->bytesHeld() / group.readers.size()});
         duties.push_back({&group, reader});
@@ -168,9 +197,11 @@ private:
     if (!duty.reader) {
       calibration.ranges[watches[position].value] = std::exchange(duty.histogram, {}).rangeBy(request.rangeRule);
     } else if (duty.group && ++duty.group->numFinished == duty.group->readers.size()) {
-      const InputStatistics inputs = duty.group->observer->finish();
+      InputStatistics inputs = duty.group->observer->finish();
       duty.group->observer.reset();
       encodeGroup(*duty.group, inputs);
+      if (memory)
+        remember(*duty.group, std::move(inputs));
     }
   }
 
@@ -267,6 +298,7 @@ private:
 
   const CalibrationRequest &request;
   PassContext &context;
+  Memory *memory = nullptr;
   Calibration calibration;
   std::deque<Group> groups;
   std::vector<samples::Watch> watches;

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cmath>
+#include "Compression/Formats/Packing.h"
 
 namespace onnxopt::compression {
 namespace {
@@ -15,15 +16,15 @@ using Bytes = llvm::MutableArrayRef<char>;
 
 constexpr int64_t rowsPerTile = 64;
 /// Beyond these, the range of a block could overflow; and a table holds a mask or codes rather than features.
-constexpr float largestWeight = 1e30F, largestFeature = 1e4F;
+constexpr float largestWeight = 1e30F, largestFeature = 1e4F, largestWithHalfScales = 1e5F;
 /// With more codes than these, clipping a few weights gains nothing.
 constexpr int maxCodesToClip = 128;
 
-/// The next number that float16 holds.
+/// The next number away from 0 that float16 holds.
 float roundedUpToHalf(float scale) {
   constexpr int leastExponent = -24, bitsOfFraction = 10;
   const float step = std::ldexp(1.F, std::max(std::ilogb(scale) - bitsOfFraction, leastExponent));
-  return std::ceil(scale / step) * step;
+  return std::copysign(std::ceil(std::abs(scale) / step) * step, scale);
 }
 
 Tile tileOf(const Grid &grid, int64_t columns) {
@@ -36,16 +37,8 @@ Tile tileOf(const Grid &grid, int64_t columns) {
           grid.levels.empty() ? nullptr : grid.levels.data(),
           nullptr,
           nullptr,
-          nullptr};
-}
-
-/// `count` rows of a tile, from `first` on.
-Tile rowsOf(Tile tile, int64_t first, int64_t count) {
-  tile.rows = count;
-  tile.codes += first * tile.columns;
-  tile.scales += first * tile.blocks();
-  tile.zeroPoints += tile.zeroPoints ? first * tile.blocks() : 0;
-  return tile;
+          nullptr,
+          grid.hasSignedScales};
 }
 
 constexpr int largestPair = 128;
@@ -91,7 +84,7 @@ public:
     for (float &power : powers)
       power += least;
     // Making up for one error by another serves a head, but harms the rows that are looked up in its table.
-    if (!weight.isReadBy(Reader::Kind::Lookup))
+    if (!weight.isReadBy(Reader::Kind::Lookup) || getenv("HD"))
       for (const int32_t column : inputs->order)
         deviations.push_back(inputs->deviations[column] / factors[column]);
     if (encoding.format.activations == Activations::Static)
@@ -99,39 +92,69 @@ public:
   }
 
   bool run() {
-    const Grid &grid = encoding.matrix.grid = encoding.format.grid;
-    Tile all = tileOf(grid, columns);
-    const Integers ofBlocks = {weight.matrix.rows(), all.blocks()};
     RoundedMatrix &rounded = encoding.matrix;
-    rounded.codes = Tensor::buildInPieces(
-        ElementType::Int8, {weight.matrix.rows(), columns}, [&](Bytes codes, auto flushCodes) {
-          rounded.scales = Tensor::buildInPieces(ElementType::Float, ofBlocks, [&](Bytes scales, auto flushScales) {
-            const Integers ofZeros = grid.hasZeroPoints ? ofBlocks : Integers{0};
-            const Tensor zeros =
-                Tensor::buildInPieces(ElementType::Int8, ofZeros, [&](Bytes zeroPoints, auto flushZeros) {
-                  all.codes = reinterpret_cast<int8_t *>(codes.data());
-                  all.scales = reinterpret_cast<float *>(scales.data());
-                  all.zeroPoints = grid.hasZeroPoints ? reinterpret_cast<int8_t *>(zeroPoints.data()) : nullptr;
-                  roundStrips(all, {flushCodes, flushScales, flushZeros});
-                });
-            rounded.zeroPoints = grid.hasZeroPoints ? zeros : Tensor();
-          });
+    const Grid &grid = rounded.grid = encoding.format.grid;
+    const int64_t rows = weight.matrix.rows(), blocks = tileOf(grid, columns).blocks();
+    const int64_t filledColumns = grid.blockSize == 0 || !isPacked() ? columns : blocks * grid.blockSize;
+    const ElementType codeType = isPacked() ? ElementType::UInt8 : ElementType::Int8;
+    const Integers ofZeros = {grid.hasZeroPoints ? rows : 0, bytesFor(blocks)};
+    Tensor scales, zeros;
+    const Tensor codes = Tensor::buildInPieces(codeType, {rows, bytesFor(filledColumns)}, [&](Bytes toCodes, auto flushCodes) {
+      scales = Tensor::buildInPieces(ElementType::Float, {rows, blocks}, [&](Bytes toScales, auto flushScales) {
+        zeros = Tensor::buildInPieces(codeType, ofZeros, [&](Bytes toZeros, auto flushZeros) {
+          roundStrips(toCodes, toScales, toZeros, {flushCodes, flushScales, flushZeros});
         });
+      });
+    });
+    rounded.scales = hasHalfScales() ? convertedTo(ElementType::Float, storedAsHalves(scales)) : scales;
+    rounded.codes = isPacked() ? unpackedRows(codes, columns) : codes;
+    if (grid.hasZeroPoints)
+      rounded.zeroPoints = isPacked() ? unpackedRows(zeros, blocks) : zeros;
+    if (isPacked())
+      std::tie(rounded.packedCodes, rounded.packedZeroPoints) = std::pair(codes, grid.hasZeroPoints ? zeros : Tensor());
     encoding.weightNoise = llvm::sum_of(noiseOfRows);
     return isSound;
   }
 
 private:
-  void roundStrips(const Tile &all, ArrayRef<function_ref<void()>> flushes) {
+  /// Codes of 4 bits are kept two to a byte from the start, so that they take no more room than in the result.
+  bool isPacked() const {
+    const Grid &grid = encoding.format.grid;
+    return grid.lowest == -8 && grid.highest == 7 && grid.levels.empty();
+  }
+
+  int64_t bytesFor(int64_t numCodes) const { return isPacked() ? (numCodes + 1) / 2 : numCodes; }
+
+  bool hasHalfScales() const { return encoding.format.grid.hasHalfScales || weight.scaleType() == ElementType::Float16; }
+
+  /// Writes some rows of codes or of zero points, from `firstRow` on.
+  void store(ArrayRef<int8_t> numbers, int64_t firstRow, int64_t count, Bytes all) const {
+    const int64_t length = std::ssize(numbers) / count, rowBytes = std::ssize(all) / weight.matrix.rows();
+    for (int64_t row = 0; row < count && length != 0; ++row) {
+      const StringRef codes(reinterpret_cast<const char *>(&numbers[row * length]), length);
+      if (isPacked())
+        packHalves(codes, offsetOfHalves, &all[(firstRow + row) * rowBytes]);
+      else
+        llvm::copy(codes, &all[(firstRow + row) * rowBytes]);
+    }
+  }
+
+  void roundStrips(Bytes codes, Bytes scales, Bytes zeroPoints, ArrayRef<function_ref<void()>> flushes) {
     // Its pages are kept from one weight to the next.
     static thread_local std::vector<float> strip;
     weight.matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
-      parallel::forEachIndex(
-          llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
-            const int64_t first = static_cast<int64_t>(index) * rowsPerTile,
-                          rows = std::min(rowsPerTile, count - first);
-            roundTile(rowsOf(all, top + first, rows), top + first, numbers.slice(first * columns, rows * columns));
-          });
+      parallel::forEachIndex(llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
+        const int64_t first = static_cast<int64_t>(index) * rowsPerTile;
+        Tile tile = tileOf(encoding.format.grid, columns);
+        tile.rows = std::min(rowsPerTile, count - first);
+        std::vector<int8_t> ownCodes(tile.rows * columns), ownZeros(zeroPoints.empty() ? 0 : tile.rows * tile.blocks());
+        tile.codes = ownCodes.data();
+        tile.scales = reinterpret_cast<float *>(scales.data()) + (top + first) * tile.blocks();
+        tile.zeroPoints = ownZeros.empty() ? nullptr : ownZeros.data();
+        roundTile(tile, top + first, numbers.slice(first * columns, tile.rows * columns));
+        store(ownCodes, top + first, tile.rows, codes);
+        store(ownZeros, top + first, tile.rows, zeroPoints);
+      });
       for (const auto flush : flushes)
         flush();
     });
@@ -141,7 +164,8 @@ private:
     for (int64_t row = 0; encoding.smoothing && row < tile.rows; ++row)
       for (int64_t column = 0; column < columns; ++column)
         numbers.data()[row * columns + column] *= factors[column];
-    if (!areWithin(numbers, weight.isOnlyReadBy(Reader::Kind::Lookup) ? largestFeature : largestWeight)) {
+    const float largest = encoding.format.grid.hasHalfScales ? largestWithHalfScales : largestWeight;
+    if (!areWithin(numbers, weight.isOnlyReadBy(Reader::Kind::Lookup) ? largestFeature : largest)) {
       isSound = false;
       return;
     }
@@ -167,7 +191,7 @@ private:
     if (!settings.leastScales.empty())
       for (auto [index, scale] : llvm::enumerate(scales))
         scale = std::max(scale, settings.leastScales[firstRow + index / tile.blocks()]);
-    if (weight.scaleType() == ElementType::Float16)
+    if (hasHalfScales())
       for (float &scale : scales)
         scale = roundedUpToHalf(scale);
   }

@@ -216,7 +216,7 @@ void InputObserver::addPending() {
 void InputObserver::factorize() {
   const std::vector<float> &powers = statistics.powers;
   constexpr float leastDamping = 0.01F, dampingOfOneRowPerColumn = 0.1F;
-  const float damping =
+  const float damping = extraDamping +
       leastDamping + dampingOfOneRowPerColumn * static_cast<float>(columns) / static_cast<float>(numChosen);
   // A mean that a few huge columns cannot raise.
   const float ceiling = std::max(quantileOf(powers, 0.9), *llvm::max_element(powers) * FLT_EPSILON);

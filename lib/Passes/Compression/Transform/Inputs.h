@@ -41,6 +41,8 @@ public:
   void add(const Reader &reader, const Tensor &data);
   InputStatistics finish();
 
+  float extraDamping = 0;
+
 private:
   void addPatches(const Reader &reader, const Tensor &data);
   void addRows(const Tensor &data);
