@@ -7,7 +7,14 @@ passes:
   - fuse-decoder: {if-possible: true}
   - include: transformer
   - write-samples
-  - compress: {format: w4, symmetric: true, all-layers: true, half-scales: true, hold-out: 0, formats: [w4, w8, float]}
+  - compress:
+      format: w4
+      symmetric: true
+      all-layers: true
+      common-tokens: 4096
+      half-scales: true
+      hold-out: 0
+      formats: [w4, w8, float]
   - quantize-cache: {if-possible: true}
   - last-token
   - dedup-weights

@@ -35,6 +35,8 @@ public:
   Error verifyAndMend(CheckOptions &checkOptions, Report::Trial &trial);
   /// Whether the result is off in the reference too.
   bool needsCheck = false;
+  /// Set for a result whose values are compared by generating text.
+  bool leavesValues = false;
 
   /// As the runtime has shown it, or else as the profile says.
   std::optional<deployment::Placement> placement() const;

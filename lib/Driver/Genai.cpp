@@ -140,6 +140,8 @@ Error arrangeForGenai(StringRef folder, Listing &listing) {
                               quote(listing.models[1].path), "name the one that it is to get model.onnx");
   listing.models[0].outputPath = "model.onnx";
   listing.models[0].dataNames = {"model.onnx.data"};
+  // The runtime then maps the weights, and needs no second copy while it loads them.
+  listing.models[0].hasData = true;
   listing.folders.clear();
   std::erase_if(listing.otherFiles, std::not_fn(isForTokenizer));
   return Error::success();

@@ -267,6 +267,7 @@ private:
   Error deploy(CheckOptions &checkOptions) {
     Report::Trial &trial = report->trial.emplace(Report::Trial());
     trial.reason = "--no-check was given";
+    deployer->leavesValues = hasLossyStage() && onlyGenerates() && decodingOf(checkOptions);
     Error error = request.noCheck ? Error::success()
                                   : inPhase("verify", [&] { return deployer->verifyAndMend(checkOptions, trial); });
     if (!error && detail != Detail::None)
@@ -364,6 +365,8 @@ private:
     report->check = std::move(verdict);
   }
 
+  bool hasLossyStage() const { return llvm::any_of(recorder.stages, std::mem_fn(&Recorder::Stage::isLossy)); }
+
   /// Nothing unless the original and the result are decoders that should generate the same.
   std::optional<Decoding> decodingOf(const CheckOptions &checkOptions) const {
     if (!original || !llvm::all_of(recorder.stages, std::mem_fn(&Recorder::Stage::keepsGeneration)))
@@ -381,14 +384,14 @@ private:
     std::optional<Decoding> decoding = decodingOf(checkOptions);
     if (request.benchContext != 0 && !decoding)
       return failAt("--context", "the original and the result are not both decoders that write text by themselves");
-    const bool isLossy = llvm::any_of(recorder.stages, std::mem_fn(&Recorder::Stage::isLossy));
     if (decoding && onlyGenerates()) {
       decoding->isGenai = genai.backend != nullptr;
       decoding->backend = decoding->isGenai ? genai.backend : checkOptions.backends.deployment;
       if (!genai.advice.empty())
         diagnose({Severity::Note, "", "the result was tried in ONNX Runtime, not in onnxruntime-genai: " + genai.advice});
       if (!request.noCheck)
-        announce(inPhase("check", [&] { return decoding->check(isLossy); }));
+        announce(inPhase("check", [&] { return decoding->check(hasLossyStage()); }));
+      completeTrial();
       return benchDecoding(*decoding);
     }
 
@@ -405,6 +408,16 @@ private:
       addToCheck(inPhase("check", [&] { return decoding->check(report->check->isLossy); }));
     decoding->backend = checkOptions.backends.deployment;
     return timesDecoding ? benchDecoding(*decoding) : Error::success();
+  }
+
+  /// With what generating has shown of the values that it left.
+  void completeTrial() {
+    if (!report->trial || !report->check || report->trial->outcome != Report::Trial::Runs)
+      return;
+    report->trial->outcome = report->check->kind == Verdict::Same ? Report::Trial::Agrees : Report::Trial::Fails;
+    report->trial->runtime = report->check->runtime;
+    report->trial->runs = report->check->runs;
+    report->trial->reason = report->check->reason;
   }
 
   /// A decoder that takes only some lengths has been checked as far as it can be.

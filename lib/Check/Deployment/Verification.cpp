@@ -59,7 +59,7 @@ bool staysNear(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, double slack = 0) 
 class Verifier {
 public:
   Verifier(const Model &result, Leniency leniency, Checker &checker, TargetRuntime &runtime, Runner &runner)
-      : result(result), isLossy(leniency.isLossy), forgivesRefusals(leniency.forgivesRefusals), checker(checker),
+      : result(result), isLossy(leniency.isLossy), forgivesRefusals(leniency.forgivesRefusals), leavesValues(leniency.leavesValues), checker(checker),
         reference(*checker.reference), runtime(runtime), runner(runner) {}
 
   Expected<Verification> run() {
@@ -153,7 +153,7 @@ private:
     inReference.reset();
     for (auto [output, got] : llvm::enumerate(outcome.outputs)) {
       const std::string origin = result.graph().outputOrigin(output).str();
-      if (!reference.gives(origin))
+      if (leavesValues || !reference.gives(origin))
         continue;
       const std::vector<Tensor> wanted = reference.wantedOf(result, output, run, got);
       const Difference error = runtime.differenceOf(wanted, got);
@@ -258,7 +258,7 @@ private:
   }
 
   const Model &result;
-  const bool isLossy, forgivesRefusals;
+  const bool isLossy, forgivesRefusals, leavesValues;
   Checker &checker;
   Reference &reference;
   TargetRuntime &runtime;

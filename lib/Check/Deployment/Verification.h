@@ -34,6 +34,8 @@ struct Leniency {
   /// Whether the runtime may refuse inputs on which the original fails there too. It always may where a tensor has
   /// no elements.
   bool forgivesRefusals = false;
+  /// Whether it is enough that the result runs, since its values are compared in another way.
+  bool leavesValues = false;
 };
 
 /// `checker` has run the original.

@@ -18,8 +18,12 @@ bool isGroupQuery(const Node &node) { return node.qualifiedOpType() == "com.micr
 /// What a reader of a cache makes of it by appending to it; null for any other reader.
 const Value *grownBy(const Use &use) {
   const Node *node = use.user();
-  if (node && isGroupQuery(*node) && use.index() >= pastKeyOperand)
-    return node->result(use.index() - pastKeyOperand + 1);
+  if (node && isGroupQuery(*node) && use.index() >= pastKeyOperand) {
+    const Value *present = node->result(use.index() - pastKeyOperand + 1);
+    const Node *choice = node->graph().parentNode();
+    const ArrayRef<Value *> given = node->graph().outputs();
+    return choice ? choice->result(llvm::find(given, present) - given.begin()) : present;
+  }
   return node && isOp(*node, "Concat") && use.index() == 0 ? node->result() : nullptr;
 }
 
@@ -31,9 +35,10 @@ SmallVector<std::string> namesOfNextCache(StringRef input) {
   return names;
 }
 
+/// One of 8 bits has further readers, in the branch for prompts.
 bool isWrittenInPlace(const Value &cache) {
-  const Node *reader = cache.soleUser();
-  return reader && isGroupQuery(*reader) && !reader->operand(biasOperand);
+  auto writes = [](const Use &use) { return use.user() && isGroupQuery(*use.user()) && !use.user()->operand(biasOperand); };
+  return llvm::any_of(cache.uses(), writes) && (cache.hasOneUse() || cache.statedType().elementType() == ElementType::Int8);
 }
 
 /// The rows of the shortest table that a position picks from.
@@ -50,9 +55,10 @@ std::optional<int64_t> contextLengthOf(const Graph &graph, const Decoder &decode
       else if (node && use.index() == 0 && (ops::is(*node, ops::Kind::Reshaping) || isOp(*node, "Cast")))
         pending.push_back(node->result());
     }
-  for (const Node &node : graph.nodes())
-    if (isGroupQuery(node))
-      tables.push_back(node.operand(cosinesOperand));
+  for (const Value *input : graph.inputs())
+    for (const Use &use : input->uses())
+      if (use.user() && isGroupQuery(*use.user()))
+        tables.push_back(use.user()->operand(cosinesOperand));
 
   std::optional<int64_t> shortest;
   for (const Value *table : tables)

@@ -23,6 +23,8 @@ struct Compress : CompressingPass {
   Option<std::optional<bool>> symmetric{
       *this, "symmetric", {}, "Leave out zero points; by default w8 does, and w4 if the target lacks them"};
   Option<bool> allLayers{*this, "all-layers", false, "With w4: leave none of the smallest layers in 8 bits or in floats"};
+  Option<int64_t> commonTokens{*this, "common-tokens", 0,
+                               "With w4: so many of a decoder's first tokens, but at most an eighth, keep 8 bits in its head"};
   Option<bool> halfScales{*this, "half-scales", false, "Store the scales of ONNX Runtime's blocks as float16"};
   Choice form{*this,
               "form",
@@ -61,6 +63,7 @@ struct Compress : CompressingPass {
     own.budget = {{*maxKl, *minCosine, *minSnr, *minTop1}};
     if (formats->empty() || !own.budget.any())
       own.format = *format;
+    own.commonTokens = *commonTokens;
     own.sparesSmallWeights = !*allLayers;
     own.formatOptions.hasHalfScales = *halfScales;
     if (!choices.location().empty())

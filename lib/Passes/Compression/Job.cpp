@@ -3,6 +3,7 @@
 #include "Compression/Choose/Candidates.h"
 #include "Compression/Choose/Search.h"
 #include "Compression/Transform/Equalize.h"
+#include "Compression/Transform/CommonTokens.h"
 
 namespace onnxopt::compression {
 namespace {
@@ -125,6 +126,14 @@ private:
       if (Error error = context.runPass("convert-opset", {{"to", std::to_string(candidates.opset)}}))
         return inContext(std::move(error), "", "the format needs opset " + Twine(candidates.opset) + ", but ");
       inventory = findWeights(model, options);
+    }
+    if (job.commonTokens > 0) {
+      auto common = splitOffCommonTokens(job.commonTokens, inventory.weights, context);
+      if (!common)
+        return common.takeError();
+      inventory = findWeights(model, options);
+      for (Weight &weight : inventory.weights)
+        weight.needsBits = common->contains(weight.sources.front().value);
     }
     if (inventory.weights.empty() && summary.weights.empty())
       context.warn("the model has no weight to compress");

@@ -25,6 +25,7 @@ struct Job {
   std::optional<Name> format = {};
   std::optional<NameMap<Name>> choices = {};
   FormatOptions formatOptions = {};
+  int64_t commonTokens = 0;
   bool hasOneScale = false, sparesSmallWeights = true;
   /// Takes the weights of Conv, Gemm and MatMul even if they are small. A static format for all weights does
   /// anyway.

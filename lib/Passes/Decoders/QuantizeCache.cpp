@@ -7,12 +7,14 @@
 
 namespace onnxopt {
 
+using namespace builders;
 using namespace decoders;
 
 namespace {
 
 /// Among the operands of GroupQueryAttention.
 constexpr unsigned pastKeyOperand = 3, cosinesOperand = 7, keyScaleOperand = 12;
+constexpr int64_t opsetOfPartialShape = 15;
 constexpr size_t maxSamples = 16;
 /// Other texts reach further than the samples.
 constexpr double headroom = 1.15;
@@ -85,26 +87,78 @@ Expected<Feed> measureScales(const Decoder &decoder, samples::Source &source, Pa
   return scales;
 }
 
+/// A layer of GroupQueryAttention whose two caches have become int8.
+class Layer {
+public:
+  Layer(Node &node, const Feed &scales, Rewriter &rewriter) : site(node, rewriter) {
+    rewriter.insertBefore(node);
+    for (const unsigned side : {0, 1})
+      this->scales.push_back(site.constant(scales.at(node.operand(pastKeyOperand + side)->name().str())));
+  }
+
+  /// The kernel for 8 bits reads a cache faster than that for floats, but takes seven times as long for a prompt.
+  void replace(const Term &isSingleToken, const Term &pastLength) const {
+    Rewriter &rewriter = site.rewriter;
+    Node &choice = rewriter.createNode("", "If", isSingleToken.value(), {}, 3);
+    for (const bool isStep : {true, false}) {
+      Graph &branch = rewriter.addBody(choice, isStep ? "then_branch" : "else_branch");
+      rewriter.insertAtEnd(branch);
+      for (auto [index, result] : llvm::enumerate(isStep ? inBytes() : inFloats(pastLength)))
+        rewriter.addOutput(branch, *result.value(), Type::tensor(index == 0 ? site[0].element() : ElementType::Int8));
+    }
+    rewriter.replace(site.node, choice.results());
+  }
+
+private:
+  Terms inBytes() const {
+    Terms operands = site.operands();
+    operands.resize(keyScaleOperand);
+    operands.append(scales);
+    return site.same(operands, {Attribute::ofString("k_quant_type", "PER_CHANNEL"),
+                                Attribute::ofString("v_quant_type", "PER_CHANNEL"), Attribute::ofInt("kv_cache_bit_width", 8)});
+  }
+
+  /// Decodes what the caches hold, and encodes it again with the new positions, as long as the buffers were.
+  Terms inFloats(const Term &pastLength) const {
+    auto vector = [&](ArrayRef<int64_t> numbers) { return site.indices(std::ssize(numbers), numbers); };
+    auto lengthOf = [](const Term &cache) { return op("Shape", cache, {Attribute::ofInt("start", 2), Attribute::ofInt("end", 3)}); };
+    Terms operands = site.operands();
+    for (auto [cache, scale] : llvm::zip(llvm::drop_begin(operands, pastKeyOperand), scales)) {
+      // The analysis still takes it for floats, so it would not be cast.
+      Value *codes = op("Slice", {cache, vector(0), pastLength, vector(2)}).value();
+      cache = (site.term(ops::Cast::build(site.rewriter, codes, ElementType::Float)) * scale).cast(site[0].element());
+    }
+    Terms results = site.same(operands);
+    for (auto [side, scale] : llvm::enumerate(scales)) {
+      Term &present = results[1 + side];
+      const Term one = scale.number(1), zero = site.constant(Tensor::ofIntegers(ElementType::Int8, {}, 0));
+      const Term codes = op("QuantizeLinear", {present.cast(ElementType::Float) / scale, one, zero});
+      const Term room = op("Max", {lengthOf(site[pastKeyOperand + side]) - lengthOf(present), vector(0)});
+      present = op("Pad", {codes, concat({vector({0, 0, 0, 0, 0, 0}), room, vector(0)}, 0)});
+    }
+    return results;
+  }
+
+  Site site;
+  Terms scales;
+};
+
 void quantizeCaches(const Decoder &decoder, const Feed &scales, Rewriter &rewriter) {
   Graph &graph = rewriter.model().graph();
+  rewriter.insertBefore(*graph.nodes().begin());
+  const Term numTokens = termOf(decoder.tokens, rewriter).length(1).asVector(rewriter);
+  const Term isSingleToken = op("Equal", {numTokens, numTokens.number(1)});
+  const Term pastLength = termOf(decoder.mask, rewriter).length(1).asVector(rewriter) - numTokens;
+  SmallVector<Node *> layers;
   for (const Decoder::Cache &cache : decoder.caches) {
     Value &input = *termOf(cache, rewriter).value();
-    Node &layer = *input.soleUser();
+    if (input.soleUser()->operand(pastKeyOperand) == &input)
+      layers.push_back(input.soleUser());
     rewriter.stateType(input, cache.type.withElementType(ElementType::Int8));
     rewriter.stateOutputType(graph, cache.output, graph.statedOutputType(cache.output).withElementType(ElementType::Int8));
-    if (layer.operand(pastKeyOperand) != &input)
-      continue;
-    rewriter.insertBefore(layer);
-    SmallVector<Value *> operands(layer.operands());
-    operands.resize(std::max<size_t>(operands.size(), keyScaleOperand + 2));
-    for (const unsigned side : {0, 1})
-      operands[keyScaleOperand + side] = rewriter.constant(scales.at(operands[pastKeyOperand + side]->name().str()));
-    const Node &quantized = rewriter.recreate(layer, operands,
-                                              {Attribute::ofString("k_quant_type", "PER_CHANNEL"),
-                                               Attribute::ofString("v_quant_type", "PER_CHANNEL"),
-                                               Attribute::ofInt("kv_cache_bit_width", 8)});
-    rewriter.replace(layer, quantized.results());
   }
+  for (Node *layer : layers)
+    Layer(*layer, scales, rewriter).replace(isSingleToken, pastLength);
 }
 
 struct QuantizeCache : DecoderPass {
@@ -125,10 +179,12 @@ struct QuantizeCache : DecoderPass {
       return source.takeError();
     Feed scales;
     auto quantize = [&](PassContext &own) {
+      if (Error error = requireOpset(own, opsetOfPartialShape, info.name))
+        return error;
       return buildOrFail(own, info.name, [&](Rewriter &rewriter) { quantizeCaches(decoder, scales, rewriter); });
     };
     auto tryOut = [&](PassContext &copy) -> Error {
-      if (!decoder.sharesCache || decoder.caches[0].type.rank() != 4)
+      if (!decoder.sharesCache || !decoder.mask || decoder.caches[0].type.rank() != 4)
         return fail("only a shared cache can be quantized", "fuse-decoder makes one");
       if (Error error = measureScales(decoder, **source, context).moveInto(scales))
         return error;

@@ -9,7 +9,7 @@ namespace {
 /// The operands that have the positions of the node's result. Nothing unless the node works on each by itself.
 std::optional<SmallVector<unsigned>> operandsByPosition(Node &node, Rewriter &rewriter) {
   const bool isPlain = node.results().size() == 1 && !node.isKept() && rewriter.context().isPure(node) &&
-                       !ops::is(node, ops::Kind::Reshaping);
+                       !ops::is(node, ops::Kind::Reshaping) && !isOp(node, "Slice");
   const auto map = isPlain ? ops::axisMapOf(node, rewriter.shapes()) : std::nullopt;
   if (!map || map->results[0].size() < 2 || llvm::is_contained(ArrayRef(map->results[0]).take_front(2), ops::AxisMap::none))
     return std::nullopt;
@@ -22,7 +22,7 @@ std::optional<SmallVector<unsigned>> operandsByPosition(Node &node, Rewriter &re
     const bool holdsSizes = ops::hasRole(node, index, ops::Role::Sizes);
     if (!holdsSizes && (axis == std::ssize(labels) || type.dim(axis).is(1)))
       continue;
-    if (holdsSizes || axis != 1 || labels[0] != leading[0] || map->fits[index] == ops::AxisMap::Fit::Loose ||
+    if (holdsSizes || axis != 1 || labels[0] != leading[0] ||
         !provablyEqual(type.shape().take_front(2), result.shape().take_front(2)))
       return std::nullopt;
     found.push_back(index);

@@ -75,7 +75,7 @@ Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
   all.ofSmall = all.ofAll;
   if (all.ofAll && all.ofAll->grid.bits() < 8)
     all.ofSmall =
-        llvm::cantFail(llvm::cantFail(FormatName::parse({"w8", ""}, context.registry())).configure({}, context));
+        llvm::cantFail(llvm::cantFail(FormatName::parse({"w8", ""}, context.registry())).configure({.hasHalfScales = job.formatOptions.hasHalfScales}, context));
   for (const auto &[layer, name] : job.choices.value_or(NameMap<Name>()))
     if (Error error = all.configure(name, context).moveInto(all.chosen.emplace_back()))
       return error;
@@ -147,6 +147,8 @@ Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weigh
       llvm::for_each(searched, add);
     else if (choice)
       add(chosen[*choice]);
+    else if (weight.needsBits)
+      add(ofSmall);
     else if (!spares || size == Size::Large)
       add(ofAll);
     else if (size == Size::Small)

@@ -57,6 +57,8 @@ struct Weight {
   uint64_t bytes = 0;
   /// Whether something else reads a source, which then stays in the model.
   bool hasOtherReaders = false;
+  /// Whether it keeps 8 bits where all others get fewer.
+  bool needsBits = false;
 };
 
 /// A weight of fewer elements is not worth its scales and the nodes that decode it.

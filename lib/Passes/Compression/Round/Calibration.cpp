@@ -157,9 +157,8 @@ private:
           group->readers.push_back(&reader);
     }
     for (Group &group : groups) {
-      group.observer.emplace(*group.readers.front(), request.samples->size());
-      if (getenv("HD") && request.weights[group.weights[0]].isReadBy(Lookup))
-        group.observer->extraDamping = atof(getenv("HD"));
+      const bool isForTable = llvm::any_of(group.weights, [&](size_t index) { return request.weights[index].isReadBy(Lookup); });
+      group.observer.emplace(*group.readers.front(), request.samples->size(), isForTable);
       for (const Reader *reader : group.readers) {
         watches.push_back({reader->node->operand(0), group.observer->bytesHeld() / group.readers.size()});
         duties.push_back({&group, reader});

@@ -83,10 +83,8 @@ public:
     const float least = leastShare * llvm::sum_of(powers) / static_cast<float>(columns);
     for (float &power : powers)
       power += least;
-    // Making up for one error by another serves a head, but harms the rows that are looked up in its table.
-    if (!weight.isReadBy(Reader::Kind::Lookup) || getenv("HD"))
-      for (const int32_t column : inputs->order)
-        deviations.push_back(inputs->deviations[column] / factors[column]);
+    for (const int32_t column : inputs->order)
+      deviations.push_back(inputs->deviations[column] / factors[column]);
     if (encoding.format.activations == Activations::Static)
       encoding.meanErrors.resize(weight.matrix.rows());
   }

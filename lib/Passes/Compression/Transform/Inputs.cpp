@@ -92,11 +92,11 @@ uint64_t nextRandom(uint64_t &state) {
 
 } // namespace
 
-InputObserver::InputObserver(const Reader &reader, size_t numSamples)
+InputObserver::InputObserver(const Reader &reader, size_t numSamples, bool isForTable)
     : columns(reader.layout.columns() * groupsOf(reader)),
       rowsPerSample(
           llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), numSamples)),
-      wantsCorrelations(groupsOf(reader) == 1 && columns <= maxCorrelatedColumns) {}
+      wantsCorrelations(groupsOf(reader) == 1 && columns <= maxCorrelatedColumns), isForTable(isForTable) {}
 
 uint64_t InputObserver::bytesHeld() const {
   return sizeof(float) * columns * (numTypicalRows + (wantsCorrelations ? columns + rowsPerUpdate : 0));
@@ -216,7 +216,7 @@ void InputObserver::addPending() {
 void InputObserver::factorize() {
   const std::vector<float> &powers = statistics.powers;
   constexpr float leastDamping = 0.01F, dampingOfOneRowPerColumn = 0.1F;
-  const float damping = extraDamping +
+  const float damping =
       leastDamping + dampingOfOneRowPerColumn * static_cast<float>(columns) / static_cast<float>(numChosen);
   // A mean that a few huge columns cannot raise.
   const float ceiling = std::max(quantileOf(powers, 0.9), *llvm::max_element(powers) * FLT_EPSILON);
@@ -225,8 +225,11 @@ void InputObserver::factorize() {
     typical += std::min(power, ceiling) / static_cast<double>(columns);
   std::vector<float> deviations;
   deviations.reserve(powers.size());
+  // Making up for one error by another serves a head, but harms the rows that are looked up in its table. So there
+  // each error counts by itself too, as much as that of a typical column.
+  const float ofLookups = isForTable ? 1 : 0;
   for (const float power : powers)
-    deviations.push_back(std::sqrt(power + damping * (power + static_cast<float>(typical))));
+    deviations.push_back(std::sqrt(power + damping * power + (damping + ofLookups) * static_cast<float>(typical)));
   std::vector<int32_t> order(columns);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int32_t column) { return powers[column]; });

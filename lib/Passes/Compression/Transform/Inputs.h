@@ -34,14 +34,13 @@ struct InputStatistics {
 
 class InputObserver {
 public:
-  InputObserver(const Reader &reader, size_t numSamples);
+  /// `isForTable` says that rows are also looked up in the reader's weight.
+  InputObserver(const Reader &reader, size_t numSamples, bool isForTable);
 
   uint64_t bytesHeld() const;
   /// `data` is the reader's first operand.
   void add(const Reader &reader, const Tensor &data);
   InputStatistics finish();
-
-  float extraDamping = 0;
 
 private:
   void addPatches(const Reader &reader, const Tensor &data);
@@ -53,7 +52,7 @@ private:
   void factorize();
 
   int64_t columns, rowsPerSample;
-  bool wantsCorrelations;
+  bool wantsCorrelations, isForTable;
   InputStatistics statistics;
   int64_t numChosen = 0;
   uint64_t randomState = 0;
