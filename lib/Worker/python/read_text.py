@@ -20,9 +20,12 @@ def spread(items: list[Item], count: int) -> list[Item]:
 def samples_of(tokenizer_file: str, text: str, unit: str, length: int, count: int) -> list[list[int]]:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(tokenizer_file)
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(length)
+    settings = json.loads(Path(tokenizer_file).read_bytes())
+    settings["padding"] = None
+    settings["truncation"] = {"max_length": length, "stride": 0, "strategy": "LongestFirst", "direction": "Right"}
+    tokenizer = Tokenizer.from_str(json.dumps(settings))
+    # From release 1.0 on, only a compiled one encodes.
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
     if unit == "lines":
         parts = [line for line in text.splitlines() if line.strip()]
     else:
