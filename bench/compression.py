@@ -43,7 +43,8 @@ class Row:
 def folder_of(model: str) -> Path:
     if not (folder := WORK / "workloads" / model).exists():
         shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
-        subprocess.run([python_with("optimum"), HERE / "workloads.py", model, partial], check=True, stdout=sys.stderr)
+        script = HERE / ("workloads.py" if model in WORKLOADS else "networks.py")
+        subprocess.run([python_with("optimum"), script, model, partial], check=True, stdout=sys.stderr)
         partial.rename(folder)
     return folder
 

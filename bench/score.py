@@ -1,4 +1,4 @@
-"""score.py WORKLOAD RESULT kl|cosine: prints, as JSON, a compressed model's loss, and its shares of bytes and time."""
+"""score.py WORKLOAD RESULT kl|cosine|error: prints, as JSON, a result's loss, and its shares of bytes and time."""
 
 from __future__ import annotations
 
@@ -33,6 +33,10 @@ def cosine(wanted: Any, got: Any) -> float:
     return float(np.mean(1 - np.vecdot(wanted, got) / np.sqrt(np.vecdot(wanted, wanted) * np.vecdot(got, got))))
 
 
+def error(wanted: Any, got: Any) -> float:
+    return float(np.abs(wanted - got).max() / np.abs(wanted).max())
+
+
 def least_seconds(session: onnxruntime.InferenceSession, feed: dict[str, Any]) -> float:
     """Of one turn. Its first run brings the weights back into the caches."""
     seconds = []
@@ -53,7 +57,7 @@ def main(workload: Path, path: Path, measure: str) -> None:
     if not (kept := workload / "outputs.npz").exists():
         np.savez(kept, *first_outputs(original, workload / "test"))
     pairs = zip(np.load(kept).values(), first_outputs(result, workload / "test"), strict=True)
-    loss_of = {"kl": kl, "cosine": cosine}[measure]
+    loss_of = {"kl": kl, "cosine": cosine, "error": error}[measure]
     timed = dict(np.load(workload / "timed.npz"))
     figures = {
         "bytes": sum(file.stat().st_size for file in path.parent.iterdir()) / (workload / "model.onnx").stat().st_size,

@@ -20,13 +20,14 @@
 #include "onnxopt/Transforms/Interface.h"
 #include "onnxopt/Transforms/Lowerer.h"
 #include "onnxopt/Transforms/Pieces.h"
+#include "onnxopt/IO/ExportFolder.h"
+#include "onnxopt/Runtime/Generation.h"
+#include "onnxopt/Runtime/PartialRun.h"
+#include "onnxopt/Transforms/SomePositions.h"
 #include "onnxopt/Transforms/Validation.h"
 #include "onnxopt/Transforms/ValueInfo.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include "onnxopt/IO/ExportFolder.h"
-#include "onnxopt/Runtime/Generation.h"
-#include "onnxopt/Runtime/PartialRun.h"
 #include <llvm/Config/llvm-config.h>
 
 namespace onnxopt::detail {

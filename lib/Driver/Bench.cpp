@@ -3,20 +3,17 @@
 
 namespace onnxopt::driver {
 
-Expected<BenchResult> bench(const Model &original, const Model &result, Checker &checker,
-                            const runtime::Backends &backends, unsigned threads) {
+Expected<BenchResult> bench(const Model &original, const Model &result, std::array<Feed, 2> feeds,
+                            const CheckOptions &options, unsigned threads) {
+  const runtime::Backends &backends = options.backends;
   // A worker of its own, so that nothing that ran before takes a share of the machine.
   const runtime::Backends fresh = {backends.reference->clone(), backends.deployment->clone()};
   const bool deploysElsewhere = backends.deployment != backends.reference;
   const runtime::LoadSettings settings = {Mode::Timed, threads};
-  std::array<Feed, 2> feeds;
   std::array<StagedResult, 2> files;
-  for (auto [model, feed, file] : llvm::zip(std::array{&original, &result}, feeds, files)) {
-    if (Error error = checker.feedFor(*model, 0).moveInto(feed))
+  for (auto [model, file] : llvm::zip(std::array{&original, &result}, files))
+    if (Error error = StagedResult::create(*model, options.saving, deploysElsewhere).moveInto(file))
       return error;
-    if (Error error = StagedResult::create(*model, checker.options.saving, deploysElsewhere).moveInto(file))
-      return error;
-  }
   BenchResult measured;
   // The first model that a worker loads pays for the runtime's start.
   if (const Refusal refusal = files[1].open(fresh, settings)->load())
@@ -37,6 +34,43 @@ Expected<BenchResult> bench(const Model &original, const Model &result, Checker 
   measured.runtime = llvm::cantFail(fresh.deployment->describe()).name;
   measured.inputs = describe(feeds[1]);
   return measured;
+}
+
+Expected<BenchResult> bench(const Model &original, const Model &result, Checker &checker,
+                            const runtime::Backends &backends, unsigned threads) {
+  std::array<Feed, 2> feeds;
+  for (auto [model, feed] : llvm::zip(std::array{&original, &result}, feeds))
+    if (Error error = checker.feedFor(*model, 0).moveInto(feed))
+      return error;
+  CheckOptions options = checker.options;
+  options.backends = backends;
+  return bench(original, result, std::move(feeds), options, threads);
+}
+
+tuning::Setup tuningSetupFor(const CheckOptions &options, const Registry &registry, unsigned threads, bool checks) {
+  constexpr size_t maxSamples = 2;
+  CheckOptions own = options;
+  own.backends.deployment = own.backends.reference;
+  own.maxSamples = maxSamples;
+  own.limits.reset();
+  own.progress = [](const Twine &) {};
+  tuning::Setup setup = {threads};
+  setup.makeUpInputs = [own, &registry](const Model &model) -> Expected<Feed> {
+    CheckOptions large = own;
+    large.hints.prefersLargeSizes = true;
+    auto checker = Checker::create(model, model, registry, large);
+    return checker ? (*checker)->feedFor(model, 0) : checker.takeError();
+  };
+  if (!checks)
+    return setup;
+  setup.compare = [own, &registry](const Model &before, const Model &after) -> Expected<Refusal> {
+    auto checker = Checker::create(before, after, registry, own);
+    auto verdict = checker ? (*checker)->check(after) : checker.takeError();
+    if (!verdict)
+      return verdict.takeError();
+    return Refusal::unless(verdict->kind == Verdict::Same, verdict->reason);
+  };
+  return setup;
 }
 
 } // namespace onnxopt::driver

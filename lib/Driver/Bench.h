@@ -6,8 +6,14 @@
 
 namespace onnxopt::driver {
 
-/// On the first inputs of `checker`. With 0 `threads`, on all cores.
+/// On a feed for each. With 0 `threads`, on all cores.
+Expected<BenchResult> bench(const Model &original, const Model &result, std::array<Feed, 2> feeds,
+                            const CheckOptions &options, unsigned threads);
+/// On the first inputs of `checker`.
 Expected<BenchResult> bench(const Model &original, const Model &result, Checker &checker,
                             const runtime::Backends &backends, unsigned threads);
+
+/// With which `tune` holds its choices to the same check as the run.
+tuning::Setup tuningSetupFor(const CheckOptions &options, const Registry &registry, unsigned threads, bool checks);
 
 } // namespace onnxopt::driver

@@ -27,6 +27,8 @@ public:
   /// Narrowed to the release that was found, if that is older than the profile's.
   const targets::Target &target() const { return aim; }
   bool hasRuntime() const { return found.backend != nullptr; }
+  /// How to get the runtime, if it is missing.
+  const std::string &advice() const { return found.advice; }
   /// Whether the runtime has the last word on a node that the profile refuses.
   bool mayOverruleProfile() const;
 

@@ -99,6 +99,7 @@ void Recorder::restart() {
   report.passes.clear();
   report.rewrites.clear();
   report.compression.reset();
+  report.tuning.reset();
 }
 
 void Recorder::afterFault() {
@@ -125,14 +126,31 @@ void Recorder::onCompression(const compression::Summary &summary) {
   report.addCompression(summary);
   if (summary.samples)
     stages.back().samples = summary.samples;
-  auto step = summary.search ? llvm::expectedToOptional(parseYaml(runningStep, "")) : std::nullopt;
-  if (!step || step->items.empty())
+  if (summary.search)
+    noteChoices(summary.search->choices);
+}
+
+void Recorder::onTuning(const tuning::Summary &summary) {
+  listener.onTuning(summary);
+  tuning::Summary &all = report.tuning ? *report.tuning : report.tuning.emplace();
+  llvm::append_range(all.gains, summary.gains);
+  if (!summary.inputs.empty())
+    all.inputs = summary.inputs;
+  noteChoices(summary.choices);
+}
+
+void Recorder::noteChoices(ArrayRef<std::pair<std::string, std::string>> found) {
+  auto step = llvm::expectedToOptional(parseYaml(runningStep, ""));
+  if (!step)
     return;
+  // A pass without options is only its name.
+  if (step->items.empty())
+    step = llvm::cantFail(parseYaml(runningStep + ": {}", ""));
   auto text = [](const std::string &word) { return Setting{Setting::Kind::Scalar, word, {}, {}, "", "", true}; };
   Setting choices = Setting::map();
-  for (const auto &[layer, format] : summary.search->choices) {
+  for (const auto &[layer, choice] : found) {
     choices.keys.push_back(text(layer));
-    choices.items.push_back(text(format));
+    choices.items.push_back(text(choice));
   }
   step->items.front().set(Setting::scalar("choices"), std::move(choices));
   searchingSteps.emplace_back(runningStep, toYaml(*step));

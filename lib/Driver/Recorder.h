@@ -29,13 +29,14 @@ public:
   void afterFault() override;
   void duringPass(StringRef activity, double share) override;
   void onCompression(const compression::Summary &summary) override;
+  void onTuning(const tuning::Summary &summary) override;
   void beforeRedefinition(const Model &model) override;
   void afterRedefinition(const Model &model, ArrayRef<passes::Part> parts) override;
 
   /// Forgets the run so far, since the pipeline runs again.
   void restart();
 
-  /// The text of the pipeline, in which each step that has searched for formats is told what it found.
+  /// The text of the pipeline, in which each step that has searched or timed is told what it found.
   std::string yamlWithChoices(const Pipeline &pipeline) const;
 
   /// The first lossy pass, and the model before it lost anything.
@@ -71,6 +72,8 @@ public:
   std::optional<Legalizing> legalizing;
 
 private:
+  void noteChoices(ArrayRef<std::pair<std::string, std::string>> found);
+
   Report &report;
   bool countsPasses;
   const Model *runningModel = nullptr;

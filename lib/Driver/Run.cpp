@@ -171,13 +171,15 @@ private:
     checkOptions->maxSamples = isCheckAsked() ? SIZE_MAX : maxSamplesUnasked;
     checkOptions->mayConvertOutputs = pipeline.target() != nullptr;
     checkOptions->progress = [&](const Twine &activity) { listener.onProgress(activity.str()); };
+    if (pipeline.takesTimes())
+      prepareTuning(*checkOptions);
     if (Error error = loadInput(model))
       return error;
     count(*model, report->before, false);
     // Otherwise a fault can have the input read again, and a run without one pays nothing.
     const bool canBeReadAgain =
         request.model || request.serialized || llvm::sys::fs::is_regular_file(request.input);
-    if (runsModels() || mayMeasureLoss() || deployer || !canBeReadAgain)
+    if (runsModels() || mayMeasureLoss() || pipeline.takesTimes() || deployer || !canBeReadAgain)
       original = model->clone();
     if (!compares())
       transform();
@@ -202,6 +204,7 @@ private:
       return error;
     if (Error error = measure(*checkOptions))
       return error;
+    timeTunedResult(*checkOptions);
     if (result.status != Status::Done)
       return Error::success();
     if (Error error = files.writePieces(*model, report->target))
@@ -226,7 +229,7 @@ private:
       deployer.emplace(Deployer::Host{request, registry, listener, recorder, original, model, passResults,
                                       std::bind_front(&Run::rebuild, this)},
                        *target);
-      const bool mayTime = request.bench || pipeline.numerics() == Numerics::Lossy;
+      const bool mayTime = request.bench || pipeline.numerics() == Numerics::Lossy || pipeline.takesTimes();
       if (Error error = !request.noCheck || mayTime ? deployer->findRuntime(checkOptions) : Error::success())
         return error;
       options.triesInRuntime = !request.noCheck && deployer->mayOverruleProfile();
@@ -239,6 +242,21 @@ private:
       aimAt(*target);
     options.backends = checkOptions.backends;
     return Error::success();
+  }
+
+  void prepareTuning(const CheckOptions &checkOptions) {
+    options.tuning = tuningSetupFor(checkOptions, registry, request.benchThreads, /*checks=*/!request.noCheck);
+    if (deployer && !deployer->hasRuntime())
+      options.tuning.missingRuntime = Refusal(deployer->advice());
+  }
+
+  /// Against the original, as the passes before `tune` count too. One that takes other inputs is left to --bench.
+  void timeTunedResult(const CheckOptions &checkOptions) {
+    if (!report->tuning || report->tuning->gains.empty() || report->bench || detail == Detail::None ||
+        result.status != Status::Done || recorder.stages.size() > 1)
+      return;
+    const Feed &inputs = report->tuning->inputs;
+    report->bench = llvm::expectedToOptional(inPhase("bench", [&] { return bench(*original, *model, {inputs, inputs}, checkOptions, request.benchThreads); }));
   }
 
   void aimAt(const targets::Target &target) {

@@ -52,6 +52,9 @@ Features::Features(const Model &model) {
     for (const Node &node : graph.nodes()) {
       const StringRef opType = node.opType();
       hasCustomOperator |= !node.domain().empty() && !node.callee() && !ops::rowOf(node);
+      // quantize-cache makes two branches of a block.
+      if (!graph.isMain() && node.attribute("kv_cache_bit_width"))
+        continue;
       if (opType.contains("Attention") && ops::is(node, ops::Kind::Attention))
         ++fusedAttention;
       else if (opType == "Softmax" && goesIntoProduct(node.result(), maxSteps) &&

@@ -84,12 +84,20 @@ std::string ofTrial(const std::string &target, const Report::Trial &trial, bool 
          ", but it was not tried there" + (trial.reason.empty() ? "" : ": " + trial.reason);
 }
 
+std::string ofTuning(const tuning::Summary &tuning) {
+  auto spell = [](const tuning::Summary::Gain &gain) {
+    return llvm::formatv("{0:f0}% by {1} at {2}", 100 * gain.share, gain.alternative, counted(gain.numSites, "site")).str();
+  };
+  return tuning.gains.empty() ? "no other form is faster" : "time saved: " + llvm::join(llvm::map_range(tuning.gains, spell), ", ");
+}
+
 } // namespace
 
 std::vector<std::string> Report::headlines() const {
   if (!before || !after)
     return {};
   std::vector<std::string> lines = {
+      tuning ? ofTuning(*tuning) : "",
       ofAttention(before->features, after->features, seeksAttention),
       ofOtherFusions(*before, *after),
       compression ? "" : ofWeightTypes(*before, *after),

@@ -169,6 +169,9 @@ Json toJson(const Report &report) {
                   {"location", jsonText(each.location)},
                   {"message", jsonText(each.message)}};
   };
+  auto ofGain = [](const tuning::Summary::Gain &gain) {
+    return Object{{"alternative", jsonText(gain.alternative)}, {"sites", gain.numSites}, {"share", gain.share}};
+  };
   Object counts, rewritten;
   for (const auto &[name, rewrite] : report.rewrites) {
     counts[jsonText(name)] = rewrite.count;
@@ -193,6 +196,7 @@ Json toJson(const Report &report) {
                 {"placement", report.placement ? ofPlacement(*report.placement) : nullptr},
                 {"oldest_onnxruntime", report.oldestRelease.empty() ? nullptr : Json(report.oldestRelease)},
                 {"compression", report.compression ? compressionForScripts(*report.compression) : nullptr},
+                {"tuning", report.tuning ? Json(arrayOf(report.tuning->gains, ofGain)) : nullptr},
                 {"diagnostics", arrayOf(report.diagnostics, ofDiagnostic)},
                 {"hint", jsonText(report.hint())}};
 }

@@ -4,6 +4,7 @@
 #include "Check/Deployment/Placement.h"
 #include "Check/Verdict.h"
 #include "Report/Census.h"
+#include "onnxopt/Pass/Tuning.h"
 #include "onnxopt/Runtime/Timing.h"
 
 #include <cmath>
@@ -105,6 +106,7 @@ struct Report {
   std::optional<deployment::Placement> placement;
   std::string oldestRelease; ///< Of ONNX Runtime, that loads the result; empty if that was not asked.
   std::optional<compression::Summary> compression;
+  std::optional<tuning::Summary> tuning; ///< Of all passes that have timed.
 };
 
 /// Such as "1.5 MiB", "2.3 M", "12 ms" and "-40%".

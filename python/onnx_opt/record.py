@@ -12,6 +12,8 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import ctypes
+import functools
 import os
 import random
 import runpy
@@ -20,8 +22,9 @@ import sys
 import tempfile
 import threading
 import warnings
+import weakref
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +74,56 @@ class _Recorder:
         self.scratch, self.count, self.size = scratch, count, size
         self.reservoirs: dict[Path, _Reservoir] = {}
         self.lock = threading.Lock()
+        # For each I/O binding, how to read its inputs. None for one that lies on another device.
+        self.bound: weakref.WeakKeyDictionary[Any, dict[str, Callable[[], Any] | None]] = weakref.WeakKeyDictionary()
+
+    # Each of these stands in for the runtime's method of the same name, which it gets first.
+
+    def run(self, method: Any, session: Any, output_names: Any, input_feed: Any, *more: Any, **named: Any) -> Any:
+        outputs = method(session, output_names, input_feed, *more, **named)
+        self.add(session, input_feed)
+        return outputs
+
+    def run_with_ort_values(
+        self, method: Any, session: Any, output_names: Any, input_dict_ort_values: Any, *more: Any, **named: Any
+    ) -> Any:
+        return self.run(method, session, output_names, input_dict_ort_values, *more, **named)
+
+    def run_with_iobinding(self, method: Any, session: Any, iobinding: Any, *more: Any, **named: Any) -> Any:
+        readers = self.bound.get(iobinding, {})
+        feed = {name: read() for name, read in readers.items() if read}
+        # Before the run, which may write into the buffer of an input.
+        if feed and len(feed) == len(readers):
+            self.add(session, feed)
+        else:
+            warnings.warn("a run is not recorded, as its inputs were bound earlier or to a device", stacklevel=3)
+        return method(session, iobinding, *more, **named)
+
+    def bind_cpu_input(self, method: Any, binding: Any, name: str, arr_on_cpu: Any) -> None:
+        method(binding, name, arr_on_cpu)
+        self.bound.setdefault(binding, {})[name] = lambda: arr_on_cpu
+
+    def bind_ortvalue_input(self, method: Any, binding: Any, name: str, ortvalue: Any) -> None:
+        self.bind_cpu_input(method, binding, name, ortvalue)
+
+    def bind_input(
+        self,
+        method: Any,
+        binding: Any,
+        name: str,
+        device_type: str,
+        device_id: int,
+        element_type: Any,
+        shape: Any,
+        buffer_ptr: int,
+    ) -> None:
+        def read() -> Any:
+            size = int(np.prod(shape)) * np.dtype(element_type).itemsize
+            return np.frombuffer(ctypes.string_at(buffer_ptr, size), element_type).reshape(shape)
+
+        method(binding, name, device_type, device_id, element_type, shape, buffer_ptr)
+        is_readable = device_type == "cpu" and not isinstance(element_type, int)
+        self.bound.setdefault(binding, {})[name] = read if is_readable else None
 
     def add(self, session: Any, feed: Mapping[str, Any]) -> None:
         # The links of a model hub's cache lead to files without names, so they are not followed.
@@ -96,6 +149,10 @@ def _unnamed(session: Any) -> str:
     return f"{session.get_inputs()[0].name}-{len(session._model_bytes)}.onnx".replace("/", "_")
 
 
+def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments, **named: function(*arguments, **named)
+
+
 @contextlib.contextmanager
 def recording(
     folder: str | os.PathLike[str], count: int = USUAL_COUNT, megabytes: float = USUAL_MEGABYTES
@@ -104,7 +161,7 @@ def recording(
 
     Of each model it keeps at most `count` runs that take at most `megabytes`, evenly chosen, and at least one.
     """
-    from onnxruntime.capi.onnxruntime_inference_collection import Session
+    from onnxruntime.capi.onnxruntime_inference_collection import IOBinding, Session
 
     folder = Path(folder).absolute()
     if count < 1 or megabytes <= 0:
@@ -113,30 +170,15 @@ def recording(
     if any(folder.iterdir()):
         raise FileExistsError(f"{folder} is not empty")
 
-    def recorded(run: Any) -> Any:
-        def run_and_record(session: Any, *arguments: Any, **named: Any) -> Any:
-            outputs = run(session, *arguments, **named)
-            feed = arguments[1] if len(arguments) > 1 else named.get("input_feed", named.get("input_dict_ort_values"))
-            recorder.add(session, feed)
-            return outputs
-
-        return run_and_record
-
-    def warn_of_binding(session: Any, *arguments: Any, **named: Any) -> Any:
-        warnings.warn("runs with an I/O binding are not recorded; Optimum has use_io_binding=False", stacklevel=2)
-        return originals["run_with_iobinding"](session, *arguments, **named)
-
-    originals = {name: getattr(Session, name) for name in ("run", "run_with_ort_values", "run_with_iobinding")}
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+    methods = [(Session, name) for name in ("run", "run_with_ort_values", "run_with_iobinding")]
+    methods += [(IOBinding, name) for name in ("bind_input", "bind_cpu_input", "bind_ortvalue_input")]
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch, contextlib.ExitStack() as at_end:
         recorder = _Recorder(Path(scratch), count, int(megabytes * 2**20))
-        for name, run in originals.items():
-            setattr(Session, name, warn_of_binding if name == "run_with_iobinding" else recorded(run))
-        try:
-            yield
-        finally:
-            for name, run in originals.items():
-                setattr(Session, name, run)
-            recorder.move_to(folder)
+        at_end.callback(recorder.move_to, folder)
+        for owner, name in methods:
+            at_end.callback(setattr, owner, name, original := getattr(owner, name))
+            setattr(owner, name, _as_method(functools.partial(getattr(recorder, name), original)))
+        yield
 
 
 def main() -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import onnx
 from compressed import build, samples
+from decoders import Decoder
 from PIL import Image
 from seeded import normal, rng
 
@@ -16,19 +18,14 @@ def save(path: str, model: onnx.ModelProto) -> None:
     onnx.save(model, path)
 
 
-def text_model(folder: str, last_step: str) -> None:
-    table = normal(200, 64, scale=0.3)
-    model = build(
-        f"""g (int64[batch,tokens] input_ids, int64[batch,tokens] attention_mask) => (float[batch,tokens,?] result) {{
+def text_models() -> None:
+    Decoder().export("language")
+    encoder = """g (int64[batch,tokens] input_ids, int64[batch,tokens] attention_mask) => (float[batch,tokens,64] result) {
         embedded = Gather(table, input_ids) mixed = MatMul(embedded, layer) hidden = Tanh(mixed)
-        result = {last_step} }}""",
-        table=table,
-        head=table.T.copy(),
-        layer=normal(64, 64, scale=0.2),
-    )
-    save(f"{folder}/model.onnx", model)
-    mask = np.ones((1, 32), np.int64)
-    samples(lambda: {"input_ids": rng.integers(0, 200, (1, 32)), "attention_mask": mask}, folder=f"{folder}/samples")
+        result = Add(hidden, embedded) }"""
+    save("embedding/model.onnx", build(encoder, table=normal(256, 64, scale=0.3), layer=normal(64, 64, scale=0.2)))
+    shutil.copy("language/tokenizer.json", "embedding")
+    Path("sentences.txt").write_text("".join(f"The square of {n} is {n * n}.\n" for n in range(20)))
 
 
 def speech_folder() -> None:
@@ -43,6 +40,8 @@ def speech_folder() -> None:
         graph = f"g ({inputs}) => {outputs} {{ new = Gather(table, input_ids) present = {cache} {attention} }}"
         save(f"whisper/{name}.onnx", build(graph, 18, **weights))
     Path("whisper/config.json").write_text("{}")
+    Path("recorded").mkdir()
+    samples(lambda: {"input_ids": rng.integers(0, 50, (1, 6))}, folder="recorded/decoder_model")
 
 
 def picture_models() -> None:
@@ -58,7 +57,6 @@ def picture_models() -> None:
 
 
 if __name__ == "__main__":
-    text_model("language", "MatMul(hidden, head)")
-    text_model("embedding", "Add(hidden, embedded)")
+    text_models()
     speech_folder()
     picture_models()

@@ -65,6 +65,13 @@ def transformer(original: Original, server: Server, _: random.Random) -> Rewrite
     return judged(original, server, "include: transformer")
 
 
+def speed(original: Original, server: Server, rng: random.Random) -> Rewrites:
+    """The preset's rewrites, wherever they apply and without timing."""
+    forms = ["conv-by-matmul", "conv-over-image", "conv-transpose-by-shuffle", "pool-by-rows", "resize-by-rows"]
+    chosen = [*rng.sample(forms, 4), rng.choice(["attention-by-heads", "attention-in-tiles"])]
+    return judged(original, server, f"include: shrink, simplify: {{patterns: [less-work, {', '.join(chosen)}]}}")
+
+
 def fp16(original: Original, server: Server, _: random.Random) -> Rewrites:
     return judged(original, server, "include: fp16", HALF_ROUNDING)
 
@@ -284,6 +291,7 @@ REFUSING: dict[str, Trial] = {
 TRIALS: dict[str, Trial] = {
     "shrink": shrink,
     "transformer": transformer,
+    "speed": speed,
     "fp16": fp16,
     "cut": cut,
     "infer-shapes": infer_shapes,

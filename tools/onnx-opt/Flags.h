@@ -54,7 +54,7 @@ struct Flags {
                        cl::value_desc("SIZE"), files};
   cl::opt<unsigned> threads{
       "threads",
-      cl::desc("Threads for the models of a folder, weights, calibration and --bench (default: all cores)"),
+      cl::desc("Threads for the models of a folder, weights, calibration, --bench and tune (default: all cores)"),
       cl::value_desc("N"), files};
 
   List pipelines{"pipeline", cl::desc("Run a YAML file, or a preset such as shrink"),

@@ -4,6 +4,7 @@
 #include "onnxopt/Pass/Option.h"
 #include "onnxopt/Pass/Redefinition.h"
 #include "onnxopt/Pass/Rewriter.h"
+#include "onnxopt/Pass/Tuning.h"
 #include "onnxopt/Runtime/Backend.h"
 #include "onnxopt/Samples/Samples.h"
 #include <any>
@@ -29,6 +30,8 @@ struct PassInfo {
   const char *mainOption = nullptr;
   /// Whether a decoder that it redefines still generates the same texts, so that a check can compare those.
   bool keepsGeneration = false;
+  /// Whether it times models in the deployment backend.
+  bool takesTimes = false;
 };
 
 class PassContext {
@@ -80,6 +83,9 @@ public:
   /// Puts what has become of the weights in the summary and the reports. If the pass then fails with a search that
   /// does not keep its budget, the exit status is 2.
   virtual void record(const compression::Summary &summary) = 0;
+  virtual const tuning::Setup &tuningSetup() const = 0;
+  /// Puts the gains in the summary and the reports, and the choices in a pipeline that is saved.
+  virtual void record(const tuning::Summary &summary) = 0;
   /// The pass could not prove that the results stay the same, so the run measures that even without --check.
   virtual void requireCheck() = 0;
   /// `objection` says why the model does not fit the target's profile. If the run is going to try the model in the

@@ -29,7 +29,8 @@ public:
   }
   void addPass(PassEntry entry);
   /// The pass `simplify` applies the set "shrink" unless it is told otherwise. The set "lowerings" holds the ways
-  /// in which `legalize` and `lower-ops` replace a node; see docs/targets.md.
+  /// in which `legalize` and `lower-ops` replace a node; see docs/targets.md. The set "alternatives" holds the
+  /// forms that `tune` times.
   void addPatterns(StringRef set, ArrayRef<Pattern> patterns);
   /// Adds a row to the operator table, in the place of any that the operator had. ONNX's own operators keep theirs.
   /// The operator counts as pure unless the row has the property Random.
@@ -69,6 +70,8 @@ public:
   std::vector<std::string> patternSets() const;
   /// The patterns of the set with this name, or the one pattern; empty if there is neither.
   std::vector<Pattern> findPatterns(StringRef name) const;
+  /// The same for names that a user has written. An unknown one is an error.
+  Expected<std::vector<Pattern>> patternsNamed(ArrayRef<Name> names) const;
   /// Whether a plugin has registered the pass or pattern of that name.
   bool isFromPlugin(StringRef name) const;
   /// The row that was added for an operator, or else that of one of ONNX Runtime's own, or null.

@@ -20,6 +20,7 @@ public:
   /// A long pass has done that share, from 0 to 1, of an activity.
   virtual void duringPass(StringRef /*activity*/, double /*share*/) {}
   virtual void onCompression(const compression::Summary & /*summary*/) {}
+  virtual void onTuning(const tuning::Summary & /*summary*/) {}
   /// Around the rewrites of a `PassContext::redefine`.
   virtual void beforeRedefinition(const Model & /*model*/) {}
   virtual void afterRedefinition(const Model & /*model*/, ArrayRef<passes::Part> /*parts*/) {}
@@ -46,6 +47,7 @@ struct RunOptions {
   bool triesInRuntime = false;
   /// For several runs on one model and the same samples: `compress` keeps here what the samples have shown it.
   std::any *sharedCalibration = nullptr;
+  tuning::Setup tuning = {};
 };
 
 struct RunResult {
@@ -77,6 +79,8 @@ public:
   bool empty() const;
   /// The worst of its passes'.
   Numerics numerics() const;
+  /// Whether one of its passes does.
+  bool takesTimes() const;
   /// Null unless the pipeline or its builder names one.
   const targets::Target *target() const;
   /// `run` leaves them out. Each comes after the one that it starts from.

@@ -31,6 +31,7 @@ public:
   size_t size() const override { return indices.size(); }
   std::string nameOf(size_t index) const override { return all.nameOf(indices[index]); }
   Expected<Feed> read(size_t index) override { return all.read(indices[index]); }
+  bool areSelfWritten() const override { return all.areSelfWritten(); }
 
 private:
   Source &all;

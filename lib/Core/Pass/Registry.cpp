@@ -195,6 +195,22 @@ std::vector<Pattern> Registry::findPatterns(StringRef name) const {
   return {};
 }
 
+Expected<std::vector<Pattern>> Registry::patternsNamed(ArrayRef<Name> names) const {
+  std::vector<Pattern> all;
+  for (const Name &name : names) {
+    const std::vector<Pattern> found = findPatterns(name.text);
+    llvm::append_range(all, found);
+    if (!found.empty())
+      continue;
+    std::vector<std::string> known = patternSets();
+    for (const std::string &set : patternSets())
+      for (const Pattern &pattern : findPatterns(set))
+        known.push_back(pattern.name().str());
+    return failAt(name.location, "unknown pattern " + quote(name.text) + didYouMean(name.text, known));
+  }
+  return all;
+}
+
 const ops::Row *Registry::findCustomRow(StringRef domain, StringRef opType) const {
   const ops::Row *added = contents->rows->find(domain, opType);
   return added ? added : ops::findVendorRow(domain, opType);

@@ -315,6 +315,11 @@ void Session::record(const compression::Summary &summary) {
     onCompression(summary);
 }
 
+void Session::record(const tuning::Summary &summary) {
+  if (onTuning)
+    onTuning(summary);
+}
+
 int64_t Session::bytesSaved() { return startBytes - currentBytes; }
 
 int64_t Session::roomToGrow() {

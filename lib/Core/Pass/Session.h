@@ -21,6 +21,7 @@ public:
     std::shared_ptr<samples::Source> samples = {};
     bool triesInRuntime = false;
     std::any *sharedCalibration = nullptr;
+    tuning::Setup tuning = {};
   };
 
   Session(Model &model, const Registry &registry, Settings settings);
@@ -63,6 +64,8 @@ public:
   std::any *sharedCalibration() const override { return settings.sharedCalibration; }
   void progress(const Twine &activity, double share) override;
   void record(const compression::Summary &summary) override;
+  const tuning::Setup &tuningSetup() const override { return settings.tuning; }
+  void record(const tuning::Summary &summary) override;
   void requireCheck() override { needsCheck = true; }
   Error leaveToRuntime(Error objection) override;
   Error redefine(function_ref<Expected<passes::Parts>()> change) override;
@@ -88,6 +91,7 @@ public:
   std::function<void(StringRef name, const Edits &edits)> onCommit;
   std::function<void(StringRef activity, double share)> onProgress;
   std::function<void(const compression::Summary &)> onCompression;
+  std::function<void(const tuning::Summary &)> onTuning;
   std::function<void(const Model &)> beforeRedefinition;
   std::function<void(const Model &, ArrayRef<passes::Part>)> afterRedefinition;
 

@@ -120,6 +120,10 @@ bool anyAimsAt(ArrayRef<Step> steps, StringRef pattern) {
   });
 }
 
+bool anyTakesTimes(ArrayRef<Step> steps) {
+  return llvm::any_of(steps, [](const Step &step) { return step.pass ? step.entry->info.takesTimes : anyTakesTimes(step.group); });
+}
+
 struct Runner {
   Error verify(StringRef after) {
     if (std::exchange(verified, session.numRewrites()) == session.numRewrites())
@@ -231,6 +235,8 @@ bool Pipeline::empty() const { return plan->steps.empty(); }
 
 Numerics Pipeline::numerics() const { return worstOf(plan->steps); }
 
+bool Pipeline::takesTimes() const { return anyTakesTimes(plan->steps); }
+
 const targets::Target *Pipeline::target() const { return plan->target ? &*plan->target : nullptr; }
 
 ArrayRef<std::string> Pipeline::filesToRead() const { return plan->filesToRead; }
@@ -274,7 +280,7 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
     skipped.insert_range(meantFor->profile().skipped);
   Session session(model, *plan->registry,
                   {std::move(skipped), options.diagnose, options.remarks, options.verifyEach, options.rewriteLimit,
-                   meantFor, options.backends, options.samples, options.triesInRuntime, options.sharedCalibration});
+                   meantFor, options.backends, options.samples, options.triesInRuntime, options.sharedCalibration, options.tuning});
   if (Error error = showInput(plan->steps, session))
     return error;
   if (PassObserver *observer = options.observer) {
@@ -283,6 +289,7 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
     };
     session.onProgress = std::bind_front(&PassObserver::duringPass, observer);
     session.onCompression = std::bind_front(&PassObserver::onCompression, observer);
+    session.onTuning = std::bind_front(&PassObserver::onTuning, observer);
     session.beforeRedefinition = std::bind_front(&PassObserver::beforeRedefinition, observer);
     session.afterRedefinition = std::bind_front(&PassObserver::afterRedefinition, observer);
   }

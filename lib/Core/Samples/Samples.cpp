@@ -152,6 +152,7 @@ public:
 
   size_t size() const override { return given->size(); }
   std::string nameOf(size_t index) const override { return given->nameOf(index); }
+  bool areSelfWritten() const override { return given->areSelfWritten(); }
 
   Expected<Feed> read(size_t index) override {
     auto tensors = given->read(index);

@@ -47,7 +47,8 @@ void addLayers(Rows &rows) {
   rows.add({.domain = microsoft,
             .kind = Kind::LinearLayer,
             .roles = {Data, Weight, QuantizationScale, ZeroPoint, Indices, Bias},
-            .axes = AxisRule::BeforeLast},
+            .axes = AxisRule::BeforeLast,
+            .range = Range::Linear},
            {"MatMulNBits"});
   rows.add({.domain = microsoft,
             .kind = Kind::LinearLayer,
@@ -131,9 +132,15 @@ void addLayers(Rows &rows) {
             .roles = {Data, Data, Data, Bias, Condition, Condition, State, State, Sizes, Indices},
             .range = Range::Linear},
            {"MultiHeadAttention"});
+  rows.add({.domain = microsoft,
+            .kind = Kind::Attention,
+            .roles = {Data, Data, Data, State, State, Sizes, Sizes, Data, Data, Indices, Condition, Data,
+                      QuantizationScale, QuantizationScale},
+            .range = Range::Linear},
+           {"GroupQueryAttention"});
   rows.add({.domain = microsoft, .kind = Kind::Attention},
            {"DecoderAttention", "DecoderMaskedMultiHeadAttention", "DecoderMaskedSelfAttention",
-            "DynamicSparseAttention", "GroupQueryAttention", "LinearAttention", "LongformerAttention",
+            "DynamicSparseAttention", "LinearAttention", "LongformerAttention",
             "PackedAttention", "PackedMultiHeadAttention", "PagedAttention", "QAttention", "QOrderedAttention",
             "QOrderedLongformerAttention", "SparseAttention", "SparsePagedAttention"});
   rows.add({.domain = microsoft, .kind = Kind::Recurrent}, {"AttnLSTM", "DynamicQuantizeLSTM"});
@@ -160,7 +167,7 @@ void addOthers(Rows &rows) {
            {"DequantizeLinear"});
   rows.add({.domain = microsoft, .kind = Kind::Quantization},
            {"DequantizeBFP", "DequantizeWithOrder", "QuantizeBFP", "QuantizeWithOrder"});
-  rows.add({.domain = microsoft, .roles = {Data, Indices, QuantizationScale, ZeroPoint}}, {"GatherBlockQuantized"});
+  rows.add({.domain = microsoft, .roles = {Data, Indices, QuantizationScale, ZeroPoint}, .range = Range::Linear}, {"GatherBlockQuantized"});
   rows.add(
       {.domain = microsoft, .roles = {Data, Coordinates}, .axes = AxisRule::FirstOnly, .range = Range::NoLarger},
       {"GridSample"});

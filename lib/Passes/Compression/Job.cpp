@@ -199,7 +199,9 @@ private:
       else if (!weight.hasOtherReaders)
         summary.weights.push_back({weight.name, weight.opType, "", whyLeft(result).str(), weight.bytes,
                                    weight.bytes, weight.matrix.tensor.elementType()});
-    if (Error error = applyPlan(plan, job.name, excluded, context))
+    // A format may store a copy of the codes, and the temporary folder need not hold both.
+    auto dropCodes = [&](size_t index) { calibration.results[index].encodings.clear(); };
+    if (Error error = applyPlan(plan, job.name, excluded, context, dropCodes))
       return error;
     context.record(summary);
     return Error::success();

@@ -14,6 +14,8 @@ void registerLowerings(Registry &registry) {
                       recurrentLowerings,   controlFlowLowerings, classicalLowerings,      supportVectorLowerings,
                       treeLowerings,        fourierLowerings,     barrierLowerings,        definitionLowerings})
     registry.addPatterns("lowerings", family());
+  registry.addPatterns("alternatives", winogradAlternatives());
+  registry.addPatterns("alternatives", imageAlternatives());
   registry.addPatterns("lowerings-on-trust", trustingLowerings());
 }
 

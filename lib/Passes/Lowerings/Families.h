@@ -46,4 +46,8 @@ Lowerings definitionLowerings();
 /// These narrow int64 and double without a proof that the values fit.
 Lowerings trustingLowerings();
 
+/// For `tune`.
+Lowerings winogradAlternatives();
+Lowerings imageAlternatives();
+
 } // namespace onnxopt::lowerings

@@ -39,4 +39,7 @@ Term transformScores(const Term &scores, StringRef transform);
 /// Features as rows of floats.
 Term rowsOfFeatures(const Term &x);
 
+/// A convolution or a pool along one axis, as one along two.
+Term overImage(const Site &site);
+
 } // namespace onnxopt::lowerings

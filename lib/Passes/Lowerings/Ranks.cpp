@@ -1,5 +1,6 @@
 // Computes a node in another rank, between Reshapes. Neighbouring axes that the node treats alike become one.
 #include "Lowerings/Families.h"
+#include "Lowerings/Formulas.h"
 
 namespace onnxopt::lowerings {
 namespace {
@@ -241,18 +242,7 @@ Term normalizeAsImage(const Site &site) {
 // A window along one axis becomes one of height 1 over an image.
 Term slideOverImage(const Site &site) {
   requireRankIsRefused(site);
-  require(site[0].rank() == 3 && site.node.results().size() == 1);
-  SmallVector<Attribute> changes;
-  for (auto [name, filler] :
-       {std::pair("kernel_shape", 1), {"strides", 1}, {"dilations", 1}, {"output_padding", 0}, {"output_shape", 1}})
-    if (const ArrayRef<int64_t> list = site.node.intsAttribute(name); !list.empty())
-      changes.push_back(Attribute::ofInts(name, {filler, list.back()}));
-  if (const ArrayRef<int64_t> pads = site.node.intsAttribute("pads"); !pads.empty())
-    changes.push_back(Attribute::ofInts("pads", {0, pads.front(), 0, pads.back()}));
-  Terms operands = site.operands();
-  for (Term &operand : llvm::MutableArrayRef(operands).take_front(2))
-    operand = operand.unsqueeze(2);
-  return site.same(operands, changes)[0].squeeze(2);
+  return overImage(site);
 }
 
 Term reshapeOnce(const Site &site) {
@@ -267,6 +257,21 @@ Term reshapeOnce(const Site &site) {
 }
 
 } // namespace
+
+Term overImage(const Site &site) {
+  require(site[0].rank() == 3 && site.node.results().size() == 1);
+  SmallVector<Attribute> changes;
+  for (auto [name, filler] :
+       {std::pair("kernel_shape", 1), {"strides", 1}, {"dilations", 1}, {"output_padding", 0}, {"output_shape", 1}})
+    if (const ArrayRef<int64_t> list = site.node.intsAttribute(name); !list.empty())
+      changes.push_back(Attribute::ofInts(name, {filler, list.back()}));
+  if (const ArrayRef<int64_t> pads = site.node.intsAttribute("pads"); !pads.empty())
+    changes.push_back(Attribute::ofInts("pads", {0, pads.front(), 0, pads.back()}));
+  Terms operands = site.operands();
+  for (Term &operand : llvm::MutableArrayRef(operands).take_front(2))
+    operand = operand.unsqueeze(2);
+  return site.same(operands, changes)[0].squeeze(2);
+}
 
 Lowerings rankLowerings() {
   return {

@@ -13,6 +13,9 @@ bool endsFusedActivation(const Node &node, Rewriter &rewriter);
 /// Wraps a pattern that may make a Gather. If the target would misread it, it is folded, or the pattern declines.
 builders::PatternFunction unlessGatherIsMisread(builders::PatternFunction pattern);
 
+/// What hoist-pick does, whatever nodes that adds.
+Pattern pickedOnly();
+
 Patterns eliminationPatterns();
 Patterns castPatterns();
 Patterns arithmeticPatterns();
@@ -21,6 +24,7 @@ Patterns reshapePatterns();
 Patterns movementPatterns();
 Patterns transposePatterns();
 Patterns slicePatterns();
+Patterns pickPatterns();
 Patterns concatPatterns();
 Patterns reductionPatterns();
 Patterns activationPatterns();

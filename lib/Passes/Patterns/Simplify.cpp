@@ -11,20 +11,7 @@ struct Simplify : GraphPass {
                                  Numerics::Rounding};
   Option<std::vector<Name>> names{*this, "patterns", {{"shrink", ""}}, "Sets of patterns, or single ones"};
 
-  Error validate(const Registry &registry) override {
-    for (const Name &name : *names) {
-      const Patterns found = registry.findPatterns(name.text);
-      llvm::append_range(patterns, found);
-      if (!found.empty())
-        continue;
-      std::vector<std::string> known = registry.patternSets();
-      for (const std::string &set : registry.patternSets())
-        for (const Pattern &pattern : registry.findPatterns(set))
-          known.push_back(pattern.name().str());
-      return failAt(name.location, "unknown pattern " + quote(name.text) + didYouMean(name.text, known));
-    }
-    return Error::success();
-  }
+  Error validate(const Registry &registry) override { return registry.patternsNamed(*names).moveInto(patterns); }
 
   Error run(Graph &graph, PassContext &context) override { return applyPatterns(graph, patterns, context); }
 
@@ -41,7 +28,7 @@ void registerSimplify(Registry &registry) {
         sequencePatterns,    normalizationPatterns, activationPatterns,   arithmeticPatterns,  broadcastPatterns,
         reshapePatterns,     slicePatterns,         concatPatterns,       reductionPatterns,   movementPatterns,
         padPatterns,         layerPatterns,         permutationPatterns,  scalePatterns,       matMulPatterns,
-        transposePatterns})
+        transposePatterns, pickPatterns})
     registry.addPatterns("shrink", family());
 }
 

@@ -198,7 +198,7 @@ Magnitude Magnitudes::ofConstant(const Tensor &tensor, StringRef name, const Nod
   Magnitude magnitude{.largest = largestIn(tensor, {isBound, isBound})};
   if (magnitude.largest >= nearlyInfinite && leadsToSoftmax(reader))
     magnitude.largest = largestIn(tensor, {true, isBound});
-  const bool multiplies = role == Role::Weight || isOp(reader, "Mul");
+  const bool multiplies = role == Role::Weight || role == Role::QuantizationScale || isOp(reader, "Mul");
   if (role == Role::Divisor)
     magnitude.smallest = smallestIn(tensor);
   else if (magnitude.largest != 0 && (tensor.numElements() == 1 || multiplies))
@@ -217,7 +217,8 @@ Magnitude Magnitudes::ofOperand(const Node &node, size_t index) {
   const Value *operand = node.operand(index);
   const ops::Row *row = ops::rowOf(node);
   const Role role = row ? row->roleOf(index) : Role::Data;
-  const bool staysFloat = role == Role::Sizes || role == Role::Coordinates || role == Role::QuantizationScale;
+  const bool staysFloat = role == Role::Sizes || role == Role::Coordinates ||
+ (role == Role::QuantizationScale && row->range == Range::Unknown);
   if (!isFloat(operand) || role == Role::Template || staysFloat)
     return {.largest = 0};
   const Tensor tensor = constantOf(operand);

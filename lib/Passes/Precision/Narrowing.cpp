@@ -150,7 +150,8 @@ void Narrowing::warnOfUnknownTypes() const {
 
 /// Whether the operator takes the narrow type there, and the operand can afford it.
 bool Narrowing::takesNarrow(const Node &node, size_t operand) const {
-  if (holdsPositions(node, operand))
+  const bool scalesCache = ops::is(node, Kind::Attention) && ops::hasRole(node, operand, Role::QuantizationScale);
+  if (holdsPositions(node, operand) || scalesCache)
     return false;
   if (standardOp(node).empty())
     return ops::rowOf(node) && ops::rowOf(node)->range != Range::Unknown;

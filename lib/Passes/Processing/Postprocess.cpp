@@ -4,7 +4,6 @@
 #include "onnxopt/Plugin.h"
 
 #include <cmath>
-#include "Processing/SomePositions.h"
 
 namespace onnxopt {
 namespace {
@@ -17,8 +16,9 @@ constexpr double leastNorm = 1e-12;
 
 /// Slice(f(x)) -> f(Slice(x)) for a Slice of the last position.
 Outcome hoistLastPosition(const Node &slice, Rewriter &rewriter) {
-  const Term last = somePositionsOf({rewriter, slice.operand(0)}, [](const Term &x) { return x.slice(1, -1); });
-  return last.value()->producer()->operand(0) == slice.operand(0) ? rewriter.noMatch() : rewriter.replaceWith(last.value());
+  auto take = [](const Term &x, int64_t axis) { return x.slice(axis, -1); };
+  const Picked last = somePositionsOf({rewriter, slice.operand(0)}, {.axis = 1, .take = take, .isOfOneEnd = true});
+  return last.narrowed.empty() ? rewriter.noMatch() : rewriter.replaceWith(last.term.value());
 }
 
 struct Postprocess : ModelPass {

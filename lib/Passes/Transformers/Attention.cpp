@@ -119,8 +119,8 @@ bool prefersVendorAttention(ElementType type, Rewriter &rewriter) {
 
 class Block {
 public:
-  Block(const AttentionScores &scores, const Weights &weights, AttentionForm form, Rewriter &rewriter)
-      : scores(scores), weights(weights), form(form), rewriter(rewriter), scoreRank(rewriter.rankOf(scores.product->result())),
+  Block(const AttentionScores &scores, const Weights &weights, AttentionForm form, bool seesToAll, Rewriter &rewriter)
+      : scores(scores), weights(weights), form(form), seesToAll(seesToAll), rewriter(rewriter), scoreRank(rewriter.rankOf(scores.product->result())),
         valueRank(rewriter.rankOf(weights.product->result())), rank(std::max(scoreRank, valueRank)),
         scale(scores.scale) {}
 
@@ -259,7 +259,7 @@ private:
                        rewriter.typeOf(valueCache->operand(1)).dim(2)))
       return {};
     // Any other reader might feed the new node.
-    if (!form && (key.base->uses().size() != 2 || value.base->uses().size() != 2))
+    if (!seesToAll && (key.base->uses().size() != 2 || value.base->uses().size() != 2))
       return {};
     block.key = Heads::of(keyCache->operand(1), key.perm, rewriter);
     block.value = Heads::of(valueCache->operand(1), value.perm, rewriter);
@@ -271,6 +271,7 @@ private:
   const AttentionScores &scores;
   const Weights &weights;
   AttentionForm form;
+  bool seesToAll;
   Rewriter &rewriter;
   int64_t scoreRank, valueRank, rank;
   double scale;
@@ -281,8 +282,8 @@ private:
 
 Outcome fuseAttention(Node &softmax, Rewriter &rewriter) { return fuseAttentionAs(nullptr, softmax, rewriter); }
 
-Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter) {
-  auto scores = AttentionScores::of(softmax.operand(0), /*masksFit=*/static_cast<bool>(form), rewriter);
+Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter, bool seesToAll) {
+  auto scores = AttentionScores::of(softmax.operand(0), /*masksFit=*/seesToAll, rewriter);
   const Weights weights = weightsOf(softmax.result());
   if (!scores)
     return weights.product ? rewriter.decline("the scores are not a product with factors and masks")
@@ -306,7 +307,7 @@ Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter) {
     if (!joinsHeads)
       scores->steps.push_back({reshape, 0});
   }
-  return Block(*scores, weights, form, rewriter).fuse();
+  return Block(*scores, weights, form, seesToAll, rewriter).fuse();
 }
 
 } // namespace onnxopt

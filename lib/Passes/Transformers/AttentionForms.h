@@ -27,9 +27,9 @@ struct FusedAttention {
 
 using AttentionForm = function_ref<FusedAttention(const AttentionBlock &, Rewriter &)>;
 
-/// Replaces the block around a Softmax. Without a form, it gets the one that the target prefers. A form must check
-/// the shape of the mask, and see to all other readers of the cache.
-Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter);
+/// Replaces the block around a Softmax. Without a form, it gets the one that the target prefers. A form that
+/// `seesToAll` checks the shape of the mask itself, and sees to all other readers of the cache.
+Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter, bool seesToAll = false);
 
 /// As [batch, position, heads * features].
 Value *packed(const Heads &heads, Rewriter &rewriter);

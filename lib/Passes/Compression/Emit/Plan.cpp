@@ -44,15 +44,17 @@ public:
         stored.emplace_back(weight, *encoding, rewriter);
   }
 
-  void run() {
+  void run(function_ref<void(size_t)> onStored) {
     smoothInputs();
     quantizeStatically();
     // The kernels come last, since each replaces its node, which may read a second weight.
-    for (const bool isKernel : {false, true})
-      for (StoredWeight &weight : stored)
-        for (const Reader &reader : weight.weight.readers)
-          if (!reader.node->isErased() && isKernel == (reader.kind == Product || reader.kind == Lookup))
-            rewire(weight, reader);
+    for (StoredWeight &weight : stored)
+      rewireReaders(weight, /*areKernels=*/false);
+    for (; !stored.empty(); stored.pop_front()) {
+      rewireReaders(stored.front(), /*areKernels=*/true);
+      if (onStored)
+        onStored(&stored.front().weight - plan.weights.data());
+    }
   }
 
 private:
@@ -108,6 +110,12 @@ private:
     if (!layers.empty())
       for (Graph *graph : graphsOf(rewriter.model()))
         Quantizer(*graph, layers, plan.statics, excluded, rewriter.shapes()).apply(ranges, forms, rewriter);
+  }
+
+  void rewireReaders(StoredWeight &weight, bool areKernels) {
+    for (const Reader &reader : weight.weight.readers)
+      if (!reader.node->isErased() && areKernels == (reader.kind == Product || reader.kind == Lookup))
+        rewire(weight, reader);
   }
 
   void rewire(StoredWeight &weight, const Reader &reader) {
@@ -195,10 +203,10 @@ Plan Plan::forCopy(const Model &model, const Model &copy) const {
   return plan;
 }
 
-Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context) {
+Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context, function_ref<void(size_t)> onStored) {
   const Forms forms(context);
   // The forms that matter have been chosen for the target. `legalize` lowers the small nodes around them.
-  return buildOrFail(context, name, [&](Rewriter &rewriter) { Applier(plan, excluded, forms, rewriter).run(); });
+  return buildOrFail(context, name, [&](Rewriter &rewriter) { Applier(plan, excluded, forms, rewriter).run(onStored); });
 }
 
 std::vector<Value *> valuesToRange(ArrayRef<const Weight *> weights, StaticSettings settings,

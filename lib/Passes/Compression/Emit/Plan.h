@@ -16,8 +16,9 @@ struct Plan {
   Plan forCopy(const Model &model, const Model &copy) const;
 };
 
-/// Makes one rewrite of that name.
-Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context);
+/// Makes one rewrite of that name. `onStored` gets the position of each weight as soon as its encoding can go.
+Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context,
+                function_ref<void(size_t)> onStored = nullptr);
 
 /// The activations whose ranges are needed if these weights all get a static format.
 std::vector<Value *> valuesToRange(ArrayRef<const Weight *> weights, StaticSettings settings,

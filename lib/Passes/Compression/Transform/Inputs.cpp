@@ -92,11 +92,12 @@ uint64_t nextRandom(uint64_t &state) {
 
 } // namespace
 
-InputObserver::InputObserver(const Reader &reader, size_t numSamples, bool isForTable)
+InputObserver::InputObserver(const Reader &reader, const samples::Source &samples, bool isForTable)
     : columns(reader.layout.columns() * groupsOf(reader)),
       rowsPerSample(
-          llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), numSamples)),
-      wantsCorrelations(groupsOf(reader) == 1 && columns <= maxCorrelatedColumns), isForTable(isForTable) {}
+          llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), samples.size())),
+      wantsCorrelations(groupsOf(reader) == 1 && columns <= maxCorrelatedColumns), isForTable(isForTable),
+      areSelfWritten(samples.areSelfWritten()) {}
 
 uint64_t InputObserver::bytesHeld() const {
   return sizeof(float) * columns * (numTypicalRows + (wantsCorrelations ? columns + rowsPerUpdate : 0));
@@ -212,10 +213,11 @@ void InputObserver::addPending() {
 }
 
 /// Damping keeps the rounding from relying on correlations that only these samples have. It is the stronger the
-/// fewer rows there are for each column.
+/// fewer rows there are for each column, and for texts that a decoder has written, which are tamer than real ones.
 void InputObserver::factorize() {
   const std::vector<float> &powers = statistics.powers;
-  constexpr float leastDamping = 0.01F, dampingOfOneRowPerColumn = 0.1F;
+  constexpr float dampingOfOneRowPerColumn = 0.1F;
+  const float leastDamping = areSelfWritten ? 0.2F : 0.01F;
   const float damping =
       leastDamping + dampingOfOneRowPerColumn * static_cast<float>(columns) / static_cast<float>(numChosen);
   // A mean that a few huge columns cannot raise.

@@ -35,7 +35,7 @@ struct InputStatistics {
 class InputObserver {
 public:
   /// `isForTable` says that rows are also looked up in the reader's weight.
-  InputObserver(const Reader &reader, size_t numSamples, bool isForTable);
+  InputObserver(const Reader &reader, const samples::Source &samples, bool isForTable);
 
   uint64_t bytesHeld() const;
   /// `data` is the reader's first operand.
@@ -52,7 +52,7 @@ private:
   void factorize();
 
   int64_t columns, rowsPerSample;
-  bool wantsCorrelations, isForTable;
+  bool wantsCorrelations, isForTable, areSelfWritten;
   InputStatistics statistics;
   int64_t numChosen = 0;
   uint64_t randomState = 0;

@@ -1,7 +1,6 @@
 // Gives only the logits that follow each sequence's last token, wherever its padding is, and computes no others.
-#include "Decoders/DecoderPass.h"
-#include "Decoders/GroupQuery.h"
-#include "Processing/SomePositions.h"
+#include "Transformers/Decoders/DecoderPass.h"
+#include "Transformers/Decoders/GroupQuery.h"
 
 namespace onnxopt {
 
@@ -17,8 +16,9 @@ Term rowsAt(const Term &x, const Term &places) { return op("GatherND", {x, place
 
 Term lastRowsOf(Term logits, const Decoder &decoder) {
   Rewriter &rewriter = logits.rewriter();
+  auto takeLast = [](const Term &x, int64_t axis) { return x.slice(axis, -1); };
   if (!decoder.mask)
-    return somePositionsOf(logits, [](const Term &x) { return x.slice(1, -1); });
+    return somePositionsOf(logits, {.axis = 1, .take = takeLast, .isOfOneEnd = true}).term;
   const Term flags = maskOfNewTokens(decoder, rewriter).cast(ElementType::Bool).cast(ElementType::Int32);
   Term places = op("ArgMax", flags, {Attribute::ofInt("axis", 1), Attribute::ofInt("select_last_index", 1)}).unsqueeze(2);
   // That is how fuse-decoder moves the rows back.
@@ -27,7 +27,8 @@ Term lastRowsOf(Term logits, const Decoder &decoder) {
     places = rowsAt({rewriter, moving->operand(1)}, places);
     logits = {rewriter, moving->operand(0)};
   }
-  return somePositionsOf(logits, [&](const Term &x) { return rowsAt(x, places); });
+  auto takePlaces = [&](const Term &x, int64_t) { return rowsAt(x, places); };
+  return somePositionsOf(logits, {.axis = 1, .take = takePlaces, .isByRow = true}).term;
 }
 
 struct LastToken : DecoderPass {

@@ -1,8 +1,8 @@
 // Keeps the cache of GroupQueryAttention in int8, with a scale for each feature of each head. A long text then
 // takes a quarter of the memory, and each step reads a quarter as much. Some models have keys that 8 bits cannot
 // hold, so it is first tried on a copy.
-#include "Decoders/DecoderPass.h"
-#include "Decoders/GroupQuery.h"
+#include "Transformers/Decoders/DecoderPass.h"
+#include "Transformers/Decoders/GroupQuery.h"
 #include "onnxopt/Support/Parallel.h"
 
 namespace onnxopt {

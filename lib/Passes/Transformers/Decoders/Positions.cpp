@@ -1,4 +1,4 @@
-#include "Decoders/Positions.h"
+#include "Transformers/Decoders/Positions.h"
 
 namespace onnxopt::decoders {
 

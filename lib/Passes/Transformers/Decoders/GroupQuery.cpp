@@ -1,6 +1,6 @@
-#include "Decoders/GroupQuery.h"
+#include "Transformers/Decoders/GroupQuery.h"
 
-#include "Decoders/Positions.h"
+#include "Transformers/Decoders/Positions.h"
 
 namespace onnxopt::decoders {
 
@@ -36,7 +36,7 @@ public:
     Refusal firstRefusal;
     for (Node *softmax : softmaxes) {
       const Outcome outcome = rewriter.attempt(*softmax, [&](Rewriter &) {
-        return fuseAttentionAs(std::bind_front(&Fuser::build, this), *softmax, rewriter);
+        return fuseAttentionAs(std::bind_front(&Fuser::build, this), *softmax, rewriter, /*seesToAll=*/true);
       });
       if (!firstRefusal && outcome.refusal())
         firstRefusal = Refusal("at " + softmax->describe() + ", " + outcome.reason());

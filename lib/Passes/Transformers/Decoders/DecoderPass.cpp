@@ -1,4 +1,4 @@
-#include "Decoders/DecoderPass.h"
+#include "Transformers/Decoders/DecoderPass.h"
 
 #include "onnxopt/Support/Parallel.h"
 

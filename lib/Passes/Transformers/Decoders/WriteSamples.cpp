@@ -1,6 +1,6 @@
 // A decoder writes the texts that later passes calibrate on. It runs inside a Loop, so that its cache never leaves
 // the runtime.
-#include "Decoders/DecoderPass.h"
+#include "Transformers/Decoders/DecoderPass.h"
 #include "onnxopt/Support/Parallel.h"
 
 #include <format>

@@ -1,8 +1,8 @@
 // Makes each layer's attention a GroupQueryAttention, with a causal mask and the rotation inside. That is right for
 // the inputs with which a decoder generates, but not for any cache and positions, so it is a redefinition. It is
 // first made on a copy, which must give the same logits as the model, also in padded batches.
-#include "Decoders/DecoderPass.h"
-#include "Decoders/GroupQuery.h"
+#include "Transformers/Decoders/DecoderPass.h"
+#include "Transformers/Decoders/GroupQuery.h"
 #include "onnxopt/Pass/NamedAxes.h"
 
 namespace onnxopt {
