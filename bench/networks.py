@@ -63,7 +63,9 @@ def network(name: str, side: int, folder: Path) -> None:
             torch.nn.init.kaiming_normal_(layer.weight)
     pictures = torch.randn(3, 1, 3, side, side)
     save_feeds(folder, [{"x": each.numpy()} for each in pictures])
-    torch.onnx.export(model.eval(), pictures[0], folder / "model.onnx", input_names=["x"], opset_version=17, dynamo=False)
+    torch.onnx.export(
+        model.eval(), pictures[0], folder / "model.onnx", input_names=["x"], opset_version=17, dynamo=False
+    )
 
 
 def padded_sentences(folder: Path) -> None:

@@ -4,7 +4,7 @@
 namespace onnxopt::driver {
 
 Expected<BenchResult> bench(const Model &original, const Model &result, std::array<Feed, 2> feeds,
-                            const CheckOptions &options, unsigned threads) {
+                            const CheckOptions &options, unsigned threads, bool isThorough) {
   const runtime::Backends &backends = options.backends;
   // A worker of its own, so that nothing that ran before takes a share of the machine.
   const runtime::Backends fresh = {backends.reference->clone(), backends.deployment->clone()};
@@ -23,13 +23,13 @@ Expected<BenchResult> bench(const Model &original, const Model &result, std::arr
     std::tie(files[0], feeds[0]) = std::pair(files[1], feeds[1]);
   {
     const auto before = files[0].open(fresh, settings), after = files[1].open(fresh, settings);
-    auto timings =
-        runtime::timeSideBySide({before.get(), after.get()}, feeds, {.warmUps = 3, .leastPairs = 9, .seconds = 3});
+    const runtime::Effort effort = isThorough ? runtime::Effort{3, 9, 3} : runtime::Effort{2, 5, 1};
+    auto timings = runtime::timeSideBySide({before.get(), after.get()}, feeds, effort);
     if (!timings)
       return timings.takeError();
     static_cast<runtime::Timings &>(measured) = *timings;
   }
-  for (size_t side = measured.timesOriginal ? 0 : 1; side < 2; ++side)
+  for (size_t side = measured.timesOriginal ? 0 : 1; side < 2 && isThorough; ++side)
     measured.layers.at(side) = files.at(side).open(fresh, {Mode::Profiled, threads})->profile(feeds.at(side));
   measured.runtime = llvm::cantFail(fresh.deployment->describe()).name;
   measured.inputs = describe(feeds[1]);
@@ -44,11 +44,11 @@ Expected<BenchResult> bench(const Model &original, const Model &result, Checker 
       return error;
   CheckOptions options = checker.options;
   options.backends = backends;
-  return bench(original, result, std::move(feeds), options, threads);
+  return bench(original, result, std::move(feeds), options, threads, /*isThorough=*/true);
 }
 
 tuning::Setup tuningSetupFor(const CheckOptions &options, const Registry &registry, unsigned threads, bool checks) {
-  constexpr size_t maxSamples = 2;
+  constexpr size_t maxSamples = 1;
   CheckOptions own = options;
   own.backends.deployment = own.backends.reference;
   own.maxSamples = maxSamples;

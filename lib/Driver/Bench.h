@@ -6,9 +6,9 @@
 
 namespace onnxopt::driver {
 
-/// On a feed for each. With 0 `threads`, on all cores.
+/// On a feed for each. With 0 `threads`, on all cores. Only a thorough one also tells where the time goes.
 Expected<BenchResult> bench(const Model &original, const Model &result, std::array<Feed, 2> feeds,
-                            const CheckOptions &options, unsigned threads);
+                            const CheckOptions &options, unsigned threads, bool isThorough);
 /// On the first inputs of `checker`.
 Expected<BenchResult> bench(const Model &original, const Model &result, Checker &checker,
                             const runtime::Backends &backends, unsigned threads);

@@ -12,7 +12,8 @@ using runtime::Padding;
 using runtime::Runner;
 
 std::optional<Decoding> Decoding::of(const Model &original, const Model &result, const CheckOptions &options) {
-  const auto before = llvm::expectedToOptional(Decoder::of(original)), after = llvm::expectedToOptional(Decoder::of(result));
+  const auto before = llvm::expectedToOptional(Decoder::of(original)),
+             after = llvm::expectedToOptional(Decoder::of(result));
   if (!before || !after || before->vocabulary != after->vocabulary)
     return std::nullopt;
   return Decoding({&original, &result}, {*before, *after}, options);
@@ -21,7 +22,8 @@ std::optional<Decoding> Decoding::of(const Model &original, const Model &result,
 Expected<std::unique_ptr<Runner>> Decoding::open(const Model &model, const runtime::LoadSettings &settings) const {
   if (isGenai)
     return openInGenai(model, options->saving, *backend, settings);
-  auto staged = StagedResult::create(model, options->saving, /*keepsVersions=*/backend != options->backends.reference);
+  auto staged =
+      StagedResult::create(model, options->saving, /*keepsVersions=*/backend != options->backends.reference);
   if (!staged)
     return staged.takeError();
   return staged->open({options->backends.reference, backend}, settings);
@@ -33,7 +35,8 @@ Expected<runtime::Transcript> Decoding::sampleOriginal(bool isLossy) const {
   auto folder = ExportFolder::of(*models[0]);
   if (!folder)
     return folder.takeError();
-  const int64_t context = std::min(decoders[1].contextLength.value_or(INT64_MAX), folder->contextLength.value_or(INT64_MAX));
+  const int64_t context =
+      std::min(decoders[1].contextLength.value_or(INT64_MAX), folder->contextLength.value_or(INT64_MAX));
   const bool isLong = isLossy && std::cmp_greater_equal(context, manyTokens);
   runtime::Tokens opening;
   if (folder->firstToken.value_or(INT64_MAX) < decoders[0].vocabulary)
@@ -41,7 +44,8 @@ Expected<runtime::Transcript> Decoding::sampleOriginal(bool isLossy) const {
   auto runner = options->backends.reference->load(*models[0], {Mode::Optimized, parallel::threadCount()});
   if (!runner)
     return runner.takeError();
-  return runtime::Transcript::sample(decoders[0], **runner, isLong ? manyTexts : fewTexts, isLong ? manyTokens : fewTokens, opening);
+  return runtime::Transcript::sample(decoders[0], **runner, isLong ? manyTexts : fewTexts,
+                                     isLong ? manyTokens : fewTokens, opening);
 }
 
 Verdict Decoding::check(bool isLossy) const {
@@ -56,7 +60,8 @@ Verdict Decoding::check(bool isLossy) const {
   auto outcome = runner ? transcript->replay(decoders[1], **runner, ArrayRef(paddings).take_front(isGenai ? 1 : 2))
                         : runner.takeError();
   Verdict verdict =
-      outcome ? Verdict() : verdictOf(Verdict::Different, inContext(outcome.takeError(), "", "the result does not generate: "));
+      outcome ? Verdict()
+              : verdictOf(Verdict::Different, inContext(outcome.takeError(), "", "the result does not generate: "));
   verdict.runtime = llvm::expectedToOptional(backend->describe()).value_or(runtime::Backend::Description()).name;
   if (verdict.kind != Verdict::Same)
     return verdict;
@@ -83,7 +88,8 @@ Expected<BenchResult> Decoding::bench(unsigned context, unsigned threads) const 
   constexpr int64_t usualContext = 128;
   const int64_t length = context != 0 ? context : std::min(usualContext, most);
   if (length > most || length < 1)
-    return fail("the model's context has no room for a prompt of " + Twine(length) + " tokens, and for steps after it");
+    return fail("the model's context has no room for a prompt of " + Twine(length) +
+                " tokens, and for steps after it");
   const runtime::Tokens prompt = runtime::openingTokens(decoders[0], length, 0);
 
   BenchResult measured;
@@ -93,12 +99,14 @@ Expected<BenchResult> Decoding::bench(unsigned context, unsigned threads) const 
     prompts.at(side) = runtime::Generation(decoders.at(model)).feedFor(prompt);
     return open(*models.at(model), {Mode::Timed, threads}).moveInto(runners.at(side));
   };
-  measured.timesOriginal = !llvm::errorToBool(prepare(0, 0)) && (backend == options->backends.reference || !runners[0]->run(prompts[0]).refusal);
+  measured.timesOriginal = !llvm::errorToBool(prepare(0, 0)) &&
+                           (backend == options->backends.reference || !runners[0]->run(prompts[0]).refusal);
   const size_t first = measured.timesOriginal ? 0 : 1;
   // Anew, so that the time of loading is taken too.
   if (Error error = llvm::joinErrors(prepare(0, first), prepare(1, 1)))
     return error;
-  auto ofPrompt = runtime::timeSideBySide({runners[0].get(), runners[1].get()}, prompts, {.warmUps = 1, .leastPairs = 3, .seconds = 2});
+  auto ofPrompt = runtime::timeSideBySide({runners[0].get(), runners[1].get()}, prompts,
+                                          {.warmUps = 1, .leastPairs = 3, .seconds = 2});
   if (!ofPrompt)
     return ofPrompt.takeError();
 
@@ -108,7 +116,8 @@ Expected<BenchResult> Decoding::bench(unsigned context, unsigned threads) const 
       return error;
     step = generation.feedFor(runtime::Tokens{prompt[0]});
   }
-  auto ofStep = runtime::timeSideBySide({runners[0].get(), runners[1].get()}, steps, {.warmUps = 2, .leastPairs = numSteps, .seconds = 0});
+  auto ofStep = runtime::timeSideBySide({runners[0].get(), runners[1].get()}, steps,
+                                        {.warmUps = 2, .leastPairs = numSteps, .seconds = 0});
   if (!ofStep)
     return ofStep.takeError();
   static_cast<runtime::Timings &>(measured) = *ofPrompt;

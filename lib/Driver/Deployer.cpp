@@ -74,7 +74,8 @@ Expected<Verification> Deployer::verifyOn(Inputs inputs, bool forgivesRefusals) 
       StagedCheck(host.recorder.stages, *host.original, *host.result, host.registry, own, silent).prepareLast();
   if (!last)
     return last.takeError();
-  return deployment::verify(*host.result, {last->stage->isLossy, forgivesRefusals, leavesValues}, *last->checker, *runtime);
+  return deployment::verify(*host.result, {last->stage->isLossy, forgivesRefusals, leavesValues}, *last->checker,
+                            *runtime);
 }
 
 Expected<Verification> Deployer::verify() {

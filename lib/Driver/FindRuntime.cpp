@@ -13,7 +13,8 @@ namespace {
 
 /// The backends of lib/Worker/python, each with what pip installs for it.
 const std::map<std::string, std::string> &packagesByBackend() {
-  static const std::map<std::string, std::string> packages = {{"litert", "onnx2tf"}, {"genai", "onnxruntime-genai"},
+  static const std::map<std::string, std::string> packages = {{"litert", "onnx2tf"},
+                                                              {"genai", "onnxruntime-genai"},
                                                               {"rknn", "rknn-toolkit2"},
                                                               {"mnn", "MNN"},
                                                               {"ncnn", "--no-deps ncnn pnnx"},

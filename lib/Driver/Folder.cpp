@@ -12,11 +12,11 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/ThreadPool.h>
 
+#include "Driver/Genai.h"
+#include "Driver/WebRepository.h"
 #include <llvm/ADT/StringExtras.h>
 #include <mutex>
 #include <set>
-#include "Driver/Genai.h"
-#include "Driver/WebRepository.h"
 
 namespace onnxopt::driver {
 namespace {
@@ -41,7 +41,8 @@ std::string fileForModel(StringRef file, StringRef model) {
 
 /// The folder under `samples` that is named after the model, with as much of its path as there is; or empty.
 std::string ownSamplesOf(const Listing::ModelFile &model, StringRef samples) {
-  for (StringRef rest = withoutExtension(model.path); !samples.empty() && !rest.empty(); rest = rest.split('/').second)
+  for (StringRef rest = withoutExtension(model.path); !samples.empty() && !rest.empty();
+       rest = rest.split('/').second)
     if (const std::string own = joinedPath(samples, rest); fs::is_directory(own))
       return own;
   return "";
@@ -53,7 +54,8 @@ bool servesOnlySome(StringRef samples, const Listing &listing) {
   for (fs::directory_iterator entry(samples, cause), end; !cause && entry != end; entry.increment(cause))
     if (samples::mayBeSample(entry->path()) || path::filename(entry->path()).starts_with("test_data_set"))
       return false;
-  return llvm::any_of(listing.models, [&](const Listing::ModelFile &model) { return !ownSamplesOf(model, samples).empty(); });
+  return llvm::any_of(listing.models,
+                      [&](const Listing::ModelFile &model) { return !ownSamplesOf(model, samples).empty(); });
 }
 
 Request requestFor(const Request &whole, const Listing::ModelFile &model, const Listing &listing) {
@@ -169,7 +171,8 @@ private:
         return failAt(joinedPath(request.input, model.path),
                       "its reports would have the same names as another model's");
       // A pipeline serves one run at a time.
-      auto pipeline = buildPipeline(pipelineOf(requests.emplace_back(requestFor(request, model, listing))), registry);
+      auto pipeline =
+          buildPipeline(pipelineOf(requests.emplace_back(requestFor(request, model, listing))), registry);
       if (!pipeline)
         return pipeline.takeError();
       if (listing.models.size() > 1 &&

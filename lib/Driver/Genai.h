@@ -14,6 +14,7 @@ Error arrangeForGenai(StringRef folder, Listing &listing);
 
 /// Puts the model in such a folder, and opens that.
 Expected<std::unique_ptr<runtime::Runner>> openInGenai(const Model &model, const SaveOptions &saving,
-                                                       runtime::Backend &genai, const runtime::LoadSettings &settings);
+                                                       runtime::Backend &genai,
+                                                       const runtime::LoadSettings &settings);
 
 } // namespace onnxopt::driver

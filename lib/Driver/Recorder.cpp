@@ -2,16 +2,17 @@
 
 #include "Settings/Yaml.h"
 
-#include <llvm/ADT/DenseSet.h>
 #include <cmath>
 #include <format>
+#include <llvm/ADT/DenseSet.h>
 
 namespace onnxopt::driver {
 namespace {
 
 std::string roughly(double seconds) {
   constexpr double mostSeconds = 90;
-  return seconds <= mostSeconds ? std::format("{:.0f} s", std::ceil(seconds)) : std::format("{:.0f} min", seconds / 60);
+  return seconds <= mostSeconds ? std::format("{:.0f} s", std::ceil(seconds))
+                                : std::format("{:.0f} min", seconds / 60);
 }
 
 SmallVector<ElementType> outputTypesOf(const Graph &graph) {
@@ -118,7 +119,8 @@ void Recorder::duringPass(StringRef activity, double share) {
   const double spent = activityStopwatch.seconds();
   const std::string left =
       spent >= leastSeconds && share > 0 && share < 1 ? ", " + roughly(spent * (1 - share) / share) + " left" : "";
-  listener.onProgress(("[" + std::string(filled, '#') + std::string(width - filled, ' ') + "] " + activity + left).str());
+  listener.onProgress(
+      ("[" + std::string(filled, '#') + std::string(width - filled, ' ') + "] " + activity + left).str());
 }
 
 void Recorder::onCompression(const compression::Summary &summary) {
@@ -133,7 +135,9 @@ void Recorder::onCompression(const compression::Summary &summary) {
 void Recorder::onTuning(const tuning::Summary &summary) {
   listener.onTuning(summary);
   tuning::Summary &all = report.tuning ? *report.tuning : report.tuning.emplace();
-  llvm::append_range(all.gains, summary.gains);
+  const double timeLeft = 1 - llvm::sum_of(llvm::map_range(all.gains, std::mem_fn(&tuning::Summary::Gain::share)));
+  for (const tuning::Summary::Gain &gain : summary.gains)
+    all.gains.push_back({gain.alternative, gain.numSites, gain.share * timeLeft});
   if (!summary.inputs.empty())
     all.inputs = summary.inputs;
   noteChoices(summary.choices);

@@ -78,7 +78,7 @@ private:
   bool countsPasses;
   const Model *runningModel = nullptr;
   std::string runningStep;
-  bool keepsGeneration = false; ///< Of the running pass.
+  bool keepsGeneration = false;         ///< Of the running pass.
   SmallVector<ElementType> outputTypes; ///< Before the running pass.
   /// Each as it was written, and with its choices.
   std::vector<std::pair<std::string, std::string>> searchingSteps;

@@ -10,13 +10,13 @@
 #include "IR/Copies.h"
 #include "Target/Releases.h"
 
+#include "Driver/Decoding.h"
+#include "Driver/Genai.h"
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/FileSystem.h>
-#include "Driver/Decoding.h"
-#include "Driver/Genai.h"
 
 namespace onnxopt::driver {
 namespace {
@@ -256,7 +256,8 @@ private:
         result.status != Status::Done || recorder.stages.size() > 1)
       return;
     const Feed &inputs = report->tuning->inputs;
-    report->bench = llvm::expectedToOptional(inPhase("bench", [&] { return bench(*original, *model, {inputs, inputs}, checkOptions, request.benchThreads); }));
+    report->bench = llvm::expectedToOptional(inPhase(
+        "bench", [&] { return bench(*original, *model, {inputs, inputs}, checkOptions, request.benchThreads, /*isThorough=*/false); }));
   }
 
   void aimAt(const targets::Target &target) {
@@ -395,7 +396,8 @@ private:
 
   /// Whether generating is the one comparison that makes sense for a decoder, or the one that its users care about.
   bool onlyGenerates() const {
-    return recorder.stages.size() > 1 || isForGenai() || (passResults.samples && passResults.samples->areSelfWritten());
+    return recorder.stages.size() > 1 || isForGenai() ||
+           (passResults.samples && passResults.samples->areSelfWritten());
   }
 
   Error measure(const CheckOptions &checkOptions) {
@@ -406,7 +408,8 @@ private:
       decoding->isGenai = genai.backend != nullptr;
       decoding->backend = decoding->isGenai ? genai.backend : checkOptions.backends.deployment;
       if (!genai.advice.empty())
-        diagnose({Severity::Note, "", "the result was tried in ONNX Runtime, not in onnxruntime-genai: " + genai.advice});
+        diagnose({Severity::Note, "",
+                  "the result was tried in ONNX Runtime, not in onnxruntime-genai: " + genai.advice});
       if (!request.noCheck)
         announce(inPhase("check", [&] { return decoding->check(hasLossyStage()); }));
       completeTrial();

@@ -70,7 +70,8 @@ Error updateWebConfig(StringRef folder, ArrayRef<Listing::ModelFile> models, Arr
   for (const Listing::ModelFile &model : models)
     for (const StringRef suffix : suffixes) {
       const std::string written = variantOf(model, suffix).outputPath;
-      const auto loaded = llvm::expectedToOptional(loadModel(joinedPath(folder, written), {.withoutExternalData = true}));
+      const auto loaded =
+          llvm::expectedToOptional(loadModel(joinedPath(folder, written), {.withoutExternalData = true}));
       if (!loaded)
         continue;
       if (const size_t count = sourceFilesOf(**loaded).data.size(); count != 0)

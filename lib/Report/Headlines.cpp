@@ -86,9 +86,16 @@ std::string ofTrial(const std::string &target, const Report::Trial &trial, bool 
 
 std::string ofTuning(const tuning::Summary &tuning) {
   auto spell = [](const tuning::Summary::Gain &gain) {
-    return llvm::formatv("{0:f0}% by {1} at {2}", 100 * gain.share, gain.alternative, counted(gain.numSites, "site")).str();
+    return llvm::formatv("{0:f0}% by {1} at {2}", 100 * gain.share, gain.alternative,
+                         counted(gain.numSites, "site"))
+        .str();
   };
-  return tuning.gains.empty() ? "no other form is faster" : "time saved: " + llvm::join(llvm::map_range(tuning.gains, spell), ", ");
+  constexpr size_t maxNamed = 4;
+  std::vector<tuning::Summary::Gain> gains = tuning.gains;
+  std::ranges::stable_sort(gains, std::greater(), &tuning::Summary::Gain::share);
+  const std::string rest = gains.size() > maxNamed ? ", and " + counted(gains.size() - maxNamed, "smaller gain") : "";
+  return gains.empty() ? "no other form is faster"
+                       : "time saved: " + llvm::join(llvm::map_range(ArrayRef(gains).take_front(maxNamed), spell), ", ") + rest;
 }
 
 } // namespace

@@ -43,7 +43,9 @@ def weights():
 
 
 @pytest.mark.parametrize(
-    "decoder", [Decoder(), Decoder(turned=0), Decoder(window=9), Decoder(is_merged=True)], ids=["rotary", "learnt", "window", "merged"]
+    "decoder",
+    [Decoder(), Decoder(turned=0), Decoder(window=9), Decoder(is_merged=True)],
+    ids=["rotary", "learnt", "window", "merged"],
 )
 def test_folder_is_small_and_generates_as_the_export_does(decoder):
     decoder.export()
@@ -52,7 +54,10 @@ def test_folder_is_small_and_generates_as_the_export_does(decoder):
     config = json.loads(Path("chat/genai_config.json").read_text())
     assert config["search"]["past_present_share_buffer"] and nodes_of("GroupQueryAttention")
     assert not nodes_of("MatMul") and Path("chat/tokenizer.json").exists()
-    assert sum(each.stat().st_size for each in Path("chat").glob("*.onnx*")) < 0.3 * Path("export/model.onnx").stat().st_size
+    assert (
+        sum(each.stat().st_size for each in Path("chat").glob("*.onnx*"))
+        < 0.3 * Path("export/model.onnx").stat().st_size
+    )
 
 
 def test_reply_can_be_stopped_and_a_turn_appended():
@@ -83,7 +88,11 @@ def test_table_is_stored_once_and_its_common_tokens_keep_8_bits():
     Decoder().export()
     onnx_opt(*CHAT)
     tables = {node.input[0] for node in nodes_of("GatherBlockQuantized")}
-    codes = [tuple(each.dims) for each in onnx.load("chat/model.onnx").graph.initializer if each.data_type == onnx.TensorProto.UINT8]
+    codes = [
+        tuple(each.dims)
+        for each in onnx.load("chat/model.onnx").graph.initializer
+        if each.data_type == onnx.TensorProto.UINT8
+    ]
     assert len(tables) == 2 and sorted(np.prod(dims) for dims in codes if dims[0] == 224) == [224 * 32]
 
 

@@ -26,7 +26,11 @@ def test_decoder_gets_five_variants_that_generate():
         assert divergence(before.append(prompt, mask)[:, 9:], after.append(prompt, mask)[:, 9:]) < most, suffix
         assert divergence(before.append(step), after.append(step)) < 2 * most, suffix
         graph = onnx.load(path).graph
-        tables = [each for each in graph.initializer if VOCABULARY in each.dims and np.prod(each.dims) >= VOCABULARY * WIDTH / 2]
+        tables = [
+            each
+            for each in graph.initializer
+            if VOCABULARY in each.dims and np.prod(each.dims) >= VOCABULARY * WIDTH / 2
+        ]
         assert len(tables) == 1, suffix
         assert [dim.dim_param for dim in graph.input[-1].type.tensor_type.shape.dim][0] == "batch_size"
     config = json.loads(Path("web/config.json").read_text())
@@ -74,5 +78,9 @@ def test_order_of_w4_and_fp16_does_not_matter(target):
     for passes in ["include: w4, include: fp16", "include: fp16, include: w4"]:
         graph = optimized(model, "both", f"--target={target}", "--no-check", "-p", passes).graph
         sizes.append(sum(onnx.numpy_helper.to_array(each).nbytes for each in graph.initializer))
-        assert not [each.name for each in graph.initializer if each.data_type == onnx.TensorProto.FLOAT and np.prod(each.dims) > WIDTH]
+        assert not [
+            each.name
+            for each in graph.initializer
+            if each.data_type == onnx.TensorProto.FLOAT and np.prod(each.dims) > WIDTH
+        ]
     assert sizes[0] == pytest.approx(sizes[1], rel=0.01)

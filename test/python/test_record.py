@@ -35,7 +35,9 @@ def test_script_gives_samples_for_a_folder_run():
         "model = onnxruntime.InferenceSession(sys.argv[1])\n"
         "for _ in range(20): model.run(None, {'file': np.random.rand(9, 64).astype('f')})\n"
     )
-    subprocess.run([sys.executable, "-m", "onnx_opt.record", "samples", "program.py", "export/encoder.onnx"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "onnx_opt.record", "samples", "program.py", "export/encoder.onnx"], check=True
+    )
     assert [each.name for each in Path("samples").iterdir()] == ["encoder"]
     onnx_opt("export", "--pipeline=w4", "--samples=samples", "-o", "small")
     assert len(list(Path("small").glob("*.onnx"))) == 2

@@ -56,7 +56,9 @@ class Decoder:
     def embedding(self) -> str:
         text = f"positions = {'Identity(position_ids)' if self.takes_positions else 'Unsqueeze(places, at0)'} "
         if not self.turned:
-            return text + "words = Gather(table, input_ids) learnt = Gather(by_place, positions) x0 = Add(words, learnt) "
+            return (
+                text + "words = Gather(table, input_ids) learnt = Gather(by_place, positions) x0 = Add(words, learnt) "
+            )
         return f"""{text} x0 = Gather(table, input_ids) steps = Cast<to=1>(positions) column = Unsqueeze(steps, at13)
             {"long = Greater(total, long_text) slow = Where(long, halved, speeds)" if self.long_text else ""}
             half = Mul(column, {"slow" if self.long_text else "speeds"}) angles = Concat<axis=-1>(half, half)
@@ -139,7 +141,11 @@ class Decoder:
         }
 
     def weights(self) -> dict[str, Array]:
-        table, own, shared = normal(VOCABULARY, WIDTH, scale=0.25), HEADS * self.features, self.shared_heads * self.features
+        table, own, shared = (
+            normal(VOCABULARY, WIDTH, scale=0.25),
+            HEADS * self.features,
+            self.shared_heads * self.features,
+        )
         found = {"table": table, "head": table.T.copy(), "by_place": normal(CONTEXT, WIDTH, scale=0.25)}
         found |= {"gain": 1 + normal(WIDTH, scale=0.1), "head_gain": 1 + normal(self.features, scale=0.1)}
         shapes = {"q": (WIDTH, own), "k": (WIDTH, shared), "v": (WIDTH, shared), "o": (own, WIDTH)}
@@ -175,7 +181,12 @@ class Decoder:
         by_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
         files = {
             "config": {"max_position_embeddings": CONTEXT, "num_attention_heads": HEADS, "eos_token_id": 0},
-            "tokenizer_config": {"tokenizer_class": "GPT2Tokenizer", "eos_token": chr(256), "unk_token": chr(256), "chat_template": "{{ messages[0]['content'] }}"},
+            "tokenizer_config": {
+                "tokenizer_class": "GPT2Tokenizer",
+                "eos_token": chr(256),
+                "unk_token": chr(256),
+                "chat_template": "{{ messages[0]['content'] }}",
+            },
             "tokenizer": {
                 "version": "1.0",
                 "added_tokens": [],

@@ -74,17 +74,18 @@ Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out) {
   Object variant = closedObject(
       Object{{"from", Object{{"type", "string"}}}, {"target", Object{{"type", "string"}}}, {"passes", steps}});
   variant["required"] = Array{"passes"};
-  Object document = closedObject(Object{{"version", Object{{"const", 1}}},
-                                        {"variants", Object{{"description", "Further models to make of the result, by their suffixes"},
-                                                            {"type", "object"},
-                                                            {"additionalProperties", std::move(variant)}}},
-                                        {"description", Object{{"type", "string"}}},
-                                        {"plugins", oneOrMany("Shared libraries, relative to this file")},
-                                        {"skip", oneOrMany("Passes, patterns and rules to leave out")},
-                                        {"target", Object{{"description", "A runtime, or a profile's file"},
-                                                          {"type", "string"},
-                                                          {"examples", registry.targetNames()}}},
-                                        {"passes", steps}});
+  Object document = closedObject(
+      Object{{"version", Object{{"const", 1}}},
+             {"variants", Object{{"description", "Further models to make of the result, by their suffixes"},
+                                 {"type", "object"},
+                                 {"additionalProperties", std::move(variant)}}},
+             {"description", Object{{"type", "string"}}},
+             {"plugins", oneOrMany("Shared libraries, relative to this file")},
+             {"skip", oneOrMany("Passes, patterns and rules to leave out")},
+             {"target", Object{{"description", "A runtime, or a profile's file"},
+                               {"type", "string"},
+                               {"examples", registry.targetNames()}}},
+             {"passes", steps}});
   document["$schema"] = "http://json-schema.org/draft-07/schema#";
   document["title"] = "onnx-opt pipeline";
   document["required"] = Array{"passes"};

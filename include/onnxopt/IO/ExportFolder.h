@@ -3,6 +3,8 @@
 
 #include "onnxopt/IR/Model.h"
 
+#include <map>
+
 namespace onnxopt {
 
 struct ExportFolder {

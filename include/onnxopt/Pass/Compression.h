@@ -72,8 +72,8 @@ struct RoundedMatrix {
   Tensor scales;     ///< float[rows, blocks]. The last block of a row may be short.
   Tensor zeroPoints; ///< int8[rows, blocks], or null.
 
-  /// For 16 even steps: the same two as they are kept. Each number has 8 added, and shares a byte with the next one.
-  /// A row of codes is filled up to whole blocks.
+  /// For 16 even steps: the same two as they are kept. Each number has 8 added, and shares a byte with the next
+  /// one. A row of codes is filled up to whole blocks.
   Tensor packedCodes = {}, packedZeroPoints = {};
   /// float16 if all layers that read the weight compute in that. The scales then fit it exactly.
   ElementType scaleType = ElementType::Float;

@@ -6,7 +6,7 @@
 namespace onnxopt {
 
 /// While one lives, the shape analysis takes all inputs' axes of one name to have one length. Runtimes let them
-/// differ, so this is for a pass that redefines the model.
+/// differ, so this is for a pass that redefines the model, or for a pattern that `believesNames`.
 class NamedAxesAgree {
 public:
   explicit NamedAxesAgree(PassContext &context);

@@ -49,6 +49,13 @@ public:
     return *this;
   }
   bool isFormula() const { return formula; }
+  /// Lets it take the inputs' axes of one name to be equal, as a mask fits its scores only by those. What it makes
+  /// must then fail, and not give a wrong result, where the lengths differ.
+  Pattern &believeNames() {
+    believing = true;
+    return *this;
+  }
+  bool believesNames() const { return believing; }
   StringRef name() const { return key; }
   StringRef summary() const { return description; }
   /// The roots that are given by name, separated by spaces.
@@ -61,7 +68,7 @@ private:
   std::string key, description;
   Roots roots;
   std::function<Outcome(Node &, Rewriter &)> function;
-  bool growing = false, formula = false;
+  bool growing = false, formula = false, believing = false;
 };
 
 /// Applies patterns to the nodes of `graph` itself until none applies; for one node, the earlier pattern goes

@@ -13,7 +13,8 @@ enum class Padding { AtEnd, AtStart };
 
 class Generation {
 public:
-  explicit Generation(const Decoder &decoder, Padding padding = Padding::AtEnd) : decoder(decoder), padding(padding) {}
+  explicit Generation(const Decoder &decoder, Padding padding = Padding::AtEnd)
+      : decoder(decoder), padding(padding) {}
 
   /// What the decoder gets if those tokens come next, with one row for each sequence of the batch.
   Feed feedFor(ArrayRef<Tokens> rows) const;
@@ -46,8 +47,8 @@ public:
   static Expected<Transcript> sample(const Decoder &decoder, Runner &runner, size_t numTexts, size_t length,
                                      ArrayRef<int64_t> opening = {});
 
-  /// Has another decoder read the texts with its own cache: as a batch of prompts of several lengths that goes on in
-  /// steps, once for each kind of padding; and as a chat, in which a second turn follows the steps.
+  /// Has another decoder read the texts with its own cache: as a batch of prompts of several lengths that goes on
+  /// in steps, once for each kind of padding; and as a chat, in which a second turn follows the steps.
   Expected<Outcome> replay(const Decoder &decoder, Runner &runner, ArrayRef<Padding> paddings) const;
 
 private:

@@ -59,8 +59,9 @@ bool staysNear(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, double slack = 0) 
 class Verifier {
 public:
   Verifier(const Model &result, Leniency leniency, Checker &checker, TargetRuntime &runtime, Runner &runner)
-      : result(result), isLossy(leniency.isLossy), forgivesRefusals(leniency.forgivesRefusals), leavesValues(leniency.leavesValues), checker(checker),
-        reference(*checker.reference), runtime(runtime), runner(runner) {}
+      : result(result), isLossy(leniency.isLossy), forgivesRefusals(leniency.forgivesRefusals),
+        leavesValues(leniency.leavesValues), checker(checker), reference(*checker.reference), runtime(runtime),
+        runner(runner) {}
 
   Expected<Verification> run() {
     if (Error error = reference.earlyVerdict ? runWithoutOriginal() : runBesideOriginal())

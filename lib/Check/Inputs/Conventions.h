@@ -1,10 +1,10 @@
 // What the inputs and outputs of a model are for, as far as their names, their types and their readers tell.
 #pragma once
 
+#include "onnxopt/Analysis/Decoder.h"
 #include "onnxopt/Analysis/Shapes.h"
 #include "onnxopt/Metrics/Scores.h"
 #include "onnxopt/Ops/Views.h"
-#include "onnxopt/Analysis/Decoder.h"
 
 namespace onnxopt {
 

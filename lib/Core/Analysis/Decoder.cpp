@@ -37,8 +37,11 @@ SmallVector<std::string> namesOfNextCache(StringRef input) {
 
 /// One of 8 bits has further readers, in the branch for prompts.
 bool isWrittenInPlace(const Value &cache) {
-  auto writes = [](const Use &use) { return use.user() && isGroupQuery(*use.user()) && !use.user()->operand(biasOperand); };
-  return llvm::any_of(cache.uses(), writes) && (cache.hasOneUse() || cache.statedType().elementType() == ElementType::Int8);
+  auto writes = [](const Use &use) {
+    return use.user() && isGroupQuery(*use.user()) && !use.user()->operand(biasOperand);
+  };
+  return llvm::any_of(cache.uses(), writes) &&
+         (cache.hasOneUse() || cache.statedType().elementType() == ElementType::Int8);
 }
 
 /// The rows of the shortest table that a position picks from.
@@ -98,7 +101,8 @@ Error findLogits(const Model &model, Decoder &decoder) {
   auto candidates = llvm::filter_to_vector(llvm::seq(graph.outputs().size()), [&](size_t index) {
     return std::ranges::find(decoder.caches, index, &Decoder::Cache::output) == decoder.caches.end();
   });
-  std::ranges::stable_partition(candidates, [&](size_t index) { return mentions(graph.outputs()[index]->name(), {"logit"}); });
+  std::ranges::stable_partition(candidates,
+                                [&](size_t index) { return mentions(graph.outputs()[index]->name(), {"logit"}); });
   if (candidates.empty())
     return fail("it gives no logits");
   decoder.logits = candidates[0];

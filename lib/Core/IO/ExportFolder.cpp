@@ -50,14 +50,15 @@ Expected<ExportFolder> ExportFolder::of(const Model &model) {
           settings[key] = value;
   }
 
-  ExportFolder found = {folder,
-                        integerIn(settings, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length"}, 1),
-                        integerIn(settings, {"hidden_size", "n_embd", "d_model"}, 1),
-                        integerIn(settings, {"num_attention_heads", "n_head", "n_heads", "num_heads"}, 1),
-                        integerIn(settings, {"bos_token_id"}, 0),
-                        integerIn(settings, {"pad_token_id"}, 0),
-                        tokensIn(settings, "eos_token_id"),
-                        {}};
+  ExportFolder found = {
+      folder,
+      integerIn(settings, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length"}, 1),
+      integerIn(settings, {"hidden_size", "n_embd", "d_model"}, 1),
+      integerIn(settings, {"num_attention_heads", "n_head", "n_heads", "num_heads"}, 1),
+      integerIn(settings, {"bos_token_id"}, 0),
+      integerIn(settings, {"pad_token_id"}, 0),
+      tokensIn(settings, "eos_token_id"),
+      {}};
   for (const char *key : {"temperature", "top_k", "top_p", "repetition_penalty"})
     if (const std::optional<double> number = settings.getNumber(key))
       found.sampling[key] = *number;

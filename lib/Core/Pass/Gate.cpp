@@ -67,8 +67,10 @@ Refusal checkBlockKernels(const Edits &edits) {
   for (const Value *to : llvm::make_second_range(edits.replaced))
     if (to->isInitializer())
       for (const Use &use : to->uses())
-        if (use.index() == 1 && use.user() && use.user()->opType() == "MatMulNBits" && !constantOf(use.user()->operand(2)))
-          return Refusal("without its optimizations, ONNX Runtime gives zeros for constant codes with computed scales");
+        if (use.index() == 1 && use.user() && use.user()->opType() == "MatMulNBits" &&
+            !constantOf(use.user()->operand(2)))
+          return Refusal(
+              "without its optimizations, ONNX Runtime gives zeros for constant codes with computed scales");
   return {};
 }
 

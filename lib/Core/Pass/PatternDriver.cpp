@@ -166,15 +166,9 @@ Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &conte
   for (const Pattern &pattern : patterns)
     if (session.checkedRoots.insert(pattern.rootNames()).second)
       warnOfUnknownRoots(pattern, context);
-  // A mask fits its scores only by the names of their axes. That is enough for these fusions, since their
-  // operators refuse lengths that differ, and so cannot give a wrong result for them.
-  const std::vector<Pattern> ofSet = context.registry().findPatterns("transformer");
   std::vector<Pattern> fusions, others;
   std::ranges::partition_copy(patterns, std::back_inserter(fusions), std::back_inserter(others),
-                              [&](const Pattern &each) {
-                                return std::ranges::count(ofSet, each.name(), &Pattern::name) != 0 &&
-                                       !context.registry().isFromPlugin(each.name());
-                              });
+                              &Pattern::believesNames);
   if (fusions.empty())
     return Driver(graph, patterns, session).run();
   for (bool isFirst = true;; isFirst = false) {

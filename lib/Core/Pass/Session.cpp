@@ -8,10 +8,10 @@
 #include "Support/Interruption.h"
 #include "onnxopt/Ops/Specification.h"
 
+#include "onnxopt/Pass/NamedAxes.h"
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
-#include "onnxopt/Pass/NamedAxes.h"
 
 namespace onnxopt {
 namespace {

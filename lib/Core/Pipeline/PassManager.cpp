@@ -121,7 +121,8 @@ bool anyAimsAt(ArrayRef<Step> steps, StringRef pattern) {
 }
 
 bool anyTakesTimes(ArrayRef<Step> steps) {
-  return llvm::any_of(steps, [](const Step &step) { return step.pass ? step.entry->info.takesTimes : anyTakesTimes(step.group); });
+  return llvm::any_of(
+      steps, [](const Step &step) { return step.pass ? step.entry->info.takesTimes : anyTakesTimes(step.group); });
 }
 
 struct Runner {
@@ -280,7 +281,8 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
     skipped.insert_range(meantFor->profile().skipped);
   Session session(model, *plan->registry,
                   {std::move(skipped), options.diagnose, options.remarks, options.verifyEach, options.rewriteLimit,
-                   meantFor, options.backends, options.samples, options.triesInRuntime, options.sharedCalibration, options.tuning});
+                   meantFor, options.backends, options.samples, options.triesInRuntime, options.sharedCalibration,
+                   options.tuning});
   if (Error error = showInput(plan->steps, session))
     return error;
   if (PassObserver *observer = options.observer) {
@@ -303,7 +305,8 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
   return RunResult{{session.countsByName().begin(), session.countsByName().end()},
                    std::move(session.files),
                    session.needsCheck,
-                   std::move(session.objections), session.samples()};
+                   std::move(session.objections),
+                   session.samples()};
 }
 
 Error RunResult::writeFiles() const {

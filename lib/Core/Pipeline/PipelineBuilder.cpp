@@ -154,7 +154,8 @@ Error PipelineBuilder::State::readDocument(const Setting &document, std::vector<
   if (const Setting *version = document.find("version"); version && version->text != std::to_string(formatVersion))
     return version->error("this onnx-opt reads pipelines of version " + Twine(formatVersion) + ", not " +
                           quote(version->text));
-  if (Error error = document.checkKeys({"version", "description", "plugins", "skip", "target", "passes", "variants"}, "key"))
+  if (Error error =
+          document.checkKeys({"version", "description", "plugins", "skip", "target", "passes", "variants"}, "key"))
     return error;
   if (const Setting *target = document.find("target"); target && target->kind != Kind::Null)
     namedTargets.push_back(*target);
@@ -190,7 +191,8 @@ Error PipelineBuilder::State::readVariant(const Setting &suffix, const Setting &
   };
   const bool isWord = llvm::all_of(suffix.text, [](char each) { return llvm::isAlnum(each) || each == '_'; });
   if (!suffix.text.starts_with('_') || !isWord || isKnown(suffix.text))
-    return suffix.error("expected a new suffix of letters and digits, such as _q4, but found " + quote(suffix.text));
+    return suffix.error("expected a new suffix of letters and digits, such as _q4, but found " +
+                        quote(suffix.text));
   const Setting *passes = entry.find("passes"), *from = entry.find("from"), *target = entry.find("target");
   if (!passes)
     return suffix.error("the variant has no 'passes'");

@@ -24,7 +24,8 @@ Tensor matrixFor(const Decoder::Input &input, ArrayRef<Tokens> rows) {
 
 /// Any other dynamic axis is that of the batch.
 Tensor emptyCache(const Decoder::Cache &cache, int64_t batch) {
-  auto dims = llvm::map_to_vector(cache.type.shape(), [&](const Dim &dim) { return dim.constant().value_or(batch); });
+  auto dims =
+      llvm::map_to_vector(cache.type.shape(), [&](const Dim &dim) { return dim.constant().value_or(batch); });
   dims[cache.timeAxis] = 0;
   return Tensor::ofReals(cache.type.elementType(), dims, {});
 }
@@ -44,7 +45,8 @@ int64_t drawFrom(const Tensor &logits, std::mt19937 &generator) {
   for (double &sum : sums)
     sum = total += std::exp(sum - largest);
   const double share = static_cast<double>(generator()) / 0x1p32;
-  return std::min(llvm::upper_bound(sums, share * total) - sums.begin(), std::max<ptrdiff_t>(std::ssize(sums) - 2, 0));
+  return std::min(llvm::upper_bound(sums, share * total) - sums.begin(),
+                  std::max<ptrdiff_t>(std::ssize(sums) - 2, 0));
 }
 
 } // namespace
@@ -72,8 +74,8 @@ Feed Generation::feedFor(ArrayRef<Tokens> rows) const {
   if (decoder.positions)
     feed[decoder.positions.name] = matrixFor(decoder.positions, positions);
   if (const Decoder::Input &flag = decoder.cacheSwitch)
-    feed[flag.name] = Tensor::ofIntegers(ElementType::Bool, SmallVector<int64_t>(std::max<int64_t>(flag.type.rank(), 0), 1),
-                                         masks.empty() ? 0 : 1);
+    feed[flag.name] = Tensor::ofIntegers(
+        ElementType::Bool, SmallVector<int64_t>(std::max<int64_t>(flag.type.rank(), 0), 1), masks.empty() ? 0 : 1);
   for (const Decoder::Cache &cache : decoder.caches)
     feed.try_emplace(cache.name, emptyCache(cache, std::ssize(rows)));
   return feed;
@@ -150,7 +152,8 @@ Error Transcript::replayTexts(Generation generation, Runner &runner, ArrayRef<si
     for (auto [index, row] : llvm::enumerate(*got)) {
       const metrics::OutputPair pair = {metrics::OutputKind::Main, {logits[numRead[index] - 1][index]}, {row}};
       const Difference difference = differenceOf(pair.wanted, pair.got, {});
-      outcome.scorer.add(pair, &difference, "token " + std::to_string(numRead[index]) + " of text " + std::to_string(index + 1));
+      outcome.scorer.add(pair, &difference,
+                         "token " + std::to_string(numRead[index]) + " of text " + std::to_string(index + 1));
       outcome.difference += difference;
     }
   }
@@ -168,7 +171,8 @@ Expected<Transcript::Outcome> Transcript::replay(const Decoder &decoder, Runner 
   // Padding that stays in a cache takes room in a sliding window, so such texts are kept short.
   Outcome outcome;
   const std::vector<size_t> allSteps(logits.size() - longestPrompt, 1);
-  if (Error error = replayTexts(Generation(decoder), runner, decoder.sharesCache && decoder.mask ? ragged : even, allSteps, outcome))
+  if (Error error = replayTexts(Generation(decoder), runner, decoder.sharesCache && decoder.mask ? ragged : even,
+                                allSteps, outcome))
     return error;
   for (const Padding padding : decoder.takesPadding() ? paddings : ArrayRef<Padding>())
     if (Error error = replayTexts(Generation(decoder, padding), runner, ragged, 1, outcome))

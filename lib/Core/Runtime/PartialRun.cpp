@@ -20,7 +20,8 @@ PartialRun::PartialRun(const Graph &graph, Shapes &shapes, const Feed &feed, Arr
 Tensor PartialRun::knownValueOf(const Value &value) {
   if (const Tensor tensor = known.contains(&value) ? known.at(&value) : constantOf(&value))
     return tensor;
-  const Shape *contents = value.producer() && isOp(*value.producer(), "Shape") ? shapes.contentsOf(&value) : nullptr;
+  const Shape *contents =
+      value.producer() && isOp(*value.producer(), "Shape") ? shapes.contentsOf(&value) : nullptr;
   if (!contents)
     return {};
   std::vector<int64_t> lengths;

@@ -3,9 +3,9 @@
 #include "IO/Images.h"
 #include "Samples/InputReader.h"
 
+#include "Samples/Text.h"
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-#include "Samples/Text.h"
 
 namespace onnxopt::samples {
 

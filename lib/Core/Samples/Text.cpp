@@ -35,7 +35,8 @@ private:
   std::function<Feed(const Tokens &)> feedFor;
 };
 
-Expected<std::vector<Tokens>> tokenize(StringRef path, const std::string &tokenizer, StringRef unit, int64_t length) {
+Expected<std::vector<Tokens>> tokenize(StringRef path, const std::string &tokenizer, StringRef unit,
+                                       int64_t length) {
   auto scratch = ScratchFolder::create();
   if (!scratch)
     return scratch.takeError();

@@ -140,8 +140,8 @@ void addLayers(Rows &rows) {
            {"GroupQueryAttention"});
   rows.add({.domain = microsoft, .kind = Kind::Attention},
            {"DecoderAttention", "DecoderMaskedMultiHeadAttention", "DecoderMaskedSelfAttention",
-            "DynamicSparseAttention", "LinearAttention", "LongformerAttention",
-            "PackedAttention", "PackedMultiHeadAttention", "PagedAttention", "QAttention", "QOrderedAttention",
+            "DynamicSparseAttention", "LinearAttention", "LongformerAttention", "PackedAttention",
+            "PackedMultiHeadAttention", "PagedAttention", "QAttention", "QOrderedAttention",
             "QOrderedLongformerAttention", "SparseAttention", "SparsePagedAttention"});
   rows.add({.domain = microsoft, .kind = Kind::Recurrent}, {"AttnLSTM", "DynamicQuantizeLSTM"});
   rows.add({.domain = microsoft,
@@ -167,7 +167,8 @@ void addOthers(Rows &rows) {
            {"DequantizeLinear"});
   rows.add({.domain = microsoft, .kind = Kind::Quantization},
            {"DequantizeBFP", "DequantizeWithOrder", "QuantizeBFP", "QuantizeWithOrder"});
-  rows.add({.domain = microsoft, .roles = {Data, Indices, QuantizationScale, ZeroPoint}, .range = Range::Linear}, {"GatherBlockQuantized"});
+  rows.add({.domain = microsoft, .roles = {Data, Indices, QuantizationScale, ZeroPoint}, .range = Range::Linear},
+           {"GatherBlockQuantized"});
   rows.add(
       {.domain = microsoft, .roles = {Data, Coordinates}, .axes = AxisRule::FirstOnly, .range = Range::NoLarger},
       {"GridSample"});

@@ -41,7 +41,8 @@ std::optional<ops::AxisMap> mapWithQueries(Node &attention, Rewriter &rewriter) 
   auto ignoresPositions = [&](const Attribute &each) {
     return llvm::is_contained({"kv_num_heads", "q_num_heads", "scale", "softcap"}, each.name());
   };
-  if (!map || attention.operands().size() > maskOperand + 1 || !llvm::all_of(attention.attributes(), ignoresPositions))
+  if (!map || attention.operands().size() > maskOperand + 1 ||
+      !llvm::all_of(attention.attributes(), ignoresPositions))
     return std::nullopt;
   const int64_t queries = rewriter.rankOf(attention.result()) - 2;
   map->operands[0][queries] = queries;
@@ -70,7 +71,8 @@ bool suits(const Narrowing &step, const Pick &pick, Rewriter &rewriter) {
   const auto numFollowed = llvm::count_if(step.operandAxes, [](int64_t axis) { return axis != none; });
   if (numFollowed == 0 || (pick.isTakenOnce && numFollowed > 1))
     return false;
-  const std::optional<Integers> rows = pick.isByRow ? operandAxesAlong(*step.node, 0, false, rewriter) : std::nullopt;
+  const std::optional<Integers> rows =
+      pick.isByRow ? operandAxesAlong(*step.node, 0, false, rewriter) : std::nullopt;
   auto keepsRows = [&](size_t operand) {
     const int64_t axis = step.operandAxes[operand];
     return rows && (axis == none ? (*rows)[operand] == none : axis == 1 && (*rows)[operand] == 0);
@@ -112,7 +114,8 @@ std::optional<Integers> operandAxesAlong(Node &node, int64_t axis, bool mayBroad
     return axes[0] == none ? std::nullopt : std::optional(axes);
   }
 
-  const auto map = isOp(node, "Attention") ? mapWithQueries(node, rewriter) : ops::axisMapOf(node, rewriter.shapes());
+  const auto map =
+      isOp(node, "Attention") ? mapWithQueries(node, rewriter) : ops::axisMapOf(node, rewriter.shapes());
   if (!map || isOp(node, "Slice") || map->results[0][axis] == none)
     return std::nullopt;
   bool isParallel = false;
@@ -148,7 +151,8 @@ Picked somePositionsOf(const Term &x, const Pick &pick) {
     for (auto [operand, own] : llvm::zip_equal(operands, operandAxes))
       operand = own == none ? operand : pickedOf(operand.value(), own);
     const bool reshapes = ops::is(*node, ops::Kind::Reshaping);
-    picked[{node->result(), axis}] = reshapes ? reshapedLike(*node, axis, operands[0], operandAxes[0]) : site.same(operands)[0];
+    picked[{node->result(), axis}] =
+        reshapes ? reshapedLike(*node, axis, operands[0], operandAxes[0]) : site.same(operands)[0];
     narrowed.push_back(node);
   }
   return {pickedOf(x.value(), pick.axis), std::move(narrowed)};

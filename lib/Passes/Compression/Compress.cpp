@@ -22,9 +22,11 @@ struct Compress : CompressingPass {
       *this, "block-size", {}, "How many weights share a scale in w4 and w8: 16 to 256, or 0 for a whole channel"};
   Option<std::optional<bool>> symmetric{
       *this, "symmetric", {}, "Leave out zero points; by default w8 does, and w4 if the target lacks them"};
-  Option<bool> allLayers{*this, "all-layers", false, "With w4: leave none of the smallest layers in 8 bits or in floats"};
-  Option<int64_t> commonTokens{*this, "common-tokens", 0,
-                               "With w4: so many of a decoder's first tokens, but at most an eighth, keep 8 bits in its head"};
+  Option<bool> allLayers{*this, "all-layers", false,
+                         "With w4: leave none of the smallest layers in 8 bits or in floats"};
+  Option<int64_t> commonTokens{
+      *this, "common-tokens", 0,
+      "With w4: so many of a decoder's first tokens, but at most an eighth, keep 8 bits in its head"};
   Option<bool> halfScales{*this, "half-scales", false, "Store the scales of ONNX Runtime's blocks as float16"};
   Choice form{*this,
               "form",
@@ -40,14 +42,17 @@ struct Compress : CompressingPass {
   Option<std::optional<double>> minCosine{*this, "min-cosine", {}, "The same for --min-cosine"};
   Option<std::optional<double>> minSnr{*this, "min-snr", {}, "The same for --min-snr"};
   Option<std::optional<double>> minTop1{*this, "min-top1", {}, "The same for --min-top1"};
-  Option<std::vector<Name>> formats{
-      *this,
-      "formats",
-      {},
-      "What the search chooses from, such as [w4/128, w4, w8, float]; by default it follows the goal. With a budget, "
-      "these overrule format"};
+  Option<std::vector<Name>> formats{*this,
+                                    "formats",
+                                    {},
+                                    "What the search chooses from, such as [w4/128, w4, w8, float]; by default it "
+                                    "follows the goal. With a budget, "
+                                    "these overrule format"};
   Option<NameMap<Name>> choices{
-      *this, "choices", {}, "The formats of single layers, by their names in the report or by glob. There is then no search"};
+      *this,
+      "choices",
+      {},
+      "The formats of single layers, by their names in the report or by glob. There is then no search"};
 
   std::vector<Name> usualFormats() const {
     std::vector<Name> names = {{"float", ""}, {"w8", ""}, {"w4", ""}};

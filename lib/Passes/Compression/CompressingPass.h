@@ -9,7 +9,9 @@ class CompressingPass : public ModelPass {
 public:
   Error validate(const Registry &registry) override;
   Error seeInput(Model &model, const PassContext &context) const final;
-  std::vector<std::string> rewriteNames() const final { return {"equalize-channels", "split-off-common-tokens", "store-trained-weight"}; }
+  std::vector<std::string> rewriteNames() const final {
+    return {"equalize-channels", "split-off-common-tokens", "store-trained-weight"};
+  }
   Error run(Model &model, PassContext &context) final;
 
 protected:

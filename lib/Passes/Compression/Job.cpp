@@ -2,8 +2,8 @@
 
 #include "Compression/Choose/Candidates.h"
 #include "Compression/Choose/Search.h"
-#include "Compression/Transform/Equalize.h"
 #include "Compression/Transform/CommonTokens.h"
+#include "Compression/Transform/Equalize.h"
 
 namespace onnxopt::compression {
 namespace {

@@ -16,6 +16,7 @@ void registerLowerings(Registry &registry) {
     registry.addPatterns("lowerings", family());
   registry.addPatterns("alternatives", winogradAlternatives());
   registry.addPatterns("alternatives", imageAlternatives());
+  registry.addPatterns("less-work", lessWorkOnImages());
   registry.addPatterns("lowerings-on-trust", trustingLowerings());
 }
 

@@ -49,5 +49,6 @@ Lowerings trustingLowerings();
 /// For `tune`.
 Lowerings winogradAlternatives();
 Lowerings imageAlternatives();
+Lowerings lessWorkOnImages();
 
 } // namespace onnxopt::lowerings

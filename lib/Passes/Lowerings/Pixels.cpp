@@ -4,7 +4,6 @@ namespace onnxopt::lowerings {
 
 Sliding::Sliding(const Site &site, ArrayRef<int64_t> kernel)
     : image(site[0]), kernel(kernel), window(required(ops::Window::of(site.node, std::ssize(kernel)))) {
-  constexpr int64_t opsetOfIntegerBounds = 12;
   require(numAxes() <= 2 && image.rank() == numAxes() + 2 && image.length(1).dim.isConstant());
   require(site.rewriter.opset() >= opsetOfIntegerBounds, "it needs opset 12");
   require(!window.same && !site.flag("ceil_mode"), "its padding depends on the lengths");
@@ -16,6 +15,13 @@ Length Sliding::outputLength(int64_t axis) const {
   return (image.length(axis + 2) + (padding - reach + window.strides[axis])) / window.strides[axis];
 }
 
+Filters::Filters(const Site &site) {
+  const Integers dims = site[1].staticShape();
+  require(dims.size() > 2 && llvm::product_of(dims) > 0 && site.integer("group", 1) == 1);
+  std::tie(inputs, outputs) = site.is("Conv") ? std::pair(dims[1], dims[0]) : std::pair(dims[0], dims[1]);
+  kernel.assign(dims.begin() + 2, dims.end());
+}
+
 Length operator/(const Length &length, int64_t divisor) {
   return divisor == 1 ? length : combine("Div", length, divisor, floorDiv(length.dim, divisor));
 }
@@ -24,12 +30,19 @@ Term channelsLast(const Term &image) { return image.moveAxis(1, -1); }
 
 Term channelsFirst(const Term &image) { return image.moveAxis(-1, 1); }
 
+Term tapsFirst(const Term &filters) {
+  Integers perm = llvm::to_vector(llvm::seq<int64_t>(2, filters.rank()));
+  perm.append({1, 0});
+  return filters.transpose(perm);
+}
+
 Term reshaped(const Term &x, ArrayRef<int64_t> target) {
   return op("Reshape", {x, {x.rewriter(), x.rewriter().int64s(target)}});
 }
 
 Term spreadOver(const Term &x, ArrayRef<int64_t> axes, int64_t rank) {
-  return x.unsqueeze(llvm::filter_to_vector(allAxes(rank), [&](int64_t axis) { return !llvm::is_contained(axes, axis); }));
+  return x.unsqueeze(
+      llvm::filter_to_vector(allAxes(rank), [&](int64_t axis) { return !llvm::is_contained(axes, axis); }));
 }
 
 Term pixelsAt(const Term &image, ArrayRef<Term> places, Outside outside, bool tapsLast) {

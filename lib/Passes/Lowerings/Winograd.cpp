@@ -2,10 +2,11 @@
 //
 //   y = A [(G w) * (B x)]
 //
-// along each axis. With many channels, the products at each point of a tile are one product of matrices. The weights
-// are transformed in the graph, which a runtime does as it loads the model, so the file does not grow.
+// along each axis. With many channels, the products at each point of a tile are one product of matrices. The
+// weights are transformed in the graph, which a runtime does as it loads the model, so the file does not grow.
 //
-// It takes float32 and double, a stride of 1 and one group. Its rounding error grows with the tile, so `tune` checks it.
+// It takes float32 and double, a stride of 1 and one group. Its rounding error grows with the tile, so `tune`
+// checks it.
 #include "Lowerings/Pixels.h"
 
 #include <cmath>
@@ -26,7 +27,8 @@ struct Matrix {
 /// The transforms of F(m, r). They evaluate and interpolate polynomials at some small points, and at infinity.
 class CookToom {
 public:
-  CookToom(int64_t outputs, int64_t taps) : outputs(outputs), taps(taps), points({0, 1, -1, 2, -0.5, -2, 0.5, 4, -0.25}) {
+  CookToom(int64_t outputs, int64_t taps)
+      : outputs(outputs), taps(taps), points({0, 1, -1, 2, -0.5, -2, 0.5, 4, -0.25}) {
     points.resize(size() - 1);
   }
 
@@ -82,15 +84,17 @@ private:
 /// One axis of the tiles. With a dilation, as many tiles are interleaved.
 struct Axis : CookToom {
   Axis(const Sliding &sliding, int64_t axis, int64_t tile)
-      : CookToom(sliding.kernel[axis] == 1 ? 1 : tile, sliding.kernel[axis]), dilation(sliding.window.dilations[axis]),
-        padding(sliding.window.pads[axis]), outputLength(sliding.outputLength(axis)),
+      : CookToom(sliding.kernel[axis] == 1 ? 1 : tile, sliding.kernel[axis]),
+        dilation(sliding.window.dilations[axis]), padding(sliding.window.pads[axis]),
+        outputLength(sliding.outputLength(axis)),
         numTiles((outputLength + (outputs * dilation - 1)) / (outputs * dilation) * dilation) {}
 
   /// [points, tiles]
   Term places(Rewriter &rewriter) const {
     const Term tiles = positions(rewriter, numTiles), runs = tiles / static_cast<double>(dilation);
     const Term starts = tiles + runs * static_cast<double>((outputs - 1) * dilation);
-    return starts + (positions(rewriter, size()) * static_cast<double>(dilation) - static_cast<double>(padding)).unsqueeze(1);
+    return starts + (positions(rewriter, size()) * static_cast<double>(dilation) - static_cast<double>(padding))
+                        .unsqueeze(1);
   }
 
   /// For each output: its tile, and its place in that.
@@ -110,7 +114,8 @@ Term transformed(Term x, ArrayRef<Axis> axes, Matrix (CookToom::*matrixOf)() con
   for (const Axis &axis : axes) {
     const Matrix matrix = (axis.*matrixOf)();
     if (axis.size() > 1)
-      x = op("MatMul", {x.numbers({matrix.rows, matrix.columns}, matrix.numbers), reshaped(x, {before, matrix.columns, -1})});
+      x = op("MatMul",
+             {x.numbers({matrix.rows, matrix.columns}, matrix.numbers), reshaped(x, {before, matrix.columns, -1})});
     before *= matrix.rows;
   }
   return x;
@@ -135,10 +140,13 @@ Term untiled(const Term &tiles, ArrayRef<Axis> axes, const Length &batch, int64_
 /// A runtime packs a constant matrix once, but a stack of them in each run. That counts where there are few tiles.
 Term productsPointByPoint(const Term &data, const Term &weights) {
   Rewriter &rewriter = data.rewriter();
-  const Node &points = ops::Split::build(rewriter, data.value(), 0, Integers(weights.staticLength(0), 1));
+  const int64_t numPoints = weights.staticLength(0), inputs = weights.staticLength(1);
+  const Node &points = ops::Split::build(rewriter, data.value(), 0, Integers(numPoints, 1));
+  const Term rows = reshaped(weights, {numPoints * inputs, -1});
+  const Node &matrices = ops::Split::build(rewriter, rows.value(), 0, Integers(numPoints, inputs));
   Terms products;
-  for (auto [point, own] : llvm::enumerate(points.results()))
-    products.push_back(op("MatMul", {{rewriter, own}, weights.pick(0, static_cast<int64_t>(point))}));
+  for (auto [own, matrix] : llvm::zip_equal(points.results(), matrices.results()))
+    products.push_back(op("MatMul", {{rewriter, own}, {rewriter, matrix}}));
   return concat(products, 0);
 }
 
@@ -148,24 +156,25 @@ bool isPromising(ArrayRef<Axis> axes, const Length &batch, int64_t numWeights, b
   Dim numTiles = batch.dim;
   for (const Axis &axis : axes)
     numTiles = numTiles * axis.numTiles.dim;
-  return isByPoint ? numWeights >= manyWeights && numTiles.lowerBound() <= manyTiles : numTiles.upperBound() >= fewTiles;
+  return isByPoint ? numWeights >= manyWeights && numTiles.lowerBound() <= manyTiles
+                   : numTiles.upperBound() >= fewTiles;
 }
 
 Term winograd(const Site &site, int64_t tile, bool isByPoint) {
-  const ops::ConstantLayer layer = required(ops::ConstantLayer::match(site.node));
-  const Sliding sliding(site, layer.weightTensor.dims().drop_front(2));
-  const int64_t inputs = layer.inputChannels(), outputs = layer.outputChannels();
-  require(layer.groups == 1 && llvm::product_of(sliding.window.strides) == 1 && llvm::product_of(sliding.kernel) > 1 &&
-          std::min(inputs, outputs) >= leastChannels);
+  const auto [inputs, outputs, kernel] = Filters(site);
+  const Sliding sliding(site, kernel);
+  require(llvm::product_of(sliding.window.strides) == 1 && llvm::product_of(kernel) > 1 && std::min(inputs, outputs) >= leastChannels);
   require(bitWidth(site[0].element()) >= 32, "16 bits are too few for its transforms");
   require(tile + std::ranges::max(sliding.kernel) - 1 <= mostPoints[sliding.numAxes() - 1]);
+  // The smallest tile is for filters that no other fits, and for images of few pixels.
+  require(tile > 2 || isByPoint || std::ranges::max(sliding.kernel) + 3 > mostPoints[sliding.numAxes() - 1]);
   std::vector<Axis> axes;
   int64_t numPoints = 1;
   for (const int64_t axis : allAxes(sliding.numAxes()))
     numPoints *= axes.emplace_back(sliding, axis, tile).size();
   require(isPromising(axes, site[0].length(0), inputs * outputs, isByPoint));
 
-  const Term filters = site[1].moveAxis(1, -1).moveAxis(0, -1);
+  const Term filters = tapsFirst(site[1]);
   const Term weights = reshaped(transformed(filters, axes, &CookToom::ofWeights), {numPoints, inputs, outputs});
   const Terms places = llvm::map_to_vector(axes, [&](const Axis &axis) { return axis.places(site.rewriter); });
   const Term tiles = pixelsAt(site[0], places, Outside::Zeros);
@@ -183,8 +192,9 @@ Lowerings winogradAlternatives() {
     for (const int64_t tile : {4, 6, 2}) {
       const std::string size = std::to_string(tile);
       all.push_back(lowering("winograd-" + size + (isByPoint ? "-by-point" : ""),
-                             isByPoint ? "The same for tiles of " + size + ", with a MatMul for each point of a tile"
-                                       : "Conv -> Winograd's algorithm on tiles of " + size + ", channels last",
+                             isByPoint
+                                 ? "The same for tiles of " + size + ", with a MatMul for each point of a tile"
+                                 : "Conv -> Winograd's algorithm on tiles of " + size + ", channels last",
                              "Conv", [=](const Site &site) { return Terms{winograd(site, tile, isByPoint)}; }));
     }
   return all;

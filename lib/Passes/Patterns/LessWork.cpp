@@ -86,9 +86,11 @@ Term filtersWithin(const Layer &small, const Layer &large) {
   Integers padding(2 * (numAxes + 2));
   for (const size_t axis : llvm::seq(numAxes)) {
     const int64_t step = outer.dilations[axis], spare = large.kernel()[axis] - small.kernel()[axis];
-    const int64_t before = outer.pads[axis] - inner.pads[axis], after = outer.pads[numAxes + axis] - inner.pads[numAxes + axis];
-    require(inner.strides[axis] == outer.strides[axis] && (small.kernel()[axis] == 1 || inner.dilations[axis] == step) &&
-                before >= 0 && after >= 0 && before % step == 0 && before + after == spare * step,
+    const int64_t before = outer.pads[axis] - inner.pads[axis],
+                  after = outer.pads[numAxes + axis] - inner.pads[numAxes + axis];
+    require(inner.strides[axis] == outer.strides[axis] &&
+                (small.kernel()[axis] == 1 || inner.dilations[axis] == step) && before >= 0 && after >= 0 &&
+                before % step == 0 && before + after == spare * step,
             "the windows of one Conv do not lie within those of the other");
     padding[2 + axis] = before / step;
     padding[numAxes + 4 + axis] = after / step;
@@ -104,7 +106,8 @@ Outcome mergeSideBySide(Node &add, Rewriter &rewriter) {
           large.outputChannels() == small.outputChannels() && large.kernel().size() == small.kernel().size());
   if (small.weightTensor.numElements() > large.weightTensor.numElements())
     std::swap(large, small);
-  return rewriter.replaceWith(large.with(large.filters() + filtersWithin(small, large), large.biases() + small.biases()));
+  return rewriter.replaceWith(
+      large.with(large.filters() + filtersWithin(small, large), large.biases() + small.biases()));
 }
 
 // A table of positions that is resized to fit the picture mostly has that size already.
@@ -113,7 +116,8 @@ Outcome skipResizeToSameSize(const ops::Resize &resize, Rewriter &rewriter) {
   const Tensor table = site[0].tensor();
   const Term sizes = site[3], given = sizes ? sizes : site[resize.scalesOperand];
   require(table && given && !given.tensor() && rewriter.graph().isMain());
-  require(!resize.crops && !resize.keepsAspectRatio && site.text("coordinate_transformation_mode", "") != "tf_half_pixel_for_nn",
+  require(!resize.crops && !resize.keepsAspectRatio &&
+              site.text("coordinate_transformation_mode", "") != "tf_half_pixel_for_nn",
           "it moves the pixels even at the same size");
   const Integers axes = required(resize.axes(table.rank()));
   const Integers own = llvm::map_to_vector(axes, [&](int64_t axis) { return table.dims()[axis]; });
@@ -135,9 +139,15 @@ void registerLessWork(Registry &registry) {
   registry.addPatterns(
       "less-work",
       {pickedOnly(),
-       Pattern("merge-layers-in-row", "Two linear layers in a row -> one, if that takes less arithmetic", "Conv Gemm MatMul", unlessRoundingMatters(mergeInRow)).allowGrowth(),
-       Pattern("merge-layers-side-by-side", "The sum of two linear layers of one input -> one", "Add", unlessRoundingMatters(mergeSideBySide)).allowGrowth(),
-       Pattern("skip-resize-to-same-size", "Put an If around the Resize of a constant, for the size that it has", "Resize", skipResizeToSameSize).allowGrowth()});
+       Pattern("merge-layers-in-row", "Two linear layers in a row -> one, if that takes less arithmetic",
+               "Conv Gemm MatMul", unlessRoundingMatters(mergeInRow))
+           .allowGrowth(),
+       Pattern("merge-layers-side-by-side", "The sum of two linear layers of one input -> one", "Add",
+               unlessRoundingMatters(mergeSideBySide))
+           .allowGrowth(),
+       Pattern("skip-resize-to-same-size", "Put an If around the Resize of a constant, for the size that it has",
+               "Resize", skipResizeToSameSize)
+           .allowGrowth()});
 }
 
 } // namespace onnxopt

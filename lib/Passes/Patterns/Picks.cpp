@@ -1,6 +1,6 @@
-// Moves a Slice or a Gather of a few positions up through the nodes that treat each position by itself, so that those
-// compute only what is read:  Gather(MatMul(x, w), 0) -> MatMul(Gather(x, 0), w).
-// It stops at a value that something else reads whole, and leaves quantized layers with their quantizers.
+// Moves a Slice or a Gather of a few positions up through the nodes that treat each position by itself, so that
+// those compute only what is read:  Gather(MatMul(x, w), 0) -> MatMul(Gather(x, 0), w). It stops at a value that
+// something else reads whole, and leaves quantized layers with their quantizers.
 #include "Patterns/Families.h"
 
 namespace onnxopt {
@@ -47,7 +47,9 @@ Term sliceEarlier(const Site &site, bool isTakenOnce) {
     return site.term(ops::Slice::build(site.rewriter, x.value(), {{own, range.start, range.end, range.step}}));
   };
   const bool isOfOneEnd = (range.start == 0 && range.end == 1) || (range.start == -1 && range.end >= INT32_MAX);
-  return narrowed(site[0], {site[0].axis(range.axis), take, isOfOneEnd, false, isTakenOnce});
+  // Should a named axis be broadcast after all, a Gather would fail on it, but a Slice would be empty.
+  const bool mayBeEmpty = !isOfOneEnd && !site[0].length(range.axis).dim.isConstant();
+  return narrowed(site[0], {site[0].axis(range.axis), take, isOfOneEnd, false, isTakenOnce || mayBeEmpty});
 }
 
 Outcome pickEarlier(Node &root, Rewriter &rewriter, bool addsNoNodes) {
@@ -62,14 +64,16 @@ Outcome pickEarlier(Node &root, Rewriter &rewriter, bool addsNoNodes) {
 } // namespace
 
 Patterns pickPatterns() {
-  return {{"hoist-pick", "Move a Slice or a Gather in front of the layers that it reads, where that adds no nodes", "Gather Slice",
+  return {{"hoist-pick", "Move a Slice or a Gather in front of the layers that it reads, where that adds no nodes",
+           "Gather Slice",
            [](Node &root, Rewriter &rewriter) { return pickEarlier(root, rewriter, /*addsNoNodes=*/true); }}};
 }
 
 Pattern pickedOnly() {
-  return Pattern("compute-picked-only", "Compute only the positions that a Slice or a Gather takes, in attention too", "Gather Slice",
+  return Pattern("compute-picked-only",
+                 "Compute only the positions that a Slice or a Gather takes, in attention too", "Gather Slice",
                  [](Node &root, Rewriter &rewriter) { return pickEarlier(root, rewriter, /*addsNoNodes=*/false); })
-      .allowGrowth();
+      .allowGrowth().believeNames();
 }
 
 } // namespace onnxopt

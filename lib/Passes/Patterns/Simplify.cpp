@@ -28,7 +28,7 @@ void registerSimplify(Registry &registry) {
         sequencePatterns,    normalizationPatterns, activationPatterns,   arithmeticPatterns,  broadcastPatterns,
         reshapePatterns,     slicePatterns,         concatPatterns,       reductionPatterns,   movementPatterns,
         padPatterns,         layerPatterns,         permutationPatterns,  scalePatterns,       matMulPatterns,
-        transposePatterns, pickPatterns})
+        transposePatterns,   pickPatterns})
     registry.addPatterns("shrink", family());
 }
 

@@ -218,7 +218,7 @@ Magnitude Magnitudes::ofOperand(const Node &node, size_t index) {
   const ops::Row *row = ops::rowOf(node);
   const Role role = row ? row->roleOf(index) : Role::Data;
   const bool staysFloat = role == Role::Sizes || role == Role::Coordinates ||
- (role == Role::QuantizationScale && row->range == Range::Unknown);
+                          (role == Role::QuantizationScale && row->range == Range::Unknown);
   if (!isFloat(operand) || role == Role::Template || staysFloat)
     return {.largest = 0};
   const Tensor tensor = constantOf(operand);

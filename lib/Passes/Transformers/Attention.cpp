@@ -105,8 +105,7 @@ Heads withoutRepeats(const Heads &heads, Rewriter &rewriter, double *scale) {
 Node *cacheOf(const Heads &heads, Rewriter &rewriter) {
   Node *concat = heads.perm == Integers{0, 1, 2, 3} ? producerOf(heads.base, "Concat") : nullptr;
   const bool fits = concat && concat->operands().size() == 2 && axisOf(*concat, 0, rewriter) == 2 &&
-                    heads.base->isOutput() &&
-                    &concat->graph() == &rewriter.graph();
+                    heads.base->isOutput() && &concat->graph() == &rewriter.graph();
   return fits ? concat : nullptr;
 }
 
@@ -119,10 +118,11 @@ bool prefersVendorAttention(ElementType type, Rewriter &rewriter) {
 
 class Block {
 public:
-  Block(const AttentionScores &scores, const Weights &weights, AttentionForm form, bool seesToAll, Rewriter &rewriter)
-      : scores(scores), weights(weights), form(form), seesToAll(seesToAll), rewriter(rewriter), scoreRank(rewriter.rankOf(scores.product->result())),
-        valueRank(rewriter.rankOf(weights.product->result())), rank(std::max(scoreRank, valueRank)),
-        scale(scores.scale) {}
+  Block(const AttentionScores &scores, const Weights &weights, AttentionForm form, bool seesToAll,
+        Rewriter &rewriter)
+      : scores(scores), weights(weights), form(form), seesToAll(seesToAll), rewriter(rewriter),
+        scoreRank(rewriter.rankOf(scores.product->result())), valueRank(rewriter.rankOf(weights.product->result())),
+        rank(std::max(scoreRank, valueRank)), scale(scores.scale) {}
 
   Outcome fuse() {
     Value *const operands[] = {scores.product->operand(0), scores.product->operand(1), weights.product->operand(1)};
@@ -131,7 +131,8 @@ public:
       return rewriter.decline("the operands of a product are not both of rank 3 or both of rank 4");
     const ElementType type = rewriter.elementTypeOf(operands[0]);
     const bool isStandard = !form && canFuseInto("Attention", type, rewriter);
-    if (!(form || isStandard || prefersVendorAttention(type, rewriter)) || rewriter.elementTypeOf(operands[2]) != type)
+    if (!(form || isStandard || prefersVendorAttention(type, rewriter)) ||
+        rewriter.elementTypeOf(operands[2]) != type)
       return rewriter.decline("there is no Attention for these types");
     if (llvm::any_of(weights.types, [&](ElementType to) { return !holdsExactly(to, type); }))
       return rewriter.decline("the weights are rounded to a narrower type");

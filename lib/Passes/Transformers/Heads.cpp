@@ -68,9 +68,11 @@ void registerTransformerPatterns(Registry &registry) {
       "transformer",
       {Pattern("fuse-rotary-embedding", "Recognise RotaryEmbedding", "Add Concat Reshape",
                unlessRoundingMatters(fuseRotaryEmbedding))
-           .allowGrowth(),
+           .allowGrowth()
+           .believeNames(),
        Pattern("fuse-attention", "Recognise Attention, or the target's operator for it", "Softmax", fuseAttention)
-           .allowGrowth()});
+           .allowGrowth()
+           .believeNames()});
   registry.addPatterns("lowerings",
                        {lowering("attention-to-vendor", "Attention -> GroupQueryAttention or MultiHeadAttention",
                                  "Attention", toVendorAttention)});

@@ -1,9 +1,9 @@
-// Leaves the padding of a batch out of the layers that treat each token by itself. They run on [1, tokens, features]
-// of the tokens that count, and a Gather spreads those out again where attention needs its rows.
+// Leaves the padding of a batch out of the layers that treat each token by itself. They run on [1, tokens,
+// features] of the tokens that count, and a Gather spreads those out again where attention needs its rows.
 //
-// Which tokens count is found in each run: the first of each row, those that some mask of attention lets through, and
-// those that a pooling mask does not zero. That is legal for values of which no output needs another token. So a
-// classifier or a pooled embedding gains, and a model that gives all its positions stays as it is.
+// Which tokens count is found in each run: the first of each row, those that some mask of attention lets through,
+// and those that a pooling mask does not zero. That is legal for values of which no output needs another token. So
+// a classifier or a pooled embedding gains, and a model that gives all its positions stays as it is.
 #include "Transformers/Heads.h"
 #include "Transformers/Mask.h"
 
@@ -17,7 +17,8 @@ using enum ElementType;
 
 namespace {
 
-/// A key whose mask is so far below the highest of its row gets no weight at all. Masks go down to -10,000 or further.
+/// A key whose mask is so far below the highest of its row gets no weight at all. Masks go down to -10,000 or
+/// further.
 constexpr double hidingDistance = 5000;
 
 /// Where a value has its batch and its tokens.
@@ -35,7 +36,9 @@ std::optional<AttentionScores> maskedScoresOf(const Node *softmax, Rewriter &rew
     return std::nullopt;
   auto scores = AttentionScores::of(softmax->operand(0), /*masksFit=*/false, rewriter);
   auto reshapes = [](const AttentionScores::Step &step) { return ops::is(*step.node, ops::Kind::Reshaping); };
-  auto masks = [](const AttentionScores::Step &step) { return isOp(*step.node, "Add") || isOp(*step.node, "Where"); };
+  auto masks = [](const AttentionScores::Step &step) {
+    return isOp(*step.node, "Add") || isOp(*step.node, "Where");
+  };
   if (!scores || scores->refusal || llvm::any_of(scores->steps, reshapes) || llvm::none_of(scores->steps, masks) ||
       rewriter.rankOf(scores->product->operand(1)) != 4)
     return std::nullopt;
@@ -76,8 +79,10 @@ Term visibleKeys(const Term &given) {
 /// Finds the values of which only the tokens that count are needed, from the outputs back.
 class Needs {
 public:
-  Needs(const Dim &batch, const Dim &length, Rewriter &rewriter) : batch(batch), length(length), rewriter(rewriter) {
-    for (Node *node : llvm::reverse(llvm::to_vector(llvm::make_pointer_range(rewriter.graph().nodes())))) {
+  Needs(const Dim &batch, const Dim &length, Rewriter &rewriter)
+      : batch(batch), length(length), rewriter(rewriter) {
+    const auto nodes = llvm::to_vector(llvm::make_pointer_range(rewriter.graph().nodes()));
+    for (Node *node : llvm::reverse(nodes)) {
       rewriter.insertBefore(*node);
       noteWhatItIgnores(*node);
       followOperands(*node);
@@ -107,7 +112,8 @@ private:
     const Site site(node, rewriter);
     if (const auto scores = maskedScoresOf(&node, rewriter); scores && markUse(*scores->product, 1, {0, 3}))
       flags.insert(visibleKeys(site.term(scores->buildMask(nullptr, rewriter))).value());
-    const auto mixed = isOp(node, "MatMul") ? maskedScoresOf(softmaxBehind(node.operand(0)), rewriter) : std::nullopt;
+    const auto mixed =
+        isOp(node, "MatMul") ? maskedScoresOf(softmaxBehind(node.operand(0)), rewriter) : std::nullopt;
     if (mixed && hasTokens(mixed->product->operand(1), {0, 3}) && rewriter.rankOf(node.operand(1)) == 4)
       markUse(node, 1, {0, 2});
     if (isMaskedAttention(node) && provablyEqual(byNames(site[3].length(-1).dim), byNames(length)) &&
@@ -138,17 +144,22 @@ private:
   }
 
   void followOperands(Node &node) {
-    const std::optional<Axes> axes = node.result() && !node.result()->isKept() ? sparedAxesOf(node.result()) : std::nullopt;
+    const std::optional<Axes> axes =
+        node.result() && !node.result()->isKept() ? sparedAxesOf(node.result()) : std::nullopt;
     const auto batches = axes ? operandAxesAlong(node, axes->batch, false, rewriter) : std::nullopt;
     const auto tokens = batches ? operandAxesAlong(node, axes->tokens, false, rewriter) : std::nullopt;
     if (!tokens)
       return;
-    auto hasFeatures = [&](const Value *value) { return rewriter.rankOf(value) == 3 && rewriter.typeOf(value).dim(2).lowerBound() > 0 && rewriter.typeOf(value).dim(2).isConstant(); };
+    auto hasFeatures = [&](const Value *value) {
+      return rewriter.rankOf(value) == 3 && rewriter.typeOf(value).dim(2).lowerBound() > 0 &&
+             rewriter.typeOf(value).dim(2).isConstant();
+    };
     bool isPackable = *axes == inFront && hasFeatures(node.result()) && !ops::is(node, ops::Kind::Reshaping);
     for (auto [operand, ofBatch, ofTokens] : llvm::enumerate(*batches, *tokens)) {
       if (ofBatch >= 0 && ofTokens >= 0)
         markUse(node, operand, {ofBatch, ofTokens});
-      isPackable &= (ofBatch < 0 && ofTokens < 0) || (Axes{ofBatch, ofTokens} == inFront && hasFeatures(node.operand(operand)));
+      isPackable &= (ofBatch < 0 && ofTokens < 0) ||
+                    (Axes{ofBatch, ofTokens} == inFront && hasFeatures(node.operand(operand)));
     }
     if (isPackable)
       packable.push_back(&node);
@@ -177,7 +188,8 @@ public:
     const Term counts = (sum > 0).expand({like.length(0), like.length(1)}).flat();
     kept = op("NonZero", counts);
     // A token that does not count gets the numbers of an earlier one in its row, which are as finite as its own.
-    slots = (op("CumSum", {counts.cast(Int64), Length(0).asScalar(rewriter)}) - 1).reshape({like.length(0), like.length(1)});
+    slots = (op("CumSum", {counts.cast(Int64), Length(0).asScalar(rewriter)}) - 1)
+                .reshape({like.length(0), like.length(1)});
   }
 
   void pack(Node &node, bool isReadUnpacked) {
@@ -217,7 +229,8 @@ std::optional<std::pair<Dim, Dim>> maskedKeysOf(const Node &node, Rewriter &rewr
     return std::pair(keys.dim(0), keys.dim(3));
   }
   const Type &keys = rewriter.typeOf(node.operand(1));
-  return isMaskedAttention(node) && keys.hasRank() ? std::optional(std::pair(keys.dim(0), keys.dim(-2))) : std::nullopt;
+  return isMaskedAttention(node) && keys.hasRank() ? std::optional(std::pair(keys.dim(0), keys.dim(-2)))
+                                                   : std::nullopt;
 }
 
 /// The root is the first masked attention.
@@ -240,7 +253,8 @@ Outcome packTokens(Node &root, Rewriter &rewriter) {
   const Integers axes = required(operandAxesAlong(first, 1, false, rewriter));
   Packer packer(needs.flags.getArrayRef(), {rewriter, first.operand(llvm::find(axes, 1) - axes.begin())});
   for (Node *node : llvm::reverse(needs.packable))
-    packer.pack(*node, llvm::any_of(node->result()->uses(), [&](const Use &use) { return !inside.contains(use.user()); }));
+    packer.pack(*node,
+                llvm::any_of(node->result()->uses(), [&](const Use &use) { return !inside.contains(use.user()); }));
   packer.finish();
   return rewriter.done();
 }
@@ -248,8 +262,12 @@ Outcome packTokens(Node &root, Rewriter &rewriter) {
 } // namespace
 
 void registerPackTokens(Registry &registry) {
-  registry.addPatterns("less-work", Pattern("pack-tokens", "Leave the padding of a batch out of the layers that treat each token by itself",
-                                            "Attention Softmax", packTokens).allowGrowth());
+  registry.addPatterns("less-work",
+                       Pattern("pack-tokens",
+                               "Leave the padding of a batch out of the layers that treat each token by itself",
+                               "Attention Softmax", packTokens)
+                           .allowGrowth()
+                           .believeNames());
 }
 
 } // namespace onnxopt

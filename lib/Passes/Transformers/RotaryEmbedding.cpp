@@ -3,8 +3,8 @@
 //   Concat(x1 * cos - x2 * sin, x2 * cos + x1 * sin)
 // Or it rotates neighbouring pairs: x1 and x2 are then the even and the odd features, and are woven together where
 // halves are joined. The angles must be the same for all heads.
-#include "Transformers/Heads.h"
 #include "Transformers/RotaryEmbedding.h"
+#include "Transformers/Heads.h"
 
 namespace onnxopt {
 

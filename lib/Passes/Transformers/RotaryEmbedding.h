@@ -10,7 +10,8 @@ struct Rotation {
   bool isOfNeighbours;
 };
 
-/// The rotation that gives `turned`. Its angles are as wide as `x` or half as wide, and may differ between partners.
+/// The rotation that gives `turned`. Its angles are as wide as `x` or half as wide, and may differ between
+/// partners.
 std::optional<Rotation> rotationOf(const Value &turned, Rewriter &rewriter);
 
 } // namespace onnxopt

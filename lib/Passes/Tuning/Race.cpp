@@ -75,7 +75,7 @@ Expected<runtime::Timings> Race::run(const Contestant &holder, const Contestant 
   // In its second run, a runtime still sets up its memory.
   if (Error error = second.time(challenger.feed).takeError())
     return error;
-  constexpr double clearlySlower = 1.2;
+  constexpr double clearlySlower = 1.15;
   auto glance = time({.warmUps = 0, .leastPairs = 1, .seconds = 0.02});
   if (!glance || glance->ratio > clearlySlower)
     return glance;

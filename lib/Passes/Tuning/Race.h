@@ -28,7 +28,8 @@ private:
   std::vector<char> ballast;
 };
 
-/// The largest difference between the outputs, as a share of the largest finite value. Infinite if they do not pair up.
+/// The largest difference between the outputs, as a share of the largest finite value. Infinite if they do not pair
+/// up.
 double errorBetween(const Contestant &first, const Contestant &second);
 
 } // namespace onnxopt::tuning

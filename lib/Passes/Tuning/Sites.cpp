@@ -1,11 +1,20 @@
 #include "Tuning/Sites.h"
 
+#include "onnxopt/Pass/NamedAxes.h"
+
 namespace onnxopt::tuning {
 namespace {
 
+bool rewrite(const Pattern &pattern, Node &root, PassContext &context, function_ref<Outcome(Rewriter &)> body) {
+  std::optional<NamedAxesAgree> agreement;
+  if (pattern.believesNames())
+    agreement.emplace(context);
+  return context.rewrite(pattern.name(), &root, body);
+}
+
 /// Applies the pattern, lets `inspect` see the outcome if it stands, and undoes it.
 void tryOut(const Pattern &pattern, Node &root, PassContext &context, function_ref<void(Rewriter &)> inspect) {
-  context.rewrite(pattern.name(), &root, [&](Rewriter &rewriter) {
+  rewrite(pattern, root, context, [&](Rewriter &rewriter) {
     const Outcome outcome = pattern.apply(root, rewriter);
     if (!outcome.applied())
       return outcome;
@@ -49,10 +58,12 @@ std::vector<Choice> applyChoices(ArrayRef<Choice> choices, PassContext &context)
   context.model().settleNames();
   for (const Choice &choice : choices) {
     auto nodes = context.model().graph().nodes();
-    const auto root = llvm::find_if(nodes, [&](const Node &node) { return node.result() && node.result()->name() == choice.site; });
+    const auto root = llvm::find_if(
+        nodes, [&](const Node &node) { return node.result() && node.result()->name() == choice.site; });
     const Pattern &pattern = *choice.alternative;
-    const bool stands = root != nodes.end() && pattern.appliesTo(*root) &&
-                        context.rewrite(pattern.name(), &*root, [&](Rewriter &rewriter) { return pattern.apply(*root, rewriter); });
+    const bool stands =
+        root != nodes.end() && pattern.appliesTo(*root) &&
+        rewrite(pattern, *root, context, [&](Rewriter &rewriter) { return pattern.apply(*root, rewriter); });
     if (!stands)
       left.push_back(choice);
   }
@@ -61,7 +72,8 @@ std::vector<Choice> applyChoices(ArrayRef<Choice> choices, PassContext &context)
 
 Error tidy(PassContext &context) {
   std::vector<Pattern> movingData;
-  for (const StringRef name : {"drop-same-shape", "merge-reshapes", "unwrap-elementwise", "unwrap-pair", "merge-transposes", "push-transpose"})
+  for (const StringRef name : {"drop-same-shape", "merge-reshapes", "unwrap-elementwise", "unwrap-pair",
+                               "merge-transposes", "push-transpose"})
     llvm::append_range(movingData, context.registry().findPatterns(name));
   if (Error error = applyPatterns(context.model().graph(), movingData, context))
     return error;

@@ -1,5 +1,5 @@
-// The places at which a model can take another form. A site is named after the first result of its root, which keeps
-// that name in a copy of the model and whatever form is chosen.
+// The places at which a model can take another form. A site is named after the first result of its root, which
+// keeps that name in a copy of the model and whatever form is chosen.
 #pragma once
 
 #include "onnxopt/Plugin.h"

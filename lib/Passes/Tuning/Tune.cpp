@@ -22,14 +22,18 @@ Expected<Feed> typicalSampleOf(samples::Source &source) {
 
 struct Tune : ModelPass {
   static constexpr PassInfo info{.name = "tune",
-                                 .summary = "Time other forms of the layers in the target's runtime, and keep the faster",
+                                 .summary =
+                                     "Time other forms of the layers in the target's runtime, and keep the faster",
                                  .numerics = Numerics::Rounding,
                                  .takesTimes = true};
-  Option<std::vector<Name>> names{*this, "alternatives", {{"alternatives", ""}}, "Sets of patterns, or single ones"};
-  Option<bool> keepTies{*this, "keep-ties", false, "Take an alternative unless it is slower, as befits one that saves work"};
+  Option<std::vector<Name>> names{
+      *this, "alternatives", {{"alternatives", ""}}, "Sets of patterns, or single ones"};
+  Option<bool> keepTies{*this, "keep-ties", false,
+                        "Take an alternative unless it is slower, as befits one that saves work"};
   Option<double> seconds{*this, "seconds", 60, "How long it may go on starting races"};
   Option<Path> samples{*this, "samples", {}, "Inputs of the sizes to time at; by default those of --samples"};
-  Option<NameMap<Name>> choices{*this, "choices", {}, "The alternative for each site, as --save-pipeline writes them. Nothing is then timed"};
+  Option<NameMap<Name>> choices{
+      *this, "choices", {}, "The alternative for each site, as --save-pipeline writes them. Nothing is then timed"};
 
   Error validate(const Registry &registry) override {
     if (!(*seconds > 0))
@@ -48,7 +52,8 @@ struct Tune : ModelPass {
 
   Error run(Model &, PassContext &context) override {
     // The runtime must be able to run the forms that the alternatives are to beat.
-    if (Error error = context.target().isAssumed() || context.skips("legalize") ? Error::success() : context.runPass("legalize"))
+    if (Error error = context.target().isAssumed() || context.skips("legalize") ? Error::success()
+                                                                                : context.runPass("legalize"))
       return error;
     if (!choices.location().empty())
       return take(saved, context);

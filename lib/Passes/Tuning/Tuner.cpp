@@ -47,13 +47,16 @@ public:
   Expected<Tuned> run(ArrayRef<Site> sites, const Contestant &untuned) {
     formGroups(sites);
     for (auto [done, group] : llvm::enumerate(groups)) {
-      context.progress("timing", std::max(static_cast<double>(done) / static_cast<double>(groups.size()), shareOfTimeSpent()));
+      context.progress(
+          "timing", std::max(static_cast<double>(done) / static_cast<double>(groups.size()), shareOfTimeSpent()));
       raceAlternatives(group);
     }
     if (numUnraced != 0)
-      context.note("the time ran out before " + Twine(numUnraced) + " of the smaller sites were timed; --set tune.seconds=N gives more");
+      context.note("the time ran out before " + Twine(numUnraced) +
+                   " of the smaller sites were timed; --set tune.seconds=N gives more");
     for (Group &group : groups)
-      if (!group.choice() && group.bestRatio <= nearMiss && choicesIn(group.window).size() != group.numChangedNeighbours)
+      if (!group.choice() && group.bestRatio <= nearMiss &&
+          choicesIn(group.window).size() != group.numChangedNeighbours)
         raceAlternatives(group);
 
     auto whole = exactEnough();
@@ -63,13 +66,16 @@ public:
   }
 
 private:
-  double shareOfTimeSpent() const { return std::chrono::duration<double>(Clock::now() - start).count() / job.seconds; }
+  double shareOfTimeSpent() const {
+    return std::chrono::duration<double>(Clock::now() - start).count() / job.seconds;
+  }
 
   bool areEqual(const Site &a, const Site &b) const {
     auto dimsOf = [&](const Value *value) { return trace.dimsOf(value); };
     return a.alternatives == b.alternatives && a.root->opType() == b.root->opType() &&
            std::ranges::equal(a.root->operands(), b.root->operands(), {}, dimsOf, dimsOf) &&
-           dimsOf(a.root->result()) == dimsOf(b.root->result()) && llvm::equal(a.root->attributes(), b.root->attributes(), std::mem_fn(&Attribute::equals));
+           dimsOf(a.root->result()) == dimsOf(b.root->result()) &&
+           llvm::equal(a.root->attributes(), b.root->attributes(), std::mem_fn(&Attribute::equals));
   }
 
   void formGroups(ArrayRef<Site> sites) {
@@ -84,11 +90,13 @@ private:
     for (Node &node : context.model().graph().nodes())
       total += trace.workOf(node);
     std::erase_if(groups, [&](const Group &group) {
-      return !job.keepsTies && ops::is(*group.sites.front()->root, ops::Kind::LinearLayer) && group.work < leastShareOfWork * total;
+      return !job.keepsTies && ops::is(*group.sites.front()->root, ops::Kind::LinearLayer) &&
+             group.work < leastShareOfWork * total;
     });
     // What saves work goes by the order of its patterns, as one may enable the next.
     std::ranges::stable_sort(groups, [&](const Group &a, const Group &b) {
-      return job.keepsTies ? a.sites.front()->alternatives.front() < b.sites.front()->alternatives.front() : a.work > b.work;
+      return job.keepsTies ? a.sites.front()->alternatives.front() < b.sites.front()->alternatives.front()
+                           : a.work > b.work;
     });
   }
 
@@ -101,7 +109,8 @@ private:
     return choices;
   }
 
-  std::vector<Choice> choicesFor(const Group &group, const Pattern &alternative, const std::optional<Window> &window) const {
+  std::vector<Choice> choicesFor(const Group &group, const Pattern &alternative,
+                                 const std::optional<Window> &window) const {
     std::vector<Choice> choices;
     for (const Site *site : group.sites)
       if (!window || trace.contains(*window, *site->root))
@@ -117,7 +126,8 @@ private:
   }
 
   /// The window with the forms that its other sites have so far, and with `added`. Sets how much those add.
-  Expected<Contestant> enter(const Window &window, ArrayRef<Choice> settled, ArrayRef<Choice> added, int64_t &bytesAdded) {
+  Expected<Contestant> enter(const Window &window, ArrayRef<Choice> settled, ArrayRef<Choice> added,
+                             int64_t &bytesAdded) {
     std::unique_ptr<Model> copy = context.model().clone();
     if (Error error = context.runOn(*copy, [&](PassContext &own) -> Error {
           applyChoices(settled, own);
@@ -173,9 +183,14 @@ private:
       leader = std::move(*challenger);
     }
     context.remark(*site.root, llvm::join(outcomes, "; "));
+    if (getenv("TUNE_LOG"))
+      fprintf(stderr, "LOG %.0fs x%zu %s: %s\n", shareOfTimeSpent() * job.seconds, group.sites.size(),
+              site.name().c_str(), llvm::join(outcomes, "; ").c_str());
   }
 
-  bool wins(const runtime::Timings &timings) const { return timings.isWithinNoise ? job.keepsTies : timings.ratio < 1; }
+  bool wins(const runtime::Timings &timings) const {
+    return timings.isWithinNoise ? job.keepsTies : timings.ratio < 1;
+  }
 
   /// The model with all choices, which passes the check; or null if none is left.
   Expected<std::unique_ptr<Model>> exactEnough() {
@@ -208,15 +223,20 @@ private:
 
   Expected<Tuned> confirm(const Model &whole, const Contestant &untuned) {
     context.progress("timing the whole", 0);
+    if (getenv("TUNE_LOG"))
+      fprintf(stderr, "LOG checked %.0fs\n", shareOfTimeSpent() * job.seconds);
     auto tuned = race.enter(whole, job.feed);
     auto timings = tuned ? race.run(untuned, *tuned) : tuned.takeError();
     if (!timings)
-      context.note("no other form is taken, as the whole does not run with them: " + llvm::toString(timings.takeError()));
+      context.note("no other form is taken, as the whole does not run with them: " +
+                   llvm::toString(timings.takeError()));
     if (!timings || !wins(*timings))
       return Tuned();
 
     std::vector<Choice> choices = choicesIn({});
-    std::erase_if(choices, [&](const Choice &choice) { return std::ranges::count(overruled, choice.site, &Choice::site) != 0; });
+    std::erase_if(choices, [&](const Choice &choice) {
+      return std::ranges::count(overruled, choice.site, &Choice::site) != 0;
+    });
     return Tuned{std::move(choices), gainsFor(1 - timings->ratio)};
   }
 
@@ -238,7 +258,6 @@ private:
     }
     for (Summary::Gain &gain : gains)
       gain.share = total == 0 ? 0 : gain.share / total * std::max(shareSaved, 0.0);
-    std::ranges::stable_sort(gains, std::greater(), &Summary::Gain::share);
     return gains;
   }
 
@@ -265,7 +284,8 @@ Expected<Tuned> tune(const Job &job, ArrayRef<Site> sites, PassContext &context)
   if (untuned)
     return Tuner(job, *trace, race, context).run(sites, *untuned);
   // Mending may yet make it run, and then this pass runs again.
-  if (Error error = context.leaveToRuntime(inContext(untuned.takeError(), "", "the model does not run in the target's runtime: ")))
+  if (Error error = context.leaveToRuntime(
+          inContext(untuned.takeError(), "", "the model does not run in the target's runtime: ")))
     return error;
   return Tuned();
 }

@@ -7,7 +7,9 @@ namespace {
 
 constexpr int64_t mostFloatsKept = 1 << 14;
 
-bool isLayer(const Node &node) { return ops::is(node, ops::Kind::LinearLayer) || ops::is(node, ops::Kind::Attention); }
+bool isLayer(const Node &node) {
+  return node.result() && (ops::is(node, ops::Kind::LinearLayer) || ops::is(node, ops::Kind::Attention));
+}
 
 bool holdsNumbers(const Type &type) {
   const ElementType element = type.elementType();
@@ -40,14 +42,22 @@ Trace::Trace(const Feed &feed, PassContext &context) : feed(&feed), context(&con
 Expected<Trace> Trace::of(const Feed &feed, PassContext &context) {
   Trace trace(feed, context);
   SmallVector<Value *> watched;
-  for (const Node *node : trace.nodes)
-    for (Value *result : node->results())
-      if (result && result->isUsed() && !constantOf(result) && holdsNumbers(context.shapes().typeOf(result)))
+  // What follows from constants alone stays in each window, as a runtime computes it only once.
+  llvm::DenseSet<const Value *> variable(llvm::from_range, context.model().graph().inputs());
+  for (const Node *node : trace.nodes) {
+    bool varies = !context.isPure(*node);
+    node->forEachRead([&](Value &read) { varies |= variable.contains(&read); });
+    for (Value *result : llvm::make_filter_range(node->results(), [&](const Value *each) { return each && varies; })) {
+      variable.insert(result);
+      if (result->isUsed() && holdsNumbers(context.shapes().typeOf(result)))
         watched.push_back(result);
+    }
+  }
   auto watcher = runtime::Watcher::create(context.model(), watched);
   if (!watcher)
     return watcher.takeError();
-  if (Error error = (*watcher)->run(feed, [&](size_t index, const Tensor &tensor) { trace.note(*watched[index], tensor); }))
+  if (Error error =
+          (*watcher)->run(feed, [&](size_t index, const Tensor &tensor) { trace.note(*watched[index], tensor); }))
     return error;
   return trace;
 }
@@ -65,10 +75,10 @@ void Trace::note(const Value &value, const Tensor &tensor) {
 }
 
 Integers Trace::dimsOf(const Value *value) const {
-  if (const Tensor tensor = constantOf(value))
-    return Integers(tensor.dims());
   if (!value)
     return {};
+  if (const std::optional<Integers> dims = context->shapes().typeOf(value).staticShape())
+    return *dims;
   const auto given = feed->find(value->name().str());
   return given == feed->end() ? seen.lookup(value->name()).dims : Integers(given->second.dims());
 }
@@ -93,10 +103,13 @@ Window Trace::around(ArrayRef<const Node *> inner) const {
       continue;
     window = {std::min(window.first, positions.at(node)), std::max(window.last, positions.at(node))};
   }
-  while (window.first != 0 && !isLayer(*nodes[--window.first]))
-    ;
-  while (window.last + 1 != nodes.size() && !isLayer(*nodes[++window.last]))
-    ;
+  auto isLayerAt = [&](size_t position) { return isLayer(*nodes[position]) && seen.contains(nodes[position]->result()->name()); };
+  do
+    window.first -= window.first == 0 ? 0 : 1;
+  while (window.first != 0 && !isLayerAt(window.first));
+  do
+    window.last += window.last + 1 == nodes.size() ? 0 : 1;
+  while (window.last + 1 != nodes.size() && !isLayerAt(window.last));
   // A runtime fuses these into that layer.
   while (window.last + 1 != nodes.size() && ops::isElementwise(*nodes[window.last + 1]))
     ++window.last;
@@ -108,7 +121,9 @@ bool Trace::contains(const Window &window, const Node &node) const {
 }
 
 std::vector<std::string> Trace::resultsOf(const Window &window) const {
-  auto isOutside = [&](const Use &use) { return !use.user() || positions.lookup_or(use.user(), SIZE_MAX) > window.last; };
+  auto isOutside = [&](const Use &use) {
+    return !use.user() || positions.lookup_or(use.user(), SIZE_MAX) > window.last;
+  };
   std::vector<std::string> names;
   for (const Node *node : ArrayRef(nodes).slice(window.first, window.last - window.first + 1))
     for (const Value *result : node->results())

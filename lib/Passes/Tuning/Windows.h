@@ -1,5 +1,5 @@
-// A site is timed within a window: the nodes around it, up to and with the next layer on either side. What a form costs
-// its neighbours, such as a change of layout, then counts too.
+// A site is timed within a window: the nodes around it, up to and with the next layer on either side. What a form
+// costs its neighbours, such as a change of layout, then counts too.
 #pragma once
 
 #include "onnxopt/Plugin.h"

@@ -58,9 +58,7 @@ class Genai(Session):
             tokens = np.where(mask, tokens, padding)
         options = onnxruntime_genai.GeneratorParams(model)
         most = min(length + ROOM_FOR_STEPS, self.config["context_length"])
-        options.set_search_options(
-            batch_size=batch, max_length=most, do_sample=False, repetition_penalty=1.0
-        )
+        options.set_search_options(batch_size=batch, max_length=most, do_sample=False, repetition_penalty=1.0)
         self.generator = onnxruntime_genai.Generator(model, options)
         self.generator.append_tokens(tokens.astype(np.int32))
 

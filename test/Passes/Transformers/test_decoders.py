@@ -41,7 +41,9 @@ def tokens(batch, length):
 
 
 def run(passes, *flags, status=0):
-    return onnx_opt(ORIGINAL, "--target=onnxruntime", "-p", f"include: shrink, {passes}", "-o", "out.onnx", *flags, status=status)
+    return onnx_opt(
+        ORIGINAL, "--target=onnxruntime", "-p", f"include: shrink, {passes}", "-o", "out.onnx", *flags, status=status
+    )
 
 
 def count(op_type):
@@ -59,7 +61,9 @@ def test_fused_decoder_gives_the_same_logits_in_each_turn(kind, cache):
         np.testing.assert_allclose(after.append(turn), before.append(turn), atol=1e-3)
 
 
-@pytest.mark.parametrize("passes", ["fuse-decoder", "fuse-decoder: {cache: appended}", "fuse-decoder, last-token", "last-token"])
+@pytest.mark.parametrize(
+    "passes", ["fuse-decoder", "fuse-decoder: {cache: appended}", "fuse-decoder, last-token", "last-token"]
+)
 @pytest.mark.parametrize("kind", ["grouped heads", "learnt positions", "angles that change with the length"])
 def test_each_row_of_a_padded_batch_is_as_if_alone(kind, passes):
     FUSABLE[kind].export()
@@ -70,7 +74,9 @@ def test_each_row_of_a_padded_batch_is_as_if_alone(kind, passes):
     first, *later = batch.append(prompts, mask), batch.append(steps[:, :1]), batch.append(steps[:, 1:])
     for row, flags in enumerate(mask == 1):
         wanted = Generation(ORIGINAL).append([[*prompts[row, flags], *steps[row]]])[0]
-        got = np.concatenate([first[row] if "last-token" in passes else first[row, flags], *(each[row] for each in later)])
+        got = np.concatenate(
+            [first[row] if "last-token" in passes else first[row, flags], *(each[row] for each in later)]
+        )
         np.testing.assert_allclose(got, wanted[-len(got) :], atol=1e-3)
     assert first.shape[1] == (1 if "last-token" in passes else 5)
 
@@ -111,7 +117,9 @@ def test_cache_that_another_node_reads_is_not_shared():
 
 def test_target_without_the_operator_is_an_error():
     Decoder().export()
-    assert "has no GroupQueryAttention" in onnx_opt(ORIGINAL, "--target=tract", "--no-check", "-p", "fuse-decoder", status=1)
+    assert "has no GroupQueryAttention" in onnx_opt(
+        ORIGINAL, "--target=tract", "--no-check", "-p", "fuse-decoder", status=1
+    )
 
 
 @pytest.mark.parametrize("name", ["fuse-decoder", "last-token", "write-samples", "quantize-cache"])

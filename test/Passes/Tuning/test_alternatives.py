@@ -39,13 +39,17 @@ def image_layer(chance, op_type, channels):
     weights = {}
     if op_type != "MaxPool":
         pair = (channels + 1, channels) if op_type == "Conv" else (channels, channels + 1)
-        weights = {"w": normal(*pair, *kernel, scale=0.1)} | ({"b": normal(channels + 1)} if chance.random() < 0.7 else {})
+        weights = {"w": normal(*pair, *kernel, scale=0.1)} | (
+            {"b": normal(channels + 1)} if chance.random() < 0.7 else {}
+        )
     if op_type == "ConvTranspose":
         attributes["output_padding"] = [chance.randrange(stride) for stride in attributes["strides"]]
     shapes = [(batch, channels, *each(*range(14, 60 if axes == 1 else 26))) for batch in (2, 1, 3)]
     is_static = chance.random() < 0.4
     dims = shapes[0] if is_static else ["N", channels, *"HW"[:axes]]
-    node = f"{op_type}<{', '.join(f'{name}={value}' for name, value in attributes.items())}>({', '.join(['x', *weights])})"
+    node = (
+        f"{op_type}<{', '.join(f'{name}={value}' for name, value in attributes.items())}>({', '.join(['x', *weights])})"
+    )
     graph = f"g (float[{','.join(map(str, dims))}] x) => (float[{','.join('?' * len(dims))}] y) {{ y = {node} }}"
     return build(graph, chance.choice([12, 13, 18, 22]), **weights), shapes[: 1 if is_static else None]
 
@@ -85,6 +89,18 @@ def test_resize_by_rows(server):
     assert_same(build(graph), result, [{"x": normal(2, 3, 5, 4)}, {"x": normal(1, 3, 1, 7)}])
 
 
+@pytest.mark.parametrize("parts", ["big", "big, skip", "skip, big", "big, big"])
+@pytest.mark.parametrize(("kernel", "pads"), [((3, 3), [1, 1, 1, 1]), ((1, 1), [0] * 4), ((2, 5), [0, 3, 1, 2]), ((1, 3), [1] * 4)])
+def test_conv_before_resize(parts, kernel, pads, server):
+    graph = f"""g (float[N,3,H,W] x, float[N,3,?,?] skip) => (float[N,4,?,?] y) <float[4] scales = {{1, 1, 2, 3}}> {{
+        big = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", scales)
+        all = Concat<axis=1>({parts}) y = Conv<pads={pads}>(all, w, b) }}"""
+    model = build(graph, w=normal(4, 3 * len(parts.split()), *kernel), b=normal(4))
+    result, rewrites = server.optimize(model, "simplify: {patterns: conv-before-resize}")
+    assert bool(rewrites) == (pads[0] < kernel[0])
+    assert_same(model, result, [{"x": normal(2, 3, 5, 4), "skip": normal(2, 3, 10, 12)}])
+
+
 def attention(mask, opset):
     heads = " ".join(
         f"{x}0 = MatMul(x, w{x}) {x}1 = Reshape({x}0, apart) {x} = Transpose<perm={perm}>({x}1)"
@@ -97,7 +113,9 @@ def attention(mask, opset):
 
 
 @pytest.mark.parametrize("mask", ["Identity(raw)", "Add(raw, keys)", "Add(raw, rows)"])
-@pytest.mark.parametrize("name", ["attention-in-one-node", "attention-in-vendor-node", "attention-by-heads", "attention-in-tiles"])
+@pytest.mark.parametrize(
+    "name", ["attention-in-one-node", "attention-in-vendor-node", "attention-by-heads", "attention-in-tiles"]
+)
 def test_form_of_attention_and_back(name, mask, server):
     model, feeds = attention(mask, 23), [{"x": normal(2, length, 24)} for length in (1, 3, 9)]
     result, rewrites = server.optimize(model, f"include: shrink, simplify: {{patterns: {name}}}", "onnxruntime")
@@ -114,11 +132,25 @@ def test_form_of_attention_and_back(name, mask, server):
         ("winograd-4", "float16", "Conv(x, w)", "16 bits are too few"),
         ("winograd-4", "float", 'Conv<auto_pad="SAME_UPPER">(x, w)', "its padding depends on the lengths"),
         ("winograd-4", "float", "Conv<strides=[2,1]>(x, w)", ""),
-        ("conv-transpose-by-shuffle", "float", "ConvTranspose<strides=[3,3], output_padding=[1,1]>(x, w)", "its output is longer"),
+        (
+            "conv-transpose-by-shuffle",
+            "float",
+            "ConvTranspose<strides=[3,3], output_padding=[1,1]>(x, w)",
+            "its output is longer",
+        ),
         ("conv-transpose-by-shuffle", "float", "ConvTranspose<dilations=[2,2]>(x, w)", ""),
-        ("pool-by-rows", "float", "MaxPool<kernel_shape=[2,2], dilations=[2,2], pads=[1,1,1,1]>(x)", "a window may miss"),
+        (
+            "pool-by-rows",
+            "float",
+            "MaxPool<kernel_shape=[2,2], dilations=[2,2], pads=[1,1,1,1]>(x)",
+            "a window may miss",
+        ),
         ("pool-by-rows", "float", "MaxPool<kernel_shape=[3,3], strides=[2,2], ceil_mode=1>(x)", "its padding depends"),
-        ("resize-by-rows", "float", 'Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", s)', "whole factor"),
+        (
+            "resize-by-rows",
+            "float",
+            'Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", s)', "",
+        ),
         ("resize-by-rows", "float", 'Resize<mode="linear">(x, "", s)', ""),
     ],
 )

@@ -27,7 +27,7 @@ HEADS = {
 def encoder(masking, head):
     def layer(n):
         heads = " ".join(
-            f"{x}0{n} = MatMul(x{n}, w{x}) {x}1{n} = Reshape({x}0{n}, apart) {x}{n} = Transpose<perm={perm}>({x}1{n})"
+            f"{x}p{n} = MatMul(x{n}, w{x}) {x}0{n} = Add({x}p{n}, gain) {x}1{n} = Reshape({x}0{n}, apart) {x}{n} = Transpose<perm={perm}>({x}1{n})"
             for x, perm in [("q", [0, 2, 1, 3]), ("k", [0, 2, 3, 1]), ("v", [0, 2, 1, 3])]
         )
         return f"""{heads} raw{n} = MatMul(q{n}, k{n}) {MASKINGS[masking].format(n=n)} shares{n} = Softmax(scores{n})
@@ -43,7 +43,14 @@ def encoder(masking, head):
         wide = Unsqueeze(flags, at12) slight = Sub(wide, one) hidden = Sub(one, wide) bias = Mul(hidden, low) shown = Cast<to=9>(wide)
         {layer(0)} {layer(1)} {HEADS[head]} }}"""
     weights = {f"w{x}": normal(16, 16, scale=0.25) for x in "qkv"}
-    return build(graph, table=normal(50, 16), up=normal(16, 40, scale=0.25), down=normal(40, 16, scale=0.15), gain=normal(16), **weights)
+    return build(
+        graph,
+        table=normal(50, 16),
+        up=normal(16, 40, scale=0.25),
+        down=normal(40, 16, scale=0.15),
+        gain=normal(16),
+        **weights,
+    )
 
 
 def rows_through_wide_layers(model, feed):
@@ -57,11 +64,20 @@ def rows_through_wide_layers(model, feed):
 @pytest.mark.parametrize(("masking", "head"), itertools.product(MASKINGS, HEADS))
 def test_encoder_computes_no_more_than_it_needs(masking, head, first):
     model = encoder(masking, head)
-    result = optimized(model, "encoder", "-p", f"{first}, simplify: {{patterns: compute-picked-only}}, simplify: {{patterns: pack-tokens}}")
+    result = optimized(
+        model,
+        "encoder",
+        "-p",
+        f"{first}, simplify: {{patterns: compute-picked-only}}, simplify: {{patterns: attend-without-projecting}}, simplify: {{patterns: pack-tokens}}",
+    )
     mask = np.array([[1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 0, 1, 0, 1], [0, 0, 0, 0, 0]])
     for rows in (mask, mask[1:2], mask[:, :1]):
         feed = {"ids": rng.integers(0, 50, rows.shape), "attention_mask": rows}
-        np.testing.assert_allclose(agree.session(result).run(None, feed)[0], agree.session(model).run(None, feed)[0], atol=5e-3 if masking == "added" else 1e-4)
+        np.testing.assert_allclose(
+            agree.session(result).run(None, feed)[0],
+            agree.session(model).run(None, feed)[0],
+            atol=5e-3 if masking == "added" else 1e-4,
+        )
     # The first of each row counts, and so does a row that is all padding.
     packed = 20 if masking == "too weak" or head in ("last", "unmasked mean", "all") else 5 + 2 + 3 + 5
     last = 4 if head.startswith(("first", "last")) else packed

@@ -32,15 +32,15 @@ def test_faster_form_is_kept_and_replayed(model):
     jsonschema.validate(report, json.loads((ROOT / "docs/report.schema.json").read_text()))
     assert [(each["alternative"], each["sites"]) for each in report["tuning"]] == [("test.diagonal", 2)]
     assert "by test.diagonal at 2 sites" in said and report["bench"]
-    # The two sites are equal, so they race once.
-    assert said.count("test.diagonal takes") == 1 and "more" not in said.split("test.diagonal takes")[1].splitlines()[0]
     again, _ = reported(model, "--pipeline=saved.yaml", "-o", "again.onnx")
     assert Path("again.onnx").read_bytes() == Path("out.onnx").read_bytes() and not again["tuning"]
 
 
 def test_slower_form_is_not_taken(model):
-    report, said = tuned(model, "test.long-way")
+    report, said = tuned(model, "test.long-way", "--remarks")
     assert "no other form is faster" in said and not report["patterns"]
+    # The two sites are equal, so only one races.
+    assert said.count("Einsum '") == 1 and "test.long-way takes" in said
 
 
 def test_form_that_the_check_refuses_gives_way_to_the_next(model):
@@ -73,7 +73,13 @@ def test_saved_choice_for_another_model_is_an_error(model):
 def test_neighbours_keep_their_layout():
     graph = """g (float[N,32,H,W] x) => (float[N,32,H,W] y) {
         a = Conv<pads=[1,1,1,1]>(x, w) r = Relu(a) b = Conv<pads=[1,1,1,1]>(r, w) y = Add(b, r) }"""
-    onnx_opt(saved("in", graph, w=normal(32, 32, 3, 3, scale=0.06)), "-p", "tune: {choices: {a: winograd-4, b: conv-by-matmul}}", "-o", "out.onnx")
+    onnx_opt(
+        saved("in", graph, w=normal(32, 32, 3, 3, scale=0.06)),
+        "-p",
+        "tune: {choices: {a: winograd-4, b: conv-by-matmul}}",
+        "-o",
+        "out.onnx",
+    )
     nodes = onnx.load("out.onnx").graph.node
     perms = [list(node.attribute[0].ints) for node in nodes if node.op_type == "Transpose"]
     assert perms.count([0, 3, 1, 2]) == 1 and not [node for node in nodes if node.op_type == "Conv"]

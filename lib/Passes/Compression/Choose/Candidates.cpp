@@ -74,8 +74,8 @@ Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
   all.takesAllLayers = job.takesAllLayers || (all.hasStatic && !job.choices);
   all.ofSmall = all.ofAll;
   if (all.ofAll && all.ofAll->grid.bits() < 8)
-    all.ofSmall =
-        llvm::cantFail(llvm::cantFail(FormatName::parse({"w8", ""}, context.registry())).configure({.hasHalfScales = job.formatOptions.hasHalfScales}, context));
+    all.ofSmall = llvm::cantFail(llvm::cantFail(FormatName::parse({"w8", ""}, context.registry()))
+                                     .configure({.hasHalfScales = job.formatOptions.hasHalfScales}, context));
   for (const auto &[layer, name] : job.choices.value_or(NameMap<Name>()))
     if (Error error = all.configure(name, context).moveInto(all.chosen.emplace_back()))
       return error;
@@ -134,7 +134,8 @@ Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weigh
   auto choices = choicesOf(weights);
   if (!choices)
     return choices.takeError();
-  const bool spares = ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && !hasStatic && !takesAllLayers;
+  const bool spares =
+      ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && !hasStatic && !takesAllLayers;
   std::vector<std::vector<Format>> formats;
   for (auto [weight, size, choice] : llvm::zip_equal(weights, sizesOf(weights), *choices)) {
     std::vector<Format> &own = formats.emplace_back();

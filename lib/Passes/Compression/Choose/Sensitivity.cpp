@@ -63,7 +63,8 @@ public:
     if (!judge)
       return judge.takeError();
     std::vector<double> sensitivities(results.size());
-    const auto perRun = static_cast<size_t>(std::ceil(std::max(1 / runsPerWeight, static_cast<double>(order.size()) / mostTrials)));
+    const auto perRun =
+        static_cast<size_t>(std::ceil(std::max(1 / runsPerWeight, static_cast<double>(order.size()) / mostTrials)));
     for (size_t first = 0; first < order.size(); first += perRun) {
       context.progress("trying each layer", static_cast<double>(first) / static_cast<double>(order.size()));
       const ArrayRef<size_t> together = ArrayRef(order).drop_front(first).take_front(perRun);

@@ -203,10 +203,12 @@ Plan Plan::forCopy(const Model &model, const Model &copy) const {
   return plan;
 }
 
-Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context, function_ref<void(size_t)> onStored) {
+Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context,
+                function_ref<void(size_t)> onStored) {
   const Forms forms(context);
   // The forms that matter have been chosen for the target. `legalize` lowers the small nodes around them.
-  return buildOrFail(context, name, [&](Rewriter &rewriter) { Applier(plan, excluded, forms, rewriter).run(onStored); });
+  return buildOrFail(context, name,
+                     [&](Rewriter &rewriter) { Applier(plan, excluded, forms, rewriter).run(onStored); });
 }
 
 std::vector<Value *> valuesToRange(ArrayRef<const Weight *> weights, StaticSettings settings,

@@ -63,7 +63,8 @@ uint64_t hashOfSigns(const Matrix &matrix) {
     const int64_t row = place * matrix.rows() / numPlaces, column = place % matrix.columns();
     const int64_t before = row / layout.channels * layout.before + column / layout.after;
     double number = 0;
-    matrix.tensor.readReals((before * layout.channels + row % layout.channels) * layout.after + column % layout.after, number);
+    matrix.tensor.readReals(
+        (before * layout.channels + row % layout.channels) * layout.after + column % layout.after, number);
     hash = 2 * hash + (std::signbit(number) ? 1 : 0);
   }
   return hash;

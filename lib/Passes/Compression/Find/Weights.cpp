@@ -225,7 +225,8 @@ private:
   /// Exporters write a head that is tied to a table as a transposed copy, and `shrink` may have scaled either.
   void tieHeadsToTables() {
     std::map<uint64_t, SmallVector<Weight *>> headsBySigns;
-    const bool hasTable = llvm::any_of(inventory.weights, [](const Weight &weight) { return weight.isReadBy(Lookup); });
+    const bool hasTable =
+        llvm::any_of(inventory.weights, [](const Weight &weight) { return weight.isReadBy(Lookup); });
     for (Weight &weight : inventory.weights)
       if (hasTable && weight.isOnlyReadBy(Product))
         headsBySigns[hashOfSigns(weight.matrix)].push_back(&weight);
@@ -301,7 +302,8 @@ ElementType Weight::scaleType() const {
 
 uint64_t Weight::bytesIn(const Grid &grid) const {
   const int64_t blocks = grid.blockSize == 0 ? 1 : llvm::divideCeilSigned(matrix.columns(), grid.blockSize);
-  const int64_t bitsOfBlock = (grid.hasHalfScales ? 16 : bitWidth(scaleType())) + (grid.hasZeroPoints ? grid.bits() : 0);
+  const int64_t bitsOfBlock =
+      (grid.hasHalfScales ? 16 : bitWidth(scaleType())) + (grid.hasZeroPoints ? grid.bits() : 0);
   return matrix.rows() * (matrix.columns() * grid.bits() + blocks * bitsOfBlock) / 8;
 }
 

@@ -86,7 +86,8 @@ private:
 
   Term zeroPoints() const {
     return shared("packed zeros", [&] {
-      return constant(bits == 8 && matrix.zeroPoints ? unsignedRows(matrix.zeroPoints, blocks) : matrix.packedZeroPoints);
+      return constant(bits == 8 && matrix.zeroPoints ? unsignedRows(matrix.zeroPoints, blocks)
+                                                     : matrix.packedZeroPoints);
     });
   }
 

@@ -18,29 +18,31 @@ void packHalves(StringRef codes, int offset, char *packed) {
 
 Tensor unpackedRows(const Tensor &packed, int64_t columns) {
   const int64_t rowBytes = packed.dims()[1];
-  return Tensor::computed(ElementType::Int8, {packed.dims()[0], columns}, [=](int64_t first, llvm::MutableArrayRef<double> codes) {
-    const int64_t top = first / columns, end = (first + std::ssize(codes) + columns - 1) / columns;
-    const Tensor::View rows(packed, top * rowBytes, (end - top) * rowBytes);
-    const auto *row = rows.bytes().bytes_begin();
-    int64_t column = first % columns;
-    for (double &code : codes) {
-      code = (row[column / 2] >> (column % 2 * 4) & 0xF) - offsetOfHalves;
-      if (++column == columns) {
-        column = 0;
-        row += rowBytes;
-      }
-    }
-  });
+  return Tensor::computed(
+      ElementType::Int8, {packed.dims()[0], columns}, [=](int64_t first, llvm::MutableArrayRef<double> codes) {
+        const int64_t top = first / columns, end = (first + std::ssize(codes) + columns - 1) / columns;
+        const Tensor::View rows(packed, top * rowBytes, (end - top) * rowBytes);
+        const auto *row = rows.bytes().bytes_begin();
+        int64_t column = first % columns;
+        for (double &code : codes) {
+          code = (row[column / 2] >> (column % 2 * 4) & 0xF) - offsetOfHalves;
+          if (++column == columns) {
+            column = 0;
+            row += rowBytes;
+          }
+        }
+      });
 }
 
 Tensor storedAsHalves(const Tensor &floats) {
-  return Tensor::buildInPieces(ElementType::Float16, floats.dims(), [&](llvm::MutableArrayRef<char> bytes, auto flush) {
-    char *next = bytes.data();
-    convertedTo(ElementType::Float16, floats).forEachChunk([&](StringRef chunk) {
-      next = llvm::copy(chunk, next);
-      flush();
-    });
-  });
+  return Tensor::buildInPieces(ElementType::Float16, floats.dims(),
+                               [&](llvm::MutableArrayRef<char> bytes, auto flush) {
+                                 char *next = bytes.data();
+                                 convertedTo(ElementType::Float16, floats).forEachChunk([&](StringRef chunk) {
+                                   next = llvm::copy(chunk, next);
+                                   flush();
+                                 });
+                               });
 }
 
 Tensor packedAsInt4(const Tensor &codes) {
@@ -55,17 +57,19 @@ Tensor packedAsInt4(const Tensor &codes) {
 }
 
 Tensor unsignedRows(const Tensor &codes, int64_t columns) {
-  const int64_t rows = codes.dims()[0], given = codes.dims()[1], rowsAtOnce = std::max<int64_t>(codesAtOnce / given, 1);
-  return Tensor::buildInPieces(ElementType::UInt8, {rows, columns}, [&](llvm::MutableArrayRef<char> bytes, auto flush) {
-    for (int64_t top = 0; top < rows; top += rowsAtOnce) {
-      const int64_t count = std::min(rowsAtOnce, rows - top);
-      const Tensor::View piece(codes, top * given, count * given);
-      for (int64_t row = 0; row < count; ++row)
-        std::ranges::transform(piece.bytes().substr(row * given, given), &bytes[(top + row) * columns],
-                               [](char code) { return static_cast<char>(code - INT8_MIN); });
-      flush();
-    }
-  });
+  const int64_t rows = codes.dims()[0], given = codes.dims()[1],
+                rowsAtOnce = std::max<int64_t>(codesAtOnce / given, 1);
+  return Tensor::buildInPieces(
+      ElementType::UInt8, {rows, columns}, [&](llvm::MutableArrayRef<char> bytes, auto flush) {
+        for (int64_t top = 0; top < rows; top += rowsAtOnce) {
+          const int64_t count = std::min(rowsAtOnce, rows - top);
+          const Tensor::View piece(codes, top * given, count * given);
+          for (int64_t row = 0; row < count; ++row)
+            std::ranges::transform(piece.bytes().substr(row * given, given), &bytes[(top + row) * columns],
+                                   [](char code) { return static_cast<char>(code - INT8_MIN); });
+          flush();
+        }
+      });
 }
 
 Tensor convertedTo(ElementType type, const Tensor &floats) {

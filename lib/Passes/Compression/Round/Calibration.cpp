@@ -157,7 +157,8 @@ private:
           group->readers.push_back(&reader);
     }
     for (Group &group : groups) {
-      const bool isForTable = llvm::any_of(group.weights, [&](size_t index) { return request.weights[index].isReadBy(Lookup); });
+      const bool isForTable =
+          llvm::any_of(group.weights, [&](size_t index) { return request.weights[index].isReadBy(Lookup); });
       group.observer.emplace(*group.readers.front(), *request.samples, isForTable);
       for (const Reader *reader : group.readers) {
         watches.push_back({reader->node->operand(0), group.observer->bytesHeld() / group.readers.size()});

@@ -3,9 +3,9 @@
 #include "onnxopt/Numerics/Kernels.h"
 #include "onnxopt/Support/Parallel.h"
 
+#include "Compression/Formats/Packing.h"
 #include <atomic>
 #include <cmath>
-#include "Compression/Formats/Packing.h"
 
 namespace onnxopt::compression {
 namespace {
@@ -97,19 +97,21 @@ public:
     const ElementType codeType = isPacked() ? ElementType::UInt8 : ElementType::Int8;
     const Integers ofZeros = {grid.hasZeroPoints ? rows : 0, bytesFor(blocks)};
     Tensor scales, zeros;
-    const Tensor codes = Tensor::buildInPieces(codeType, {rows, bytesFor(filledColumns)}, [&](Bytes toCodes, auto flushCodes) {
-      scales = Tensor::buildInPieces(ElementType::Float, {rows, blocks}, [&](Bytes toScales, auto flushScales) {
-        zeros = Tensor::buildInPieces(codeType, ofZeros, [&](Bytes toZeros, auto flushZeros) {
-          roundStrips(toCodes, toScales, toZeros, {flushCodes, flushScales, flushZeros});
+    const Tensor codes =
+        Tensor::buildInPieces(codeType, {rows, bytesFor(filledColumns)}, [&](Bytes toCodes, auto flushCodes) {
+          scales = Tensor::buildInPieces(ElementType::Float, {rows, blocks}, [&](Bytes toScales, auto flushScales) {
+            zeros = Tensor::buildInPieces(codeType, ofZeros, [&](Bytes toZeros, auto flushZeros) {
+              roundStrips(toCodes, toScales, toZeros, {flushCodes, flushScales, flushZeros});
+            });
+          });
         });
-      });
-    });
     rounded.scales = hasHalfScales() ? convertedTo(ElementType::Float, storedAsHalves(scales)) : scales;
     rounded.codes = isPacked() ? unpackedRows(codes, columns) : codes;
     if (grid.hasZeroPoints)
       rounded.zeroPoints = isPacked() ? unpackedRows(zeros, blocks) : zeros;
     if (isPacked())
-      std::tie(rounded.packedCodes, rounded.packedZeroPoints) = std::pair(codes, grid.hasZeroPoints ? zeros : Tensor());
+      std::tie(rounded.packedCodes, rounded.packedZeroPoints) =
+          std::pair(codes, grid.hasZeroPoints ? zeros : Tensor());
     encoding.weightNoise = llvm::sum_of(noiseOfRows);
     return isSound;
   }
@@ -123,7 +125,9 @@ private:
 
   int64_t bytesFor(int64_t numCodes) const { return isPacked() ? (numCodes + 1) / 2 : numCodes; }
 
-  bool hasHalfScales() const { return encoding.format.grid.hasHalfScales || weight.scaleType() == ElementType::Float16; }
+  bool hasHalfScales() const {
+    return encoding.format.grid.hasHalfScales || weight.scaleType() == ElementType::Float16;
+  }
 
   /// Writes some rows of codes or of zero points, from `firstRow` on.
   void store(ArrayRef<int8_t> numbers, int64_t firstRow, int64_t count, Bytes all) const {
@@ -141,18 +145,20 @@ private:
     // Its pages are kept from one weight to the next.
     static thread_local std::vector<float> strip;
     weight.matrix.forEachStrip(strip, [&](int64_t top, int64_t count) {
-      parallel::forEachIndex(llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
-        const int64_t first = static_cast<int64_t>(index) * rowsPerTile;
-        Tile tile = tileOf(encoding.format.grid, columns);
-        tile.rows = std::min(rowsPerTile, count - first);
-        std::vector<int8_t> ownCodes(tile.rows * columns), ownZeros(zeroPoints.empty() ? 0 : tile.rows * tile.blocks());
-        tile.codes = ownCodes.data();
-        tile.scales = reinterpret_cast<float *>(scales.data()) + (top + first) * tile.blocks();
-        tile.zeroPoints = ownZeros.empty() ? nullptr : ownZeros.data();
-        roundTile(tile, top + first, numbers.slice(first * columns, tile.rows * columns));
-        store(ownCodes, top + first, tile.rows, codes);
-        store(ownZeros, top + first, tile.rows, zeroPoints);
-      });
+      parallel::forEachIndex(
+          llvm::divideCeil(count, rowsPerTile), [&, numbers = llvm::MutableArrayRef(strip)](size_t index) {
+            const int64_t first = static_cast<int64_t>(index) * rowsPerTile;
+            Tile tile = tileOf(encoding.format.grid, columns);
+            tile.rows = std::min(rowsPerTile, count - first);
+            std::vector<int8_t> ownCodes(tile.rows * columns),
+                ownZeros(zeroPoints.empty() ? 0 : tile.rows * tile.blocks());
+            tile.codes = ownCodes.data();
+            tile.scales = reinterpret_cast<float *>(scales.data()) + (top + first) * tile.blocks();
+            tile.zeroPoints = ownZeros.empty() ? nullptr : ownZeros.data();
+            roundTile(tile, top + first, numbers.slice(first * columns, tile.rows * columns));
+            store(ownCodes, top + first, tile.rows, codes);
+            store(ownZeros, top + first, tile.rows, zeroPoints);
+          });
       for (const auto flush : flushes)
         flush();
     });

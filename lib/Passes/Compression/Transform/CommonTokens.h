@@ -7,7 +7,9 @@
 
 namespace onnxopt::compression {
 
-/// Returns the weights of the first `count` tokens, but of at most an eighth of all. None if the model is no decoder.
-Expected<llvm::DenseSet<const Value *>> splitOffCommonTokens(int64_t count, ArrayRef<Weight> weights, PassContext &context);
+/// Returns the weights of the first `count` tokens, but of at most an eighth of all. None if the model is no
+/// decoder.
+Expected<llvm::DenseSet<const Value *>> splitOffCommonTokens(int64_t count, ArrayRef<Weight> weights,
+                                                             PassContext &context);
 
 } // namespace onnxopt::compression

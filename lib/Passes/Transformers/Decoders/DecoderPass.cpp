@@ -13,7 +13,8 @@ static Expected<Decoder> decoderOf(const Model &model) {
 
 /// An earlier pass may yet make a decoder of a model that has inputs to spare.
 Error DecoderPass::seeInput(Model &model, const PassContext &) const {
-  const bool hasCache = llvm::any_of(model.graph().inputs(), [](const Value *input) { return nextCacheOf(*input).has_value(); });
+  const bool hasCache =
+      llvm::any_of(model.graph().inputs(), [](const Value *input) { return nextCacheOf(*input).has_value(); });
   return *ifPossible || hasCache ? Error::success() : decoderOf(model).takeError();
 }
 
@@ -61,7 +62,8 @@ Expected<runtime::Transcript::Outcome> compareGeneration(const Model &changed, s
     return inContext(transcript.takeError(), "", "the model does not generate: ");
   runner->reset();
   runner = backend.load(changed, settings);
-  auto outcome = runner ? transcript->replay(*after, **runner, {Padding::AtEnd, Padding::AtStart}) : runner.takeError();
+  auto outcome =
+      runner ? transcript->replay(*after, **runner, {Padding::AtEnd, Padding::AtStart}) : runner.takeError();
   if (!outcome)
     return inContext(outcome.takeError(), "", "the result would not run: ");
   return outcome;

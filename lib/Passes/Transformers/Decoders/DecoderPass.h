@@ -15,7 +15,8 @@ protected:
   /// An error, or with `if-possible` a note that starts with what stays as it is.
   Error leave(StringRef what, Error reason, PassContext &context) const;
 
-  Option<bool> ifPossible{*this, "if-possible", false, "Leave a model to which this does not apply as it is, and say why"};
+  Option<bool> ifPossible{*this, "if-possible", false,
+                          "Leave a model to which this does not apply as it is, and say why"};
 };
 
 /// The most tokens that the model takes, by its tables or by the config.json beside it.

@@ -26,7 +26,8 @@ Error tidy(PassContext &context) {
 
 void dropInputIfUnused(const Decoder::Input &input, PassContext &context) {
   Ports inputs = portsOf(context.model().graph().inputs());
-  if (std::erase_if(inputs, [&](const Editor::Port &port) { return port.name == input.name && !port.value->isUsed(); }) != 0)
+  if (std::erase_if(
+          inputs, [&](const Editor::Port &port) { return port.name == input.name && !port.value->isUsed(); }) != 0)
     changeInterface(context, "fuse-decoder", &inputs, nullptr);
 }
 
@@ -54,11 +55,12 @@ Error spellAttentionOut(PassContext &context) {
 }
 
 struct FuseDecoder : DecoderPass {
-  static constexpr PassInfo info{.name = "fuse-decoder",
-                                 .summary = "Make the attention of a decoder GroupQueryAttention, with the rotation inside",
-                                 .numerics = Numerics::Rounding,
-                                 .changesInterface = true,
-                                 .keepsGeneration = true};
+  static constexpr PassInfo info{
+      .name = "fuse-decoder",
+      .summary = "Make the attention of a decoder GroupQueryAttention, with the rotation inside",
+      .numerics = Numerics::Rounding,
+      .changesInterface = true,
+      .keepsGeneration = true};
   Choice cache{*this,
                "cache",
                {"shared", "appended"},
@@ -79,7 +81,8 @@ struct FuseDecoder : DecoderPass {
     auto stated = contextLengthOf(decoder, context.model());
     if (!stated)
       return stated.takeError();
-    const int64_t length = contextLength->value_or(std::clamp(stated->value_or(usualContext), shortestContext, longestContext));
+    const int64_t length =
+        contextLength->value_or(std::clamp(stated->value_or(usualContext), shortestContext, longestContext));
 
     Fused fused;
     Error error = changeIfSame([&](PassContext &own) { return fuse(decoder, length, fused, own); }, fused, context);
@@ -98,8 +101,9 @@ struct FuseDecoder : DecoderPass {
   Error fuse(const Decoder &decoder, int64_t length, Fused &fused, PassContext &context) const {
     if (Error error = llvm::joinErrors(inlineAllCalls(context), keepBranchWithCache(decoder, context)))
       return error;
-    if (Error error = llvm::joinErrors(context.runPass("convert-opset", {{"to", std::to_string(oldestOpset)}, {"at-least", "true"}}),
-                                       spellAttentionOut(context)))
+    if (Error error = llvm::joinErrors(
+            context.runPass("convert-opset", {{"to", std::to_string(oldestOpset)}, {"at-least", "true"}}),
+            spellAttentionOut(context)))
       return error;
     const NamedAxesAgree agreement(context);
     if (Error error = buildOrFail(context, info.name, [&](Rewriter &rewriter) {
@@ -129,18 +133,20 @@ struct FuseDecoder : DecoderPass {
     // Past a window, unless that takes long.
     constexpr int64_t numTexts = 3, usualLength = 12, widestWindowTried = 64;
     const int64_t window = fused.narrowestWindow.value_or(0);
-    auto outcome =
-        compareGeneration(changed, numTexts, std::max(usualLength, window <= widestWindowTried ? window + 3 : 0), context);
+    auto outcome = compareGeneration(changed, numTexts,
+                                     std::max(usualLength, window <= widestWindowTried ? window + 3 : 0), context);
     if (!outcome)
       return outcome.takeError();
     constexpr double leastSnr = 60, leastCoarseSnr = 25;
-    const bool roundsCoarsely = !nodesWhere(changed, [](Node &node) {
-                                   return node.opType().contains("Quantize") || node.opType() == "MatMulNBits";
-                                 }).empty() ||
-                                llvm::cantFail(Decoder::of(changed)).caches[0].type.elementType() != ElementType::Float;
+    const bool roundsCoarsely =
+        !nodesWhere(changed,
+                    [](Node &node) { return node.opType().contains("Quantize") || node.opType() == "MatMulNBits"; })
+             .empty() ||
+        llvm::cantFail(Decoder::of(changed)).caches[0].type.elementType() != ElementType::Float;
     if (outcome->difference.snr() >= (roundsCoarsely ? leastCoarseSnr : leastSnr))
       return Error::success();
-    return fail("the logits would change, to " + metrics::spellFigure(metrics::SignalToNoise, outcome->difference.snr()));
+    return fail("the logits would change, to " +
+                metrics::spellFigure(metrics::SignalToNoise, outcome->difference.snr()));
   }
 };
 

@@ -42,7 +42,8 @@ public:
         firstRefusal = Refusal("at " + softmax->describe() + ", " + outcome.reason());
     }
     if (2 * fused.numLayers != std::ssize(decoder.caches))
-      decline(firstRefusal ? firstRefusal.reason : "its caches are not those of keys and values that attention reads");
+      decline(firstRefusal ? firstRefusal.reason
+                           : "its caches are not those of keys and values that attention reads");
     if (sharesCache && !decoder.positions)
       countLearntPositions();
     for (const Decoder::Cache &cache : decoder.caches)
@@ -71,7 +72,8 @@ private:
     if (!sharesCache && decoder.positions)
       return termOf(decoder.positions, rewriter).cast(Int64);
     const Term slots = sharesCache ? mask : op("Expand", {mask.number(1), op("Shape", mask)});
-    const Term numEarlier = countTokens(columnsOf(slots, Length(0).asVector(rewriter), pastLength().asVector(rewriter)));
+    const Term numEarlier =
+        countTokens(columnsOf(slots, Length(0).asVector(rewriter), pastLength().asVector(rewriter)));
     return numEarlier.cast(Int64) + builders::positions(rewriter, tokens.length(1));
   }
 
@@ -102,9 +104,10 @@ private:
           continue;
         rewriter.insertBefore(*shape);
         const Length length = each == past ? pastLength() : mask.length(1);
-        const Term lengths = vectorOf(rewriter, {tokens.length(0), cache.type.dim(1).lowerBound(), length,
-                                                 cache.type.dim(3).lowerBound()});
-        rewriter.replace(*shape, lengths.slice(0, shape->intAttribute("start", 0), shape->intAttribute("end", 4)).value());
+        const Term lengths = vectorOf(
+            rewriter, {tokens.length(0), cache.type.dim(1).lowerBound(), length, cache.type.dim(3).lowerBound()});
+        rewriter.replace(*shape,
+                         lengths.slice(0, shape->intAttribute("start", 0), shape->intAttribute("end", 4)).value());
       }
   }
 
@@ -149,8 +152,9 @@ private:
       return angles && !turnsInside ? turnedByPositions(heads, *angles) : packed(heads, rewriter);
     };
 
-    SmallVector<Value *> operands = {operandOf(query), operandOf(key),     packed(block.value, rewriter), block.pastKey,
-                                     block.pastValue,  lastPlaces.value(), totalLength.value()};
+    SmallVector<Value *> operands = {operandOf(query),   operandOf(key),  packed(block.value, rewriter),
+                                     block.pastKey,      block.pastValue, lastPlaces.value(),
+                                     totalLength.value()};
     SmallVector<Attribute> attributes = {Attribute::ofInt("num_heads", numHeadsOf(query)),
                                          Attribute::ofInt("kv_num_heads", numHeadsOf(key)),
                                          Attribute::ofFloat("scale", static_cast<float>(block.scale))};
@@ -169,12 +173,13 @@ private:
     const Node &node = customNode(rewriter, "com.microsoft.GroupQueryAttention", operands, attributes, 3);
     ++fused.numLayers;
     const Node *keySource = producerOf(key.base);
-    fused.numTurnedOutside += !angles && keySource && (isOp(*keySource, "Add") || isOp(*keySource, "Concat")) ? 1 : 0;
+    fused.numTurnedOutside +=
+        !angles && keySource && (isOp(*keySource, "Add") || isOp(*keySource, "Concat")) ? 1 : 0;
     return {unpacked(node.result(), block, rewriter), node.result(1), node.result(2)};
   }
 
-  /// The kernel knows only padding at the end. So the tokens of each row are moved to its start, in their order, and
-  /// the outputs are moved back.
+  /// The kernel knows only padding at the end. So the tokens of each row are moved to its start, in their order,
+  /// and the outputs are moved back.
   void movePaddingToEnd() {
     rewriter.nodeGrowth();
     const llvm::DenseSet<const Node *> made(llvm::from_range, rewriter.createdNodes());
@@ -185,9 +190,12 @@ private:
     const Attribute exclusive = Attribute::ofInt("exclusive", 1);
     const Term places = where(isToken, op("CumSum", {ones, axis}, exclusive),
                               ones.reduce("ReduceSum", 1) + op("CumSum", {1 - ones, axis}, exclusive));
-    auto moved = [&](const Term &rows) { return op("ScatterElements", {rows, places, rows}, Attribute::ofInt("axis", 1)); };
+    auto moved = [&](const Term &rows) {
+      return op("ScatterElements", {rows, places, rows}, Attribute::ofInt("axis", 1));
+    };
 
-    const Term movedMask = concat({columnsOf(mask, Length(0).asVector(rewriter), pastLength().asVector(rewriter)), moved(flags)}, 1);
+    const Term movedMask =
+        concat({columnsOf(mask, Length(0).asVector(rewriter), pastLength().asVector(rewriter)), moved(flags)}, 1);
     for (const Use &use : usesOfMask)
       if (use.user() && !made.contains(use.user()) && !isOp(*use.user(), "Shape"))
         rewriter.setOperand(*use.user(), use.index(), movedMask.value());
@@ -239,10 +247,12 @@ Term maskOfNewTokens(const Decoder &decoder, Rewriter &rewriter) {
 Fused fuseLayers(const Decoder &decoder, int64_t contextLength, bool sharesCache, Rewriter &rewriter) {
   require(static_cast<bool>(decoder.mask), "it takes no mask, from which the length of a text could be told");
   for (const Decoder::Cache &cache : decoder.caches)
-    require(cache.type.rank() == 4 && cache.timeAxis == 2 && cache.type.dim(1).isConstant() && cache.type.dim(3).isConstant(),
+    require(cache.type.rank() == 4 && cache.timeAxis == 2 && cache.type.dim(1).isConstant() &&
+                cache.type.dim(3).isConstant(),
             "its cache " + quote(cache.name) + " is not [batch, heads, positions, features]");
   const ElementType type = decoder.caches[0].type.elementType();
-  require((type == Float || type == Float16) && rewriter.target().runs({"com.microsoft", "GroupQueryAttention", 1, {type}}),
+  require((type == Float || type == Float16) &&
+              rewriter.target().runs({"com.microsoft", "GroupQueryAttention", 1, {type}}),
           rewriter.target().name() + " has no GroupQueryAttention for " + nameOf(type));
   return Fuser(decoder, contextLength, sharesCache, rewriter).run();
 }

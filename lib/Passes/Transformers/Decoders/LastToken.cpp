@@ -12,7 +12,9 @@ namespace {
 constexpr int64_t opsetOfBatchDims = 13;
 
 /// `places` is [batch, count, 1].
-Term rowsAt(const Term &x, const Term &places) { return op("GatherND", {x, places}, Attribute::ofInt("batch_dims", 1)); }
+Term rowsAt(const Term &x, const Term &places) {
+  return op("GatherND", {x, places}, Attribute::ofInt("batch_dims", 1));
+}
 
 Term lastRowsOf(Term logits, const Decoder &decoder) {
   Rewriter &rewriter = logits.rewriter();
@@ -20,10 +22,12 @@ Term lastRowsOf(Term logits, const Decoder &decoder) {
   if (!decoder.mask)
     return somePositionsOf(logits, {.axis = 1, .take = takeLast, .isOfOneEnd = true}).term;
   const Term flags = maskOfNewTokens(decoder, rewriter).cast(ElementType::Bool).cast(ElementType::Int32);
-  Term places = op("ArgMax", flags, {Attribute::ofInt("axis", 1), Attribute::ofInt("select_last_index", 1)}).unsqueeze(2);
+  Term places =
+      op("ArgMax", flags, {Attribute::ofInt("axis", 1), Attribute::ofInt("select_last_index", 1)}).unsqueeze(2);
   // That is how fuse-decoder moves the rows back.
-  if (const Node *moving = producerOf(logits.value(), "GatherND"); moving && moving->intAttribute("batch_dims", 0) == 1 &&
-      rewriter.rankOf(moving->operand(1)) == 3 && rewriter.typeOf(moving->operand(1)).dim(2).is(1)) {
+  if (const Node *moving = producerOf(logits.value(), "GatherND");
+      moving && moving->intAttribute("batch_dims", 0) == 1 && rewriter.rankOf(moving->operand(1)) == 3 &&
+      rewriter.typeOf(moving->operand(1)).dim(2).is(1)) {
     places = rowsAt({rewriter, moving->operand(1)}, places);
     logits = {rewriter, moving->operand(0)};
   }
@@ -32,10 +36,11 @@ Term lastRowsOf(Term logits, const Decoder &decoder) {
 }
 
 struct LastToken : DecoderPass {
-  static constexpr PassInfo info{.name = "last-token",
-                                 .summary = "Give, and compute, only the logits of a decoder's last token that is no padding",
-                                 .changesInterface = true,
-                                 .keepsGeneration = true};
+  static constexpr PassInfo info{
+      .name = "last-token",
+      .summary = "Give, and compute, only the logits of a decoder's last token that is no padding",
+      .changesInterface = true,
+      .keepsGeneration = true};
 
   Error runOn(const Decoder &decoder, PassContext &context) override {
     Graph &graph = context.model().graph();

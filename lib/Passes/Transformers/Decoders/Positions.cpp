@@ -45,7 +45,8 @@ Scores scoresIn(runtime::PartialRun &run, const Value *mask) {
 std::pair<Value *, Dim> wholeAround(const Value *part, Rewriter &rewriter) {
   const Node *node = producerOf(part);
   if (!node || (node->opType() != "Split" && node->opType() != "Slice") ||
-      !provablyEqual(rewriter.typeOf(part).shape().drop_back(), rewriter.typeOf(node->operand(0)).shape().drop_back()))
+      !provablyEqual(rewriter.typeOf(part).shape().drop_back(),
+                     rewriter.typeOf(node->operand(0)).shape().drop_back()))
     return {};
   if (node->opType() == "Slice") {
     const auto ranges = rewriter.shapes().rangesOf(*node);
@@ -102,9 +103,11 @@ Positions::Probe Positions::probe(Tokens mask, int64_t numTokens) const {
   for (const Decoder::Cache &cache : decoder.caches) {
     Integers dims(feed[cache.name].dims());
     dims[cache.timeAxis] = past;
-    feed[cache.name] = Tensor::computed(cache.type.elementType(), dims, [](int64_t, llvm::MutableArrayRef<double>) {});
+    feed[cache.name] =
+        Tensor::computed(cache.type.elementType(), dims, [](int64_t, llvm::MutableArrayRef<double>) {});
   }
-  return {std::move(mask), numTokens,
+  return {std::move(mask),
+          numTokens,
           {rewriter.model().graph(), rewriter.shapes(), feed, {decoder.mask.name, decoder.positions.name}}};
 }
 
@@ -131,7 +134,8 @@ std::optional<int64_t> Positions::windowOf(const Value *mask) {
 std::optional<Angles> Positions::anglesOf(const Rotation &rotation, int64_t width) {
   auto pairsIn = [&](Probe &each, const Value *angles) {
     const auto tensor = llvm::expectedToOptional(each.run.valueOf(*angles));
-    const bool isByPosition = tensor && tensor->rank() > 0 && tensor->numElements() == each.numTokens * tensor->dims().back();
+    const bool isByPosition =
+        tensor && tensor->rank() > 0 && tensor->numElements() == each.numTokens * tensor->dims().back();
     return isByPosition ? onePerPair(*tensor, width, rotation.isOfNeighbours) : Tensor();
   };
   auto tableOf = [&](const Value *angles) {
@@ -162,14 +166,15 @@ std::optional<int64_t> Positions::offsetOf(const Value &indices) {
 std::optional<Turned> Positions::rotationOf(const Heads &heads) {
   std::optional<Rotation> rotation = onnxopt::rotationOf(*heads.base, rewriter);
   Value *unturned = rotation ? rotation->x : nullptr;
-  if (const Node *concat = producerOf(heads.base, "Concat"); !rotation && concat && concat->operands().size() == 2) {
+  if (const Node *concat = producerOf(heads.base, "Concat");
+      !rotation && concat && concat->operands().size() == 2) {
     rotation = onnxopt::rotationOf(*concat->operand(0), rewriter);
     if (!rotation)
       return std::nullopt;
     const auto [whole, start] = wholeAround(rotation->x, rewriter);
     const auto [same, restStart] = wholeAround(concat->operand(1), rewriter);
-    const bool joinsAgain = whole && whole == same && start.is(0) &&
-                            provablyEqual(restStart, rewriter.typeOf(rotation->x).dim(-1));
+    const bool joinsAgain =
+        whole && whole == same && start.is(0) && provablyEqual(restStart, rewriter.typeOf(rotation->x).dim(-1));
     unturned = joinsAgain ? whole : nullptr;
   }
   if (!rotation || !unturned || heads.perm.back() != 3 || rewriter.rankOf(unturned) != 4 ||
@@ -185,7 +190,8 @@ std::optional<Turned> Positions::rotationOf(const Heads &heads) {
     });
     known->second = equal == distinctAngles.end() ? &distinctAngles.emplace_back(*found) : &*equal;
   }
-  return known->second ? std::optional(Turned{Heads::of(unturned, heads.perm, rewriter), known->second}) : std::nullopt;
+  return known->second ? std::optional(Turned{Heads::of(unturned, heads.perm, rewriter), known->second})
+                       : std::nullopt;
 }
 
 } // namespace onnxopt::decoders

@@ -26,7 +26,8 @@ class Positions {
 public:
   Positions(const Decoder &decoder, int64_t contextLength, Rewriter &rewriter);
 
-  /// How many keys a query sees, its own and those just before it, padding aside. Nothing if it sees all earlier ones.
+  /// How many keys a query sees, its own and those just before it, padding aside. Nothing if it sees all earlier
+  /// ones.
   std::optional<int64_t> windowOf(const Value *mask);
   /// Nothing unless the heads, or their first features, are turned by angles that follow from the position alone.
   std::optional<Turned> rotationOf(const Heads &heads);

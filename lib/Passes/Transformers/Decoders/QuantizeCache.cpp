@@ -38,7 +38,8 @@ public:
       const auto own = llvm::MutableArrayRef(numbers).slice(row * features, features);
       // At a later position, either feature of a pair may have the length of both.
       for (int64_t pair = 0; pair < numPairs; ++pair) {
-        double &first = own[areNeighbours ? 2 * pair : pair], &second = own[areNeighbours ? 2 * pair + 1 : pair + numPairs];
+        double &first = own[areNeighbours ? 2 * pair : pair],
+               &second = own[areNeighbours ? 2 * pair + 1 : pair + numPairs];
         first = second = std::hypot(first, second);
       }
       for (auto [peak, number] : llvm::zip(ofHead(row / present.dims()[2] % heads), own))
@@ -50,12 +51,15 @@ public:
     constexpr double leastScale = 1e-12;
     for (int64_t head = 0; mayBeTurnedOutside && head < heads; ++head)
       std::ranges::fill(ofHead(head), double(std::ranges::max(ofHead(head))));
-    const auto steps = llvm::map_to_vector(peaks, [&](double peak) { return std::max(peak * headroom / INT8_MAX, leastScale); });
+    const auto steps =
+        llvm::map_to_vector(peaks, [&](double peak) { return std::max(peak * headroom / INT8_MAX, leastScale); });
     return Tensor::ofReals(ElementType::Float, {1, heads, 1, features}, steps);
   }
 
 private:
-  llvm::MutableArrayRef<double> ofHead(int64_t head) { return llvm::MutableArrayRef(peaks).slice(head * features, features); }
+  llvm::MutableArrayRef<double> ofHead(int64_t head) {
+    return llvm::MutableArrayRef(peaks).slice(head * features, features);
+  }
 
   int64_t heads, features, numPairs;
   bool mayBeTurnedOutside, areNeighbours;
@@ -66,7 +70,8 @@ Expected<Feed> measureScales(const Decoder &decoder, samples::Source &source, Pa
   std::vector<Peaks> peaks;
   for (const Decoder::Cache &cache : decoder.caches)
     peaks.emplace_back(cache, *llvm::cantFail(findInput(context.model(), {cache.name, ""})));
-  auto runner = context.backends().reference->load(context.model(), {runtime::Mode::Optimized, parallel::threadCount()});
+  auto runner =
+      context.backends().reference->load(context.model(), {runtime::Mode::Optimized, parallel::threadCount()});
   if (!runner)
     return runner.takeError();
   samples::Subset few = samples::Subset::spreadOver(source, maxSamples);
@@ -104,7 +109,8 @@ public:
       Graph &branch = rewriter.addBody(choice, isStep ? "then_branch" : "else_branch");
       rewriter.insertAtEnd(branch);
       for (auto [index, result] : llvm::enumerate(isStep ? inBytes() : inFloats(pastLength)))
-        rewriter.addOutput(branch, *result.value(), Type::tensor(index == 0 ? site[0].element() : ElementType::Int8));
+        rewriter.addOutput(branch, *result.value(),
+                           Type::tensor(index == 0 ? site[0].element() : ElementType::Int8));
     }
     rewriter.replace(site.node, choice.results());
   }
@@ -115,18 +121,22 @@ private:
     operands.resize(keyScaleOperand);
     operands.append(scales);
     return site.same(operands, {Attribute::ofString("k_quant_type", "PER_CHANNEL"),
-                                Attribute::ofString("v_quant_type", "PER_CHANNEL"), Attribute::ofInt("kv_cache_bit_width", 8)});
+                                Attribute::ofString("v_quant_type", "PER_CHANNEL"),
+                                Attribute::ofInt("kv_cache_bit_width", 8)});
   }
 
   /// Decodes what the caches hold, and encodes it again with the new positions, as long as the buffers were.
   Terms inFloats(const Term &pastLength) const {
     auto vector = [&](ArrayRef<int64_t> numbers) { return site.indices(std::ssize(numbers), numbers); };
-    auto lengthOf = [](const Term &cache) { return op("Shape", cache, {Attribute::ofInt("start", 2), Attribute::ofInt("end", 3)}); };
+    auto lengthOf = [](const Term &cache) {
+      return op("Shape", cache, {Attribute::ofInt("start", 2), Attribute::ofInt("end", 3)});
+    };
     Terms operands = site.operands();
     for (auto [cache, scale] : llvm::zip(llvm::drop_begin(operands, pastKeyOperand), scales)) {
       // The analysis still takes it for floats, so it would not be cast.
       Value *codes = op("Slice", {cache, vector(0), pastLength, vector(2)}).value();
-      cache = (site.term(ops::Cast::build(site.rewriter, codes, ElementType::Float)) * scale).cast(site[0].element());
+      cache =
+          (site.term(ops::Cast::build(site.rewriter, codes, ElementType::Float)) * scale).cast(site[0].element());
     }
     Terms results = site.same(operands);
     for (auto [side, scale] : llvm::enumerate(scales)) {
@@ -155,7 +165,8 @@ void quantizeCaches(const Decoder &decoder, const Feed &scales, Rewriter &rewrit
     if (input.soleUser()->operand(pastKeyOperand) == &input)
       layers.push_back(input.soleUser());
     rewriter.stateType(input, cache.type.withElementType(ElementType::Int8));
-    rewriter.stateOutputType(graph, cache.output, graph.statedOutputType(cache.output).withElementType(ElementType::Int8));
+    rewriter.stateOutputType(graph, cache.output,
+                             graph.statedOutputType(cache.output).withElementType(ElementType::Int8));
   }
   for (Node *layer : layers)
     Layer(*layer, scales, rewriter).replace(isSingleToken, pastLength);
@@ -169,7 +180,10 @@ struct QuantizeCache : DecoderPass {
                                  .keepsGeneration = true};
   Option<Path> samples{*this, "samples", {}, "A folder of samples, or a text; by default that of --samples"};
   Option<std::optional<double>> maxKl{
-      *this, "max-kl", {}, "The budget of the whole model, by default that of --max-kl. The cache may lose a tenth of it"};
+      *this,
+      "max-kl",
+      {},
+      "The budget of the whole model, by default that of --max-kl. The cache may lose a tenth of it"};
 
   Error runOn(const Decoder &decoder, PassContext &context) override {
     if (decoder.caches[0].type.elementType() == ElementType::Int8)

@@ -31,7 +31,8 @@ Term drawn(const Term &logits, const Term &share) {
 void buildWriter(const Model &model, const Decoder &decoder, int64_t length, int64_t batch, Rewriter &rewriter) {
   const Term given(rewriter, rewriter.graph().inputs()[0]), shares(rewriter, rewriter.graph().inputs()[1]);
   const Feed empty = runtime::Generation(decoder).feedFor(std::vector<Tokens>(batch, {0}));
-  SmallVector<Value *> initial = {Length(length).asScalar(rewriter).value(), scalar(rewriter, Bool, 1), given.pick(0, 0).value()};
+  SmallVector<Value *> initial = {Length(length).asScalar(rewriter).value(), scalar(rewriter, Bool, 1),
+                                  given.pick(0, 0).value()};
   SmallVector<Type> types = {Type::tensor(Int64, {}), Type::tensor(Bool, {}), Type::tensor(Int64, {batch})};
   for (const Decoder::Cache &cache : decoder.caches) {
     initial.push_back(rewriter.constant(empty.at(cache.name)));
@@ -60,7 +61,8 @@ void buildWriter(const Model &model, const Decoder &decoder, int64_t length, int
   });
   const SmallVector<Value *> results = rewriter.importModel(model, arguments);
 
-  const Term logits = shaped(ops::Cast::build(rewriter, results[decoder.logits], Float), {batch, decoder.vocabulary});
+  const Term logits =
+      shaped(ops::Cast::build(rewriter, results[decoder.logits], Float), {batch, decoder.vocabulary});
   rewriter.addOutput(body, *rewriter.create("Identity", body.inputs()[1]), types[1]);
   rewriter.addOutput(body, *drawn(logits, shares.gather(0, step)).value(), types[2]);
   for (auto [cache, type] : llvm::zip_equal(decoder.caches, llvm::drop_begin(types, 3)))
@@ -74,14 +76,16 @@ int64_t batchFor(const Decoder &decoder, int64_t count, int64_t length) {
   int64_t bytes = 0;
   for (const Decoder::Cache &cache : decoder.caches)
     bytes += length * bitWidth(cache.type.elementType()) / 8 *
-             llvm::product_of(llvm::map_range(cache.type.shape(), [](const Dim &dim) { return dim.constant().value_or(1); }));
-  const int64_t most = decoder.tokens.type.dim(0).is(1) ? 1 : std::max<int64_t>(maxCacheBytes / std::max<int64_t>(bytes, 1), 1);
+             llvm::product_of(
+                 llvm::map_range(cache.type.shape(), [](const Dim &dim) { return dim.constant().value_or(1); }));
+  const int64_t most =
+      decoder.tokens.type.dim(0).is(1) ? 1 : std::max<int64_t>(maxCacheBytes / std::max<int64_t>(bytes, 1), 1);
   return llvm::divideCeilSigned(count, llvm::divideCeilSigned(count, most));
 }
 
 struct WriteSamples : DecoderPass {
-  static constexpr PassInfo info{"write-samples",
-                                 "Have a decoder write the texts that later passes calibrate on, unless there are samples"};
+  static constexpr PassInfo info{
+      "write-samples", "Have a decoder write the texts that later passes calibrate on, unless there are samples"};
   Option<int64_t> count{*this, "count", 64, "How many texts"};
   Option<int64_t> length{*this, "length", 128, "The tokens of each"};
   Option<int64_t> seed{*this, "seed", 0, "Another number gives other texts"};
@@ -99,24 +103,30 @@ struct WriteSamples : DecoderPass {
       return Error::success();
     auto texts = write(decoder, context);
     if (!texts)
-      return leave("there are no samples", inContext(texts.takeError(), "", "the model does not generate: "), context);
+      return leave("there are no samples", inContext(texts.takeError(), "", "the model does not generate: "),
+                   context);
     auto source = samples::ofPrompts(context.model(), std::move(*texts));
     if (source)
       context.setSamples(std::move(*source));
     return source.takeError();
   }
 
-  static Expected<std::unique_ptr<runtime::Runner>> loadWriter(const Decoder &decoder, int64_t numTokens, int64_t batch,
-                                                               PassContext &context) {
+  static Expected<std::unique_ptr<runtime::Runner>> loadWriter(const Decoder &decoder, int64_t numTokens,
+                                                               int64_t batch, PassContext &context) {
     const std::unique_ptr<Model> model = context.model().clone();
-    if (Error error = context.runOn(*model, [](PassContext &own) { return requireOpset(own, opsetOfCumSum, "sampling"); }))
+    if (Error error =
+            context.runOn(*model, [](PassContext &own) { return requireOpset(own, opsetOfCumSum, "sampling"); }))
       return error;
-    auto writer = parseModel(std::format(R"(<ir_version: {0}, opset_import: ["" : {1}]> writer (int64[{2}, {3}] given, float[{2}, {3}] shares) => () {{}})",
-                                         std::max<int64_t>(model->irVersion(), 4), model->graph().opset(), numTokens, batch), Format::Text);
+    auto writer = parseModel(
+        std::format(
+            R"(<ir_version: {0}, opset_import: ["" : {1}]> writer (int64[{2}, {3}] given, float[{2}, {3}] shares) => () {{}})",
+            std::max<int64_t>(model->irVersion(), 4), model->graph().opset(), numTokens, batch),
+        Format::Text);
     if (!writer)
       return writer.takeError();
     if (Error error = context.runOn(**writer, [&](PassContext &own) {
-          return buildOrFail(own, info.name, [&](Rewriter &rewriter) { buildWriter(*model, decoder, numTokens, batch, rewriter); });
+          return buildOrFail(own, info.name,
+                             [&](Rewriter &rewriter) { buildWriter(*model, decoder, numTokens, batch, rewriter); });
         }))
       return error;
     return context.backends().reference->load(**writer, {runtime::Mode::Timed, parallel::threadCount()});
@@ -126,7 +136,8 @@ struct WriteSamples : DecoderPass {
     auto limit = contextLengthOf(decoder, context.model());
     if (!limit)
       return limit.takeError();
-    const int64_t numTokens = std::min(*length, limit->value_or(INT64_MAX)), batch = batchFor(decoder, *count, numTokens);
+    const int64_t numTokens = std::min(*length, limit->value_or(INT64_MAX)),
+                  batch = batchFor(decoder, *count, numTokens);
     auto writer = loadWriter(decoder, numTokens, batch, context);
     if (!writer)
       return writer.takeError();
@@ -145,8 +156,9 @@ struct WriteSamples : DecoderPass {
         given[batch + text] = std::exchange(given[text], *firstToken);
       std::vector<double> shares(given.size());
       std::ranges::generate(shares, [&] { return static_cast<double>(generator()) / 0x1p32; });
-      const runtime::RunOutcome outcome = (*writer)->run({{"given", Tensor::ofIntegers(Int64, {numTokens, batch}, given)},
-                                                          {"shares", Tensor::ofReals(Float, {numTokens, batch}, shares)}});
+      const runtime::RunOutcome outcome =
+          (*writer)->run({{"given", Tensor::ofIntegers(Int64, {numTokens, batch}, given)},
+                          {"shares", Tensor::ofReals(Float, {numTokens, batch}, shares)}});
       if (outcome.refusal)
         return outcome.refusal.toError();
       const Tokens all = outcome.outputs[0][0].transposed({1, 0}).integers();
