@@ -12,6 +12,7 @@ passes:
       symmetric: true
       all-layers: true
       common-tokens: 4096
+      wide-values: true
       half-scales: true
       hold-out: 0
       formats: [w4, w8, float]

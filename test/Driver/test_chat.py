@@ -96,6 +96,13 @@ def test_table_is_stored_once_and_its_common_tokens_keep_8_bits():
     assert len(tables) == 2 and sorted(np.prod(dims) for dims in codes if dims[0] == 224) == [224 * 32]
 
 
+def test_head_computes_only_the_last_position():
+    Decoder().export()
+    onnx_opt(*CHAT)
+    *_, last = nodes = onnx.load("chat/model.onnx").graph.node
+    assert last.op_type == "Concat" and {node.op_type for node in nodes if node.output[0] in last.input} == {"MatMulNBits"}
+
+
 def test_budget_is_kept_with_more_bits():
     Decoder().export()
     onnx_opt(*CHAT, "--max-kl=0.005", "--report=report.json")

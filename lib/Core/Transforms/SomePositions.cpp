@@ -87,7 +87,7 @@ std::vector<Narrowing> planNarrowing(const Term &x, const Pick &pick) {
   std::vector<Narrowing> steps;
   for (SmallVector<std::pair<Value *, int64_t>> pending = {{x.value(), pick.axis}}; !pending.empty();) {
     const auto [value, axis] = pending.pop_back_val();
-    Node *node = producerOf(value);
+    Node *node = value->producer();
     if (!node || &node->graph() != &x.rewriter().graph() || value->isKept() ||
         numNarrowUses.at({value, axis}) != value->uses().size())
       continue;

@@ -56,6 +56,16 @@ Error storeTrainedWeights(Summary &summary, PassContext &context) {
   return Error::success();
 }
 
+/// Perhaps with a bias.
+bool makesValuesOfAttention(const Reader &reader) {
+  constexpr unsigned valuesOperand = 2;
+  const Value *result = reader.node->result();
+  if (const Node *add = result ? result->soleUser() : nullptr; add && isOp(*add, "Add"))
+    result = add->result();
+  const Node *attention = result ? result->soleUser() : nullptr;
+  return attention && ops::is(*attention, ops::Kind::Attention) && attention->operand(valuesOperand) == result;
+}
+
 class Compressor {
 public:
   Compressor(const Job &job, const Candidates &candidates, const NodeSelection &excluded, PassContext &context)
@@ -135,6 +145,8 @@ private:
       for (Weight &weight : inventory.weights)
         weight.needsBits = common->contains(weight.sources.front().value);
     }
+    for (Weight &weight : inventory.weights)
+      weight.needsBits |= job.hasWideValues && llvm::any_of(weight.readers, makesValuesOfAttention);
     if (inventory.weights.empty() && summary.weights.empty())
       context.warn("the model has no weight to compress");
     llvm::append_range(summary.weights, inventory.left);

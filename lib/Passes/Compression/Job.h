@@ -26,7 +26,7 @@ struct Job {
   std::optional<NameMap<Name>> choices = {};
   FormatOptions formatOptions = {};
   int64_t commonTokens = 0;
-  bool hasOneScale = false, sparesSmallWeights = true;
+  bool hasWideValues = false, hasOneScale = false, sparesSmallWeights = true;
   /// Takes the weights of Conv, Gemm and MatMul even if they are small. A static format for all weights does
   /// anyway.
   bool takesAllLayers = false;

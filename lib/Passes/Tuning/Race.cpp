@@ -68,18 +68,26 @@ Expected<Contestant> Race::enter(const Model &model, Feed feed) {
 }
 
 Expected<runtime::Timings> Race::run(const Contestant &holder, const Contestant &challenger) {
-  AfterBallast first(*holder.runner, ballast), second(*challenger.runner, ballast);
+  AfterBallast old(*holder.runner, ballast), fresh(*challenger.runner, ballast);
   auto time = [&](runtime::Effort effort) {
-    return runtime::timeSideBySide({&first, &second}, {holder.feed, challenger.feed}, effort);
+    return runtime::timeSideBySide({&old, &fresh}, {holder.feed, challenger.feed}, effort);
   };
   // In its second run, a runtime still sets up its memory.
-  if (Error error = second.time(challenger.feed).takeError())
+  if (Error error = fresh.time(challenger.feed).takeError())
     return error;
   constexpr double clearlySlower = 1.15;
   auto glance = time({.warmUps = 0, .leastPairs = 1, .seconds = 0.02});
   if (!glance || glance->ratio > clearlySlower)
     return glance;
-  return time({.warmUps = 0, .leastPairs = 5, .seconds = 0.15});
+  auto first = time({.warmUps = 0, .leastPairs = 5, .seconds = 0.15});
+  constexpr double slightlyFaster = 0.98;
+  if (!first || !first->isWithinNoise || first->ratio > slightlyFaster)
+    return first;
+  // Noise may hide a small gain, but seldom shows the same one twice.
+  auto second = time({.warmUps = 0, .leastPairs = 9, .seconds = 0.15});
+  if (second)
+    second->isWithinNoise = second->ratio > slightlyFaster;
+  return second;
 }
 
 double errorBetween(const Contestant &first, const Contestant &second) {
