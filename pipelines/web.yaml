@@ -6,6 +6,7 @@ passes:
   - fuse-decoder: {cache: appended, if-possible: true}
   - include: transformer
   - write-samples: {if-possible: true}
+  - dedup-weights: {transposed: true}
 variants:
   _q4:
     passes: [compress: {format: w4, all-layers: true}, dedup-weights, dead-node-elim]

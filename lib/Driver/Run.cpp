@@ -256,8 +256,9 @@ private:
         result.status != Status::Done || recorder.stages.size() > 1)
       return;
     const Feed &inputs = report->tuning->inputs;
-    report->bench = llvm::expectedToOptional(inPhase(
-        "bench", [&] { return bench(*original, *model, {inputs, inputs}, checkOptions, request.benchThreads, /*isThorough=*/false); }));
+    report->bench = llvm::expectedToOptional(inPhase("bench", [&] {
+      return bench(*original, *model, {inputs, inputs}, checkOptions, request.benchThreads, /*isThorough=*/false);
+    }));
   }
 
   void aimAt(const targets::Target &target) {

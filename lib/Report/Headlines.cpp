@@ -93,9 +93,12 @@ std::string ofTuning(const tuning::Summary &tuning) {
   constexpr size_t maxNamed = 4;
   std::vector<tuning::Summary::Gain> gains = tuning.gains;
   std::ranges::stable_sort(gains, std::greater(), &tuning::Summary::Gain::share);
-  const std::string rest = gains.size() > maxNamed ? ", and " + counted(gains.size() - maxNamed, "smaller gain") : "";
-  return gains.empty() ? "no other form is faster"
-                       : "time saved: " + llvm::join(llvm::map_range(ArrayRef(gains).take_front(maxNamed), spell), ", ") + rest;
+  const std::string rest =
+      gains.size() > maxNamed ? ", and " + counted(gains.size() - maxNamed, "smaller gain") : "";
+  return gains.empty()
+             ? "no other form is faster"
+             : "time saved: " + llvm::join(llvm::map_range(ArrayRef(gains).take_front(maxNamed), spell), ", ") +
+                   rest;
 }
 
 } // namespace

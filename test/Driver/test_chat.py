@@ -67,6 +67,8 @@ def test_reply_can_be_stopped_and_a_turn_appended():
     own.append_tokens(tokenizer.encode("Who are you?"))
     for _ in range(5):
         own.generate_next_token()
+    # Without this, onnxruntime-genai 0.18 gives any model a wrong token for the last of the reply.
+    own.get_logits()
     own.append_tokens(tokenizer.encode("Stop. Say it in French."))
     text = own.get_sequence(0)
     assert len(text) == 12 + 5 + 23 and tokenizer.decode(text[:12]) == "Who are you?"
@@ -100,12 +102,14 @@ def test_head_computes_only_the_last_position():
     Decoder().export()
     onnx_opt(*CHAT)
     *_, last = nodes = onnx.load("chat/model.onnx").graph.node
-    assert last.op_type == "Concat" and {node.op_type for node in nodes if node.output[0] in last.input} == {"MatMulNBits"}
+    assert last.op_type == "Concat" and {node.op_type for node in nodes if node.output[0] in last.input} == {
+        "MatMulNBits"
+    }
 
 
 def test_budget_is_kept_with_more_bits():
     Decoder().export()
-    onnx_opt(*CHAT, "--max-kl=0.005", "--report=report.json")
+    assert "budget kept" in onnx_opt(*CHAT, "--max-kl=0.002", "--report=report.json")
     assert loss() < 0.005 and any(not each["format"].startswith("w4") for each in weights())
 
 

@@ -33,8 +33,6 @@ class Decoder:
     is_causal: bool = True
     has_slopes: bool = False
     is_merged: bool = False
-    # Of the keys' first feature, which 8 bits then cannot hold.
-    offset_of_keys: float = 0
 
     def caches(self) -> list[str]:
         return [f"{layer}.{part}" for layer in range(self.layers) for part in ("key", "value")]
@@ -151,8 +149,6 @@ class Decoder:
         shapes = {"q": (WIDTH, own), "k": (WIDTH, shared), "v": (WIDTH, shared), "o": (own, WIDTH)}
         for name, shape in (shapes | {"u": (WIDTH, 2 * WIDTH), "d": (2 * WIDTH, WIDTH)}).items():
             found |= {f"w{name}{n}": normal(*shape, scale=shape[0] ** -0.5) for n in range(self.layers)}
-        for n in range(self.layers):
-            found[f"wk{n}"][:, 0] *= 1 + self.offset_of_keys
         return found
 
     def model(self) -> onnx.ModelProto:

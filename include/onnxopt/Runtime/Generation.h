@@ -57,6 +57,9 @@ private:
 
   std::vector<Tokens> texts;
   std::vector<std::vector<Tensor>> logits; ///< By position, and then by text.
+  /// Those that the decoder which has written the texts is blind to. A bias by distance, for one, counts padding
+  /// too.
+  SmallVector<Padding> harmlessPaddings;
 };
 
 } // namespace onnxopt::runtime

@@ -114,6 +114,15 @@ Tokens openingTokens(const Decoder &decoder, size_t count, unsigned seed) {
   return tokens;
 }
 
+constexpr size_t longestPrompt = 5;
+
+static std::vector<size_t> raggedPrompts(size_t count) {
+  std::vector<size_t> lengths(count, longestPrompt);
+  for (auto [index, length] : llvm::enumerate(lengths))
+    length -= index % 3;
+  return lengths;
+}
+
 Expected<Transcript> Transcript::sample(const Decoder &decoder, Runner &runner, size_t numTexts, size_t length,
                                         ArrayRef<int64_t> opening) {
   // Another than those of the texts that a model is calibrated on.
@@ -132,6 +141,15 @@ Expected<Transcript> Transcript::sample(const Decoder &decoder, Runner &runner, 
     }
     if (Error error = generation.append(runner, rows).moveInto(transcript.logits.emplace_back()))
       return error;
+  }
+  constexpr double leastSnr = 40;
+  for (const Padding padding : {Padding::AtEnd, Padding::AtStart}) {
+    Outcome own;
+    const std::vector<size_t> prompts = raggedPrompts(transcript.texts.size());
+    if (decoder.takesPadding() &&
+        !llvm::errorToBool(transcript.replayTexts(Generation(decoder, padding), runner, prompts, 1, own)) &&
+        own.difference.snr() >= leastSnr)
+      transcript.harmlessPaddings.push_back(padding);
   }
   return transcript;
 }
@@ -162,11 +180,8 @@ Error Transcript::replayTexts(Generation generation, Runner &runner, ArrayRef<si
 
 Expected<Transcript::Outcome> Transcript::replay(const Decoder &decoder, Runner &runner,
                                                  ArrayRef<Padding> paddings) const {
-  constexpr size_t longestPrompt = 5;
   const std::vector<size_t> even(decoder.tokens.type.dim(0).is(1) ? 1 : texts.size(), longestPrompt);
-  std::vector<size_t> ragged = even;
-  for (auto [index, length] : llvm::enumerate(ragged))
-    length -= index % 3;
+  const std::vector<size_t> ragged = raggedPrompts(even.size());
 
   // Padding that stays in a cache takes room in a sliding window, so such texts are kept short.
   Outcome outcome;
@@ -175,8 +190,9 @@ Expected<Transcript::Outcome> Transcript::replay(const Decoder &decoder, Runner 
                                 allSteps, outcome))
     return error;
   for (const Padding padding : decoder.takesPadding() ? paddings : ArrayRef<Padding>())
-    if (Error error = replayTexts(Generation(decoder, padding), runner, ragged, 1, outcome))
-      return error;
+    if (decoder.sharesCache || llvm::is_contained(harmlessPaddings, padding))
+      if (Error error = replayTexts(Generation(decoder, padding), runner, ragged, 1, outcome))
+        return error;
   // A merged decoder takes only single tokens once it has a cache.
   const size_t turn = decoder.cacheSwitch ? 1 : logits.size() - longestPrompt - 2;
   if (Error error = replayTexts(Generation(decoder), runner, longestPrompt, {1, turn, 1}, outcome))

@@ -27,7 +27,8 @@ struct Compress : CompressingPass {
   Option<int64_t> commonTokens{
       *this, "common-tokens", 0,
       "With w4: so many of a decoder's first tokens, but at most an eighth, keep 8 bits in its head"};
-  Option<bool> wideValues{*this, "wide-values", false, "With w4: keep 8 bits in the layers that make the values of fused attention"};
+  Option<bool> wideValues{*this, "wide-values", false,
+                          "With w4: keep 8 bits in the layers that make the values of fused attention"};
   Option<bool> halfScales{*this, "half-scales", false, "Store the scales of ONNX Runtime's blocks as float16"};
   Choice form{*this,
               "form",

@@ -24,12 +24,12 @@ Term convByMatMul(const Site &site) {
   const Sliding sliding(site, kernel);
   const int64_t numTerms = inputs * llvm::product_of(kernel);
   const bool isPadded = llvm::sum_of(sliding.window.pads) != 0;
-  Term windows = channelsLast(site[0]);
+  Term windows = sliding.image;
   if (numTerms != inputs || isPadded || llvm::product_of(sliding.window.strides) != 1) {
     Integers target(sliding.numAxes() + 1, 0);
     target.push_back(numTerms);
     windows = reshaped(
-        pixelsAt(site[0], placesOf(sliding), isPadded ? Outside::Zeros : Outside::Nearest, /*tapsLast=*/true),
+        pixelsAt(sliding.image, placesOf(sliding), isPadded ? Outside::Zeros : Outside::Nearest, /*tapsLast=*/true),
         target);
   }
   const Term weights = reshaped(tapsFirst(site[1]), {numTerms, outputs});
@@ -45,7 +45,7 @@ Term poolByRows(const Site &site) {
     require(padding == 0 || (padding < sliding.kernel[axis] && sliding.window.dilations[axis] == 1),
             "a window may miss the pixel at the edge");
   }
-  return channelsFirst(pixelsAt(site[0], placesOf(sliding), Outside::Nearest)
+  return channelsFirst(pixelsAt(sliding.image, placesOf(sliding), Outside::Nearest)
                            .reduce("ReduceMax", allAxes(sliding.numAxes()), false));
 }
 
@@ -83,7 +83,7 @@ Term convTransposeByShuffle(const Site &site) {
   for (const int64_t side : allAxes(2 * numAxes))
     padding.push_back(steps[side % numAxes] - 1);
   const Term filters = filtersByPhase(site[1], window.strides, steps);
-  const Term phases = op("Conv", {site[0], filters}, Attribute::ofInts("pads", padding));
+  const Term phases = channelsLast(op("Conv", {site[0], filters}, Attribute::ofInts("pads", padding)));
 
   const ArrayRef<int64_t> added = site.node.intsAttribute("output_padding");
   Term pixel = spreadOver(positions(site.rewriter, site[0].length(0)), 0, numAxes + 1), phase = pixel.number(0);
@@ -91,22 +91,24 @@ Term convTransposeByShuffle(const Site &site) {
     const int64_t stride = window.strides[axis];
     const int64_t reach = kernel[axis] - window.pads[numAxes + axis] + (axis < std::ssize(added) ? added[axis] : 0);
     require(reach <= steps[axis] * stride, "its output is longer than its filters reach");
-    const Term all = positions(site.rewriter, (site[0].length(axis + 2) - 1) * stride + (reach - window.pads[axis]));
+    const Term all =
+        positions(site.rewriter, (site[0].length(axis + 2) - 1) * stride + (reach - window.pads[axis]));
     const Term places = spreadOver(all + static_cast<double>(window.pads[axis]), axis + 1, numAxes + 1);
     const Term sources = places / static_cast<double>(stride);
-    pixel = pixel * phases.length(axis + 2).asScalar(site.rewriter) + sources;
+    pixel = pixel * phases.length(axis + 1).asScalar(site.rewriter) + sources;
     phase = (phase - sources) * static_cast<double>(stride) + places;
   }
   const Term rows = pixel * static_cast<double>(llvm::product_of(window.strides)) + phase;
-  return channelsFirst(plusOptional(reshaped(channelsLast(phases), {-1, outputs}).gather(0, rows), site[2]));
+  return channelsFirst(plusOptional(reshaped(phases, {-1, outputs}).gather(0, rows), site[2]));
 }
 
 /// The factors of a Resize that repeats each pixel of an image.
 std::optional<Integers> repeatsOf(Node *node) {
   const auto resize = node ? ops::Resize::match(*node) : std::nullopt;
   auto says = [&](StringRef name, StringRef text) { return node->stringAttribute(name, "") == text; };
-  if (!resize || resize->scales.size() != 4 || node->attribute("axes") || node->stringAttribute("mode", "nearest") != "nearest" ||
-      !says("nearest_mode", "floor") || !says("coordinate_transformation_mode", "asymmetric"))
+  if (!resize || resize->scales.size() != 4 || node->attribute("axes") ||
+      node->stringAttribute("mode", "nearest") != "nearest" || !says("nearest_mode", "floor") ||
+      !says("coordinate_transformation_mode", "asymmetric"))
     return std::nullopt;
   constexpr double mostRepeats = 16;
   auto isWhole = [](double scale) { return scale >= 1 && scale <= mostRepeats && std::floor(scale) == scale; };
@@ -119,11 +121,12 @@ std::optional<Integers> repeatsOf(Node *node) {
 Term resizeByRows(const Site &site) {
   const Integers repeats = required(repeatsOf(&site.node));
   require(site.rewriter.opset() >= opsetOfIntegerBounds);
+  const Term image = channelsLast(site[0]);
   const Terms places = llvm::map_to_vector(llvm::seq(2), [&](int axis) {
-    const Term all = positions(site.rewriter, site[0].length(axis + 2) * repeats[axis]);
+    const Term all = positions(site.rewriter, image.length(axis + 1) * repeats[axis]);
     return (all / static_cast<double>(repeats[axis])).unsqueeze(0);
   });
-  return channelsFirst(pixelsAt(site[0], places, Outside::Nearest).squeeze({0, 1}));
+  return channelsFirst(pixelsAt(image, places, Outside::Nearest).squeeze({0, 1}));
 }
 
 /// Conv(Resize(x)) as a ConvTranspose of x, whose filters are the sums of the taps that meet one pixel.
@@ -140,17 +143,21 @@ Term convOfRepeated(const Term &small, ArrayRef<int64_t> repeats, const Term &fi
       std::fill_n(&sums[tap * width + taps - 1 - tap], repeats[axis], 1);
     spread = op("MatMul", {spread, spread.numbers({taps, width}, sums)}).transpose({0, 1, 3, 2});
   }
-  return op("ConvTranspose", {small, spread}, {Attribute::ofInts("strides", repeats), Attribute::ofInts("pads", pads)});
+  return op("ConvTranspose", {small, spread},
+            {Attribute::ofInts("strides", repeats), Attribute::ofInts("pads", pads)});
 }
 
 /// Of a Conv that reads such a Resize, alone or as one part of its channels. With 3 by 3 taps and twice the size,
 /// that part takes four ninths of the arithmetic.
 Term convBeforeResize(const Site &site) {
   const Sliding sliding(site, Filters(site).kernel);
-  require(sliding.numAxes() == 2 && llvm::product_of(sliding.window.strides) * llvm::product_of(sliding.window.dilations) == 1 &&
+  require(sliding.numAxes() == 2 &&
+          llvm::product_of(sliding.window.strides) * llvm::product_of(sliding.window.dilations) == 1 &&
           bitWidth(site[0].element()) >= 32 && site[0].value()->hasOneUse());
   Node *joining = producerOf(site[0].value(), "Concat");
-  const Terms parts = joining && matchers::axisOf(*joining, 0, site.rewriter) == 1 ? Site(*joining, site.rewriter).operands() : Terms{site[0]};
+  const Terms parts = joining && matchers::axisOf(*joining, 0, site.rewriter) == 1
+                          ? Site(*joining, site.rewriter).operands()
+                          : Terms{site[0]};
   auto isRepeated = [](const Term &part) { return repeatsOf(producerOf(part.value())).has_value(); };
   require(parts.size() <= 2 && llvm::any_of(parts, isRepeated));
 
@@ -160,7 +167,8 @@ Term convBeforeResize(const Site &site) {
     const Term filters = site[1].slice(1, first, first + part.staticLength(1));
     first += part.staticLength(1);
     Node *resize = producerOf(part.value());
-    const Term own = isRepeated(part) ? convOfRepeated(site.term(resize->operand(0)), required(repeatsOf(resize)), filters, sliding)
+    const Term own = isRepeated(part) ? convOfRepeated(site.term(resize->operand(0)), required(repeatsOf(resize)),
+                                                       filters, sliding)
                                       : site.same({part, filters, std::exchange(bias, Term())})[0];
     sum = plusOptional(own, sum);
   }
@@ -170,7 +178,8 @@ Term convBeforeResize(const Site &site) {
 } // namespace
 
 Lowerings lessWorkOnImages() {
-  return {lowering("conv-before-resize", "Conv of a Resize that repeats pixels -> ConvTranspose of the small image", "Conv", convBeforeResize)};
+  return {lowering("conv-before-resize", "Conv of a Resize that repeats pixels -> ConvTranspose of the small image",
+                   "Conv", convBeforeResize)};
 }
 
 Lowerings imageAlternatives() {

@@ -3,16 +3,17 @@
 namespace onnxopt::lowerings {
 
 Sliding::Sliding(const Site &site, ArrayRef<int64_t> kernel)
-    : image(site[0]), kernel(kernel), window(required(ops::Window::of(site.node, std::ssize(kernel)))) {
-  require(numAxes() <= 2 && image.rank() == numAxes() + 2 && image.length(1).dim.isConstant());
+    : kernel(kernel), window(required(ops::Window::of(site.node, std::ssize(kernel)))) {
+  require(numAxes() <= 2 && site[0].rank() == numAxes() + 2);
   require(site.rewriter.opset() >= opsetOfIntegerBounds, "it needs opset 12");
   require(!window.same && !site.flag("ceil_mode"), "its padding depends on the lengths");
+  image = channelsLast(site[0]);
 }
 
 Length Sliding::outputLength(int64_t axis) const {
   const int64_t reach = (kernel[axis] - 1) * window.dilations[axis] + 1;
   const int64_t padding = window.pads[axis] + window.pads[axis + numAxes()];
-  return (image.length(axis + 2) + (padding - reach + window.strides[axis])) / window.strides[axis];
+  return (image.length(axis + 1) + (padding - reach + window.strides[axis])) / window.strides[axis];
 }
 
 Filters::Filters(const Site &site) {
@@ -48,14 +49,13 @@ Term spreadOver(const Term &x, ArrayRef<int64_t> axes, int64_t rank) {
 Term pixelsAt(const Term &image, ArrayRef<Term> places, Outside outside, bool tapsLast) {
   Rewriter &rewriter = image.rewriter();
   const int64_t numAxes = std::ssize(places), rank = 2 * numAxes + 1;
-  const Length numRows = image.length(0) * productOf(ArrayRef(image.lengths()).drop_front(2));
-  const Term end = numRows.asScalar(rewriter);
-  Term rows = reshaped(channelsLast(image), {-1, image.staticLength(1)});
+  const Term end = productOf(ArrayRef(image.lengths()).drop_back()).asScalar(rewriter);
+  const Term rows = reshaped(image, {-1, image.staticLength(-1)});
 
   Term indices = spreadOver(positions(rewriter, image.length(0)), tapsLast ? 0 : numAxes, rank);
   for (auto [axis, wanted] : llvm::enumerate(places)) {
     const auto tap = static_cast<int64_t>(axis), window = tap + 1;
-    const Term length = image.length(tap + 2).asScalar(rewriter);
+    const Term length = image.length(tap + 1).asScalar(rewriter);
     const Term own = outside == Outside::Nearest ? op("Min", {op("Max", {wanted, wanted.number(0)}), length - 1})
                                                  : where((wanted > -1) & (wanted < length), wanted, end);
     indices = indices * length + (tapsLast ? spreadOver(own.transpose({1, 0}), {window, numAxes + 1 + tap}, rank)
@@ -64,7 +64,7 @@ Term pixelsAt(const Term &image, ArrayRef<Term> places, Outside outside, bool ta
   if (outside == Outside::Nearest)
     return rows.gather(0, indices);
   // Each place outside has led past the last row, to this one.
-  const Term zeros = rows.numbers({1, 1}, 0).expand({1, image.length(1)});
+  const Term zeros = rows.numbers({1, 1}, 0).expand({1, image.length(-1)});
   return concat({rows, zeros}, 0).gather(0, op("Min", {indices, end}));
 }
 

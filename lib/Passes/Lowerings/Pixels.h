@@ -18,6 +18,7 @@ struct Sliding {
   int64_t numAxes() const { return std::ssize(kernel); }
   Length outputLength(int64_t axis) const;
 
+  /// Channels last. Its lengths are read from this too, so that nothing needs the other layout.
   Term image;
   Integers kernel;
   ops::Window window;
@@ -42,8 +43,8 @@ Term reshaped(const Term &x, ArrayRef<int64_t> target);
 
 enum class Outside { Zeros, Nearest };
 
-/// `places` has [taps, windows] for each axis. The result is [taps..., batch, windows..., channels], or with
-/// `tapsLast` [batch, windows..., taps..., channels].
+/// `image` has its channels last, and `places` has [taps, windows] for each axis. The result is [taps..., batch,
+/// windows..., channels], or with `tapsLast` [batch, windows..., taps..., channels].
 Term pixelsAt(const Term &image, ArrayRef<Term> places, Outside outside, bool tapsLast = false);
 
 /// Makes the axes of `x` those `axes` of `rank`.

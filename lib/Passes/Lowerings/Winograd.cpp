@@ -163,7 +163,8 @@ bool isPromising(ArrayRef<Axis> axes, const Length &batch, int64_t numWeights, b
 Term winograd(const Site &site, int64_t tile, bool isByPoint) {
   const auto [inputs, outputs, kernel] = Filters(site);
   const Sliding sliding(site, kernel);
-  require(llvm::product_of(sliding.window.strides) == 1 && llvm::product_of(kernel) > 1 && std::min(inputs, outputs) >= leastChannels);
+  require(llvm::product_of(sliding.window.strides) == 1 && llvm::product_of(kernel) > 1 &&
+          std::min(inputs, outputs) >= leastChannels);
   require(bitWidth(site[0].element()) >= 32, "16 bits are too few for its transforms");
   require(tile + std::ranges::max(sliding.kernel) - 1 <= mostPoints[sliding.numAxes() - 1]);
   // The smallest tile is for filters that no other fits, and for images of few pixels.
@@ -172,15 +173,16 @@ Term winograd(const Site &site, int64_t tile, bool isByPoint) {
   int64_t numPoints = 1;
   for (const int64_t axis : allAxes(sliding.numAxes()))
     numPoints *= axes.emplace_back(sliding, axis, tile).size();
-  require(isPromising(axes, site[0].length(0), inputs * outputs, isByPoint));
+  require(isPromising(axes, sliding.image.length(0), inputs * outputs, isByPoint));
 
   const Term filters = tapsFirst(site[1]);
   const Term weights = reshaped(transformed(filters, axes, &CookToom::ofWeights), {numPoints, inputs, outputs});
   const Terms places = llvm::map_to_vector(axes, [&](const Axis &axis) { return axis.places(site.rewriter); });
-  const Term tiles = pixelsAt(site[0], places, Outside::Zeros);
+  const Term tiles = pixelsAt(sliding.image, places, Outside::Zeros);
   const Term data = reshaped(transformed(tiles, axes, &CookToom::ofData), {numPoints, -1, inputs});
   const Term products = isByPoint ? productsPointByPoint(data, weights) : op("MatMul", {data, weights});
-  const Term image = untiled(transformed(products, axes, &CookToom::ofProducts), axes, site[0].length(0), outputs);
+  const Term image =
+      untiled(transformed(products, axes, &CookToom::ofProducts), axes, sliding.image.length(0), outputs);
   return channelsFirst(plusOptional(image, site[2]));
 }
 

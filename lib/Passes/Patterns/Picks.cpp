@@ -73,7 +73,8 @@ Pattern pickedOnly() {
   return Pattern("compute-picked-only",
                  "Compute only the positions that a Slice or a Gather takes, in attention too", "Gather Slice",
                  [](Node &root, Rewriter &rewriter) { return pickEarlier(root, rewriter, /*addsNoNodes=*/false); })
-      .allowGrowth().believeNames();
+      .allowGrowth()
+      .believeNames();
 }
 
 } // namespace onnxopt

@@ -60,7 +60,8 @@ struct Projection {
     const int64_t count = heads.dim(1).lowerBound(), size = heads.dim(3).lowerBound();
     input = {rewriter, layer->operand(0)};
     weights = {rewriter, layer->operand(1)};
-    require(input.rank() == 3 && weights.staticLength(1) == count * size && provablyEqual(input.length(1).dim, heads.dim(2)) &&
+    require(input.rank() == 3 && weights.staticLength(1) == count * size &&
+            provablyEqual(input.length(1).dim, heads.dim(2)) &&
             (!bias || (bias.tensor() && bias.staticShape() == Integers{count * size})));
     weights = weights.reshape({weights.length(0), count, size});
     bias = bias ? bias.reshape({count, 1, size}) : bias;
@@ -75,18 +76,24 @@ struct Projection {
 /// The bias of the keys adds the same to each score, and so drops out.
 FusedAttention withoutProjecting(const AttentionBlock &block, Rewriter &rewriter) {
   require(block.query.perm.size() == 4 && block.query.dim(2).is(1) && !block.key.dim(2).is(1) && !block.pastKey &&
-          !block.zeroesEmptyRows && numHeadsOf(block.key) == numHeadsOf(block.query) && bitWidth(block.query.type.elementType()) >= 32);
+          !block.zeroesEmptyRows && numHeadsOf(block.key) == numHeadsOf(block.query) &&
+          bitWidth(block.query.type.elementType()) >= 32);
   const Projection keys(block.key, rewriter), values(block.value, rewriter);
   // The heads take the place of the queries.
   auto swapped = [](const Term &x) { return x ? x.transpose({0, 2, 1, 3}) : x; };
-  const Term queries = op("MatMul", {Term(rewriter, block.query.build(rewriter)) * block.scale, keys.weights.transpose({1, 2, 0})});
+  const Term queries =
+      op("MatMul", {Term(rewriter, block.query.build(rewriter)) * block.scale, keys.weights.transpose({1, 2, 0})});
   const Term product = op("MatMul", {swapped(queries), keys.input.unsqueeze(1).transpose({0, 1, 3, 2})});
-  const Term shares = op("Softmax", plusOptional(product, swapped({rewriter, block.mask})), Attribute::ofInt("axis", 3));
+  const Term shares =
+      op("Softmax", plusOptional(product, swapped({rewriter, block.mask})), Attribute::ofInt("axis", 3));
   const Term mixed = swapped(op("MatMul", {shares, values.input.unsqueeze(1)}));
-  return {plusOptional(op("MatMul", {mixed, values.weights.transpose({1, 0, 2})}), values.bias).value(), nullptr, nullptr};
+  return {plusOptional(op("MatMul", {mixed, values.weights.transpose({1, 0, 2})}), values.bias).value(), nullptr,
+          nullptr};
 }
 
-Outcome attendWithoutProjecting(Node &softmax, Rewriter &rewriter) { return fuseAttentionAs(withoutProjecting, softmax, rewriter); }
+Outcome attendWithoutProjecting(Node &softmax, Rewriter &rewriter) {
+  return fuseAttentionAs(withoutProjecting, softmax, rewriter);
+}
 
 Pattern inPiecesPattern(StringRef name, StringRef summary, int64_t numStretches) {
   return {name, summary, "Softmax", [=](Node &softmax, Rewriter &rewriter) {
@@ -127,8 +134,13 @@ void registerAttentionAlternatives(Registry &registry) {
   for (Pattern &pattern : patterns)
     pattern.allowGrowth().believeNames();
   registry.addPatterns("alternatives", patterns);
-  registry.addPatterns("less-work", Pattern("attend-without-projecting", "For a single query, apply the weights of the keys and values to that, and not to all positions",
-                                            "Softmax", attendWithoutProjecting).allowGrowth().believeNames());
+  registry.addPatterns(
+      "less-work",
+      Pattern("attend-without-projecting",
+              "For a single query, apply the weights of the keys and values to that, and not to all positions",
+              "Softmax", attendWithoutProjecting)
+          .allowGrowth()
+          .believeNames());
 }
 
 } // namespace onnxopt

@@ -183,9 +183,6 @@ private:
       leader = std::move(*challenger);
     }
     context.remark(*site.root, llvm::join(outcomes, "; "));
-    if (getenv("TUNE_LOG"))
-      fprintf(stderr, "LOG %.0fs x%zu %s: %s\n", shareOfTimeSpent() * job.seconds, group.sites.size(),
-              site.name().c_str(), llvm::join(outcomes, "; ").c_str());
   }
 
   bool wins(const runtime::Timings &timings) const {
@@ -223,8 +220,6 @@ private:
 
   Expected<Tuned> confirm(const Model &whole, const Contestant &untuned) {
     context.progress("timing the whole", 0);
-    if (getenv("TUNE_LOG"))
-      fprintf(stderr, "LOG checked %.0fs\n", shareOfTimeSpent() * job.seconds);
     auto tuned = race.enter(whole, job.feed);
     auto timings = tuned ? race.run(untuned, *tuned) : tuned.takeError();
     if (!timings)

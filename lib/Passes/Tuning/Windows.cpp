@@ -47,7 +47,8 @@ Expected<Trace> Trace::of(const Feed &feed, PassContext &context) {
   for (const Node *node : trace.nodes) {
     bool varies = !context.isPure(*node);
     node->forEachRead([&](Value &read) { varies |= variable.contains(&read); });
-    for (Value *result : llvm::make_filter_range(node->results(), [&](const Value *each) { return each && varies; })) {
+    for (Value *result :
+         llvm::make_filter_range(node->results(), [&](const Value *each) { return each && varies; })) {
       variable.insert(result);
       if (result->isUsed() && holdsNumbers(context.shapes().typeOf(result)))
         watched.push_back(result);
@@ -103,7 +104,9 @@ Window Trace::around(ArrayRef<const Node *> inner) const {
       continue;
     window = {std::min(window.first, positions.at(node)), std::max(window.last, positions.at(node))};
   }
-  auto isLayerAt = [&](size_t position) { return isLayer(*nodes[position]) && seen.contains(nodes[position]->result()->name()); };
+  auto isLayerAt = [&](size_t position) {
+    return isLayer(*nodes[position]) && seen.contains(nodes[position]->result()->name());
+  };
   do
     window.first -= window.first == 0 ? 0 : 1;
   while (window.first != 0 && !isLayerAt(window.first));

@@ -142,9 +142,9 @@ def test_cache_of_8_bits_serves_prompts_steps_and_further_turns():
     [
         (Decoder(), "write-samples, quantize-cache", "only a shared cache can be quantized"),
         (Decoder(), "fuse-decoder, quantize-cache", "it needs samples"),
-        (Decoder(offset_of_keys=300), "fuse-decoder, write-samples, quantize-cache", "it would add a KL divergence"),
+        (Decoder(), "fuse-decoder, write-samples, quantize-cache: {max-kl: 1e-6}", "it would add a KL divergence"),
     ],
-    ids=["appended", "no samples", "huge keys"],
+    ids=["appended", "no samples", "tight budget"],
 )
 def test_cache_that_cannot_be_quantized_is_an_error(decoder, passes, reason):
     decoder.export()

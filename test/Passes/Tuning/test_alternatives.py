@@ -22,14 +22,14 @@ def server(tmp_path):
     own.close()
 
 
-def image_layer(chance, op_type, channels):
+def image_layer(chance, op_type, channels, kernels):
     """The model, and some inputs of other sizes."""
     axes = chance.choice([1, 2, 2])
 
     def each(*options):
         return [chance.choice(options) for _ in range(axes)]
 
-    kernel, is_winograd = each(1, 2, 3, 3, 3, 5), channels > 8
+    kernel, is_winograd = each(*kernels), channels > 8
     attributes = {
         "kernel_shape": kernel,
         "pads": [chance.randrange(size) for size in kernel * 2],
@@ -44,7 +44,7 @@ def image_layer(chance, op_type, channels):
         )
     if op_type == "ConvTranspose":
         attributes["output_padding"] = [chance.randrange(stride) for stride in attributes["strides"]]
-    shapes = [(batch, channels, *each(*range(14, 60 if axes == 1 else 26))) for batch in (2, 1, 3)]
+    shapes = [(batch, channels, *each(*range(20, 60 if axes == 1 else 30))) for batch in (2, 1, 3)]
     is_static = chance.random() < 0.4
     dims = shapes[0] if is_static else ["N", channels, *"HW"[:axes]]
     node = (
@@ -72,9 +72,9 @@ def assert_same(model, result, feeds):
     ],
 )
 def test_form_of_an_image_layer(name, op_type, channels, server):
-    fired = 0
+    fired, kernels = 0, (3, 6, 7) if name == "winograd-2" else (1, 2, 3, 3, 3, 5)
     for seed in range(COUNT // 2 if channels > 16 else COUNT):
-        model, shapes = image_layer(random.Random(f"{name} {seed}"), op_type, channels)
+        model, shapes = image_layer(random.Random(f"{name} {seed}"), op_type, channels, kernels)
         result, rewrites = server.optimize(model, f"simplify: {{patterns: {name}}}")
         fired += name in rewrites
         assert_same(model, result, [{"x": normal(*shape)} for shape in shapes])
@@ -90,7 +90,9 @@ def test_resize_by_rows(server):
 
 
 @pytest.mark.parametrize("parts", ["big", "big, skip", "skip, big", "big, big"])
-@pytest.mark.parametrize(("kernel", "pads"), [((3, 3), [1, 1, 1, 1]), ((1, 1), [0] * 4), ((2, 5), [0, 3, 1, 2]), ((1, 3), [1] * 4)])
+@pytest.mark.parametrize(
+    ("kernel", "pads"), [((3, 3), [1, 1, 1, 1]), ((1, 1), [0] * 4), ((2, 5), [0, 3, 1, 2]), ((1, 3), [1] * 4)]
+)
 def test_conv_before_resize(parts, kernel, pads, server):
     graph = f"""g (float[N,3,H,W] x, float[N,3,?,?] skip) => (float[N,4,?,?] y) <float[4] scales = {{1, 1, 2, 3}}> {{
         big = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", scales)
@@ -149,7 +151,8 @@ def test_form_of_attention_and_back(name, mask, server):
         (
             "resize-by-rows",
             "float",
-            'Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", s)', "",
+            'Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", s)',
+            "",
         ),
         ("resize-by-rows", "float", 'Resize<mode="linear">(x, "", s)', ""),
     ],

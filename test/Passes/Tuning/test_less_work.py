@@ -61,7 +61,7 @@ def rows_through_wide_layers(model, feed):
 
 
 @pytest.mark.parametrize("first", ["include: shrink", "include: transformer"])
-@pytest.mark.parametrize(("masking", "head"), itertools.product(MASKINGS, HEADS))
+@pytest.mark.parametrize(("masking", "head"), list(itertools.product(MASKINGS, HEADS)))
 def test_encoder_computes_no_more_than_it_needs(masking, head, first):
     model = encoder(masking, head)
     result = optimized(

@@ -36,7 +36,7 @@ Format fitBlocks(Format format, int64_t columns, bool needsWholeBlocks) {
 
 int64_t usualBlockSize(ElementType codes, const Forms &forms) {
   if (codes == ElementType::Int8)
-    return forms.hasVendorKernels ? usualBlockOf8Bits : 0;
+    return forms.hasBlockKernels ? usualBlockOf8Bits : 0;
   int64_t size = usualBlockOf4Bits;
   while (size < largestBlockSize && !forms.hasBlocks(codes, size))
     size *= 2;
@@ -54,7 +54,7 @@ Expected<Format> weightsOnly(ElementType codes, const FormatOptions &options, co
   grid.blockSize = options.blockSize.value_or(usualBlockSize(codes, forms));
   if (grid.isPerChannel())
     return perChannel();
-  const bool usesVendorKernels = grid.blockSize != 0 && forms.hasVendorKernels;
+  const bool usesVendorKernels = grid.blockSize != 0 && forms.hasBlockKernels;
   if (!usesVendorKernels && !forms.hasBlocks(codes, grid.blockSize))
     return lacks(forms,
                  "read weights as " + (options.blockSize ? nameOf(grid) : "w" + std::to_string(grid.bits())));

@@ -19,9 +19,9 @@ Forms::Forms(PassContext &context) : target(context.target()), modelOpset(contex
   auto runs = [&](StringRef opType, ArrayRef<ElementType> operands) {
     return target.runs({"", opType, opset, SmallVector<ElementType, 4>(operands)});
   };
-  hasVendorKernels = !target.isAssumed() && target.runs({"com.microsoft", "MatMulNBits", 1, {Float}}) &&
-                     target.runs({"com.microsoft", "GatherBlockQuantized", 1, {UInt8}}) &&
-                     target.runs({"com.microsoft", "MatMulIntegerToFloat", 1, {UInt8}});
+  hasBlockKernels = !target.isAssumed() && target.runs({"com.microsoft", "MatMulNBits", 1, {Float}}) &&
+                    target.runs({"com.microsoft", "GatherBlockQuantized", 1, {UInt8}});
+  hasVendorKernels = hasBlockKernels && target.runs({"com.microsoft", "MatMulIntegerToFloat", 1, {UInt8}});
   hasDequantize = runs("DequantizeLinear", {Int8, Float});
   hasQuantize = hasDequantize && runs("QuantizeLinear", {Float, Float, Int8});
   // A profile may give a layer's types as those of its quantized group.

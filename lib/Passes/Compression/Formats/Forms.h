@@ -17,6 +17,8 @@ public:
   /// MatMulNBits, GatherBlockQuantized and MatMulIntegerToFloat. A runtime that has them is ONNX Runtime, which
   /// computes other nodes on constants once, as it loads a model, but a DequantizeLinear in every run.
   bool hasVendorKernels;
+  /// Those of them for weights in blocks, which a GPU may have alone.
+  bool hasBlockKernels;
   bool hasDequantize, hasQuantize, hasIntegerProduct, hasIntegerBias, hasIntegerLookup, hasUnsignedIntegers;
   bool hasZeroPoints;
 };
