@@ -1,4 +1,4 @@
-"""networks.py NAME FOLDER: makes one of the models that only speed.py uses, in the layout of workloads.py.
+"""networks.py NAME FOLDER: makes one of the models that only tuning.py uses, in the layout of workloads.py.
 
 The convolutional networks have random weights, which take the same time as trained ones.
 """

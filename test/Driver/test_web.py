@@ -32,7 +32,7 @@ def test_decoder_gets_five_variants_that_generate():
             if VOCABULARY in each.dims and np.prod(each.dims) >= VOCABULARY * WIDTH / 2
         ]
         assert len(tables) == 1, suffix
-        assert [dim.dim_param for dim in graph.input[-1].type.tensor_type.shape.dim][0] == "batch_size"
+        assert graph.input[-1].type.tensor_type.shape.dim[0].dim_param == "batch_size"
     config = json.loads(Path("web/config.json").read_text())
     assert config["transformers.js_config"]["kv_cache_dtype"] == {"fp16": "float16", "q4f16": "float16"}
     assert config["num_attention_heads"] == 4 and Path("web/tokenizer.json").exists()

@@ -60,7 +60,8 @@ class Decoder:
         return f"""{text} x0 = Gather(table, input_ids) steps = Cast<to=1>(positions) column = Unsqueeze(steps, at13)
             {"long = Greater(total, long_text) slow = Where(long, halved, speeds)" if self.long_text else ""}
             half = Mul(column, {"slow" if self.long_text else "speeds"}) angles = Concat<axis=-1>(half, half)
-            cosine = Cos(angles) sine = Sin(angles) cos = Mul(cosine, scale_of_angles) sin = Mul(sine, scale_of_angles) """
+            cosine = Cos(angles) sine = Sin(angles)
+            cos = Mul(cosine, scale_of_angles) sin = Mul(sine, scale_of_angles) """
 
     def turn(self, x: str, result: str) -> str:
         if not self.turned:
@@ -165,7 +166,7 @@ class Decoder:
             nodes = f"{results} = If<then_branch={then}, else_branch={otherwise}>(use_cache_branch)"
         used = set(nodes.replace("(", " ").replace(")", " ").replace(",", " ").split())
         tensors = {name: array for name, array in (self.constants() | self.weights()).items() if name in used}
-        return build(f"g ({', '.join(inputs)}) => ({self.outputs()}) {{ {nodes} }}", **tensors)
+        return build(f"g ({', '.join(inputs)}) => ({self.outputs()}) {{ {nodes} }}", 18, **tensors)
 
     def export(self, folder: str = "export") -> str:
         """With a configuration, and a tokenizer whose tokens are bytes. Returns the folder."""

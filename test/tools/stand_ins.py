@@ -20,7 +20,8 @@ def save(path: str, model: onnx.ModelProto) -> None:
 
 def text_models() -> None:
     Decoder().export("language")
-    encoder = """g (int64[batch,tokens] input_ids, int64[batch,tokens] attention_mask) => (float[batch,tokens,64] result) {
+    encoder = """g (int64[batch,tokens] input_ids, int64[batch,tokens] attention_mask)
+        => (float[batch,tokens,64] result) {
         embedded = Gather(table, input_ids) mixed = MatMul(embedded, layer) hidden = Tanh(mixed)
         result = Add(hidden, embedded) }"""
     save("embedding/model.onnx", build(encoder, table=normal(256, 64, scale=0.3), layer=normal(64, 64, scale=0.2)))

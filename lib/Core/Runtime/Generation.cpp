@@ -127,7 +127,7 @@ Expected<Transcript> Transcript::sample(const Decoder &decoder, Runner &runner, 
                                         ArrayRef<int64_t> opening) {
   // Another than those of the texts that a model is calibrated on.
   constexpr unsigned seed = 0x7E57;
-  std::mt19937 generator(seed);
+  std::mt19937 generator(seed); // NOLINT(bugprone-random-generator-seed): each run is to give the same texts.
   Transcript transcript;
   for (const int64_t token : openingTokens(decoder, decoder.tokens.type.dim(0).is(1) ? 1 : numTexts, seed))
     transcript.texts.emplace_back(opening.vec()).push_back(token);

@@ -2,6 +2,8 @@
 
 #include "onnxopt/Analysis/AxisMap.h"
 
+#include <llvm/ADT/DenseMap.h>
+
 #include <map>
 
 namespace onnxopt {

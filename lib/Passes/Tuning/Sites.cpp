@@ -15,7 +15,7 @@ bool rewrite(const Pattern &pattern, Node &root, PassContext &context, function_
 /// Applies the pattern, lets `inspect` see the outcome if it stands, and undoes it.
 void tryOut(const Pattern &pattern, Node &root, PassContext &context, function_ref<void(Rewriter &)> inspect) {
   rewrite(pattern, root, context, [&](Rewriter &rewriter) {
-    const Outcome outcome = pattern.apply(root, rewriter);
+    Outcome outcome = pattern.apply(root, rewriter);
     if (!outcome.applied())
       return outcome;
     inspect(rewriter);

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import sys
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -23,7 +23,7 @@ def samples_of(tokenizer_file: str, text: str, unit: str, length: int, count: in
     settings = json.loads(Path(tokenizer_file).read_bytes())
     settings["padding"] = None
     settings["truncation"] = {"max_length": length, "stride": 0, "strategy": "LongestFirst", "direction": "Right"}
-    tokenizer = Tokenizer.from_str(json.dumps(settings))
+    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
     # From release 1.0 on, only a compiled one encodes.
     tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
     if unit == "lines":

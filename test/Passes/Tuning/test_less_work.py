@@ -27,11 +27,13 @@ HEADS = {
 def encoder(masking, head):
     def layer(n):
         heads = " ".join(
-            f"{x}p{n} = MatMul(x{n}, w{x}) {x}0{n} = Add({x}p{n}, gain) {x}1{n} = Reshape({x}0{n}, apart) {x}{n} = Transpose<perm={perm}>({x}1{n})"
+            f"{x}p{n} = MatMul(x{n}, w{x}) {x}0{n} = Add({x}p{n}, gain) {x}1{n} = Reshape({x}0{n}, apart) "
+            f"{x}{n} = Transpose<perm={perm}>({x}1{n})"
             for x, perm in [("q", [0, 2, 1, 3]), ("k", [0, 2, 3, 1]), ("v", [0, 2, 1, 3])]
         )
         return f"""{heads} raw{n} = MatMul(q{n}, k{n}) {MASKINGS[masking].format(n=n)} shares{n} = Softmax(scores{n})
-            mixed{n} = MatMul(shares{n}, v{n}) back{n} = Transpose<perm=[0,2,1,3]>(mixed{n}) o{n} = Reshape(back{n}, flat)
+            mixed{n} = MatMul(shares{n}, v{n}) back{n} = Transpose<perm=[0,2,1,3]>(mixed{n})
+            o{n} = Reshape(back{n}, flat)
             sum{n} = Add(x{n}, o{n}) wide{n} = MatMul(sum{n}, up) r{n} = Relu(wide{n}) d{n} = MatMul(r{n}, down)
             more{n} = Add(sum{n}, d{n}) x{n + 1} = LayerNormalization(more{n}, gain)"""
 
@@ -39,8 +41,9 @@ def encoder(masking, head):
         <int64[4] apart = {{0, 0, 2, 8}}, int64[3] flat = {{0, 0, 16}}, int64[2] at12 = {{1, 2}}, int64[1] at0 = {{0}},
          int64[1] at1 = {{1}}, int64[1] at2 = {{2}}, int64 zero = {{0}}, int64 minus = {{-1}}, float one = {{1}},
          float low = {{-10000}}, float lowest = {{-3.4028235e38}}> {{
-        flags = Cast<to=1>(attention_mask) words = Gather(table, ids) marks = Gather(table, attention_mask) x0 = Add(words, marks)
-        wide = Unsqueeze(flags, at12) slight = Sub(wide, one) hidden = Sub(one, wide) bias = Mul(hidden, low) shown = Cast<to=9>(wide)
+        flags = Cast<to=1>(attention_mask) words = Gather(table, ids) marks = Gather(table, attention_mask)
+        x0 = Add(words, marks) wide = Unsqueeze(flags, at12) slight = Sub(wide, one)
+        hidden = Sub(one, wide) bias = Mul(hidden, low) shown = Cast<to=9>(wide)
         {layer(0)} {layer(1)} {HEADS[head]} }}"""
     weights = {f"w{x}": normal(16, 16, scale=0.25) for x in "qkv"}
     return build(
@@ -64,12 +67,11 @@ def rows_through_wide_layers(model, feed):
 @pytest.mark.parametrize(("masking", "head"), list(itertools.product(MASKINGS, HEADS)))
 def test_encoder_computes_no_more_than_it_needs(masking, head, first):
     model = encoder(masking, head)
-    result = optimized(
-        model,
-        "encoder",
-        "-p",
-        f"{first}, simplify: {{patterns: compute-picked-only}}, simplify: {{patterns: attend-without-projecting}}, simplify: {{patterns: pack-tokens}}",
-    )
+    steps = [
+        f"simplify: {{patterns: {name}}}"
+        for name in ("compute-picked-only", "attend-without-projecting", "pack-tokens")
+    ]
+    result = optimized(model, "encoder", "-p", ", ".join([first, *steps]))
     mask = np.array([[1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 0, 1, 0, 1], [0, 0, 0, 0, 0]])
     for rows in (mask, mask[1:2], mask[:, :1]):
         feed = {"ids": rng.integers(0, 50, rows.shape), "attention_mask": rows}

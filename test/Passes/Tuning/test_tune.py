@@ -1,4 +1,4 @@
-"""`tune` keeps what is faster, and only that. No test here takes a time: a plugin's alternatives differ a hundredfold in their work."""
+"""`tune` keeps what is faster, and only that. The plugin's forms differ far more than noise does."""
 
 import json
 from pathlib import Path
@@ -87,7 +87,8 @@ def test_neighbours_keep_their_layout():
 
 @pytest.mark.parametrize("target", ["onnxruntime", "openvino"])
 def test_preset_keeps_the_interface_the_size_and_the_results(target):
-    graph = """g (float[N,64,H,W] x) => (float[N,64,H,W] y) { a = Conv<pads=[1,1,1,1]>(x, w) r = Relu(a) y = Conv<pads=[1,1,1,1]>(r, v) }"""
+    graph = """g (float[N,64,H,W] x) => (float[N,64,H,W] y) {
+        a = Conv<pads=[1,1,1,1]>(x, w) r = Relu(a) y = Conv<pads=[1,1,1,1]>(r, v) }"""
     model = saved("in", graph, w=normal(64, 64, 3, 3, scale=0.04), v=normal(64, 64, 3, 3, scale=0.04))
     flag = samples(lambda: {"x": normal(1, 64, 24, 24).astype(np.float32)}, count=2)
     report, _ = reported(model, f"--target={target}", "--pipeline=speed", flag, "--check", "-o", "out.onnx")

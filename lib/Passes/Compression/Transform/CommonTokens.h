@@ -5,6 +5,8 @@
 
 #include "Compression/Find/Weights.h"
 
+#include <llvm/ADT/DenseSet.h>
+
 namespace onnxopt::compression {
 
 /// Returns the weights of the first `count` tokens, but of at most an eighth of all. None if the model is no

@@ -2,6 +2,8 @@
 
 #include "Transformers/Decoders/Positions.h"
 
+#include <llvm/ADT/DenseSet.h>
+
 namespace onnxopt::decoders {
 
 using namespace builders;

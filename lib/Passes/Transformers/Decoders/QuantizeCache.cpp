@@ -68,6 +68,7 @@ private:
 
 Expected<Feed> measureScales(const Decoder &decoder, samples::Source &source, PassContext &context) {
   std::vector<Peaks> peaks;
+  peaks.reserve(decoder.caches.size());
   for (const Decoder::Cache &cache : decoder.caches)
     peaks.emplace_back(cache, *llvm::cantFail(findInput(context.model(), {cache.name, ""})));
   auto runner =
