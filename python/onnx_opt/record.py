@@ -161,6 +161,7 @@ def recording(
 
     Of each model it keeps at most `count` runs that take at most `megabytes`, evenly chosen, and at least one.
     """
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     from onnxruntime.capi.onnxruntime_inference_collection import IOBinding, Session
 
     folder = Path(folder).absolute()

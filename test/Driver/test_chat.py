@@ -110,7 +110,7 @@ def test_head_computes_only_the_last_position():
 def test_budget_is_kept_with_more_bits():
     Decoder().export()
     assert "budget kept" in onnx_opt(*CHAT, "--max-kl=0.002", "--report=report.json")
-    assert loss() < 0.005 and any(not each["format"].startswith("w4") for each in weights())
+    assert loss() < 0.005 and any(each["format"] == "w8/64" for each in weights())
 
 
 def test_choices_take_globs():

@@ -150,10 +150,11 @@ Term convOfRepeated(const Term &small, ArrayRef<int64_t> repeats, const Term &fi
 /// Of a Conv that reads such a Resize, alone or as one part of its channels. With 3 by 3 taps and twice the size,
 /// that part takes four ninths of the arithmetic.
 Term convBeforeResize(const Site &site) {
+  require(site[0].value()->hasOneUse());
   const Sliding sliding(site, Filters(site).kernel);
   require(sliding.numAxes() == 2 &&
           llvm::product_of(sliding.window.strides) * llvm::product_of(sliding.window.dilations) == 1 &&
-          bitWidth(site[0].element()) >= 32 && site[0].value()->hasOneUse());
+          bitWidth(site[0].element()) >= 32);
   Node *joining = producerOf(site[0].value(), "Concat");
   const Terms parts = joining && matchers::axisOf(*joining, 0, site.rewriter) == 1
                           ? Site(*joining, site.rewriter).operands()

@@ -92,11 +92,11 @@ uint64_t nextRandom(uint64_t &state) {
 
 } // namespace
 
-InputObserver::InputObserver(const Reader &reader, const samples::Source &samples, bool isForTable)
+InputObserver::InputObserver(const Reader &reader, const samples::Source &samples, Feedback feedback)
     : columns(reader.layout.columns() * groupsOf(reader)),
       rowsPerSample(
           llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), samples.size())),
-      wantsCorrelations(groupsOf(reader) == 1 && columns <= maxCorrelatedColumns), isForTable(isForTable),
+      wantsCorrelations(feedback != Feedback::None && groupsOf(reader) == 1 && columns <= maxCorrelatedColumns), isDamped(feedback == Feedback::Damped),
       areSelfWritten(samples.areSelfWritten()) {}
 
 uint64_t InputObserver::bytesHeld() const {
@@ -227,9 +227,8 @@ void InputObserver::factorize() {
     typical += std::min(power, ceiling) / static_cast<double>(columns);
   std::vector<float> deviations;
   deviations.reserve(powers.size());
-  // Making up for one error by another serves a head, but harms the rows that are looked up in its table. So there
-  // each error counts by itself too, as much as that of a typical column.
-  const float ofLookups = isForTable ? 1 : 0;
+  // For a table, each error counts by itself too, as much as that of a typical column.
+  const float ofLookups = isDamped ? 1 : 0;
   for (const float power : powers)
     deviations.push_back(std::sqrt(power + damping * power + (damping + ofLookups) * static_cast<float>(typical)));
   std::vector<int32_t> order(columns);

@@ -32,10 +32,13 @@ struct InputStatistics {
   std::vector<float> factor, deviations;
 };
 
+/// How far one rounding error is made up for by others. That serves a head, but harms the rows that are looked up in
+/// a table that is tied to it.
+enum class Feedback { Whole, Damped, None };
+
 class InputObserver {
 public:
-  /// `isForTable` says that rows are also looked up in the reader's weight.
-  InputObserver(const Reader &reader, const samples::Source &samples, bool isForTable);
+  InputObserver(const Reader &reader, const samples::Source &samples, Feedback feedback);
 
   uint64_t bytesHeld() const;
   /// `data` is the reader's first operand.
@@ -52,7 +55,7 @@ private:
   void factorize();
 
   int64_t columns, rowsPerSample;
-  bool wantsCorrelations, isForTable, areSelfWritten;
+  bool wantsCorrelations, isDamped, areSelfWritten;
   InputStatistics statistics;
   int64_t numChosen = 0;
   uint64_t randomState = 0;
