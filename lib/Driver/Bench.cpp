@@ -68,7 +68,7 @@ tuning::Setup tuningSetupFor(const CheckOptions &options, const Registry &regist
     auto verdict = checker ? (*checker)->check(after) : checker.takeError();
     if (!verdict)
       return verdict.takeError();
-    return Refusal::unless(verdict->kind == Verdict::Same, verdict->reason);
+    return Refusal::unless(verdict->kind != Verdict::Different, verdict->reason);
   };
   return setup;
 }

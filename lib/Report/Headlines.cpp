@@ -96,7 +96,7 @@ std::string ofTuning(const tuning::Summary &tuning) {
   const std::string rest =
       gains.size() > maxNamed ? ", and " + counted(gains.size() - maxNamed, "smaller gain") : "";
   return gains.empty()
-             ? "no other form is faster"
+             ? "no faster form is taken"
              : "time saved: " + llvm::join(llvm::map_range(ArrayRef(gains).take_front(maxNamed), spell), ", ") +
                    rest;
 }

@@ -67,6 +67,13 @@ def test_variants_of_an_earlier_run_are_not_taken_for_models():
     assert sorted(each.name for each in Path("again/onnx").iterdir()) == sorted(f"model{each}.onnx" for each in LOSSES)
 
 
+def test_machine_without_a_gpu_gets_its_models_untried(monkeypatch):
+    monkeypatch.setenv("VK_ICD_FILENAMES", "none.json")
+    Decoder().export()
+    onnx_opt(*WEB, "--report=report.json")
+    assert json.loads(Path("report.onnx.model_q4.json").read_text())["deployment"]["outcome"] == "not-tried"
+
+
 def test_single_model_is_refused():
     Decoder().export()
     assert "takes a folder" in onnx_opt("export/model.onnx", "--pipeline=web", "-o", "out.onnx", status=1)

@@ -13,7 +13,10 @@ Sliding::Sliding(const Site &site, ArrayRef<int64_t> kernel)
 Length Sliding::outputLength(int64_t axis) const {
   const int64_t reach = (kernel[axis] - 1) * window.dilations[axis] + 1;
   const int64_t padding = window.pads[axis] + window.pads[axis + numAxes()];
-  return (image.length(axis + 1) + (padding - reach + window.strides[axis])) / window.strides[axis];
+  // A division that truncates, as in ONNX Runtime, leaves a window for an image that is a little too small.
+  const Length travel = image.length(axis + 1) + (padding - reach);
+  require(travel.dim.upperBound() >= 0, "its window is larger than its input");
+  return travel / window.strides[axis] + 1;
 }
 
 Filters::Filters(const Site &site) {

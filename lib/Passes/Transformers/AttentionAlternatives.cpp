@@ -87,8 +87,9 @@ FusedAttention withoutProjecting(const AttentionBlock &block, Rewriter &rewriter
   const Term shares =
       op("Softmax", plusOptional(product, swapped({rewriter, block.mask})), Attribute::ofInt("axis", 3));
   const Term mixed = swapped(op("MatMul", {shares, values.input.unsqueeze(1)}));
-  return {plusOptional(op("MatMul", {mixed, values.weights.transpose({1, 0, 2})}), values.bias).value(), nullptr,
-          nullptr};
+  // The shares add up to 1, unless there are no keys.
+  const Term bias = values.bias ? values.bias * swapped(shares.reduce("ReduceSum", 3)) : Term();
+  return {plusOptional(op("MatMul", {mixed, values.weights.transpose({1, 0, 2})}), bias).value(), nullptr, nullptr};
 }
 
 Outcome attendWithoutProjecting(Node &softmax, Rewriter &rewriter) {

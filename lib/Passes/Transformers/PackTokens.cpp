@@ -242,6 +242,8 @@ Outcome packTokens(Node &root, Rewriter &rewriter) {
     require(!maskedKeysOf(earlier, rewriter));
   }
   Needs needs(batch, length, rewriter);
+  for (const Value *flag : needs.flags)
+    require(broadcastsInto(rewriter.typeOf(flag).shape(), {batch, length}), "several masks may share its tokens");
   const llvm::DenseSet<const Node *> forMasks = nodesLeadingTo(needs.flags.getArrayRef());
   std::erase_if(needs.packable, [&](const Node *node) { return forMasks.contains(node); });
   require(llvm::any_of(needs.packable, [](const Node *node) { return ops::is(*node, ops::Kind::LinearLayer); }),

@@ -18,6 +18,10 @@ constexpr double leastShareOfWork = 0.002;
 /// A group whose best alternative took at most so much of its window's time may gain with other neighbours.
 constexpr double nearMiss = 1.08;
 
+/// As a share of a window's largest result. It is all that holds a model whose outputs are random.
+constexpr double largestError = 2e-4;
+constexpr const char *notExact = "some faster forms are not taken, as they are not exact enough";
+
 /// An alternative that has beaten the form that its group had at first.
 struct Winner {
   const Pattern *alternative;
@@ -177,9 +181,15 @@ private:
       group.bestRatio = std::min(group.bestRatio, timings->ratio);
       if (!wins(*timings))
         continue;
+      // What saves work may leave out values that the window gives, but that no output needs.
+      const double error = errorBetween(*first, *challenger);
+      if (error > largestError && !job.keepsTies) {
+        context.note(notExact);
+        continue;
+      }
       const double saved = timings->timings[0].median * (1 - timings->ratio) / static_cast<double>(added.size());
       const double before = group.choice() ? group.choice()->secondsSaved : 0;
-      group.winners.push_back({alternative, before + saved, errorBetween(*first, *challenger), bytes});
+      group.winners.push_back({alternative, before + saved, error, bytes});
       leader = std::move(*challenger);
     }
     context.remark(*site.root, llvm::join(outcomes, "; "));
@@ -205,7 +215,7 @@ private:
         return refusal.takeError();
       if (!*refusal)
         return whole;
-      context.note("some faster forms are not taken, as they are not exact enough");
+      context.note(notExact);
     }
     return nullptr;
   }

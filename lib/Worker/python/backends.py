@@ -116,7 +116,17 @@ class WebGpu(PluginProvider):
     def start(cls) -> str:
         # A GPU in software shows where the nodes run, and what they compute.
         os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
-        return super().start()
+        version = super().start()
+        import onnxruntime.datasets
+
+        # It lists a device even on a machine without one, and finds out only as it loads a model.
+        options = onnxruntime.SessionOptions()
+        options.add_provider_for_devices([cls.device], {})
+        try:
+            onnxruntime.InferenceSession(onnxruntime.datasets.get_example("sigmoid.onnx"), options, enable_fallback=False)
+        except Exception as error:
+            raise RuntimeError(f"{cls.package} finds no GPU; Mesa's lavapipe is one in software") from error
+        return version
 
     def settings(self) -> dict[str, str]:
         return {"enableInt64": "1"}

@@ -81,6 +81,11 @@ def test_form_of_an_image_layer(name, op_type, channels, server):
     assert fired >= COUNT // 5
 
 
+def test_pool_of_an_image_that_is_smaller_than_its_window(server):
+    model = build("g (float[N,3,H,W] x) => (y) { y = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x) }")
+    assert_same(model, server.optimize(model, "simplify: {patterns: pool-by-rows}")[0], [{"x": normal(1, 3, 1, 1)}])
+
+
 def test_resize_by_rows(server):
     graph = """g (float[N,3,H,W] x) => (float[N,3,?,?] y) <float[4] scales = {1, 1, 2, 3}> {
         y = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, "", scales) }"""

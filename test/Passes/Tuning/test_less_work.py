@@ -84,3 +84,23 @@ def test_encoder_computes_no_more_than_it_needs(masking, head, first):
     packed = 20 if masking == "too weak" or head in ("last", "unmasked mean", "all") else 5 + 2 + 3 + 5
     last = 4 if head.startswith(("first", "last")) else packed
     assert rows_through_wide_layers(result, {"ids": mask, "attention_mask": mask}) == [packed, last]
+
+
+def one_query(keys):
+    graph = f"""g (float[B,2,1,4] q, float[{keys},L,8] x, float[B,1,1,L] bias) => (y) <int64[4] apart = {{0, 0, 2, 4}}> {{
+        kp = MatMul(x, w) k1 = Reshape(kp, apart) k = Transpose<perm=[0,2,3,1]>(k1)
+        vp = MatMul(x, u) v0 = Add(vp, b) v1 = Reshape(v0, apart) v = Transpose<perm=[0,2,1,3]>(v1)
+        raw = MatMul(q, k) scores = Add(raw, bias) shares = Softmax(scores) y = MatMul(shares, v) }}"""
+    return build(graph, w=normal(8, 8), u=normal(8, 8), b=normal(8))
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "batch", "length"),
+    [("attend-without-projecting", "B", 2, 0), ("pack-tokens", "A", 1, 5), ("pack-tokens", "1", 1, 5)],
+    ids=["no keys", "keys that may be shared", "keys that are shared"],
+)
+def test_odd_keys(name, keys, batch, length):
+    result = optimized(model := one_query(keys), "odd", "-p", f"simplify: {{patterns: {name}}}")
+    assert (len(result.graph.node) > len(model.graph.node)) == (length == 0)
+    feed = {"q": normal(2, 2, 1, 4), "x": normal(batch, length, 8), "bias": normal(2, 1, 1, length)}
+    np.testing.assert_allclose(*(agree.session(each).run(None, feed)[0] for each in (result, model)), atol=1e-4)

@@ -38,7 +38,7 @@ def test_faster_form_is_kept_and_replayed(model):
 
 def test_slower_form_is_not_taken(model):
     report, said = tuned(model, "test.long-way", "--remarks")
-    assert "no other form is faster" in said and not report["patterns"]
+    assert "no faster form is taken" in said and not report["patterns"]
     # The two sites are equal, so only one races.
     assert said.count("Einsum '") == 1 and "test.long-way takes" in said
 
@@ -46,8 +46,17 @@ def test_slower_form_is_not_taken(model):
 def test_form_that_the_check_refuses_gives_way_to_the_next(model):
     report, said = tuned(model, "[test.diagonal, test.diagonal-roughly]")
     assert set(report["patterns"]) & {"test.diagonal", "test.diagonal-roughly"} == {"test.diagonal"}, said
-    report, said = tuned(model, "test.diagonal-roughly")
-    assert "not exact enough" in said and not report["patterns"]
+    for name in ("test.diagonal-roughly", "test.diagonal-nearly"):
+        report, said = tuned(model, name)
+        assert "not exact enough" in said and not report["patterns"], name
+
+
+def test_random_model_is_held_to_the_errors_of_its_windows():
+    nodes = """p = MatMul(x, w) d = Einsum<equation="ii->i">(p) e = MatMul(d, w) f = MatMul(e, w)
+        n = RandomNormalLike(f) y = Add(f, n)"""
+    model = saved("in", f"g (float[512,512] x) => (float[512] y) {{ {nodes} }}", w=normal(512, 512, scale=0.05))
+    report, _ = tuned(model, "[test.diagonal, test.diagonal-roughly]")
+    assert [each["alternative"] for each in report["tuning"]] == ["test.diagonal"]
 
 
 def test_form_that_grows_the_file_is_not_taken(model):

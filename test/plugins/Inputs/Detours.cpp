@@ -22,6 +22,8 @@ Term diagonalRoughly(const Site &einsum) {
   return product[0].pick(1, 0) * product[1].pick(0, 0);
 }
 
+Term diagonalNearly(const Site &einsum) { return diagonal(einsum) * 1.00015; }
+
 Term diagonalPadded(const Site &einsum) {
   constexpr int64_t count = 1 << 16;
   const Term exact = diagonal(einsum);
@@ -40,5 +42,6 @@ Term longWay(const Site &einsum) {
 
 ONNXOPT_PATTERNS("detours", "1.0", "alternatives", lowering("test.diagonal", "Far less work", "Einsum", diagonal),
                  lowering("test.diagonal-roughly", "Even less, and wrong", "Einsum", diagonalRoughly),
-                 lowering("test.diagonal-padded", "With a large constant", "Einsum", diagonalPadded),
+                 lowering("test.diagonal-nearly", "Off by more than rounding", "Einsum", diagonalNearly),
+ lowering("test.diagonal-padded", "With a large constant", "Einsum", diagonalPadded),
                  lowering("test.long-way", "Far more work", "Einsum", longWay))
