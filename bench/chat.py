@@ -19,7 +19,7 @@ from pathlib import Path
 
 from environments import HERE, ONNX_OPT, WORK, python_with
 
-CONTEXTS, ROUNDS = (128, 2000), 5
+CONTEXTS, ROUNDS = (128, 2000), 3
 
 
 def in_python(name: str, *arguments: object) -> None:

@@ -205,7 +205,9 @@ Magnitude Magnitudes::ofConstant(const Tensor &tensor, StringRef name, const Nod
     magnitude.smallest = magnitude.largest;
   // An epsilon or a mask value is no surprise, but a weight that does not fit is.
   const bool isTooLarge = magnitude.largest > largestHalf;
-  if (isTooLarge || (!magnitude.fits(type) && tensor.numElements() > 1))
+  const bool testsMask = tensor.numElements() == 1 && magnitude.largest >= nearlyInfinite &&
+                         ops::has(reader, ops::Property::Predicate);
+  if ((isTooLarge && !testsMask) || (!magnitude.fits(type) && tensor.numElements() > 1))
     context.warn(llvm::formatv("{0} does not fit float16, as its {1} magnitude is {2}; {3} stays in float32",
                                quote(name), isTooLarge || role != Role::Divisor ? "largest" : "smallest",
                                llvm::format("%g", isTooLarge ? magnitude.largest : magnitude.smallest),

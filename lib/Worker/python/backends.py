@@ -123,7 +123,9 @@ class WebGpu(PluginProvider):
         options = onnxruntime.SessionOptions()
         options.add_provider_for_devices([cls.device], {})
         try:
-            onnxruntime.InferenceSession(onnxruntime.datasets.get_example("sigmoid.onnx"), options, enable_fallback=False)
+            onnxruntime.InferenceSession(
+                onnxruntime.datasets.get_example("sigmoid.onnx"), options, enable_fallback=False
+            )
         except Exception as error:
             raise RuntimeError(f"{cls.package} finds no GPU; Mesa's lavapipe is one in software") from error
         return version

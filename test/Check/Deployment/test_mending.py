@@ -198,3 +198,15 @@ def test_only_a_refusal_is_forgiven_where_the_original_fails_too(is_loud, status
     source = saved("in", "g (float[n] x) => (float[n] y) { y = Sinh(x) }")
     said = onnx_opt(source, Choosy().flag, "-o", "out.onnx", status=status)
     assert ("like the original, it fails there on x float[" in said) == is_loud
+
+
+@pytest.mark.parametrize(("slope", "is_mended"), [(0.104, False), (0.2, True)])
+def test_a_runtime_of_16_bits_may_be_slightly_off(slope, is_mended):
+    def fault(node, _):
+        if node.op_type == "LeakyRelu":
+            node.attribute[0].f = slope
+
+    source = saved("in", "g (float[64,64] x) => (float[64,64] y) { y = LeakyRelu<alpha = 0.1>(x) }")
+    Path("halves.yaml").write_text("version: 2\nname: halves\nextends: generic\nprecision: 0.01\n")
+    onnx_opt(source, Npu(fault).flag, "--target=halves.yaml", "-o", "out.onnx")
+    assert ("LeakyRelu" not in operators_in()) == is_mended

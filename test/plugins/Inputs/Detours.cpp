@@ -43,5 +43,5 @@ Term longWay(const Site &einsum) {
 ONNXOPT_PATTERNS("detours", "1.0", "alternatives", lowering("test.diagonal", "Far less work", "Einsum", diagonal),
                  lowering("test.diagonal-roughly", "Even less, and wrong", "Einsum", diagonalRoughly),
                  lowering("test.diagonal-nearly", "Off by more than rounding", "Einsum", diagonalNearly),
- lowering("test.diagonal-padded", "With a large constant", "Einsum", diagonalPadded),
+                 lowering("test.diagonal-padded", "With a large constant", "Einsum", diagonalPadded),
                  lowering("test.long-way", "Far more work", "Einsum", longWay))

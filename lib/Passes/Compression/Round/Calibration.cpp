@@ -157,11 +157,13 @@ private:
           group->readers.push_back(&reader);
     }
     // A decoder's logits are all that counts, and its head moves them the most.
-    const Feedback feedbackOfTables = llvm::expectedToOptional(Decoder::of(context.model())) ? Feedback::Damped : Feedback::None;
+    const Feedback feedbackOfTables =
+        llvm::expectedToOptional(Decoder::of(context.model())) ? Feedback::Damped : Feedback::None;
     for (Group &group : groups) {
       const bool isForTable =
           llvm::any_of(group.weights, [&](size_t index) { return request.weights[index].isReadBy(Lookup); });
-      group.observer.emplace(*group.readers.front(), *request.samples, isForTable ? feedbackOfTables : Feedback::Whole);
+      group.observer.emplace(*group.readers.front(), *request.samples,
+                             isForTable ? feedbackOfTables : Feedback::Whole);
       for (const Reader *reader : group.readers) {
         watches.push_back({reader->node->operand(0), group.observer->bytesHeld() / group.readers.size()});
         duties.push_back({&group, reader});

@@ -96,8 +96,8 @@ InputObserver::InputObserver(const Reader &reader, const samples::Source &sample
     : columns(reader.layout.columns() * groupsOf(reader)),
       rowsPerSample(
           llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), samples.size())),
-      wantsCorrelations(feedback != Feedback::None && groupsOf(reader) == 1 && columns <= maxCorrelatedColumns), isDamped(feedback == Feedback::Damped),
-      areSelfWritten(samples.areSelfWritten()) {}
+      wantsCorrelations(feedback != Feedback::None && groupsOf(reader) == 1 && columns <= maxCorrelatedColumns),
+      isDamped(feedback == Feedback::Damped), areSelfWritten(samples.areSelfWritten()) {}
 
 uint64_t InputObserver::bytesHeld() const {
   return sizeof(float) * columns * (numTypicalRows + (wantsCorrelations ? columns + rowsPerUpdate : 0));

@@ -32,8 +32,8 @@ struct InputStatistics {
   std::vector<float> factor, deviations;
 };
 
-/// How far one rounding error is made up for by others. That serves a head, but harms the rows that are looked up in
-/// a table that is tied to it.
+/// How far one rounding error is made up for by others. That serves a head, but harms the rows that are looked up
+/// in a table that is tied to it.
 enum class Feedback { Whole, Damped, None };
 
 class InputObserver {
