@@ -87,7 +87,8 @@ def test_encoder_computes_no_more_than_it_needs(masking, head, first):
 
 
 def one_query(keys):
-    graph = f"""g (float[B,2,1,4] q, float[{keys},L,8] x, float[B,1,1,L] bias) => (y) <int64[4] apart = {{0, 0, 2, 4}}> {{
+    graph = f"""g (float[B,2,1,4] q, float[{keys},L,8] x, float[B,1,1,L] bias) => (y)
+        <int64[4] apart = {{0, 0, 2, 4}}> {{
         kp = MatMul(x, w) k1 = Reshape(kp, apart) k = Transpose<perm=[0,2,3,1]>(k1)
         vp = MatMul(x, u) v0 = Add(vp, b) v1 = Reshape(v0, apart) v = Transpose<perm=[0,2,1,3]>(v1)
         raw = MatMul(q, k) scores = Add(raw, bias) shares = Softmax(scores) y = MatMul(shares, v) }}"""
