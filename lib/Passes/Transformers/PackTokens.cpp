@@ -178,6 +178,15 @@ llvm::DenseSet<const Node *> nodesLeadingTo(ArrayRef<Value *> values) {
   return nodes;
 }
 
+/// As opposed to a mask that follows from constants and shapes, which hides no padding.
+bool readsInputs(ArrayRef<Value *> flags) {
+  llvm::SetVector<const Value *> reached(llvm::from_range, flags);
+  for (size_t next = 0; next != reached.size(); ++next)
+    if (const Node *node = reached[next]->producer(); node && !isOp(*node, "Shape"))
+      node->forEachRead([&](Value &read) { reached.insert(&read); });
+  return llvm::any_of(reached, [](const Value *value) { return value->isInput(); });
+}
+
 class Packer {
 public:
   /// `like` is [batch, tokens, features].
@@ -244,6 +253,7 @@ Outcome packTokens(Node &root, Rewriter &rewriter) {
   Needs needs(batch, length, rewriter);
   for (const Value *flag : needs.flags)
     require(broadcastsInto(rewriter.typeOf(flag).shape(), {batch, length}), "several masks may share its tokens");
+  require(readsInputs(needs.flags.getArrayRef()), "no input says what is padding");
   const llvm::DenseSet<const Node *> forMasks = nodesLeadingTo(needs.flags.getArrayRef());
   std::erase_if(needs.packable, [&](const Node *node) { return forMasks.contains(node); });
   require(llvm::any_of(needs.packable, [](const Node *node) { return ops::is(*node, ops::Kind::LinearLayer); }),

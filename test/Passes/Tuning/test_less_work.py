@@ -105,3 +105,12 @@ def test_odd_keys(name, keys, batch, length):
     assert (len(result.graph.node) > len(model.graph.node)) == (length == 0)
     feed = {"q": normal(2, 2, 1, 4), "x": normal(batch, length, 8), "bias": normal(2, 1, 1, length)}
     np.testing.assert_allclose(*(agree.session(each).run(None, feed)[0] for each in (result, model)), atol=1e-4)
+
+
+def test_mask_that_no_input_gives_hides_no_padding():
+    model = encoder("added", "first")
+    flags = model.graph.node[0]
+    model.graph.node.insert(0, type(flags)(op_type="Shape", input=["attention_mask"], output=["lengths"]))
+    model.graph.node[1].CopyFrom(type(flags)(op_type="ConstantOfShape", input=["lengths"], output=["flags"]))
+    result = optimized(model, "fixed", "-p", "simplify: {patterns: pack-tokens}")
+    assert len(result.graph.node) == len(model.graph.node)
