@@ -9,6 +9,7 @@ import pytest
 from compressed import build, samples
 from decoders import VOCABULARY, WIDTH, Decoder, Generation, divergence
 from models import onnx_opt, optimized
+from places import without_sanitizers
 from seeded import normal, rng
 
 WEB = ["export", "--pipeline=web", "-o", "web"]
@@ -38,6 +39,7 @@ def test_decoder_gets_five_variants_that_generate():
     assert config["num_attention_heads"] == 4 and Path("web/tokenizer.json").exists()
 
 
+@without_sanitizers
 def test_data_files_have_its_names_and_are_counted():
     Decoder().export()
     onnx_opt(*WEB, "--external-data=always", "--external-max-size=100000")
@@ -60,6 +62,7 @@ def test_model_without_samples_is_compressed_without():
     assert all(each["compression"]["weights"][0]["format"] == "w4/32" for each in reports)
 
 
+@without_sanitizers
 def test_variants_of_an_earlier_run_are_not_taken_for_models():
     Decoder().export()
     onnx_opt(*WEB, "--no-check")
@@ -67,6 +70,7 @@ def test_variants_of_an_earlier_run_are_not_taken_for_models():
     assert sorted(each.name for each in Path("again/onnx").iterdir()) == sorted(f"model{each}.onnx" for each in LOSSES)
 
 
+@without_sanitizers
 def test_machine_without_a_gpu_gets_its_models_untried(monkeypatch):
     monkeypatch.setenv("VK_ICD_FILENAMES", "none.json")
     Decoder().export()
