@@ -14,6 +14,7 @@ needs: [static-shapes]
 quirks: [loop-always-reads-condition, naive-sums, split-to-sequence-squeezes, cast-rounds, slow-narrow-gather]
 fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 slow-formats: []
+quantization: {placement: every-node, 16-bit-activations: true}
 operators:
   Abs:
     except:

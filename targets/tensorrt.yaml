@@ -15,6 +15,8 @@ quirks: [where-drops-sign-of-zero, loop-always-reads-condition, uneven-average-p
   # These it is known to have.
   int4-only-in-products, quantizer-splits-activation, branches-need-one-rank, loops-need-fixed-shapes]
 fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
+# From its guide to explicit quantization. The kernels for int8 and fp8 work on 16 channels at once.
+quantization: {placement: layer-inputs, rest-in-float16: true, least-channels: 16}
 operators:
   Abs: {types: &numbers [float, float16, bfloat16, double, int32, int64]}
   Acos: {types: &floats [float, float16, bfloat16, double]}

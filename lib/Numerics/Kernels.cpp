@@ -174,9 +174,9 @@ double sumSquaredSteps(const Tile &tile, const float *factors, const float *bloc
   return sum / (tile.highest * tile.highest);
 }
 
-void addOuterProducts(const float *x, int64_t rows, int64_t columns, int64_t first, int64_t end, float *sums) {
-  const Eigen::Map<const Matrix> inputs(x, rows, columns);
-  Eigen::Map<Matrix>(sums, columns, columns).block(first, 0, end - first, end).noalias() +=
+void addOuterProducts(const Columns &x, int64_t first, int64_t end, float *sums) {
+  const Eigen::Map<const Matrix, 0, Eigen::OuterStride<>> inputs(x.first, x.rows, x.count, x.stride);
+  Eigen::Map<Matrix>(sums, x.count, x.count).block(first, 0, end - first, end).noalias() +=
       inputs.middleCols(first, end - first).transpose() * inputs.leftCols(end);
 }
 

@@ -10,6 +10,6 @@ target_include_directories(OnnxOptPassParts PRIVATE .)
 target_link_libraries(OnnxOptPassParts PRIVATE OnnxOptHeaders)
 target_precompile_headers(OnnxOptPassParts PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)
 # Loops over weights.
-set_source_files_properties(Precision/Narrowing.cpp Precision/Magnitudes.cpp Compression/Find/Matrix.cpp
+set_source_files_properties(Precision/Narrowing.cpp Precision/Peaks.cpp Compression/Find/Matrix.cpp
   Compression/Formats/Packing.cpp Compression/Round/Rounding.cpp Compression/Transform/Inputs.cpp
   Compression/Transform/Smoothing.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -3,6 +3,8 @@
 #include "Report/Console.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
 #include <cmath>
@@ -49,6 +51,22 @@ std::vector<Group> groupsOf(const Summary &summary) {
   return groups;
 }
 
+/// Such as "3 activations in uint16, as 8 bits would lose too much: 'a', 'b', 'c'".
+std::vector<std::string> sentencesOnActivations(const Summary &summary, size_t mostNames) {
+  auto listed = [&](ArrayRef<std::string> names) {
+    const std::string more = names.size() > mostNames ? " and " + std::to_string(names.size() - mostNames) + " more" : "";
+    return llvm::join(names.take_front(mostNames), ", ") + more;
+  };
+  std::vector<std::string> sentences;
+  if (const auto &names = summary.wideActivations; !names.empty())
+    sentences.push_back(llvm::formatv("{0} in {1}, as 8 bits would lose too much: {2}", counted(names.size(), "activation"),
+                                      plainNameOf(summary.wideType),
+                                      listed(llvm::map_to_vector(names, [](StringRef name) { return quote(name); }))));
+  if (!summary.floatNodes.empty())
+    sentences.push_back(counted(summary.floatNodes.size(), "node") + " left in floats: " + listed(summary.floatNodes));
+  return sentences;
+}
+
 /// The points as places in a box of 100 by 100: bytes to the right, and the logarithm of the loss upward.
 Json chartOf(const Summary::Search &search) {
   std::vector<Summary::Point> points = search.curve;
@@ -83,6 +101,9 @@ void Report::addCompression(const Summary &summary) {
   llvm::append_range(all.weights, summary.weights);
   if (summary.search)
     all.search = summary.search;
+  llvm::append_range(all.wideActivations, summary.wideActivations);
+  all.wideType = summary.wideActivations.empty() ? all.wideType : summary.wideType;
+  all.floatNodes = summary.floatNodes;
 }
 
 void printCompression(const Summary &summary, llvm::raw_ostream &out) {
@@ -92,6 +113,8 @@ void printCompression(const Summary &summary, llvm::raw_ostream &out) {
     out << "  " << escapeForDisplay(group.sentence()) << '\n';
   if (groups.size() > maxGroups)
     out << "  and " << groups.size() - maxGroups << " more reasons, which --report gives\n";
+  for (const std::string &sentence : sentencesOnActivations(summary, maxGroups))
+    out << "  " << escapeForDisplay(sentence) << '\n';
   if (summary.search)
     out << "  budget kept: " << escapeForDisplay(summary.search->outcome) << '\n';
 }
@@ -109,7 +132,13 @@ Json compressionForScripts(const Summary &summary) {
                   {"keeps_budget", point.keepsBudget},
                   {"chosen", point.isChosen}};
   };
-  Object object{{"weights", arrayOf(summary.weights, ofWeight)}, {"search", nullptr}};
+  auto ofActivation = [&](const std::string &name) {
+    return Object{{"name", jsonText(name)}, {"type", plainNameOf(summary.wideType)}};
+  };
+  Object object{{"weights", arrayOf(summary.weights, ofWeight)},
+                {"wide_activations", arrayOf(summary.wideActivations, ofActivation)},
+                {"float_nodes", arrayOf(summary.floatNodes, [](const std::string &node) { return jsonText(node); })},
+                {"search", nullptr}};
   if (const auto &search = summary.search)
     object["search"] = Object{{"measure", search->measure},
                               {"outcome", jsonText(search->outcome)},
@@ -128,6 +157,7 @@ Json compressionForPage(const Summary &summary) {
   };
   return Object{
       {"groups", arrayOf(groupsOf(summary), [](const Group &group) { return escapeForDisplay(group.sentence()); })},
+      {"activations", arrayOf(sentencesOnActivations(summary, SIZE_MAX), [](const std::string &each) { return escapeForDisplay(each); })},
       {"weights", arrayOf(summary.weights, ofWeight)},
       {"reached", summary.search ? Json(escapeForDisplay(summary.search->outcome)) : nullptr},
       {"chart", summary.search ? chartOf(*summary.search) : nullptr}};

@@ -29,6 +29,12 @@ struct Feedback {
   const float *factor, *deviations;
 };
 
+/// Some neighbouring columns of a matrix whose rows have `stride` numbers.
+struct Columns {
+  const float *first;
+  int64_t rows, count, stride;
+};
+
 struct Kernels {
   /// Sets the scales and zero points. With the power of each column's input, it tries ranges that clip some
   /// weights.
@@ -42,7 +48,7 @@ struct Kernels {
   /// Multiplies the columns by the factors, and sums the square of each block's step times that block's power.
   double (*sumSquaredSteps)(const Tile &tile, const float *factors, const float *blockPowers);
   /// Adds transpose(x) * x to the rows `first` to `end` of a square matrix, up to its diagonal.
-  void (*addOuterProducts)(const float *x, int64_t rows, int64_t columns, int64_t first, int64_t end, float *sums);
+  void (*addOuterProducts)(const Columns &x, int64_t first, int64_t end, float *sums);
   /// Replaces the lower triangle by its Cholesky factor. False if the matrix is not positive definite.
   bool (*factorize)(float *matrix, int64_t size);
 };

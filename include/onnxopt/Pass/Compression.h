@@ -91,7 +91,7 @@ enum class Activations {
   Float,
   InBlocks, ///< Float in the model; the format's kernel can round them to 8 bits in the weight's blocks.
   ByRow,    ///< 8 bits, with a scale that is found for each row at run time.
-  Static,   ///< 8 bits, with one scale that the samples give.
+  Static,   ///< 8 or 16 bits, with one scale that the samples give.
 };
 
 /// What the user has said of the formats. What is not set follows the target.
@@ -106,6 +106,8 @@ struct WeightFacts {
   int64_t columns;
   bool isMultiplied; ///< By a MatMul or a Gemm.
   bool isDepthwise;  ///< Whether only depthwise convolutions read it.
+  /// Whether kernels take its columns in their order, as those of matrix products and of 1x1 convolutions do.
+  bool isReadInOrder = false;
 };
 
 /// A format, built in or a plugin's, that is added with `Registry::addFormat`. The pass finds the weights, rounds
@@ -178,6 +180,12 @@ struct Summary {
   std::vector<Weight> weights;
   std::optional<Samples> samples;
   std::optional<Search> search;
+
+  /// Of static quantization: activations that 8 bits would ruin, and the type that they have instead.
+  std::vector<std::string> wideActivations = {};
+  ElementType wideType = ElementType::Float;
+  /// Where all nodes are to run on integers, those that do not.
+  std::vector<std::string> floatNodes = {};
 };
 
 } // namespace onnxopt::compression

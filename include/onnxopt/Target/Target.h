@@ -52,6 +52,24 @@ struct Needs {
   bool hasOnlyFloats() const { return lacks(ElementType::Int32) && lacks(ElementType::Int64); }
 };
 
+/// How a runtime wants a model to be quantized statically.
+struct Quantization {
+  /// Where the pairs of QuantizeLinear and DequantizeLinear go.
+  enum class Placement : uint8_t {
+    Kernels,     ///< Around the layers, and around the nodes between them that have kernels on integers.
+    LayerInputs, ///< Before the layers, which give floats.
+    EveryNode,   ///< Around all nodes on floats, as an NPU needs.
+  };
+
+  Placement placement = Placement::Kernels;
+  /// Whether it computes on activations of 16 bits as integers.
+  bool has16Bits = false;
+  /// Whether all that is not quantized is to be float16.
+  bool wantsHalves = false;
+  /// A layer with fewer channels, in or out, gains nothing by integers.
+  int64_t leastChannels = 1;
+};
+
 struct Profile;
 
 class Target {
@@ -63,6 +81,7 @@ public:
   /// Whether this is `defaultTarget`, which nobody has asked for. A pipeline then does not end in `legalize`.
   bool isAssumed() const;
   const Needs &needs() const;
+  const Quantization &quantization() const;
   bool fuses(Fusion fusion) const;
   /// `quirk` is a name, such as `Quirk::NaiveSums`.
   bool has(StringRef quirk) const;

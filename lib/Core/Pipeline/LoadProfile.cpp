@@ -48,7 +48,7 @@ Error checkHead(const Setting &document) {
       {"version",    "name",         "description",      "runtime-version", "tested",    "extends", "opsets",
        "ir-version", "types",        "input-types",      "max-rank",        "needs",     "quirks",  "fusions",
        "kernels",    "only",         "other-operators",  "operators",       "lowerings", "backend", "precision",
-       "skip",       "slow-formats", "falls-back-to-cpu"},
+       "skip",       "slow-formats", "falls-back-to-cpu", "quantization"},
       "key");
 }
 

@@ -27,6 +27,7 @@ struct Profile {
   std::string title;
   bool isTested = true;
   Needs needs;
+  Quantization quantization;
   /// Types that it lacks, but that an input may have if it is only cast, or picks the rows of a table.
   std::vector<ElementType> inputTypes;
   /// By their qualified names.

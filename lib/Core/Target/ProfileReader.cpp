@@ -280,6 +280,25 @@ Error setFusions(const Names &names, std::vector<Fusion> &fusions) {
                       [&](size_t index) { fusions.push_back(static_cast<Fusion>(index)); });
 }
 
+Error readQuantization(const Setting &map, Quantization &wanted) {
+  if (map.kind != Kind::Map)
+    return map.error("expected a map, such as {placement: every-node, 16-bit-activations: true}");
+  if (Error error = map.checkKeys({"placement", "16-bit-activations", "rest-in-float16", "least-channels"}, "key",
+                                  " of 'quantization'"))
+    return error;
+  auto setPlacement = [&](const Name &name) {
+    return forEachNamed({name}, {"kernels", "layer-inputs", "every-node"}, "placement",
+                        [&](size_t index) { wanted.placement = static_cast<Quantization::Placement>(index); });
+  };
+  if (Error error = withKey<Name>(map, "placement", setPlacement))
+    return error;
+  if (Error error = withKey<bool>(map, "16-bit-activations", [&](bool flag) { wanted.has16Bits = flag; }))
+    return error;
+  if (Error error = withKey<bool>(map, "rest-in-float16", [&](bool flag) { wanted.wantsHalves = flag; }))
+    return error;
+  return readNumber(map, "least-channels", 1, wanted.leastChannels);
+}
+
 Error readDeployment(const Setting &document, Profile &profile) {
   using Words = std::vector<std::string>;
   profile.inheritsBackend = !document.find("backend");
@@ -322,6 +341,9 @@ Error Profile::read(const Setting &document, ArrayRef<Quirk> knownQuirks, bool i
       return error;
   if (Error error = readNeeds(document, needs))
     return error;
+  if (const Setting *map = document.find("quantization"))
+    if (Error error = readQuantization(*map, quantization))
+      return error;
   if (Error error = withKey<Names>(document, "quirks",
                                    [&](const Names &names) { return addQuirks(names, knownQuirks, quirks); }))
     return error;

@@ -65,6 +65,12 @@ const Profile::Operator *findOperator(const Profile &profile, StringRef name) {
   return profile.takesOtherOperators ? &withoutLimits : nullptr;
 }
 
+/// Quantizers take floats, and perhaps integers of 16 bits, even where no other node does.
+bool isTakenByQuantizer(const Profile &profile, const Node &node, ElementType type) {
+  const bool isWideCode = profile.quantization.has16Bits && isInteger(type) && bitWidth(type) == 16;
+  return isQuantizer(node) && (type == ElementType::Float || isWideCode);
+}
+
 /// Whether the runtime reads the operand although it has no tensors of its type.
 bool isReadAsGiven(const Profile &profile, const Node &node, size_t index, Shapes &shapes) {
   const Value &operand = *node.operand(index);
@@ -75,7 +81,7 @@ bool isReadAsGiven(const Profile &profile, const Node &node, size_t index, Shape
     return isAllowedInput || constantOf(&operand);
   if (isOp(node, "Cast") && isAllowedInput && !(profile.needs.hasOnlyFloats() && isInteger(type)))
     return true;
-  return isQuantizer(node) && type == ElementType::Float;
+  return isTakenByQuantizer(profile, node, type);
 }
 
 Refusal objectionToTensors(const Profile &profile, const Node &node, Shapes &shapes) {
@@ -96,7 +102,7 @@ Refusal objectionToTensors(const Profile &profile, const Node &node, Shapes &sha
   for (const Value *result : node.results())
     if (Refusal refusal = objectionToValue(result, [&](bool isInt64) {
           return isInt64 ? isExcusedResult(node, *result)
-                         : isQuantizer(node) && shapes.elementTypeOf(result) == ElementType::Float;
+                         : isTakenByQuantizer(profile, node, shapes.elementTypeOf(result));
         }))
       return refusal;
   return {};
@@ -208,6 +214,7 @@ bool Profile::refusesAfterProducer(const Node &node, size_t operand, Shapes &sha
 StringRef Target::name() const { return described->title; }
 bool Target::isAssumed() const { return described == defaultTarget().described; }
 const Needs &Target::needs() const { return described->needs; }
+const Quantization &Target::quantization() const { return described->quantization; }
 bool Target::fuses(Fusion fusion) const { return llvm::is_contained(described->fusions, fusion); }
 
 bool Target::has(StringRef quirk) const {
@@ -268,7 +275,7 @@ bool Target::takesAsQuantized(const Node &node, Shapes &shapes) const {
     // That an operator runs in floats does not show that it runs in integers.
     const Cause inFloats = objectionAsWritten(*described, computing, shapes).cause;
     if (inFloats == Cause::None)
-      return known->fusesQuantizers;
+      return fusesQuantizersOf(computing);
     return llvm::is_contained({Cause::Type, Cause::MissingType}, inFloats) &&
            !objectionAsWritten(*described, computing, quantized);
   };
@@ -278,7 +285,7 @@ bool Target::takesAsQuantized(const Node &node, Shapes &shapes) const {
 
 bool Target::fusesQuantizersOf(const Node &node) const {
   const Profile::Operator *known = findOperator(*described, node.qualifiedOpType());
-  return known && known->fusesQuantizers;
+  return known && (known->fusesQuantizers || quantization().placement == Quantization::Placement::EveryNode);
 }
 
 bool Target::leavesToCpu(const Node &node, Shapes &shapes) const {

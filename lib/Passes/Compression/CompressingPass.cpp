@@ -21,29 +21,22 @@ Error CompressingPass::validate(const Registry &) {
     return failAt(percentile.location(), "the percentile must be above 50, and at most 100");
   if (!(*holdOut >= 0 && *holdOut < 1))
     return failAt(holdOut.location(), "hold-out must be at least 0, and below 1");
-  for (const auto &[name, dims] : *imageShapes)
-    if (llvm::any_of(dims, [](int64_t size) { return size < 0; }))
-      return failAt(name.location, "a size of " + quote(name.text) + " is negative");
-  return Error::success();
-}
-
-samples::FolderOptions CompressingPass::folderOptions() const {
-  samples::FolderOptions options = {{}, *imageMean, *imageStd, /*needsNormalization=*/true};
-  for (const auto &[name, dims] : *imageShapes)
-    options.pictureShapes[name.text].assign(dims.begin(), dims.end());
-  return options;
+  return sampleOptions.validate();
 }
 
 Job CompressingPass::commonJob(StringRef name) const {
   using enum RangeRule::Method;
   Job common = {.name = name, .formatOptions = {.reducesRange = *reduceRange}, .hasOneScale = !*perChannel};
   if (!activations.location().empty())
-    common.signedActivations = {*activations == "int8", activations.location().str()};
+    common.activations = Name{std::string(*activations), activations.location().str()};
+  common.mixesPrecisions = *mixedPrecision;
+  common.needsAllNodes = *allNodes;
   if (*calibration == "percentile")
     common.rangeRule = {Percentile, *percentile};
   else if (*calibration == "min-max")
     common.rangeRule = {MinMax};
-  common.samples = {samples->text, *imageMean, *imageStd, folderOptions().pictureShapes};
+  const samples::FolderOptions pictures = sampleOptions.folderOptions();
+  common.samples = {sampleOptions.folder().text, pictures.pictureMean, pictures.pictureDeviation, pictures.pictureShapes};
   common.heldOutShare = *holdOut;
   return common;
 }
@@ -52,12 +45,7 @@ Expected<std::unique_ptr<samples::Source>> CompressingPass::openSamples(const Mo
                                                                         const PassContext &context) const {
   if (!usesSamples())
     return nullptr;
-  if (samples->text.empty())
-    return context.samples() ? samples::fitToModel(context.samples(), model) : nullptr;
-  auto source = samples::openFolder(samples->text, model, folderOptions());
-  if (!source)
-    return inContext(source.takeError(), samples->location);
-  return source;
+  return sampleOptions.open(model, context);
 }
 
 Error CompressingPass::seeInput(Model &model, const PassContext &context) const {

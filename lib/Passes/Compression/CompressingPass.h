@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Compression/Job.h"
+#include "onnxopt/Pass/SampleOptions.h"
 
 namespace onnxopt::compression {
 
@@ -10,7 +11,7 @@ public:
   Error validate(const Registry &registry) override;
   Error seeInput(Model &model, const PassContext &context) const final;
   std::vector<std::string> rewriteNames() const final {
-    return {"equalize-channels", "split-off-common-tokens", "store-trained-weight"};
+    return {"equalize-channels", "raise-mask", "split-off-common-tokens", "store-trained-weight"};
   }
   Error run(Model &model, PassContext &context) final;
 
@@ -25,11 +26,10 @@ protected:
 
 private:
   selectors::NodeSelection exclusions() const { return {*excludeOps, *excludeNodes}; }
-  samples::FolderOptions folderOptions() const;
   /// Null if there are none.
   Expected<std::unique_ptr<samples::Source>> openSamples(const Model &model, const PassContext &context) const;
 
-  Option<Path> samples{*this, "samples", {}, "A folder of samples, or a text; by default that of --samples"};
+  passes::SampleOptions sampleOptions{*this};
   Option<double> holdOut{*this, "hold-out", 0.25,
                          "With one format for all weights: the share of the samples, but at most 16, that is left "
                          "for measuring the result"};
@@ -37,12 +37,6 @@ private:
       *this, "exclude-ops", {}, "Operators of your file whose weights stay as they are"};
   Option<std::vector<Name>> excludeNodes{
       *this, "exclude-nodes", {}, "The same for nodes, by their own names or their results', or by glob"};
-  Option<std::vector<double>> imageMean{
-      *this, "image-mean", {}, "For pictures as samples; by default that of --image-mean"};
-  Option<std::vector<double>> imageStd{
-      *this, "image-std", {}, "For pictures as samples; by default that of --image-std"};
-  Option<NameMap<std::vector<int64_t>>> imageShapes{
-      *this, "image-shapes", {}, "The shapes that pictures get; by default those of --test-shape"};
   Option<std::optional<bool>> reduceRange{*this,
                                           "reduce-range",
                                           {},
@@ -57,7 +51,10 @@ private:
   Option<double> percentile{*this, "percentile", 99.999,
                             "The share of elements, in percent, that such a range holds"};
   Choice activations{
-      *this, "activations", {"uint8", "int8"}, "The type of such activations; int8 for a target without uint8"};
+      *this, "activations", {"uint8", "int8", "uint16", "int16"}, "The type of such activations; int8 for a target without uint8"};
+  Option<bool> mixedPrecision{*this, "mixed-precision", true,
+                              "Give the activations that 8 bits would ruin floats, or on an NPU 16 bits"};
+  Option<bool> allNodes{*this, "all-nodes", false, "Run every node on integers, or fail with those that cannot"};
 };
 
 } // namespace onnxopt::compression

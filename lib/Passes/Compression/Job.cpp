@@ -2,8 +2,8 @@
 
 #include "Compression/Choose/Candidates.h"
 #include "Compression/Choose/Search.h"
+#include "Compression/Static.h"
 #include "Compression/Transform/CommonTokens.h"
-#include "Compression/Transform/Equalize.h"
 
 namespace onnxopt::compression {
 namespace {
@@ -69,17 +69,21 @@ bool makesValuesOfAttention(const Reader &reader) {
 class Compressor {
 public:
   Compressor(const Job &job, const Candidates &candidates, const NodeSelection &excluded, PassContext &context)
-      : job(job), candidates(candidates), excluded(excluded), context(context), model(context.model()) {}
+      : job(job), candidates(candidates), excluded(excluded), context(context), model(context.model()) {
+    if (candidates.hasStatic)
+      statics.emplace(job, candidates, excluded, context);
+  }
 
   /// `heldOut` is for a search.
   Error run(samples::Source *samples, samples::Source *heldOut, std::optional<Summary::Samples> origin) {
     summary.samples = std::move(origin);
-    if (Error error = settleActivations())
+    if (Error error = statics ? statics->settle() : Error::success())
       return error;
     if (Error error = uncoverWeights())
       return error;
-    if (Error error = candidates.hasStatic && !job.hasOneScale ? equalizeChannels(*samples, excluded, context)
-                                                               : Error::success())
+    if (Error error = convertOpset())
+      return error;
+    if (Error error = statics ? prepareStatics(*samples) : Error::success())
       return error;
     if (Error error = find())
       return error;
@@ -87,23 +91,15 @@ public:
       return error;
     if (Error error = choose(samples, heldOut))
       return error;
-    return emit();
-  }
-
-private:
-  /// What the user has not set is what the target takes, or else what is fastest.
-  Error settleActivations() {
-    const Forms forms(context);
-    const std::optional<Job::Flag> &symmetric = job.symmetricActivations, &isSigned = job.signedActivations;
-    plan.statics = {symmetric ? symmetric->value : !forms.hasZeroPoints,
-                    isSigned ? isSigned->value : !forms.hasUnsignedIntegers, job.usesOperators};
-    if (candidates.hasStatic && symmetric && !symmetric->value && !forms.hasZeroPoints)
-      return failAt(symmetric->location, forms.target.name() + " takes only symmetric ranges");
-    if (candidates.hasStatic && isSigned && !isSigned->value && !forms.hasUnsignedIntegers)
-      return failAt(isSigned->location, forms.target.name() + " cannot run QuantizeLinear on uint8");
+    if (Error error = emit())
+      return error;
+    if (Error error = statics ? statics->finish(*samples, summary) : Error::success())
+      return error;
+    context.record(summary);
     return Error::success();
   }
 
+private:
   /// Brings weights out of functions, and from behind the quantizers of training.
   Error uncoverWeights() {
     if (Error error = llvm::joinErrors(requireKnownOpset(model), excluded.checkAgainst(model)))
@@ -122,26 +118,40 @@ private:
     model.walk([&](Graph &graph) {
       for (Node &node : graph.nodes())
         spares |= selection.contains(node) &&
-                  (mayReadWeights(node) || (candidates.hasStatic && Quantizer::mayJoinLayers(node)));
+                  (mayReadWeights(node) || (candidates.hasStatic && (mayJoinLayers(node) || statics->settings.placement == Placement::EveryNode)));
     });
     if (!spares)
       context.warn("excluding " + quote(name.text) +
                    " changes nothing, as it names no node that would be quantized");
   }
 
+  Inventory takeInventory() const { return findWeights(model, {excluded, candidates.takesAllLayers}); }
+
+  Error convertOpset() {
+    const int64_t opset = std::max(candidates.opset, statics ? statics->opset() : 0);
+    if (model.graph().opset() >= opset || (!statics && takeInventory().weights.empty()))
+      return Error::success();
+    if (Error error = context.runPass("convert-opset", {{"to", std::to_string(opset)}}))
+      return inContext(std::move(error), "", "the format needs opset " + Twine(opset) + ", but ");
+    return Error::success();
+  }
+
+  Error prepareStatics(samples::Source &samples) {
+    if (Error error = statics->prepareNodes(samples))
+      return error;
+    if (Error error = statics->prepareActivations(takeInventory().weights, samples, summary))
+      return error;
+    plan.statics = statics->settings;
+    return Error::success();
+  }
+
   Error find() {
-    const InventoryOptions options = {excluded, candidates.takesAllLayers};
-    Inventory inventory = findWeights(model, options);
-    if (!inventory.weights.empty() && model.graph().opset() < candidates.opset) {
-      if (Error error = context.runPass("convert-opset", {{"to", std::to_string(candidates.opset)}}))
-        return inContext(std::move(error), "", "the format needs opset " + Twine(candidates.opset) + ", but ");
-      inventory = findWeights(model, options);
-    }
+    Inventory inventory = takeInventory();
     if (job.commonTokens > 0) {
       auto common = splitOffCommonTokens(job.commonTokens, inventory.weights, context);
       if (!common)
         return common.takeError();
-      inventory = findWeights(model, options);
+      inventory = takeInventory();
       for (Weight &weight : inventory.weights)
         weight.needsBits = common->contains(weight.sources.front().value);
     }
@@ -156,7 +166,7 @@ private:
 
   Error round(samples::Source *samples) {
     CalibrationRequest request = {.weights = plan.weights, .samples = samples, .rangeRule = job.rangeRule};
-    if (Error error = candidates.of(plan.weights).moveInto(request.formats))
+    if (Error error = candidates.of(plan.weights, plan.statics).moveInto(request.formats))
       return error;
     uint64_t bytes = 0;
     for (auto [weight, formats] : llvm::zip_equal(plan.weights, request.formats))
@@ -164,12 +174,8 @@ private:
         bytes += weight.bytesIn(format.grid);
     if (Error error = Tensor::checkRoomFor(bytes))
       return error;
-    SmallVector<const Weight *> statics;
-    for (auto [weight, formats] : llvm::zip_equal(plan.weights, request.formats))
-      if (std::ranges::count(formats, Activations::Static, &Format::activations) != 0)
-        statics.push_back(&weight);
-    request.ranged = valuesToRange(statics, plan.statics, excluded, context);
-    request.rangeRule.isSymmetric = plan.statics.isSymmetric;
+    if (statics)
+      statics->requestRanges(request);
     if (Error error = calibrate(request, context).moveInto(calibration))
       return error;
     plan.ranges = calibration.ranges;
@@ -213,10 +219,7 @@ private:
                                    weight.bytes, weight.matrix.tensor.elementType()});
     // A format may store a copy of the codes, and the temporary folder need not hold both.
     auto dropCodes = [&](size_t index) { calibration.results[index].encodings.clear(); };
-    if (Error error = applyPlan(plan, job.name, excluded, context, dropCodes))
-      return error;
-    context.record(summary);
-    return Error::success();
+    return applyPlan(plan, job.name, excluded, context, dropCodes);
   }
 
   const Job &job;
@@ -224,6 +227,7 @@ private:
   const NodeSelection &excluded;
   PassContext &context;
   Model &model;
+  std::optional<StaticQuantization> statics;
   Plan plan;
   Calibration calibration;
   Summary summary;

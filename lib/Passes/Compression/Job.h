@@ -42,9 +42,11 @@ struct Job {
     bool value;
     std::string location;
   };
-  std::optional<Flag> symmetricActivations = {}, signedActivations = {};
+  std::optional<Flag> symmetricActivations = {};
+  /// With the name of their type.
+  std::optional<Name> activations = {};
   RangeRule rangeRule = {};
-  bool usesOperators = false;
+  bool usesOperators = false, mixesPrecisions = true, needsAllNodes = false;
 
   /// Where the samples come from, and the share of them that a single format is not calibrated on.
   Summary::Samples samples = {};

@@ -10,25 +10,32 @@ namespace {
 
 struct Quantize : CompressingPass {
   static constexpr PassInfo info{"quantize",
-                                 "Quantize weights, and activations by their ranges on samples, to 8 bits",
+                                 "Quantize weights, and activations by their ranges on samples",
                                  Numerics::Lossy, false, "samples"};
   Choice form{*this,
               "form",
               {"qdq", "qoperator", "weights-only"},
               "QuantizeLinear and DequantizeLinear around float nodes; QLinearConv and the like; or int8 weights "
               "alone, without samples"};
+  Choice weights{*this, "weights", {"int8", "int4", "fp8"}, "The type of the layers' weights. With fp8 the activations have that too"};
   Option<bool> symmetric{*this, "symmetric", false, "Centre the ranges of activations on 0, as TensorRT needs"};
 
   bool usesSamples() const override { return *form != "weights-only"; }
 
   Job job() const override {
     Job own = commonJob(info.name);
-    own.format = {usesSamples() ? "int8" : "w8/channel", ""};
+    own.format = Name{std::string(usesSamples() ? *weights : "w8/channel"), weights.location().str()};
     own.takesAllLayers = true;
     if (!symmetric.location().empty())
       own.symmetricActivations = {*symmetric, symmetric.location().str()};
     own.usesOperators = *form == "qoperator";
     return own;
+  }
+
+  Error validate(const Registry &registry) override {
+    if (!usesSamples() && *weights != "int8")
+      return failAt(weights.location(), "the form weights-only has int8 weights", "the preset w4 has 4 bits");
+    return CompressingPass::validate(registry);
   }
 
   Error checkWithoutSamples(const Registry &) const override {

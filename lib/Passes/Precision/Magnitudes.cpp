@@ -23,30 +23,6 @@ constexpr double assumedTerms = 1 << 16;
 constexpr Magnitude bounded{.largest = 1};
 constexpr Magnitude count{.largest = INT32_MAX, .isCount = true};
 
-/// Which numbers stand for infinity, and so do not count.
-struct Infinities {
-  bool low, high;
-};
-
-double largestIn(const Tensor &tensor, Infinities ignored) {
-  // As integers, which order as the magnitudes do and let the loop be vectorized.
-  const auto far = std::bit_cast<int32_t>(static_cast<float>(nearlyInfinite)),
-             infinite = std::bit_cast<int32_t>(INFINITY);
-  const int32_t limitIfNegative = ignored.low ? far : infinite, limitIfPositive = ignored.high ? far : infinite;
-  int32_t largest = 0;
-  tensor.forEachChunk([&](StringRef bytes) {
-    int32_t most = largest;
-    for (size_t index = 0; index < bytes.size() / sizeof most; ++index) {
-      int32_t bits = 0;
-      std::memcpy(&bits, bytes.data() + index * sizeof bits, sizeof bits);
-      const int32_t magnitude = bits & INT32_MAX, limit = bits < 0 ? limitIfNegative : limitIfPositive;
-      most = std::max(most, magnitude < limit ? magnitude : 0);
-    }
-    largest = most;
-  });
-  return std::bit_cast<float>(largest);
-}
-
 /// Other than 0; 1 if there is none.
 double smallestIn(const Tensor &tensor) {
   double smallest = INFINITY;
@@ -59,7 +35,8 @@ double smallestIn(const Tensor &tensor) {
 /// Holds for a value that may be either.
 Magnitude unionOf(const Magnitude &a, const Magnitude &b) {
   return {std::max(a.largest, b.largest),   std::min(a.smallest, b.smallest),     a.isCount || b.isCount,
-          a.isReciprocal || b.isReciprocal, a.hasPassedLayer || b.hasPassedLayer, a.isSize || b.isSize};
+          a.isReciprocal || b.isReciprocal, a.hasPassedLayer || b.hasPassedLayer, a.isSize || b.isSize,
+ a.isWideRanging || b.isWideRanging};
 }
 
 Magnitude unionOf(ArrayRef<Magnitude> magnitudes) {
@@ -73,7 +50,8 @@ Magnitude powerOf(Magnitude base, double exponent) {
   if (exponent < 0)
     return {.largest = std::max(std::pow(base.smallest, exponent), 1.0), .isReciprocal = true};
   return {.largest = std::pow(std::max(base.largest, 1.0), exponent),
-          .smallest = std::pow(std::min(base.smallest, 1.0), exponent)};
+          .smallest = std::pow(std::min(base.smallest, 1.0), exponent),
+          .isWideRanging = exponent > 1 || (exponent == 1 && base.isWideRanging)};
 }
 
 Magnitude scaledBy(Magnitude value, const Magnitude &constant) {
@@ -122,7 +100,8 @@ Magnitude ofQuotient(const Node &node, Magnitude dividend, const Magnitude &divi
   // unless it has an epsilon and nothing to do with the dividend.
   if (divisor.isCount && !dividend.isCount)
     return {.largest = std::max(dividend.largest / assumedTerms,
-                                std::min(dividend.largest, Magnitude::ordinary * Magnitude::ordinary))};
+                                std::min(dividend.largest, Magnitude::ordinary * Magnitude::ordinary)),
+            .isWideRanging = dividend.isWideRanging};
   if (divisor.smallest < smallestNormalHalf && !isComputedFrom(node.operand(1), node.operand(0)))
     return {.largest = dividend.largest / divisor.smallest};
   return {};
@@ -179,8 +158,28 @@ bool accumulates(const Value &input, const Value &output) {
 
 } // namespace
 
-Magnitudes::Magnitudes(ElementType type, PassContext &context) : type(type), context(context) {
+Magnitudes::Magnitudes(ElementType type, const Peaks &peaks, PassContext &context) : type(type), peaks(peaks), context(context) {
+  for (const Value *input : context.model().graph().inputs())
+    known[input] = asMeasured(input, {});
   visit(context.model().graph());
+}
+
+Magnitude Magnitudes::asMeasured(const Value *value, Magnitude estimate) const {
+  const auto found = peaks.find(value);
+  // A value that was always 0 has not been exercised.
+  if (found == peaks.end() || found->second.magnitude == 0)
+    return estimate;
+  const double bound = marginOverSamples * found->second.magnitude;
+  if (estimate.isWideRanging)
+    estimate.largest = std::max({estimate.largest, bound, Magnitude::ordinary * Magnitude::ordinary});
+  else if (estimate.isCount || found->second.holdsMask)
+    estimate.largest = std::max(estimate.largest, bound);
+  else
+    estimate.largest = bound;
+  if (bound < marginOverSamples * smallestNormalHalf)
+    estimate.smallest = std::min(estimate.smallest, found->second.magnitude);
+  estimate.hasPassedLayer &= !estimate.fits(type);
+  return estimate;
 }
 
 bool Magnitudes::isFloat(const Value *value) const {
@@ -301,7 +300,7 @@ Magnitude Magnitudes::ofResult(Node &node, ArrayRef<Magnitude> operands) {
   if (const Attribute *fill = isOp(node, "ConstantOfShape") ? node.attribute("value") : nullptr)
     return ofConstant(fill->tensors()[0], node.result()->name(), node, 1);
   if (type == ElementType::Float16 && masksWholeRows(node, context.shapes()))
-    return {.largest = FLT_MAX};
+    return {.largest = FLT_MAX, .isWideRanging = true};
   if (isOp(node, "Mul"))
     return ofProduct(node, operands[0], operands[1]);
   if (isOp(node, "Div"))
@@ -342,7 +341,7 @@ Magnitude Magnitudes::ofResult(Node &node, ArrayRef<Magnitude> operands) {
     all.largest *= termsPerResult(node);
     return all;
   case Range::Exponential:
-    return {.largest = FLT_MAX};
+    return {.largest = FLT_MAX, .isWideRanging = true};
   }
   return {};
 }
@@ -401,7 +400,7 @@ void Magnitudes::visit(Node &node) {
     magnitude.hasPassedLayer &= !magnitude.fits(type);
     for (const Value *result : node.results())
       if (isFloat(result))
-        known[result] = magnitude;
+        known[result] = asMeasured(result, magnitude);
   }
   const ops::Row *row = ops::rowOf(node);
   const bool addsUp =

@@ -3,9 +3,12 @@
 // What nothing is known of, such as an input or the result of a layer, is assumed to be ordinary: at most 1,024 in
 // magnitude. From there, each node's column `range` in the operator table says how the bounds change. For example,
 // the square of an ordinary value may reach a million, which is too much for float16, but its root fits again.
+//
+// What samples have shown takes the place of those bounds, with a margin. Only squares and exponentials keep
+// theirs, as they leave the range at both ends.
 #pragma once
 
-#include "onnxopt/Plugin.h"
+#include "Precision/Peaks.h"
 
 #include <llvm/ADT/DenseSet.h>
 
@@ -31,12 +34,15 @@ struct Magnitude {
   bool hasPassedLayer = false;
   /// A count that comes from a shape, and so is no mask of zeros and ones.
   bool isSize = false;
+  /// Whether it may span more than any samples show: a power or an exponential, until a root, a logarithm or a
+  /// division undoes that; or a mask that may hide whole rows.
+  bool isWideRanging = false;
 };
 
 class Magnitudes {
 public:
   /// Warns of weights that do not fit `type`.
-  Magnitudes(ElementType type, PassContext &context);
+  Magnitudes(ElementType type, const Peaks &peaks, PassContext &context);
 
   /// Whether all that the node reads, holds while it computes, and gives fits the type.
   bool fits(const Node &node) const { return !misfits.contains(&node); }
@@ -51,10 +57,12 @@ private:
   Magnitude ofResult(Node &node, ArrayRef<Magnitude> operands);
   Magnitude ofCast(const ops::Cast &cast, const Magnitude &operand) const;
   Magnitude ofLayer(Node &node, ArrayRef<Magnitude> operands) const;
+  Magnitude asMeasured(const Value *value, Magnitude estimate) const;
   double termsPerResult(const Node &node) const;
   bool isFloat(const Value *value) const;
 
   ElementType type;
+  const Peaks &peaks;
   PassContext &context;
   llvm::DenseMap<const Value *, Magnitude> known;
   llvm::DenseSet<const Node *> misfits;

@@ -1,6 +1,8 @@
 // Converts float32 weights and arithmetic to float16 or bfloat16, in nested graphs too. A value is cast once, where
 // a node needs it in the other type. The bodies of functions stay as they are.
 #include "Precision/Narrowing.h"
+#include "Precision/Streams.h"
+#include "onnxopt/Pass/SampleOptions.h"
 
 namespace onnxopt {
 
@@ -116,6 +118,23 @@ struct NarrowFloats : ModelPass {
   Option<std::vector<Name>> keepNodes{
       *this, "keep-nodes", {}, "Nodes that stay in float32, by their own names or their results', or by glob"};
 
+  passes::SampleOptions sampleOptions{*this};
+
+  Error validate(const Registry &) override { return sampleOptions.validate(); }
+  std::vector<std::string> rewriteNames() const override { return {"scale-residual-stream"}; }
+
+  /// The samples may be meant for the check alone, and so for a model with other inputs than this one has by now.
+  Peaks peaksOnSamples(PassContext &context) const {
+    auto source = sampleOptions.open(context.model(), context);
+    if (source && !*source)
+      return Peaks();
+    Expected<Peaks> peaks = source ? measurePeaks(**source, context) : source.takeError();
+    if (peaks)
+      return std::move(*peaks);
+    context.warn("the ranges are assumed, since the samples cannot be run here: " + llvm::toString(peaks.takeError()));
+    return Peaks();
+  }
+
   Error seeInput(Model &model, const PassContext &) const override {
     NodeSelection(*keepOps, *keepNodes).trace(model);
     return Error::success();
@@ -132,7 +151,9 @@ struct NarrowFloats : ModelPass {
       return error;
     if (!model.functions().empty())
       context.note("local functions stay in float32; inline-functions {always: true} puts them in reach");
-    const Narrowing plan(type, context, [&](const Node &node) { return kept.contains(node); });
+    Peaks peaks = type == ElementType::Float16 ? peaksOnSamples(context) : Peaks();
+    scaleStreams(peaks, context);
+    const Narrowing plan(type, peaks, context, [&](const Node &node) { return kept.contains(node); });
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
       rewriter.waiveTarget();
       Converter(type, plan, rewriter).convert(model.graph(), [&](const Value &port) {

@@ -56,7 +56,7 @@ bool hasPole(const Node &node) {
 
 } // namespace
 
-Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(const Node &)> isKeptWide)
+Narrowing::Narrowing(ElementType type, const Peaks &peaks, PassContext &context, function_ref<bool(const Node &)> isKeptWide)
     : type(type), context(context) {
   context.model().graph().walk([&](Graph &graph) {
     auto note = [&](const Value *value) {
@@ -68,7 +68,7 @@ Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(c
       llvm::for_each(llvm::concat<Value *const>(node.operands(), node.results()), note);
     llvm::for_each(llvm::concat<Value *const>(graph.inputs(), graph.outputs()), note);
   });
-  const Magnitudes magnitudes(type, context);
+  const Magnitudes magnitudes(type, peaks, context);
   const llvm::DenseSet<const Node *> exact = nodesThatNeedAllDigits();
   context.model().graph().walk([&](Graph &graph) {
     for (const Node &node : graph.nodes()) {
@@ -86,6 +86,7 @@ Narrowing::Narrowing(ElementType type, PassContext &context, function_ref<bool(c
         for (const Node *transpose : targets::riskyTransposesBefore(node, context.shapes()))
           narrow.erase(transpose);
     keepMovesWide(graph);
+    keepQuantizersWithReaders(graph);
   });
   warnOfUnknownTypes();
 }
@@ -158,7 +159,28 @@ bool Narrowing::takesNarrow(const Node &node, size_t operand) const {
   return constraintAllows(node, operandConstraint(node, operand), type);
 }
 
+/// For a target that wants them so, quantizers work on float16 if that holds their scales exactly.
+bool Narrowing::isHalfQuantizer(const Node &node) const {
+  if (!context.target().quantization().wantsHalves || type != ElementType::Float16 ||
+      !(isOp(node, "QuantizeLinear") || isOp(node, "DequantizeLinear")) || node.attribute("output_dtype") ||
+      !isFloat(node.operand(1)) || !takesNarrow(node, 1))
+    return false;
+  const Tensor scales = constantOf(node.operand(1));
+  return scales && Tensor::ofReals(type, scales.dims(), scales.reals()).reals() == scales.reals();
+}
+
+/// A Cast between a quantizer and its layer would keep the runtime from fusing the two.
+void Narrowing::keepQuantizersWithReaders(Graph &graph) {
+  auto isWide = [&](const Use &use) { return use.user() && !isNarrow(*use.user()); };
+  const auto nodes = llvm::to_vector(llvm::make_pointer_range(graph.nodes()));
+  for (const Node *node : llvm::reverse(nodes))
+    if (isNarrow(*node) && isHalfQuantizer(*node) && llvm::any_of(node->result()->uses(), isWide))
+      narrow.erase(node);
+}
+
 bool Narrowing::canBeNarrow(const Node &node) const {
+  if (isHalfQuantizer(node))
+    return true;
   const ops::Row *row = ops::rowOf(node);
   if (!row || row->range == Range::Unknown)
     return false;

@@ -1,7 +1,7 @@
 // Decides which nodes compute in a 16-bit type.
 #pragma once
 
-#include "onnxopt/Plugin.h"
+#include "Precision/Peaks.h"
 
 #include <llvm/ADT/DenseSet.h>
 
@@ -10,7 +10,7 @@ namespace onnxopt {
 class Narrowing {
 public:
   /// `isKeptWide` tells the nodes that the user wants in float32.
-  Narrowing(ElementType type, PassContext &context, function_ref<bool(const Node &)> isKeptWide);
+  Narrowing(ElementType type, const Peaks &peaks, PassContext &context, function_ref<bool(const Node &)> isKeptWide);
 
   bool isNarrow(const Node &node) const { return narrow.contains(&node); }
   /// Whether the value was a float32 tensor before any change.
@@ -29,6 +29,8 @@ private:
   llvm::DenseSet<const Node *> nodesThatNeedAllDigits() const;
   void warnOfUnknownTypes() const;
   void keepMovesWide(Graph &graph);
+  bool isHalfQuantizer(const Node &node) const;
+  void keepQuantizersWithReaders(Graph &graph);
 
   ElementType type;
   PassContext &context;

@@ -2,6 +2,7 @@
 
 #include "Compression/Formats/Channels.h"
 #include "Compression/Formats/FormatName.h"
+#include "Compression/Formats/Packing.h"
 
 namespace onnxopt::compression {
 namespace {
@@ -43,6 +44,14 @@ std::vector<Size> sizesOf(ArrayRef<Weight> weights) {
   return sizes;
 }
 
+/// A depthwise convolution has kernels of its own, but none on float8.
+bool isLargeEnough(const Reader &reader, int64_t leastChannels, bool isFloat8) {
+  const auto layer = ops::LinearLayer::match(*reader.node);
+  const int64_t inputs = reader.dims[1 - layer->weightOutputAxis], outputs = reader.layout.rows();
+  const bool isDepthwise = layer->groups > 1 && inputs == 1;
+  return outputs >= leastChannels && (inputs >= leastChannels || (isDepthwise && !isFloat8));
+}
+
 } // namespace
 
 Expected<std::optional<Format>> Candidates::configure(const Name &name, PassContext &context) {
@@ -63,19 +72,25 @@ Expected<std::optional<Format>> Candidates::configure(const Name &name, PassCont
   if (!format)
     return inContext(format.takeError(), StringRef(name.location).starts_with("<") ? "" : name.location);
   hasStatic |= format->activations == Activations::Static;
+  const bool isFloat8 = codeTypeOf(format->grid) == ElementType::Float8E4M3FN;
+  hasStaticIntegers |= format->activations == Activations::Static && !isFloat8;
+  hasFloat8 |= isFloat8;
+  if (hasFloat8 && hasStaticIntegers)
+    return failAt(name.location, "the activations of one model are either fp8 or integers");
   opset = std::max({opset, format->opset, opsetOfChannels});
   return std::move(*format);
 }
 
 Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
   Candidates all(job);
+  all.leastChannels = context.target().quantization().leastChannels;
   if (Error error = job.format ? all.configure(*job.format, context).moveInto(all.ofAll) : Error::success())
     return error;
   all.takesAllLayers = job.takesAllLayers || (all.hasStatic && !job.choices);
   all.ofSmall = all.ofAll;
   if (all.ofAll && all.ofAll->grid.bits() < 8)
-    all.ofSmall = llvm::cantFail(llvm::cantFail(FormatName::parse({"w8", ""}, context.registry()))
-                                     .configure({.hasHalfScales = job.formatOptions.hasHalfScales}, context));
+    all.ofSmall = llvm::cantFail(llvm::cantFail(FormatName::parse({all.hasStatic ? "int8" : "w8", ""}, context.registry()))
+                                     .configure({.reducesRange = job.formatOptions.reducesRange, .hasHalfScales = job.formatOptions.hasHalfScales}, context));
   for (const auto &[layer, name] : job.choices.value_or(NameMap<Name>()))
     if (Error error = all.configure(name, context).moveInto(all.chosen.emplace_back()))
       return error;
@@ -93,10 +108,22 @@ Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
   return all;
 }
 
-std::optional<Format> Candidates::fitted(const Format &format, const Weight &weight) const {
+std::optional<Format> Candidates::fitted(const Format &format, const Weight &weight, const StaticSettings &statics) const {
   Format own = format.fitTo ? format.fitTo(format, weight.facts()) : format;
-  if (llvm::none_of(weight.readers, canBeStatic))
-    own = withoutStaticScales(own);
+  if (own.activations == Activations::Static) {
+    own.grid.hasHalfScales = statics.coding.hasHalfSteps;
+    auto canBeStatic = [&](const Reader &reader) { return statics.canBeStatic(reader); };
+    auto gains = [&](const Reader &reader) {
+      return canBeStatic(reader) && !statics.staysInFloats(*reader.node) && isLargeEnough(reader, leastChannels, hasFloat8);
+    };
+    if (llvm::none_of(weight.readers, gains)) {
+      // An NPU takes it as any other constant. A runtime on float16 would decode a layer's weight in each run.
+      const bool staysHalf = statics.coding.hasHalfSteps && (hasFloat8 || llvm::any_of(weight.readers, canBeStatic));
+      if (statics.placement == Placement::EveryNode || staysHalf)
+        return std::nullopt;
+      own = withoutStaticScales(own);
+    }
+  }
   own.grid.hasOneScale |= job->hasOneScale && own.grid.isPerChannel();
   // Rows of a few weights take more room with their scales.
   const bool grows = !hasStatic && !takesAllLayers && weight.bytesIn(own.grid) >= weight.matrix.tensor.byteSize();
@@ -130,17 +157,18 @@ Expected<std::vector<std::optional<size_t>>> Candidates::choicesOf(ArrayRef<Weig
   return byName;
 }
 
-Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weights) const {
+Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weights, const StaticSettings &statics) const {
   auto choices = choicesOf(weights);
   if (!choices)
     return choices.takeError();
   const bool spares =
       ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && !hasStatic && !takesAllLayers;
+  const bool sparesStatic = ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && ofAll->activations == Activations::Static;
   std::vector<std::vector<Format>> formats;
   for (auto [weight, size, choice] : llvm::zip_equal(weights, sizesOf(weights), *choices)) {
     std::vector<Format> &own = formats.emplace_back();
     auto add = [&](const std::optional<Format> &wanted) {
-      std::optional<Format> format = wanted ? fitted(*wanted, weight) : std::nullopt;
+      std::optional<Format> format = wanted ? fitted(*wanted, weight, statics) : std::nullopt;
       if (format && std::ranges::find(own, format->name, &Format::name) == own.end())
         own.push_back(std::move(*format));
     };
@@ -148,7 +176,7 @@ Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weigh
       llvm::for_each(searched, add);
     else if (choice)
       add(chosen[*choice]);
-    else if (weight.needsBits)
+    else if (weight.needsBits || (sparesStatic && size != Size::Large))
       add(ofSmall);
     else if (!spares || size == Size::Large)
       add(ofAll);

@@ -1,7 +1,7 @@
 // The formats that each weight may get.
 #pragma once
 
-#include "Compression/Find/Weights.h"
+#include "Compression/Find/Placement.h"
 #include "Compression/Job.h"
 
 namespace onnxopt::compression {
@@ -12,9 +12,9 @@ public:
   static Expected<Candidates> create(const Job &job, PassContext &context);
 
   /// For each weight, fitted to it. There are several only in a search.
-  Expected<std::vector<std::vector<Format>>> of(ArrayRef<Weight> weights) const;
+  Expected<std::vector<std::vector<Format>>> of(ArrayRef<Weight> weights, const StaticSettings &statics) const;
 
-  bool mayLeaveFloat = false, hasStatic = false, takesAllLayers = false;
+  bool mayLeaveFloat = false, hasStatic = false, hasFloat8 = false, takesAllLayers = false;
   int64_t opset = 0; ///< That all of them need.
 
 private:
@@ -22,12 +22,14 @@ private:
   /// Nothing for floats.
   Expected<std::optional<Format>> configure(const Name &name, PassContext &context);
   /// Nothing if the weight would gain nothing by it.
-  std::optional<Format> fitted(const Format &format, const Weight &weight) const;
+  std::optional<Format> fitted(const Format &format, const Weight &weight, const StaticSettings &statics) const;
 
   /// For each weight, its entry among the choices: that with its name, or else the last glob that matches.
   Expected<std::vector<std::optional<size_t>>> choicesOf(ArrayRef<Weight> weights) const;
 
   const Job *job;
+  int64_t leastChannels = 1;
+  bool hasStaticIntegers = false;
   std::optional<Format> ofAll, ofSmall;
   std::vector<std::optional<Format>> chosen; ///< For each of the job's choices.
   std::vector<Format> searched;

@@ -81,8 +81,8 @@ Expected<Scores> Judge::measure(runtime::Runner &runner, const Feed &changes) co
   return worstOf(*scorers);
 }
 
-Expected<Judge::Finding> Judge::verify(runtime::Runner &runner) const {
-  auto scorers = score(runner, {}, /*inAllMeasures=*/true);
+Expected<Judge::Finding> Judge::verify(runtime::Runner &runner, const Feed &changes) const {
+  auto scorers = score(runner, changes, /*inAllMeasures=*/true);
   if (!scorers)
     return scorers.takeError();
   auto fails = [&](const Scorer &scorer) { return static_cast<bool>(scorer.check(limits, &Score::bound)); };

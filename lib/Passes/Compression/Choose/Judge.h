@@ -18,7 +18,7 @@ public:
     metrics::Scores scores;
     bool keepsLimits; ///< With a margin for the luck of the samples, and without a ruined output.
   };
-  Expected<Finding> verify(runtime::Runner &runner) const;
+  Expected<Finding> verify(runtime::Runner &runner, const Feed &changes = {}) const;
   /// How many rows the top-1 agreement is taken over, in the output that has the fewest.
   int64_t numRows() const { return fewestRows; }
 

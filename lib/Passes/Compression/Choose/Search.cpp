@@ -29,6 +29,9 @@ constexpr double worthOfBytes = 0.05;
 /// A format's measured loss corrects its estimates by at most this factor, either way.
 constexpr double largestCorrection = 8;
 
+constexpr runtime::Effort roughTiming = {.warmUps = 1, .leastPairs = 3, .seconds = 1},
+                          thoroughTiming = {.warmUps = 2, .leastPairs = 7, .seconds = 2};
+
 struct Step {
   size_t weight;
   const Encoding *encoding;
@@ -40,7 +43,7 @@ struct Attempt {
   metrics::Scores scores = {};
   uint64_t bytes = 0;
   double timeShare = 0; ///< Of the float model's time, if it was timed.
-  bool keepsBudget = false;
+  bool keepsBudget = false, isTimedWell = false;
 };
 
 class Search {
@@ -59,6 +62,8 @@ public:
       return error;
     orderSteps();
     if (Error error = halve())
+      return error;
+    if (Error error = request.wantsSpeed ? timeFavourites() : Error::success())
       return error;
     return conclude();
   }
@@ -109,13 +114,20 @@ private:
     return &attempts.emplace_back(std::move(made));
   }
 
-  Error measureIn(PassContext &copy, bool isTimed, Attempt &attempt) const {
+  /// Returns the bytes.
+  Expected<uint64_t> build(const Choices &choices, PassContext &copy) const {
     Plan plan = request.plan.forCopy(context.model(), copy.model());
-    plan.encodings = attempt.choices;
+    plan.encodings = choices;
     if (Error error = applyPlan(plan, "compress", request.excluded, copy))
       return error;
-    attempt.bytes = encodedSize(copy.model());
+    const uint64_t bytes = encodedSize(copy.model());
     legalize(copy);
+    return bytes;
+  }
+
+  Error measureIn(PassContext &copy, bool isTimed, Attempt &attempt) const {
+    if (Error error = build(attempt.choices, copy).moveInto(attempt.bytes))
+      return error;
     auto findingIn = [&](runtime::Backend &backend) -> Expected<Judge::Finding> {
       auto runner = backend.load(copy.model(), {runtime::Mode::Optimized, parallel::threadCount()});
       return runner ? judge->verify(**runner) : runner.takeError();
@@ -128,7 +140,7 @@ private:
       finding = findingIn(*backends.reference);
       attempt.timeShare = unknownTimeShare;
     } else if (finding && isTimed) {
-      if (Error error = timeShareOf(copy.model()).moveInto(attempt.timeShare))
+      if (Error error = timeShareOf(copy.model(), roughTiming).moveInto(attempt.timeShare))
         return error;
     }
     if (!finding)
@@ -138,8 +150,7 @@ private:
     return Error::success();
   }
 
-  Expected<double> timeShareOf(const Model &model) const {
-    constexpr runtime::Effort effort = {.warmUps = 1, .leastPairs = 3, .seconds = 1};
+  Expected<double> timeShareOf(const Model &model, runtime::Effort effort) const {
     auto runner = context.backends().deployment->load(model, {runtime::Mode::Timed});
     if (!runner)
       return runner.takeError();
@@ -283,18 +294,49 @@ private:
     });
   }
 
-  SearchResult conclude() const {
-    auto rankOf = [&](const Attempt &attempt) {
-      return std::tuple(!isAllowed(attempt), !attempt.keepsBudget,
-                        attempt.keepsBudget ? costOf(attempt.choices) : mainLossOf(attempt.scores, budget));
-    };
-    const Attempt &best = *std::ranges::min_element(attempts, {}, rankOf);
+  /// The lower, the better. With the goal of speed, one that is not shown to be as fast as floats ranks behind all
+  /// that are.
+  std::tuple<bool, bool, bool, double> rankOf(const Attempt &attempt) const {
+    if (!attempt.keepsBudget)
+      return {!isAllowed(attempt), true, true, mainLossOf(attempt.scores, budget)};
+    const double measured = attempt.timeShare + worthOfBytes * (static_cast<double>(attempt.bytes) / floatBytes - 1);
+    return {!isAllowed(attempt), false, isSlow(attempt), attempt.isTimedWell ? measured : costOf(attempt.choices)};
+  }
+
+  bool isSlow(const Attempt &attempt) const { return request.wantsSpeed && !(attempt.isTimedWell && attempt.timeShare <= 1); }
+
+  /// The times of the formats do not add up: each border between two of them costs conversions. So the best few
+  /// choices are timed as they are.
+  Error timeFavourites() {
+    constexpr size_t numFavourites = 3;
+    SmallVector<Attempt *> favourites;
+    for (Attempt &attempt : attempts)
+      if (attempt.keepsBudget && isAllowed(attempt) && attempt.timeShare != unknownTimeShare)
+        favourites.push_back(&attempt);
+    std::ranges::stable_sort(favourites, {}, [&](const Attempt *attempt) { return costOf(attempt->choices); });
+    for (Attempt *attempt : ArrayRef(favourites).take_front(numFavourites)) {
+      if (Error error = context.tryOnCopy([&](PassContext &copy) {
+            if (Error failure = build(attempt->choices, copy).takeError())
+              return failure;
+            return timeShareOf(copy.model(), thoroughTiming).moveInto(attempt->timeShare);
+          }))
+        return error;
+      attempt->isTimedWell = true;
+    }
+    return Error::success();
+  }
+
+  Expected<SearchResult> conclude() const {
+    const Attempt &best = *std::ranges::min_element(attempts, {}, [&](const Attempt &each) { return rankOf(each); });
+    if (best.keepsBudget && isSlow(best) && !request.mayLeaveFloat)
+      return fail("each choice of these formats that keeps the budget is slower than floats",
+                  "add float to the option formats, or set the goal to size");
     SearchResult result = {best.choices, {nameOfLoss(budget.first()).str(), "", best.keepsBudget, {}, {}}};
     Summary::Search &report = result.report;
     report.outcome = std::format("{} on {} held-out sample{}", describe(best.scores, budget), request.unseen.size(),
                                  request.unseen.size() == 1 ? "" : "s");
     // Floats may be the fastest.
-    if (request.mayLeaveFloat && best.keepsBudget && costOf(best.choices) >= 1) {
+    if (request.mayLeaveFloat && best.keepsBudget && (isSlow(best) || std::get<double>(rankOf(best)) >= 1)) {
       result.encodings = start;
       report.outcome = "no format gains anything, so the weights stay as they are";
     }

@@ -1,5 +1,6 @@
 #include "Compression/Emit/Plan.h"
 
+#include "Compression/Emit/FaultyFusions.h"
 #include "Compression/Emit/RowQuantization.h"
 #include "onnxopt/IR/Counterparts.h"
 
@@ -71,7 +72,7 @@ private:
     for (const auto &[key, nodes] : readers) {
       const auto [data, smoothing] = key;
       Value *smoothed = smooth(*data, *smoothing, nodes);
-      ranges[smoothed] = smoothedRanges[smoothing];
+      ranges[smoothed] = {smoothedRanges[smoothing], smoothedRanges[smoothing]};
       for (Node *node : nodes)
         rewriter.setOperand(*node, 0, smoothed);
     }
@@ -105,11 +106,28 @@ private:
     StaticLayers layers;
     for (StoredWeight &each : stored)
       for (const Reader &reader : each.weight.readers)
-        if (each.encoding.format.activations == Activations::Static && canBeStatic(reader))
+        if (each.encoding.format.activations == Activations::Static && plan.statics.canBeStatic(reader))
           layers[reader.node] = {&reader, &each};
-    if (!layers.empty())
-      for (Graph *graph : graphsOf(rewriter.model()))
-        Quantizer(*graph, layers, plan.statics, excluded, rewriter.shapes()).apply(ranges, forms, rewriter);
+    if (layers.empty() && !plan.statics.coversAllNodes)
+      return;
+    const NodeSet nodes(llvm::from_range, layers.keys());
+    PassContext &context = rewriter.context();
+    for (Graph *graph : graphsOf(rewriter.model())) {
+      const std::vector<IntegerNode> placed = placeQuantizers(*graph, {nodes, plan.statics, excluded}, context);
+      Quantizer quantizer(layers, plan.statics, ranges, forms, rewriter);
+      for (const IntegerNode &each : placed)
+        if (const Refusal refusal = quantizer.quantize(each))
+          tellOfFloats(*each.node, refusal, layers.contains(each.node));
+      if (!placed.empty() && plan.statics.placement == Placement::Kernels)
+        avoidFaultyFusions(*graph, rewriter);
+    }
+  }
+
+  void tellOfFloats(const Node &node, const Refusal &refusal, bool isLayer) const {
+    if (isLayer)
+      rewriter.context().warn(node.describe() + " computes in float32, as " + refusal.reason);
+    else
+      rewriter.context().remark(node, "it computes in float32, as " + refusal.reason);
   }
 
   void rewireReaders(StoredWeight &weight, bool areKernels) {
@@ -198,6 +216,9 @@ Plan Plan::forCopy(const Model &model, const Model &copy) const {
     for (Weight::Source &source : weight.sources)
       source.value = &twins[*source.value];
   }
+  plan.statics.wideNodes.clear();
+  for (const Node *node : statics.wideNodes)
+    plan.statics.wideNodes.insert(&twins[*node]);
   for (const auto &[value, range] : ranges)
     plan.ranges[&twins[*value]] = range;
   return plan;
@@ -209,19 +230,6 @@ Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection
   // The forms that matter have been chosen for the target. `legalize` lowers the small nodes around them.
   return buildOrFail(context, name,
                      [&](Rewriter &rewriter) { Applier(plan, excluded, forms, rewriter).run(onStored); });
-}
-
-std::vector<Value *> valuesToRange(ArrayRef<const Weight *> weights, StaticSettings settings,
-                                   const selectors::NodeSelection &excluded, PassContext &context) {
-  StaticLayers layers;
-  for (const Weight *weight : weights)
-    for (const Reader &reader : llvm::make_filter_range(weight->readers, canBeStatic))
-      layers[reader.node] = {&reader, nullptr};
-  llvm::SetVector<Value *> values;
-  if (!layers.empty())
-    for (Graph *graph : graphsOf(context.model()))
-      values.insert_range(Quantizer(*graph, layers, settings, excluded, context.shapes()).watched());
-  return {values.begin(), values.end()};
 }
 
 } // namespace onnxopt::compression

@@ -20,8 +20,4 @@ struct Plan {
 Error applyPlan(const Plan &plan, StringRef name, const selectors::NodeSelection &excluded, PassContext &context,
                 function_ref<void(size_t)> onStored = nullptr);
 
-/// The activations whose ranges are needed if these weights all get a static format.
-std::vector<Value *> valuesToRange(ArrayRef<const Weight *> weights, StaticSettings settings,
-                                   const selectors::NodeSelection &excluded, PassContext &context);
-
 } // namespace onnxopt::compression

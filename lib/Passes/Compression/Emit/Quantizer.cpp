@@ -1,6 +1,8 @@
 #include "Compression/Emit/Quantizer.h"
 
-#include <cfloat>
+#include "Compression/Emit/Bias.h"
+#include "Compression/Find/Bounds.h"
+
 #include <cmath>
 
 namespace onnxopt::compression {
@@ -9,202 +11,141 @@ using namespace builders;
 
 namespace {
 
-/// A quantized bias stays within this, to leave room in int32 for the products.
-constexpr double largestBias = 0x1p30;
+/// An NPU takes no narrower range.
+constexpr double leastExtent = 1e-4;
 
-ops::IntegerForm integerFormOf(Node &node) {
-  const ops::Row *row = ops::rowOf(node);
-  if (!row || node.results().size() != 1)
-    return ops::IntegerForm::None;
-  if (const auto resize = ops::Resize::match(node)) {
-    const bool onlyPicks = node.stringAttribute("mode", "nearest") == "nearest" && !resize->crops;
-    return onlyPicks ? ops::IntegerForm::SharesScale : ops::IntegerForm::None;
-  }
-  return row->integerForm;
+/// An NPU has these curves as tables, whose results have just this scale.
+std::optional<Range> prescribedRangeOf(const Node &node, const Coding &coding) {
+  const double numCodes = std::ldexp(1, static_cast<int>(bitWidth(coding.type)));
+  if (coding.isSymmetric)
+    return std::nullopt;
+  if (isOp(node, "Sigmoid") || isOp(node, "Softmax"))
+    return Range{0, 1 - 1 / numCodes};
+  return isOp(node, "Tanh") ? std::optional(Range{-1, 1 - 2 / numCodes}) : std::nullopt;
 }
 
-bool sharesScale(Node &node) { return integerFormOf(node) == ops::IntegerForm::SharesScale; }
-
-Node *activationAfter(Node &node) {
-  Node *user = node.result()->soleUser();
-  const auto clip = user && !user->isKept() && !sharesScale(node) ? ops::Clip::match(*user) : std::nullopt;
-  return clip && clip->data() == node.result() && clip->low.value_or(0) <= 0 && clip->high.value_or(0) >= 0
-             ? user
-             : nullptr;
+Range withStepOfOne(Range range, const Coding &coding) {
+  return {std::floor(range.low), coding.numSteps() + (coding.isSymmetric ? 0 : std::floor(range.low))};
 }
 
-/// A layer's bias, which also makes up for what rounding the weight does to the mean of the result.
-struct Bias {
-  Bias(const StaticLayer &layer, double inputStep) {
-    const auto view = ops::LinearLayer::match(*layer.reader->node);
-    const Encoding &encoding = layer.weight->encoding;
-    weightFactor = view->productFactor * layer.reader->factor;
-    const std::vector<double> given = view->bias() ? constantOf(view->bias()).reals() : std::vector<double>(1);
-    for (auto [row, scale] : llvm::enumerate(encoding.matrix.scales.reals())) {
-      scales.push_back(std::max(static_cast<float>(scale * weightFactor) * static_cast<float>(inputStep), FLT_MIN));
-      if (!view->takesBias)
-        continue;
-      floats.push_back(given[row % given.size()] * view->biasFactor - encoding.meanErrors[row] * weightFactor);
-      integers.push_back(std::nearbyint(floats.back() / scales.back()));
-    }
-    dimsOfScales = encoding.format.grid.hasOneScale ? Integers() : Integers{std::ssize(scales)};
-  }
-
-  bool fits() const {
-    return llvm::all_of(integers, [](double each) { return std::abs(each) <= largestBias; });
-  }
-  /// Nothing for a layer that takes none.
-  Term in(ElementType type, Rewriter &rewriter) const {
-    const std::vector<double> &numbers = isReal(type) ? floats : integers;
-    return numbers.empty() ? Term()
-                           : Term(rewriter, rewriter.constant(Tensor::ofReals(type, std::ssize(numbers), numbers)));
-  }
-  /// Those of the sums of the products, too.
-  Term scalesIn(Rewriter &rewriter) const {
-    return {rewriter, rewriter.constant(Tensor::ofReals(ElementType::Float, dimsOfScales, scales))};
-  }
-  Term dequantized(Rewriter &rewriter) const {
-    if (integers.empty())
-      return {};
-    const Attribute axis = Attribute::ofInt("axis", 0);
-    return op("DequantizeLinear", {in(ElementType::Int32, rewriter), scalesIn(rewriter)},
-              ArrayRef(axis).take_front(dimsOfScales.size()));
-  }
-
-  double weightFactor;
-  std::vector<double> floats, integers, scales;
-  Integers dimsOfScales;
-};
-
-/// ONNX Runtime fuses an AveragePool between quantizers into an operator that refuses the attribute `dilations`,
-/// and that counts what a window of `ceil_mode` overhangs as padding. Such a pool is parted from the
-/// DequantizeLinear by a node that changes nothing.
-void shieldPool(Node &pool, Rewriter &rewriter) {
-  const bool dilates =
-      llvm::any_of(pool.intsAttribute("dilations"), [](int64_t dilation) { return dilation != 1; });
-  if (dilates || (pool.intAttribute("ceil_mode", 0) != 0 && pool.intAttribute("count_include_pad", 0) != 0))
-    rewriter.setOperand(pool, 0,
-                        rewriter.create("Max", {pool.operand(0), scalar(rewriter, ElementType::Float, -FLT_MAX)}));
-  else if (pool.attribute("dilations"))
-    rewriter.replace(pool, rewriter.recreate(pool, pool.operands(), {}, {"dilations"}).results());
+/// Whether the operand is added to the product of the first two, and so takes the scale of that in int32.
+bool isIntegerBias(const Node &node, unsigned index) {
+  return index == 2 && ops::hasRole(node, index, ops::Role::Bias) && constantOf(node.operand(index)) &&
+         !isOp(node, "BatchNormalization");
 }
 
-/// ONNX Runtime moves the channels of integer convolutions to the last axis, and then permutes the scales or sizes
-/// of a Resize between them as if there were one for each axis.
-void spellOutAxes(const ops::Resize &resize, Rewriter &rewriter) {
-  constexpr size_t sizesOperand = 3;
-  Node &node = *resize.node;
-  const Term data(rewriter, resize.data());
-  const auto axes = resize.axes(data.type().rank());
-  if (!node.attribute("axes") || !axes || resize.crops || resize.keepsAspectRatio)
-    return;
-  const size_t index = node.operand(sizesOperand) ? sizesOperand : resize.scalesOperand;
-  const Term listed(rewriter, node.operand(index));
-  builders::Terms entries;
-  for (const int64_t axis : allAxes(data.rank()))
-    if (const auto *found = llvm::find(*axes, axis); found != axes->end())
-      entries.push_back(listed.tensor() ? listed.numbers(1, listed.tensor().reals().at(found - axes->begin()))
-                                        : listed.gather(0, found - axes->begin()));
-    else
-      entries.push_back(index == sizesOperand ? data.length(axis).asVector(rewriter) : listed.numbers(1, 1.0));
-  SmallVector<Value *> operands(node.operands());
-  operands[index] = builders::concat(entries, 0).value();
-  rewriter.replace(node, rewriter.recreate(node, operands, {}, {"axes"}).results());
-}
-
-void avoidFaultyFusions(Graph &graph, Rewriter &rewriter) {
-  for (Node &node : graph.nodes()) {
-    if (node.isKept())
-      continue;
-    rewriter.insertBefore(node);
-    if (const auto resize = ops::Resize::match(node))
-      spellOutAxes(*resize, rewriter);
-    else if (isOp(node, "AveragePool") && rewriter.elementTypeOf(node.result()) == ElementType::Float)
-      shieldPool(node, rewriter);
-  }
+/// An NPU takes a weight of 16 bits only if it is centred on 0.
+Coding codingOfOperand(const Node &node, unsigned index, Coding coding) {
+  coding.isSymmetric |= coding.isWide() && ops::hasRole(node, index, ops::Role::Weight) && constantOf(node.operand(index));
+  return coding;
 }
 
 } // namespace
 
-bool Quantizer::mayJoinLayers(Node &node) {
-  return integerFormOf(node) != ops::IntegerForm::None || ops::Clip::match(node);
+/// An NPU may be off by one code, which must not turn a mask's 0 into true. So there each code is a whole number.
+bool Quantizer::mustStayWhole(const Value *value) const {
+  return ranges.lookup(value).isWhole && matchers::magnifierOfRounding(value);
 }
 
-/// The operands that are quantized if the node is; none for a node that cannot be.
-ArrayRef<Value *> Quantizer::dataOf(Node &node) const {
-  if (integerFormOf(node) == ops::IntegerForm::None && !layers.contains(&node))
+Range Quantizer::rangeOf(const Value *value, const Coding &coding) const {
+  const Tensor constant = constantOf(value);
+  if (constant)
+    return rangeOfConstant(constant);
+  Range range = ranges.lookup(value).in(coding);
+  if (settings.placement != Placement::EveryNode || !range.isUsable())
+    return range;
+  if (const auto prescribed = value->producer() ? prescribedRangeOf(*value->producer(), coding) : std::nullopt)
+    return *prescribed;
+  if (mustStayWhole(value))
+    return withStepOfOne(range, coding);
+  range.high = std::max(range.high, range.low + leastExtent);
+  return range;
+}
+
+double Quantizer::stepOf(const Value *value, const Coding &coding) const {
+  const auto found = known.find(keyOf(value, coding));
+  return found != known.end() ? found->second.step : coding.stepOf(rangeOf(value, coding));
+}
+
+float Quantizer::stepOfBias(const Node &node, const Coding &coding) const {
+  return static_cast<float>(stepOf(node.operand(0), coding)) *
+         static_cast<float>(stepOf(node.operand(1), codingOfOperand(node, 1, coding)));
+}
+
+Refusal Quantizer::checkConstant(const Node &node, unsigned index, const Coding &coding) const {
+  constexpr double leastStepsOfDivisor = 16;
+  const Tensor constant = constantOf(node.operand(index));
+  if (!ops::hasRole(node, index, ops::Role::Divisor))
     return {};
-  size_t count = 0;
-  while (node.operand(count) && ops::hasRole(node, count, ops::Role::Data))
-    ++count;
-  return node.operands().take_front(count);
+  const double least = leastStepsOfDivisor * stepOf(node.operand(index), coding);
+  return Refusal::unless(llvm::all_of(constant.reals(), [&](double number) { return std::abs(number) >= least; }),
+                         "no one scale fits all its divisors");
 }
 
-Quantizer::Quantizer(Graph &graph, const StaticLayers &layers, StaticSettings settings,
-                     const selectors::NodeSelection &excluded, Shapes &shapes)
-    : graph(graph), layers(layers), settings(settings) {
-  std::vector<Step> candidates;
-  for (Node &node : graph.nodes())
-    if (!dataOf(node).empty() && !node.isKept() && !excluded.contains(node) &&
-        (layers.contains(&node) || shapes.elementTypeOf(node.result()) == ElementType::Float)) {
-      Node *activation = activationAfter(node);
-      candidates.push_back({&node, activation && !excluded.contains(*activation) ? activation : nullptr, false});
-    }
-  auto resultOf = [](const Step &step) { return (step.activation ? step.activation : step.node)->result(); };
-
-  // A node between layers runs on integers if its operands can come as such, and its result is wanted as such.
-  llvm::DenseSet<const Value *> available, wanted;
-  for (const Step &step : candidates)
-    if (layers.contains(step.node) ||
-        llvm::all_of(dataOf(*step.node), [&](Value *operand) { return available.contains(operand); }))
-      available.insert(resultOf(step));
-  for (Step &step : llvm::reverse(candidates)) {
-    step.quantizesResult = step.node->opType() == "Conv" ||
-                           (settings.usesOperators && step.node->opType() == "MatMul") ||
-                           wanted.contains(resultOf(step));
-    if (!layers.contains(step.node) && !(step.quantizesResult && available.contains(resultOf(step))))
-      continue;
-    wanted.insert_range(dataOf(*step.node));
-    observed.insert_range(dataOf(*step.node));
-    if (step.quantizesResult)
-      observed.insert(resultOf(step));
-    steps.push_back(step);
+Refusal Quantizer::check(const IntegerNode &placed, const Coding &coding) const {
+  const Node &node = *placed.node;
+  auto values = llvm::map_to_vector(placed.operands, [&](unsigned index) { return node.operand(index); });
+  if (!placed.sharesScale)
+    llvm::append_range(values, placed.results);
+  if (llvm::any_of(values, [&](const Value *value) { return !rangeOf(value, coding).isUsable(); }))
+    return Refusal("the samples give it nothing but zeros, or numbers that are not finite");
+  if (const auto layer = layers.find(&node); layer != layers.end()) {
+    const Bias bias(*layer->second.reader, layer->second.weight->encoding, stepOf(node.operand(0), coding));
+    return Refusal::unless(bias.fits() || settings.placement == Placement::LayerInputs, "its bias does not fit int32");
   }
-  std::ranges::reverse(steps);
+  for (const unsigned index : placed.operands)
+    if (Refusal refusal = constantOf(node.operand(index)) ? checkConstant(node, index, coding) : Refusal())
+      return refusal;
+  if (settings.placement != Placement::EveryNode || ops::is(node, ops::Kind::Normalization))
+    return {};
+  for (const Value *value : values)
+    if (const Node *magnifier = constantOf(value) || ranges.lookup(value).isWhole ? nullptr : matchers::magnifierOfRounding(value))
+      return Refusal(magnifier->describe() + " needs the exact numbers");
+  return {};
 }
 
-Quantizer::Quantized Quantizer::parametersFor(Range range, Rewriter &rewriter) const {
-  const double step = stepOf(range, settings.isSymmetric);
-  const double unsignedZero =
-      settings.isSymmetric ? middleOfUInt8 : std::min(std::nearbyint(-range.low / step), stepsInAll);
-  const double zero = settings.isSigned ? unsignedZero - middleOfUInt8 : unsignedZero;
-  return {nullptr, rewriter.constant(Tensor::ofReals(ElementType::Float, {}, step)),
-          rewriter.constant(Tensor::ofReals(settings.activationType(), {}, zero)), nullptr, step};
+Quantized Quantizer::quantized(Value *value, const Coding &coding) {
+  if (const auto found = known.find(keyOf(value, coding)); found != known.end())
+    return found->second;
+  const Tensor constant = constantOf(value);
+  return known[keyOf(value, coding)] =
+             constant ? Quantized::ofConstant(constant, rangeOfConstant(constant), coding, rewriter)
+                      : Quantized::forRange(rangeOf(value, coding), coding, rewriter).ofFloats(value, rewriter);
 }
 
-Quantizer::Quantized Quantizer::finish(Quantized value, Rewriter &rewriter) const {
-  value.floats = rewriter.create("DequantizeLinear", {value.integers, value.scale, value.zeroPoint});
-  return value;
-}
-
-Quantizer::Quantized Quantizer::quantized(Value *value, Quantized parameters, Rewriter &rewriter) const {
-  parameters.integers = rewriter.create("QuantizeLinear", {value, parameters.scale, parameters.zeroPoint});
-  return finish(parameters, rewriter);
+Value *Quantizer::quantizedOperand(const Node &node, unsigned index, const Coding &coding) {
+  if (const auto number = matchers::scalarOf(node.operand(index));
+      number && *number == std::trunc(*number) && std::abs(*number) <= stepsEachWay && mustStayWhole(node.result())) {
+    const Tensor constant = constantOf(node.operand(index));
+    return Quantized::ofConstant(constant, withStepOfOne(rangeOfConstant(constant), coding), coding, rewriter).floats;
+  }
+  const Tensor bias = isIntegerBias(node, index) ? constantOf(node.operand(index)) : Tensor();
+  const float step = bias ? stepOfBias(node, coding) : 0;
+  // Beside two operands of 16 bits it may not fit, and is then held as they are.
+  if (!bias || rangeOfConstant(bias).peak() > largestBias * step)
+    return quantized(node.operand(index), codingOfOperand(node, index, coding)).floats;
+  std::vector<double> codes = bias.reals();
+  for (double &code : codes)
+    code = std::nearbyint(code / step);
+  return rewriter.create("DequantizeLinear", {rewriter.constant(Tensor::ofReals(ElementType::Int32, bias.dims(), codes)),
+                                              scalar(rewriter, ElementType::Float, step)});
 }
 
 /// Returns the result as floats, or else sets the integers of `output`.
-Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output,
-                             const Forms &forms, Rewriter &rewriter) const {
+Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output) const {
   const Reader &reader = *layer.reader;
   Node &node = *reader.node;
   StoredWeight &weight = *layer.weight;
   const Channels channels = weight.channelsFor(reader);
-  const Bias bias(layer, input.step);
+  const Bias bias(reader, weight.encoding, input.step);
   // A DequantizeLinear outside a body is not fused, and one inside would need a copy of the weight.
-  const bool isSharedByGraphs = &weight.home != &graph && forms.hasIntegerProduct;
+  const bool isSharedByGraphs = &weight.home != &node.graph() && forms.hasIntegerProduct &&
+ settings.placement == Placement::Kernels && !settings.codingOf(node).isWide() && weight.encoding.format.grid.isPerChannel();
   if (!settings.usesOperators && !isSharedByGraphs) {
     const Term floats = channels.dequantized(reader.layout, reader.dims, bias.weightFactor);
-    const Term terms = forms.hasIntegerBias ? bias.dequantized(rewriter) : bias.in(ElementType::Float, rewriter);
+    // An accelerator that takes no such DequantizeLinear by itself needs it as a part of the layer.
+    const bool hasIntegerBias = settings.placement == Placement::EveryNode || (forms.hasIntegerBias && !settings.coding.isFloat8());
+    const Term terms = hasIntegerBias ? bias.dequantized(rewriter) : bias.in(ElementType::Float, rewriter);
     return rewriter.recreate(node, {input.floats, floats.value(), terms.value()}, {}, {"alpha", "beta"}).result();
   }
   // ONNX has no QLinearGemm.
@@ -225,79 +166,88 @@ Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Q
   return nullptr;
 }
 
-Refusal Quantizer::checkStep(const Step &step, const Node &last, const Ranges &ranges) const {
-  Node &node = *step.node;
-  auto hasRange = [&](const Value *value) { return ranges.lookup(value).isUsable(); };
-  if (!llvm::all_of(dataOf(node), hasRange) || (step.quantizesResult && !hasRange(last.result())))
-    return Refusal("the samples give it nothing but zeros, or numbers that are not finite");
-  if (!layers.contains(&node))
-    return {};
-  const auto input = known.find(node.operand(0));
-  const double inputStep =
-      input != known.end() ? input->second.step : stepOf(ranges.lookup(node.operand(0)), settings.isSymmetric);
-  return Refusal::unless(Bias(layers.at(&node), inputStep).fits(), "its bias does not fit int32");
+/// ONNX Runtime has no HardSigmoid on integers. An Add has one, whose range clips as the ramp does. The codes of its
+/// result are those of the gate, under another scale.
+Value *Quantizer::buildRamp(const Node &node, const Quantized &input, const Coding &coding) const {
+  const Ramp ramp = *Ramp::of(node);
+  const Tensor shift = Tensor::ofReals(ElementType::Float, {}, ramp.offset / ramp.slope);
+  Value *shifted = rewriter.create("Add", {input.floats, Quantized::ofConstant(shift, rangeOfConstant(shift), coding, rewriter).floats});
+  const Quantized ofRamp = Quantized::forRange({0, 1 / ramp.slope}, coding, rewriter);
+  return rewriter.create("QuantizeLinear", {shifted, ofRamp.scale, ofRamp.zeroPoint});
 }
 
-void Quantizer::applyStep(const Step &step, Ranges &ranges, const Forms &forms, Rewriter &rewriter) {
-  Node &node = *step.node, &last = step.activation && step.quantizesResult ? *step.activation : node;
-  if (const Refusal refusal = checkStep(step, last, ranges))
-    return rewriter.context().warn(node.describe() + " computes in float32, as " + refusal.reason);
-  Range resultRange = ranges.lookup(last.result());
-  // The range does the work of the activation, so it must not reach beyond it.
-  if (const auto clip = &last != &node ? ops::Clip::match(last) : std::nullopt)
-    resultRange = {std::max(resultRange.low, clip->low.value_or(-INFINITY)),
-                   std::min(resultRange.high, clip->high.value_or(INFINITY))};
+/// Returns the results as floats, or else sets the integers of `output`.
+SmallVector<Value *> Quantizer::build(const IntegerNode &placed, ArrayRef<Value *> operands, const Quantized &input,
+                                      Quantized &output) const {
+  Node &node = *placed.node;
+  const Coding coding = settings.codingOf(node);
+  if (const auto layer = layers.find(&node); layer != layers.end())
+    return {buildLayer(layer->second, input, output)};
+  if (settings.usesOperators && placed.sharesScale && targetRuns(node.opType(), coding.type, rewriter)) {
+    output.integers = withFirstOperand(node, input.integers, rewriter).result();
+    return {nullptr};
+  }
+  if (settings.placement == Placement::Kernels && Ramp::of(node)) {
+    const Quantized gate = Quantized::forRange({0, 1}, coding, rewriter);
+    Value *codes = buildRamp(node, input, coding);
+    if (isOp(node, "HardSwish"))
+      return {rewriter.create("Mul", {input.floats, gate.ofIntegers(codes, rewriter).floats})};
+    output = gate;
+    output.integers = codes;
+    return {nullptr};
+  }
+  if (settings.placement == Placement::Kernels && averagesAllPixels(node, rewriter.shapes()))
+    return {rewriter.create("GlobalAveragePool", input.floats)};
+  return SmallVector<Value *>(rewriter.recreate(node, operands).results());
+}
+
+/// `floats` is null if `output` has its integers.
+void Quantizer::replaceResult(const IntegerNode &placed, Value &result, Value *floats, Quantized output) {
+  // An asymmetric range clips by itself.
+  const bool keepsActivation = placed.activation && settings.coding.isSymmetric;
+  if (!floats)
+    output = output.ofIntegers(output.integers, rewriter);
+  else if (!keepsActivation || !(forms.target.has(targets::Quirk::QuantizerSplitsActivation) || settings.placement == Placement::EveryNode))
+    output = output.ofFloats(floats, rewriter);
+  if (keepsActivation) {
+    rewriter.insertBefore(*placed.activation);
+    Value *before = output.floats ? output.floats : floats;
+    output = output.ofFloats(withFirstOperand(*placed.activation, before, rewriter).result(), rewriter);
+  }
+  known[keyOf(output.floats, settings.codingOf(*placed.node))] = output;
+  ranges[output.floats] = ranges.lookup(&result);
+  rewriter.replace(result, *output.floats);
+}
+
+Refusal Quantizer::quantize(const IntegerNode &placed) {
+  Node &node = *placed.node;
+  const Coding coding = settings.codingOf(node);
+  if (Refusal refusal = check(placed, coding))
+    return refusal;
   rewriter.insertBefore(node);
   SmallVector<Value *> operands(node.operands());
-  for (auto [index, operand] : llvm::enumerate(dataOf(node))) {
-    if (!known.contains(operand))
-      known[operand] = quantized(operand, parametersFor(ranges.lookup(operand), rewriter), rewriter);
-    operands[index] = known[operand].floats;
+  for (const unsigned index : placed.operands)
+    operands[index] = quantizedOperand(node, index, coding);
+  const Quantized input = quantized(node.operand(placed.operands.front()), coding);
+  auto outputFor = [&](const Value *result) {
+    return placed.sharesScale ? Quantized{input.scale, input.zeroPoint, input.step}
+                              : Quantized::forRange(rangeOf(result, coding), coding, rewriter);
+  };
+  Quantized first = placed.results.empty() ? Quantized() : outputFor(placed.results.front());
+  const SmallVector<Value *> built = build(placed, operands, input, first);
+  for (auto [own, floats] : llvm::zip(SmallVector<Value *>(node.results()), built)) {
+    Value *result = placed.activation ? placed.activation->result() : own;
+    if (llvm::is_contained(placed.results, result)) {
+      replaceResult(placed, *result, floats, result == placed.results.front() ? first : outputFor(result));
+    } else if (result && result->isUsed()) {
+      ranges[floats] = ranges.lookup(result);
+      rewriter.replace(*result, *floats);
+    }
   }
-  const Quantized input = known[node.operand(0)];
-  Quantized output;
-  if (sharesScale(node))
-    output = input;
-  else if (step.quantizesResult)
-    output = parametersFor(resultRange, rewriter);
-  Value *floats = nullptr;
-  if (layers.contains(&node)) {
-    floats = buildLayer(layers.at(&node), input, output, forms, rewriter);
-  } else if (settings.usesOperators && sharesScale(node) &&
-             targetRuns(node.opType(), settings.activationType(), rewriter)) {
-    operands[0] = input.integers;
-    output.integers = rewriter.recreate(node, operands).result();
-  } else {
-    floats = rewriter.recreate(node, operands).result();
-  }
-  if (!step.quantizesResult) {
-    ranges[floats] = resultRange;
-    return rewriter.replace(node, floats);
-  }
-  // An asymmetric range clips by itself.
-  const bool keepsActivation = &last != &node && settings.isSymmetric;
-  if (!keepsActivation || !floats || !forms.target.has(targets::Quirk::QuantizerSplitsActivation)) {
-    output = floats ? quantized(floats, output, rewriter) : finish(output, rewriter);
-    floats = output.floats;
-  }
-  if (keepsActivation) {
-    rewriter.insertBefore(last);
-    output = quantized(withFirstOperand(last, floats, rewriter).result(), output, rewriter);
-  }
-  known[output.floats] = output;
-  ranges[output.floats] = resultRange;
-  rewriter.replace(last, output.floats);
-}
-
-void Quantizer::apply(Ranges &ranges, const Forms &forms, Rewriter &rewriter) {
-  for (const Step &step : steps) {
-    applyStep(step, ranges, forms, rewriter);
-    // A layer whose activation was replaced is unused, but still there.
-    if (layers.contains(step.node) && !step.node->isErased() && !step.node->isUsed())
-      rewriter.erase(*step.node);
-  }
-  if (!steps.empty())
-    avoidFaultyFusions(graph, rewriter);
+  for (Node *replaced : {placed.activation, &node})
+    if (replaced && !replaced->isErased())
+      rewriter.erase(*replaced);
+  return {};
 }
 
 } // namespace onnxopt::compression

@@ -1,70 +1,56 @@
-// Static quantization of one graph: activations get fixed scales, and layers run on integers.
+// Static quantization of one graph: activations get fixed scales, and the nodes that have been placed run on integers.
 #pragma once
 
+#include "Compression/Emit/Quantized.h"
 #include "Compression/Emit/StoredWeight.h"
-
-#include <llvm/ADT/SetVector.h>
+#include "Compression/Find/Placement.h"
 
 namespace onnxopt::compression {
 
-struct StaticSettings {
-  ElementType activationType() const { return isSigned ? ElementType::Int8 : ElementType::UInt8; }
-
-  bool isSymmetric, isSigned;
-  /// QLinearConv and the like, rather than QuantizeLinear and DequantizeLinear around float nodes.
-  bool usesOperators = false;
-};
-
 struct StaticLayer {
   const Reader *reader;
-  StoredWeight *weight; ///< May be null until `apply`.
+  StoredWeight *weight;
 };
 
 using StaticLayers = llvm::DenseMap<const Node *, StaticLayer>;
 
-/// Layers run on integers. So do the nodes between two of them that can share a scale, or add, join or pool.
 class Quantizer {
 public:
-  Quantizer(Graph &graph, const StaticLayers &layers, StaticSettings settings,
-            const selectors::NodeSelection &excluded, Shapes &shapes);
+  /// `ranges` gets those of the values that are put in the place of others.
+  Quantizer(const StaticLayers &layers, const StaticSettings &settings, Ranges &ranges, const Forms &forms,
+            Rewriter &rewriter)
+      : layers(layers), settings(settings), ranges(ranges), forms(forms), rewriter(rewriter) {}
 
-  /// Whether a node of this kind can come to run on integers between layers, or be merged into one.
-  static bool mayJoinLayers(Node &node);
-
-  /// The values whose ranges `apply` needs.
-  ArrayRef<Value *> watched() const { return observed.getArrayRef(); }
-  /// Gives `ranges` those of the values that it puts in the place of others. It erases the layers that it
-  /// quantizes.
-  void apply(Ranges &ranges, const Forms &forms, Rewriter &rewriter);
+  /// Takes the nodes of one graph in their order. It erases a layer that it quantizes. A node that is refused stays
+  /// as it is.
+  Refusal quantize(const IntegerNode &placed);
 
 private:
-  /// A value in integers, and as the floats that those stand for.
-  struct Quantized {
-    Value *integers = nullptr, *scale = nullptr, *zeroPoint = nullptr, *floats = nullptr;
-    double step = 0;
-  };
-  struct Step {
-    Node *node;
-    Node *activation; ///< The Relu or Clip that the range of the result can stand for.
-    bool quantizesResult;
-  };
+  using Key = std::tuple<const Value *, ElementType, bool>;
+  static Key keyOf(const Value *value, const Coding &coding) { return {value, coding.type, coding.isSymmetric}; }
 
-  ArrayRef<Value *> dataOf(Node &node) const;
-  Quantized parametersFor(Range range, Rewriter &rewriter) const;
-  Quantized finish(Quantized value, Rewriter &rewriter) const;
-  Quantized quantized(Value *value, Quantized parameters, Rewriter &rewriter) const;
-  Value *buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output, const Forms &forms,
-                    Rewriter &rewriter) const;
-  Refusal checkStep(const Step &step, const Node &last, const Ranges &ranges) const;
-  void applyStep(const Step &step, Ranges &ranges, const Forms &forms, Rewriter &rewriter);
+  Refusal check(const IntegerNode &placed, const Coding &coding) const;
+  Refusal checkConstant(const Node &node, unsigned index, const Coding &coding) const;
+  double stepOf(const Value *value, const Coding &coding) const;
+  float stepOfBias(const Node &node, const Coding &coding) const;
+  bool mustStayWhole(const Value *value) const;
+  Range rangeOf(const Value *value, const Coding &coding) const;
+  Quantized quantized(Value *value, const Coding &coding);
+  Value *quantizedOperand(const Node &node, unsigned index, const Coding &coding);
 
-  Graph &graph;
+  Value *buildLayer(const StaticLayer &layer, const Quantized &input, Quantized &output) const;
+  Value *buildRamp(const Node &node, const Quantized &input, const Coding &coding) const;
+  SmallVector<Value *> build(const IntegerNode &placed, ArrayRef<Value *> operands, const Quantized &input,
+                             Quantized &output) const;
+  void replaceResult(const IntegerNode &placed, Value &result, Value *floats, Quantized output);
+
   const StaticLayers &layers;
-  StaticSettings settings;
-  std::vector<Step> steps;
-  llvm::SetVector<Value *> observed;
+  const StaticSettings &settings;
+  Ranges &ranges;
+  const Forms &forms;
+  Rewriter &rewriter;
   /// By the value that readers get.
-  llvm::DenseMap<const Value *, Quantized> known;
+  std::map<Key, Quantized> known;
 };
 
 } // namespace onnxopt::compression

@@ -75,13 +75,6 @@ std::optional<Reader> readerOf(Node &node, unsigned operand, ArrayRef<int64_t> d
                 .multipliesData = dims.size() == 2 && (isProduct || node.intAttribute("transA", 0) == 0)};
 }
 
-std::string labelOf(const Node &node) {
-  if (!node.name().empty())
-    return node.name().str();
-  const auto *result = llvm::find_if(node.results(), [](const Value *each) { return each != nullptr; });
-  return result == node.results().end() ? node.opType().str() : (*result)->name().str();
-}
-
 /// Follows a constant to its readers.
 class Uses {
 public:
@@ -188,7 +181,9 @@ private:
     // Other vectors are biases and gains, which are not worth a mention.
     const bool isFactor =
         llvm::any_of(constant.uses(), [](const Use &use) { return use.user() && isOp(*use.user(), "MatMul"); });
-    if ((tensor.rank() < 2 && !isFactor) || (!isLarge && !options.takesAllLayers))
+    const bool isVector = llvm::count_if(tensor.dims(), [](int64_t size) { return size != 1; }) < 2 &&
+                          llvm::all_of(constant.uses(), [](const Use &use) { return use.user() && ops::isElementwise(*use.user()); });
+    if (((tensor.rank() < 2 || isVector) && !isFactor) || (!isLarge && !options.takesAllLayers))
       return;
     Uses uses(constant, tensor, options.excluded);
     if (constant.isInput()) {
@@ -276,22 +271,20 @@ bool isDepthwise(const Reader &reader) {
 
 } // namespace
 
-bool canBeStatic(const Reader &reader) {
-  if ((reader.kind != Product && reader.kind != Convolution) || reader.type != ElementType::Float)
-    return false;
-  const auto layer = ops::LinearLayer::match(*reader.node);
-  if (!(layer->productFactor > 0) || !std::isfinite(layer->productFactor))
-    return false;
-  if (!layer->bias())
-    return true;
-  const Tensor bias = constantOf(layer->bias());
-  const int64_t channels = reader.layout.rows();
-  return bias && bias.isNumeric() &&
-         (bias.numElements() == 1 || (bias.numElements() == channels && bias.dims().back() == channels));
+std::string labelOf(const Node &node) {
+  if (!node.name().empty())
+    return node.name().str();
+  const auto *result = llvm::find_if(node.results(), [](const Value *each) { return each != nullptr; });
+  return result == node.results().end() ? node.opType().str() : (*result)->name().str();
 }
 
 WeightFacts Weight::facts() const {
-  return {matrix.columns(), isReadBy(Product), llvm::all_of(readers, isDepthwise)};
+  auto takesInOrder = [](const Reader &reader) {
+    const bool isPointwise = reader.kind == Convolution && reader.dims[1] == reader.layout.columns() &&
+                             reader.node->intAttribute("group", 1) == 1;
+    return reader.kind == Product || isPointwise;
+  };
+  return {matrix.columns(), isReadBy(Product), llvm::all_of(readers, isDepthwise), llvm::all_of(readers, takesInOrder)};
 }
 
 ElementType Weight::scaleType() const {

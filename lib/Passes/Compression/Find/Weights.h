@@ -27,9 +27,6 @@ struct Reader {
   bool multipliesData = false;
 };
 
-/// Whether the reader can run on integers with a fixed scale.
-bool canBeStatic(const Reader &reader);
-
 struct Weight {
   /// A constant that holds the matrix, or a multiple of it.
   struct Source {
@@ -78,6 +75,8 @@ struct InventoryOptions {
 
 Inventory findWeights(const Model &model, const InventoryOptions &options);
 
+/// By which the summary names a layer.
+std::string labelOf(const Node &node);
 /// Whether a node's operator can read a weight.
 bool mayReadWeights(Node &node);
 /// Whether a large constant of floats lies in a function, or is given to one.

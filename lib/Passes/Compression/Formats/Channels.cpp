@@ -27,7 +27,7 @@ Value *decodeAs(const Layout &layout, ArrayRef<int64_t> dims, const RoundedMatri
   if (!axis)
     return nullptr;
   const Channels channels(matrix, rewriter);
-  if (const Forms forms(rewriter.context()); forms.hasDequantize && !forms.hasVendorKernels)
+  if (const Forms forms(rewriter.context()); (forms.hasDequantize && !forms.hasVendorKernels) || codeTypeOf(matrix.grid) != ElementType::Int8)
     return channels.dequantized(layout, dims, 1).value();
   Integers alongRows(dims.size() - *axis, 1);
   alongRows.front() = matrix.rows();
@@ -40,7 +40,7 @@ Value *decode(const RoundedMatrix &matrix, Rewriter &rewriter) {
 }
 
 Value *lookUp(Value *indices, const RoundedMatrix &matrix, Rewriter &rewriter) {
-  if (!Forms(rewriter.context()).hasIntegerLookup)
+  if (!Forms(rewriter.context()).hasIntegerLookup || codeTypeOf(matrix.grid) != ElementType::Int8)
     return nullptr;
   const Channels channels(matrix, rewriter);
   const Term table = channels.codes(Layout::ofRows(matrix.rows(), matrix.columns()), matrix.codes.dims());
@@ -57,8 +57,9 @@ Term Constants::blockScales(ElementType type) const {
 
 Term Channels::codes(const Layout &layout, ArrayRef<int64_t> dims) const {
   return shared(keyOf("codes", layout, dims), [&] {
-    if (!matrix.hasSeveralLayouts)
-      return constant(layout.arrange(matrix.codes, dims));
+    // Few runtimes move codes of other types.
+    if (!matrix.hasSeveralLayouts || codeTypeOf(matrix.grid) != ElementType::Int8)
+      return constant(storedCodes(layout.arrange(matrix.codes, dims), matrix.grid));
     return arranged(shared("codes", [&] { return constant(matrix.codes); }), layout, dims);
   });
 }
@@ -78,7 +79,7 @@ Term Channels::scales(double factor) const {
 
 Term Channels::zeroPoints() const {
   return shared("zeros", [&] {
-    return constant(Tensor::ofReals(ElementType::Int8, dimsOfScales(matrix), std::vector<double>(matrix.rows())));
+    return constant(Tensor::ofReals(codeTypeOf(matrix.grid), dimsOfScales(matrix), std::vector<double>(matrix.grid.hasOneScale ? 1 : matrix.rows())));
   });
 }
 
@@ -102,6 +103,7 @@ Format withoutStaticScales(const Format &format) {
     return format;
   Format weightsOnly = perChannel();
   weightsOnly.grid.hasOneScale = format.grid.hasOneScale;
+  weightsOnly.grid.hasHalfScales = format.grid.hasHalfScales;
   return weightsOnly;
 }
 

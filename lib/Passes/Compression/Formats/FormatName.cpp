@@ -1,5 +1,7 @@
 #include "Compression/Formats/FormatName.h"
 
+#include "Compression/Formats/Packing.h"
+
 #include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt::compression {
@@ -15,7 +17,8 @@ Error checkSound(const Format &format) {
     return fail(
         faulty,
         "it needs `decode`, codes within -128 to 127, and either zero points or one ascending level for each code");
-  if ((format.usesIntegerProducts() && !grid.isPerChannel()) ||
+  const bool isStatic = format.activations == Activations::Static && codeTypeOf(grid) != ElementType::Unknown;
+  if ((format.usesIntegerProducts() && !grid.isPerChannel() && !isStatic) ||
       (format.activations == Activations::InBlocks && grid.blockSize == 0))
     return fail(faulty, "its activations do not suit its grid");
   return Error::success();

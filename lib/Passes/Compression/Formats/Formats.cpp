@@ -1,6 +1,7 @@
 // The built-in formats, and the form that each takes on a target and for a weight.
 #include "Compression/Formats/Blocks.h"
 #include "Compression/Formats/FormatName.h"
+#include "Compression/Formats/Packing.h"
 
 namespace onnxopt {
 namespace compression {
@@ -78,9 +79,10 @@ Expected<Format> weightsOnly(ElementType codes, const FormatOptions &options, co
   return format;
 }
 
-/// Only the kernels on unsigned activations saturate.
+/// Only a processor's kernels on unsigned activations saturate.
 bool reducesRange(const FormatOptions &options, const Forms &forms) {
-  return options.reducesRange.value_or(forms.hasUnsignedIntegers);
+  const bool isNpu = forms.target.quantization().placement == targets::Quantization::Placement::EveryNode;
+  return options.reducesRange.value_or(forms.hasUnsignedIntegers && !isNpu);
 }
 
 Expected<Format> dynamicInt8(const FormatOptions &options, PassContext &context) {
@@ -109,16 +111,53 @@ Expected<Format> staticInt8(const FormatOptions &options, PassContext &context) 
   if (!forms.hasQuantize)
     return lacks(forms, "run QuantizeLinear, which int8 needs");
   Format format = perChannel();
+  format.sparesSmallWeights = false;
   format.name = "int8";
   format.activations = Activations::Static;
   if (reducesRange(options, forms))
     format.grid = {-largestSafeCode, largestSafeCode};
-  format.fitTo = [](Format own, const WeightFacts &weight) {
+  format.fitTo = [knowsPairs = forms.hasVendorKernels && reducesRange(options, forms)](Format own, const WeightFacts &weight) {
     // Those kernels do not saturate.
     if (weight.isDepthwise)
       own.grid = {};
+    else if (knowsPairs && weight.isReadInOrder)
+      own.grid = {.limitsPairs = true};
     return own;
   };
+  return format;
+}
+
+Expected<Format> staticInt4(const FormatOptions &options, PassContext &context) {
+  const Forms forms(context);
+  const bool isNpu = forms.target.quantization().placement == targets::Quantization::Placement::EveryNode;
+  if (forms.target.needs().newestOpset < opsetOfBlocks || forms.target.has(targets::Quirk::Int4OnlyInProducts) ||
+      !(isNpu || forms.hasBlocks(ElementType::Int4, 0)))
+    return lacks(forms, "run layers on weights of 4 bits with a scale for each channel");
+  Format int8 = perChannel();
+  if (Error error = staticInt8(options, context).moveInto(int8))
+    return error;
+  Format format = int8;
+  format.name = "int4";
+  format.grid = {.lowest = -8, .highest = 7};
+  format.opset = opsetOfBlocks;
+  format.sparesSmallWeights = true;
+  // A few weights to a scale save little, and lose much.
+  format.fitTo = [int8](const Format &own, const WeightFacts &weight) {
+    return weight.isDepthwise || weight.columns < usualBlockOf4Bits ? int8.fitTo(int8, weight) : own;
+  };
+  return format;
+}
+
+Expected<Format> staticFloat8(const FormatOptions &, PassContext &context) {
+  const Forms forms(context);
+  if (!forms.hasFloat8())
+    return lacks(forms, "run QuantizeLinear to float8e4m3fn, which fp8 needs");
+  Format format = perChannel();
+  format.name = "fp8";
+  format.sparesSmallWeights = false;
+  format.activations = Activations::Static;
+  format.grid = gridOfFloat8();
+  format.opset = opsetOfHalfScales;
   return format;
 }
 
@@ -148,6 +187,14 @@ void registerFormats(Registry &registry) {
   registry.addFormat({.name = "int8",
                       .summary = "Weights in 8 bits, and activations too, with fixed scales",
                       .configure = staticInt8,
+                      .activations = Activations::Static});
+  registry.addFormat({.name = "int4",
+                      .summary = "Weights in 4 bits, and activations with fixed scales",
+                      .configure = staticInt4,
+                      .activations = Activations::Static});
+  registry.addFormat({.name = "fp8",
+                      .summary = "Weights and activations in float8e4m3fn, with fixed scales",
+                      .configure = staticFloat8,
                       .activations = Activations::Static});
 }
 

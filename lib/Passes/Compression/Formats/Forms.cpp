@@ -38,6 +38,17 @@ Forms::Forms(PassContext &context) : target(context.target()), modelOpset(contex
       !hasDequantize || target.runs({"", "DequantizeLinear", opset, {Int8, Float, Int8}, {}, {}, constants});
 }
 
+bool Forms::hasFloat8() const {
+  return target.needs().newestOpset >= opsetOfHalfScales &&
+         target.runs({"", "DequantizeLinear", opsetFor(opsetOfHalfScales, modelOpset, target), {Float8E4M3FN, Float}});
+}
+
+bool Forms::has16Bits(ElementType type) const {
+  return target.needs().newestOpset >= opsetOfBlocks &&
+         (target.quantization().has16Bits ||
+          target.runs({"", "DequantizeLinear", opsetFor(opsetOfBlocks, modelOpset, target), {type, Float}}));
+}
+
 bool Forms::hasBlocks(ElementType type, int64_t blockSize) const {
   const Attribute size = Attribute::ofInt("block_size", blockSize);
   return target.needs().newestOpset >= opsetOfBlocks &&

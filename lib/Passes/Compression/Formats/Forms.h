@@ -11,6 +11,9 @@ public:
 
   /// Whether DequantizeLinear takes integers of that type in blocks of that size.
   bool hasBlocks(ElementType type, int64_t blockSize) const;
+  bool hasFloat8() const;
+  /// Whether it takes activations of that type of 16 bits.
+  bool has16Bits(ElementType type) const;
 
   const targets::Target &target;
   const int64_t modelOpset;

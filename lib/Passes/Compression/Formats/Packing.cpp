@@ -1,5 +1,7 @@
 #include "Compression/Formats/Packing.h"
 
+#include <cmath>
+
 namespace onnxopt::compression {
 namespace {
 
@@ -70,6 +72,40 @@ Tensor unsignedRows(const Tensor &codes, int64_t columns) {
           flush();
         }
       });
+}
+
+Grid gridOfFloat8() {
+  constexpr int largestCode = 126, bitsOfFraction = 3, leastExponent = -9;
+  Grid grid = {-largestCode, largestCode};
+  for (int code = -largestCode; code <= largestCode; ++code) {
+    const int exponent = std::abs(code) >> bitsOfFraction, fraction = std::abs(code) % (1 << bitsOfFraction);
+    const int digits = exponent == 0 ? fraction : fraction + (1 << bitsOfFraction);
+    grid.levels.push_back(std::ldexp(static_cast<float>(code < 0 ? -digits : digits), std::max(exponent, 1) - 1 + leastExponent));
+  }
+  return grid;
+}
+
+ElementType codeTypeOf(const Grid &grid) {
+  if (grid.blockSize != 0 || grid.hasZeroPoints)
+    return ElementType::Unknown;
+  if (!grid.levels.empty())
+    return grid.levels == gridOfFloat8().levels ? ElementType::Float8E4M3FN : ElementType::Unknown;
+  return grid.lowest >= -offsetOfHalves && grid.highest < offsetOfHalves ? ElementType::Int4 : ElementType::Int8;
+}
+
+Tensor storedCodes(const Tensor &codes, const Grid &grid) {
+  constexpr int signBit = 0x80;
+  const ElementType type = codeTypeOf(grid);
+  if (type != ElementType::Float8E4M3FN)
+    return type == ElementType::Int4 ? packedAsInt4(codes) : codes;
+  return Tensor::buildInPieces(type, codes.dims(), [&](llvm::MutableArrayRef<char> bytes, auto flush) {
+    char *next = bytes.data();
+    codes.forEachChunk([&](StringRef chunk) {
+      for (const char byte : chunk)
+        *next++ = static_cast<char>(static_cast<int8_t>(byte) < 0 ? signBit | -static_cast<int8_t>(byte) : byte);
+      flush();
+    });
+  });
 }
 
 Tensor convertedTo(ElementType type, const Tensor &floats) {

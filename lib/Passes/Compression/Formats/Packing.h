@@ -17,6 +17,12 @@ Tensor storedAsHalves(const Tensor &floats);
 Tensor packedAsInt4(const Tensor &codes);
 /// For ONNX Runtime's block kernels: each row of an int8 matrix, moved to uint8 and filled up to `columns`.
 Tensor unsignedRows(const Tensor &codes, int64_t columns);
+/// The numbers of float8e4m3fn. A code is the bits of its number's magnitude, with its sign.
+Grid gridOfFloat8();
+/// The type that holds the codes of a grid with one scale for each row: int8, int4 or float8e4m3fn. Else unknown.
+ElementType codeTypeOf(const Grid &grid);
+/// The int8 codes of such a grid in that type.
+Tensor storedCodes(const Tensor &codes, const Grid &grid);
 /// The same floats in another type.
 Tensor convertedTo(ElementType type, const Tensor &floats);
 

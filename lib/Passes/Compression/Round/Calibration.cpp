@@ -18,8 +18,9 @@ constexpr double maxStaticNoise = 0.01;
 /// A kernel may round its data in blocks, which is much faster, if that adds at most so many times the noise of the
 /// weight. Equally wide codes add about as much.
 constexpr double maxNoiseOfData = 3;
-/// A bias stays within so many steps of int32, which leaves room for the products and for a narrower range.
-constexpr double largestBias = 0x1p24;
+/// A bias stays within so many steps of int32, which leaves room for the products and for a narrower range. The
+/// steps are those of an input of 8 bits, and one of 16 has 256 times as many.
+constexpr double largestBias = 0x1p24, largestBiasFor16Bits = 0x1p22;
 
 /// The weights that multiply the same data, as those of queries, keys and values do.
 struct Group {
@@ -62,13 +63,16 @@ Smoothing temperedFor(ArrayRef<const Weight *> weights, Smoothing smoothing) {
 }
 
 /// Where the weights are tiny beside the bias, a coarser scale keeps that within int32.
-std::vector<float> scalesForBiases(const Weight &weight, double inputStep) {
+std::vector<float> scalesForBiases(const Weight &weight, double inputStep, const StaticSettings &statics) {
+  const double limit = statics.coding.isWide() || statics.widensTo16Bits ? largestBiasFor16Bits : largestBias;
   std::vector<float> scales(weight.matrix.rows());
-  for (const Reader &reader : llvm::make_filter_range(weight.readers, canBeStatic)) {
+  for (const Reader &reader : weight.readers) {
+    if (!statics.canBeStatic(reader))
+      continue;
     const auto layer = ops::LinearLayer::match(*reader.node);
     const std::vector<double> bias = layer->bias() ? constantOf(layer->bias()).reals() : std::vector<double>(1);
     const double perUnit =
-        std::abs(layer->biasFactor) / (layer->productFactor * reader.factor * inputStep * largestBias);
+        std::abs(layer->biasFactor) / (layer->productFactor * reader.factor * inputStep * limit);
     for (auto [row, scale] : llvm::enumerate(scales))
       if (const auto least = static_cast<float>(std::abs(bias[row % bias.size()]) * perUnit); std::isfinite(least))
         scale = std::max(scale, least);
@@ -101,7 +105,7 @@ public:
     for (auto [done, index] : llvm::enumerate(unobserved)) {
       context.progress("rounding the weights", static_cast<double>(done) / static_cast<double>(unobserved.size()));
       for (const Format &format : request.formats[index])
-        encode(index, {.isThorough = request.samples != nullptr}, {withoutStaticScales(format)});
+        encode(index, {.isThorough = request.samples != nullptr}, {formatWithoutStatistics(index, format)});
     }
     for (auto [weight, result] : llvm::zip_equal(request.weights, calibration.results))
       result.isIdle |= llvm::all_of(weight.readers, [&](const Reader &reader) { return notRun.contains(&reader); });
@@ -110,11 +114,12 @@ public:
   }
 
 private:
-  /// What one watch is for.
+  /// What one watch is for: the input of a group's reader, a reader that is only seen to run, or a range.
   struct Duty {
     Group *group;
     const Reader *reader;
-    Histogram histogram = {}; ///< If there is neither a group nor a reader. A reader alone is only seen to run.
+    const CalibrationRequest::Ranged *ranged = nullptr;
+    Histogram histogram = {};
   };
 
   const std::string &nameOf(const Group &group) const { return request.weights[group.weights.front()].name; }
@@ -124,6 +129,11 @@ private:
     return memory && request.ranged.empty() &&
            llvm::all_of(request.formats, [&](ArrayRef<Format> formats) { return llvm::all_of(formats, isWide); }) &&
            llvm::all_of(groups, [&](const Group &group) { return memory->contains(nameOf(group)); });
+  }
+
+  /// Nothing is learnt of the input of a transposed convolution, which can run on integers all the same.
+  Format formatWithoutStatistics(size_t index, const Format &format) const {
+    return request.weights[index].isOnlyReadBy(Other) ? format : withoutStaticScales(format);
   }
 
   void remember(const Group &group, InputStatistics inputs) {
@@ -179,9 +189,9 @@ private:
             duties.push_back({nullptr, &reader});
             notRun.insert(&reader);
           }
-    for (Value *value : request.ranged) {
-      watches.push_back({value, Histogram::bytesHeld});
-      duties.push_back({nullptr, nullptr});
+    for (const CalibrationRequest::Ranged &ranged : request.ranged) {
+      watches.push_back({ranged.value, Histogram::bytesHeld});
+      duties.push_back({nullptr, nullptr, &ranged});
     }
     return unobserved;
   }
@@ -198,8 +208,11 @@ private:
 
   void finish(size_t position) override {
     Duty &duty = duties[position];
-    if (!duty.reader) {
-      calibration.ranges[watches[position].value] = std::exchange(duty.histogram, {}).rangeBy(request.rangeRule);
+    if (duty.ranged) {
+      const Histogram histogram = std::exchange(duty.histogram, {});
+      const Coding &coding = request.statics.coding;
+      calibration.ranges[duty.ranged->value] = {histogram.rangeBy(request.rangeRule, coding, duty.ranged->narrowBounds),
+          histogram.rangeBy(request.rangeRule, coding.widened(), duty.ranged->wideBounds), histogram.isWhole()};
     } else if (duty.group && ++duty.group->numFinished == duty.group->readers.size()) {
       InputStatistics inputs = duty.group->observer->finish();
       duty.group->observer.reset();
@@ -256,7 +269,9 @@ private:
           const bool isWorthItsBytes = format.activations == Activations::ByRow ||
                                        format.activations == Activations::Static ||
                                        weights.front()->matrix.rows() >= leastRows;
-          const bool isWanted = isWorthItsBytes && format.grid.levels.empty() && !format.grid.hasOneScale &&
+          // An NPU would round the factors, and the input before it is divided.
+          const bool staysExact = format.activations != Activations::Static || request.statics.placement != Placement::EveryNode;
+          const bool isWanted = isWorthItsBytes && staysExact && format.grid.levels.empty() && !format.grid.hasOneScale &&
                                 llvm::all_of(weights, canBeSmoothed);
           smoothing = std::make_shared<Smoothing>(isWanted ? temperedFor(weights, noise.bestSmoothing(format))
                                                            : Smoothing());
@@ -277,13 +292,16 @@ private:
   void encodeStatic(size_t index, const InputStatistics &inputs, const Encoding &encoding, double noiseShare) {
     const Weight &weight = request.weights[index];
     // A percentile is the user's own way to deal with outliers.
-    if (weight.isReadBy(Product) && noiseShare > maxStaticNoise &&
-        request.rangeRule.method != RangeRule::Method::Percentile) {
+    const StaticSettings &statics = request.statics;
+    const bool mayStayFloat = statics.placement != Placement::EveryNode && !statics.coding.isWide() && !statics.coding.isFloat8() &&
+                              request.rangeRule.method != RangeRule::Method::Percentile;
+    if (weight.isReadBy(Product) && noiseShare > maxStaticNoise && mayStayFloat) {
       context.remark(*weight.readers.front().node,
                      "its input stays in floats, since no one scale fits all its rows");
+      calibration.results[index].hasUnevenRows = true;
       return encode(index, {&inputs, true}, {withoutStaticScales(encoding.format)});
     }
-    encode(index, {&inputs, true, scalesForBiases(weight, stepOf(encoding.smoothedRange, false))}, encoding);
+    encode(index, {&inputs, true, scalesForBiases(weight, Coding().stepOf(encoding.smoothedRange), statics)}, encoding);
   }
 
   void warnOfIdleLayers() const {

@@ -1,6 +1,7 @@
 // Runs the samples, and rounds each weight as soon as they have all gone by its layer.
 #pragma once
 
+#include "Compression/Find/Placement.h"
 #include "Compression/Round/Rounding.h"
 
 namespace onnxopt::compression {
@@ -11,9 +12,14 @@ struct CalibrationRequest {
   std::vector<std::vector<Format>> formats = {};
   /// May be null unless a format is static.
   samples::Source *samples = nullptr;
-  /// The activations whose ranges are wanted.
-  std::vector<Value *> ranged = {};
+  /// The activations whose ranges are wanted, each with the bounds of that.
+  struct Ranged {
+    Value *value;
+    Range narrowBounds, wideBounds;
+  };
+  std::vector<Ranged> ranged = {};
   RangeRule rangeRule = {};
+  StaticSettings statics = {};
 };
 
 struct Calibration {
@@ -23,6 +29,8 @@ struct Calibration {
     /// In all samples; 0 if the weight multiplies no data.
     double multiplyAdds = 0;
     bool isIdle = false;    ///< Whether it multiplies data, but never in the samples.
+    /// Whether no one scale fits all rows of its input, so that its layer stays in floats.
+    bool hasUnevenRows = false;
     bool isUnsound = false; ///< Whether its numbers cannot be rounded. It then has no encodings.
   };
 

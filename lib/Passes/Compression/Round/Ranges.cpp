@@ -12,17 +12,20 @@ constexpr int droppedBits = 16;
 /// Noise of this share of a value's power, which is -39 dB, does less harm than clipping a peak that no sample had.
 constexpr double harmlessNoise = 1.25e-4;
 
+/// Where precision is to spare, in 16 bits and in float8, a range reaches so many times as far as the samples did.
+constexpr double ampleHeadroom = 2;
+
 struct Bin {
   double middle, count;
 };
 
 /// In ascending order.
-std::vector<Bin> binsOf(ArrayRef<uint64_t> counts) {
+std::vector<Bin> binsOf(ArrayRef<uint64_t> counts, Range bounds) {
   std::vector<Bin> bins;
   for (auto [index, count] : llvm::enumerate(counts)) {
     const auto middle = std::bit_cast<float>(static_cast<uint32_t>(index << droppedBits | 1 << (droppedBits - 1)));
     if (count != 0 && std::isfinite(middle))
-      bins.push_back({middle, static_cast<double>(count)});
+      bins.push_back({std::clamp<double>(middle, bounds.low, bounds.high), static_cast<double>(count)});
   }
   std::ranges::sort(bins, {}, &Bin::middle);
   return bins;
@@ -39,9 +42,9 @@ Range byPercentile(ArrayRef<Bin> bins, Range whole, double percentile) {
   return {std::clamp(firstKept(bins), whole.low, 0.0), std::clamp(firstKept(llvm::reverse(bins)), 0.0, whole.high)};
 }
 
-double errorOf(ArrayRef<Bin> bins, Range range, bool isSymmetric) {
-  const double step = stepOf(range, isSymmetric);
-  if (isSymmetric)
+double errorOf(ArrayRef<Bin> bins, Range range, const Coding &coding) {
+  const double step = coding.stepOf(range);
+  if (coding.isSymmetric)
     range = {-step * stepsEachWay, step * stepsEachWay};
   double error = 0;
   for (const Bin &bin : bins) {
@@ -56,13 +59,13 @@ double powerOf(ArrayRef<Bin> bins) {
   return llvm::sum_of(llvm::map_range(bins, [](const Bin &bin) { return bin.count * bin.middle * bin.middle; }));
 }
 
-Range byLeastError(ArrayRef<Bin> bins, Range best, bool isSymmetric) {
+Range byLeastError(ArrayRef<Bin> bins, Range best, const Coding &coding) {
   constexpr double shrinking = 0.97;
-  double least = errorOf(bins, best, isSymmetric);
+  double least = errorOf(bins, best, coding);
   for (bool hasImproved = true; std::exchange(hasImproved, false);)
     for (const Range range : {Range{best.low * shrinking, best.high}, Range{best.low, best.high * shrinking},
                               Range{best.low * shrinking, best.high * shrinking}})
-      if (const double error = errorOf(bins, range, isSymmetric); error < least) {
+      if (const double error = errorOf(bins, range, coding); error < least) {
         least = error;
         best = range;
         hasImproved = true;
@@ -70,14 +73,18 @@ Range byLeastError(ArrayRef<Bin> bins, Range best, bool isSymmetric) {
   return best;
 }
 
-} // namespace
-
-double stepOf(Range range, bool isSymmetric) {
-  constexpr float smallestStep = 1e-12F;
-  const double exact =
-      isSymmetric ? std::max(-range.low, range.high) / stepsEachWay : (range.high - range.low) / stepsInAll;
-  return std::max(static_cast<float>(exact), smallestStep);
+/// The least range around `range` whose step goes into 1 without a rest.
+Range withWholeNumbers(Range range, const Coding &coding) {
+  const double stepsPerUnit = std::floor(coding.numSteps() / coding.extentOf(range));
+  if (stepsPerUnit < 1 || coding.isFloat8())
+    return range;
+  const double extent = coding.numSteps() / stepsPerUnit;
+  if (coding.isSymmetric)
+    return {-extent, extent};
+  return {range.low, range.low + extent};
 }
+
+} // namespace
 
 void Histogram::add(const Tensor &tensor) {
   constexpr int64_t elementsAtOnce = 1 << 14;
@@ -89,6 +96,7 @@ void Histogram::add(const Tensor &tensor) {
     readFloats(tensor, first, numbers);
     for (const float number : numbers) {
       ++counts[std::bit_cast<uint32_t>(number) >> droppedBits];
+      hasFractions = hasFractions || number != std::trunc(number);
       if ((number < least || number > most) && std::isfinite(number)) {
         least = std::min(least, number);
         most = std::max(most, number);
@@ -115,18 +123,28 @@ double Histogram::headroom(double affordable) const {
       mostHeadroom);
 }
 
-Range Histogram::rangeBy(const RangeRule &rule) const {
-  const Range whole = {low, high};
-  if (!whole.isUsable() || rule.method == RangeRule::Method::MinMax)
-    return whole;
-  const std::vector<Bin> bins = binsOf(counts);
+bool Histogram::isWhole() const { return !hasFractions && high - low <= stepsInAll; }
+
+Range Histogram::rangeBy(const RangeRule &rule, const Coding &coding, Range bounds) const {
+  const Range whole = Range{low, high}.within(bounds);
+  // A value that never came within its bounds may yet do so.
+  if (!whole.isUsable())
+    return low < high && std::isfinite(bounds.peak()) ? bounds : whole;
+  if (rule.method == RangeRule::Method::MinMax)
+    return isWhole() ? withWholeNumbers(whole, coding) : whole;
+  const std::vector<Bin> bins = binsOf(counts, bounds);
   if (rule.method == RangeRule::Method::Percentile) {
     const Range clipped = byPercentile(bins, whole, rule.percentile);
     return clipped.isUsable() ? clipped : whole;
   }
-  const Range best = byLeastError(bins, whole, rule.isSymmetric);
-  const double factor = headroom(std::sqrt(harmlessNoise * powerOf(bins) / errorOf(bins, best, rule.isSymmetric)));
-  return {best.low * factor, best.high * factor};
+  if (isWhole()) {
+    const Range ample = whole.times(ampleHeadroom);
+    return withWholeNumbers(coding.extentOf(ample) <= coding.numSteps() ? ample : whole, coding);
+  }
+  if (coding.isWide() || coding.isFloat8())
+    return whole.times(ampleHeadroom).within(bounds);
+  const Range best = byLeastError(bins, whole, coding);
+  return best.times(headroom(std::sqrt(harmlessNoise * powerOf(bins) / errorOf(bins, best, coding)))).within(bounds);
 }
 
 } // namespace onnxopt::compression

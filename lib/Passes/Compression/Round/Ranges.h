@@ -1,18 +1,21 @@
 // The ranges to which static quantization clips activations.
 #pragma once
 
-#include "onnxopt/Plugin.h"
+#include "Compression/Formats/Coding.h"
 
 namespace onnxopt::compression {
 
-/// Holds 0.
-struct Range {
-  /// False if the value was always empty, 0 or not finite.
-  bool isUsable() const { return low < high; }
-  double low = 0, high = 0;
+/// What the samples have shown of an activation.
+struct Calibrated {
+  Range in(const Coding &coding) const { return coding.isWide() ? wide : narrow; }
+
+  /// For codes of 8 bits and of 16.
+  Range narrow = {}, wide = {};
+  /// Whether it held only small whole numbers, as a mask does. The codes then hold those exactly.
+  bool isWhole = false;
 };
 
-using Ranges = llvm::DenseMap<const Value *, Range>;
+using Ranges = llvm::DenseMap<const Value *, Calibrated>;
 
 struct RangeRule {
   enum class Method {
@@ -23,14 +26,7 @@ struct RangeRule {
 
   Method method = Method::LeastError;
   double percentile = 100;
-  bool isSymmetric = false;
 };
-
-/// An activation's integers take 255 steps, or 127 each way if they are centred on 0.
-constexpr double stepsInAll = 255, stepsEachWay = 127;
-constexpr int middleOfUInt8 = 128;
-
-double stepOf(Range range, bool isSymmetric);
 
 /// Counts numbers by their first 16 bits, so that it needs no range beforehand. Passes over those that are not
 /// finite.
@@ -40,13 +36,16 @@ public:
   static constexpr uint64_t bytesHeld = numBins * sizeof(uint64_t);
 
   void add(const Tensor &tensor);
-  Range rangeBy(const RangeRule &rule) const;
+  /// No range reaches past `bounds`.
+  Range rangeBy(const RangeRule &rule, const Coding &coding, Range bounds) const;
+  bool isWhole() const;
 
 private:
   double headroom(double affordable) const;
 
   std::vector<uint64_t> counts;
   float low = 0, high = 0;
+  bool hasFractions = false;
   /// Of the logarithms of the tensors' largest magnitudes.
   double numPeaks = 0, sumOfPeaks = 0, squaresOfPeaks = 0;
 };

@@ -20,13 +20,6 @@ constexpr float largestWeight = 1e30F, largestFeature = 1e4F, largestWithHalfSca
 /// With more codes than these, clipping a few weights gains nothing.
 constexpr int maxCodesToClip = 128;
 
-/// The next number away from 0 that float16 holds.
-float roundedUpToHalf(float scale) {
-  constexpr int leastExponent = -24, bitsOfFraction = 10;
-  const float step = std::ldexp(1.F, std::max(std::ilogb(scale) - bitsOfFraction, leastExponent));
-  return std::copysign(std::ceil(std::abs(scale) / step) * step, scale);
-}
-
 Tile tileOf(const Grid &grid, int64_t columns) {
   return {nullptr,
           0,
@@ -83,8 +76,8 @@ public:
     const float least = leastShare * llvm::sum_of(powers) / static_cast<float>(columns);
     for (float &power : powers)
       power += least;
-    for (const int32_t column : inputs->order)
-      deviations.push_back(inputs->deviations[column] / factors[column]);
+    for (auto [place, column] : llvm::enumerate(inputs->order))
+      deviations.push_back(inputs->deviations[place / columns * columns + column] / factors[column]);
     if (encoding.format.activations == Activations::Static)
       encoding.meanErrors.resize(weight.matrix.rows());
   }
@@ -182,12 +175,27 @@ private:
     if (deviations.empty())
       kernels().roundToNearest(tile);
     else
-      noiseOfRows[firstRow] =
-          kernels().roundWithFeedback(tile, {inputs->order.data(), inputs->factor.data(), deviations.data()});
+      roundWithFeedback(tile, firstRow);
     if (encoding.format.grid.limitsPairs)
       clipPairs(tile);
     if (settings.isThorough && (deviations.empty() || !encoding.meanErrors.empty()))
       measureErrors(tile, firstRow);
+  }
+
+  /// Each group of a convolution has correlations of its own.
+  void roundWithFeedback(const Tile &tile, int64_t firstRow) {
+    const int64_t rowsPerGroup = weight.matrix.rows() * columns / inputs->columns();
+    Tile part = tile;
+    for (int64_t done = 0; done < tile.rows; done += part.rows) {
+      const int64_t row = firstRow + done, first = row / rowsPerGroup * columns;
+      part.rows = std::min(tile.rows - done, rowsPerGroup - row % rowsPerGroup);
+      part.weights = tile.weights + done * columns;
+      part.codes = tile.codes + done * columns;
+      part.scales = tile.scales + done * tile.blocks();
+      part.zeroPoints = tile.zeroPoints ? tile.zeroPoints + done * tile.blocks() : nullptr;
+      noiseOfRows[row] = kernels().roundWithFeedback(
+          part, {&inputs->order[first], &inputs->factor[first * columns], &deviations[first]});
+    }
   }
 
   void adjustScales(const Tile &tile, int64_t firstRow) const {

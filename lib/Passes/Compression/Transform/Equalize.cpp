@@ -1,79 +1,117 @@
 #include "Compression/Transform/Equalize.h"
 
-#include "Compression/Find/Matrix.h"
+#include "Compression/Find/Bounds.h"
 
 #include <cmath>
+#include <set>
 
 namespace onnxopt::compression {
 namespace {
 
+using builders::op, builders::Term;
 using ops::ConstantLayer;
 
-/// They only have to show which channels are loud.
-constexpr size_t enoughSamples = 16;
 /// A channel that is quiet in the samples may not be so later. None counts as less than this share of the loudest.
 constexpr double quietestShare = 1.0 / 256;
 
-struct Link {
-  Node *producer;
-  Value *shared; ///< What the consumers read.
-  SmallVector<Node *, 2> consumers;
-  std::vector<double> peaks; ///< Of each channel.
-};
-
-bool isScalableConv(Node &node, const selectors::NodeSelection &excluded) {
-  const auto layer =
-      isOp(node, "Conv") && !node.isKept() && !excluded.contains(node) ? ConstantLayer::match(node) : std::nullopt;
-  return layer && layer->weightTensor.elementType() == ElementType::Float && layer->weight()->hasOneUse() &&
-         layer->biasPerChannel();
-}
-
-bool passesChannelFactors(const Node &node) {
-  const ops::Row *row = ops::rowOf(node);
-  return row && !node.isKept() && node.operands().size() == 1 && node.results().size() == 1 &&
-         (row->kind == ops::Kind::Unary || row->kind == ops::Kind::Pooling) &&
-         (row->has(ops::Property::Homogeneous) || row->has(ops::Property::PositivelyHomogeneous));
-}
-
-std::optional<Link> linkAfter(Node &producer, const selectors::NodeSelection &excluded) {
-  if (!isScalableConv(producer, excluded))
-    return std::nullopt;
-  Value *value = producer.result();
-  while (!value->isKept() && value->soleUser() && passesChannelFactors(*value->soleUser()))
-    value = value->soleUser()->result();
-  const int64_t channels = ConstantLayer::match(producer)->outputChannels();
-  Link link = {&producer, value, {}, std::vector<double>(channels)};
-  for (const Use &use : value->uses()) {
-    if (!use.user() || use.index() != 0 || !isScalableConv(*use.user(), excluded) ||
-        ConstantLayer::match(*use.user())->inputChannels() != channels)
-      return std::nullopt;
-    link.consumers.push_back(use.user());
-  }
-  return link.consumers.empty() || value->isKept() ? std::nullopt : std::optional(link);
-}
-
-class PeakObserver final : public samples::Observer {
+class LinkFinder {
 public:
-  PeakObserver(llvm::MutableArrayRef<Link> links, PassContext &context) : links(links), context(context) {}
+  LinkFinder(const PlacementRequest &request, Shapes &shapes) : request(request), shapes(shapes) {}
 
-  void see(size_t position, const Tensor &tensor) override {
-    std::vector<double> &peaks = links[position].peaks;
-    if (tensor.numElements() == 0)
-      return;
-    std::vector<float> plane(llvm::product_of(tensor.dims().drop_front(2)));
-    for (int64_t index = 0; index * std::ssize(plane) < tensor.numElements(); ++index) {
-      readFloats(tensor, index * std::ssize(plane), plane);
-      double &peak = peaks[index % peaks.size()];
-      for (const float number : plane)
-        peak = std::abs(number) > peak && std::isfinite(number) ? std::abs(number) : peak;
+  std::optional<Link> after(Node &producer) {
+    if (!isScalableConv(producer))
+      return std::nullopt;
+    Link link = {&producer};
+    auto isEarlier = [](const Node *a, const Node *b) { return a->isBefore(*b); };
+    std::set<Node *, decltype(isEarlier)> readers;
+    // In the order of the graph, so that it is known which of a node's operands belong to the link.
+    for (Value *value = producer.result(); value || !readers.empty();) {
+      if (!value) {
+        Node &reader = *readers.extract(readers.begin()).value();
+        const Role role = roleOf(reader, link);
+        if (role == Role::None)
+          return std::nullopt;
+        value = add(reader, role, link);
+        continue;
+      }
+      if (value->isKept() || taken.contains(value) || link.values.size() == mostValues)
+        return std::nullopt;
+      link.values.push_back(value);
+      for (const Use &use : std::exchange(value, nullptr)->uses()) {
+        if (!use.user() || &use.graph() != &producer.graph())
+          return std::nullopt;
+        readers.insert(use.user());
+      }
     }
+    if (link.consumers.empty())
+      return std::nullopt;
+    taken.insert_range(link.values);
+    return link;
   }
-  void finish(size_t) override {}
-  void progress(double share) override { context.progress("comparing the channels", share); }
 
 private:
-  llvm::MutableArrayRef<Link> links;
-  PassContext &context;
+  static constexpr size_t mostValues = 32;
+  enum class Role { None, Consumer, Passage, Gate, Curve };
+
+  bool isScalableConv(Node &node) const {
+    const bool isLayer = isOp(node, "Conv") && request.layers.contains(&node);
+    const auto layer = isLayer ? ConstantLayer::match(node) : std::nullopt;
+    return layer && layer->weightTensor.elementType() == ElementType::Float && layer->weight()->hasOneUse() &&
+           layer->biasPerChannel();
+  }
+
+  Role roleOf(Node &node, const Link &link) const {
+    const ops::Row *row = ops::rowOf(node);
+    auto isInLink = [&](const Value *value) { return llvm::is_contained(link.values, value); };
+    if (!row || node.isKept() || node.results().size() != 1 || llvm::count_if(node.operands(), isInLink) != 1)
+      return Role::None;
+    const ConstantLayer producer = *ConstantLayer::match(*link.producer);
+    const int64_t channels = producer.outputChannels(), rank = producer.weightTensor.rank();
+    const Type &result = shapes.typeOf(node.result());
+    const bool keepsChannels = result.rank() == rank && result.dim(1).is(channels);
+    if (isOp(node, "Mul"))
+      return keepsChannels ? Role::Passage : Role::None;
+    if (!isInLink(node.operand(0)))
+      return Role::None;
+    if (isScalableConv(node))
+      return ConstantLayer::match(node)->inputChannels() == channels ? Role::Consumer : Role::None;
+    if (!keepsChannels || result.elementType() != ElementType::Float)
+      return Role::None;
+    if (passesFactors(node, *row, rank))
+      return Role::Passage;
+    if (row->kind != ops::Kind::Unary || row->has(ops::Property::Discontinuous) || request.excluded.contains(node))
+      return Role::None;
+    if (row->range == ops::Range::Bounded || isOp(node, "HardSwish"))
+      return Role::Gate;
+    // An NPU would quantize the true operand too.
+    return request.settings.placement == Placement::EveryNode ? Role::None : Role::Curve;
+  }
+
+  bool passesFactors(Node &node, const ops::Row &row, int64_t rank) const {
+    if (const auto pad = ops::Pad::match(node)) {
+      const auto amounts = pad->pads(rank);
+      return pad->fill.value_or(0) == 0 && amounts && (*amounts)[1] == 0 && (*amounts)[rank + 1] == 0;
+    }
+    const bool isHomogeneous = row.has(ops::Property::Homogeneous) || row.has(ops::Property::PositivelyHomogeneous);
+    return averagesAllPixels(node, shapes) ||
+           (isHomogeneous && llvm::is_contained({ops::Kind::Unary, ops::Kind::Gating, ops::Kind::Pooling}, row.kind));
+  }
+
+  /// Returns the value with which the link goes on, if any.
+  static Value *add(Node &node, Role role, Link &link) {
+    if (role == Role::Consumer)
+      link.consumers.push_back(&node);
+    else if (role == Role::Gate)
+      link.gates.push_back(&node);
+    else if (role == Role::Curve)
+      link.curves.push_back(&node);
+    const bool ends = role == Role::Consumer || (role == Role::Gate && !isOp(node, "HardSwish"));
+    return ends ? nullptr : node.result();
+  }
+
+  const PlacementRequest &request;
+  Shapes &shapes;
+  llvm::DenseSet<const Value *> taken;
 };
 
 /// As shares of the largest. Empty if that is 0 or not finite.
@@ -88,7 +126,7 @@ std::vector<double> sharesOf(std::vector<double> sizes) {
 
 /// The size of the weights by which each channel is multiplied, beside the others of their rows.
 std::vector<double> weightSizesOf(const Link &link) {
-  std::vector<double> sizes(link.peaks.size());
+  std::vector<double> sizes(ConstantLayer::match(*link.producer)->outputChannels());
   std::vector<float> strip;
   for (Node *node : link.consumers) {
     const ConstantLayer layer = *ConstantLayer::match(*node);
@@ -105,23 +143,12 @@ std::vector<double> weightSizesOf(const Link &link) {
   return sizes;
 }
 
-/// The activations and the weights share the unevenness, except that a depthwise convolution can take it all.
-Outcome equalize(const Link &link, Rewriter &rewriter) {
-  const std::vector<double> peaks = sharesOf(link.peaks), sizes = sharesOf(weightSizesOf(link));
-  if (peaks.empty() || sizes.empty())
-    return rewriter.decline("the channels are all 0, or a weight is not finite");
-  const bool isDepthwise =
-      llvm::all_of(link.consumers, [](Node *node) { return constantOf(node->operand(1)).dims()[1] == 1; });
-  const double share = isDepthwise ? 0.9 : 0.5;
-  std::vector<double> factors, inverses;
-  for (auto [peak, size] : llvm::zip_equal(peaks, sizes)) {
-    factors.push_back(std::pow(peak, share) / std::pow(size, 1 - share));
-    inverses.push_back(1 / factors.back());
-  }
-  bool overflows = false;
-  auto scale = [&](Node &node, unsigned operand, const std::vector<double> &by, ops::ChannelMap channelOf) {
-    const Tensor scaled = builders::scaledTensor(constantOf(node.operand(operand)), by, channelOf);
-    overflows |= !scaled;
+/// False if a weight would overflow.
+bool scaleWeights(const Link &link, ArrayRef<double> inverses, Rewriter &rewriter) {
+  bool fits = true;
+  auto scale = [&](Node &node, unsigned operand, ArrayRef<double> by, ops::ChannelMap channelOf) {
+    const Tensor scaled = builders::scaledTensor(constantOf(node.operand(operand)), by.vec(), channelOf);
+    fits &= static_cast<bool>(scaled);
     rewriter.insertAtEnd(node.operand(operand)->graph());
     if (scaled)
       rewriter.setOperand(node, operand, rewriter.constant(scaled));
@@ -131,32 +158,101 @@ Outcome equalize(const Link &link, Rewriter &rewriter) {
   if (producer.bias())
     scale(*link.producer, 2, inverses, {1, producer.outputChannels()});
   for (Node *node : link.consumers)
-    scale(*node, 1, factors, ConstantLayer::match(*node)->inputChannelMap());
-  return overflows ? rewriter.decline("a weight would overflow") : rewriter.done();
+    scale(*node, 1, link.factors, ConstantLayer::match(*node)->inputChannelMap());
+  return fits;
+}
+
+/// Returns the scales that must not be quantized.
+SmallVector<const Node *> addExplicitScales(const Link &link, ArrayRef<double> inverses, Rewriter &rewriter) {
+  Integers dims(constantOf(link.producer->operand(1)).rank(), 1);
+  dims[1] = std::ssize(inverses);
+  for (Node *gate : link.gates) {
+    rewriter.insertBefore(*gate);
+    const Term evened(rewriter, gate->operand(0)), restored = evened * evened.numbers(dims, link.factors);
+    if (isOp(*gate, "HardSwish")) {
+      const auto slope = Attribute::ofFloat("alpha", static_cast<float>(Ramp::of(*gate)->slope));
+      rewriter.replace(*gate, (evened * op("HardSigmoid", restored, slope)).value());
+    } else {
+      rewriter.setOperand(*gate, 0, restored.value());
+    }
+  }
+  SmallVector<const Node *> floatNodes;
+  for (Node *curve : link.curves) {
+    rewriter.insertBefore(*curve);
+    const Term evened(rewriter, curve->operand(0)), restored = evened * evened.numbers(dims, link.factors);
+    const Term curved(rewriter, builders::withFirstOperand(*curve, restored.value(), rewriter).result());
+    const Term result = curved * evened.numbers(dims, inverses);
+    floatNodes.append({restored.value()->producer(), result.value()->producer()});
+    rewriter.replace(*curve, result.value());
+  }
+  return floatNodes;
+}
+
+/// The bounds of the producer's result once it is divided, with a margin for the channels that have not yet
+/// reached theirs.
+Range evenedBoundsOf(const Link &link, Extremes extremes, const Coding &coding) {
+  constexpr double margin = 1.5;
+  const Range bounds = boundsOf(*link.producer->result(), coding);
+  for (Range &channel : extremes.channels)
+    channel = channel.times(margin);
+  const Range evened = extremes.rangeAfter(link.factors, bounds);
+  return {std::isfinite(bounds.low) ? evened.low : bounds.low, std::isfinite(bounds.high) ? evened.high : bounds.high};
 }
 
 } // namespace
 
-Error equalizeChannels(samples::Source &source, const selectors::NodeSelection &excluded, PassContext &context) {
+std::vector<Link> findLinks(const PlacementRequest &request, PassContext &context) {
+  LinkFinder finder(request, context.shapes());
   std::vector<Link> links;
-  std::vector<samples::Watch> watches;
   context.model().graph().walk([&](Graph &graph) {
     for (Node &node : graph.nodes())
-      if (auto link = linkAfter(node, excluded)) {
-        watches.push_back({link->shared, 0});
+      if (std::optional<Link> link = finder.after(node))
         links.push_back(std::move(*link));
-      }
   });
-  if (links.empty())
-    return Error::success();
-  samples::Subset few = samples::Subset::spreadOver(source, enoughSamples);
-  PeakObserver observer(links, context);
-  if (Error error = samples::watchInStages(context.model(), few, watches, observer))
-    return error;
-  for (const Link &link : links)
-    context.rewrite("equalize-channels", link.producer,
-                    [&](Rewriter &rewriter) { return equalize(link, rewriter); });
-  return Error::success();
+  return links;
+}
+
+/// The activations and the weights share the unevenness, except that a depthwise convolution can take it all.
+bool chooseFactors(Link &link, const Survey &survey, const Coding &coding) {
+  const std::vector<double> sizes = sharesOf(weightSizesOf(link));
+  std::vector<double> peaks(sizes.size());
+  for (Value *value : link.values) {
+    const Range bounds = boundsOf(*value, coding);
+    for (auto [peak, channel] : llvm::zip(peaks, survey.find(value)->second.channels))
+      peak = std::max(peak, channel.within(bounds).peak());
+  }
+  if (!sizes.empty())
+    peaks = sharesOf(peaks);
+  if (peaks.empty())
+    return false;
+  const bool isDepthwise =
+      llvm::all_of(link.consumers, [](Node *node) { return constantOf(node->operand(1)).dims()[1] == 1; });
+  const double share = isDepthwise ? 0.9 : 0.5;
+  for (auto [peak, size] : llvm::zip_equal(peaks, sizes))
+    link.factors.push_back(std::pow(peak, share) / std::pow(size, 1 - share));
+  // An explicit scale is quantized too, so its numbers are whole steps.
+  const double largest = *llvm::max_element(link.factors), steps = coding.numSteps();
+  for (double &factor : link.factors)
+    factor = link.isExplicit() ? std::ceil(factor / largest * steps) / steps : factor / largest;
+  return true;
+}
+
+void equalize(const Link &link, const Survey &survey, const Coding &coding, Equalized &equalized,
+              PassContext &context) {
+  Value *result = link.producer->result();
+  const Range bounds = evenedBoundsOf(link, survey.find(result)->second, coding);
+  const auto inverses = llvm::map_to_vector(link.factors, [](double factor) { return 1 / factor; });
+  SmallVector<const Node *> floatNodes;
+  const bool isDone = context.rewrite("equalize-channels", link.producer, [&](Rewriter &rewriter) {
+    if (!scaleWeights(link, inverses, rewriter))
+      return rewriter.decline("a weight would overflow");
+    floatNodes = addExplicitScales(link, inverses, rewriter);
+    return rewriter.done();
+  });
+  if (!isDone || !link.isExplicit())
+    return;
+  equalized.bounds[result] = bounds;
+  equalized.floatNodes.insert_range(floatNodes);
 }
 
 } // namespace onnxopt::compression

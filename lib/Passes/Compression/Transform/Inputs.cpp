@@ -93,14 +93,14 @@ uint64_t nextRandom(uint64_t &state) {
 } // namespace
 
 InputObserver::InputObserver(const Reader &reader, const samples::Source &samples, Feedback feedback)
-    : columns(reader.layout.columns() * groupsOf(reader)),
+    : groups(groupsOf(reader)), columns(reader.layout.columns() * groups),
       rowsPerSample(
           llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), samples.size())),
-      wantsCorrelations(feedback != Feedback::None && groupsOf(reader) == 1 && columns <= maxCorrelatedColumns),
+      wantsCorrelations(feedback != Feedback::None && columns / groups * columns <= maxCorrelatedColumns * maxCorrelatedColumns),
       isDamped(feedback == Feedback::Damped), areSelfWritten(samples.areSelfWritten()) {}
 
 uint64_t InputObserver::bytesHeld() const {
-  return sizeof(float) * columns * (numTypicalRows + (wantsCorrelations ? columns + rowsPerUpdate : 0));
+  return sizeof(float) * columns * (numTypicalRows + (wantsCorrelations ? columns / groups + rowsPerUpdate : 0));
 }
 
 void InputObserver::add(const Reader &reader, const Tensor &data) {
@@ -201,56 +201,66 @@ void InputObserver::addChosen(llvm::MutableArrayRef<float> rows) {
 }
 
 void InputObserver::addPending() {
-  products.resize(columns * columns);
-  const int64_t tasks = llvm::divideCeilSigned(columns, columnsPerTask);
-  parallel::forEachIndex(tasks, [&](size_t task) {
+  const int64_t size = columns / groups, rows = std::ssize(pending) / columns;
+  products.resize(columns * size);
+  const int64_t tasks = llvm::divideCeilSigned(size, columnsPerTask);
+  parallel::forEachIndex(groups * tasks, [&](size_t task) {
     // The longest first.
-    const int64_t first = (tasks - 1 - static_cast<int64_t>(task)) * columnsPerTask;
-    numerics::kernels().addOuterProducts(pending.data(), std::ssize(pending) / columns, columns, first,
-                                         std::min(first + columnsPerTask, columns), products.data());
+    const int64_t group = static_cast<int64_t>(task) / tasks,
+                  first = (tasks - 1 - static_cast<int64_t>(task) % tasks) * columnsPerTask;
+    numerics::kernels().addOuterProducts({pending.data() + group * size, rows, size, columns}, first,
+                                         std::min(first + columnsPerTask, size), &products[group * size * size]);
   });
   pending.clear();
 }
 
 /// Damping keeps the rounding from relying on correlations that only these samples have. It is the stronger the
 /// fewer rows there are for each column, and for texts that a decoder has written, which are tamer than real ones.
-void InputObserver::factorize() {
-  const std::vector<float> &powers = statistics.powers;
+bool InputObserver::factorize(int64_t group) {
+  const int64_t size = columns / groups;
+  const std::vector<float> powers = ArrayRef(statistics.powers).slice(group * size, size);
   constexpr float dampingOfOneRowPerColumn = 0.1F;
   const float leastDamping = areSelfWritten ? 0.2F : 0.01F;
   const float damping =
-      leastDamping + dampingOfOneRowPerColumn * static_cast<float>(columns) / static_cast<float>(numChosen);
+      leastDamping + dampingOfOneRowPerColumn * static_cast<float>(size) / static_cast<float>(numChosen);
   // A mean that a few huge columns cannot raise.
   const float ceiling = std::max(quantileOf(powers, 0.9), *llvm::max_element(powers) * FLT_EPSILON);
   double typical = 0;
   for (const float power : powers)
-    typical += std::min(power, ceiling) / static_cast<double>(columns);
+    typical += std::min(power, ceiling) / static_cast<double>(size);
+  // A group that the samples leave silent is rounded to the nearest.
+  typical = typical > FLT_MIN ? typical : 1;
   std::vector<float> deviations;
   deviations.reserve(powers.size());
   // For a table, each error counts by itself too, as much as that of a typical column.
   const float ofLookups = isDamped ? 1 : 0;
   for (const float power : powers)
     deviations.push_back(std::sqrt(power + damping * power + (damping + ofLookups) * static_cast<float>(typical)));
-  std::vector<int32_t> order(columns);
+  std::vector<int32_t> order(size);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int32_t column) { return powers[column]; });
-  std::vector<float> factor(columns * columns);
-  parallel::forEachIndex(columns, [&](size_t row) {
+  std::vector<float> factor(size * size);
+  parallel::forEachIndex(size, [&](size_t row) {
     for (size_t column = 0; column < row; ++column) {
       const auto [low, high] = std::minmax(order[row], order[column]);
-      factor[row * columns + column] =
-          products[high * columns + low] / static_cast<float>(numChosen) / deviations[low] / deviations[high];
+      factor[row * size + column] =
+          products[(group * size + high) * size + low] / static_cast<float>(numChosen) / deviations[low] / deviations[high];
     }
-    factor[row * columns + row] = 1;
+    factor[row * size + row] = 1;
   });
-  products = {};
-  if (!numerics::kernels().factorize(factor.data(), columns) || !areWithin(factor, 2))
-    return;
+  if (group == groups - 1)
+    products = {};
+  if (!numerics::kernels().factorize(factor.data(), size) || !areWithin(factor, 2))
+    return false;
   for (auto [place, column] : llvm::enumerate(order))
-    statistics.ownPowers[column] = std::pow(deviations[column] * factor[place * columns + place], 2.F);
-  statistics.order = std::move(order);
-  statistics.factor = std::move(factor);
-  statistics.deviations = std::move(deviations);
+    statistics.ownPowers[group * size + column] = std::pow(deviations[column] * factor[place * size + place], 2.F);
+  llvm::append_range(statistics.order, order);
+  llvm::append_range(statistics.deviations, deviations);
+  if (group == 0)
+    statistics.factor = std::move(factor);
+  else
+    llvm::append_range(statistics.factor, factor);
+  return true;
 }
 
 InputStatistics InputObserver::finish() {
@@ -263,7 +273,10 @@ InputStatistics InputObserver::finish() {
   statistics.ownPowers = statistics.powers;
   if (wantsCorrelations && statistics.isExercised()) {
     addPending();
-    factorize();
+    if (!llvm::all_of(llvm::seq(groups), [&](int64_t group) { return factorize(group); })) {
+      statistics.order.clear();
+      statistics.ownPowers = statistics.powers;
+    }
   }
   return std::move(statistics);
 }

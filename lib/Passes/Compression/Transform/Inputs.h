@@ -27,7 +27,8 @@ struct InputStatistics {
   /// A few rows from all over the samples.
   std::vector<float> typicalRows;
 
-  /// The members of `numerics::Feedback`; empty if there are no correlations. The deviations are by column.
+  /// The members of `numerics::Feedback`, for one group after the other; empty if there are no correlations. The
+  /// deviations are by column.
   std::vector<int32_t> order;
   std::vector<float> factor, deviations;
 };
@@ -52,9 +53,9 @@ private:
   void widenRanges(ArrayRef<float> row);
   void addChosen(llvm::MutableArrayRef<float> rows);
   void addPending();
-  void factorize();
+  bool factorize(int64_t group);
 
-  int64_t columns, rowsPerSample;
+  int64_t groups, columns, rowsPerSample;
   bool wantsCorrelations, isDamped, areSelfWritten;
   InputStatistics statistics;
   int64_t numChosen = 0;

@@ -93,7 +93,7 @@ NoiseModel::RowSteps NoiseModel::rowSteps(const Smoothing &smoothing) const {
 std::vector<double> NoiseModel::roundingPowers(const Format &format, const Smoothing &smoothing) const {
   const int64_t columns = inputs.columns();
   if (format.activations == Activations::Static)
-    return std::vector<double>(columns, std::pow(stepOf(rangeAfter(smoothing), false), 2) * powerPerStep);
+    return std::vector<double>(columns, std::pow(Coding().stepOf(rangeAfter(smoothing)), 2) * powerPerStep);
   if (format.activations == Activations::ByRow)
     return std::vector<double>(columns, rowSteps(smoothing).meanSquare * powerPerStep);
   std::vector<double> powers(columns);

@@ -1,0 +1,178 @@
+#include "Compression/Static.h"
+
+#include "Compression/Choose/MixedPrecision.h"
+#include "Compression/Find/Bounds.h"
+#include "Compression/Transform/Masks.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace onnxopt::compression {
+namespace {
+
+using enum ElementType;
+
+bool isDequantized(const Value *value) { return producerOf(value, "DequantizeLinear") != nullptr; }
+
+/// Whether the node reads from DequantizeLinear and gives to QuantizeLinear, or is the activation of such a one.
+bool runsOnIntegers(Node &node, Shapes &shapes) {
+  auto isQuantizer = [](const Use &use) { return use.user() && isOp(*use.user(), "QuantizeLinear"); };
+  auto isQuantized = [&](const Value *result) {
+    if (Node *user = result ? result->soleUser() : nullptr; user && ops::Clip::match(*user))
+      result = user->result();
+    return !isReal(shapes.elementTypeOf(result)) || llvm::all_of(result->uses(), isQuantizer);
+  };
+  if (const Node *before = ops::Clip::match(node) ? node.operand(0)->producer() : nullptr;
+      before && llvm::any_of(before->operands(), isDequantized))
+    return llvm::all_of(node.results(), isQuantized);
+  return llvm::any_of(node.operands(), isDequantized) && llvm::all_of(node.results(), isQuantized);
+}
+
+} // namespace
+
+Error StaticQuantization::settleCoding(const Forms &forms) {
+  const StringRef target = forms.target.name();
+  const std::optional<Job::Flag> &symmetric = job.symmetricActivations;
+  Coding &coding = settings.coding;
+  coding = {forms.hasUnsignedIntegers ? UInt8 : Int8, symmetric ? symmetric->value : !forms.hasZeroPoints,
+            forms.target.quantization().wantsHalves && job.format};
+  if (!coding.isSymmetric && !forms.hasZeroPoints)
+    return failAt(symmetric->location, target + " takes only symmetric ranges");
+  if (candidates.hasFloat8)
+    coding = {Float8E4M3FN, true, coding.hasHalfSteps};
+  if (!job.activations)
+    return Error::success();
+  const auto &[name, location] = *job.activations;
+  if (candidates.hasFloat8)
+    return failAt(location, "with weights in fp8, the activations are in fp8 too");
+  coding.type = *llvm::find_if(types::all(), [&](ElementType type) { return nameOf(type) == name; });
+  const bool isTaken = coding.isWide() ? forms.has16Bits(coding.type) : coding.type == Int8 || forms.hasUnsignedIntegers;
+  return isTaken ? Error::success() : failAt(location, target + " cannot run QuantizeLinear on " + name);
+}
+
+Error StaticQuantization::settle() {
+  const Forms forms(context);
+  if (Error error = settleCoding(forms))
+    return error;
+  const Coding &coding = settings.coding;
+  settings.usesOperators = job.usesOperators;
+  settings.placement = job.needsAllNodes ? Placement::EveryNode : forms.target.quantization().placement;
+  // No runtime has kernels that give these.
+  if (settings.placement == Placement::Kernels && coding.isFloat8())
+    settings.placement = Placement::LayerInputs;
+  if (settings.placement == Placement::EveryNode && coding.isFloat8())
+    return fail("fp8 is for layers alone, not for every node");
+  settings.coversAllNodes = settings.placement == Placement::EveryNode && job.format;
+  settings.widensTo16Bits = settings.placement == Placement::EveryNode && job.mixesPrecisions &&
+                            forms.has16Bits(coding.widened().type);
+  if (settings.usesOperators && (settings.placement != Placement::Kernels || coding.isWide() || candidates.opset > opsetOfChannels))
+    return fail("the form qoperator has only 8-bit integers, around the layers of a processor",
+                "leave the option form out");
+  return Error::success();
+}
+
+int64_t StaticQuantization::opset() const {
+  if (settings.coding.isWide() || settings.widensTo16Bits)
+    return opsetOfBlocks;
+  return settings.coding.hasHalfSteps ? opsetOfHalfScales : opsetOfChannels;
+}
+
+Error StaticQuantization::prepareNodes(samples::Source &samples) {
+  if (settings.placement != Placement::EveryNode)
+    return Error::success();
+  if (llvm::is_contained(selectors::operatorsIn(context.model()), "Attention"))
+    if (Error error = context.runPass("lower-ops", {{"ops", "Attention"}}))
+      return error;
+  // The opset may have risen to one that has Gelu and the normalizations as single nodes.
+  if (Error error = llvm::joinErrors(context.runPass("simplify"), context.runPass("dead-node-elim")))
+    return error;
+  // The pipeline ends in this pass too, which then says what is left.
+  if (!context.target().isAssumed())
+    llvm::consumeError(context.runPass("legalize"));
+  return raiseMasks(samples, context);
+}
+
+NodeSet StaticQuantization::layersOf(ArrayRef<Weight> weights, ArrayRef<std::vector<Format>> formats) const {
+  NodeSet layers;
+  for (auto [weight, own] : llvm::zip_equal(weights, formats))
+    for (const Reader &reader : weight.readers)
+      if (settings.canBeStatic(reader) && std::ranges::count(own, Activations::Static, &Format::activations) != 0)
+        layers.insert(reader.node);
+  return layers;
+}
+
+Error StaticQuantization::prepareActivations(ArrayRef<Weight> weights, samples::Source &samples, Summary &summary) {
+  auto formats = candidates.of(weights, settings);
+  if (!formats)
+    return formats.takeError();
+  const NodeSet layers = layersOf(weights, *formats);
+  const bool mayWiden = job.mixesPrecisions && (settings.widensTo16Bits || !job.needsAllNodes);
+  // A search may leave the layers in floats, which a scale between them would only slow down.
+  auto mixture = mixPrecisions({.placement = {layers, settings, excluded},
+                                .samples = samples,
+                                .evensOut = !job.hasOneScale,
+                                .mayAddScales = job.format.has_value(),
+                                .mayWiden = mayWiden},
+                               context);
+  if (!mixture)
+    return mixture.takeError();
+  settings.wideNodes = std::move(mixture->wideNodes);
+  evenedBounds = std::move(mixture->bounds);
+  summary.wideActivations = std::move(mixture->wideActivations);
+  if (settings.widensTo16Bits)
+    summary.wideType = settings.coding.widened().type;
+  else if (settings.coding.hasHalfSteps)
+    summary.wideType = Float16;
+  return Error::success();
+}
+
+void StaticQuantization::requestRanges(CalibrationRequest &request) {
+  request.statics = settings;
+  const NodeSet layers = layersOf(request.weights, request.formats);
+  llvm::SetVector<Value *> values;
+  for (const IntegerNode &each : placeQuantizers({layers, settings, excluded}, context)) {
+    for (const unsigned index : each.operands)
+      values.insert(each.node->operand(index));
+    values.insert_range(each.results);
+    if (settings.placement == Placement::EveryNode)
+      typesOfConstants[labelOf(*each.node)] = settings.codingOf(*each.node).type;
+  }
+  for (Value *value : values)
+    if (const auto evened = evenedBounds.find(value); evened != evenedBounds.end())
+      request.ranged.push_back({value, evened->second, evened->second});
+    else if (!constantOf(value))
+      request.ranged.push_back({value, boundsOf(*value, settings.coding), boundsOf(*value, settings.coding.widened())});
+}
+
+Error StaticQuantization::narrowRest(samples::Source &samples) {
+  const std::shared_ptr<samples::Source> given = context.samples();
+  context.setSamples({&samples, [](samples::Source *) {}});
+  Error error = context.runPass("narrow-floats");
+  context.setSamples(given);
+  return error ? std::move(error) : context.runPass("simplify", {{"patterns", "drop-cast"}});
+}
+
+Error StaticQuantization::finish(samples::Source &samples, Summary &summary) {
+  if (settings.coding.hasHalfSteps)
+    return narrowRest(samples);
+  if (settings.placement != Placement::EveryNode)
+    return Error::success();
+  context.model().settleNames();
+  context.model().graph().walk([&](Graph &graph) {
+    for (Node &node : graph.nodes())
+      if (computesOnFloats(node, context.shapes()) && !runsOnIntegers(node, context.shapes())) {
+        summary.floatNodes.push_back(node.describe());
+        typesOfConstants.erase(labelOf(node));
+      }
+  });
+  for (Summary::Weight &weight : summary.weights)
+    if (const auto found = typesOfConstants.find(weight.layer); found != typesOfConstants.end() && weight.format.empty())
+      weight = {weight.layer, weight.opType, nameOf(found->second).str(), "", weight.bytesBefore,
+                weight.bytesBefore * bitWidth(found->second) / bitWidth(Float)};
+  if (!job.needsAllNodes || summary.floatNodes.empty())
+    return Error::success();
+  return fail("these nodes cannot run on integers: " + llvm::join(summary.floatNodes, ", "),
+              "--remarks says why; without the option all-nodes they stay in floats");
+}
+
+} // namespace onnxopt::compression
