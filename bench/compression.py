@@ -1,4 +1,4 @@
-"""Compresses six published models with each preset and with its peers, and prints tables in Markdown.
+"""Compresses eight published models with each preset and with its peers, and prints tables in Markdown.
 
 ./dev bench-compression                        all of it
 ./dev bench-compression minilm --tools w4 ort-4bit
@@ -22,8 +22,10 @@ from pathlib import Path
 from environments import HERE, ONNX_OPT, WORK, python_with
 from workloads import WORKLOADS
 
-PEER_OF = {"dynamic-int8": "ort-dynamic", "w8": "ort-8bit", "w4": "ort-4bit", "int8": "ort-static"}
-PAIRS = [tool for pair in PEER_OF.items() for tool in pair]
+# Each of ours, with a peer. "npu" is int8 for QNN, with activations of 16 bits.
+ON_WEIGHTS = [("dynamic-int8", "ort-dynamic"), ("w8", "ort-8bit"), ("w4", "ort-4bit")]
+STATIC = [("int8", "ort-static"), ("int8", "nncf-static"), ("npu", "ort-qnn")]
+PAIRS_OF = {"resnet50": ON_WEIGHTS + STATIC, "mobilenetv3": STATIC, "efficientnet": STATIC}
 # The preset compress, with each goal; and slow peers.
 ON_REQUEST = ["size", "speed", "onnxsim-smooth", "onnxsim-gptq"]
 BUDGETS = {"kl": "--max-kl=0.01", "cosine": "--min-cosine=0.99"}
@@ -40,6 +42,10 @@ class Row:
     """Empty if the tool failed."""
 
 
+def tools_in(pairs: list[tuple[str, str]]) -> list[str]:
+    return list(dict.fromkeys(tool for pair in pairs for tool in pair))
+
+
 def folder_of(model: str) -> Path:
     if not (folder := WORK / "workloads" / model).exists():
         shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
@@ -51,14 +57,19 @@ def folder_of(model: str) -> Path:
 
 def command_of(tool: str, model: str, result: Path, uses_samples: bool) -> list[str | Path]:
     folder = folder_of(model)
-    if tool in PEER_OF:
-        flags = [f"--pipeline={tool}"]
+    flags = ["--target=onnxruntime"]
+    if tool == "npu":
+        flags = ["--target=qnn", "--input-shape=pixel_values:1,3,224,224"]
+        flags += ["--pipeline=int8", "--set=quantize.activations=uint16"]
+    elif tool in dict(ON_WEIGHTS + STATIC):
+        flags += [f"--pipeline={tool}"]
     elif tool in ("size", "speed"):
-        flags = ["--pipeline=compress", f"--set=compress.goal={tool}", BUDGETS[WORKLOADS[model].loss]]
+        flags += ["--pipeline=compress", f"--set=compress.goal={tool}", BUDGETS[WORKLOADS[model].loss]]
     else:
-        return [python_with("peers"), HERE / "peer_quantizers.py", tool, folder, result]
+        python = python_with("nncf" if tool == "nncf-static" else "peers")
+        return [python, HERE / "peer_quantizers.py", tool, folder, result]
     flags += [f"--samples={folder / 'calibration'}"] if uses_samples else []
-    return [ONNX_OPT, "--target=onnxruntime", *flags, folder / "model.onnx", "-o", result]
+    return [ONNX_OPT, *flags, folder / "model.onnx", "-o", result]
 
 
 def measure(tool: str, model: str, uses_samples: bool) -> Row:
@@ -86,7 +97,7 @@ def print_ratios(rows: list[Row]) -> None:
     """A peer that leaves a model's bytes nearly as they were has not compressed it, so that pair is left out."""
     print("\n| Preset | Over | Models | Bytes | Time | Loss |\n" + "|---" * 6 + "|")
     figures = {(row.model, row.tool): row.figures for row in rows if row.figures and row.figures["bytes"] < 0.9}
-    for preset, peer in PEER_OF.items():
+    for preset, peer in ON_WEIGHTS + STATIC:
         pairs = [
             (figures[model, preset], figures[model, peer])
             for model, tool in figures
@@ -103,8 +114,8 @@ def main() -> None:
     parser.add_argument(
         "--tools",
         nargs="+",
-        choices=PAIRS + ON_REQUEST,
-        help="by default the presets and ONNX Runtime's quantizers, the static ones on resnet50 only",
+        choices=tools_in(ON_WEIGHTS + STATIC) + ON_REQUEST,
+        help="by default the presets and their peers, the static ones on the convolutional networks only",
     )
     parser.add_argument("--no-samples", action="store_true", help="run the presets without samples")
     parser.add_argument("--json", type=Path, help="also write all figures there")
@@ -114,8 +125,8 @@ def main() -> None:
     print("| Model | Tool | Bytes | Time | Loss | Seconds | Peak MiB |\n" + "|---" * 7 + "|")
     rows = []
     for model in options.models:
-        is_static = model == "resnet50" and not options.no_samples
-        for tool in options.tools or (PAIRS if is_static else PAIRS[:-2]):
+        pairs = [pair for pair in PAIRS_OF.get(model, ON_WEIGHTS) if not (options.no_samples and pair in STATIC)]
+        for tool in options.tools or tools_in(pairs):
             rows.append(row := measure(tool, model, not options.no_samples))
             cells = "{bytes:.3f} | {time:.2f} | {loss:.2g}".format_map(row.figures) if row.figures else "failed | |"
             print(f"| {model} | {tool} | {cells} | {row.seconds:.2f} | {row.mebibytes:.0f} |", flush=True)

@@ -17,7 +17,8 @@ CXX = HERE.parent / ".env/bin/x86_64-conda-linux-gnu-g++"
 PACKAGES = {
     "peers": ["onnxsim==0.8.1", "onnxslim==0.1.98", "onnxscript==0.7.2", "onnxruntime==1.32.0", "huggingface_hub"],
     "torch": ["torch", "transformers==4.57.*", "onnx", "onnxscript"],
-    "optimum": ["optimum-onnx", "onnxruntime", "scikit-image", "torchvision"],
+    "optimum": ["optimum-onnx", "onnxruntime", "scikit-image", "timm"],
+    "nncf": ["nncf", "onnx", "onnxruntime==1.32.0"],
     "genai": ["onnxruntime-genai==0.18.*", "onnxruntime", "onnx-ir", "torch", "transformers>=5"],
 }
 

@@ -37,10 +37,17 @@ def with_onnxruntime(tool: str, workload: Path, result: Path) -> None:
         if tool == "ort-dynamic":
             quantization.quantize_dynamic(file.name, result, ["MatMul", "Gather"], per_channel=True)
         elif tool == "ort-static":
+            # With the whole range, its weights saturate on a processor without VNNI.
             unsigned = quantization.QuantType.QUInt8
             quantization.quantize_static(
-                file.name, result, Samples(workload), per_channel=True, activation_type=unsigned
+                file.name, result, Samples(workload), per_channel=True, reduce_range=True, activation_type=unsigned
             )
+        elif tool == "ort-qnn":
+            from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config
+
+            types = {"activation_type": quantization.QuantType.QUInt16, "weight_type": quantization.QuantType.QInt8}
+            config = get_qnn_qdq_config(file.name, Samples(workload), per_channel=True, **types)
+            quantization.quantize(file.name, result, config)
         else:
             # It has no 8-bit form of a table.
             bits, operators = (4, ("MatMul", "Gather")) if tool == "ort-4bit" else (8, ("MatMul",))
@@ -49,6 +56,15 @@ def with_onnxruntime(tool: str, workload: Path, result: Path) -> None:
             )
             blocks.process()
             onnx.save(blocks.model.model, result)
+
+
+def with_nncf(_: str, workload: Path, result: Path) -> None:
+    import nncf
+
+    # As for ONNX Runtime's, the weights must not saturate.
+    narrower = nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE)
+    model, samples = onnx.load(workload / "model.onnx"), nncf.Dataset(samples_of(workload))
+    onnx.save(nncf.quantize(model, samples, preset=nncf.QuantizationPreset.MIXED, advanced_parameters=narrower), result)
 
 
 def with_onnxsim(tool: str, workload: Path, result: Path) -> None:
@@ -68,5 +84,5 @@ def with_onnxsim(tool: str, workload: Path, result: Path) -> None:
 
 
 if __name__ == "__main__":
-    quantize = with_onnxruntime if sys.argv[1].startswith("ort-") else with_onnxsim
+    quantize = {"ort": with_onnxruntime, "nncf": with_nncf, "onnxsim": with_onnxsim}[sys.argv[1].partition("-")[0]]
     quantize(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))

@@ -121,6 +121,8 @@ WORKLOADS = {
     ),
     "vit": Workload("google/vit-base-patch16-224", "image-classification", crops, "kl"),
     "resnet50": Workload("microsoft/resnet-50", "image-classification", crops, "kl"),
+    "mobilenetv3": Workload("timm/mobilenetv3_small_100.lamb_in1k", "image-classification", crops, "kl"),
+    "efficientnet": Workload("timm/efficientnet_b0.ra_in1k", "image-classification", crops, "kl"),
 }
 
 
@@ -139,9 +141,8 @@ def make(workload: Workload, folder: Path) -> None:
     import onnxruntime
     from optimum.exporters.onnx import main_export
 
-    main_export(
-        workload.repository, folder / "export", task=workload.task, library_name="transformers", do_validation=False
-    )
+    library = "timm" if workload.repository.startswith("timm/") else "transformers"
+    main_export(workload.repository, folder / "export", task=workload.task, library_name=library, do_validation=False)
     model = (folder / "export" / workload.file).rename(folder / "model.onnx")
     shutil.rmtree(folder / "export")
     session = onnxruntime.InferenceSession(model)

@@ -11,6 +11,7 @@ needs: [no-functions]
 quirks: [loop-always-reads-condition, naive-sums, permutation-before-conv, slow-narrow-gather]
 fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 slow-formats: []
+quantization: {placement: layer-inputs}
 operators:
   Abs: true
   Acos: true

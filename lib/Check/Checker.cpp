@@ -41,7 +41,7 @@ public:
     verdict.isLossy = options.limits.has_value();
     verdict.warnings = reference.warnings;
     for (const Mode mode : {Mode::Literal, Mode::Optimized})
-      if (!focus || focus->mode == mode)
+      if (focus ? focus->mode == mode : mode == Mode::Literal || options.runsOptimized)
         modes.push_back(mode);
   }
 

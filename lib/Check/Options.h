@@ -22,6 +22,8 @@ struct CheckOptions {
   bool usesProbes = true, usesSamples = true;
   /// Whether the deployment backend serves only a lossy result. An exact one has been verified there already.
   bool deploysOnlyLossy = false;
+  /// False if the reference only stands in for the target, and its optimizer would misread what is meant for that.
+  bool runsOptimized = true;
   InputHints hints; ///< By the names of the original's inputs.
   /// Files of tensors or pictures, each with the name of its input, or with "".
   std::vector<std::pair<std::string, std::string>> valueFiles;

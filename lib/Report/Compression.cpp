@@ -54,16 +54,19 @@ std::vector<Group> groupsOf(const Summary &summary) {
 /// Such as "3 activations in uint16, as 8 bits would lose too much: 'a', 'b', 'c'".
 std::vector<std::string> sentencesOnActivations(const Summary &summary, size_t mostNames) {
   auto listed = [&](ArrayRef<std::string> names) {
-    const std::string more = names.size() > mostNames ? " and " + std::to_string(names.size() - mostNames) + " more" : "";
+    const std::string more =
+        names.size() > mostNames ? " and " + std::to_string(names.size() - mostNames) + " more" : "";
     return llvm::join(names.take_front(mostNames), ", ") + more;
   };
   std::vector<std::string> sentences;
   if (const auto &names = summary.wideActivations; !names.empty())
-    sentences.push_back(llvm::formatv("{0} in {1}, as 8 bits would lose too much: {2}", counted(names.size(), "activation"),
-                                      plainNameOf(summary.wideType),
-                                      listed(llvm::map_to_vector(names, [](StringRef name) { return quote(name); }))));
+    sentences.push_back(
+        llvm::formatv("{0} in {1}, as 8 bits would lose too much: {2}", counted(names.size(), "activation"),
+                      plainNameOf(summary.wideType),
+                      listed(llvm::map_to_vector(names, [](StringRef name) { return quote(name); }))));
   if (!summary.floatNodes.empty())
-    sentences.push_back(counted(summary.floatNodes.size(), "node") + " left in floats: " + listed(summary.floatNodes));
+    sentences.push_back(counted(summary.floatNodes.size(), "node") +
+                        " left in floats: " + listed(summary.floatNodes));
   return sentences;
 }
 
@@ -135,10 +138,11 @@ Json compressionForScripts(const Summary &summary) {
   auto ofActivation = [&](const std::string &name) {
     return Object{{"name", jsonText(name)}, {"type", plainNameOf(summary.wideType)}};
   };
-  Object object{{"weights", arrayOf(summary.weights, ofWeight)},
-                {"wide_activations", arrayOf(summary.wideActivations, ofActivation)},
-                {"float_nodes", arrayOf(summary.floatNodes, [](const std::string &node) { return jsonText(node); })},
-                {"search", nullptr}};
+  Object object{
+      {"weights", arrayOf(summary.weights, ofWeight)},
+      {"wide_activations", arrayOf(summary.wideActivations, ofActivation)},
+      {"float_nodes", arrayOf(summary.floatNodes, [](const std::string &node) { return jsonText(node); })},
+      {"search", nullptr}};
   if (const auto &search = summary.search)
     object["search"] = Object{{"measure", search->measure},
                               {"outcome", jsonText(search->outcome)},
@@ -157,7 +161,8 @@ Json compressionForPage(const Summary &summary) {
   };
   return Object{
       {"groups", arrayOf(groupsOf(summary), [](const Group &group) { return escapeForDisplay(group.sentence()); })},
-      {"activations", arrayOf(sentencesOnActivations(summary, SIZE_MAX), [](const std::string &each) { return escapeForDisplay(each); })},
+      {"activations", arrayOf(sentencesOnActivations(summary, SIZE_MAX),
+                              [](const std::string &each) { return escapeForDisplay(each); })},
       {"weights", arrayOf(summary.weights, ofWeight)},
       {"reached", summary.search ? Json(escapeForDisplay(summary.search->outcome)) : nullptr},
       {"chart", summary.search ? chartOf(*summary.search) : nullptr}};

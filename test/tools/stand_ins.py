@@ -49,6 +49,10 @@ def picture_models() -> None:
     classifier = """g (float[batch,channels,height,width] pixel_values) => (float[batch,10] logits) {
         maps = Conv<strides=[8,8]>(pixel_values, w) pooled = GlobalAveragePool(maps) logits = Flatten(pooled) }"""
     save("resnet/model.onnx", build(classifier, w=normal(10, 3, 8, 8)))
+    save("efficientnet/model.onnx", build(classifier, w=normal(10, 3, 8, 8)))
+    Path("photos").mkdir()
+    for index in range(8):
+        Image.fromarray(rng.integers(0, 256, (6, 8, 3), np.uint8)).save(f"photos/{index}.png")
     detector = """g (float[1,3,640,640] images) => (float[1,7,400] output0) {
         maps = Conv<strides=[32,32]>(images, w) rows = Reshape(maps, shape) shares = Sigmoid(rows)
         output0 = Mul(shares, units) }"""

@@ -30,6 +30,11 @@ PLAIN = Probe("Relu", (data(2, 3),))
 DYNAMIC = groups.Group("Relu", "(float[batch,3] x) => (float[batch,3] y) { y = Relu(x) }")
 # A constant can have these types if a probe with such a constant runs.
 PACKED_TYPES = ["int4", "uint4"]
+# No probe of single nodes shows where a runtime wants its quantizers.
+QUANTIZATION = {
+    "openvino": {"placement": "layer-inputs"},
+    "qnn": {"placement": "every-node", "16-bit-activations": True},
+}
 # An accelerator may dequantize these, even if it cannot cast them.
 QUANTIZED_TYPES = ["int8", "uint8"]
 
@@ -291,6 +296,8 @@ def profile_of(prober: Prober) -> str:
         "fusions": quirks.FUSIONS,
         "slow-formats": speed.slow_formats(runtime, prober.path.parent) if is_timed else [],
     }
+    if runtime.name in QUANTIZATION:
+        head["quantization"] = QUANTIZATION[runtime.name]
     if runtime.name == "onnxruntime":
         # It lists its kernels itself, also for the types and operators that no probe covers.
         del head["types"], head["input-types"]

@@ -76,6 +76,8 @@ public:
   /// These two change what a node computes.
   void setOperand(Node &node, unsigned index, Value *value);
   void setAttribute(Node &node, const Attribute &attribute);
+  /// Says that a value no longer holds what it did, so that no check compares it with the original's.
+  void forgetOrigin(Value &value);
   /// Makes a graph give another value, a result of one of its own nodes, under the same name.
   void setOutput(Graph &graph, size_t index, Value &value);
   /// Gives a dense or sparse initializer other contents, or an input of the main graph a default.

@@ -109,6 +109,8 @@ Value *valueForOutputName(Journal &journal, const Value &output, Value &to) {
 Model &Editor::model() const { return journal.model; }
 Graph &Editor::graph() const { return *journal.graph; }
 
+void Editor::forgetOrigin(Value &value) { journal.assign(impl(value).origin, SavedText()); }
+
 void Editor::insertBefore(Node &node) {
   ONNXOPT_REQUIRE(&node.graph().model() == &journal.model, node.describe() + " belongs to another model");
   journal.graph = impl(node).graph;

@@ -22,7 +22,8 @@ samples::FolderOptions SampleOptions::folderOptions() const {
   return options;
 }
 
-Expected<std::unique_ptr<samples::Source>> SampleOptions::open(const Model &model, const PassContext &context) const {
+Expected<std::unique_ptr<samples::Source>> SampleOptions::open(const Model &model,
+                                                               const PassContext &context) const {
   if (path->text.empty())
     return context.samples() ? samples::fitToModel(context.samples(), model) : nullptr;
   auto source = samples::openFolder(path->text, model, folderOptions());

@@ -45,9 +45,9 @@ Error checkHead(const Setting &document) {
   if (const Setting *version = document.find("version"); version && !llvm::is_contained({"1", "2"}, version->text))
     return version->error("this onnx-opt reads profiles of versions 1 and 2, not " + quote(version->text));
   return document.checkKeys(
-      {"version",    "name",         "description",      "runtime-version", "tested",    "extends", "opsets",
-       "ir-version", "types",        "input-types",      "max-rank",        "needs",     "quirks",  "fusions",
-       "kernels",    "only",         "other-operators",  "operators",       "lowerings", "backend", "precision",
+      {"version",    "name",         "description",       "runtime-version", "tested",    "extends", "opsets",
+       "ir-version", "types",        "input-types",       "max-rank",        "needs",     "quirks",  "fusions",
+       "kernels",    "only",         "other-operators",   "operators",       "lowerings", "backend", "precision",
        "skip",       "slow-formats", "falls-back-to-cpu", "quantization"},
       "key");
 }

@@ -36,7 +36,8 @@ Job CompressingPass::commonJob(StringRef name) const {
   else if (*calibration == "min-max")
     common.rangeRule = {MinMax};
   const samples::FolderOptions pictures = sampleOptions.folderOptions();
-  common.samples = {sampleOptions.folder().text, pictures.pictureMean, pictures.pictureDeviation, pictures.pictureShapes};
+  common.samples = {sampleOptions.folder().text, pictures.pictureMean, pictures.pictureDeviation,
+                    pictures.pictureShapes};
   common.heldOutShare = *holdOut;
   return common;
 }

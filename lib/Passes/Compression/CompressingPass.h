@@ -50,8 +50,10 @@ private:
                      "How the fixed range of an activation is chosen"};
   Option<double> percentile{*this, "percentile", 99.999,
                             "The share of elements, in percent, that such a range holds"};
-  Choice activations{
-      *this, "activations", {"uint8", "int8", "uint16", "int16"}, "The type of such activations; int8 for a target without uint8"};
+  Choice activations{*this,
+                     "activations",
+                     {"uint8", "int8", "uint16", "int16"},
+                     "The type of such activations; int8 for a target without uint8"};
   Option<bool> mixedPrecision{*this, "mixed-precision", true,
                               "Give the activations that 8 bits would ruin floats, or on an NPU 16 bits"};
   Option<bool> allNodes{*this, "all-nodes", false, "Run every node on integers, or fail with those that cannot"};

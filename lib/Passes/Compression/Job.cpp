@@ -118,7 +118,9 @@ private:
     model.walk([&](Graph &graph) {
       for (Node &node : graph.nodes())
         spares |= selection.contains(node) &&
-                  (mayReadWeights(node) || (candidates.hasStatic && (mayJoinLayers(node) || statics->settings.placement == Placement::EveryNode)));
+                  (mayReadWeights(node) ||
+                   (candidates.hasStatic &&
+                    (mayJoinLayers(node) || statics->settings.placement == Placement::EveryNode)));
     });
     if (!spares)
       context.warn("excluding " + quote(name.text) +
@@ -179,6 +181,10 @@ private:
     if (Error error = calibrate(request, context).moveInto(calibration))
       return error;
     plan.ranges = calibration.ranges;
+    for (auto [weight, result] : llvm::zip_equal(plan.weights, calibration.results))
+      if (const StringRef input = weight.readers.front().node->operand(0)->name();
+          result.hasUnevenRows && !llvm::is_contained(summary.wideActivations, input))
+        summary.wideActivations.emplace_back(input);
     return Error::success();
   }
 
@@ -194,6 +200,9 @@ private:
       return found.takeError();
     plan.encodings = std::move(found->encodings);
     summary.search = found->report;
+    auto isStatic = [](const Encoding *each) { return each && each->format.activations == Activations::Static; };
+    if (llvm::none_of(plan.encodings, isStatic))
+      summary.wideActivations.clear();
     if (found->report.keepsBudget)
       return Error::success();
     context.record(summary);

@@ -9,15 +9,17 @@ using namespace compression;
 namespace {
 
 struct Quantize : CompressingPass {
-  static constexpr PassInfo info{"quantize",
-                                 "Quantize weights, and activations by their ranges on samples",
+  static constexpr PassInfo info{"quantize", "Quantize weights, and activations by their ranges on samples",
                                  Numerics::Lossy, false, "samples"};
   Choice form{*this,
               "form",
               {"qdq", "qoperator", "weights-only"},
               "QuantizeLinear and DequantizeLinear around float nodes; QLinearConv and the like; or int8 weights "
               "alone, without samples"};
-  Choice weights{*this, "weights", {"int8", "int4", "fp8"}, "The type of the layers' weights. With fp8 the activations have that too"};
+  Choice weights{*this,
+                 "weights",
+                 {"int8", "int4", "fp8"},
+                 "The type of the layers' weights. With fp8 the activations have that too"};
   Option<bool> symmetric{*this, "symmetric", false, "Centre the ranges of activations on 0, as TensorRT needs"};
 
   bool usesSamples() const override { return *form != "weights-only"; }

@@ -46,7 +46,8 @@ Error StaticQuantization::settleCoding(const Forms &forms) {
   if (candidates.hasFloat8)
     return failAt(location, "with weights in fp8, the activations are in fp8 too");
   coding.type = *llvm::find_if(types::all(), [&](ElementType type) { return nameOf(type) == name; });
-  const bool isTaken = coding.isWide() ? forms.has16Bits(coding.type) : coding.type == Int8 || forms.hasUnsignedIntegers;
+  const bool isTaken =
+      coding.isWide() ? forms.has16Bits(coding.type) : coding.type == Int8 || forms.hasUnsignedIntegers;
   return isTaken ? Error::success() : failAt(location, target + " cannot run QuantizeLinear on " + name);
 }
 
@@ -63,9 +64,11 @@ Error StaticQuantization::settle() {
   if (settings.placement == Placement::EveryNode && coding.isFloat8())
     return fail("fp8 is for layers alone, not for every node");
   settings.coversAllNodes = settings.placement == Placement::EveryNode && job.format;
-  settings.widensTo16Bits = settings.placement == Placement::EveryNode && job.mixesPrecisions &&
-                            forms.has16Bits(coding.widened().type);
-  if (settings.usesOperators && (settings.placement != Placement::Kernels || coding.isWide() || candidates.opset > opsetOfChannels))
+  settings.widensTo16Bits =
+      settings.placement == Placement::EveryNode && job.mixesPrecisions && forms.has16Bits(coding.widened().type);
+  settings.mixesPrecisions = job.mixesPrecisions && (settings.widensTo16Bits || !job.needsAllNodes);
+  if (settings.usesOperators &&
+      (settings.placement != Placement::Kernels || coding.isWide() || candidates.opset > opsetOfChannels))
     return fail("the form qoperator has only 8-bit integers, around the layers of a processor",
                 "leave the option form out");
   return Error::success();
@@ -105,14 +108,15 @@ Error StaticQuantization::prepareActivations(ArrayRef<Weight> weights, samples::
   auto formats = candidates.of(weights, settings);
   if (!formats)
     return formats.takeError();
+  // Saved choices must find the model as their search did, whichever layers they make static.
+  if (!job.format)
+    formats->assign(weights.size(), {Format{.name = "", .activations = Activations::Static}});
   const NodeSet layers = layersOf(weights, *formats);
-  const bool mayWiden = job.mixesPrecisions && (settings.widensTo16Bits || !job.needsAllNodes);
   // A search may leave the layers in floats, which a scale between them would only slow down.
   auto mixture = mixPrecisions({.placement = {layers, settings, excluded},
                                 .samples = samples,
                                 .evensOut = !job.hasOneScale,
-                                .mayAddScales = job.format.has_value(),
-                                .mayWiden = mayWiden},
+                                .mayAddScales = job.format.has_value()},
                                context);
   if (!mixture)
     return mixture.takeError();
@@ -141,7 +145,8 @@ void StaticQuantization::requestRanges(CalibrationRequest &request) {
     if (const auto evened = evenedBounds.find(value); evened != evenedBounds.end())
       request.ranged.push_back({value, evened->second, evened->second});
     else if (!constantOf(value))
-      request.ranged.push_back({value, boundsOf(*value, settings.coding), boundsOf(*value, settings.coding.widened())});
+      request.ranged.push_back(
+          {value, boundsOf(*value, settings.coding), boundsOf(*value, settings.coding.widened())});
 }
 
 Error StaticQuantization::narrowRest(samples::Source &samples) {
@@ -153,8 +158,12 @@ Error StaticQuantization::narrowRest(samples::Source &samples) {
 }
 
 Error StaticQuantization::finish(samples::Source &samples, Summary &summary) {
-  if (settings.coding.hasHalfSteps)
+  if (settings.coding.hasHalfSteps) {
+    for (Summary::Weight &weight : summary.weights)
+      if (weight.format.empty() && weight.type == Float)
+        weight = {weight.layer, weight.opType, "float16", "", weight.bytesBefore, weight.bytesBefore / 2};
     return narrowRest(samples);
+  }
   if (settings.placement != Placement::EveryNode)
     return Error::success();
   context.model().settleNames();
@@ -166,9 +175,10 @@ Error StaticQuantization::finish(samples::Source &samples, Summary &summary) {
       }
   });
   for (Summary::Weight &weight : summary.weights)
-    if (const auto found = typesOfConstants.find(weight.layer); found != typesOfConstants.end() && weight.format.empty())
-      weight = {weight.layer, weight.opType, nameOf(found->second).str(), "", weight.bytesBefore,
-                weight.bytesBefore * bitWidth(found->second) / bitWidth(Float)};
+    if (const auto found = typesOfConstants.find(weight.layer);
+        found != typesOfConstants.end() && weight.format.empty())
+      weight = {weight.layer, weight.opType,      nameOf(found->second).str(),
+                "",           weight.bytesBefore, weight.bytesBefore * bitWidth(found->second) / bitWidth(Float)};
   if (!job.needsAllNodes || summary.floatNodes.empty())
     return Error::success();
   return fail("these nodes cannot run on integers: " + llvm::join(summary.floatNodes, ", "),

@@ -34,9 +34,9 @@ double smallestIn(const Tensor &tensor) {
 
 /// Holds for a value that may be either.
 Magnitude unionOf(const Magnitude &a, const Magnitude &b) {
-  return {std::max(a.largest, b.largest),   std::min(a.smallest, b.smallest),     a.isCount || b.isCount,
-          a.isReciprocal || b.isReciprocal, a.hasPassedLayer || b.hasPassedLayer, a.isSize || b.isSize,
- a.isWideRanging || b.isWideRanging};
+  return {std::max(a.largest, b.largest),    std::min(a.smallest, b.smallest),     a.isCount || b.isCount,
+          a.isReciprocal || b.isReciprocal,  a.hasPassedLayer || b.hasPassedLayer, a.isSize || b.isSize,
+          a.isWideRanging || b.isWideRanging};
 }
 
 Magnitude unionOf(ArrayRef<Magnitude> magnitudes) {
@@ -158,7 +158,8 @@ bool accumulates(const Value &input, const Value &output) {
 
 } // namespace
 
-Magnitudes::Magnitudes(ElementType type, const Peaks &peaks, PassContext &context) : type(type), peaks(peaks), context(context) {
+Magnitudes::Magnitudes(ElementType type, const Peaks &peaks, PassContext &context)
+    : type(type), peaks(peaks), context(context) {
   for (const Value *input : context.model().graph().inputs())
     known[input] = asMeasured(input, {});
   visit(context.model().graph());

@@ -131,7 +131,8 @@ struct NarrowFloats : ModelPass {
     Expected<Peaks> peaks = source ? measurePeaks(**source, context) : source.takeError();
     if (peaks)
       return std::move(*peaks);
-    context.warn("the ranges are assumed, since the samples cannot be run here: " + llvm::toString(peaks.takeError()));
+    context.warn("the ranges are assumed, since the samples cannot be run here: " +
+                 llvm::toString(peaks.takeError()));
     return Peaks();
   }
 

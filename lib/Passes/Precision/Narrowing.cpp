@@ -56,7 +56,8 @@ bool hasPole(const Node &node) {
 
 } // namespace
 
-Narrowing::Narrowing(ElementType type, const Peaks &peaks, PassContext &context, function_ref<bool(const Node &)> isKeptWide)
+Narrowing::Narrowing(ElementType type, const Peaks &peaks, PassContext &context,
+                     function_ref<bool(const Node &)> isKeptWide)
     : type(type), context(context) {
   context.model().graph().walk([&](Graph &graph) {
     auto note = [&](const Value *value) {

@@ -10,7 +10,8 @@ namespace onnxopt {
 class Narrowing {
 public:
   /// `isKeptWide` tells the nodes that the user wants in float32.
-  Narrowing(ElementType type, const Peaks &peaks, PassContext &context, function_ref<bool(const Node &)> isKeptWide);
+  Narrowing(ElementType type, const Peaks &peaks, PassContext &context,
+            function_ref<bool(const Node &)> isKeptWide);
 
   bool isNarrow(const Node &node) const { return narrow.contains(&node); }
   /// Whether the value was a float32 tensor before any change.

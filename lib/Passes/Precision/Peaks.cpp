@@ -60,7 +60,8 @@ double largestIn(const Tensor &tensor, Infinities ignored) {
 Expected<Peaks> measurePeaks(samples::Source &source, PassContext &context) {
   std::vector<samples::Watch> watches;
   auto watch = [&](Value *value) {
-    if (const Type &type = context.shapes().typeOf(value); type.isTensor() && type.elementType() == ElementType::Float && value->isUsed())
+    if (const Type &type = context.shapes().typeOf(value);
+        type.isTensor() && type.elementType() == ElementType::Float && value->isUsed())
       watches.push_back({value, 0});
   };
   for (Value *input : context.model().graph().inputs())

@@ -24,7 +24,8 @@ bool isSkipNormalization(const Node &node) {
 /// Whether a factor of its operand changes nothing but the weight of its epsilon.
 bool normalizes(const Node &node) {
   const ops::Row *row = ops::rowOf(node);
-  const bool isAlongLast = row && (row->axes == ops::AxisRule::BeforeAxis || row->axes == ops::AxisRule::BeforeLast);
+  const bool isAlongLast =
+      row && (row->axes == ops::AxisRule::BeforeAxis || row->axes == ops::AxisRule::BeforeLast);
   return isAlongLast && row->kind == ops::Kind::Normalization && row->range == ops::Range::Normalized;
 }
 
@@ -66,23 +67,25 @@ public:
       rewriter.insertBefore(*node);
       if (stream.contains(node))
         scaleTerms(*node);
-      else if (llvm::any_of(node->operands(), [&](const Value *operand) { return powers.contains(operand); }))
+      else if (llvm::any_of(node->operands(), [&](Value *operand) { return powers.contains(operand); }))
         follow(*node);
     }
-    for (const Value *value : powers.keys())
-      require(!value->isKept() && llvm::all_of(value->uses(), [&](const Use &use) {
-        return use.user() && &use.graph() == &value->graph();
-      }), "an output or a body reads the stream");
+    for (Value *value : powers.keys()) {
+      auto isReadHere = [&](const Use &use) { return use.user() && &use.graph() == &value->graph(); };
+      require(!value->isKept() && llvm::all_of(value->uses(), isReadHere), "an output or a body reads the stream");
+      rewriter.forgetOrigin(*value);
+    }
   }
 
   /// Each value that is now divided, and by which power of the divisor.
-  llvm::MapVector<const Value *, double> powers;
+  llvm::MapVector<Value *, double> powers;
 
 private:
   void divideConstant(Node &node, unsigned index, double power) {
     const Tensor constant = constantOf(node.operand(index));
     require(constant && constant.elementType() == ElementType::Float, node.describe() + " would not be scaled");
-    rewriter.setOperand(node, index, rewriter.constant(builders::scaledTensor(constant, std::pow(divisor, -power))));
+    rewriter.setOperand(node, index,
+                        rewriter.constant(builders::scaledTensor(constant, std::pow(divisor, -power))));
   }
 
   void scaleEpsilon(Node &node) {
@@ -184,10 +187,14 @@ void scaleStreams(Peaks &peaks, PassContext &context) {
   });
   for (const llvm::SetVector<Node *> &stream : streams) {
     const double excess = marginOverSamples * peakOf(stream, peaks) / largestHalf;
-    if (excess <= 1)
+    // A lone bias or epsilon makes no stream.
+    auto addsConstant = [](const Node *node) {
+      return constantOf(node->operand(0)) || constantOf(node->operand(1));
+    };
+    if (excess <= 1 || llvm::all_of(stream, addsConstant))
       continue;
     const double divisor = std::exp2(std::ceil(std::log2(excess)));
-    llvm::MapVector<const Value *, double> powers;
+    llvm::MapVector<Value *, double> powers;
     const bool isScaled = context.rewrite("scale-residual-stream", stream.front(), [&](Rewriter &rewriter) {
       require(divisor <= largestDivisor, "its small numbers would lose their digits");
       StreamScaler scaler(stream, divisor, rewriter);

@@ -98,18 +98,24 @@ def test_layer_that_the_samples_never_reach_gets_a_warning_and_still_works(prese
     assert run.snr({"x": normal(8, 64), "c": np.array(False)}) > 30
 
 
-def test_static_scale_that_would_ruin_a_layer_is_not_used(layer):
+def test_static_scale_that_would_ruin_a_layer_is_not_used():
+    """The samples' outputs hardly show it."""
+    layer = build(
+        """g (float[N,256] x, float[N,128] z) => (float[N,128] y) { m = MatMul(x, w) y = Add(m, z) }""",
+        w=normal(256, 128),
+    )
     loud_row = np.where(np.arange(64) == 0, 3000, 1).astype(np.float32)[:, None]
-    given = samples(lambda: {"x": normal(64, 256) * loud_row})
+    given = samples(lambda: {"x": normal(64, 256) * loud_row, "z": normal(64, 128, scale=1e6)})
     run = compress(layer, "--pipeline=int8", given, "--remarks")
-    assert "no one scale fits all its rows" in run.said and run.snr({"x": normal(8, 256)}) > 35, run.said
+    assert "no one scale fits all its rows" in run.said and "1 activation in float32" in run.said, run.said
+    assert run.snr({"x": normal(8, 256), "z": normal(8, 128)}) > 35
 
 
 @pytest.mark.parametrize(
     ("between", "outputs", "is_evened"),
-    [("Relu", "", True), ("Elu", "", False), ("Relu", ", float[N,32,6,6] r", False)],
+    [("Relu", "", True), ("Elu", "", True), ("Relu", ", float[N,32,6,6] r", False)],
 )
-def test_channels_between_convolutions_are_evened_out_if_a_factor_gets_through(between, outputs, is_evened):
+def test_channels_between_convolutions_are_evened_out_unless_an_output_gives_them(between, outputs, is_evened):
     uneven = np.geomspace(1, 300, 32, dtype=np.float32)
     w, v = normal(32, 8, 3, 3) * uneven[:, None, None, None], normal(16, 32, 3, 3) / uneven[:, None, None]
     given = samples(lambda: {"x": normal(4, 8, 8, 8)})

@@ -2,6 +2,7 @@
 repeated."""
 
 import json
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -92,3 +93,19 @@ def test_layer_that_the_samples_never_reach_keeps_8_bits():
     given = samples(lambda: {"x": normal(64, 128), "c": np.array(True)})
     fates = compress(branches, "--pipeline=compress", given, "--min-snr=10").fates
     assert fates["a"].startswith("w4") and fates["b"].startswith("w8"), fates
+
+
+def test_search_for_speed_takes_no_choice_that_the_runtime_shows_to_be_slower(model, search):
+    """This runtime is slow on whatever is quantized."""
+    Path("slow.py").write_text(
+        """import sys, time, numpy as np, onnxruntime as ort
+model, inputs, outputs = sys.argv[1:]
+session = ort.InferenceSession(model)
+time.sleep(0.4 if b"uantizeLinear" in open(model, "rb").read() else 0)
+np.savez(outputs, **dict(zip([each.name for each in session.get_outputs()], session.run(None, dict(np.load(inputs))))))
+"""
+    )
+    flags = [*search, "--min-snr=10", "--set=compress.goal=speed", f"--runner={sys.executable} slow.py", "--no-check"]
+    onnx.save(model, "in.onnx")
+    said = onnx_opt("in.onnx", *flags, "--set=compress.formats=[int8]", status=1)
+    assert "is slower than floats" in said, said

@@ -1,5 +1,6 @@
 #include "Compression/Choose/Blocks.h"
 
+#include "Compression/Emit/Quantized.h"
 #include "Compression/Find/Bounds.h"
 #include "onnxopt/IR/Counterparts.h"
 #include "onnxopt/Support/Parallel.h"
@@ -65,17 +66,23 @@ public:
         dims.front() = std::ssize(factors);
       const Range bounds = boundsOf(*value, setup.coding);
       if (const Range range = extremes.rangeAfter(factors, bounds); range.isUsable())
-        roundIf(isOn, twins[*value], dims, factors.empty() ? std::vector{1.0} : factors, range);
+        roundIf(isOn, twins[*value], dims, factors, range);
     }
   }
 
 private:
-  void roundIf(Value *isOn, Value &value, ArrayRef<int64_t> dims, std::vector<double> steps, Range range) {
-    const double step = setup.coding.stepOf(range);
-    for (double &factor : steps)
-      factor *= step;
+  Term rounded(const Term &exact, ArrayRef<int64_t> dims, ArrayRef<double> factors, Range range) const {
+    const Term scale = factors.empty()
+                           ? Term()
+                           : Term(rewriter, rewriter.constant(Tensor::ofReals(ElementType::Float, dims, factors)));
+    const Term evened = scale ? exact / scale : exact;
+    const Term floats(rewriter,
+                      Quantized::forRange(range, setup.coding, rewriter).ofFloats(evened.value(), rewriter).floats);
+    return scale ? floats * scale : floats;
+  }
+
+  void roundIf(Value *isOn, Value &value, ArrayRef<int64_t> dims, ArrayRef<double> factors, Range range) {
     const SmallVector<Use> uses(value.uses());
-    // The switch is defined at the start, and a value of an outer graph may be read in several bodies.
     Node *next = value.producer() ? value.producer()->next() : &*value.graph().nodes().begin();
     if (next)
       rewriter.insertBefore(*next);
@@ -83,19 +90,10 @@ private:
       rewriter.insertAtEnd(value.graph());
     Node &choice = rewriter.createNode("", "If", isOn);
     const Term exact(rewriter, &value);
-    auto constant = [&](ArrayRef<int64_t> shape, ArrayRef<double> numbers) {
-      return Term(rewriter, rewriter.constant(Tensor::ofReals(ElementType::Float, shape, numbers)));
-    };
     for (const bool rounds : {true, false}) {
       Graph &branch = rewriter.addBody(choice, rounds ? "then_branch" : "else_branch");
       rewriter.insertAtEnd(branch);
-      Term result;
-      if (rounds) {
-        const Term scale = constant(dims, steps), codes = op("Round", exact / scale);
-        result = op("Clip", {codes, constant({}, std::floor(range.low / step)), constant({}, std::ceil(range.high / step))}) * scale;
-      } else {
-        result = op("Identity", exact);
-      }
+      const Term result = rounds ? rounded(exact, dims, factors, range) : op("Identity", exact);
       rewriter.addOutput(branch, *result.value(), Type::tensor(ElementType::Float));
     }
     for (const Use &use : uses)

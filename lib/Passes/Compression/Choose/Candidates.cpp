@@ -89,8 +89,11 @@ Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
   all.takesAllLayers = job.takesAllLayers || (all.hasStatic && !job.choices);
   all.ofSmall = all.ofAll;
   if (all.ofAll && all.ofAll->grid.bits() < 8)
-    all.ofSmall = llvm::cantFail(llvm::cantFail(FormatName::parse({all.hasStatic ? "int8" : "w8", ""}, context.registry()))
-                                     .configure({.reducesRange = job.formatOptions.reducesRange, .hasHalfScales = job.formatOptions.hasHalfScales}, context));
+    all.ofSmall =
+        llvm::cantFail(llvm::cantFail(FormatName::parse({all.hasStatic ? "int8" : "w8", ""}, context.registry()))
+                           .configure({.reducesRange = job.formatOptions.reducesRange,
+                                       .hasHalfScales = job.formatOptions.hasHalfScales},
+                                      context));
   for (const auto &[layer, name] : job.choices.value_or(NameMap<Name>()))
     if (Error error = all.configure(name, context).moveInto(all.chosen.emplace_back()))
       return error;
@@ -108,17 +111,20 @@ Expected<Candidates> Candidates::create(const Job &job, PassContext &context) {
   return all;
 }
 
-std::optional<Format> Candidates::fitted(const Format &format, const Weight &weight, const StaticSettings &statics) const {
+std::optional<Format> Candidates::fitted(const Format &format, const Weight &weight,
+                                         const StaticSettings &statics) const {
   Format own = format.fitTo ? format.fitTo(format, weight.facts()) : format;
   if (own.activations == Activations::Static) {
     own.grid.hasHalfScales = statics.coding.hasHalfSteps;
     auto canBeStatic = [&](const Reader &reader) { return statics.canBeStatic(reader); };
     auto gains = [&](const Reader &reader) {
-      return canBeStatic(reader) && !statics.staysInFloats(*reader.node) && isLargeEnough(reader, leastChannels, hasFloat8);
+      return canBeStatic(reader) && !statics.staysInFloats(*reader.node) &&
+             isLargeEnough(reader, leastChannels, hasFloat8);
     };
     if (llvm::none_of(weight.readers, gains)) {
       // An NPU takes it as any other constant. A runtime on float16 would decode a layer's weight in each run.
-      const bool staysHalf = statics.coding.hasHalfSteps && (hasFloat8 || llvm::any_of(weight.readers, canBeStatic));
+      const bool staysHalf =
+          statics.coding.hasHalfSteps && (hasFloat8 || llvm::any_of(weight.readers, canBeStatic));
       if (statics.placement == Placement::EveryNode || staysHalf)
         return std::nullopt;
       own = withoutStaticScales(own);
@@ -157,13 +163,15 @@ Expected<std::vector<std::optional<size_t>>> Candidates::choicesOf(ArrayRef<Weig
   return byName;
 }
 
-Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weights, const StaticSettings &statics) const {
+Expected<std::vector<std::vector<Format>>> Candidates::of(ArrayRef<Weight> weights,
+                                                          const StaticSettings &statics) const {
   auto choices = choicesOf(weights);
   if (!choices)
     return choices.takeError();
   const bool spares =
       ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && !hasStatic && !takesAllLayers;
-  const bool sparesStatic = ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && ofAll->activations == Activations::Static;
+  const bool sparesStatic =
+      ofAll && ofAll->sparesSmallWeights && job->sparesSmallWeights && ofAll->activations == Activations::Static;
   std::vector<std::vector<Format>> formats;
   for (auto [weight, size, choice] : llvm::zip_equal(weights, sizesOf(weights), *choices)) {
     std::vector<Format> &own = formats.emplace_back();

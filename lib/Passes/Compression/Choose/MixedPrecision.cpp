@@ -41,12 +41,13 @@ public:
   }
 
   Expected<Mixture> run() {
-    // Those of 16 bits and of float8 hold loud and quiet channels alike.
-    const bool mayBeRuined = !settings.coding.isWide() && !settings.coding.isFloat8();
+    const bool mayBeRuined = !settings.coding.isWide();
+    // 16 bits and float8 hold loud and quiet channels alike.
+    const bool mayAddScales = request.mayAddScales && mayBeRuined && !settings.coding.isFloat8();
     if (request.evensOut)
       links = findLinks(request.placement, context);
-    std::erase_if(links, [&](const Link &link) { return link.isExplicit() && !(mayBeRuined && request.mayAddScales); });
-    if (mayBeRuined && (request.mayWiden || llvm::any_of(links, std::mem_fn(&Link::isExplicit))))
+    std::erase_if(links, [&](const Link &link) { return link.isExplicit() && !mayAddScales; });
+    if (mayBeRuined && (settings.mixesPrecisions || llvm::any_of(links, std::mem_fn(&Link::isExplicit))))
       rounded = roundedValuesOf(placed);
     if (Error error = takeSurvey(planSurvey(), request.samples, context))
       return error;
@@ -73,7 +74,7 @@ private:
   bool isSmoothed(Node &node) const {
     const auto layer = request.placement.layers.contains(&node) ? ops::LinearLayer::match(node) : std::nullopt;
     return layer && !layer->isConvolution && !layer->transposesData && request.evensOut &&
-           settings.placement != Placement::EveryNode;
+           !settings.coding.isFloat8() && settings.placement != Placement::EveryNode;
   }
 
   /// In one sample; 0 for another node than a layer.
@@ -86,18 +87,21 @@ private:
       data = byResult.at(data)->node->operand(0);
     const int64_t skipped = isOp(node, "Conv") ? llvm::product_of(node.intsAttribute("strides")) : 1;
     const auto found = survey.find(data);
-    return (found == survey.end() ? 0 : found->second.numElements) / static_cast<double>(layer->inputChannels() * skipped) *
+    return (found == survey.end() ? 0 : found->second.numElements) /
+           static_cast<double>(layer->inputChannels() * skipped) *
            static_cast<double>(layer->weightTensor.numElements());
   }
 
   double multiplyAdds() const {
-    return llvm::sum_of(llvm::map_range(placed, [&](const IntegerNode &each) { return multiplyAddsOf(*each.node); }));
+    return llvm::sum_of(
+        llvm::map_range(placed, [&](const IntegerNode &each) { return multiplyAddsOf(*each.node); }));
   }
 
   /// Of one sample in the meter, in multiply-adds.
   double workOfRun() const {
     constexpr double workPerElement = 100;
-    return multiplyAdds() + workPerElement * llvm::sum_of(llvm::map_range(survey.values(), std::mem_fn(&Extremes::numElements)));
+    return multiplyAdds() +
+           workPerElement * llvm::sum_of(llvm::map_range(survey.values(), std::mem_fn(&Extremes::numElements)));
   }
 
   Error measure() {
@@ -113,13 +117,18 @@ private:
     auto ofAll = meter->noiseOf(llvm::to_vector(llvm::seq(blocks.size())), /*isEvened=*/false);
     if (!ofAll || *ofAll <= tolerableNoise)
       return ofAll.takeError();
+    auto ofNone = meter->noiseOf({}, /*isEvened=*/false);
+    if (ofNone && *ofNone > leastNoiseForScale)
+      context.note("the model is random, so nothing shows which activations need more than 8 bits");
+    if (!ofNone || *ofNone > leastNoiseForScale)
+      return ofNone.takeError();
     std::vector<double> noises(blocks.size());
     for (const size_t index : llvm::seq(blocks.size())) {
       context.progress("trying each activation", static_cast<double>(index) / static_cast<double>(blocks.size()));
       if (Error error = leastNoiseOf(index, *meter).moveInto(noises[index]))
         return error;
     }
-    if (request.mayWiden)
+    if (settings.mixesPrecisions)
       widenNoisiest(noises);
     return Error::success();
   }

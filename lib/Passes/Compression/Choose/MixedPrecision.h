@@ -9,7 +9,7 @@ namespace onnxopt::compression {
 struct MixingRequest {
   PlacementRequest placement;
   samples::Source &samples;
-  bool evensOut, mayAddScales, mayWiden;
+  bool evensOut, mayAddScales;
 };
 
 struct Mixture {

@@ -299,11 +299,14 @@ private:
   std::tuple<bool, bool, bool, double> rankOf(const Attempt &attempt) const {
     if (!attempt.keepsBudget)
       return {!isAllowed(attempt), true, true, mainLossOf(attempt.scores, budget)};
-    const double measured = attempt.timeShare + worthOfBytes * (static_cast<double>(attempt.bytes) / floatBytes - 1);
+    const double measured =
+        attempt.timeShare + worthOfBytes * (static_cast<double>(attempt.bytes) / floatBytes - 1);
     return {!isAllowed(attempt), false, isSlow(attempt), attempt.isTimedWell ? measured : costOf(attempt.choices)};
   }
 
-  bool isSlow(const Attempt &attempt) const { return request.wantsSpeed && !(attempt.isTimedWell && attempt.timeShare <= 1); }
+  bool isSlow(const Attempt &attempt) const {
+    return request.wantsSpeed && !(attempt.isTimedWell && attempt.timeShare <= 1);
+  }
 
   /// The times of the formats do not add up: each border between two of them costs conversions. So the best few
   /// choices are timed as they are.
@@ -327,7 +330,8 @@ private:
   }
 
   Expected<SearchResult> conclude() const {
-    const Attempt &best = *std::ranges::min_element(attempts, {}, [&](const Attempt &each) { return rankOf(each); });
+    const Attempt &best =
+        *std::ranges::min_element(attempts, {}, [&](const Attempt &each) { return rankOf(each); });
     if (best.keepsBudget && isSlow(best) && !request.mayLeaveFloat)
       return fail("each choice of these formats that keeps the budget is slower than floats",
                   "add float to the option formats, or set the goal to size");

@@ -14,11 +14,12 @@ Quantized Quantized::ofConstant(const Tensor &tensor, Range range, const Coding 
   const double step = coding.stepOf(range), zero = coding.zeroOf(range);
   const double lowest = coding.zeroOf({0, 1}) - (coding.isSymmetric ? coding.numSteps() : 0);
   const double highest = coding.zeroOf({0, 1}) + coding.numSteps();
-  const Tensor codes = Tensor::computed(coding.type, tensor.dims(), [=](int64_t first, llvm::MutableArrayRef<double> numbers) {
-    tensor.readReals(first, numbers);
-    for (double &number : numbers)
-      number = std::clamp(std::nearbyint(number / step) + zero, lowest, highest);
-  });
+  const Tensor codes =
+      Tensor::computed(coding.type, tensor.dims(), [=](int64_t first, llvm::MutableArrayRef<double> numbers) {
+        tensor.readReals(first, numbers);
+        for (double &number : numbers)
+          number = std::clamp(std::nearbyint(number / step) + zero, lowest, highest);
+      });
   return forRange(range, coding, rewriter).ofIntegers(rewriter.constant(codes), rewriter);
 }
 

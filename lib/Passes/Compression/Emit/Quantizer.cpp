@@ -36,7 +36,8 @@ bool isIntegerBias(const Node &node, unsigned index) {
 
 /// An NPU takes a weight of 16 bits only if it is centred on 0.
 Coding codingOfOperand(const Node &node, unsigned index, Coding coding) {
-  coding.isSymmetric |= coding.isWide() && ops::hasRole(node, index, ops::Role::Weight) && constantOf(node.operand(index));
+  coding.isSymmetric |=
+      coding.isWide() && ops::hasRole(node, index, ops::Role::Weight) && constantOf(node.operand(index));
   return coding;
 }
 
@@ -91,7 +92,8 @@ Refusal Quantizer::check(const IntegerNode &placed, const Coding &coding) const 
     return Refusal("the samples give it nothing but zeros, or numbers that are not finite");
   if (const auto layer = layers.find(&node); layer != layers.end()) {
     const Bias bias(*layer->second.reader, layer->second.weight->encoding, stepOf(node.operand(0), coding));
-    return Refusal::unless(bias.fits() || settings.placement == Placement::LayerInputs, "its bias does not fit int32");
+    return Refusal::unless(bias.fits() || settings.placement == Placement::LayerInputs,
+                           "its bias does not fit int32");
   }
   for (const unsigned index : placed.operands)
     if (Refusal refusal = constantOf(node.operand(index)) ? checkConstant(node, index, coding) : Refusal())
@@ -99,7 +101,8 @@ Refusal Quantizer::check(const IntegerNode &placed, const Coding &coding) const 
   if (settings.placement != Placement::EveryNode || ops::is(node, ops::Kind::Normalization))
     return {};
   for (const Value *value : values)
-    if (const Node *magnifier = constantOf(value) || ranges.lookup(value).isWhole ? nullptr : matchers::magnifierOfRounding(value))
+    if (const Node *magnifier =
+            constantOf(value) || ranges.lookup(value).isWhole ? nullptr : matchers::magnifierOfRounding(value))
       return Refusal(magnifier->describe() + " needs the exact numbers");
   return {};
 }
@@ -114,10 +117,12 @@ Quantized Quantizer::quantized(Value *value, const Coding &coding) {
 }
 
 Value *Quantizer::quantizedOperand(const Node &node, unsigned index, const Coding &coding) {
-  if (const auto number = matchers::scalarOf(node.operand(index));
-      number && *number == std::trunc(*number) && std::abs(*number) <= stepsEachWay && mustStayWhole(node.result())) {
+  if (const auto number = matchers::scalarOf(node.operand(index)); number && *number == std::trunc(*number) &&
+                                                                   std::abs(*number) <= stepsEachWay &&
+                                                                   mustStayWhole(node.result())) {
     const Tensor constant = constantOf(node.operand(index));
-    return Quantized::ofConstant(constant, withStepOfOne(rangeOfConstant(constant), coding), coding, rewriter).floats;
+    return Quantized::ofConstant(constant, withStepOfOne(rangeOfConstant(constant), coding), coding, rewriter)
+        .floats;
   }
   const Tensor bias = isIntegerBias(node, index) ? constantOf(node.operand(index)) : Tensor();
   const float step = bias ? stepOfBias(node, coding) : 0;
@@ -127,8 +132,9 @@ Value *Quantizer::quantizedOperand(const Node &node, unsigned index, const Codin
   std::vector<double> codes = bias.reals();
   for (double &code : codes)
     code = std::nearbyint(code / step);
-  return rewriter.create("DequantizeLinear", {rewriter.constant(Tensor::ofReals(ElementType::Int32, bias.dims(), codes)),
-                                              scalar(rewriter, ElementType::Float, step)});
+  return rewriter.create("DequantizeLinear",
+                         {rewriter.constant(Tensor::ofReals(ElementType::Int32, bias.dims(), codes)),
+                          scalar(rewriter, ElementType::Float, step)});
 }
 
 /// Returns the result as floats, or else sets the integers of `output`.
@@ -140,11 +146,13 @@ Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Q
   const Bias bias(reader, weight.encoding, input.step);
   // A DequantizeLinear outside a body is not fused, and one inside would need a copy of the weight.
   const bool isSharedByGraphs = &weight.home != &node.graph() && forms.hasIntegerProduct &&
- settings.placement == Placement::Kernels && !settings.codingOf(node).isWide() && weight.encoding.format.grid.isPerChannel();
+                                settings.placement == Placement::Kernels && !settings.codingOf(node).isWide() &&
+                                weight.encoding.format.grid.isPerChannel();
   if (!settings.usesOperators && !isSharedByGraphs) {
     const Term floats = channels.dequantized(reader.layout, reader.dims, bias.weightFactor);
     // An accelerator that takes no such DequantizeLinear by itself needs it as a part of the layer.
-    const bool hasIntegerBias = settings.placement == Placement::EveryNode || (forms.hasIntegerBias && !settings.coding.isFloat8());
+    const bool hasIntegerBias = settings.placement == Placement::EveryNode ||
+                                (settings.placement == Placement::Kernels && forms.hasIntegerBias);
     const Term terms = hasIntegerBias ? bias.dequantized(rewriter) : bias.in(ElementType::Float, rewriter);
     return rewriter.recreate(node, {input.floats, floats.value(), terms.value()}, {}, {"alpha", "beta"}).result();
   }
@@ -166,12 +174,13 @@ Value *Quantizer::buildLayer(const StaticLayer &layer, const Quantized &input, Q
   return nullptr;
 }
 
-/// ONNX Runtime has no HardSigmoid on integers. An Add has one, whose range clips as the ramp does. The codes of its
-/// result are those of the gate, under another scale.
+/// ONNX Runtime has no HardSigmoid on integers. An Add has one, whose range clips as the ramp does. The codes of
+/// its result are those of the gate, under another scale.
 Value *Quantizer::buildRamp(const Node &node, const Quantized &input, const Coding &coding) const {
   const Ramp ramp = *Ramp::of(node);
   const Tensor shift = Tensor::ofReals(ElementType::Float, {}, ramp.offset / ramp.slope);
-  Value *shifted = rewriter.create("Add", {input.floats, Quantized::ofConstant(shift, rangeOfConstant(shift), coding, rewriter).floats});
+  Value *shifted = rewriter.create(
+      "Add", {input.floats, Quantized::ofConstant(shift, rangeOfConstant(shift), coding, rewriter).floats});
   const Quantized ofRamp = Quantized::forRange({0, 1 / ramp.slope}, coding, rewriter);
   return rewriter.create("QuantizeLinear", {shifted, ofRamp.scale, ofRamp.zeroPoint});
 }
@@ -207,7 +216,8 @@ void Quantizer::replaceResult(const IntegerNode &placed, Value &result, Value *f
   const bool keepsActivation = placed.activation && settings.coding.isSymmetric;
   if (!floats)
     output = output.ofIntegers(output.integers, rewriter);
-  else if (!keepsActivation || !(forms.target.has(targets::Quirk::QuantizerSplitsActivation) || settings.placement == Placement::EveryNode))
+  else if (!keepsActivation || !(forms.target.has(targets::Quirk::QuantizerSplitsActivation) ||
+                                 settings.placement == Placement::EveryNode))
     output = output.ofFloats(floats, rewriter);
   if (keepsActivation) {
     rewriter.insertBefore(*placed.activation);

@@ -1,4 +1,5 @@
-// Static quantization of one graph: activations get fixed scales, and the nodes that have been placed run on integers.
+// Static quantization of one graph: activations get fixed scales, and the nodes that have been placed run on
+// integers.
 #pragma once
 
 #include "Compression/Emit/Quantized.h"

@@ -31,12 +31,15 @@ Range toldApartBy(Node &node, const Coding &coding) {
     return {-reachOfGelu, INFINITY};
   // What is left of a Sigmoid counts more once it is multiplied by the operand.
   const double reachOfSilu = reachOfSigmoid + std::log(reachOfSigmoid);
-  if (isOp(node, "Sigmoid"))
+  // As a probability, even a tiny result counts.
+  auto isFactor = [](const Use &use) { return use.user() && isOp(*use.user(), "Mul"); };
+  if (isOp(node, "Sigmoid") && llvm::all_of(node.result()->uses(), isFactor))
     return {gatedProductOf(node) ? -reachOfSilu : -reachOfSigmoid, reachOfSigmoid};
   const std::optional<Ramp> ramp = Ramp::of(node);
   if (!ramp)
     return Range::unbounded();
-  return holdingZero(-ramp->offset / ramp->slope, isOp(node, "HardSwish") ? INFINITY : (1 - ramp->offset) / ramp->slope);
+  return holdingZero(-ramp->offset / ramp->slope,
+                     isOp(node, "HardSwish") ? INFINITY : (1 - ramp->offset) / ramp->slope);
 }
 
 Range toldApartAt(const Use &use, const Value &value, const Coding &coding) {

@@ -1,4 +1,4 @@
-// The part of an activation's range that has an effect. A Sigmoid gives the same for all numbers below -7, so no
+// The part of an activation's range that has an effect. A HardSwish gives 0 for all numbers below -3, so no
 // code need be spent on those.
 #pragma once
 

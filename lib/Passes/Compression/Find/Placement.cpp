@@ -46,7 +46,8 @@ bool hasExactCodes(const Tensor &constant, const Coding &coding) {
   const std::vector<double> numbers = constant.reals();
   const auto [least, most] = std::ranges::minmax(numbers);
   const double step = coding.stepOf({std::min(least, 0.0), std::max(most, 0.0)});
-  return llvm::all_of(numbers, [&](double number) { return std::abs(std::remainder(number / step, 1)) < tolerance; });
+  return llvm::all_of(numbers,
+                      [&](double number) { return std::abs(std::remainder(number / step, 1)) < tolerance; });
 }
 
 class Placer {
@@ -197,7 +198,8 @@ private:
   bool hasIntegerForm(Node &node) const {
     using enum ops::Kind;
     if (!ops::rowOf(node) ||
-        llvm::is_contained({Recurrent, Attention, Quantization, Generator, ControlFlow, Container}, ops::kindOf(node)))
+        llvm::is_contained({Recurrent, Attention, Quantization, Generator, ControlFlow, Container},
+                           ops::kindOf(node)))
       return false;
     // A layer whose weight was left in floats has been left for a reason.
     const auto layer = ops::LinearLayer::match(node);
@@ -226,8 +228,10 @@ private:
 
 bool StaticSettings::canBeStatic(const Reader &reader) const {
   // ONNX Runtime has no kernel for it.
-  const bool isTransposedConv = placement != Placement::Kernels && isOp(*reader.node, "ConvTranspose") && reader.layout.groups == 1;
-  if ((reader.kind != Reader::Kind::Product && reader.kind != Reader::Kind::Convolution && !isTransposedConv) || reader.type != ElementType::Float)
+  const bool isTransposedConv =
+      placement != Placement::Kernels && isOp(*reader.node, "ConvTranspose") && reader.layout.groups == 1;
+  if ((reader.kind != Reader::Kind::Product && reader.kind != Reader::Kind::Convolution && !isTransposedConv) ||
+      reader.type != ElementType::Float)
     return false;
   const auto layer = ops::LinearLayer::match(*reader.node);
   if (!(layer->productFactor > 0) || !std::isfinite(layer->productFactor))
@@ -249,7 +253,8 @@ std::vector<IntegerNode> placeQuantizers(Graph &graph, const PlacementRequest &r
 
 std::vector<IntegerNode> placeQuantizers(const PlacementRequest &request, PassContext &context) {
   std::vector<IntegerNode> all;
-  context.model().graph().walk([&](Graph &graph) { llvm::append_range(all, placeQuantizers(graph, request, context)); });
+  context.model().graph().walk(
+      [&](Graph &graph) { llvm::append_range(all, placeQuantizers(graph, request, context)); });
   return all;
 }
 
@@ -261,7 +266,8 @@ bool mayJoinLayers(Node &node) {
 bool averagesAllPixels(Node &node, Shapes &shapes) {
   const auto mean = isOp(node, "ReduceMean") ? ops::Reduce::match(node) : std::nullopt;
   const int64_t rank = shapes.rankOf(node.operand(0));
-  return mean && mean->keepDims && rank > 2 && mean->axes(rank) == Integers(llvm::to_vector(llvm::seq<int64_t>(2, rank)));
+  return mean && mean->keepDims && rank > 2 &&
+         mean->axes(rank) == Integers(llvm::to_vector(llvm::seq<int64_t>(2, rank)));
 }
 
 bool computesOnFloats(const Node &node, Shapes &shapes) {

@@ -25,9 +25,9 @@ struct StaticSettings {
   bool usesOperators = false;
   /// Whether the other nodes are quantized even if no layer is.
   bool coversAllNodes = false;
-  /// The nodes for which 8 bits are too few, and whether they get 16 rather than floats.
+  /// Whether a node may get more than 8 bits, and whether those are 16 rather than floats.
+  bool mixesPrecisions = false, widensTo16Bits = false;
   NodeSet wideNodes = {};
-  bool widensTo16Bits = false;
 };
 
 /// A node that runs on integers.

@@ -181,8 +181,9 @@ private:
     // Other vectors are biases and gains, which are not worth a mention.
     const bool isFactor =
         llvm::any_of(constant.uses(), [](const Use &use) { return use.user() && isOp(*use.user(), "MatMul"); });
-    const bool isVector = llvm::count_if(tensor.dims(), [](int64_t size) { return size != 1; }) < 2 &&
-                          llvm::all_of(constant.uses(), [](const Use &use) { return use.user() && ops::isElementwise(*use.user()); });
+    const bool isVector =
+        llvm::count_if(tensor.dims(), [](int64_t size) { return size != 1; }) < 2 &&
+        llvm::all_of(constant.uses(), [](const Use &use) { return use.user() && ops::isElementwise(*use.user()); });
     if (((tensor.rank() < 2 || isVector) && !isFactor) || (!isLarge && !options.takesAllLayers))
       return;
     Uses uses(constant, tensor, options.excluded);
@@ -284,7 +285,8 @@ WeightFacts Weight::facts() const {
                              reader.node->intAttribute("group", 1) == 1;
     return reader.kind == Product || isPointwise;
   };
-  return {matrix.columns(), isReadBy(Product), llvm::all_of(readers, isDepthwise), llvm::all_of(readers, takesInOrder)};
+  return {matrix.columns(), isReadBy(Product), llvm::all_of(readers, isDepthwise),
+          llvm::all_of(readers, takesInOrder)};
 }
 
 ElementType Weight::scaleType() const {

@@ -27,7 +27,8 @@ Value *decodeAs(const Layout &layout, ArrayRef<int64_t> dims, const RoundedMatri
   if (!axis)
     return nullptr;
   const Channels channels(matrix, rewriter);
-  if (const Forms forms(rewriter.context()); (forms.hasDequantize && !forms.hasVendorKernels) || codeTypeOf(matrix.grid) != ElementType::Int8)
+  if (const Forms forms(rewriter.context());
+      (forms.hasDequantize && !forms.hasVendorKernels) || codeTypeOf(matrix.grid) != ElementType::Int8)
     return channels.dequantized(layout, dims, 1).value();
   Integers alongRows(dims.size() - *axis, 1);
   alongRows.front() = matrix.rows();
@@ -79,7 +80,8 @@ Term Channels::scales(double factor) const {
 
 Term Channels::zeroPoints() const {
   return shared("zeros", [&] {
-    return constant(Tensor::ofReals(codeTypeOf(matrix.grid), dimsOfScales(matrix), std::vector<double>(matrix.grid.hasOneScale ? 1 : matrix.rows())));
+    return constant(Tensor::ofReals(codeTypeOf(matrix.grid), dimsOfScales(matrix),
+                                    std::vector<double>(matrix.grid.hasOneScale ? 1 : matrix.rows())));
   });
 }
 

@@ -116,7 +116,8 @@ Expected<Format> staticInt8(const FormatOptions &options, PassContext &context) 
   format.activations = Activations::Static;
   if (reducesRange(options, forms))
     format.grid = {-largestSafeCode, largestSafeCode};
-  format.fitTo = [knowsPairs = forms.hasVendorKernels && reducesRange(options, forms)](Format own, const WeightFacts &weight) {
+  format.fitTo = [knowsPairs = forms.hasVendorKernels && reducesRange(options, forms)](Format own,
+                                                                                       const WeightFacts &weight) {
     // Those kernels do not saturate.
     if (weight.isDepthwise)
       own.grid = {};

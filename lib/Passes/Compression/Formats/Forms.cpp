@@ -40,7 +40,8 @@ Forms::Forms(PassContext &context) : target(context.target()), modelOpset(contex
 
 bool Forms::hasFloat8() const {
   return target.needs().newestOpset >= opsetOfHalfScales &&
-         target.runs({"", "DequantizeLinear", opsetFor(opsetOfHalfScales, modelOpset, target), {Float8E4M3FN, Float}});
+         target.runs(
+             {"", "DequantizeLinear", opsetFor(opsetOfHalfScales, modelOpset, target), {Float8E4M3FN, Float}});
 }
 
 bool Forms::has16Bits(ElementType type) const {

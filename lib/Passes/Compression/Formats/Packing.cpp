@@ -80,7 +80,8 @@ Grid gridOfFloat8() {
   for (int code = -largestCode; code <= largestCode; ++code) {
     const int exponent = std::abs(code) >> bitsOfFraction, fraction = std::abs(code) % (1 << bitsOfFraction);
     const int digits = exponent == 0 ? fraction : fraction + (1 << bitsOfFraction);
-    grid.levels.push_back(std::ldexp(static_cast<float>(code < 0 ? -digits : digits), std::max(exponent, 1) - 1 + leastExponent));
+    grid.levels.push_back(
+        std::ldexp(static_cast<float>(code < 0 ? -digits : digits), std::max(exponent, 1) - 1 + leastExponent));
   }
   return grid;
 }

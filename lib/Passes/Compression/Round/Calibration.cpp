@@ -71,8 +71,7 @@ std::vector<float> scalesForBiases(const Weight &weight, double inputStep, const
       continue;
     const auto layer = ops::LinearLayer::match(*reader.node);
     const std::vector<double> bias = layer->bias() ? constantOf(layer->bias()).reals() : std::vector<double>(1);
-    const double perUnit =
-        std::abs(layer->biasFactor) / (layer->productFactor * reader.factor * inputStep * limit);
+    const double perUnit = std::abs(layer->biasFactor) / (layer->productFactor * reader.factor * inputStep * limit);
     for (auto [row, scale] : llvm::enumerate(scales))
       if (const auto least = static_cast<float>(std::abs(bias[row % bias.size()]) * perUnit); std::isfinite(least))
         scale = std::max(scale, least);
@@ -211,7 +210,8 @@ private:
     if (duty.ranged) {
       const Histogram histogram = std::exchange(duty.histogram, {});
       const Coding &coding = request.statics.coding;
-      calibration.ranges[duty.ranged->value] = {histogram.rangeBy(request.rangeRule, coding, duty.ranged->narrowBounds),
+      calibration.ranges[duty.ranged->value] = {
+          histogram.rangeBy(request.rangeRule, coding, duty.ranged->narrowBounds),
           histogram.rangeBy(request.rangeRule, coding.widened(), duty.ranged->wideBounds), histogram.isWhole()};
     } else if (duty.group && ++duty.group->numFinished == duty.group->readers.size()) {
       InputStatistics inputs = duty.group->observer->finish();
@@ -270,9 +270,10 @@ private:
                                        format.activations == Activations::Static ||
                                        weights.front()->matrix.rows() >= leastRows;
           // An NPU would round the factors, and the input before it is divided.
-          const bool staysExact = format.activations != Activations::Static || request.statics.placement != Placement::EveryNode;
-          const bool isWanted = isWorthItsBytes && staysExact && format.grid.levels.empty() && !format.grid.hasOneScale &&
-                                llvm::all_of(weights, canBeSmoothed);
+          const bool staysExact =
+              format.activations != Activations::Static || request.statics.placement != Placement::EveryNode;
+          const bool isWanted = isWorthItsBytes && staysExact && format.grid.levels.empty() &&
+                                !format.grid.hasOneScale && llvm::all_of(weights, canBeSmoothed);
           smoothing = std::make_shared<Smoothing>(isWanted ? temperedFor(weights, noise.bestSmoothing(format))
                                                            : Smoothing());
         }
@@ -293,7 +294,8 @@ private:
     const Weight &weight = request.weights[index];
     // A percentile is the user's own way to deal with outliers.
     const StaticSettings &statics = request.statics;
-    const bool mayStayFloat = statics.placement != Placement::EveryNode && !statics.coding.isWide() && !statics.coding.isFloat8() &&
+    const bool mayStayFloat = statics.mixesPrecisions && statics.placement != Placement::EveryNode &&
+                              !statics.coding.isWide() && !statics.coding.isFloat8() &&
                               request.rangeRule.method != RangeRule::Method::Percentile;
     if (weight.isReadBy(Product) && noiseShare > maxStaticNoise && mayStayFloat) {
       context.remark(*weight.readers.front().node,
@@ -301,7 +303,8 @@ private:
       calibration.results[index].hasUnevenRows = true;
       return encode(index, {&inputs, true}, {withoutStaticScales(encoding.format)});
     }
-    encode(index, {&inputs, true, scalesForBiases(weight, Coding().stepOf(encoding.smoothedRange), statics)}, encoding);
+    encode(index, {&inputs, true, scalesForBiases(weight, Coding().stepOf(encoding.smoothedRange), statics)},
+           encoding);
   }
 
   void warnOfIdleLayers() const {

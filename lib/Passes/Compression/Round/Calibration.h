@@ -28,7 +28,7 @@ struct Calibration {
     std::vector<Encoding> encodings;
     /// In all samples; 0 if the weight multiplies no data.
     double multiplyAdds = 0;
-    bool isIdle = false;    ///< Whether it multiplies data, but never in the samples.
+    bool isIdle = false; ///< Whether it multiplies data, but never in the samples.
     /// Whether no one scale fits all rows of its input, so that its layer stays in floats.
     bool hasUnevenRows = false;
     bool isUnsound = false; ///< Whether its numbers cannot be rounded. It then has no encodings.

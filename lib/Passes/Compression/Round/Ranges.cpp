@@ -144,7 +144,8 @@ Range Histogram::rangeBy(const RangeRule &rule, const Coding &coding, Range boun
   if (coding.isWide() || coding.isFloat8())
     return whole.times(ampleHeadroom).within(bounds);
   const Range best = byLeastError(bins, whole, coding);
-  return best.times(headroom(std::sqrt(harmlessNoise * powerOf(bins) / errorOf(bins, best, coding)))).within(bounds);
+  return best.times(headroom(std::sqrt(harmlessNoise * powerOf(bins) / errorOf(bins, best, coding))))
+      .within(bounds);
 }
 
 } // namespace onnxopt::compression

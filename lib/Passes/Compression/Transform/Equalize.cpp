@@ -94,7 +94,8 @@ private:
     }
     const bool isHomogeneous = row.has(ops::Property::Homogeneous) || row.has(ops::Property::PositivelyHomogeneous);
     return averagesAllPixels(node, shapes) ||
-           (isHomogeneous && llvm::is_contained({ops::Kind::Unary, ops::Kind::Gating, ops::Kind::Pooling}, row.kind));
+           (isHomogeneous &&
+            llvm::is_contained({ops::Kind::Unary, ops::Kind::Gating, ops::Kind::Pooling}, row.kind));
   }
 
   /// Returns the value with which the link goes on, if any.
@@ -196,7 +197,8 @@ Range evenedBoundsOf(const Link &link, Extremes extremes, const Coding &coding) 
   for (Range &channel : extremes.channels)
     channel = channel.times(margin);
   const Range evened = extremes.rangeAfter(link.factors, bounds);
-  return {std::isfinite(bounds.low) ? evened.low : bounds.low, std::isfinite(bounds.high) ? evened.high : bounds.high};
+  return {std::isfinite(bounds.low) ? evened.low : bounds.low,
+          std::isfinite(bounds.high) ? evened.high : bounds.high};
 }
 
 } // namespace
@@ -246,6 +248,8 @@ void equalize(const Link &link, const Survey &survey, const Coding &coding, Equa
   const bool isDone = context.rewrite("equalize-channels", link.producer, [&](Rewriter &rewriter) {
     if (!scaleWeights(link, inverses, rewriter))
       return rewriter.decline("a weight would overflow");
+    for (Value *value : link.values)
+      rewriter.forgetOrigin(*value);
     floatNodes = addExplicitScales(link, inverses, rewriter);
     return rewriter.done();
   });

@@ -96,7 +96,8 @@ InputObserver::InputObserver(const Reader &reader, const samples::Source &sample
     : groups(groupsOf(reader)), columns(reader.layout.columns() * groups),
       rowsPerSample(
           llvm::divideCeil(std::max(enoughRows, enoughRowsPerColumn * reader.layout.columns()), samples.size())),
-      wantsCorrelations(feedback != Feedback::None && columns / groups * columns <= maxCorrelatedColumns * maxCorrelatedColumns),
+      wantsCorrelations(feedback != Feedback::None &&
+                        columns / groups * columns <= maxCorrelatedColumns * maxCorrelatedColumns),
       isDamped(feedback == Feedback::Damped), areSelfWritten(samples.areSelfWritten()) {}
 
 uint64_t InputObserver::bytesHeld() const {
@@ -243,8 +244,8 @@ bool InputObserver::factorize(int64_t group) {
   parallel::forEachIndex(size, [&](size_t row) {
     for (size_t column = 0; column < row; ++column) {
       const auto [low, high] = std::minmax(order[row], order[column]);
-      factor[row * size + column] =
-          products[(group * size + high) * size + low] / static_cast<float>(numChosen) / deviations[low] / deviations[high];
+      factor[row * size + column] = products[(group * size + high) * size + low] / static_cast<float>(numChosen) /
+                                    deviations[low] / deviations[high];
     }
     factor[row * size + row] = 1;
   });

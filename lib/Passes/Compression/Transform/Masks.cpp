@@ -7,17 +7,16 @@
 namespace onnxopt::compression {
 namespace {
 
-/// A constant from here down stands for minus infinity.
-constexpr double highestMaskValue = -1000;
+/// A constant from here down stands for minus infinity, and a score that it has been added to lies below the other.
+constexpr double highestMaskValue = -1000, lowestScore = -700;
 /// The mask lies so many spans of the scores down, and then so far that its exponential is below a step of 16 bits.
 constexpr double spans = 1.5, margin = 16;
 
-struct Operand {
-  Node *node;
-  unsigned index;
-};
+/// A node, and the position of one of its operands.
+using Operand = std::pair<Node *, unsigned>;
 
 struct Mask {
+  Value *operand = nullptr; ///< Of the Softmax.
   SmallVector<Operand, 2> constants = {};
   /// What the masks are added to, or take the place of.
   SmallVector<Value *, 1> scores = {};
@@ -40,7 +39,7 @@ bool passesMask(const Node &node, unsigned index) {
 /// Follows the operand of a Softmax back to the product that gives the scores, and to the masks' constants.
 Mask maskBefore(Node &softmax) {
   constexpr size_t mostValues = 64;
-  Mask mask;
+  Mask mask = {softmax.operand(0)};
   llvm::SmallSetVector<Value *, 16> reached;
   reached.insert(softmax.operand(0));
   for (size_t next = 0; next < std::min(reached.size(), mostValues); ++next) {
@@ -51,7 +50,7 @@ Mask maskBefore(Node &softmax) {
       if (!node->operand(index) || !passesMask(*node, index))
         continue;
       if (holdsMask(node->operand(index)))
-        mask.constants.push_back({node, index});
+        mask.constants.emplace_back(node, index);
       else
         reached.insert(node->operand(index));
     }
@@ -63,20 +62,51 @@ Mask maskBefore(Node &softmax) {
   return mask;
 }
 
-/// Whether all that the mask becomes ends in a Softmax.
-bool endsInSoftmax(const Node &start) {
-  llvm::SetVector<const Node *> reached;
-  reached.insert(&start);
-  for (size_t next = 0; next < reached.size(); ++next)
-    for (const Value *result : reached[next]->results())
-      for (const Use &use : result ? result->uses() : ArrayRef<Use>()) {
-        const Node *reader = use.user();
-        if (reader && passesMask(*reader, use.index()))
-          reached.insert(reader);
-        else if (!reader || !(isOp(*reader, "Softmax") || isOp(*reader, "Shape")))
-          return false;
-      }
-  return true;
+/// What a mask's constant is multiplied by on its way. Nothing unless all that it becomes ends in a Softmax.
+std::optional<SmallVector<Value *>> factorsOf(Operand constant) {
+  SmallVector<Value *> factors;
+  llvm::SetVector<Operand> reached;
+  reached.insert(constant);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const auto [node, index] = reached[next];
+    if (node && (isOp(*node, "Softmax") || isOp(*node, "Shape")))
+      continue;
+    if (!node || !passesMask(*node, index))
+      return std::nullopt;
+    if (isOp(*node, "Mul"))
+      factors.push_back(node->operand(1 - index));
+    for (const Value *result : node->results())
+      for (const Use &use : result ? result->uses() : ArrayRef<Use>())
+        reached.insert({use.user(), use.index()});
+  }
+  return factors;
+}
+
+/// How far below 0 the masks of one Softmax must lie. The scores at masked positions show only in the products, and
+/// a bias that is added to them only in the operand.
+double depthOf(const Mask &mask, const Survey &survey) {
+  auto spanOf = [&](Value *value) {
+    const Range range = survey.lookup(value).rangeAfter({}, Range::unbounded());
+    return range.isUsable() ? range.high - range.low : INFINITY;
+  };
+  return spans * std::max(llvm::sum_of(llvm::map_range(mask.scores, spanOf)), spanOf(mask.operand)) + margin;
+}
+
+Outcome raiseTo(Operand constant, double depth, const Survey &survey, Rewriter &rewriter) {
+  const auto [node, index] = constant;
+  const auto factors = factorsOf(constant);
+  if (!factors)
+    return rewriter.decline("more than a Softmax reads the mask");
+  if (!llvm::all_of(*factors, [&](Value *factor) { return survey.lookup(factor).holdsOnly0And1; }))
+    return rewriter.decline("the number is multiplied by others than 0 and 1");
+  if (-depth <= lowestScore)
+    return rewriter.decline("the scores are huge, or the samples do not show them");
+  const Tensor given = constantOf(node->operand(index));
+  std::vector<double> numbers = given.reals();
+  for (double &number : numbers)
+    number = number <= highestMaskValue ? -std::ceil(depth) : number;
+  rewriter.setOperand(*node, index, rewriter.constant(Tensor::ofReals(ElementType::Float, given.dims(), numbers)));
+  return rewriter.done();
 }
 
 } // namespace
@@ -89,34 +119,26 @@ Error raiseMasks(samples::Source &samples, PassContext &context) {
       if (Mask mask = isOp(node, "Softmax") ? maskBefore(node) : Mask(); !mask.constants.empty()) {
         for (Value *scores : mask.scores)
           survey[scores] = {};
+        survey[mask.operand] = {.floor = lowestScore};
         masks.push_back(std::move(mask));
       }
   });
+  // One mask serves many layers, and must hide the scores of each.
+  llvm::MapVector<Operand, SmallVector<const Mask *>> served;
+  for (const Mask &mask : masks)
+    for (const Operand &constant : mask.constants)
+      served[constant].push_back(&mask);
+  for (const Operand &constant : served.keys())
+    for (Value *factor : factorsOf(constant).value_or(SmallVector<Value *>()))
+      survey.try_emplace(factor);
   if (Error error = takeSurvey(survey, samples, context))
     return error;
-  // One mask serves many layers, and must hide the scores of each.
-  llvm::MapVector<std::pair<Node *, unsigned>, double> depths;
-  for (const Mask &mask : masks) {
-    double span = mask.scores.empty() ? INFINITY : 0;
-    for (Value *scores : mask.scores) {
-      const Range range = survey[scores].rangeAfter({}, Range::unbounded());
-      span += range.isUsable() ? range.high - range.low : INFINITY;
-    }
-    for (const auto [node, index] : mask.constants)
-      depths[{node, index}] = std::max(depths[{node, index}], spans * span + margin);
+  for (const auto &[constant, own] : served) {
+    const double depth =
+        std::ranges::max(llvm::map_to_vector(own, [&](const Mask *mask) { return depthOf(*mask, survey); }));
+    context.rewrite("raise-mask", constant.first,
+                    [&](Rewriter &rewriter) { return raiseTo(constant, depth, survey, rewriter); });
   }
-  for (const auto &[operand, depth] : depths)
-    context.rewrite("raise-mask", operand.first, [&](Rewriter &rewriter) {
-      const auto [node, index] = operand;
-      if (-depth <= highestMaskValue || !endsInSoftmax(*node))
-        return rewriter.decline("the scores are huge or unknown, or more than a Softmax reads the mask");
-      const Tensor given = constantOf(node->operand(index));
-      std::vector<double> numbers = given.reals();
-      for (double &number : numbers)
-        number = number <= highestMaskValue ? -std::ceil(depth) : number;
-      rewriter.setOperand(*node, index, rewriter.constant(Tensor::ofReals(ElementType::Float, given.dims(), numbers)));
-      return rewriter.done();
-    });
   return Error::success();
 }
 

@@ -25,10 +25,11 @@ public:
     extremes.numElements += static_cast<double>(tensor.numElements()) / numSamples;
     numbers.resize(tensor.numElements());
     readFloats(tensor, 0, numbers);
+    extremes.holdsOnly0And1 &= llvm::all_of(numbers, [](float number) { return number == 0 || number == 1; });
     for (ArrayRef<float> rest = numbers; !rest.empty();)
       for (Range &channel : extremes.channels) {
         for (const double number : rest.take_front(run))
-          if ((number < channel.low || number > channel.high) && std::isfinite(number))
+          if ((number < channel.low || number > channel.high) && std::isfinite(number) && number >= extremes.floor)
             channel = {std::min(channel.low, number), std::max(channel.high, number)};
         rest = rest.drop_front(run);
       }

@@ -1,4 +1,5 @@
-// The extremes of activations, channel by channel, on a few samples. They only have to show which channels are loud.
+// The extremes of activations, channel by channel, on a few samples. They only have to show which channels are
+// loud.
 #pragma once
 
 #include "Compression/Formats/Coding.h"
@@ -14,10 +15,13 @@ struct Extremes {
   /// Where the channels lie: 1 for those of a convolution, -1 for those of a matrix product. Without it, all
   /// elements are one channel.
   std::optional<int64_t> axis = {};
-  /// Empty if the value was never computed. Numbers that are not finite are passed over.
+  /// Numbers below this are passed over, as are those that are not finite.
+  double floor = -INFINITY;
+  /// Empty if the value was never computed.
   std::vector<Range> channels = {};
   /// In one sample, on average.
   double numElements = 0;
+  bool holdsOnly0And1 = true;
 };
 
 using Survey = llvm::MapVector<Value *, Extremes>;
