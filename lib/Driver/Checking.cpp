@@ -58,6 +58,11 @@ metrics::Limits limitsOf(const Comparison &given) {
   return {{given.maxKl, given.minCosine, given.minSnr, given.minTop1}};
 }
 
+bool mayStandInOptimized(const targets::Target &target) {
+  const targets::Quantization &wanted = target.quantization();
+  return !wanted.wantsHalves && wanted.placement != targets::Quantization::Placement::EveryNode;
+}
+
 Expected<CheckOptions> checkOptionsOf(const Request &request) {
   const Comparison &comparison = request.comparison;
   CheckOptions options;

@@ -18,4 +18,8 @@ Refusal checkSameInterface(const Model &first, const Model &second);
 /// pass with its options, in YAML.
 std::string flagToSpare(ArrayRef<Verdict::Loss> losses, StringRef pass, StringRef step, const Registry &registry);
 
+/// Whether ONNX Runtime's optimizations do justice to a lossy model that is meant for the target. They overflow on
+/// scales of float16, and their kernels may saturate on the weights of an NPU.
+bool mayStandInOptimized(const targets::Target &target);
+
 } // namespace onnxopt::driver

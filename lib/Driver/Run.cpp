@@ -240,10 +240,8 @@ private:
     }
     if (pipeline.target())
       aimAt(*target);
-    // ONNX Runtime's optimizer divides biases by scales of float16 in float16, which overflows.
-    checkOptions.runsOptimized =
-        !(pipeline.target() && target->quantization().wantsHalves && pipeline.numerics() == Numerics::Lossy &&
-          checkOptions.backends.deployment == checkOptions.backends.reference);
+    if (pipeline.target() && pipeline.numerics() == Numerics::Lossy)
+      checkOptions.runsOptimized = mayStandInOptimized(*target) || checkOptions.backends.deployment != checkOptions.backends.reference;
     options.backends = checkOptions.backends;
     return Error::success();
   }

@@ -214,6 +214,8 @@ private:
       return "some numbers are huge or not finite";
     if (summary.search)
       return job.wantsSpeed ? "floats are faster, or the budget needs them" : "the budget needs floats";
+    if (statics && job.format && !job.choices)
+      return "its layer does not run on integers";
     return job.choices && !job.choices->empty() ? "chosen" : "too small to be worth the loss";
   }
 

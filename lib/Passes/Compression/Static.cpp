@@ -8,27 +8,8 @@
 #include <llvm/ADT/StringExtras.h>
 
 namespace onnxopt::compression {
-namespace {
 
 using enum ElementType;
-
-bool isDequantized(const Value *value) { return producerOf(value, "DequantizeLinear") != nullptr; }
-
-/// Whether the node reads from DequantizeLinear and gives to QuantizeLinear, or is the activation of such a one.
-bool runsOnIntegers(Node &node, Shapes &shapes) {
-  auto isQuantizer = [](const Use &use) { return use.user() && isOp(*use.user(), "QuantizeLinear"); };
-  auto isQuantized = [&](const Value *result) {
-    if (Node *user = result ? result->soleUser() : nullptr; user && ops::Clip::match(*user))
-      result = user->result();
-    return !isReal(shapes.elementTypeOf(result)) || llvm::all_of(result->uses(), isQuantizer);
-  };
-  if (const Node *before = ops::Clip::match(node) ? node.operand(0)->producer() : nullptr;
-      before && llvm::any_of(before->operands(), isDequantized))
-    return llvm::all_of(node.results(), isQuantized);
-  return llvm::any_of(node.operands(), isDequantized) && llvm::all_of(node.results(), isQuantized);
-}
-
-} // namespace
 
 Error StaticQuantization::settleCoding(const Forms &forms) {
   const StringRef target = forms.target.name();
@@ -89,10 +70,12 @@ Error StaticQuantization::prepareNodes(samples::Source &samples) {
   // The opset may have risen to one that has Gelu and the normalizations as single nodes.
   if (Error error = llvm::joinErrors(context.runPass("simplify"), context.runPass("dead-node-elim")))
     return error;
+  if (Error error = raiseMasks(samples, context))
+    return error;
   // The pipeline ends in this pass too, which then says what is left.
   if (!context.target().isAssumed())
     llvm::consumeError(context.runPass("legalize"));
-  return raiseMasks(samples, context);
+  return Error::success();
 }
 
 NodeSet StaticQuantization::layersOf(ArrayRef<Weight> weights, ArrayRef<std::vector<Format>> formats) const {
@@ -112,6 +95,9 @@ Error StaticQuantization::prepareActivations(ArrayRef<Weight> weights, samples::
   if (!job.format)
     formats->assign(weights.size(), {Format{.name = "", .activations = Activations::Static}});
   const NodeSet layers = layersOf(weights, *formats);
+  auto isOtherFloat = [](const Weight &weight) { return weight.readers.front().type != Float; };
+  if (settings.coversAllNodes && !weights.empty() && llvm::all_of(weights, isOtherFloat))
+    return fail("only a model in float32 can have all its nodes quantized", "run convert-types first");
   // A search may leave the layers in floats, which a scale between them would only slow down.
   auto mixture = mixPrecisions({.placement = {layers, settings, excluded},
                                 .samples = samples,

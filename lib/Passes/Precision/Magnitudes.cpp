@@ -173,7 +173,7 @@ Magnitude Magnitudes::asMeasured(const Value *value, Magnitude estimate) const {
   const double bound = marginOverSamples * found->second.magnitude;
   if (estimate.isWideRanging)
     estimate.largest = std::max({estimate.largest, bound, Magnitude::ordinary * Magnitude::ordinary});
-  else if (estimate.isCount || found->second.holdsMask)
+  else if (estimate.isCount || found->second.holdsMask || partlyMeasured.contains(value))
     estimate.largest = std::max(estimate.largest, bound);
   else
     estimate.largest = bound;
@@ -350,6 +350,8 @@ Magnitude Magnitudes::ofResult(Node &node, ArrayRef<Magnitude> operands) {
 void Magnitudes::visitBranches(Node &node) {
   for (Graph *branch : node.bodies()) {
     visit(*branch);
+    if (llvm::none_of(branch->nodes(), [&](const Node &each) { return peaks.contains(each.result()); }))
+      partlyMeasured.insert_range(node.results());
     for (auto [result, output] : llvm::zip(node.results(), branch->outputs())) {
       const Tensor tensor = isFloat(output) ? constantOf(output) : Tensor();
       const Magnitude given = tensor ? ofConstant(tensor, output->name(), node, 1) : known.lookup(output);
@@ -390,6 +392,10 @@ void Magnitudes::visitIterations(Node &node, Graph &body) {
 void Magnitudes::visit(Node &node) {
   const auto operands =
       llvm::map_to_vector(llvm::seq(node.operands().size()), [&](size_t index) { return ofOperand(node, index); });
+  node.forEachRead([&](const Value &read) {
+    if (partlyMeasured.contains(&read))
+      partlyMeasured.insert_range(node.results());
+  });
   if (isOp(node, "If")) {
     visitBranches(node);
   } else if (!node.bodies().empty()) {

@@ -66,6 +66,8 @@ private:
   PassContext &context;
   llvm::DenseMap<const Value *, Magnitude> known;
   llvm::DenseSet<const Node *> misfits;
+  /// The values that follow from a branch which no sample has taken. Measuring can only raise their bounds.
+  llvm::DenseSet<const Value *> partlyMeasured;
 };
 
 } // namespace onnxopt

@@ -198,11 +198,12 @@ def test_product_that_only_its_factor_brings_within_the_range_of_float16(w):
         ("AveragePool<kernel_shape=[2,2], strides=[2,2], ceil_mode=1, count_include_pad=1>(a)", np.float32(0)),
     ],
 )
-def test_nodes_that_the_runtime_gets_wrong_between_integer_convolutions_are_spelt_otherwise(step, numbers):
+@pytest.mark.parametrize("flags", [[], ["--target=openvino", "--no-check"]], ids=str)
+def test_nodes_that_the_runtime_gets_wrong_between_integer_convolutions_are_spelt_otherwise(step, numbers, flags):
     between = build(
         f"g (float[N,8,5,5] x) => (float[N,8,?,?] y) {{ a = Conv(x, w) b = {step} y = Conv(b, w) }}",
         w=normal(8, 8, 1, 1),
         k=numbers,
     )
-    run = compress(between, "--pipeline=int8", samples(lambda: {"x": normal(2, 8, 5, 5)}))
+    run = compress(between, "--pipeline=int8", *flags, samples(lambda: {"x": normal(2, 8, 5, 5)}))
     assert run.snr({"x": normal(2, 8, 5, 5)}) > 22

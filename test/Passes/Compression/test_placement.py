@@ -123,7 +123,7 @@ def test_npu_runs_the_encoder_by_itself(name, weights):
     ("scores", "reason"),
     [
         ("s = MatMul(x, w) m = Add(s, mask) t = Tanh(m) a = Softmax(m) y = Add(a, t)", "more than a Softmax reads"),
-        ("s = MatMul(x, w) m = Mul(s, sharp) y = Softmax(m)", "multiplied by others than 0 and 1"),
+        ("s = MatMul(x, w) d = Abs(s) m = Mul(d, sharp) y = Softmax(m)", "multiplied by others than 0 and 1"),
         ("s = MatMul(x, w) m = Add(s, mask) h = Mul(m, x) y = Softmax(h)", "multiplied by others than 0 and 1"),
         ("s = MatMul(x, loud) m = Add(s, mask) y = Softmax(m)", "the scores are huge"),
     ],
@@ -134,7 +134,7 @@ def test_number_that_may_be_no_mask_stays(scores, reason):
         w=normal(4, 4),
         loud=normal(4, 4, scale=300),
     )
-    flags = ["-p", "quantize: {all-nodes: true}", "--skip=fold-into-layer", "--no-check", "--remarks"]
+    flags = ["-p", "quantize", "--target=qnn", "--skip=fold-into-layer", "--no-check", "--remarks"]
     run = compress(model, *flags, samples(lambda: {"x": normal(1, 2, 4)}))
     assert "raise-mask" not in run.report["patterns"] and reason in run.said, run.said
 
@@ -206,3 +206,52 @@ def test_tensorrt_gets_pairs_before_its_layers_and_the_rest_in_float16(network, 
 def test_refusals(network, flags, message):
     onnx.save(network, "in.onnx")
     assert message in (said := onnx_opt("in.onnx", "--pipeline=int8", samples(picture, 2), *flags, status=1)), said
+
+
+@pytest.mark.parametrize("kept", ["r", "h", "y"])
+@pytest.mark.parametrize("target", ["onnxruntime", "qnn", "tensorrt"])
+def test_kept_value_does_not_keep_the_others_from_being_quantized(network, target, kept):
+    run = compress(network, "--pipeline=int8", f"--target={target}", f"--keep={kept}", samples(picture), "--no-check")
+    feed = picture()
+    wanted, got = (agree.session(model).run(None, feed)[0] for model in (network, run.result))
+    assert run.fates["outer"] == "int8" and snr_of(wanted, got) > 20
+
+
+@pytest.mark.parametrize("flags", [[], ["--set=quantize.all-nodes=true", WIDE]], ids=str)
+def test_pad_with_a_computed_number_is_not_taken_for_one_with_zeros(flags):
+    def padded():
+        return picture() | {"fill": np.array(9, np.float32)}
+
+    model = build(
+        """g (float[1,3,8,8] x, float fill) => (float[1,8,8,8] y) <int64[8] pads = {0,0,1,1,0,0,1,1}> {
+        a = Conv(x, w) r = Relu(a) p = Pad(r, pads, fill) y = Conv(p, v) }""",
+        w=normal(8, 3, 1, 1) * np.geomspace(0.03, 1, 8, dtype=np.float32).reshape(8, 1, 1, 1),
+        v=normal(8, 8, 3, 3),
+    )
+    assert compress(model, "--pipeline=int8", *flags, samples(padded)).snr(padded()) > 30
+
+
+@pytest.mark.parametrize("low", ["-1e4", "-1e9"])
+def test_nodes_on_a_masked_value_stay_in_floats(low):
+    def masked():
+        return picture() | {"keep": np.indices((8, 8)).sum(0) % 2 == 0}
+
+    model = build(
+        f"""g (float[1,3,8,8] x, bool[8,8] keep) => (float[1,8,4,4] y) <float low = {{{low}}}> {{ a = Conv(x, w)
+        [hide] m = Where(keep, a, low) [pool] y = MaxPool<kernel_shape = [2,2], strides = [2,2]>(m) }}""",
+        w=normal(8, 3, 1, 1),
+    )
+    run = compress(model, *NPU, WIDE, samples(masked))
+    assert run.report["compression"]["float_nodes"] == ["Where 'hide'", "MaxPool 'pool'"] and run.snr(masked()) > 35
+
+
+def test_model_that_is_quantized_already_stays_as_it_is(network):
+    once = compress(network, *NPU, samples(picture))
+    twice = compress(once.result, *NPU, samples(picture))
+    assert twice.ops == once.ops and twice.size < 1.1
+
+
+def test_model_in_float16_cannot_go_to_an_npu_as_integers():
+    onnx.save(build("g (float16[1,64] x) => (float16[1,64] y) { y = MatMul(x, w) }", w=normal(64, 64, dtype="e")), "in.onnx")
+    given = samples(lambda: {"x": normal(1, 64)})
+    assert "only a model in float32" in onnx_opt("in.onnx", *NPU, given, status=1)

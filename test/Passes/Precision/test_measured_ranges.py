@@ -109,3 +109,15 @@ def test_head_that_is_tied_to_its_table_is_stored_once():
     )
     run = compress(tied, "--pipeline=fp16")
     assert run.size < 0.27 and run.snr({"ids": np.array([[3, 500]])}) > 50
+
+
+def test_what_follows_a_branch_that_no_sample_takes_keeps_its_assumed_range():
+    model = build(
+        """g (float[4,64] x, bool c) => (float[4,64] y) { b = If(c) <
+        then_branch = t () => (float[4,64] p) { p = MatMul(x, w) },
+        else_branch = e () => (float[4,64] q) { q = MatMul(x, loud) }> r = Relu(b) y = Neg(r) }""",
+        w=normal(64, 64),
+        loud=normal(64, 64, scale=1e4),
+    )
+    run = compress(model, "--pipeline=fp16", samples(lambda: {"x": normal(4, 64), "c": np.array(True)}))
+    assert snr_in_halves(run, {"x": normal(4, 64), "c": np.array(False)}) > 50

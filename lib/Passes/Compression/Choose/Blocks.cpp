@@ -97,9 +97,9 @@ private:
       rewriter.addOutput(branch, *result.value(), Type::tensor(ElementType::Float));
     }
     for (const Use &use : uses)
-      if (use.user())
+      if (use.user() && !use.user()->isKept())
         rewriter.setOperand(*use.user(), use.index(), choice.result());
-      else if (use.isOutput() && &use.graph() == &value.graph() && value.producer())
+      else if (use.isOutput() && &use.graph() == &value.graph() && value.producer() && !value.isKept())
         rewriter.setOutput(use.graph(), use.index(), *choice.result());
   }
 

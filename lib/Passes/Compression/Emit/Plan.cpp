@@ -118,7 +118,7 @@ private:
       for (const IntegerNode &each : placed)
         if (const Refusal refusal = quantizer.quantize(each))
           tellOfFloats(*each.node, refusal, layers.contains(each.node));
-      if (!placed.empty() && plan.statics.placement == Placement::Kernels)
+      if (!placed.empty())
         avoidFaultyFusions(*graph, rewriter);
     }
   }

@@ -90,6 +90,8 @@ Refusal Quantizer::check(const IntegerNode &placed, const Coding &coding) const 
     llvm::append_range(values, placed.results);
   if (llvm::any_of(values, [&](const Value *value) { return !rangeOf(value, coding).isUsable(); }))
     return Refusal("the samples give it nothing but zeros, or numbers that are not finite");
+  if (llvm::any_of(values, [&](const Value *value) { return ranges.lookup(value).holdsMaskValue; }))
+    return Refusal("no one scale fits both a mask's value and the other numbers");
   if (const auto layer = layers.find(&node); layer != layers.end()) {
     const Bias bias(*layer->second.reader, layer->second.weight->encoding, stepOf(node.operand(0), coding));
     return Refusal::unless(bias.fits() || settings.placement == Placement::LayerInputs,

@@ -10,6 +10,8 @@ namespace {
 
 using ops::IntegerForm, ops::Role;
 
+bool isDequantized(const Value *value) { return producerOf(value, "DequantizeLinear") != nullptr; }
+
 IntegerForm integerFormOf(Node &node) {
   const ops::Row *row = ops::rowOf(node);
   if (!row || node.results().size() != 1)
@@ -24,7 +26,7 @@ IntegerForm integerFormOf(Node &node) {
 /// An NPU rescales in none of these.
 bool keepsRangeOfData(Node &node) {
   if (const auto pad = ops::Pad::match(node))
-    return pad->fill.value_or(0) == 0;
+    return addsNoNewNumber(*pad);
   const auto resize = ops::Resize::match(node);
   return ops::rearranges(node) || (resize && !resize->crops && node.stringAttribute("mode") != "cubic");
 }
@@ -201,6 +203,12 @@ private:
         llvm::is_contained({Recurrent, Attention, Quantization, Generator, ControlFlow, Container},
                            ops::kindOf(node)))
       return false;
+    // What has been quantized before stays as it is.
+    auto isStoredAsCodes = [](const Value *operand) {
+      return isDequantized(operand) && constantOf(operand->producer()->operand(0));
+    };
+    if (runsOnIntegers(node, shapes) || llvm::any_of(node.operands(), isStoredAsCodes))
+      return false;
     // A layer whose weight was left in floats has been left for a reason.
     const auto layer = ops::LinearLayer::match(node);
     const bool hasLargeWeight = layer && constantOf(layer->weight()) && constantOf(layer->weight()).rank() > 1 &&
@@ -268,6 +276,21 @@ bool averagesAllPixels(Node &node, Shapes &shapes) {
   const int64_t rank = shapes.rankOf(node.operand(0));
   return mean && mean->keepDims && rank > 2 &&
          mean->axes(rank) == Integers(llvm::to_vector(llvm::seq<int64_t>(2, rank)));
+}
+
+bool addsNoNewNumber(const ops::Pad &pad) { return pad.fill == 0 || pad.node->stringAttribute("mode", "constant") != "constant"; }
+
+bool runsOnIntegers(Node &node, Shapes &shapes) {
+  auto isQuantizer = [](const Use &use) { return use.user() && isOp(*use.user(), "QuantizeLinear"); };
+  auto isQuantized = [&](const Value *result) {
+    if (Node *user = result ? result->soleUser() : nullptr; user && ops::Clip::match(*user))
+      result = user->result();
+    return !isReal(shapes.elementTypeOf(result)) || llvm::all_of(result->uses(), isQuantizer);
+  };
+  if (const Node *before = ops::Clip::match(node) ? node.operand(0)->producer() : nullptr;
+      before && llvm::any_of(before->operands(), isDequantized))
+    return llvm::all_of(node.results(), isQuantized);
+  return llvm::any_of(node.operands(), isDequantized) && llvm::all_of(node.results(), isQuantized);
 }
 
 bool computesOnFloats(const Node &node, Shapes &shapes) {

@@ -58,6 +58,10 @@ std::vector<IntegerNode> placeQuantizers(const PlacementRequest &request, PassCo
 bool mayJoinLayers(Node &node);
 /// Whether it is a ReduceMean that computes what GlobalAveragePool does.
 bool averagesAllPixels(Node &node, Shapes &shapes);
+/// Whether it pads with zeros, or with elements of its data.
+bool addsNoNewNumber(const ops::Pad &pad);
+/// Whether the node reads from DequantizeLinear and gives to QuantizeLinear, or is the activation of such a one.
+bool runsOnIntegers(Node &node, Shapes &shapes);
 /// Whether the node computes on floats that follow from the data.
 bool computesOnFloats(const Node &node, Shapes &shapes);
 

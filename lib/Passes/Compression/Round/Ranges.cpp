@@ -3,6 +3,7 @@
 #include "Compression/Find/Matrix.h"
 
 #include <bit>
+#include <cfloat>
 #include <cmath>
 
 namespace onnxopt::compression {
@@ -124,6 +125,18 @@ double Histogram::headroom(double affordable) const {
 }
 
 bool Histogram::isWhole() const { return !hasFractions && high - low <= stepsInAll; }
+
+bool Histogram::holdsMaskValue() const {
+  constexpr double nearlyInfinite = 1e8, highestMaskValue = -1000, leastGap = 64;
+  const double peak = std::max(-low, high);
+  if (low > highestMaskValue && peak < nearlyInfinite)
+    return false;
+  // The sum of a few masks, and of one and a score, belongs to them.
+  double others = 0;
+  for (const Bin &bin : binsOf(counts, Range::unbounded()))
+    others = std::abs(bin.middle) < peak / 4 ? std::max(others, std::abs(bin.middle)) : others;
+  return others * leastGap < peak && (others > FLT_MIN || peak >= nearlyInfinite);
+}
 
 Range Histogram::rangeBy(const RangeRule &rule, const Coding &coding, Range bounds) const {
   const Range whole = Range{low, high}.within(bounds);

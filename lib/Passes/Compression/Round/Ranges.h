@@ -13,6 +13,7 @@ struct Calibrated {
   Range narrow = {}, wide = {};
   /// Whether it held only small whole numbers, as a mask does. The codes then hold those exactly.
   bool isWhole = false;
+  bool holdsMaskValue = false;
 };
 
 using Ranges = llvm::DenseMap<const Value *, Calibrated>;
@@ -39,6 +40,8 @@ public:
   /// No range reaches past `bounds`.
   Range rangeBy(const RangeRule &rule, const Coding &coding, Range bounds) const;
   bool isWhole() const;
+  /// Whether a huge number, such as the -10000 of masked positions, stands beside far smaller ones.
+  bool holdsMaskValue() const;
 
 private:
   double headroom(double affordable) const;

@@ -90,7 +90,7 @@ private:
   bool passesFactors(Node &node, const ops::Row &row, int64_t rank) const {
     if (const auto pad = ops::Pad::match(node)) {
       const auto amounts = pad->pads(rank);
-      return pad->fill.value_or(0) == 0 && amounts && (*amounts)[1] == 0 && (*amounts)[rank + 1] == 0;
+      return addsNoNewNumber(*pad) && amounts && (*amounts)[1] == 0 && (*amounts)[rank + 1] == 0;
     }
     const bool isHomogeneous = row.has(ops::Property::Homogeneous) || row.has(ops::Property::PositivelyHomogeneous);
     return averagesAllPixels(node, shapes) ||
