@@ -241,7 +241,8 @@ private:
     if (pipeline.target())
       aimAt(*target);
     if (pipeline.target() && pipeline.numerics() == Numerics::Lossy)
-      checkOptions.runsOptimized = mayStandInOptimized(*target) || checkOptions.backends.deployment != checkOptions.backends.reference;
+      checkOptions.runsOptimized =
+          mayStandInOptimized(*target) || checkOptions.backends.deployment != checkOptions.backends.reference;
     options.backends = checkOptions.backends;
     return Error::success();
   }

@@ -28,6 +28,10 @@ bool overridesDefault(const Model &model, const Feed &feed) {
   });
 }
 
+bool quantizesActivations(const Model &model) {
+  return llvm::any_of(model.graph().nodes(), [](const Node &node) { return node.opType() == "QuantizeLinear"; });
+}
+
 /// `leastSnr` is for amounts, and `leastAgreement` for labels.
 bool reaches(const Difference &error, double leastSnr, double leastAgreement) {
   if (!error.isComparable)
@@ -210,6 +214,11 @@ private:
   Expected<bool> explains(const ReferenceRun &run, size_t output, ArrayRef<Tensor> wanted,
                           const std::vector<Tensor> &got, const Difference &error) {
     if ((isLossy || runtime.expectsFlips) && reaches(error, leastCoarseSnr, leastSlightAgreement))
+      return true;
+    // An NPU's integers are off by a few steps in each node, which no other form would mend. The check that follows
+    // measures what that loses.
+    if (isLossy && runtime.computesCoarsely() && quantizesActivations(result) &&
+        reaches(error, leastSnrOfFlips, leastSlightAgreement))
       return true;
     if (Error failed = runInReference(run))
       return failed;

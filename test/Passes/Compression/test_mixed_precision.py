@@ -189,3 +189,10 @@ def test_tiny_probabilities_are_not_cut_off():
         b=np.full(8, -10, np.float32),
     )
     assert compress(model, "--pipeline=int8", samples(picture), NO_MIXING).snr(picture()) > 30
+
+
+def test_channels_of_16_bits_are_evened_out_if_an_npu_would_lose_the_quiet_ones():
+    model = stem(ACTIVATIONS["HardSwish"])
+    flags = ["--pipeline=int8", "--target=qnn", "--set=quantize.activations=uint16", samples(picture), "--no-check"]
+    run = compress(model, *flags)
+    assert run.ops["HardSwish"] == 0 and run.ops["HardSigmoid"] == 1 and run.snr(picture()) > 38

@@ -120,23 +120,25 @@ def test_npu_runs_the_encoder_by_itself(name, weights):
 
 
 @pytest.mark.parametrize(
-    ("scores", "reason"),
+    ("scores", "is_raised"),
     [
-        ("s = MatMul(x, w) m = Add(s, mask) t = Tanh(m) a = Softmax(m) y = Add(a, t)", "more than a Softmax reads"),
-        ("s = MatMul(x, w) d = Abs(s) m = Mul(d, sharp) y = Softmax(m)", "multiplied by others than 0 and 1"),
-        ("s = MatMul(x, w) m = Add(s, mask) h = Mul(m, x) y = Softmax(h)", "multiplied by others than 0 and 1"),
-        ("s = MatMul(x, loud) m = Add(s, mask) y = Softmax(m)", "the scores are huge"),
+        ("s = MatMul(x, w) m = Add(s, mask) y = Softmax(m)", True),
+        ("s = MatMul(x, w) m = Add(s, mask) t = Tanh(m) a = Softmax(m) y = Add(a, t)", False),
+        ("s = MatMul(x, w) d = Abs(s) m = Mul(d, sharp) y = Softmax(m)", False),
+        ("s = MatMul(x, w) m = Add(s, mask) h = Mul(m, x) y = Softmax(h)", False),
+        ("s = MatMul(x, loud) m = Add(s, mask) y = Softmax(m)", False),
     ],
+    ids=["a mask", "another reader", "a factor", "scaled later", "huge scores"],
 )
-def test_number_that_may_be_no_mask_stays(scores, reason):
+def test_low_number_is_raised_only_if_it_is_a_mask(scores, is_raised):
     model = build(
         f"g (float[1,2,4] x) => (float[1,2,4] y) <float[4] mask = {{0, 0, 0, -1e4}}, float sharp = {{-2000}}> {{ {scores} }}",
         w=normal(4, 4),
         loud=normal(4, 4, scale=300),
     )
-    flags = ["-p", "quantize", "--target=qnn", "--skip=fold-into-layer", "--no-check", "--remarks"]
+    flags = ["-p", "quantize", "--target=qnn", "--skip=fold-into-layer", "--no-check"]
     run = compress(model, *flags, samples(lambda: {"x": normal(1, 2, 4)}))
-    assert "raise-mask" not in run.report["patterns"] and reason in run.said, run.said
+    assert ("raise-mask" in run.report["patterns"]) == is_raised
 
 
 @pytest.mark.parametrize(
@@ -252,6 +254,8 @@ def test_model_that_is_quantized_already_stays_as_it_is(network):
 
 
 def test_model_in_float16_cannot_go_to_an_npu_as_integers():
-    onnx.save(build("g (float16[1,64] x) => (float16[1,64] y) { y = MatMul(x, w) }", w=normal(64, 64, dtype="e")), "in.onnx")
+    onnx.save(
+        build("g (float16[1,64] x) => (float16[1,64] y) { y = MatMul(x, w) }", w=normal(64, 64, dtype="e")), "in.onnx"
+    )
     given = samples(lambda: {"x": normal(1, 64)})
     assert "only a model in float32" in onnx_opt("in.onnx", *NPU, given, status=1)

@@ -14,6 +14,9 @@ namespace {
 
 using builders::op, builders::Term;
 
+/// An NPU is off by several steps of 16 bits in each node, and such a range has much headroom.
+constexpr double coarsenessOfNpu = 32;
+
 /// To round all of a table in each run would take long, so its looked-up rows stand for it.
 bool isTable(const Value *value) {
   const Tensor tensor = constantOf(value);
@@ -66,7 +69,7 @@ public:
         dims.front() = std::ssize(factors);
       const Range bounds = boundsOf(*value, setup.coding);
       if (const Range range = extremes.rangeAfter(factors, bounds); range.isUsable())
-        roundIf(isOn, twins[*value], dims, factors, range);
+        roundIf(isOn, twins[*value], dims, factors, range.times(setup.coding.isWide() ? coarsenessOfNpu : 1));
     }
   }
 

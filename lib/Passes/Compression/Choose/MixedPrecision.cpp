@@ -41,13 +41,12 @@ public:
   }
 
   Expected<Mixture> run() {
-    const bool mayBeRuined = !settings.coding.isWide();
-    // 16 bits and float8 hold loud and quiet channels alike.
-    const bool mayAddScales = request.mayAddScales && mayBeRuined && !settings.coding.isFloat8();
+    // float8 holds loud and quiet channels alike.
+    const bool mayAddScales = request.mayAddScales && !settings.coding.isFloat8();
     if (request.evensOut)
       links = findLinks(request.placement, context);
     std::erase_if(links, [&](const Link &link) { return link.isExplicit() && !mayAddScales; });
-    if (mayBeRuined && (settings.mixesPrecisions || llvm::any_of(links, std::mem_fn(&Link::isExplicit))))
+    if (mayWiden() || llvm::any_of(links, std::mem_fn(&Link::isExplicit)))
       rounded = roundedValuesOf(placed);
     if (Error error = takeSurvey(planSurvey(), request.samples, context))
       return error;
@@ -59,6 +58,8 @@ public:
   }
 
 private:
+  bool mayWiden() const { return settings.mixesPrecisions && !settings.coding.isWide(); }
+
   Survey &planSurvey() {
     for (Value *value : rounded)
       survey[value] = {};
@@ -115,7 +116,7 @@ private:
     if (!meter)
       return meter.takeError();
     auto ofAll = meter->noiseOf(llvm::to_vector(llvm::seq(blocks.size())), /*isEvened=*/false);
-    if (!ofAll || *ofAll <= tolerableNoise)
+    if (!ofAll || *ofAll <= (settings.coding.isWide() ? leastNoiseForScale : tolerableNoise))
       return ofAll.takeError();
     auto ofNone = meter->noiseOf({}, /*isEvened=*/false);
     if (ofNone && *ofNone > leastNoiseForScale)
@@ -125,10 +126,12 @@ private:
     std::vector<double> noises(blocks.size());
     for (const size_t index : llvm::seq(blocks.size())) {
       context.progress("trying each activation", static_cast<double>(index) / static_cast<double>(blocks.size()));
+      if (!mayWiden() && blocks[index].explicitLinks.empty())
+        continue;
       if (Error error = leastNoiseOf(index, *meter).moveInto(noises[index]))
         return error;
     }
-    if (settings.mixesPrecisions)
+    if (mayWiden())
       widenNoisiest(noises);
     return Error::success();
   }

@@ -278,7 +278,9 @@ bool averagesAllPixels(Node &node, Shapes &shapes) {
          mean->axes(rank) == Integers(llvm::to_vector(llvm::seq<int64_t>(2, rank)));
 }
 
-bool addsNoNewNumber(const ops::Pad &pad) { return pad.fill == 0 || pad.node->stringAttribute("mode", "constant") != "constant"; }
+bool addsNoNewNumber(const ops::Pad &pad) {
+  return pad.fill == 0 || pad.node->stringAttribute("mode", "constant") != "constant";
+}
 
 bool runsOnIntegers(Node &node, Shapes &shapes) {
   auto isQuantizer = [](const Use &use) { return use.user() && isOp(*use.user(), "QuantizeLinear"); };

@@ -212,7 +212,8 @@ private:
       const Coding &coding = request.statics.coding;
       calibration.ranges[duty.ranged->value] = {
           histogram.rangeBy(request.rangeRule, coding, duty.ranged->narrowBounds),
-          histogram.rangeBy(request.rangeRule, coding.widened(), duty.ranged->wideBounds), histogram.isWhole(), histogram.holdsMaskValue()};
+          histogram.rangeBy(request.rangeRule, coding.widened(), duty.ranged->wideBounds), histogram.isWhole(),
+          histogram.holdsMaskValue()};
     } else if (duty.group && ++duty.group->numFinished == duty.group->readers.size()) {
       InputStatistics inputs = duty.group->observer->finish();
       duty.group->observer.reset();
