@@ -92,7 +92,7 @@ def crops(repository: str, is_test: bool) -> Iterator[Feed]:
     for picture in itertools.cycle([Image.open(path).convert("RGB") for path in paths]):
         margins = [round(length * chance.uniform(0, 0.25)) for length in picture.size * 2]
         box = (margins[0], margins[1], picture.width - margins[2], picture.height - margins[3])
-        yield dict(prepare(picture.crop(box), return_tensors="np"))
+        yield {"pixel_values": prepare(picture.crop(box), return_tensors="pt")["pixel_values"].numpy()}
 
 
 @dataclass(frozen=True)

@@ -117,10 +117,7 @@ private:
     bool spares = false;
     model.walk([&](Graph &graph) {
       for (Node &node : graph.nodes())
-        spares |= selection.contains(node) &&
-                  (mayReadWeights(node) ||
-                   (candidates.hasStatic &&
-                    (mayJoinLayers(node) || statics->settings.placement == Placement::EveryNode)));
+        spares |= selection.contains(node) && (mayReadWeights(node) || (statics && statics->mayQuantize(node)));
     });
     if (!spares)
       context.warn("excluding " + quote(name.text) +
@@ -182,10 +179,15 @@ private:
       return error;
     plan.ranges = calibration.ranges;
     for (auto [weight, result] : llvm::zip_equal(plan.weights, calibration.results))
-      if (const StringRef input = weight.readers.front().node->operand(0)->name();
-          result.hasUnevenRows && !llvm::is_contained(summary.wideActivations, input))
-        summary.wideActivations.emplace_back(input);
+      if (result.hasUnevenRows)
+        nameInputOf(weight);
     return Error::success();
+  }
+
+  void nameInputOf(const Weight &weight) {
+    const StringRef input = weight.readers.front().node->operand(0)->name();
+    if (!llvm::is_contained(summary.wideActivations, input))
+      summary.wideActivations.emplace_back(input);
   }
 
   Error choose(samples::Source *seen, samples::Source *heldOut) {

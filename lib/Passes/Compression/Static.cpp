@@ -11,6 +11,13 @@ namespace onnxopt::compression {
 
 using enum ElementType;
 
+/// For a weight that has no format, but does not stay as it is either.
+static void noteStoredAs(ElementType type, Summary::Weight &weight) {
+  weight.format = nameOf(type).str();
+  weight.reason.clear();
+  weight.bytesAfter = weight.bytesBefore * bitWidth(type) / bitWidth(Float);
+}
+
 Error StaticQuantization::settleCoding(const Forms &forms) {
   const StringRef target = forms.target.name();
   const std::optional<Job::Flag> &symmetric = job.symmetricActivations;
@@ -38,7 +45,11 @@ Error StaticQuantization::settle() {
     return error;
   const Coding &coding = settings.coding;
   settings.usesOperators = job.usesOperators;
-  settings.placement = job.needsAllNodes ? Placement::EveryNode : forms.target.quantization().placement;
+  settings.placement = forms.target.quantization().placement;
+  if (job.needsAllNodes || job.usesOperators)
+    settings.placement = job.needsAllNodes ? Placement::EveryNode : Placement::Kernels;
+  if (job.usesOperators && (job.needsAllNodes || coding.isWide() || !candidates.hasOnlyInt8Statics))
+    return fail("the form qoperator has only 8-bit integers, and only in layers", "leave the option form out");
   // No runtime has kernels that give these.
   if (settings.placement == Placement::Kernels && coding.isFloat8())
     settings.placement = Placement::LayerInputs;
@@ -48,10 +59,6 @@ Error StaticQuantization::settle() {
   settings.widensTo16Bits =
       settings.placement == Placement::EveryNode && job.mixesPrecisions && forms.has16Bits(coding.widened().type);
   settings.mixesPrecisions = job.mixesPrecisions && (settings.widensTo16Bits || !job.needsAllNodes);
-  if (settings.usesOperators &&
-      (settings.placement != Placement::Kernels || coding.isWide() || candidates.opset > opsetOfChannels))
-    return fail("the form qoperator has only 8-bit integers, around the layers of a processor",
-                "leave the option form out");
   return Error::success();
 }
 
@@ -147,7 +154,7 @@ Error StaticQuantization::finish(samples::Source &samples, Summary &summary) {
   if (settings.coding.hasHalfSteps) {
     for (Summary::Weight &weight : summary.weights)
       if (weight.format.empty() && weight.type == Float)
-        weight = {weight.layer, weight.opType, "float16", "", weight.bytesBefore, weight.bytesBefore / 2};
+        noteStoredAs(Float16, weight);
     return narrowRest(samples);
   }
   if (settings.placement != Placement::EveryNode)
@@ -161,10 +168,8 @@ Error StaticQuantization::finish(samples::Source &samples, Summary &summary) {
       }
   });
   for (Summary::Weight &weight : summary.weights)
-    if (const auto found = typesOfConstants.find(weight.layer);
-        found != typesOfConstants.end() && weight.format.empty())
-      weight = {weight.layer, weight.opType,      nameOf(found->second).str(),
-                "",           weight.bytesBefore, weight.bytesBefore * bitWidth(found->second) / bitWidth(Float)};
+    if (weight.format.empty() && typesOfConstants.contains(weight.layer))
+      noteStoredAs(typesOfConstants.at(weight.layer), weight);
   if (!job.needsAllNodes || summary.floatNodes.empty())
     return Error::success();
   return fail("these nodes cannot run on integers: " + llvm::join(summary.floatNodes, ", "),

@@ -16,6 +16,7 @@ public:
   Error settle();
   /// The oldest in which the quantizers can be written.
   int64_t opset() const;
+  bool mayQuantize(Node &node) const { return settings.placement == Placement::EveryNode || mayJoinLayers(node); }
   /// For an NPU: leaves only nodes that it has, and that can be quantized.
   Error prepareNodes(samples::Source &samples);
   /// Evens out the channels, and finds the activations that need more than 8 bits. It changes the weights.

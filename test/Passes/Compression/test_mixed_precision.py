@@ -81,9 +81,9 @@ def test_gates_between_convolutions_run_on_integer_kernels(activation):
 
 def test_even_channels_get_no_explicit_scale():
     model = build(
-        "g (float[1,8,12,12] x) => (float[1,8,12,12] y) { a = Conv(x, w) s = Sigmoid(a) b = Mul(a, s) y = Conv(b, w2) }",
+        "g (float[1,8,12,12] x) => (float[1,8,12,12] y) { a = Conv(x, w) s = Sigmoid(a) b = Mul(a, s) y = Conv(b, v) }",
         w=normal(8, 8, 1, 1, scale=0.3),
-        w2=normal(8, 8, 1, 1, scale=0.3),
+        v=normal(8, 8, 1, 1, scale=0.3),
     )
     run = compress(model, "--pipeline=int8", RUNTIME, samples(picture))
     assert run.ops["Mul"] == 1 and not wide_activations(run)

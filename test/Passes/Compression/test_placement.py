@@ -132,7 +132,8 @@ def test_npu_runs_the_encoder_by_itself(name, weights):
 )
 def test_low_number_is_raised_only_if_it_is_a_mask(scores, is_raised):
     model = build(
-        f"g (float[1,2,4] x) => (float[1,2,4] y) <float[4] mask = {{0, 0, 0, -1e4}}, float sharp = {{-2000}}> {{ {scores} }}",
+        f"""g (float[1,2,4] x) => (float[1,2,4] y)
+        <float[4] mask = {{0, 0, 0, -1e4}}, float sharp = {{-2000}}> {{ {scores} }}""",
         w=normal(4, 4),
         loud=normal(4, 4, scale=300),
     )
@@ -259,3 +260,8 @@ def test_model_in_float16_cannot_go_to_an_npu_as_integers():
     )
     given = samples(lambda: {"x": normal(1, 64)})
     assert "only a model in float32" in onnx_opt("in.onnx", *NPU, given, status=1)
+
+
+def test_form_with_integer_operators_overrules_the_placement(network):
+    flags = ["--pipeline=int8", "--target=openvino", "--set=quantize.form=qoperator", "--no-check"]
+    assert compress(network, *flags, samples(picture)).ops["QLinearConv"] == 3

@@ -53,7 +53,8 @@ def test_square_stays_in_float32_whatever_the_samples_show():
 
 def stream(normalization, also="", outputs="", loudness=3e4):
     return build(
-        f"""g (float[4,64] x) => (float[4,64] y{outputs}) <float two = {{2}}, float epsilon = {{4e8}}, int64[1] last = {{-1}}> {{
+        f"""g (float[4,64] x) => (float[4,64] y{outputs})
+        <float two = {{2}}, float epsilon = {{4e8}}, int64[1] last = {{-1}}> {{
         a = MatMul(x, w) s = Add(x, a) {normalization.format("s", "n")} {also} y = MatMul(n, v) }}""",
         23,
         w=normal(64, 64, scale=loudness / 8),

@@ -32,6 +32,7 @@ std::vector<double> smoothingOf(const Extremes &extremes) {
   constexpr double quietestShare = 1.0 / 256;
   const double least = extremes.rangeAfter({}, Range::unbounded()).peak() * quietestShare;
   std::vector<double> factors;
+  factors.reserve(extremes.channels.size());
   for (const Range &channel : extremes.channels)
     factors.push_back(std::sqrt(std::max(channel.peak(), least)));
   return least > 0 ? factors : std::vector<double>();

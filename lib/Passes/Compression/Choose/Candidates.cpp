@@ -75,6 +75,7 @@ Expected<std::optional<Format>> Candidates::configure(const Name &name, PassCont
   const bool isFloat8 = codeTypeOf(format->grid) == ElementType::Float8E4M3FN;
   hasStaticIntegers |= format->activations == Activations::Static && !isFloat8;
   hasFloat8 |= isFloat8;
+  hasOnlyInt8Statics &= format->activations != Activations::Static || format->grid.isPerChannel();
   if (hasFloat8 && hasStaticIntegers)
     return failAt(name.location, "the activations of one model are either fp8 or integers");
   opset = std::max({opset, format->opset, opsetOfChannels});

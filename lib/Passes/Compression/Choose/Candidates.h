@@ -15,6 +15,7 @@ public:
   Expected<std::vector<std::vector<Format>>> of(ArrayRef<Weight> weights, const StaticSettings &statics) const;
 
   bool mayLeaveFloat = false, hasStatic = false, hasFloat8 = false, takesAllLayers = false;
+  bool hasOnlyInt8Statics = true;
   int64_t opset = 0; ///< That all of them need.
 
 private:

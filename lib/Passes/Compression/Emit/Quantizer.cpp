@@ -28,6 +28,11 @@ Range withStepOfOne(Range range, const Coding &coding) {
   return {std::floor(range.low), coding.numSteps() + (coding.isSymmetric ? 0 : std::floor(range.low))};
 }
 
+bool isSmallWholeNumber(const Value *value) {
+  const std::optional<double> number = matchers::scalarOf(value);
+  return number && *number == std::trunc(*number) && std::abs(*number) <= stepsEachWay;
+}
+
 /// Whether the operand is added to the product of the first two, and so takes the scale of that in int32.
 bool isIntegerBias(const Node &node, unsigned index) {
   return index == 2 && ops::hasRole(node, index, ops::Role::Bias) && constantOf(node.operand(index)) &&
@@ -94,8 +99,8 @@ Refusal Quantizer::check(const IntegerNode &placed, const Coding &coding) const 
     return Refusal("no one scale fits both a mask's value and the other numbers");
   if (const auto layer = layers.find(&node); layer != layers.end()) {
     const Bias bias(*layer->second.reader, layer->second.weight->encoding, stepOf(node.operand(0), coding));
-    return Refusal::unless(bias.fits() || settings.placement == Placement::LayerInputs,
-                           "its bias does not fit int32");
+    const bool staysFloat = settings.placement == Placement::LayerInputs;
+    return Refusal::unless(staysFloat || bias.fits(), "its bias does not fit int32");
   }
   for (const unsigned index : placed.operands)
     if (Refusal refusal = constantOf(node.operand(index)) ? checkConstant(node, index, coding) : Refusal())
@@ -103,9 +108,9 @@ Refusal Quantizer::check(const IntegerNode &placed, const Coding &coding) const 
   if (settings.placement != Placement::EveryNode || ops::is(node, ops::Kind::Normalization))
     return {};
   for (const Value *value : values)
-    if (const Node *magnifier =
-            constantOf(value) || ranges.lookup(value).isWhole ? nullptr : matchers::magnifierOfRounding(value))
-      return Refusal(magnifier->describe() + " needs the exact numbers");
+    if (!constantOf(value) && !ranges.lookup(value).isWhole)
+      if (const Node *magnifier = matchers::magnifierOfRounding(value))
+        return Refusal(magnifier->describe() + " needs the exact numbers");
   return {};
 }
 
@@ -119,14 +124,12 @@ Quantized Quantizer::quantized(Value *value, const Coding &coding) {
 }
 
 Value *Quantizer::quantizedOperand(const Node &node, unsigned index, const Coding &coding) {
-  if (const auto number = matchers::scalarOf(node.operand(index)); number && *number == std::trunc(*number) &&
-                                                                   std::abs(*number) <= stepsEachWay &&
-                                                                   mustStayWhole(node.result())) {
-    const Tensor constant = constantOf(node.operand(index));
-    return Quantized::ofConstant(constant, withStepOfOne(rangeOfConstant(constant), coding), coding, rewriter)
-        .floats;
+  const Tensor constant = constantOf(node.operand(index));
+  if (isSmallWholeNumber(node.operand(index)) && mustStayWhole(node.result())) {
+    const Range range = withStepOfOne(rangeOfConstant(constant), coding);
+    return Quantized::ofConstant(constant, range, coding, rewriter).floats;
   }
-  const Tensor bias = isIntegerBias(node, index) ? constantOf(node.operand(index)) : Tensor();
+  const Tensor bias = isIntegerBias(node, index) ? constant : Tensor();
   const float step = bias ? stepOfBias(node, coding) : 0;
   // Beside two operands of 16 bits it may not fit, and is then held as they are.
   if (!bias || rangeOfConstant(bias).peak() > largestBias * step)
@@ -216,10 +219,11 @@ SmallVector<Value *> Quantizer::build(const IntegerNode &placed, ArrayRef<Value 
 void Quantizer::replaceResult(const IntegerNode &placed, Value &result, Value *floats, Quantized output) {
   // An asymmetric range clips by itself.
   const bool keepsActivation = placed.activation && settings.coding.isSymmetric;
+  const bool fusesActivation =
+      forms.target.has(targets::Quirk::QuantizerSplitsActivation) || settings.placement == Placement::EveryNode;
   if (!floats)
     output = output.ofIntegers(output.integers, rewriter);
-  else if (!keepsActivation || !(forms.target.has(targets::Quirk::QuantizerSplitsActivation) ||
-                                 settings.placement == Placement::EveryNode))
+  else if (!keepsActivation || !fusesActivation)
     output = output.ofFloats(floats, rewriter);
   if (keepsActivation) {
     rewriter.insertBefore(*placed.activation);
