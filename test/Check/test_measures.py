@@ -23,15 +23,18 @@ def fragile():
     return saved("in", graph, w=w, v=v), samples(lambda: {"x": normal(1, 8, 8, 8)}), "-o", "out.onnx"
 
 
+PLAIN_INT8 = ["--pipeline=int8", "--set=quantize.mixed-precision=false", "--skip=equalize-channels"]
+
+
 def test_ruined_result_is_not_written(fragile):
-    said = onnx_opt(*fragile, "--pipeline=int8", status=2)
+    said = onnx_opt(*fragile, *PLAIN_INT8, status=2)
     assert "quantize.exclude-nodes" in said and "--no-check" in said and not Path("out.onnx").exists()
-    assert "check:" not in onnx_opt(*fragile, "--pipeline=int8", "--no-check")
+    assert "check:" not in onnx_opt(*fragile, *PLAIN_INT8, "--no-check")
     assert "contradicts" in onnx_opt(*fragile, "--pipeline=int8", "--no-check", "--check", status=1)
 
 
 def test_samples_of_a_pass_are_measured_on_too(fragile):
-    onnx_opt(fragile[0], "--pipeline=int8", "--set=quantize.samples=samples", status=2)
+    onnx_opt(fragile[0], *PLAIN_INT8, "--set=quantize.samples=samples", status=2)
 
 
 def test_summary_leads_with_the_loss_on_samples_that_were_held_out(fragile):

@@ -96,7 +96,9 @@ def test_int8_makes_the_groups_that_a_profile_takes(profile):
     )
     said = onnx_opt(source, "--target=npu.yaml", "--pipeline=int8", "--samples=samples", "-o", "out.onnx")
     assert "stays on the CPU:" not in said
-    assert [node.op_type for node in onnx.load("out.onnx").graph.node].count("QuantizeLinear") == 2
+    # Qualcomm's wants the Tanh on integers too.
+    pairs = [node.op_type for node in onnx.load("out.onnx").graph.node].count("QuantizeLinear")
+    assert pairs == (3 if "qnn" in profile else 2)
 
 
 def test_labels_that_became_floats_are_checked():

@@ -82,7 +82,7 @@ TEST_F(Backends, CalibrateInTheReferenceAndSearchInTheDeployment) {
                       return rewriter.done();
                     }),
             "");
-  driver::Request request = requestFor(*model, "compress: {goal: speed, min-snr: 20, formats: [w8]}");
+  driver::Request request = requestFor(*model, "compress: {goal: speed, min-snr: 20, formats: [w8, float]}");
   request.running.samples = std::make_shared<Waves>();
   ASSERT_EQ(driver::run(request).status, driver::Status::Done);
   EXPECT_EQ(ofReference, NotingBackend::Modes{Literal});

@@ -264,4 +264,4 @@ def test_model_in_float16_cannot_go_to_an_npu_as_integers():
 
 def test_form_with_integer_operators_overrules_the_placement(network):
     flags = ["--pipeline=int8", "--target=openvino", "--set=quantize.form=qoperator", "--no-check"]
-    assert compress(network, *flags, samples(picture)).ops["QLinearConv"] == 3
+    assert compress(network, *flags, "--set=quantize.per-channel=false", samples(picture)).ops["QLinearConv"] == 3

@@ -304,8 +304,11 @@ private:
     return {!isAllowed(attempt), false, isSlow(attempt), attempt.isTimedWell ? measured : costOf(attempt.choices)};
   }
 
+  /// Where floats are no choice, the noise of the timing must not end the run.
   bool isSlow(const Attempt &attempt) const {
-    return request.wantsSpeed && !(attempt.isTimedWell && attempt.timeShare <= 1);
+    constexpr double noiseOfTiming = 0.05;
+    const double limit = request.mayLeaveFloat ? 1 : 1 + noiseOfTiming;
+    return request.wantsSpeed && !(attempt.isTimedWell && attempt.timeShare <= limit);
   }
 
   /// The times of the formats do not add up: each border between two of them costs conversions. So the best few
