@@ -144,3 +144,18 @@ def test_result_is_the_same_on_any_number_of_threads(preset):
     given = samples(lambda: {"x": normal(128, 640)})
     runs = [compress(wide, f"--pipeline={preset}", given, f"--threads={count}") for count in (1, 3)]
     assert len({run.result.SerializeToString() for run in runs}) == 1
+
+
+@pytest.mark.parametrize(("channels", "kernel"), [(16, (3, 3)), (6, (3, 3)), (3, (3, 3)), (7, (1, 1)), (8, (5,))])
+def test_convolution_does_not_saturate_on_its_largest_inputs(channels, kernel):
+    """Every other channel has large weights, so that only the right pairs fit."""
+    shape, spread = (1, channels, *(6 for _ in kernel)), (channels, *(1 for _ in kernel))
+    w = np.where(np.arange(channels) % 2, 0.01, 1).astype(np.float32).reshape(spread)
+    model = build(
+        f"g (float{list(shape)} x) => (float[{','.join('?' * len(shape))}] y) {{ y = Conv(x, w) }}",
+        w=w * (1 + normal(16, channels, *kernel, scale=0.02)),
+    )
+    given = samples(lambda: {"x": rng.uniform(0.9, 1, shape).astype(np.float32)})
+    run = compress(model, "--pipeline=int8", RUNTIME, given)
+    assert run.snr({"x": np.full(shape, 0.95, np.float32)}) > 35
+    assert (max(codes.max() for codes in run.constants(np.int8)) > 64) == (channels != 3)

@@ -14,6 +14,9 @@ struct Reader {
     Other,
   };
 
+  /// How many columns each input channel has.
+  int64_t taps() const { return kind == Kind::Convolution ? layout.columns() / dims[1] : 1; }
+
   Node *node;
   unsigned operand;
   Kind kind;

@@ -36,25 +36,32 @@ Tile tileOf(const Grid &grid, int64_t columns) {
 
 constexpr int largestPair = 128;
 
-void widenScalesForPairs(const Tile &tile) {
+/// Visits the columns whose products a kernel adds first: those of neighbouring inputs, at the same tap.
+template <typename Visit> void forEachPair(int64_t columns, int64_t taps, Visit visit) {
+  for (int64_t first = 0; first + taps < columns; first += 2 * taps)
+    for (int64_t column = first; column < first + taps; ++column)
+      visit(column, column + taps);
+}
+
+void widenScalesForPairs(const Tile &tile, int64_t taps) {
   for (int64_t row = 0; row < tile.rows; ++row) {
     const float *weights = &tile.weights[row * tile.columns];
     float largest = 0;
-    for (int64_t column = 1; column < tile.columns; column += 2)
-      largest = std::max(largest, std::abs(weights[column - 1] + weights[column]));
+    forEachPair(tile.columns, taps,
+                [&](int64_t a, int64_t b) { largest = std::max(largest, std::abs(weights[a] + weights[b])); });
     tile.scales[row] = std::max(tile.scales[row], largest / largestPair);
   }
 }
 
 /// Rounding and its feedback may have moved a few pairs just past the limit.
-void clipPairs(const Tile &tile) {
+void clipPairs(const Tile &tile, int64_t taps) {
   for (int64_t row = 0; row < tile.rows; ++row) {
     int8_t *codes = &tile.codes[row * tile.columns];
-    for (int64_t column = 1; column < tile.columns; column += 2) {
-      const int sum = codes[column - 1] + codes[column], excess = sum - std::clamp(sum, -largestPair, largestPair);
-      codes[column - 1] = static_cast<int8_t>(codes[column - 1] - excess / 2);
-      codes[column] = static_cast<int8_t>(codes[column] - (excess - excess / 2));
-    }
+    forEachPair(tile.columns, taps, [&](int64_t a, int64_t b) {
+      const int sum = codes[a] + codes[b], excess = sum - std::clamp(sum, -largestPair, largestPair);
+      codes[a] = static_cast<int8_t>(codes[a] - excess / 2);
+      codes[b] = static_cast<int8_t>(codes[b] - (excess - excess / 2));
+    });
   }
 }
 
@@ -170,14 +177,14 @@ private:
     const bool clips = settings.isThorough && tile.highest - tile.lowest <= maxCodesToClip;
     kernels().fitBlocks(tile, clips ? powers.data() : nullptr);
     if (encoding.format.grid.limitsPairs)
-      widenScalesForPairs(tile);
+      widenScalesForPairs(tile, weight.readers.front().taps());
     adjustScales(tile, firstRow);
     if (deviations.empty())
       kernels().roundToNearest(tile);
     else
       roundWithFeedback(tile, firstRow);
     if (encoding.format.grid.limitsPairs)
-      clipPairs(tile);
+      clipPairs(tile, weight.readers.front().taps());
     if (settings.isThorough && (deviations.empty() || !encoding.meanErrors.empty()))
       measureErrors(tile, firstRow);
   }
