@@ -53,8 +53,9 @@ struct Grid {
   std::vector<float> levels = {};
   /// Whether all rows get the same scale.
   bool hasOneScale = false;
-  /// Whether the codes of columns 2i and 2i + 1 add up to at most 128, either way. A kernel that adds those two
-  /// products in 16 bits then cannot saturate, and much less is lost than by a limit on each code.
+  /// Whether the codes of inputs 2i and 2i + 1, in a convolution at each tap, add up to at most 128, either way. A
+  /// kernel that adds those two products in 16 bits then cannot saturate, and much less is lost than by a limit on
+  /// each code.
   bool limitsPairs = false;
   /// Whether a scale may be negative, so that the one code more below 0 serves either end of a block.
   bool hasSignedScales = false;
@@ -106,8 +107,8 @@ struct WeightFacts {
   int64_t columns;
   bool isMultiplied; ///< By a MatMul or a Gemm.
   bool isDepthwise;  ///< Whether only depthwise convolutions read it.
-  /// Whether kernels take its columns in their order, as those of matrix products and of 1x1 convolutions do.
-  bool isReadInOrder = false;
+  /// Whether kernels on integers add its products in the pairs of `Grid::limitsPairs`.
+  bool isReadInPairs = false;
 };
 
 /// A format, built in or a plugin's, that is added with `Registry::addFormat`. The pass finds the weights, rounds

@@ -280,14 +280,14 @@ std::string labelOf(const Node &node) {
 }
 
 WeightFacts Weight::facts() const {
-  auto takesInOrder = [&](const Reader &reader) {
+  auto takesPairs = [&](const Reader &reader) {
     // With an odd number of channels, a pair would reach from one tap to the next.
     const bool isPaired = reader.kind == Convolution && reader.node->intAttribute("group", 1) == 1 &&
                           (reader.taps() == 1 || reader.dims[1] % 2 == 0);
     return (reader.kind == Product || isPaired) && reader.taps() == readers.front().taps();
   };
   return {matrix.columns(), isReadBy(Product), llvm::all_of(readers, isDepthwise),
-          llvm::all_of(readers, takesInOrder)};
+          llvm::all_of(readers, takesPairs)};
 }
 
 ElementType Weight::scaleType() const {

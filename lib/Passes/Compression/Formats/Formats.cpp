@@ -121,7 +121,7 @@ Expected<Format> staticInt8(const FormatOptions &options, PassContext &context) 
     // Those kernels do not saturate.
     if (weight.isDepthwise)
       own.grid = {};
-    else if (knowsPairs && weight.isReadInOrder)
+    else if (knowsPairs && weight.isReadInPairs)
       own.grid = {.limitsPairs = true};
     return own;
   };
