@@ -151,10 +151,9 @@ std::vector<Block> blocksOf(ArrayRef<Value *> rounded, ArrayRef<Link> links, con
           layerOf[result] = startOfLink.contains(result) ? layerOf.lookup(startOfLink.at(result)) : last;
     }
   });
-  std::vector<Block> blocks(numLayers / llvm::divideCeil(numLayers + 1, limit) + 1);
-  auto blockOf = [&](const Value *value) -> Block & {
-    return blocks[layerOf.lookup(value) / llvm::divideCeil(numLayers + 1, limit)];
-  };
+  const size_t layersPerBlock = llvm::divideCeil(numLayers + 1, limit);
+  std::vector<Block> blocks(numLayers / layersPerBlock + 1);
+  auto blockOf = [&](const Value *value) -> Block & { return blocks[layerOf.lookup(value) / layersPerBlock]; };
   for (Value *value : rounded)
     blockOf(value).values.push_back(value);
   for (const Link &link : links)

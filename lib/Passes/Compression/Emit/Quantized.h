@@ -20,7 +20,4 @@ struct Quantized {
   Value *integers = nullptr, *floats = nullptr;
 };
 
-/// From the least to the largest number. Not usable if one is not finite.
-Range rangeOfConstant(const Tensor &tensor);
-
 } // namespace onnxopt::compression

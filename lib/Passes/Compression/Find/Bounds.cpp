@@ -11,6 +11,16 @@ Range boundsOfClip(const ops::Clip &clip) {
   return holdingZero(clip.low.value_or(-INFINITY), clip.high.value_or(INFINITY));
 }
 
+/// The x * g of a SiLU or a HardSwish that is spelt out, if `gate` is its Sigmoid or HardSigmoid.
+Node *gatedProductOf(const Node &gate) {
+  if (!isOp(gate, "Sigmoid") && !(isOp(gate, "HardSigmoid") && Ramp::of(gate)))
+    return nullptr;
+  Node *product = gate.result()->soleUser();
+  const bool isGated =
+      product && isOp(*product, "Mul") && matchers::otherOperand(product, gate.result()) == gate.operand(0);
+  return isGated ? product : nullptr;
+}
+
 Range givenBy(Node &node) {
   if (const auto clip = ops::Clip::match(node))
     return boundsOfClip(*clip);
@@ -65,21 +75,10 @@ std::optional<Ramp> Ramp::of(const Node &node) {
   return ramp.slope > 0 && std::isfinite(ramp.slope + ramp.offset) ? std::optional(ramp) : std::nullopt;
 }
 
-Node *gatedProductOf(const Node &gate) {
-  if (!isOp(gate, "Sigmoid") && !(isOp(gate, "HardSigmoid") && Ramp::of(gate)))
-    return nullptr;
-  Node *product = gate.result()->soleUser();
-  const bool isGated =
-      product && isOp(*product, "Mul") && matchers::otherOperand(product, gate.result()) == gate.operand(0);
-  return isGated ? product : nullptr;
-}
-
 Range boundsOf(const Value &value, const Coding &coding) {
   Range bounds;
-  for (const Use &use : value.uses()) {
-    const Range own = toldApartAt(use, value, coding);
-    bounds = {std::min(bounds.low, own.low), std::max(bounds.high, own.high)};
-  }
+  for (const Use &use : value.uses())
+    bounds = bounds.joinedWith(toldApartAt(use, value, coding));
   if (!bounds.isUsable())
     bounds = Range::unbounded();
   return value.producer() ? bounds.within(givenBy(*value.producer())) : bounds;

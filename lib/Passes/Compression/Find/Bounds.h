@@ -9,9 +9,6 @@ namespace onnxopt::compression {
 /// What the value's node can give, and its readers can tell apart to within the precision of the coding.
 Range boundsOf(const Value &value, const Coding &coding);
 
-/// The x * g of a SiLU or a HardSwish that is spelt out, if `gate` is its Sigmoid or HardSigmoid.
-Node *gatedProductOf(const Node &gate);
-
 /// The line that a HardSigmoid or a HardSwish clips to 0 and 1.
 struct Ramp {
   static std::optional<Ramp> of(const Node &node);

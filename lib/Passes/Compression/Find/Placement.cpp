@@ -45,10 +45,8 @@ bool hasExactCodes(const Tensor &constant, const Coding &coding) {
   constexpr double tolerance = 1e-3;
   if (!constant || constant.numElements() == 0 || constant.numElements() > mostElements)
     return false;
-  const std::vector<double> numbers = constant.reals();
-  const auto [least, most] = std::ranges::minmax(numbers);
-  const double step = coding.stepOf({std::min(least, 0.0), std::max(most, 0.0)});
-  return llvm::all_of(numbers,
+  const double step = coding.stepOf(rangeOfConstant(constant));
+  return llvm::all_of(constant.reals(),
                       [&](double number) { return std::abs(std::remainder(number / step, 1)) < tolerance; });
 }
 

@@ -6,6 +6,22 @@ namespace onnxopt::compression {
 
 using enum ElementType;
 
+Range rangeOfConstant(const Tensor &tensor) {
+  constexpr int64_t elementsAtOnce = 1 << 16;
+  Range range;
+  std::vector<double> numbers;
+  for (int64_t first = 0; first < tensor.numElements(); first += elementsAtOnce) {
+    numbers.resize(std::min(elementsAtOnce, tensor.numElements() - first));
+    tensor.readReals(first, numbers);
+    for (const double number : numbers) {
+      if (!std::isfinite(number))
+        return {};
+      range = {std::min(range.low, number), std::max(range.high, number)};
+    }
+  }
+  return range.isUsable() ? range : Range{0, 1};
+}
+
 Coding Coding::widened() const {
   return {type == Int8 || type == Int16 ? Int16 : UInt16, isSymmetric, hasHalfSteps};
 }

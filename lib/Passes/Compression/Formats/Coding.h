@@ -13,10 +13,14 @@ struct Range {
   bool isUsable() const { return low < high; }
   double peak() const { return std::max(-low, high); }
   Range within(Range bounds) const { return {std::max(low, bounds.low), std::min(high, bounds.high)}; }
+  Range joinedWith(Range other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
   Range times(double factor) const { return {low * factor, high * factor}; }
 
   double low = 0, high = 0;
 };
+
+/// From the least to the largest number. Not usable if one is not finite.
+Range rangeOfConstant(const Tensor &tensor);
 
 /// Integers of 8 bits take 255 steps, or 127 each way if they are centred on 0.
 constexpr double stepsInAll = 255, stepsEachWay = 127;

@@ -79,10 +79,13 @@ Expected<Format> weightsOnly(ElementType codes, const FormatOptions &options, co
   return format;
 }
 
+bool isNpu(const Forms &forms) {
+  return forms.target.quantization().placement == targets::Quantization::Placement::EveryNode;
+}
+
 /// Only a processor's kernels on unsigned activations saturate.
 bool reducesRange(const FormatOptions &options, const Forms &forms) {
-  const bool isNpu = forms.target.quantization().placement == targets::Quantization::Placement::EveryNode;
-  return options.reducesRange.value_or(forms.hasUnsignedIntegers && !isNpu);
+  return options.reducesRange.value_or(forms.hasUnsignedIntegers && !isNpu(forms));
 }
 
 Expected<Format> dynamicInt8(const FormatOptions &options, PassContext &context) {
@@ -130,9 +133,8 @@ Expected<Format> staticInt8(const FormatOptions &options, PassContext &context) 
 
 Expected<Format> staticInt4(const FormatOptions &options, PassContext &context) {
   const Forms forms(context);
-  const bool isNpu = forms.target.quantization().placement == targets::Quantization::Placement::EveryNode;
   if (forms.target.needs().newestOpset < opsetOfBlocks || forms.target.has(targets::Quirk::Int4OnlyInProducts) ||
-      !(isNpu || forms.hasBlocks(ElementType::Int4, 0)))
+      !(isNpu(forms) || forms.hasBlocks(ElementType::Int4, 0)))
     return lacks(forms, "run layers on weights of 4 bits with a scale for each channel");
   Format int8 = perChannel();
   if (Error error = staticInt8(options, context).moveInto(int8))

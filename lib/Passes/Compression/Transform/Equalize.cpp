@@ -24,24 +24,26 @@ public:
     Link link = {&producer};
     auto isEarlier = [](const Node *a, const Node *b) { return a->isBefore(*b); };
     std::set<Node *, decltype(isEarlier)> readers;
-    // In the order of the graph, so that it is known which of a node's operands belong to the link.
-    for (Value *value = producer.result(); value || !readers.empty();) {
-      if (!value) {
-        Node &reader = *readers.extract(readers.begin()).value();
-        const Role role = roleOf(reader, link);
-        if (role == Role::None)
-          return std::nullopt;
-        value = add(reader, role, link);
-        continue;
-      }
-      if (value->isKept() || taken.contains(value) || link.values.size() == mostValues)
-        return std::nullopt;
-      link.values.push_back(value);
-      for (const Use &use : std::exchange(value, nullptr)->uses()) {
-        if (!use.user() || &use.graph() != &producer.graph())
-          return std::nullopt;
+    auto join = [&](Value &value) {
+      auto isReadHere = [&](const Use &use) { return use.user() && &use.graph() == &producer.graph(); };
+      if (value.isKept() || taken.contains(&value) || link.values.size() == mostValues ||
+          !llvm::all_of(value.uses(), isReadHere))
+        return false;
+      link.values.push_back(&value);
+      for (const Use &use : value.uses())
         readers.insert(use.user());
-      }
+      return true;
+    };
+    if (!join(*producer.result()))
+      return std::nullopt;
+    // In the order of the graph, so that it is known which of a node's operands belong to the link.
+    while (!readers.empty()) {
+      Node &reader = *readers.extract(readers.begin()).value();
+      const Role role = roleOf(reader, link);
+      if (role == Role::None)
+        return std::nullopt;
+      if (Value *next = add(reader, role, link); next && !join(*next))
+        return std::nullopt;
     }
     if (link.consumers.empty())
       return std::nullopt;

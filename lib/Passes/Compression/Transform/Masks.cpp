@@ -57,7 +57,7 @@ Mask maskBefore(Node &softmax) {
   }
   // Scores that are scaled count as they are then.
   for (Value *&scores : mask.scores)
-    while (const auto scaling = matchers::asScaling(scores->soleUser()))
+    while (matchers::asScaling(scores->soleUser()))
       scores = scores->soleUser()->result();
   return mask;
 }

@@ -48,10 +48,8 @@ private:
 
 Range Extremes::rangeAfter(ArrayRef<double> factors, Range bounds) const {
   Range all;
-  for (auto [index, channel] : llvm::enumerate(channels)) {
-    const Range own = channel.within(bounds).times(factors.empty() ? 1 : 1 / factors[index]);
-    all = {std::min(all.low, own.low), std::max(all.high, own.high)};
-  }
+  for (auto [index, channel] : llvm::enumerate(channels))
+    all = all.joinedWith(channel.within(bounds).times(factors.empty() ? 1 : 1 / factors[index]));
   return all;
 }
 
