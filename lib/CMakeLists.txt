@@ -3,7 +3,7 @@ add_library(OnnxOptHeaders INTERFACE)
 target_include_directories(OnnxOptHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(OnnxOptHeaders SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 
-foreach(part Core Worker Numerics Passes Check Report Driver)
+foreach(part Core Worker Numerics Passes Check Verify Report Driver)
   add_subdirectory(${part})
 endforeach()
 
@@ -15,7 +15,7 @@ add_dependencies(OnnxOptCore onnx-opt-worker)
 target_compile_features(OnnxOptCore PUBLIC cxx_std_20)
 target_include_directories(OnnxOptCore PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(OnnxOptCore SYSTEM PUBLIC $<BUILD_INTERFACE:${LLVM_INCLUDE_DIRS}>)
-foreach(part CoreParts Numerics PassParts Check Report DriverParts)
+foreach(part CoreParts Numerics PassParts Check Verify Report DriverParts)
   target_sources(OnnxOptCore PRIVATE $<TARGET_OBJECTS:OnnxOpt${part}>)
 endforeach()
 target_link_libraries(OnnxOptCore PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${dependency_dir}/libLLVMSupport.a>

@@ -3,6 +3,7 @@
 
 #include "onnxopt/Analysis/AxisMap.h"
 #include "onnxopt/Analysis/Intervals.h"
+#include "onnxopt/Analysis/Liveness.h"
 #include "onnxopt/IO/ExportFolder.h"
 #include "onnxopt/Metrics/Scores.h"
 #include "onnxopt/Ops/LinearLayer.h"
@@ -37,6 +38,8 @@ template <typename... Items> void registerAll(Registry &registry) {
       [&] {
         if constexpr (std::is_base_of_v<Pass, Items>)
           registry.addPass<Items>();
+        else if constexpr (std::is_base_of_v<Analysis, Items>)
+          registry.addAnalysis<Items>();
         else
           Items::registerWith(registry);
       }(),
@@ -45,8 +48,8 @@ template <typename... Items> void registerAll(Registry &registry) {
 
 } // namespace onnxopt::detail
 
-/// Makes a shared library a plugin. After its name and version come its passes, and any types with a
-/// `static void registerWith(Registry &)` that add patterns, presets or facts about operators.
+/// Makes a shared library a plugin. After its name and version come its passes, its analyses, and any types
+/// with a `static void registerWith(Registry &)` that add patterns, presets or facts about operators.
 #define ONNXOPT_PLUGIN(name, version, ...)                                                                         \
   extern "C" __attribute__((visibility("default"))) const ::onnxopt::PluginInfo *onnxoptGetPluginInfo() {          \
     static const ::onnxopt::PluginInfo info{::onnxopt::pluginApiVersion, LLVM_VERSION_MAJOR, name, version,        \

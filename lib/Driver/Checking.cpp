@@ -38,6 +38,8 @@ Tolerance toleranceOf(const Comparison &given) {
           given.relativeTolerance || given.absoluteTolerance};
 }
 
+} // namespace
+
 runtime::Backends backendsOf(const Request &request) {
   const Comparison &given = request.comparison;
   std::vector<std::string> kernels;
@@ -51,8 +53,6 @@ runtime::Backends backendsOf(const Request &request) {
     backends.deployment = runtime::ofCommand(request.deployment.runner);
   return backends.orDefaults();
 }
-
-} // namespace
 
 metrics::Limits limitsOf(const Comparison &given) {
   return {{given.maxKl, given.minCosine, given.minSnr, given.minTop1}};

@@ -7,6 +7,7 @@
 namespace onnxopt::driver {
 
 metrics::Limits limitsOf(const Comparison &given);
+runtime::Backends backendsOf(const Request &request);
 Expected<CheckOptions> checkOptionsOf(const Request &request);
 /// The flags, other than inputs and passes, that a reproducer needs too.
 std::vector<std::string> flagsToRepeat(const Request &request);

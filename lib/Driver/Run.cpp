@@ -6,6 +6,7 @@
 #include "Driver/Deployer.h"
 #include "Driver/Files.h"
 #include "Driver/StagedCheck.h"
+#include "Driver/Unfused.h"
 #include "IR/Bookkeeping.h"
 #include "IR/Copies.h"
 #include "Target/Releases.h"
@@ -148,7 +149,7 @@ private:
     const bool mayHint =
         !pipeline.empty() && census->operators.contains("Shape") && census->nodes < maxNodesForHint;
     if (detail == Detail::Full || (isResult && (detail == Detail::Info || mayHint)))
-      census->analyse(counted);
+      census->analyse(counted, /*wantsLoad=*/detail >= Detail::Info);
   }
 
   Error work() {
@@ -196,6 +197,8 @@ private:
     report->hasRewritten = recorder.rewrites != 0;
     noteOldestRelease();
     count(*model, report->after, true);
+    if (options.remarks)
+      remarkOnUnfusedAttention(*model, passResults, *report, diagnose);
     if (Error error = addGenaiConfig())
       return error;
     if (Error error = files.planFor(passResults, *model))

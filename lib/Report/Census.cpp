@@ -1,12 +1,40 @@
 #include "Report/Census.h"
 
-#include "Analysis/ShapeAnalysis.h"
-#include "Analysis/Work.h"
+#include "Analysis/InlinedCopy.h"
+#include "IR/Polynomial.h"
+#include "onnxopt/Analysis/Liveness.h"
 
 namespace onnxopt {
 namespace {
 
 constexpr size_t numLargest = 5;
+
+void addLoad(const Model &model, Shapes &shapes, Census &census) {
+  AnalysisManager analyses(model, [&]() -> Shapes & { return shapes; });
+  const auto sizes = analyses.get<TypicalSizes>();
+  const auto costs = analyses.get<Costs>();
+  const auto liveness = analyses.get<Liveness>();
+  const Liveness::Peak peak = liveness->peakOf(model.graph());
+  Census::Load &load = census.load.emplace(sizes->describe());
+  load.peakBytes = peak.bytes;
+  load.peakNode = peak.node ? peak.node->describe() : "";
+  census.multiplyAdds = 0;
+  for (const Node &node : model.graph().nodes()) {
+    const Cost cost = costs->of(node);
+    // An operator without a row is counted apart.
+    if (ops::rowOf(node))
+      census.multiplyAdds = census.multiplyAdds + cost.multiplyAdds;
+    if (cost.multiplyAdds.is(0) && cost.bytesMoved.is(0))
+      continue;
+    const StringRef name = node.name().empty() && node.result() ? node.result()->name() : node.name();
+    const Census::Layer &layer =
+        load.layers.emplace_back(name.str(), node.qualifiedOpType(), sizes->valueOf(cost.multiplyAdds),
+                                 sizes->valueOf(cost.bytesMoved), liveness->bytesLiveAt(node));
+    load.multiplyAdds = detail::addBounds(load.multiplyAdds, layer.multiplyAdds.value_or(0));
+    load.bytesMoved = detail::addBounds(load.bytesMoved, layer.bytesMoved.value_or(0));
+    load.numUncounted += layer.multiplyAdds && layer.bytesMoved ? 0 : 1;
+  }
+}
 
 } // namespace
 
@@ -50,12 +78,30 @@ Census::Census(const Model &model)
   });
 }
 
-void Census::analyse(const Model &model) {
+std::vector<Census::Layer> Census::Load::dearestLayers(size_t count) const {
+  auto shareOf = [](std::optional<int64_t> part, int64_t whole) {
+    return static_cast<double>(part.value_or(0)) / static_cast<double>(std::max<int64_t>(whole, 1));
+  };
+  std::vector<Layer> sorted = layers;
+  std::ranges::stable_sort(sorted, std::greater(), [&](const Layer &layer) {
+    return shareOf(layer.multiplyAdds, multiplyAdds) + shareOf(layer.bytesMoved, bytesMoved);
+  });
+  sorted.resize(std::min(count, sorted.size()));
+  return sorted;
+}
+
+void Census::analyse(const Model &model, bool wantsLoad) {
+  model.settleNames();
   ShapeAnalysis shapes(model);
-  multiplyAdds = 0;
+  if (wantsLoad && model.functions().empty()) {
+    addLoad(model, shapes, *this);
+  } else if (wantsLoad) {
+    InlinedCopy inlined(model);
+    inlined.model().settleNames();
+    addLoad(inlined.model(), inlined.shapes(), *this);
+  }
   std::string expressions;
   for (const Node &node : model.graph().nodes()) {
-    multiplyAdds = multiplyAdds + multiplyAddsOf(node, shapes);
     const Shape *contents = shapes.contentsOf(node.result());
     if (!contents || constants(*contents) || !llvm::all_of(*contents, std::mem_fn(&Dim::isNameable)))
       continue;

@@ -15,10 +15,29 @@ struct Census {
     uint64_t bytes = 0; ///< Of a weight.
   };
 
+  /// A node with what it costs. An amount is missing where it is unknown.
+  struct Layer {
+    std::string name, opType;
+    std::optional<int64_t> multiplyAdds, bytesMoved;
+    int64_t bytesLive;
+  };
+  /// All amounts are at `sizes`.
+  struct Load {
+    std::string sizes; ///< What stands in for dynamic shapes; empty if there are none.
+    /// In the model's order, with calls replaced by their nodes.
+    std::vector<Layer> layers = {};
+    int64_t multiplyAdds = 0, bytesMoved = 0, peakBytes = 0;
+    std::string peakNode = {};
+    int64_t numUncounted = 0; ///< Layers with an unknown amount.
+
+    /// By their shares of the multiply-adds and of the bytes, the dearest first.
+    std::vector<Layer> dearestLayers(size_t count) const;
+  };
+
   /// Counts in all graphs and functions, without reading weights.
   explicit Census(const Model &model);
   /// Adds what takes a shape analysis.
-  void analyse(const Model &model);
+  void analyse(const Model &model, bool wantsLoad);
 
   std::string producer;
   int64_t irVersion;
@@ -32,8 +51,9 @@ struct Census {
   documentation::Notes notes;
   Features features;
 
-  /// Of the convolutions, matrix products, attention and recurrent layers in the main graph.
+  /// Of the convolutions, matrix products, attention and recurrent layers.
   Dim multiplyAdds;
+  std::optional<Load> load;
   /// How many nodes of the main graph only compute shapes, and the names of the dims that they read.
   int64_t shapeNodes = 0;
   std::vector<std::string> shapeDims;

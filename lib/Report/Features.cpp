@@ -1,42 +1,12 @@
 #include "Report/Features.h"
 
 #include "Check/Inputs/Conventions.h"
-#include "onnxopt/Ops/Operators.h"
+#include "onnxopt/Toolkit/Match.h"
 
 #include <llvm/ADT/STLExtras.h>
 
 namespace onnxopt {
 namespace {
-
-/// How many scalings, masks, casts and reshapes may lie between a Softmax and either product.
-constexpr int maxSteps = 8;
-
-bool isProductOfActivations(const Node &node) {
-  return (isOp(node, "MatMul") || isOp(node, "Einsum")) && node.operands().size() == 2 &&
-         llvm::none_of(node.operands(), [](const Value *operand) { return operand->isInitializer(); });
-}
-
-bool passesScoresOn(const Node &node) {
-  return ops::isElementwise(node) || ops::is(node, ops::Kind::Reshaping) || isOp(node, "Dropout");
-}
-
-bool comesFromProduct(const Value *value, int stepsLeft) {
-  const Node *node = value ? value->producer() : nullptr;
-  if (!node || isProductOfActivations(*node))
-    return node != nullptr;
-  return stepsLeft > 0 && passesScoresOn(*node) &&
-         llvm::any_of(node->operands().take_front(3),
-                      [&](const Value *operand) { return comesFromProduct(operand, stepsLeft - 1); });
-}
-
-bool goesIntoProduct(const Value *value, int stepsLeft) {
-  constexpr size_t maxUses = 3;
-  return value && llvm::any_of(value->uses().take_front(maxUses), [&](const Use &use) {
-           const Node *node = use.user();
-           return node && (isProductOfActivations(*node) || (stepsLeft > 0 && passesScoresOn(*node) &&
-                                                             goesIntoProduct(node->result(), stepsLeft - 1)));
-         });
-}
 
 bool showsChannels(const Dim &channels, const Dim &side) { return channels.is(3) && side.upperBound() > 4; }
 
@@ -57,8 +27,7 @@ Features::Features(const Model &model) {
         continue;
       if (opType.contains("Attention") && ops::is(node, ops::Kind::Attention))
         ++fusedAttention;
-      else if (opType == "Softmax" && goesIntoProduct(node.result(), maxSteps) &&
-               comesFromProduct(node.operand(0), maxSteps))
+      else if (matchers::looksLikeAttention(node))
         ++unfusedAttention;
       else if (opType == "MatMul" || opType == "Gemm")
         productBytes += floatBytesOf(node.operand(1));

@@ -48,6 +48,9 @@ Array cardsOf(const Report &report) {
     add("Nodes", report.before->nodes, report.after->nodes, +[](int64_t count) { return std::to_string(count); });
     add("Parameters", report.before->parameters, report.after->parameters, humanCount);
     add("Size", report.before->bytes, report.after->bytes, humanBytes);
+    if (report.before->load && report.after->load)
+      add.operator()<uint64_t>("Peak memory", report.before->load->peakBytes, report.after->load->peakBytes,
+                               humanBytes);
   }
   if (report.bench && report.bench->timesOriginal)
     add("Latency", report.bench->timings[0].median, report.bench->timings[1].median, humanSeconds);
@@ -213,6 +216,24 @@ Json benchOf(const Report &report) {
                 {"rows", Array(rows)}};
 }
 
+Json costOf(const Census::Load &load) {
+  constexpr size_t maxLayers = 20;
+  auto ofLayer = [&](const Census::Layer &layer) {
+    return Object{{"name", escapeForDisplay(layer.name)},
+                  {"op", escapeForDisplay(layer.opType)},
+                  {"multiplyAdds", layer.multiplyAdds ? humanCount(*layer.multiplyAdds) : "unknown"},
+                  {"bytesMoved", layer.bytesMoved ? humanBytes(*layer.bytesMoved) : "unknown"},
+                  {"bytesLive", humanBytes(layer.bytesLive)},
+                  {"workShare", share(layer.multiplyAdds.value_or(0), load.multiplyAdds)},
+                  {"byteShare", share(layer.bytesMoved.value_or(0), load.bytesMoved)}};
+  };
+  return Object{{"sizes", load.sizes.empty() ? nullptr : Json(escapeForDisplay(load.sizes))},
+                {"allMultiplyAdds", humanCount(load.multiplyAdds)},
+                {"allBytesMoved", humanBytes(load.bytesMoved)},
+                {"peak", humanBytes(load.peakBytes)},
+                {"layers", arrayOf(load.dearestLayers(maxLayers), ofLayer)}};
+}
+
 Array portsOf(const Census &census) {
   Array rows;
   for (const auto *side : {&census.inputs, &census.outputs})
@@ -259,6 +280,7 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
               {"passes", passesOf(report)},
               {"hasAfter", report.after.has_value()},
               {"ports", report.after ? portsOf(*report.after) : Array()},
+              {"cost", report.after && report.after->load ? costOf(*report.after->load) : nullptr},
               {"operators", operatorsOf(report)},
               {"rewrites", rewritesOf(report)},
               {"compression", report.compression ? compressionForPage(*report.compression) : nullptr},

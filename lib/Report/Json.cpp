@@ -11,6 +11,7 @@ using llvm::json::Object;
 using Json = llvm::json::Value;
 
 constexpr int schemaVersion = 1;
+constexpr size_t maxLayers = 200;
 
 Object objectOf(const std::map<std::string, int64_t> &counts) {
   Object object;
@@ -34,6 +35,21 @@ Json ofEntry(const Census::Entry &entry) {
   return object;
 }
 
+Json ofLoad(const Census::Load &load) {
+  auto ofLayer = [](const Census::Layer &layer) {
+    return Object{{"name", jsonText(layer.name)},
+                  {"op", jsonText(layer.opType)},
+                  {"multiply_adds", layer.multiplyAdds},
+                  {"bytes_moved", layer.bytesMoved},
+                  {"live_bytes", layer.bytesLive}};
+  };
+  return Object{{"input_shapes", jsonText(load.sizes)},
+                {"multiply_adds", load.multiplyAdds},
+                {"bytes_moved", load.bytesMoved},
+                {"peak_bytes", load.peakBytes},
+                {"layers", arrayOf(load.dearestLayers(maxLayers), ofLayer)}};
+}
+
 Json ofCensus(const Census &census) {
   Object opsets;
   for (const Opset &opset : census.opsets)
@@ -42,6 +58,7 @@ Json ofCensus(const Census &census) {
                 {"bytes", census.bytes},
                 {"parameters", census.parameters},
                 {"multiply_adds", census.multiplyAdds.constant()},
+                {"cost", census.load ? ofLoad(*census.load) : nullptr},
                 {"ops", objectOf(census.operators)},
                 {"inputs", arrayOf(census.inputs, ofEntry)},
                 {"outputs", arrayOf(census.outputs, ofEntry)},

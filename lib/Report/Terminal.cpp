@@ -105,6 +105,26 @@ void printLosses(const Verdict &verdict, llvm::raw_ostream &out) {
     out << "  to keep them in float32: " << escapeForDisplay(verdict.flagToSpareLosses) << '\n';
 }
 
+void printLayers(const Census::Load &load, llvm::raw_ostream &out) {
+  constexpr size_t maxLayers = 10, maxNameLength = 36;
+  if (load.layers.empty())
+    return;
+  auto printLine = [&](StringRef title, StringRef multiplyAdds, StringRef bytes) {
+    out << llvm::formatv("{0,-56} {1,13} {2,11}\n", title, multiplyAdds, bytes);
+  };
+  printLine("cost by layer:", "multiply-adds", "bytes moved");
+  for (const Census::Layer &layer : load.dearestLayers(maxLayers)) {
+    const StringRef name = StringRef(layer.name).take_back(maxNameLength);
+    printLine("  " + escapeForDisplay(layer.opType + (name == layer.name ? " " : " ...") + name.str()),
+              layer.multiplyAdds ? humanCount(*layer.multiplyAdds) : "unknown",
+              layer.bytesMoved ? humanBytes(*layer.bytesMoved) : "unknown");
+  }
+  printLine("  all " + counted(std::ssize(load.layers), "layer"), humanCount(load.multiplyAdds),
+            humanBytes(load.bytesMoved));
+  if (load.numUncounted != 0)
+    out << "  the cost of " << counted(load.numUncounted, "layer") << " is not known, and is left out\n";
+}
+
 } // namespace
 
 void printCheck(const Verdict &verdict, llvm::raw_ostream &out) {
@@ -230,6 +250,11 @@ void printInfo(const Census &census, llvm::raw_ostream &out) {
     printLine("multiply-adds", work.str());
   else
     printLine("multiply-adds", "unknown; --input-shape may settle it");
+  if (const std::optional<Census::Load> &load = census.load; load && !load->peakNode.empty()) {
+    printLine("peak memory", humanBytes(load->peakBytes) + " besides the weights, at " + load->peakNode);
+    if (!load->sizes.empty())
+      printLine("", "this and the cost by layer are for " + load->sizes + "; see --input-shape");
+  }
   auto printNote = [&](const std::string &name, StringRef text) {
     constexpr size_t maxLength = 80;
     printLine(name, text.take_front(maxLength) + (text.size() > maxLength ? "..." : ""));
@@ -248,6 +273,8 @@ void printInfo(const Census &census, llvm::raw_ostream &out) {
   for (const auto &[op, count] : operators)
     out << llvm::formatv("  {0,-36} {1}\n", escapeForDisplay(op), count);
   printEntries(out, "largest tensors", census.largestTensors);
+  if (census.load)
+    printLayers(*census.load, out);
 }
 
 } // namespace onnxopt

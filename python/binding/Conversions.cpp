@@ -32,27 +32,13 @@ std::vector<std::string> textsIn(nb::handle list) {
   return texts;
 }
 
-nb::object dimToPython(const Dim &dim) {
-  const std::optional<int64_t> number = dim.constant();
-  return number ? nb::cast(*number) : nb::cast(dim);
-}
-
-std::optional<Dim> toDim(nb::handle object) {
-  if (nb::isinstance<Dim>(object))
-    return nb::cast<Dim>(object);
-  if (nb::isinstance<nb::str>(object))
-    return Dim::named(textOf(object));
-  int64_t number = 0;
-  return nb::try_cast(object, number) ? std::optional<Dim>(number) : std::nullopt;
-}
-
 void bindOperator(nb::class_<Dim> &type, const std::string &name, Dim (*compute)(const Dim &, const Dim &)) {
   for (const bool isReflected : {false, true})
     type.def(((isReflected ? "__r" : "__") + name + "__").c_str(), [=](const Dim &self, nb::handle object) {
       const std::optional<Dim> other = toDim(object);
       if (!other)
         return nb::borrow(Py_NotImplemented);
-      return dimToPython(isReflected ? compute(*other, self) : compute(self, *other));
+      return toPython(isReflected ? compute(*other, self) : compute(self, *other));
     });
 }
 
@@ -107,7 +93,8 @@ nb::object toPython(const Attribute &attribute, const AccessRef &access) {
     break;
   case Kind::Tensor:
   case Kind::Tensors:
-    access->requireSameFiles();
+    if (access)
+      access->requireSameFiles();
     items = listOf(attribute.tensors(), toArray);
     break;
   case Kind::Graph:
@@ -144,8 +131,34 @@ Attribute toAttribute(StringRef name, nb::handle value) {
   }
 }
 
+nb::object toPython(const Dim &dim) {
+  const std::optional<int64_t> number = dim.constant();
+  return number ? nb::cast(*number) : nb::cast(dim);
+}
+
+std::optional<Dim> toDim(nb::handle object) {
+  if (nb::isinstance<Dim>(object))
+    return nb::cast<Dim>(object);
+  if (nb::isinstance<nb::str>(object))
+    return Dim::named(textOf(object));
+  int64_t number = 0;
+  return nb::try_cast(object, number) ? std::optional<Dim>(number) : std::nullopt;
+}
+
+nb::object dtypeToPython(const Type &type) {
+  if (!type.isTensor() || nameOf(type.elementType()).empty())
+    return nb::none();
+  return helper("_arrays", "dtype_of")(static_cast<int>(type.elementType()));
+}
+
+ElementType toElementType(nb::handle dtype) {
+  return dtype.is_none() ? ElementType::Unknown
+                         : toTensor(nb::module_::import_("numpy").attr("empty")(0, dtype)).elementType();
+}
+
 nb::object shapeToPython(const Type &type) {
-  return type.hasRank() ? nb::object(nb::tuple(listOf(type.shape(), dimToPython))) : nb::none();
+  return type.hasRank() ? nb::object(nb::tuple(listOf(type.shape(), [](const Dim &dim) { return toPython(dim); })))
+                        : nb::none();
 }
 
 void bindDim(nb::module_ &module) {

@@ -39,19 +39,6 @@ struct NodeList {
   GraphHandle graph;
 };
 
-template <typename T> nb::class_<Handle<T>> bindHandle(nb::module_ &module, const char *name) {
-  nb::class_<Handle<T>> type(module, name);
-  auto equals = [](const Handle<T> &self, nb::handle other) {
-    return nb::isinstance<Handle<T>>(other) && self.isSameAs(nb::cast<const Handle<T> &>(other));
-  };
-  type.def("__eq__", equals, nb::arg().none())
-      .def("__hash__", &Handle<T>::hash)
-      .def("__repr__", [](nb::handle self) { return helper("_printing", "describe")(self); })
-      .def_prop_ro("name", [](const Handle<T> &self) { return self->name(); })
-      .def_prop_ro("is_erased", &Handle<T>::hasBeenErased);
-  return type;
-}
-
 void bindGraph(nb::module_ &module) {
   using Self = const GraphHandle &;
   nb::class_<NodeWalk>(module, "NodeWalk")
@@ -114,14 +101,6 @@ nb::list usersOf(const ValueHandle &value) {
   return value.wrapAll(users);
 }
 
-/// None if it is unknown, or the value is no tensor.
-nb::object dtypeOf(const ValueHandle &value) {
-  const Type type = value.access->typeOf(value.get());
-  if (!type.isTensor() || nameOf(type.elementType()).empty())
-    return nb::none();
-  return helper("_arrays", "dtype_of")(static_cast<int>(type.elementType()));
-}
-
 nb::object arrayOf(const ValueHandle &value, const Tensor &tensor) {
   if (tensor)
     value.access->requireSameFiles();
@@ -129,10 +108,8 @@ nb::object arrayOf(const ValueHandle &value, const Tensor &tensor) {
 }
 
 bool isNumber(const ValueHandle &value, double number) {
-  const Tensor tensor = constantOf(&value.get());
-  if (!tensor)
-    return false;
-  value.access->requireSameFiles();
+  if (constantOf(&value.get()))
+    value.access->requireSameFiles();
   return matchers::matches(&value.get(), matchers::m_Number(number));
 }
 
@@ -151,7 +128,7 @@ void bindValue(nb::module_ &module) {
       .def_prop_ro("is_output", [](Self self) { return self->isOutput(); })
       .def_prop_ro("is_kept", [](Self self) { return self->isKept(); })
       .def_prop_ro("type", [=](Self self) { return toPython(typeOf(self).str()); })
-      .def_prop_ro("dtype", dtypeOf)
+      .def_prop_ro("dtype", [=](Self self) { return dtypeToPython(typeOf(self)); })
       .def_prop_ro("shape", [=](Self self) { return shapeToPython(typeOf(self)); })
       .def(
           "has_shape_of",

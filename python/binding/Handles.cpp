@@ -11,7 +11,8 @@ namespace onnxopt::python {
 
 namespace fs = llvm::sys::fs;
 
-Access::Access(std::unique_ptr<Model> model) : name("edit"), identity(model.get()), own(std::make_unique<Own>()) {
+Access::Access(std::unique_ptr<Model> model, ArrayRef<ops::Row> rows)
+    : name("edit"), identity(model.get()), own(std::make_unique<Own>()) {
   own->model = std::move(model);
   std::vector<std::string> paths = sourceFilesOf(*own->model).data;
   paths.push_back(sourceFilesOf(*own->model).model);
@@ -23,6 +24,8 @@ Access::Access(std::unique_ptr<Model> model) : name("edit"), identity(model.get(
   // A script's edits are checked as a plugin's are.
   static constexpr PassInfo info{"edit", ""};
   raiseIfFailed(own->registry.addPlugin("", [](Registry &registry) { registry.addPass({info, nullptr}); }));
+  for (const ops::Row &row : rows)
+    own->registry.addRow(row);
   auto warn = [](const Diagnostic &diagnostic) { helper("_errors", "warn_of")(toPython(diagnostic)); };
   current = &own->session.emplace(*own->model, own->registry, Session::Settings{.skipped = {}, .diagnose = warn});
   current->beginPass(info);
@@ -99,6 +102,10 @@ std::unique_ptr<Model> Access::snapshot() {
 bool isErased(const Node &node) { return node.isErased() || isErased(node.graph()); }
 
 bool isErased(const Graph &graph) { return graph.parentNode() && isErased(*graph.parentNode()); }
+
+bool isErased(const Function &function) {
+  return !llvm::is_contained(function.body().model().functions(), &function);
+}
 
 bool isErased(const Value &value) {
   const Node *producer = value.producer();

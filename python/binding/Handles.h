@@ -14,7 +14,7 @@ namespace onnxopt::python {
 /// a pattern. Erased nodes stay in memory as long as it holds.
 class Access {
 public:
-  explicit Access(std::unique_ptr<Model> model);
+  explicit Access(std::unique_ptr<Model> model, ArrayRef<ops::Row> rows = {});
   /// `name` is what the edits count as, unless they name themselves.
   Access(PassContext &context, StringRef name);
 
@@ -62,6 +62,7 @@ using AccessRef = std::shared_ptr<Access>;
 bool isErased(const Node &node);
 bool isErased(const Graph &graph);
 bool isErased(const Value &value);
+bool isErased(const Function &function);
 
 template <typename T> class Handle {
 public:
@@ -104,6 +105,7 @@ public:
 private:
   static std::string describe(const Node &node) { return node.describe(); }
   static std::string describe(const Graph &graph) { return "the graph " + quote(graph.name()); }
+  static std::string describe(const Function &function) { return "the function " + quote(function.name()); }
   static std::string describe(const Value &value) { return "the value " + quote(value.name()); }
 
   T *object;

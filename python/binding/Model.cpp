@@ -15,13 +15,16 @@ std::string pathIn(nb::handle object) {
   return path;
 }
 
-ModelHandle load(nb::handle source, bool isPath) {
+ModelHandle load(nb::handle source, bool isPath, nb::handle operators) {
+  std::vector<ops::Row> rows;
+  for (const nb::handle definition : operators)
+    rows.push_back(toRow(definition));
   const std::string path = isPath ? pathIn(source) : "";
   const std::optional<io::Serialized> serialized = isPath ? std::nullopt : std::optional(borrowBytes(source));
   std::optional<Expected<std::unique_ptr<Model>>> model;
   Call().run([&] { model.emplace(serialized ? io::readSerialized(*serialized) : loadModel(path)); });
   ONNXOPT_ASSERT(model);
-  return {std::make_shared<Access>(valueOrRaise(std::move(*model)))};
+  return {std::make_shared<Access>(valueOrRaise(std::move(*model)), rows)};
 }
 
 void save(Self self, nb::handle path, nb::handle externalData) {

@@ -14,5 +14,10 @@ NB_MODULE(_core, module) { // NOLINT: the macro's code is nanobind's
   bindGraphs(module);
   bindRewriter(module);
   bindModel(module);
+  bindAnalyses();
+  bindFunctions(module);
+  bindOperators(module);
+  bindTarget(module);
   bindRuns(module);
+  module.def("debug", [](StringRef message) { ONNXOPT_DEBUG(message); }, nb::arg("message"));
 }

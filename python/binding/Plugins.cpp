@@ -96,6 +96,10 @@ Error addDefinitions(StringRef title, nb::handle definitions, Registry &registry
     for (const nb::handle definition : definitions)
       if (isPattern(definition))
         registry.addPatterns(textOf(definition.attr("set")), patternOf(definition));
+      else if (nb::isinstance(definition, helper("_definitions", "Analysis")))
+        registry.addAnalysis(analysisEntryOf(definition));
+      else if (nb::isinstance(definition, helper("_operators", "Operator")))
+        registry.addRow(toRow(definition));
       else
         registry.addPass(passOf(definition));
   });

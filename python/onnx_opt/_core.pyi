@@ -1,17 +1,19 @@
 """The library's classes. Each use of a handle to what has been erased raises StaleHandleError."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, overload
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from onnx_opt._definitions import Pass, Pattern
+from onnx_opt._operators import Cost, Operator
 from onnx_opt._paths import StrPath
 from onnx_opt._request import Request
 
 version: str
+_T = TypeVar("_T")
 
 class Dim:
     """A length that is not constant. It equals another Dim, or a name, only if that can be proved."""
@@ -69,6 +71,12 @@ class Value:
     @property
     def initializer(self) -> NDArray[Any] | None:
         """A read-only view of the dense initializer, even if that is only an input's default."""
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Bounds on its elements that hold for every input."""
+    @property
+    def last_reader(self) -> Node | None:
+        """The node of its own graph after which it is dead. None for an output."""
     def match(self, tree: str) -> dict[str, Value] | None:
         """The values that the names in `tree` stand for, as in "Log(Add(Exp(x), 1))"."""
     def _is_number(self, number: float, /) -> bool: ...
@@ -100,6 +108,18 @@ class Node:
     def bodies(self) -> list[Graph]: ...
     @property
     def graph(self) -> Graph: ...
+    @property
+    def callee(self) -> Function | None:
+        """The local function that it calls."""
+    @property
+    def operator(self) -> Operator | None:
+        """Its row in the operator table, without the functions. None if it has none, or does not fit it."""
+    @property
+    def cost(self) -> Cost:
+        """With its bodies, or the function that it calls."""
+    @property
+    def live_bytes(self) -> int:
+        """Of the values that are in memory while it runs, at typical sizes and without the weights."""
     @property
     def commutes(self) -> bool: ...
     @property
@@ -138,11 +158,53 @@ class Graph:
     def parent(self) -> Node | None:
         """The node whose body this is."""
     @property
+    def function(self) -> Function | None:
+        """The function in which it stands, at any depth."""
+    @property
+    def cost(self) -> Cost: ...
+    @property
+    def peak_bytes(self) -> int:
+        """The largest `live_bytes` of its nodes."""
+    @property
     def model(self) -> Model: ...
     @property
     def is_erased(self) -> bool: ...
     def opset(self, domain: str = "") -> int:
         """0 if the domain is not imported."""
+
+class Function:
+    """One that is local to the model."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def domain(self) -> str: ...
+    @property
+    def body(self) -> Graph: ...
+    @property
+    def is_erased(self) -> bool: ...
+
+class Target:
+    """The runtime that the model is meant for, as its profile describes it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def is_assumed(self) -> bool:
+        """Whether the user has named none."""
+    @property
+    def opsets(self) -> tuple[int, int | None]:
+        """The oldest and the newest."""
+    @property
+    def max_rank(self) -> int | None: ...
+    @property
+    def needs_static_shapes(self) -> bool: ...
+    def lacks(self, dtype: DTypeLike) -> bool: ...
+    def has_quirk(self, name: str) -> bool: ...
+    def runs(self, op_type: str, dtype: DTypeLike) -> bool:
+        """Whether it has the operator, in the model's opset, for a first operand of that type."""
+    def objection_to(self, node: Node) -> str | None:
+        """Why it does not take the node, if so."""
 
 _Operand = Value | ArrayLike | None
 _Array = NDArray[Any] | np.generic
@@ -158,6 +220,8 @@ class Rewriter:
         """Whether the `with` block has changed the model."""
     @property
     def opset(self) -> int: ...
+    @property
+    def target(self) -> Target: ...
     def create(self, op_type: str, /, *operands: _Operand, **attributes: Any) -> Value:
         """The result of a new node. `op_type` may have a domain, as "com.microsoft.Gelu" has."""
     def create_node(
@@ -166,6 +230,10 @@ class Rewriter:
     def recreate(self, node: Node, /, *operands: _Operand, **changes: Any) -> Node:
         """A node like `node`, with these operands if any are given. An attribute that is None is left out."""
     def constant(self, array: ArrayLike) -> Value: ...
+    def inline(self, call: Node) -> list[Value]:
+        """Copies the nodes of the function that `call` calls in front of it. Returns what could replace its results."""
+    def outline(self, name: str, nodes: Iterable[Node]) -> Node:
+        """Moves nodes into a new function, such as "com.acme.Block". Returns the call that has replaced them."""
     def import_opset(self, domain: str, version: int) -> int:
         """Imports the domain unless it is there. Returns the version that then holds."""
     def insert_before(self, node: Node) -> None:
@@ -197,6 +265,15 @@ class Model:
         """The main graph, the bodies of nodes and those of functions."""
     @property
     def ir_version(self) -> int: ...
+    @property
+    def functions(self) -> list[Function]: ...
+    @property
+    def target(self) -> Target: ...
+    def analysis(self, name: str) -> Any:
+        """The result of an analysis that a plugin has registered. Of one in C++, that is the text that it prints."""
+    def typical_size(self, amount: int | Dim | None) -> int | None:
+        """The amount with a batch of 1, and 128 for any other dynamic length."""
+    def _run_analysis(self, name: str, function: Callable[[Model], _T], /) -> _T: ...
     def value(self, name: str) -> Value:
         """Of the main graph."""
     def edit(self, node: Node | None = None, *, name: str | None = None, required: bool | None = None) -> Rewriter:
@@ -213,6 +290,10 @@ class Model:
         """Atomically. By default the weights go to a second file only past 2 GB."""
     def to_proto(self) -> onnx.ModelProto: ...
 
-def load(source: bytes, is_path: bool, /) -> Model: ...
+def debug(message: str) -> None:
+    """Adds a line to the trace, if --debug-only names the running pass or pattern."""
+
+def check_operator(definition: Operator, /) -> None: ...
+def load(source: bytes, is_path: bool, operators: Sequence[Operator], /) -> Model: ...
 def run(request: Request, name_and_flags: list[bytes], source: bytes | Model | None) -> dict[str, Any]: ...
 def run_command(words: list[bytes], /) -> int: ...

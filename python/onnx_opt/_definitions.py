@@ -1,4 +1,4 @@
-"""The decorators that make a function a pattern or a pass."""
+"""The decorators that make a function a pattern, a pass or an analysis."""
 
 from __future__ import annotations
 
@@ -11,16 +11,18 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, Generic, Literal, TypeVar, overload
 
 from onnx_opt._core import Model
 from onnx_opt._errors import OnnxOptError, StaleHandleError
+from onnx_opt._operators import Operator
 from onnx_opt._options import Option, options_of
 
 Function = Callable[..., object]
 Numerics = Literal["exact", "rounding", "lossy"]
 NUMERICS = ("exact", "rounding", "lossy")
 LOADING = threading.RLock()
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,22 @@ class Pass:
     def __call__(self, model: Model, **options: Any) -> None:
         """Runs the pass on a model that a script has loaded."""
         self.function(model, **options)
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[T]):
+    """What @analysis makes of a function."""
+
+    name: str
+    summary: str
+    function: Callable[[Model], T]
+
+    def __call__(self, model: Model) -> T:
+        """What the function gives. It is called again only once the model has changed."""
+        return model._run_analysis(self.name, self.function)
+
+
+Definition = Pattern | Pass | Analysis[Any] | Operator
 
 
 def name_and_summary(function: Function, name: str | None) -> tuple[str, str]:
@@ -83,6 +101,43 @@ def pattern(
         return Pass(title, summary, apply, options, NUMERICS.index("rounding"), False) if options else with_options()
 
     return decorate
+
+
+def pattern_in(set: str, roots: tuple[str, ...], name: str | None) -> Callable[[Function], Pattern]:
+    to_pattern = pattern(*roots, name=name, set=set, may_grow=True)
+
+    def decorate(function: Function) -> Pattern:
+        made = to_pattern(function)
+        if not isinstance(made, Pattern):
+            raise TypeError(f"{made.name!r} takes only a node and a rewriter")
+        return made
+
+    return decorate
+
+
+def lowering(*roots: str, name: str | None = None) -> Callable[[Function], Pattern]:
+    """A pattern that writes a node in other operators. It is tried on the nodes that the target refuses."""
+    return pattern_in("lowerings", roots, name)
+
+
+def alternative(*roots: str, name: str | None = None) -> Callable[[Function], Pattern]:
+    """A pattern that offers `tune` another form of a node. It is applied only where that is faster."""
+    return pattern_in("alternatives", roots, name)
+
+
+@overload
+def analysis(function: Callable[[Model], T], /) -> Analysis[T]: ...
+@overload
+def analysis(*, name: str) -> Callable[[Callable[[Model], T]], Analysis[T]]: ...
+def analysis(
+    function: Callable[[Model], T] | None = None, /, *, name: str | None = None
+) -> Analysis[T] | Callable[[Callable[[Model], T]], Analysis[T]]:
+    """Keeps what `function(model)` gives until the model changes. The nodes and values in that are good as long."""
+
+    def decorate(function: Callable[[Model], T]) -> Analysis[T]:
+        return Analysis(*name_and_summary(function, name), function)
+
+    return decorate if function is None else decorate(function)
 
 
 @overload
@@ -127,11 +182,12 @@ def run_pass(function: Function, model: Model, options: dict[str, object]) -> st
     return None
 
 
-def distinct(definitions: Iterable[object]) -> list[Pattern | Pass]:
-    return list({id(each): each for each in definitions if isinstance(each, Pattern | Pass)}.values())
+def distinct(definitions: Iterable[object]) -> list[Definition]:
+    kinds = Pattern | Pass | Analysis | Operator
+    return list({id(each): each for each in definitions if isinstance(each, kinds)}.values())
 
 
-def definitions_in(names: Mapping[str, object]) -> list[Pattern | Pass]:
+def definitions_in(names: Mapping[str, object]) -> list[Definition]:
     if found := distinct(names.values()):
         return found
     raise OnnxOptError("it defines no function with @onnx_opt.pattern or @onnx_opt.model_pass")
@@ -143,7 +199,7 @@ def is_beside(module: str, folder: Path) -> bool:
     return file in (folder / f"{name}.py", folder / name / "__init__.py")
 
 
-def load_file(path: str) -> list[Pattern | Pass]:
+def load_file(path: str) -> list[Definition]:
     """Runs a plugin's file. Like a script, it can import the modules beside it, which no other plugin then gets."""
     folder = Path(path).absolute().parent
     with LOADING:

@@ -9,8 +9,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from onnx_opt import _core
-from onnx_opt._definitions import Pass, Pattern, definitions_in, distinct
+from onnx_opt._definitions import Definition, Pass, Pattern, definitions_in, distinct
 from onnx_opt._errors import Diagnostic
+from onnx_opt._operators import Operator
 from onnx_opt._paths import StrPath
 from onnx_opt._request import Request, Runner, Step, to_yaml
 from onnx_opt._running import run, source_of
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 Passes = str | Pattern | Pass
 Samples = StrPath | Iterable[Mapping[str, Any]] | Mapping[str, Any]
-Plugin = StrPath | Pattern | Pass | ModuleType
+Plugin = StrPath | Definition | ModuleType
 
 
 @dataclass(frozen=True)
@@ -46,19 +47,24 @@ def listed(items: Any) -> list[Any]:
 
 
 def step_of(passes: Passes) -> Step:
-    if isinstance(passes, Pattern):
-        return Step.of_pass("simplify", {"patterns": passes.name})
-    if not isinstance(passes, str | Pass):
+    if not isinstance(passes, str | Pattern | Pass):
         raise TypeError(f"a pass is text, or a function with @pattern or @model_pass, not {passes!r}")
     return Step(passes if isinstance(passes, str) else to_yaml(passes.name))
 
 
-def definitions_of(plugin: Plugin) -> list[Pattern | Pass]:
+def definitions_of(plugin: Plugin) -> list[Definition]:
     if isinstance(plugin, ModuleType):
         return definitions_in(vars(plugin))
-    if not isinstance(plugin, Pattern | Pass | str | os.PathLike):
+    if not isinstance(plugin, str | os.PathLike) and not distinct([plugin]):
         raise TypeError(f"a plugin is a path, a module, or a function with @pattern or @model_pass, not {plugin!r}")
     return distinct([plugin])
+
+
+def outside_presets(step: Definition) -> Definition:
+    """A pattern that is only a step must not join a set that other passes apply."""
+    if not isinstance(step, Pattern):
+        return step
+    return replace(step, set="lowerings-as-steps" if step.set in ("lowerings", "alternatives") else "python-steps")
 
 
 def optimize(
@@ -87,9 +93,8 @@ def optimize(
     """
     steps, plugins = listed(passes or []), listed(plugins)
     definitions = distinct(each for plugin in plugins for each in definitions_of(plugin))
-    # A pattern that is only a step must not join the presets.
     own = [each for each in distinct(steps) if each not in definitions]
-    definitions += [replace(each, set="python-steps") if isinstance(each, Pattern) else each for each in own]
+    definitions += [outside_presets(each) for each in own]
     request = Request(
         steps=[*([Step(pipeline, is_pipeline=True)] if pipeline else []), *map(step_of, steps)],
         definitions=definitions,
@@ -113,9 +118,14 @@ def optimize(
     return Result(ending.model, Path(output) if output else None, ending.report or {}, ending.html, ending.diagnostics)
 
 
-def load(model: StrPath | onnx.ModelProto | _core.Model) -> _core.Model:
-    """A model to walk and to edit. The weights of a file stay there until they are read."""
+def load(model: StrPath | onnx.ModelProto | _core.Model, *, operators: Sequence[Operator] = ()) -> _core.Model:
+    """A model to walk and to edit. The weights of a file stay there until they are read.
+
+    `operators` describe its custom operators.
+    """
     name, source = source_of(model)
     if isinstance(source, _core.Model):
+        if operators:
+            raise ValueError("a model gets its operators when it is first loaded")
         return source
-    return _core.load(os.fsencode(name), True) if source is None else _core.load(source, False)
+    return _core.load(os.fsencode(name) if source is None else source, source is None, listed(operators))

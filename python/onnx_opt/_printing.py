@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from onnx_opt._core import Graph, Node, Value
+from onnx_opt._core import Function, Graph, Node, Value
 from onnx_opt._errors import StaleHandleError
 
 
@@ -8,10 +8,12 @@ def names_of(values: list[Value | None]) -> str:
     return ", ".join(repr(value.name if value else "") for value in values)
 
 
-def describe(handle: Graph | Node | Value) -> str:
+def describe(handle: Function | Graph | Node | Value) -> str:
     """The repr of a handle, which never raises."""
     kind = type(handle).__name__
     try:
+        if isinstance(handle, Function):
+            return f"<{kind} {handle.domain}.{handle.name}>"
         if isinstance(handle, Graph):
             return f"<{kind} {handle.name!r} of {len(handle.nodes)} nodes>"
         if isinstance(handle, Value):

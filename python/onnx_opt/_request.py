@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from onnx_opt._paths import StrPath
 
 if TYPE_CHECKING:
-    from onnx_opt._definitions import Pass, Pattern
+    from onnx_opt._definitions import Definition
     from onnx_opt._samples import Samples
 
 Dims = Sequence[int | str | None]
@@ -34,7 +34,7 @@ class Step:
 @dataclass(frozen=True)
 class Request:
     steps: Sequence[Step] = ()
-    definitions: Sequence[Pattern | Pass] = ()
+    definitions: Sequence[Definition] = ()
     plugins: Sequence[StrPath] = ()
     input_shapes: Sequence[tuple[str, Dims]] = ()
     assignments: Sequence[str] = ()

@@ -5,7 +5,10 @@
 #include "Help.h"
 #include "Request.h"
 #include "Terminal.h"
+#include "Verify.h"
 
+#include "IO/SplitText.h"
+#include "Support/Buffer.h"
 #include "Support/OutputFile.h"
 
 #include <llvm/Support/BuryPointer.h>
@@ -26,19 +29,49 @@ static int finish(Error error) {
   return status;
 }
 
+static int showHelp() {
+  cl::PrintHelpMessage(false, true);
+  return 1;
+}
+
 static int optimize(const Flags &flags, driver::Request request, const Registry &registry,
                     const Pipeline &pipeline) {
-  if (flags.input == "-" && llvm::sys::Process::StandardInIsUserInput()) {
-    cl::PrintHelpMessage(false, true);
-    return 1;
-  }
-  Terminal terminal(flags);
+  Terminal terminal(flags, request.input, registry);
   request.listener = &terminal;
   driver::Result result = driver::run(request, registry, pipeline);
   const int status = terminal.present(result);
   // Freeing a million nodes one by one would only delay the exit.
   llvm::BuryPointer(std::move(result.model));
   return status;
+}
+
+/// Goes on after a model that fails, and returns the status of the first that has.
+static int optimizeEachPart(const Flags &flags, driver::Request request, const Registry &registry,
+                            const Pipeline &pipeline) {
+  const bool writesFiles = !flags.output.empty() || !flags.reports.empty() || !flags.dot.empty() ||
+                           !flags.savePipeline.empty() || !flags.savePieces.empty() || !flags.saveTarget.empty();
+  if (writesFiles || flags.outputFormat != Format::Auto)
+    return finish(failAt("--split-input-file", "the results go to standard output as dumps, and to no file"));
+  const std::string shown = flags.input == "-" ? "<stdin>" : flags.input.getValue();
+  auto text = Buffer::open(flags.input);
+  if (!text)
+    return finish(inContext(text.takeError(), shown, "cannot read: "));
+  const std::vector<TextPart> parts = splitText((*text)->bytes(), shown);
+  if (parts.empty() || (*text)->bytes().contains('\0'))
+    return finish(failAt(shown, "--split-input-file takes models in ONNX's text syntax"));
+  int firstStatus = 0;
+  for (const TextPart &part : parts) {
+    if (&part != &parts.front())
+      llvm::outs() << partSeparator << '\n';
+    llvm::outs().flush();
+    auto model = parseModel(part.text, Format::Text, part.location);
+    request.model = model ? model->get() : nullptr;
+    request.input = part.location;
+    const int status =
+        model ? optimize(flags, request, registry, pipeline) : finish(inContext(model.takeError(), part.location));
+    firstStatus = firstStatus == 0 ? status : firstStatus;
+  }
+  return firstStatus;
 }
 
 static int parseAndRun(int argc, char **argv) {
@@ -51,12 +84,15 @@ static int parseAndRun(int argc, char **argv) {
   auto request = requestOf(*flags);
   if (!request)
     return finish(request.takeError());
+  if (!flags->verifyRules.empty())
+    return verifyRewrites(*flags, *request, registry);
   auto pipeline = driver::buildPipeline(driver::pipelineOf(*request), registry);
   if (!pipeline)
     return finish(pipeline.takeError());
-  for (const std::string &name : llvm::concat<const std::string>(flags->printBefore, flags->printAfter))
-    if (!registry.findPass(name))
-      return finish(unknownPass(registry, name));
+  for (const std::string &name :
+       llvm::concat<const std::string>(flags->printBefore, flags->printAfter, flags->debugOnly))
+    if (Error error = checkName(name, registry, pipeline->ownRewriteNames()))
+      return finish(std::move(error));
   if (!flags->helpPass.empty())
     return finish(describePass(registry, flags->helpPass, llvm::outs()));
 
@@ -70,6 +106,10 @@ static int parseAndRun(int argc, char **argv) {
     llvm::outs() << pipeline->toYaml();
   else if (llvm::sys::fs::is_directory(flags->input))
     return optimizeFolder(*flags, *request);
+  else if (flags->input == "-" && llvm::sys::Process::StandardInIsUserInput())
+    return showHelp();
+  else if (flags->splitInputFile)
+    return optimizeEachPart(*flags, std::move(*request), registry, *pipeline);
   else
     return optimize(*flags, std::move(*request), registry, *pipeline);
   return 0;

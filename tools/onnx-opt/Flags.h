@@ -30,8 +30,9 @@ struct Flags {
                                        clEnumValN(Format::TextProto, "textproto", "Protobuf's text format"),
                                        clEnumValN(Format::Json, "json", "JSON"));
   cl::OptionCategory fileFlags{"Files"}, passFlags{"Pipeline"}, seeingFlags{"Seeing what happens"},
-      checkFlags{"Checking results"}, runtimeFlags{"The target's runtime"};
-  cl::cat files{fileFlags}, passes{passFlags}, seeing{seeingFlags}, checking{checkFlags}, deploying{runtimeFlags};
+      checkFlags{"Checking results"}, runtimeFlags{"The target's runtime"}, verifyFlags{"Verifying rewrites"};
+  cl::cat files{fileFlags}, passes{passFlags}, seeing{seeingFlags}, checking{checkFlags}, deploying{runtimeFlags},
+      verifying{verifyFlags};
 
   Text input{cl::Positional, cl::desc("[MODEL or FOLDER]"), cl::init("-"), files};
   Text output{"o", cl::desc("Where the result goes; without it, a dump goes to standard output"),
@@ -52,6 +53,8 @@ struct Flags {
                          cl::value_desc("SIZE"), files};
   Text externalMaxSize{"external-max-size", cl::desc("Past this size, go on in OUTPUT.data.1 and so on"),
                        cl::value_desc("SIZE"), files};
+  Switch splitInputFile{"split-input-file",
+                        cl::desc("Run each model of a text by itself; lines of '# -----' part them"), files};
   cl::opt<unsigned> threads{
       "threads",
       cl::desc("Threads for the models of a folder, weights, calibration, --bench and tune (default: all cores)"),
@@ -76,8 +79,9 @@ struct Flags {
                cl::value_desc("FILE.so|FILE.py"), passes};
   List inputShapes{"input-shape", cl::desc("Fix an input's shape before all else"),
                    cl::value_desc("NAME:D0,D1,..."), passes};
-  Switch listPasses{"list-passes", cl::desc("List passes, patterns, presets and targets"), passes};
-  Text helpPass{"help-pass", cl::desc("Describe a pass and its options"), cl::value_desc("NAME"), passes};
+  Switch listPasses{"list-passes", cl::desc("List passes, patterns, analyses, presets and targets"), passes};
+  Text helpPass{"help-pass", cl::desc("Describe a pass and its options, or a pattern"), cl::value_desc("NAME"),
+                passes};
   Switch passReference{"pass-reference", cl::desc("Describe all passes and patterns, in Markdown"), passes};
   Switch printPipeline{"print-pipeline", cl::desc("Print the resolved pipeline as YAML"), passes};
   Text savePipeline{"save-pipeline",
@@ -94,10 +98,10 @@ struct Flags {
   cl::opt<unsigned> dotRadius{"dot-radius", cl::desc("How many edges that reaches (default 2)"),
                               cl::value_desc("N"), cl::init(2), seeing};
   Switch verifyEach{"verify-each", cl::desc("Verify the IR after each pass"), seeing};
-  List printBefore{"print-before", cl::CommaSeparated, cl::desc("Dump the model before a pass"),
-                   cl::value_desc("PASS,..."), seeing};
-  List printAfter{"print-after", cl::CommaSeparated, cl::desc("Dump the model after a pass"),
-                  cl::value_desc("PASS,..."), seeing};
+  List printBefore{"print-before", cl::CommaSeparated, cl::desc("Dump the model before a pass or a rewrite"),
+                   cl::value_desc("NAME,..."), seeing};
+  List printAfter{"print-after", cl::CommaSeparated, cl::desc("Dump the model after a pass or a rewrite"),
+                  cl::value_desc("NAME,..."), seeing};
   Switch printAfterAll{"print-after-all", cl::desc("Dump the model after each pass"), seeing};
   Switch printChanged{"print-changed", cl::desc("Show a diff after each pass that changes the dump"), seeing};
   cl::opt<unsigned> dumpLimit{"dump-limit", cl::desc("Dumps leave out tensors of more elements (default 64)"),
@@ -105,8 +109,11 @@ struct Flags {
   Switch timePasses{"time-passes", cl::desc("Report the time of each pass"), seeing};
   Switch stats{"stats", cl::desc("Count the rewrites by name"), seeing};
   Switch remarks{"remarks", cl::desc("Say why nodes were left alone"), seeing};
-  cl::opt<uint64_t> rewriteLimit{"rewrite-limit", cl::desc("Make only the first N rewrites"), cl::value_desc("N"),
-                                 cl::init(UINT64_MAX), seeing};
+  cl::opt<uint64_t> rewriteLimit{"rewrite-limit", cl::desc("Make only the first N rewrites, and name the last"),
+                                 cl::value_desc("N"), cl::init(UINT64_MAX), seeing};
+  List debugOnly{"debug-only", cl::CommaSeparated,
+                 cl::desc("Trace why a pattern, a rule or a pass does or does not apply"),
+                 cl::value_desc("NAME,..."), seeing};
   Switch quiet{"quiet", cl::desc("Leave out the summary, notes and progress"), seeing};
 
   Switch check{"check", cl::desc("Run the original and the result, and write nothing if they differ"), checking};
@@ -166,6 +173,15 @@ struct Flags {
                   cl::value_desc("FILE"), deploying};
   Text savePieces{"save-pieces", cl::desc("Write the pieces that partition has made, as models with a manifest"),
                   cl::value_desc("DIR"), deploying};
+
+  List verifyRules{
+      "verify-rules",
+      cl::desc("Look for counterexamples to rules, a plugin or a pattern; INPUT may name its lit tests"),
+      cl::value_desc("FILE|NAME"), verifying};
+  cl::opt<unsigned> verifyInstances{"verify-instances", cl::desc("How many to try for each rewrite (default 1000)"),
+                                    cl::value_desc("N"), cl::init(1000), verifying};
+  cl::opt<unsigned> verifySeed{"verify-seed", cl::desc("Another seed gives other instances"), cl::value_desc("N"),
+                               verifying};
 };
 
 } // namespace onnxopt::tool

@@ -12,6 +12,8 @@ Error checkFlags(const Flags &flags) {
       flags.timePasses || flags.stats)
     return fail("--print-*, --time-passes and --stats take one model, not a folder",
                 "--report has the passes and rewrites of each model");
+  if (flags.splitInputFile)
+    return fail("--split-input-file takes one file, not a folder");
   if (flags.wantsDump() && !flags.check && flags.reports.empty())
     return fail("this is a folder; say where the results go with -o FOLDER",
                 "--info describes its models, and --check only checks them");

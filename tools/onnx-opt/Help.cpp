@@ -25,6 +25,15 @@ void printRow(llvm::raw_ostream &out, StringRef name, StringRef summary) {
   out << "  " << llvm::left_justify(name, 27) << ' ' << summary << '\n';
 }
 
+void describePattern(const Registry &registry, StringRef name, llvm::raw_ostream &out) {
+  const Pattern pattern = registry.findPatterns(name).front();
+  out << name << ": " << pattern.summary() << "\n\nA pattern in the set " << quote(registry.setOf(name)) << '\n';
+  if (!pattern.rootNames().empty())
+    out << "Roots: " << pattern.rootNames() << '\n';
+  if (const auto applying = registry.passThatApplies(name))
+    out << "As a step, it stands for " << applying->first << ": {" << applying->second << ": " << name << "}\n";
+}
+
 } // namespace
 
 void listPasses(const Registry &registry, llvm::raw_ostream &out) {
@@ -36,6 +45,9 @@ void listPasses(const Registry &registry, llvm::raw_ostream &out) {
     for (const Pattern &pattern : registry.findPatterns(set))
       printRow(out, pattern.name(), pattern.summary());
   }
+  out << "\nAnalyses:\n";
+  for (const Registry::AnalysisEntry &entry : registry.analyses())
+    printRow(out, entry.info.name, entry.info.summary);
   out << "\nPresets:\n";
   for (const std::string &preset : registry.presets())
     out << "  " << preset << '\n';
@@ -44,16 +56,23 @@ void listPasses(const Registry &registry, llvm::raw_ostream &out) {
     out << "  " << target << '\n';
 }
 
-Error unknownPass(const Registry &registry, StringRef name) {
-  const auto names =
-      llvm::map_to_vector(registry.passes(), [](const auto *entry) { return std::string(entry->info.name); });
-  return fail("unknown pass " + quote(name) + didYouMean(name, names));
+Error checkName(StringRef name, const Registry &registry, ArrayRef<std::string> rules) {
+  std::vector<std::string> names = registry.patternNames();
+  llvm::append_range(names, rules);
+  for (const Registry::PassEntry *entry : registry.passes())
+    names.emplace_back(entry->info.name);
+  return llvm::is_contained(names, name) ? Error::success()
+                                         : fail("unknown pass " + quote(name) + didYouMean(name, names));
 }
 
 Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &out) {
+  if (Error error = checkName(name, registry))
+    return error;
   const Registry::PassEntry *entry = registry.findPass(name);
-  if (!entry)
-    return unknownPass(registry, name);
+  if (!entry) {
+    describePattern(registry, name, out);
+    return Error::success();
+  }
   out << name << ": " << entry->info.summary << "\n\nResults: " << resultsOf(*entry)
       << "\nInterface: " << (entry->info.changesInterface ? "may change" : "stays") << '\n';
   const std::unique_ptr<Pass> pass = entry->create();

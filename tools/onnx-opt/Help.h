@@ -10,6 +10,7 @@ Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &
 /// In Markdown.
 void printPassReference(const Registry &registry, llvm::raw_ostream &out);
 Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out);
-Error unknownPass(const Registry &registry, StringRef name);
+/// Fails unless it names a pass, a pattern or one of `rules`.
+Error checkName(StringRef name, const Registry &registry, ArrayRef<std::string> rules = {});
 
 } // namespace onnxopt::tool

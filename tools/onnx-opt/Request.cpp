@@ -142,6 +142,7 @@ Expected<driver::Request> requestOf(const Flags &flags) {
   request.onlyAssessesTarget = onlyDescribes;
   request.loading = {flags.inputFormat, onlyDescribes && request.pipeline.steps.empty() && flags.target.empty()};
   llvm::append_range(request.running.keep, flags.keep);
+  llvm::append_range(request.running.debugOnly, flags.debugOnly);
   request.running.remarks = flags.remarks;
   request.running.verifyEach = flags.verifyEach;
   request.running.rewriteLimit = flags.rewriteLimit;

@@ -69,6 +69,8 @@ Error printPipelineSchema(const Registry &registry, llvm::raw_ostream &out) {
     passes[entry->info.name] = std::move(*schema);
     names.push_back(entry->info.name);
   }
+  for (const std::string &name : registry.patternNames())
+    names.push_back(name);
   Object withOptions = closedObject(std::move(passes));
   withOptions["minProperties"] = withOptions["maxProperties"] = 1;
   Object variant = closedObject(

@@ -43,8 +43,8 @@ Expected<std::string> unifiedDiff(StringRef before, StringRef after) {
 
 } // namespace
 
-Terminal::Terminal(const Flags &flags)
-    : flags(flags), printDiagnostic(printerFor(flags.input == "-" ? "<stdin>" : flags.input.getValue())),
+Terminal::Terminal(const Flags &flags, StringRef input, const Registry &registry)
+    : flags(flags), registry(registry), printDiagnostic(printerFor(input == "-" ? "<stdin>" : input)),
       progress(!flags.quiet) {}
 
 std::string Terminal::dumpOf(const Model &model) const {
@@ -82,7 +82,24 @@ void Terminal::beforePass(const PassInfo &info, StringRef, const Model &model) {
     print(Twine("Before ") + info.name, dumpOf(model));
   if (flags.printChanged && lastDump.empty())
     lastDump = dumpOf(model);
+  runningModel = &model;
+  if (llvm::any_of(flags.printBefore, [&](const std::string &name) { return !registry.findPass(name); }))
+    dumpBeforeRewrite = dumpOf(model);
   startTimer(info.name);
+}
+
+/// It dumps clones, since a dump gives names to new values, and the pass is still running.
+void Terminal::afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node *>) {
+  auto isNamedIn = [&](const Flags::List &list) {
+    return llvm::is_contained(list, name) && !registry.findPass(name);
+  };
+  const std::string title = name.str() + " (rewrite " + std::to_string(number) + ")";
+  if (dumpBeforeRewrite && isNamedIn(flags.printBefore))
+    print("Before " + title, *dumpBeforeRewrite);
+  if (dumpBeforeRewrite)
+    dumpBeforeRewrite = dumpOf(*runningModel->clone());
+  if (isNamedIn(flags.printAfter))
+    print("After " + title, dumpOf(*runningModel->clone()));
 }
 
 void Terminal::afterPass(const PassInfo &info, const Model &model, bool changed) {

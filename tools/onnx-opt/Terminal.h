@@ -11,7 +11,8 @@ namespace onnxopt::tool {
 /// Prints the timers' report when it is destroyed.
 class Terminal : public driver::Listener {
 public:
-  explicit Terminal(const Flags &flags);
+  /// `input` is the name of the model, for messages.
+  Terminal(const Flags &flags, StringRef input, const Registry &registry);
 
   void onDiagnostic(const Diagnostic &diagnostic) override;
   void onProgress(StringRef activity) override { progress.show(activity); }
@@ -19,6 +20,7 @@ public:
   void afterPhase(StringRef name) override { stopTimer(("(" + name + ")").str()); }
   void beforePass(const PassInfo &info, StringRef step, const Model &model) override;
   void afterPass(const PassInfo &info, const Model &model, bool changed) override;
+  void afterRewrite(uint64_t number, StringRef name, ArrayRef<const Node *> nodes) override;
 
   /// Prints what the flags ask for of a finished run. Returns the exit status.
   int present(const driver::Result &result);
@@ -32,10 +34,14 @@ private:
   Error printToStandardOutput(const driver::Result &result) const;
 
   const Flags &flags;
+  const Registry &registry;
   const DiagnosticHandler printDiagnostic;
   Progress progress;
   bool hasFailed = false;
   std::string lastDump;
+  const Model *runningModel = nullptr;
+  /// Only if --print-before names a rewrite. Whether one applies is not known until it has.
+  std::optional<std::string> dumpBeforeRewrite;
   llvm::TimerGroup group{"passes", "Pass execution timing report"};
   std::map<std::string, llvm::Timer> timers;
 };

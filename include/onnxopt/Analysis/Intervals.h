@@ -1,7 +1,7 @@
 // Bounds on the elements of a value that hold for every input.
 #pragma once
 
-#include "onnxopt/Analysis/Shapes.h"
+#include "onnxopt/Analysis/Manager.h"
 #include "onnxopt/Ops/Views.h"
 
 #include <cmath>
@@ -21,15 +21,18 @@ struct Interval {
   bool isWhole = false;
 };
 
-/// Good while the model stays as it is.
-class Intervals {
+/// Works each out when it is first asked for.
+class Intervals : public Analysis {
 public:
+  static constexpr AnalysisInfo info{"intervals", "Bounds on the elements of each value"};
+  explicit Intervals(AnalysisManager &analyses) : shapes(analyses.shapes()) {}
   explicit Intervals(Shapes &shapes) : shapes(shapes) {}
 
   Interval of(const Value *value, int depth = 0);
   /// Of the node's first result, and of the sums on the way to it, if it were computed without overflow. Nothing
   /// for an operator without a rule.
   std::optional<Interval> ofResult(const Node &node, int depth = 0);
+  void print(const Model &model, llvm::raw_ostream &out) override;
 
 private:
   std::optional<Interval> ofArithmetic(const Node &node, int depth);
@@ -37,6 +40,7 @@ private:
 
   Shapes &shapes;
   llvm::DenseMap<const Value *, Interval> known;
+  size_t numKnownBefore = 0; ///< When the running question was asked.
 };
 
 } // namespace onnxopt

@@ -21,8 +21,9 @@ struct LoadOptions {
 /// Reads the model at `path`, or standard input for "-". Weights stay in their files, which must not be changed in
 /// place while the model lives. Nodes come out in topological order.
 Expected<std::unique_ptr<Model>> loadModel(StringRef path, const LoadOptions &options = {});
-/// Reads a model from memory. It cannot have external data.
-Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format = Format::Auto);
+/// Reads a model from memory. It cannot have external data. `location` is where the contents start.
+Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format = Format::Auto,
+                                            StringRef location = "<memory>");
 
 namespace io {
 

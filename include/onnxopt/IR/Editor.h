@@ -88,6 +88,9 @@ public:
   /// results.
   void keepOnlyOutputs(Graph &body, ArrayRef<size_t> indices);
 
+  /// Gives all nodes of a graph another order, in which each still comes after what it reads.
+  void reorder(Graph &graph, ArrayRef<Node *> nodes);
+
   /// The results must be unused by the end of the rewrite. A node without results is never erased otherwise.
   void erase(Node &node);
   /// Erases the nodes, initializers and annotations of `graph` itself that no output needs.

@@ -1,6 +1,7 @@
 // Passes, and what a running pass may ask for.
 #pragma once
 
+#include "onnxopt/Analysis/Manager.h"
 #include "onnxopt/Pass/Option.h"
 #include "onnxopt/Pass/Redefinition.h"
 #include "onnxopt/Pass/Rewriter.h"
@@ -48,6 +49,9 @@ public:
   virtual Model &model() const = 0;
   virtual const Registry &registry() const = 0;
   virtual Shapes &shapes() = 0;
+  /// With the results that still hold: an edit drops them all. So a pass that makes many edits asks before the
+  /// first.
+  virtual AnalysisManager &analyses() = 0;
   /// Whether equal operands give equal results, with no other effect. Looks into bodies and functions.
   bool isPure(const Node &node) const;
   /// Whether the user has left out the pass or the rewrite of that name.
@@ -99,7 +103,7 @@ public:
   virtual Error runOn(Model &other, function_ref<Error(PassContext &)> body) = 0;
   /// The same on a copy of the model, to find out what `body` would lead to.
   Error tryOnCopy(function_ref<Error(PassContext &)> body) { return runOn(*model().clone(), body); }
-  /// Runs a registered pass as a part of this one. The options are pairs of a name and a value.
+  /// Runs a registered pass or pattern as a part of this one. The options are pairs of a name and a value.
   Error runPass(StringRef name, ArrayRef<std::pair<StringRef, std::string>> options = {});
 
 private:

@@ -17,6 +17,11 @@ public:
     std::function<std::unique_ptr<Pass>()> create;
   };
 
+  struct AnalysisEntry {
+    AnalysisInfo info;
+    std::function<std::shared_ptr<Analysis>(AnalysisManager &)> compute;
+  };
+
   /// Has no passes.
   Registry();
   Registry(const Registry &) = delete;
@@ -32,6 +37,9 @@ public:
   /// in which `legalize` and `lower-ops` replace a node; see docs/targets.md. The set "alternatives" holds the
   /// forms that `tune` times.
   void addPatterns(StringRef set, ArrayRef<Pattern> patterns);
+  /// Lets `print-analysis` and Python find it by its name, which no other plugin can then take.
+  template <typename A> void addAnalysis() { addAnalysis({A::info, AnalysisManager::compute<A>}); }
+  void addAnalysis(AnalysisEntry entry);
   /// Adds a row to the operator table, in the place of any that the operator had. ONNX's own operators keep theirs.
   /// The operator counts as pure unless the row has the property Random.
   void addRow(ops::Row row);
@@ -72,6 +80,14 @@ public:
   std::vector<Pattern> findPatterns(StringRef name) const;
   /// The same for names that a user has written. An unknown one is an error.
   Expected<std::vector<Pattern>> patternsNamed(ArrayRef<Name> names) const;
+  std::vector<std::string> patternNames() const;
+  /// The set that holds the pattern of that name; empty if there is none.
+  StringRef setOf(StringRef pattern) const;
+  /// The pass that applies just one pattern, and the option that takes its name. Nothing for an unknown pattern.
+  std::optional<std::pair<StringRef, StringRef>> passThatApplies(StringRef pattern) const;
+  ArrayRef<AnalysisEntry> analyses() const;
+  /// The error names the nearest that there is.
+  Expected<const AnalysisEntry *> analysisNamed(const Name &name) const;
   /// Whether a plugin has registered the pass or pattern of that name.
   bool isFromPlugin(StringRef name) const;
   /// The row that was added for an operator, or else that of one of ONNX Runtime's own, or null.

@@ -1,9 +1,12 @@
 // What a rewrite works with: an editor, the shape analysis, and the ways to end.
 #pragma once
 
-#include "onnxopt/Analysis/Shapes.h"
+#include "onnxopt/Analysis/Manager.h"
 #include "onnxopt/IR/Editor.h"
+#include "onnxopt/Support/Debug.h"
 #include "onnxopt/Target/Target.h"
+
+#include <source_location>
 
 namespace onnxopt {
 
@@ -16,13 +19,17 @@ public:
   /// None if it was applied or did not match.
   const Refusal &refusal() const { return why; }
   const std::string &reason() const { return why.reason; }
+  /// For the trace, such as "no match, at Casts.cpp:31".
+  std::string describe() const;
 
 private:
   friend class Rewriter;
-  Outcome(bool commits, Refusal why) : commits(commits), why(std::move(why)) {}
+  Outcome(bool commits, Refusal why, std::source_location place = {})
+      : commits(commits), why(std::move(why)), place(place) {}
 
   bool commits;
   Refusal why;
+  std::source_location place;
 };
 
 /// Thrown, it ends the running rewrite or attempt: as by `decline`, or without a refusal as by `noMatch`. So a step
@@ -40,6 +47,7 @@ public:
 
   PassContext &context() const { return within; }
   Shapes &shapes() const;
+  AnalysisManager &analyses() const;
   const targets::Target &target() const;
   const Type &typeOf(const Value *value) const { return shapes().typeOf(value); }
   int64_t rankOf(const Value *value) const { return typeOf(value).rank(); }
@@ -57,7 +65,7 @@ public:
   ArrayRef<Node *> createdNodes() const;
 
   /// This is not what the rewrite is about.
-  Outcome noMatch() const { return {false, {}}; }
+  Outcome noMatch(std::source_location place = std::source_location::current()) const { return {false, {}, place}; }
   /// It is, but a condition fails. The reason shows under --remarks.
   Outcome decline(const Twine &reason) const { return {false, Refusal(reason)}; }
   Outcome decline(Refusal refusal) const { return {false, std::move(refusal)}; }

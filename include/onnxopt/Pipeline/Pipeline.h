@@ -48,6 +48,8 @@ struct RunOptions {
   /// For several runs on one model and the same samples: `compress` keeps here what the samples have shown it.
   std::any *sharedCalibration = nullptr;
   tuning::Setup tuning = {};
+  /// The passes, patterns and rules whose work `diagnose` hears of step by step.
+  std::vector<std::string> debugOnly = {};
 };
 
 struct RunResult {
@@ -88,6 +90,8 @@ public:
   Pipeline withoutVariants() const;
   /// Whether a group of steps is run only if it leads to that pattern.
   bool aimsAt(StringRef pattern) const;
+  /// The names of the rewrites that only its steps know, such as their rules.
+  ArrayRef<std::string> ownRewriteNames() const;
   /// A pipeline file that does the same from any folder: includes, overrides and skipped passes are resolved.
   /// `respell` may give another text for each step, which it gets as `PassObserver::beforePass` does.
   std::string toYaml(function_ref<std::string(StringRef step)> respell = nullptr) const;

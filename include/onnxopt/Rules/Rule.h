@@ -1,20 +1,10 @@
 // A rewrite that a user writes in ONNX's text syntax.
 #pragma once
 
+#include "onnxopt/Rules/Condition.h"
 #include "onnxopt/Toolkit/Build.h"
 
 namespace onnxopt {
-
-/// What `where` demands of one value.
-struct Condition {
-  Value *value; ///< In the rule's match.
-  std::vector<Name> types = {};
-  std::optional<int64_t> rank = {};
-  std::optional<std::vector<Name>> shape =
-      {}; ///< Sizes, names that stand for one length wherever they occur, and "?".
-  std::optional<bool> isConstant = {};
-  std::optional<std::vector<double>> numbers = {};
-};
 
 /// Each node of `match` and `replace` is named by its place in the file.
 struct Rule {

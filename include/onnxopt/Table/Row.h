@@ -14,6 +14,9 @@
 namespace onnxopt {
 
 class Inference;
+class Node;
+class Shapes;
+struct Cost;
 
 namespace ops {
 
@@ -235,6 +238,9 @@ struct Row {
   std::function<void(Inference &)> inferShapes = {};
   /// The second of two operands with which the operator gives its first, as 0 is for Add.
   std::optional<double> neutral = {};
+  /// Without this, the multiply-adds follow from the kind and the axis rule, and the node moves its operands and
+  /// results once. Analysis/Cost.h has the type.
+  std::function<Cost(const Node &, Shapes &)> cost = {};
 
   bool has(Property property) const {
     return (static_cast<uint32_t>(properties) & static_cast<uint32_t>(property)) != 0;

@@ -39,6 +39,9 @@ SmallVector<Type> operandTypesOf(const Node &node, Shapes &shapes);
 /// example, Ceil(n * 160 / 441) is 16000 for n = 44100, but Ceil(n * 0.36281...) is 16001.
 const Node *magnifierOfRounding(const Value *value);
 
+/// Whether the node is a Softmax between two products of activations, as in attention. The summary counts these.
+bool looksLikeAttention(const Node &node);
+
 Integers permuted(ArrayRef<int64_t> values, ArrayRef<int64_t> perm);
 bool isIdentity(ArrayRef<int64_t> perm);
 /// The attribute `axis`, counted from the front of the first operand.

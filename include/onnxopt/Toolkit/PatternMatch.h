@@ -26,9 +26,20 @@ template <Matcher M> bool matches(Value *value, const M &matcher) {
 /// Matches the node's first result.
 template <Matcher M> bool matches(const Node &node, const M &matcher) { return matches(node.result(), matcher); }
 
-/// A value for which `test` holds.
-template <typename Test> auto m_Where(Test test) {
-  return [test](Value *value, Rest rest) { return value && test(value) && rest(); };
+namespace detail {
+
+/// Tells the trace that a value is not what is `expected`. Returns false.
+bool mismatch(const Value *value, const Twine &expected);
+/// Whether the value is what `m_Number` matches.
+bool isNumber(const Value *value, double number);
+
+} // namespace detail
+
+/// A value for which `test` holds. The trace says what was `expected` where it does not.
+template <typename Test> auto m_Where(Test test, const char *expected = "what m_Where asks for") {
+  return [test, expected](Value *value, Rest rest) {
+    return value && test(value) ? rest() : detail::mismatch(value, expected);
+  };
 }
 
 /// Anything, even an omitted operand.
@@ -54,42 +65,45 @@ template <Matcher M> auto m_Value(Value *&bound, M matcher) {
 
 /// Just this value.
 inline auto m_Specific(const Value *wanted) {
-  return m_Where([wanted](const Value *value) { return value == wanted; });
+  return m_Where([wanted](const Value *value) { return value == wanted; }, "the value of m_Specific");
 }
 
 /// The value that an earlier part of the same pattern has bound.
 inline auto m_Deferred(Value *const &bound) {
-  return m_Where([&bound](const Value *value) { return value == bound; });
+  return m_Where([&bound](const Value *value) { return value == bound; }, "the value that was bound before");
 }
 
 /// A constant, which is bound.
 inline auto m_Constant(Tensor &bound) {
-  return m_Where([&bound](const Value *value) {
-    bound = constantOf(value);
-    return static_cast<bool>(bound);
-  });
+  return m_Where(
+      [&bound](const Value *value) {
+        bound = constantOf(value);
+        return static_cast<bool>(bound);
+      },
+      "a constant");
 }
 
 /// A constant of one element, of any rank. Its number is bound.
 inline auto m_Scalar(double &bound) {
-  return m_Where([&bound](const Value *value) {
-    const std::optional<double> number = scalarOf(value);
-    bound = number.value_or(0);
-    return number.has_value();
-  });
+  return m_Where(
+      [&bound](const Value *value) {
+        const std::optional<double> number = scalarOf(value);
+        bound = number.value_or(0);
+        return number.has_value();
+      },
+      "a constant of one element");
 }
 
 /// A constant of one element that is `number`, as far as its type and the digits that exporters write allow.
 inline auto m_Number(double number) {
-  return m_Where([number](const Value *value) {
-    const std::optional<double> actual = scalarOf(value);
-    return actual && (*actual == number || isAbout(actual, number, constantOf(value).elementType()));
-  });
+  return [number](Value *value, Rest rest) { return detail::isNumber(value, number) && rest(); };
 }
 
 /// What `matcher` matches, if nothing else reads it.
 template <Matcher M> auto m_OneUse(M matcher) {
-  return [matcher](Value *value, Rest rest) { return value && value->hasOneUse() && matcher(value, rest); };
+  return [matcher](Value *value, Rest rest) {
+    return value && value->hasOneUse() ? matcher(value, rest) : detail::mismatch(value, "a value with one use");
+  };
 }
 
 /// What the first of the matchers that leads to a match matches.
@@ -109,7 +123,7 @@ template <Matcher M> auto m_Node(Node *&bound, M matcher) {
 template <typename View, Matcher M> auto m_View(std::optional<View> &bound, M data) {
   return [&bound, data](Value *value, Rest rest) {
     bound = producerOf<View>(value);
-    return bound && data(bound->data(), rest);
+    return bound ? data(bound->data(), rest) : detail::mismatch(value, "the result of what m_View asks for");
   };
 }
 

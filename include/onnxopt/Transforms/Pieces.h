@@ -2,7 +2,7 @@
 // The weights stay in the main graph, and are operands of the calls.
 #pragma once
 
-#include "onnxopt/Analysis/Shapes.h"
+#include "onnxopt/Analysis/Manager.h"
 
 namespace onnxopt::pieces {
 
@@ -34,6 +34,7 @@ struct Group {
 
 /// Deals the nodes of a graph into the fewest groups that can run one after the other. A group for the target that
 /// has less than `leastShare` of the work is not worth its copies, and goes to the CPU too.
-std::vector<Group> plan(Graph &graph, function_ref<bool(const Node &)> needsCpu, double leastShare, Shapes &shapes);
+std::vector<Group> plan(Graph &graph, function_ref<bool(const Node &)> needsCpu, double leastShare,
+                        AnalysisManager &analyses);
 
 } // namespace onnxopt::pieces

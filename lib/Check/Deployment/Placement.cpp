@@ -80,7 +80,8 @@ size_t addFallbacks(const Model &model, const targets::Target &target, Matcher *
   auto isOnCpu = [&](const Node &node) {
     return reasons.contains(&node) ? reasons.at(&node) != onShapes : matcher && matcher->isUnexplained(node);
   };
-  return std::ranges::count(pieces::plan(model.graph(), isOnCpu, 0, shapes), pieces::Side::Cpu,
+  AnalysisManager analyses(model, [&]() -> Shapes & { return shapes; });
+  return std::ranges::count(pieces::plan(model.graph(), isOnCpu, 0, analyses), pieces::Side::Cpu,
                             &pieces::Group::side);
 }
 

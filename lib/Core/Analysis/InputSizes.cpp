@@ -1,6 +1,6 @@
 #include "Analysis/InputSizes.h"
 
-#include "Analysis/Work.h"
+#include "onnxopt/Analysis/Cost.h"
 #include "onnxopt/Ops/Operators.h"
 
 #include <llvm/Support/MathExtras.h>
@@ -209,7 +209,7 @@ double InputSizes::workAt(const SymbolSizes &sizes) {
   double work = 0;
   model.graph().walk([&](Graph &graph) {
     for (const Node &node : graph.nodes())
-      work += amount(multiplyAddsOf(node, analysis)) +
+      work += amount(costOf(node, analysis).multiplyAdds) +
               workPerElement * amount(analysis.typeOf(node.result()).numElements());
   });
   return work;

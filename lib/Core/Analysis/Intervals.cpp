@@ -1,5 +1,7 @@
 #include "onnxopt/Analysis/Intervals.h"
 
+#include <llvm/Support/Format.h>
+
 #include <cfloat>
 
 namespace onnxopt {
@@ -7,6 +9,7 @@ namespace {
 
 using enum ElementType;
 
+/// Of the values that one question may lead to.
 constexpr int maxDepth = 128;
 constexpr size_t maxValues = 4096;
 
@@ -74,10 +77,12 @@ bool Interval::fitsIn(ElementType type) const {
 Interval Intervals::of(const Value *value, int depth) {
   if (const auto found = known.find(value); found != known.end())
     return found->second;
+  if (depth == 0)
+    numKnownBefore = known.size();
   const ElementType type = shapes.elementTypeOf(value);
   Interval interval = Interval::of(type);
   const Shape *contents = shapes.contentsOf(value);
-  const Node *node = depth < maxDepth && known.size() < maxValues ? producerOf(value) : nullptr;
+  const Node *node = depth < maxDepth && known.size() - numKnownBefore < maxValues ? producerOf(value) : nullptr;
   if (const Tensor tensor = constantOf(value); tensor && tensor.holdsNumbers()) {
     interval = ofTensor(tensor);
   } else if (contents && !contents->empty() &&
@@ -200,6 +205,15 @@ std::optional<Interval> Intervals::ofResult(const Node &node, int depth) {
   }
   constexpr double fewUnits = 4;
   return row.range == ops::Range::Bounded ? std::optional(Interval{-fewUnits, fewUnits}) : std::nullopt;
+}
+
+void Intervals::print(const Model &model, llvm::raw_ostream &out) {
+  model.walk([&](Graph &graph) {
+    forEachValue(graph, [&](const Value &value) {
+      const Interval interval = of(&value);
+      out << value.name() << llvm::format(": %g to %g\n", interval.low, interval.high);
+    });
+  });
 }
 
 } // namespace onnxopt

@@ -78,8 +78,8 @@ Expected<std::unique_ptr<Model>> loadModel(StringRef path, const LoadOptions &op
   return model;
 }
 
-Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format) {
-  return read(Buffer::own(contents.str()), format, "", "<memory>");
+Expected<std::unique_ptr<Model>> parseModel(StringRef contents, Format format, StringRef location) {
+  return read(Buffer::own(contents.str()), format, "", location);
 }
 
 Expected<std::unique_ptr<Model>> io::readSerialized(const Serialized &serialized) {

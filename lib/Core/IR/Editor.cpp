@@ -349,6 +349,21 @@ void Editor::keepOnlyOutputs(Graph &body, ArrayRef<size_t> indices) {
   journal.assign<const void *>(impl(body).parent->operatorCache, nullptr);
 }
 
+void Editor::reorder(Graph &graph, ArrayRef<Node *> nodes) {
+  llvm::SmallPtrSet<const Node *, 32> placed;
+  for (const Node *node : nodes) {
+    node->forEachRead([&](const Value &read) {
+      ONNXOPT_REQUIRE(&read.graph() != &graph || !read.producer() || placed.contains(read.producer()),
+                      node->describe() + " was to come before a value that it reads");
+    });
+    ONNXOPT_REQUIRE(&node->graph() == &graph && !node->isErased() && placed.insert(node).second,
+                    node->describe() + " is no further node of the graph to reorder");
+  }
+  ONNXOPT_REQUIRE(nodes.size() == graph.numNodes(), "a new order must have all nodes of the graph");
+  for (Node *node : nodes)
+    journal.move(impl(*node), nullptr);
+}
+
 void Editor::erase(Node &node) { journal.erase(impl(node)); }
 
 int64_t Editor::nodeGrowth() {

@@ -40,6 +40,8 @@ public:
   /// Starts a rewrite whose nodes go before `anchor`, or else at the end of the main graph.
   void begin(Node *anchor);
   bool hasEdits() const { return !undoLog.empty(); }
+  /// Differs between any two states of the model within one rewrite, and is zero before its first edit.
+  std::pair<uint64_t, size_t> state() const { return {hasEdits() ? numEdits : 0, undoLog.size()}; }
   /// Erases what the edits so far have left unused.
   void sweep();
   void rollBack();
@@ -68,7 +70,10 @@ public:
   SmallVector<llvm::IntrusiveRefCntPtr<const ValueInfo>> recentValueInfos;
 
   // The primitives.
-  void onUndo(llvm::unique_function<void()> step) { undoLog.push_back(std::move(step)); }
+  void onUndo(llvm::unique_function<void()> step) {
+    undoLog.push_back(std::move(step));
+    ++numEdits;
+  }
   template <typename T> void assign(T &place, T value) {
     onUndo([&place, old = std::exchange(place, std::move(value))]() mutable { place = std::move(old); });
   }
@@ -81,6 +86,8 @@ public:
   void erase(SourceImpl &initializer);
   /// Moves the producer of `value`, and what that needs, in front of `reader` if it is not yet.
   void defineBefore(Value &value, NodeImpl &reader);
+  /// In front of `position`, or to the end if that is null.
+  void move(NodeImpl &node, NodeImpl *position);
   /// Records a refusal if `value` is kept.
   void guard(const Value &value);
   void guard(const Node &node);
@@ -92,10 +99,10 @@ public:
 
 private:
   void detach(NodeImpl &node);
-  void move(NodeImpl &node, NodeImpl *position);
 
   std::vector<llvm::unique_function<void()>> undoLog;
   std::vector<ValueImpl *> maybeUnused;
+  uint64_t numEdits = 0; ///< Those that were undone included.
   unsigned firstNewId = 0;
   /// Erased nodes live as long as the journal, so that pointers to them stay harmless.
   std::vector<NodeImpl *> graveyard;

@@ -4,8 +4,11 @@
 #include "Ops/SchemaTable.h"
 #include "Table/Rows.h"
 
+#include "onnxopt/Support/Debug.h"
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+
+#include <format>
 
 namespace onnxopt {
 namespace {
@@ -131,9 +134,28 @@ Node *ops::knownProducerOf(const Value *value) {
 
 Node *producerOf(const Value *value, StringRef opType) {
   Node *node = value ? value->producer() : nullptr;
-  if (!node || node->isKept() || node->isErased() || (!opType.empty() && node->opType() != opType))
-    return nullptr;
-  return standardOp(*node).empty() ? nullptr : node;
+  const bool isOfType = node && (opType.empty() || node->opType() == opType);
+  if (isOfType && !node->isKept() && !node->isErased() && !standardOp(*node).empty())
+    return node;
+  if (!opType.empty())
+    ONNXOPT_DEBUG("expected " + opType + ", but found " + describeOrigin(value));
+  return nullptr;
+}
+
+std::string describeOrigin(const Value *value) {
+  if (!value)
+    return "nothing";
+  if (const Tensor tensor = constantOf(value)) {
+    const std::optional<double> number = tensor.numElements() == 1 ? tensor.splat() : std::nullopt;
+    return number ? std::format("the number {:.7g}", *number) : "a constant " + tensor.type().str();
+  }
+  const Node *node = value->producer();
+  if (!node)
+    return (value->isInput() ? "the input " : "the kept initializer ") + quote(value->name());
+  if (node->isKept())
+    return node->describe() + ", which is kept";
+  const bool isMalformed = node->domain().empty() && !ops::rowOf(*node) && !node->callee();
+  return node->describe() + (isMalformed ? ", which does not fit its opset" : "");
 }
 
 bool isPure(const Node &node) {

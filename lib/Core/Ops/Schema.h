@@ -25,6 +25,9 @@ const ops::Row *customRowOf(const Node &node);
 /// Whether equal operands give equal results, with no other effect. An operator without a row is not pure.
 bool isPure(const Node &node);
 
+/// For the trace, such as "the input 'x'" or "Relu 'y'".
+std::string describeOrigin(const Value *value);
+
 /// Runs libonnx's inference on a node that fits its schema and has no body. `data` holds the operands that are
 /// small constants. Yields no types when it cannot be run safely, and an error if it finds the node wrong.
 Expected<SmallVector<Type>> inferWithLibonnx(const Node &node, ArrayRef<Type> operands, ArrayRef<Tensor> data);

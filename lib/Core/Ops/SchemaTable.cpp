@@ -74,6 +74,9 @@ const Definition *define(const Entry &entry) {
     if (formal.required)
       definition->requiredAttributes.push_back(name);
   }
+  for (const onnx::OpSchema::FormalParameter &formal : schema->inputs())
+    definition->operandConstraints.push_back(formal.GetTypeStr());
+  definition->numRequiredOperands = schema->min_input();
   return definition;
 }
 

@@ -26,6 +26,9 @@ struct Definition {
   SmallVector<TypeSet> operandTypes, resultTypes;
   SmallVector<std::pair<StringRef, Attribute::Kind>, 0> attributes = {};
   SmallVector<StringRef, 0> requiredAttributes = {};
+  /// The name of each formal operand's type, such as "T". Operands of one name have one type.
+  SmallVector<StringRef, 0> operandConstraints = {};
+  size_t numRequiredOperands = 0;
 };
 
 /// The operator as it is in `opset`, even if deprecated there; null if there is none.

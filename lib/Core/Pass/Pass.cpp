@@ -10,6 +10,8 @@ namespace onnxopt {
 bool PassContext::isPure(const Node &node) const { return onnxopt::isPure(node); }
 
 Error PassContext::runPass(StringRef name, ArrayRef<std::pair<StringRef, std::string>> options) {
+  if (const auto applying = options.empty() ? registry().passThatApplies(name) : std::nullopt)
+    return runPass(applying->first, {{applying->second, name.str()}});
   const Registry::PassEntry *entry = registry().findPass(name);
   ONNXOPT_REQUIRE(entry, "there is no pass " + quote(name));
   const std::unique_ptr<Pass> pass = entry->create();

@@ -85,9 +85,14 @@ private:
       return nullptr;
     if (session.shapes().refresh(node))
       enqueueReaders(node);
-    if (node.isKept() || !node.isUsed())
+    if (!node.isUsed())
       return nullptr;
     for (const Pattern *pattern : patternsFor(node)) {
+      if (node.isKept()) {
+        const debug::Scope tracing(pattern->name());
+        ONNXOPT_DEBUG(node.describe() + " is kept");
+        continue;
+      }
       auto apply = [&](Rewriter &rewriter) { return applyWithinSize(*pattern, node, rewriter); };
       if (session.rewrite(pattern->name(), &node, apply)) {
         follow(session.lastEdits());

@@ -2,6 +2,8 @@
 
 #include "IR/Bookkeeping.h"
 #include "Table/Rows.h"
+#include "onnxopt/Analysis/Intervals.h"
+#include "onnxopt/Analysis/Liveness.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Config/llvm-config.h>
@@ -42,6 +44,7 @@ struct Registry::Contents {
   std::map<std::string, std::string, std::less<>> presets, targets;
   llvm::StringMap<BackendFactory> backends;
   std::shared_ptr<ops::Rows> rows = std::make_shared<ops::Rows>();
+  std::vector<AnalysisEntry> analyses;
   std::vector<targets::Quirk> quirks;
   std::vector<compression::Format> formats;
   std::set<void *> plugins;
@@ -55,6 +58,10 @@ struct Registry::Contents {
 Registry::Registry() : contents(std::make_unique<Contents>()) {
   for (const targets::Quirk &quirk : targets::builtInQuirks())
     addQuirk(quirk);
+  addAnalysis<Costs>();
+  addAnalysis<Intervals>();
+  addAnalysis<Liveness>();
+  addAnalysis<TypicalSizes>();
 }
 
 Registry::~Registry() = default;
@@ -68,6 +75,21 @@ void Registry::addPatterns(StringRef set, ArrayRef<Pattern> patterns) {
   for (const Pattern &pattern : patterns)
     if (contents->claim(pattern.name()))
       contents->sets[set.str()].push_back(pattern);
+}
+
+void Registry::addAnalysis(AnalysisEntry entry) {
+  if (contents->claim(std::string("analysis: ") + entry.info.name))
+    contents->analyses.push_back(std::move(entry));
+}
+
+ArrayRef<Registry::AnalysisEntry> Registry::analyses() const { return contents->analyses; }
+
+Expected<const Registry::AnalysisEntry *> Registry::analysisNamed(const Name &name) const {
+  std::vector<std::string> known;
+  for (const AnalysisEntry &entry : analyses())
+    if (known.emplace_back(entry.info.name) == name.text)
+      return &entry;
+  return failAt(name.location, "unknown analysis " + quote(name.text) + didYouMean(name.text, known));
 }
 
 void Registry::addRow(ops::Row row) {
@@ -203,12 +225,35 @@ Expected<std::vector<Pattern>> Registry::patternsNamed(ArrayRef<Name> names) con
     if (!found.empty())
       continue;
     std::vector<std::string> known = patternSets();
-    for (const std::string &set : patternSets())
-      for (const Pattern &pattern : findPatterns(set))
-        known.push_back(pattern.name().str());
+    llvm::append_range(known, patternNames());
     return failAt(name.location, "unknown pattern " + quote(name.text) + didYouMean(name.text, known));
   }
   return all;
+}
+
+std::vector<std::string> Registry::patternNames() const {
+  std::vector<std::string> names;
+  for (const std::vector<Pattern> &patterns : llvm::make_second_range(contents->sets))
+    for (const Pattern &pattern : patterns)
+      names.push_back(pattern.name().str());
+  return names;
+}
+
+StringRef Registry::setOf(StringRef pattern) const {
+  for (const auto &[set, patterns] : contents->sets)
+    if (std::ranges::find(patterns, pattern, &Pattern::name) != patterns.end())
+      return set;
+  return "";
+}
+
+std::optional<std::pair<StringRef, StringRef>> Registry::passThatApplies(StringRef pattern) const {
+  const StringRef set = findPass(pattern) ? "" : setOf(pattern);
+  if (set.empty())
+    return std::nullopt;
+  // The pattern driver would go on with the nodes that a lowering has made.
+  if (set.starts_with("lowerings") || set == "alternatives")
+    return {{"lower-ops", "ops"}};
+  return {{"simplify", "patterns"}};
 }
 
 const ops::Row *Registry::findCustomRow(StringRef domain, StringRef opType) const {

@@ -4,10 +4,23 @@
 #include "onnxopt/Pass/Pass.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Path.h>
 
 namespace onnxopt {
 
+std::string Outcome::describe() const {
+  if (commits)
+    return "applied";
+  if (why)
+    return "declined: " + why.reason;
+  if (place.line() == 0)
+    return "no match";
+  return ("no match, at " + llvm::sys::path::filename(place.file_name()) + ":" + Twine(place.line())).str();
+}
+
 Shapes &Rewriter::shapes() const { return within.shapes(); }
+
+AnalysisManager &Rewriter::analyses() const { return within.analyses(); }
 
 const targets::Target &Rewriter::target() const { return within.target(); }
 

@@ -12,11 +12,14 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 namespace onnxopt {
 namespace {
 
-int64_t bytesOf(const Model &model) { return static_cast<int64_t>(encodedSize(model)); }
+thread_local Session *runningSession = nullptr;
+
+int64_t sizeOf(const Model &model) { return static_cast<int64_t>(encodedSize(model)); }
 
 std::string describeFault(const std::exception &exception, StringRef rewriteName) {
   if (!dynamic_cast<const contracts::Violation *>(&exception))
@@ -43,7 +46,7 @@ std::string withoutNames(std::string reason) {
 } // namespace
 
 Session::Session(Model &model, const Registry &registry, Settings settings)
-    : subject(model), known(registry), settings(std::move(settings)), startBytes(bytesOf(model)),
+    : subject(model), known(registry), settings(std::move(settings)), startBytes(sizeOf(model)),
       currentBytes(startBytes) {
   registry.lendRowsTo(model);
   this->settings.backends = this->settings.backends.orDefaults();
@@ -55,6 +58,8 @@ Session::Settings Session::settingsInSilence() const {
           .backends = settings.backends,
           .samples = settings.samples};
 }
+
+Session *Session::running() { return runningSession; }
 
 void Session::beginPass(const PassInfo &info) {
   passName = info.name;
@@ -68,11 +73,13 @@ Error Session::run(const PassInfo &info, function_ref<Error(PassContext &)> pass
   allowInterruption();
   beginPass(info);
   const runtime::ReferenceScope reference(settings.backends.reference);
+  const llvm::SaveAndRestore innermost(runningSession, this);
+  const debug::Scope tracing(info.name);
   const uint64_t before = applied;
   std::optional<Error> error;
   auto failWith = [&](const std::exception &exception) {
     journal->rollBack();
-    analysis.reset();
+    forgetShapes();
     rewriting = false;
     faulty = true;
     error.emplace(fail(describeFault(exception, std::exchange(throwingRewrite, ""))));
@@ -97,8 +104,8 @@ Error Session::run(const PassInfo &info, function_ref<Error(PassContext &)> pass
     error.emplace(fail(fault));
   if (applied != before) {
     // The next pass gets what a fresh run on this model would see, so that a fixed point here is one there too.
-    analysis.reset();
-    currentBytes = bytesOf(subject);
+    forgetShapes();
+    currentBytes = sizeOf(subject);
     // What a lossy pass saves is not for later passes to spend.
     if (info.changesInterface || info.numerics == Numerics::Lossy)
       startBytes = std::min(startBytes, currentBytes);
@@ -158,14 +165,29 @@ void Session::forgetAlteredNodes() {
 void Session::undo() {
   // An analysis that was made in the midst of the edits would describe a model that is no more.
   if (!hadAnalysis && journal->hasEdits())
-    analysis.reset();
+    forgetShapes();
   journal->rollBack();
   forgetAlteredNodes();
+}
+
+/// A node that is only made anew, as in another opset or type, has still been left alone for the same reasons.
+void Session::handOnRemarks(const Edits &edits) {
+  for (auto [from, to] : edits.replaced) {
+    if (remarks.empty() || !from->producer() || !to->producer() || !journal->isNew(*to) ||
+        from->producer()->opType() != to->producer()->opType())
+      continue;
+    for (auto at = remarks.lower_bound({from->id(), ""}); at != remarks.end() && at->first.first == from->id();
+         ++at)
+      if (at->first.second != rewriteName)
+        remarks.try_emplace({to->id(), at->first.second}, at->second);
+  }
 }
 
 void Session::commit() {
   const Edits &edits = journal->commit();
   handOnNamesAndMarks(edits);
+  handOnRemarks(edits);
+  manager.invalidate();
   ++applied;
   const auto count = counts.find(std::string_view(rewriteName));
   ++(count == counts.end() ? counts[std::string(rewriteName)] : count->second);
@@ -173,7 +195,7 @@ void Session::commit() {
   if (onCommit)
     onCommit(rewriteName, edits);
   if (edits.changedInterface)
-    analysis.reset();
+    forgetShapes();
   else if (analysis)
     analysis->update(edits);
 }
@@ -193,8 +215,9 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
       return;
     throwingRewrite = std::exchange(rewriteName, {});
     journal->rollBack();
-    analysis.reset();
+    forgetShapes();
   });
+  const debug::Scope tracing(name);
   Rewriter rewriter = startRewrite(name, anchor);
   return endRewrite(rewriter.run(body));
 }
@@ -217,6 +240,8 @@ Rewriter Session::startRewrite(StringRef name, Node *anchor) {
   keepsShapes = anchor && name != passName && !(known.isFromPlugin(passName) && !known.isFromPlugin(name));
   hadAnalysis = analysis != nullptr;
   journal->begin(anchor);
+  if (anchor)
+    ONNXOPT_DEBUG("trying " + anchor->describe());
   return {*journal, *this, anchor};
 }
 
@@ -231,10 +256,15 @@ bool Session::endRewrite(const Outcome &outcome) {
   const bool stands = isAllowed && journal->hasEdits() && !journal->refusal && fault.empty();
   idleAttempts = journal->hasEdits() ? 0 : idleAttempts + 1;
   if (stands) {
+    ONNXOPT_DEBUG("applied, as rewrite " + Twine(applied + 1));
     commit();
   } else {
     undo();
     lastRefusal = isAllowed ? journal->refusal : outcome.refusal();
+    if (outcome.applied())
+      ONNXOPT_DEBUG(lastRefusal ? "undone: " + lastRefusal.reason : "it changed nothing");
+    else
+      ONNXOPT_DEBUG(outcome.describe());
     if (rewriteAnchor && lastRefusal)
       addRemark(rewriteName, *rewriteAnchor, lastRefusal.reason);
     else if (outcome.applied() && journal->edits.changedInterface && lastRefusal)
@@ -253,7 +283,7 @@ Error Session::rewriteOrFail(StringRef name, function_ref<Outcome(Rewriter &)> b
 
 void Session::believeNames(bool believes) {
   if (std::exchange(believesNames, believes) != believes)
-    analysis.reset();
+    forgetShapes();
 }
 
 NamedAxesAgree::NamedAxesAgree(PassContext &context) : context(context) {
@@ -271,6 +301,18 @@ Shapes &Session::shapes() {
     factTable = std::make_shared<FactTable>();
   analysis = std::make_unique<ShapeAnalysis>(subject, factTable, ShapeAnalysis::Assumption(), believesNames);
   return *analysis;
+}
+
+void Session::forgetShapes() {
+  manager.invalidate();
+  analysis.reset();
+}
+
+AnalysisManager &Session::analyses() {
+  const auto state = journal ? journal->state() : decltype(analysedState)();
+  if (std::exchange(analysedState, state) != state)
+    manager.invalidate();
+  return manager;
 }
 
 const targets::Target &Session::target() const {
@@ -292,7 +334,7 @@ Error Session::redefine(function_ref<Expected<passes::Parts>()> change) {
   if (!parts || hasVetoed || !fault.empty())
     return parts.takeError();
   restartOrigins(subject);
-  startBytes = currentBytes = bytesOf(subject);
+  startBytes = currentBytes = sizeOf(subject);
   if (afterRedefinition)
     afterRedefinition(subject, *parts);
   return Error::success();

@@ -26,6 +26,9 @@ public:
 
   Session(Model &model, const Registry &registry, Settings settings);
 
+  /// The innermost one that is running a pass on this thread, or null.
+  static Session *running();
+
   Error run(const PassInfo &info, function_ref<Error(PassContext &)> pass);
   /// For a host whose edits stand in no pass: starts one that lasts as long as the session.
   void beginPass(const PassInfo &info);
@@ -38,7 +41,7 @@ public:
   std::string takeFault() { return std::exchange(fault, ""); }
   bool isRewriting() const { return rewriting; }
   bool hasShapes() const { return analysis != nullptr; }
-  void forgetShapes() { analysis.reset(); }
+  void forgetShapes();
 
   /// How many rewrites have been applied; the next one gets this number plus one.
   uint64_t numRewrites() const { return applied; }
@@ -57,6 +60,7 @@ public:
   Model &model() const override { return subject; }
   const Registry &registry() const override { return known; }
   Shapes &shapes() override;
+  AnalysisManager &analyses() override;
   const targets::Target &target() const override;
   const runtime::Backends &backends() const override { return settings.backends; }
   std::shared_ptr<samples::Source> samples() const override { return settings.samples; }
@@ -104,6 +108,7 @@ private:
   bool mayRewrite(StringRef name);
   Rewriter startRewrite(StringRef name, Node *anchor);
   void undo();
+  void handOnRemarks(const Edits &edits);
   void commit();
 
   Model &subject;
@@ -115,6 +120,9 @@ private:
   std::string throwingRewrite; ///< The name of the one that an exception has ended, for the report of the fault.
   std::unique_ptr<Journal> journal;
   std::unique_ptr<ShapeAnalysis> analysis;
+  AnalysisManager manager{subject, [this]() -> Shapes & { return shapes(); }};
+  /// The state of the journal that the manager's results are about.
+  std::pair<uint64_t, size_t> analysedState;
   std::shared_ptr<FactTable> factTable; ///< Outlives each analysis.
   std::string fault;
   Refusal lastRefusal;

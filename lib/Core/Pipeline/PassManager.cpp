@@ -125,6 +125,21 @@ bool anyTakesTimes(ArrayRef<Step> steps) {
       steps, [](const Step &step) { return step.pass ? step.entry->info.takesTimes : anyTakesTimes(step.group); });
 }
 
+void noteLimitAndTrace(const Session &session, const std::string &lastRewrite, const debug::Trace &trace,
+                       const RunOptions &options) {
+  const std::string number = std::to_string(session.numRewrites());
+  if (!lastRewrite.empty() && session.numRewrites() == options.rewriteLimit)
+    options.diagnose(
+        {Severity::Note, "", "--rewrite-limit: the last rewrite, number " + number + ", was " + lastRewrite});
+  else if (!lastRewrite.empty())
+    options.diagnose({Severity::Note, "",
+                      "--rewrite-limit: the pipeline ended with rewrite " + number + ", which was " + lastRewrite});
+  for (const std::string &name : trace.idleNames())
+    options.diagnose(
+        {Severity::Remark, "",
+         name + ": never tried: it is skipped, no step applies it, or the model has none of its roots"});
+}
+
 struct Runner {
   Error verify(StringRef after) {
     if (std::exchange(verified, session.numRewrites()) == session.numRewrites())
@@ -195,6 +210,9 @@ struct Runner {
   }
 
   Error runIfItReachesGoal(const Step &step) {
+    for (const std::string &goal : step.goals)
+      if (options.remarks && options.diagnose && session.skips(goal))
+        options.diagnose({Severity::Remark, "", goal + ": it is skipped, by the user or by the target's profile"});
     Expected<bool> reaches = reachesGoal(step);
     if (!reaches) {
       const std::string cause = llvm::toString(reaches.takeError());
@@ -203,10 +221,12 @@ struct Runner {
             {Severity::Warning, "", "the steps for " + llvm::join(step.goals, ", ") + " are left out: " + cause});
       return Error::success();
     }
-    if (!*reaches)
-      return Error::success();
-    for (const Step &inner : step.group)
-      if (Error error = run(inner))
+    return *reaches ? runAll(step.group) : Error::success();
+  }
+
+  Error runAll(ArrayRef<Step> steps) {
+    for (const Step &step : steps)
+      if (Error error = run(step))
         return error;
     return Error::success();
   }
@@ -243,6 +263,8 @@ const targets::Target *Pipeline::target() const { return plan->target ? &*plan->
 ArrayRef<std::string> Pipeline::filesToRead() const { return plan->filesToRead; }
 
 ArrayRef<std::string> Pipeline::filesToWrite() const { return plan->filesToWrite; }
+
+ArrayRef<std::string> Pipeline::ownRewriteNames() const { return plan->rewriteNames; }
 
 bool Pipeline::aimsAt(StringRef pattern) const { return anyAimsAt(plan->steps, pattern); }
 
@@ -285,23 +307,33 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
                    options.tuning});
   if (Error error = showInput(plan->steps, session))
     return error;
+  std::string lastRewrite;
+  session.onCommit = [&](StringRef name, const Edits &edits) {
+    const ArrayRef<Node *> nodes = edits.erased.empty() ? edits.altered : edits.erased;
+    if (options.rewriteLimit != UINT64_MAX)
+      lastRewrite = quote(name) + (nodes.empty() ? "" : ", on " + nodes.front()->describe());
+    if (options.observer)
+      options.observer->afterRewrite(session.numRewrites(), name, nodes);
+  };
   if (PassObserver *observer = options.observer) {
-    session.onCommit = [&session, observer](StringRef name, const Edits &edits) {
-      observer->afterRewrite(session.numRewrites(), name, edits.erased.empty() ? edits.altered : edits.erased);
-    };
     session.onProgress = std::bind_front(&PassObserver::duringPass, observer);
     session.onCompression = std::bind_front(&PassObserver::onCompression, observer);
     session.onTuning = std::bind_front(&PassObserver::onTuning, observer);
     session.beforeRedefinition = std::bind_front(&PassObserver::beforeRedefinition, observer);
     session.afterRedefinition = std::bind_front(&PassObserver::afterRedefinition, observer);
   }
+  const debug::Trace trace(options.debugOnly, options.diagnose);
   Runner runner{*plan, session, options};
-  for (const Step &step : plan->steps)
-    if (Error error = runner.run(step))
-      return error;
-  if (Error error = runner.verify("the pipeline"))
+  Error error = runner.runAll(plan->steps);
+  if (!error)
+    error = runner.verify("the pipeline");
+  if (options.diagnose)
+    noteLimitAndTrace(session, lastRewrite, trace, options);
+  // The message of a pass that gives up may well point to them.
+  if (!session.isFaulty())
+    session.flushRemarks();
+  if (error)
     return error;
-  session.flushRemarks();
   return RunResult{{session.countsByName().begin(), session.countsByName().end()},
                    std::move(session.files),
                    session.needsCheck,

@@ -267,9 +267,17 @@ Setting PipelineBuilder::State::withOverrides(const Draft &draft) {
 
 Error PipelineBuilder::State::resolvePass(const Draft &draft, Setting options, Step &step) {
   const std::string &name = draft.name.text;
+  if (const auto applying = registry.passThatApplies(name)) {
+    if (options.kind != Kind::Null && !(options.kind == Kind::Map && options.keys.empty()))
+      return draft.name.error("the pattern " + quote(name) + " has no options");
+    options = Setting::map(draft.name.location);
+    options.set(Setting::scalar(applying->second, draft.name.location), draft.name);
+    return resolvePass({Setting::scalar(applying->first, draft.name.location), options, {}}, options, step);
+  }
   step.entry = registry.findPass(name);
   if (!step.entry) {
     std::vector<std::string> names = passNames();
+    llvm::append_range(names, registry.patternNames());
     names.insert(names.end(), {"include", "repeat", conditionalKeyword.str()});
     if (registry.findPreset(name))
       return draft.name.error("unknown pass " + quote(name), "that is a preset; write 'include: " + name + "'");
@@ -305,9 +313,7 @@ Error PipelineBuilder::State::resolvePass(const Draft &draft, Setting options, S
 
 std::vector<std::string> PipelineBuilder::State::patternNames() const {
   std::vector<std::string> names = rewriteNames;
-  for (const std::string &set : registry.patternSets())
-    for (const Pattern &pattern : registry.findPatterns(set))
-      names.push_back(pattern.name().str());
+  llvm::append_range(names, registry.patternNames());
   return names;
 }
 
@@ -345,7 +351,7 @@ Error PipelineBuilder::State::resolve(ArrayRef<Draft> written, std::vector<Step>
     if (Error error =
             isGroup(draft.name.text) ? resolveGroup(draft, options, step) : resolvePass(draft, options, step))
       return error;
-    if (!skipped.contains(draft.name.text))
+    if (!skipped.contains(draft.name.text) && !(step.entry && skipped.contains(step.entry->info.name)))
       into.push_back(std::move(step));
   }
   return Error::success();
@@ -383,6 +389,7 @@ Expected<std::shared_ptr<Pipeline::Plan>> PipelineBuilder::State::planOf(std::ve
   plan->filesToRead = filesToRead;
   llvm::append_range(plan->filesToRead, registry.pluginPaths());
   plan->filesToWrite = filesToWrite;
+  plan->rewriteNames = rewriteNames;
   plan->skipped.insert_range(llvm::make_first_range(skipped));
   return plan;
 }

@@ -26,7 +26,7 @@ struct Pipeline::Plan {
   const Registry *registry = nullptr;
   std::vector<Step> steps;
   llvm::StringSet<> skipped;
-  std::vector<std::string> filesToRead, filesToWrite;
+  std::vector<std::string> filesToRead, filesToWrite, rewriteNames;
   std::optional<targets::Target> target;
   std::string targetYaml;
 };

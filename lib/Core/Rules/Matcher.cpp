@@ -1,8 +1,9 @@
 #include "Rules/Matcher.h"
+#include "Ops/Schema.h"
 #include "onnxopt/Ops/Specification.h"
+#include "onnxopt/Toolkit/PatternMatch.h"
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/ADT/StringMap.h>
 
 namespace onnxopt {
 
@@ -10,26 +11,16 @@ using namespace matchers;
 
 namespace {
 
-/// One number stands for a constant of one element, of any rank. Reals are compared as the tensor's type holds
-/// them.
-bool holds(const Tensor &tensor, ArrayRef<double> numbers) {
-  return tensor && tensor.isNumeric() && tensor.numElements() == std::ssize(numbers) &&
-         llvm::all_of(llvm::zip(tensor.reals(), numbers), [&](const auto &pair) {
-           const auto [actual, wanted] = pair;
-           return actual == wanted || isAbout(actual, wanted, tensor.elementType());
-         });
-}
-
 bool equalsConstant(const Node &written, const Value *value) {
   if (written.attributes().size() != 1)
     return false;
   const Attribute &attribute = written.attributes()[0];
   const Tensor tensor = constantOf(value);
   if (attribute.tensors().empty())
-    return attribute.floats().empty() ? holds(tensor, SmallVector<double>(attribute.ints()))
-                                      : holds(tensor, SmallVector<double>(attribute.floats()));
+    return attribute.floats().empty() ? holdsNumbers(tensor, SmallVector<double>(attribute.ints()))
+                                      : holdsNumbers(tensor, SmallVector<double>(attribute.floats()));
   const Tensor &wanted = attribute.tensors()[0];
-  return wanted.equals(tensor) || (wanted.isNumeric() && holds(tensor, wanted.reals()) &&
+  return wanted.equals(tensor) || (wanted.isNumeric() && holdsNumbers(tensor, wanted.reals()) &&
                                    (wanted.numElements() == 1 || wanted.dims() == tensor.dims()));
 }
 
@@ -50,9 +41,7 @@ public:
       return accept(match);
     const Node &written = *rule.order[match.nodes.size()];
     for (Node *node : candidatesFor(written, match)) {
-      if (!node || node->isKept() || &node->graph() != &root.graph() || node->opType() != written.opType() ||
-          node->domain() != written.domain() || llvm::is_contained(match.nodes, node) ||
-          (node->domain().empty() && standardOp(*node).empty() && isOnnxOperator(node->opType())))
+      if (!node || !fits(written, *node, match))
         continue;
       for (const bool isSwapped : {false, true}) {
         Match longer = match;
@@ -66,12 +55,24 @@ public:
   }
 
 private:
+  bool fits(const Node &written, Node &node, const Match &match) const {
+    const bool isMalformed = node.domain().empty() && standardOp(node).empty() && isOnnxOperator(node.opType());
+    return node.opType() == written.opType() && node.domain() == written.domain() && !isMalformed &&
+           !node.isKept() && &node.graph() == &root.graph() && !llvm::is_contained(match.nodes, &node);
+  }
+
   SmallVector<Node *> candidatesFor(const Node &written, const Match &match) const {
     if (match.nodes.empty())
       return {&root};
-    for (const Value *result : written.results())
-      if (const Value *value = match.values.lookup(result))
-        return {value->producer()};
+    for (const Value *result : written.results()) {
+      const Value *value = match.values.lookup(result);
+      if (!value)
+        continue;
+      if (!value->producer() || !fits(written, *value->producer(), match))
+        ONNXOPT_DEBUG("expected " + written.opType() + " for " + quote(result->name()) + ", but found " +
+                      describeOrigin(value));
+      return {value->producer()};
+    }
     for (const Value *operand : written.operands())
       if (const Value *value = match.values.lookup(operand))
         return llvm::map_to_vector(value->uses(), std::mem_fn(&Use::user));
@@ -79,15 +80,16 @@ private:
   }
 
   static bool bind(const Value *written, Value *value, Match &match) {
+    auto mismatch = [&](const Twine &expected) { return matchers::detail::mismatch(value, expected); };
     if (!written || !value)
-      return !written && !value;
+      return (!written && !value) ||
+             mismatch(written ? "a value for " + quote(written->name()) : "no further operand");
     const Node *source = written->producer();
+    const bool isSameValue = match.values.try_emplace(written, value).first->second == value;
     // Equal constants need not be one value.
-    if (source && source->opType() == "Constant") {
-      match.values.try_emplace(written, value);
-      return equalsConstant(*source, value);
-    }
-    return match.values.try_emplace(written, value).first->second == value;
+    if (source && source->opType() == "Constant")
+      return equalsConstant(*source, value) || mismatch("the constant '" + written->name() + "'");
+    return isSameValue || mismatch("'" + written->name() + "' again");
   }
 
   static bool bindNode(const Node &written, const Node &node, bool isSwapped, Match &match) {
@@ -121,29 +123,6 @@ private:
     return {};
   }
 
-  StringRef failedPart(const Condition &condition, const Value *value, llvm::StringMap<Dim> &lengths) const {
-    const Type &type = shapes.typeOf(value);
-    if (!condition.types.empty() && (!type.isTensor() || llvm::none_of(condition.types, [&](const Name &name) {
-          return name.text == nameOf(type.elementType());
-        })))
-      return "type";
-    if (condition.rank && type.rank() != *condition.rank)
-      return "rank";
-    auto fits = [&](const auto &pair) {
-      const auto &[name, dim] = pair;
-      int64_t size = -1;
-      if (name.text == "?" || !StringRef(name.text).getAsInteger(10, size))
-        return size == -1 || dim.is(size);
-      return provablyEqual(lengths.try_emplace(name.text, dim).first->second, dim);
-    };
-    if (condition.shape && (type.rank() != std::ssize(*condition.shape) ||
-                            !llvm::all_of(llvm::zip(*condition.shape, type.shape()), fits)))
-      return "shape";
-    if (condition.isConstant && *condition.isConstant != static_cast<bool>(constantOf(value)))
-      return "constant";
-    return condition.numbers && !holds(constantOf(value), *condition.numbers) ? "value" : "";
-  }
-
   /// Whether the replacement would read something that is computed from one of its own results.
   bool makesCycle(const Match &match) const {
     llvm::SmallDenseSet<const Value *> results, seen;
@@ -170,11 +149,8 @@ private:
     for (auto [written, node] : llvm::zip(rule.order, match.nodes))
       if (Refusal ofAttributes = bindAttributes(*written, *node, match))
         return ofAttributes;
-    llvm::StringMap<Dim> lengths;
-    for (const Condition &condition : rule.conditions)
-      if (const StringRef part = failedPart(condition, match.values.lookup(condition.value), lengths);
-          !part.empty())
-        return Refusal(quote(condition.value->name()) + " does not meet the condition " + quote(part));
+    if (Refusal ofConditions = checkConditions(rule.conditions, match, shapes))
+      return ofConditions;
     return Refusal::unless(!makesCycle(match), "the replacement would depend on its own result");
   }
 
@@ -193,6 +169,14 @@ private:
 };
 
 } // namespace
+
+bool holdsNumbers(const Tensor &tensor, ArrayRef<double> numbers) {
+  return tensor && tensor.isNumeric() && tensor.numElements() == std::ssize(numbers) &&
+         llvm::all_of(llvm::zip(tensor.reals(), numbers), [&](const auto &pair) {
+           const auto [actual, wanted] = pair;
+           return actual == wanted || isAbout(actual, wanted, tensor.elementType());
+         });
+}
 
 std::optional<Match> findMatch(const Rule &rule, Node &root, Shapes &shapes, Refusal &refusal) {
   return RuleMatcher(rule, root, shapes, refusal).extend(Match());

@@ -17,5 +17,12 @@ struct Match {
 
 /// Where the nodes are there but a condition fails, `refusal` says which.
 std::optional<Match> findMatch(const Rule &rule, Node &root, Shapes &shapes, Refusal &refusal);
+/// Names the first condition that does not hold.
+Refusal checkConditions(ArrayRef<Condition> conditions, const Match &match, Shapes &shapes);
+
+/// Whether a constant is those numbers, as its type holds them. One number stands for one element, of any rank.
+bool holdsNumbers(const Tensor &tensor, ArrayRef<double> numbers);
+/// Nothing for a word.
+std::optional<double> numberIn(const Name &name);
 
 } // namespace onnxopt

@@ -1,4 +1,5 @@
 #include "onnxopt/Rules/Rule.h"
+#include "Rules/Reading.h"
 #include "onnxopt/Ops/Specification.h"
 #include "onnxopt/Pass/Select.h"
 
@@ -8,13 +9,6 @@
 
 namespace onnxopt {
 namespace {
-
-using Values = std::map<std::string, Value *>;
-
-template <typename T> Error read(const Setting &map, StringRef key, T &into) {
-  const Setting *setting = map.find(key);
-  return setting ? OptionType<T>::parse(*setting).moveInto(into) : Error::success();
-}
 
 Error readSide(const Setting &rule, StringRef key, std::shared_ptr<const Model> &side) {
   const Setting *text = rule.find(key);
@@ -26,21 +20,6 @@ Error readSide(const Setting &rule, StringRef key, std::shared_ptr<const Model> 
     if (!node.bodies().empty() || !node.result())
       return failAt(node.name(), "a node in a rule needs a result, and cannot have a body");
   return Error::success();
-}
-
-Values valuesOf(const Graph &graph) {
-  Values values;
-  for (const Node &node : graph.nodes())
-    for (Value *value : llvm::concat<Value *const>(node.operands(), node.results()))
-      if (value)
-        values[value->name().str()] = value;
-  return values;
-}
-
-Error unbound(StringRef location, StringRef name, const Values &bound) {
-  const auto names = llvm::make_first_range(bound);
-  return failAt(location, quote(name) + " is not bound by match" +
-                              didYouMean(name, std::vector<std::string>(names.begin(), names.end())));
 }
 
 Error orderNodes(Rule &rule) {
@@ -67,7 +46,7 @@ Error orderNodes(Rule &rule) {
   return rule.order.empty() ? failAt(rule.location, "match needs a node other than Constant") : Error::success();
 }
 
-Error linkSides(Rule &rule, const Values &bound) {
+Error linkSides(Rule &rule, const ValuesByName &bound) {
   llvm::StringSet<> parameters;
   for (const Node *node : rule.order)
     for (const Attribute &attribute : node->attributes())
@@ -101,37 +80,6 @@ Error linkSides(Rule &rule, const Values &bound) {
   return Error::success();
 }
 
-Error readCondition(const Setting &setting, Condition &condition) {
-  if (setting.kind != Setting::Kind::Map)
-    return setting.error("expected a map such as {type: float, rank: 4}");
-  if (Error error = setting.checkKeys({"type", "rank", "shape", "constant", "value"}, "condition"))
-    return error;
-  Error errors = llvm::joinErrors(read(setting, "type", condition.types), read(setting, "rank", condition.rank));
-  errors = llvm::joinErrors(std::move(errors), read(setting, "shape", condition.shape));
-  errors = llvm::joinErrors(std::move(errors), read(setting, "constant", condition.isConstant));
-  if (Error error = llvm::joinErrors(std::move(errors), read(setting, "value", condition.numbers)))
-    return error;
-  std::vector<std::string> known;
-  for (ElementType type : types::all())
-    known.emplace_back(nameOf(type));
-  for (const Name &type : condition.types)
-    if (!llvm::is_contained(known, type.text))
-      return failAt(type.location, "unknown type " + quote(type.text) + didYouMean(type.text, known));
-  return Error::success();
-}
-
-Error readConditions(const Setting &where, const Values &bound, Rule &rule) {
-  if (where.kind != Setting::Kind::Map)
-    return where.error("expected a map from the names in match to conditions");
-  for (auto [name, setting] : llvm::zip(where.keys, where.items)) {
-    if (!bound.contains(name.text))
-      return unbound(name.location, name.text, bound);
-    if (Error error = readCondition(setting, rule.conditions.emplace_back(Condition{bound.at(name.text)})))
-      return error;
-  }
-  return Error::success();
-}
-
 } // namespace
 
 Expected<Rule> Rule::parse(const Setting &setting) {
@@ -152,11 +100,12 @@ Expected<Rule> Rule::parse(const Setting &setting) {
           llvm::joinErrors(llvm::joinErrors(read(setting, "name", rule.name), read(setting, "opsets", rule.opsets)),
                            read(setting, "ignore-other-attributes", rule.ignoresOtherAttributes)))
     return error;
-  const Values bound = valuesOf(rule.match->graph());
+  const ValuesByName bound = valuesByName(rule.match->graph());
   if (Error error = linkSides(rule, bound))
     return error;
-  if (Error error = setting.find("where") ? readConditions(*setting.find("where"), bound, rule) : Error::success())
-    return error;
+  if (const Setting *where = setting.find("where"))
+    if (Error error = readConditions(*where, rule.match->graph()).moveInto(rule.conditions))
+      return error;
   return rule;
 }
 

@@ -5,6 +5,39 @@
 #include <cmath>
 
 namespace onnxopt::matchers {
+namespace {
+
+/// How many scalings, masks, casts and reshapes may lie between a Softmax and either product.
+constexpr int maxSteps = 8;
+
+bool isProductOfActivations(const Node &node) {
+  return (isOp(node, "MatMul") || isOp(node, "Einsum")) && node.operands().size() == 2 &&
+         llvm::none_of(node.operands(), [](const Value *operand) { return operand->isInitializer(); });
+}
+
+bool passesScoresOn(const Node &node) {
+  return ops::isElementwise(node) || ops::is(node, ops::Kind::Reshaping) || isOp(node, "Dropout");
+}
+
+bool comesFromProduct(const Value *value, int stepsLeft) {
+  const Node *node = value ? value->producer() : nullptr;
+  if (!node || isProductOfActivations(*node))
+    return node != nullptr;
+  return stepsLeft > 0 && passesScoresOn(*node) &&
+         llvm::any_of(node->operands().take_front(3),
+                      [&](const Value *operand) { return comesFromProduct(operand, stepsLeft - 1); });
+}
+
+bool goesIntoProduct(const Value *value, int stepsLeft) {
+  constexpr size_t maxUses = 3;
+  return value && llvm::any_of(value->uses().take_front(maxUses), [&](const Use &use) {
+           const Node *node = use.user();
+           return node && (isProductOfActivations(*node) || (stepsLeft > 0 && passesScoresOn(*node) &&
+                                                             goesIntoProduct(node->result(), stepsLeft - 1)));
+         });
+}
+
+} // namespace
 
 std::optional<double> scalarOf(const Value *value) {
   const Tensor tensor = constantOf(value);
@@ -89,6 +122,11 @@ Value *squaredValue(const Value *value, Rewriter &rewriter) {
 
 SmallVector<Type> operandTypesOf(const Node &node, Shapes &shapes) {
   return llvm::map_to_vector(node.operands(), [&](Value *operand) { return shapes.typeOf(operand); });
+}
+
+bool looksLikeAttention(const Node &node) {
+  return node.opType() == "Softmax" && goesIntoProduct(node.result(), maxSteps) &&
+         comesFromProduct(node.operand(0), maxSteps);
 }
 
 Integers permuted(ArrayRef<int64_t> values, ArrayRef<int64_t> perm) {

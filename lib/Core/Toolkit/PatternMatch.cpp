@@ -1,22 +1,41 @@
 #include "onnxopt/Toolkit/PatternMatch.h"
 
+#include "Ops/Schema.h"
 #include "onnxopt/Ops/Specification.h"
+
+#include <format>
 
 namespace onnxopt::matchers {
 
+bool detail::mismatch(const Value *value, const Twine &expected) {
+  ONNXOPT_DEBUG("expected " + expected + ", but found " + describeOrigin(value));
+  return false;
+}
+
+bool detail::isNumber(const Value *value, double number) {
+  const std::optional<double> actual = scalarOf(value);
+  if (actual && (*actual == number || isAbout(actual, number, constantOf(value).elementType())))
+    return true;
+  return debug::isOn() && detail::mismatch(value, std::format("the number {}", number));
+}
+
 Node *detail::producerWithOperands(const Value *value, StringRef qualifiedOpType, size_t count) {
+  auto isMatch = [&](const Node &node) {
+    if (node.isKept() || node.isErased() || node.result() != value)
+      return false;
+    if (!node.domain().empty())
+      return node.qualifiedOpType() == qualifiedOpType;
+    return node.opType() == qualifiedOpType && (!standardOp(node).empty() || !isOnnxOperator(node.opType()));
+  };
   Node *node = value ? value->producer() : nullptr;
-  if (!node || node->isKept() || node->isErased() || node->result() != value)
+  if (!node || !isMatch(*node)) {
+    detail::mismatch(value, qualifiedOpType);
     return nullptr;
-  const bool isSameOperator =
-      node->domain().empty() ? node->opType() == qualifiedOpType : node->qualifiedOpType() == qualifiedOpType;
-  if (!isSameOperator)
+  }
+  if (count < node->operands().size() && std::ranges::any_of(node->operands().drop_front(count), std::identity())) {
+    ONNXOPT_DEBUG(node->describe() + " has more than " + Twine(count) + " operands");
     return nullptr;
-  if (node->domain().empty() && standardOp(*node).empty() && isOnnxOperator(node->opType()))
-    return nullptr;
-  for (size_t extra = count; extra < node->operands().size(); ++extra)
-    if (node->operand(extra))
-      return nullptr;
+  }
   return node;
 }
 

@@ -176,7 +176,10 @@ Refusal Lowerer::settle(Node &node, Rewriter &rewriter) {
   for (const Pattern &lowering : lowerings) {
     if (!mayTry(lowering, node))
       continue;
+    const debug::Scope tracing(lowering.name());
+    ONNXOPT_DEBUG("trying a new " + node.qualifiedOpType() + ", since " + illegal.illegality.reason);
     const Outcome outcome = rewriter.attempt(node, [&](Rewriter &inner) { return follow(lowering, node, inner); });
+    ONNXOPT_DEBUG(outcome.describe());
     if (outcome.applied())
       return {};
     // The user can mend this cause, so it is worth passing on.

@@ -1,8 +1,8 @@
 #include "onnxopt/Transforms/Pieces.h"
 
 #include "Analysis/ShapeAnalysis.h"
-#include "Analysis/Work.h"
 #include "IR/Copies.h"
+#include "onnxopt/Analysis/Cost.h"
 #include "onnxopt/Ops/Operators.h"
 #include "onnxopt/Transforms/Interface.h"
 #include "onnxopt/Transforms/ValueInfo.h"
@@ -76,20 +76,15 @@ std::vector<Group> fewestGroups(Graph &graph, const NodeSet &onCpu) {
                   [&](const auto &a, const auto &b) { return costOf(a) < costOf(b); });
 }
 
-/// The multiply-adds, and one for each element that is computed. Any dynamic length counts as a small one.
-double workOf(const Group &group, Shapes &shapes) {
-  auto estimate = [](const Dim &length) { return static_cast<double>(length.constant().value_or(16)); };
+/// The multiply-adds, and one for each element that is computed.
+double workOf(const Group &group, AnalysisManager &analyses) {
+  const auto sizes = analyses.get<TypicalSizes>();
+  const auto costs = analyses.get<Costs>();
   double work = 0;
-  for (const Node *node : group.nodes) {
-    const Type result = shapes.typeOf(node->result());
-    double elements = 1;
-    for (const Dim &length : result.shape())
-      elements *= estimate(length);
-    const Dim multiplyAdds = multiplyAddsOf(*node, shapes);
-    work +=
-        elements + (multiplyAdds.isConstant() ? estimate(multiplyAdds)
-                                              : elements * estimate(exactDiv(multiplyAdds, result.numElements())));
-  }
+  for (const Node *node : group.nodes)
+    for (const Dim &amount :
+         {costs->of(*node).multiplyAdds, analyses.shapes().typeOf(node->result()).numElements()})
+      work += static_cast<double>(sizes->valueOf(amount).value_or(1));
   return work;
 }
 
@@ -158,7 +153,7 @@ std::vector<Piece> modelsOf(const Model &partitioned) {
 }
 
 std::vector<Group> plan(Graph &graph, function_ref<bool(const Node &)> needsCpu, double leastShare,
-                        Shapes &shapes) {
+                        AnalysisManager &analyses) {
   NodeSet onCpu;
   for (const Node &node : graph.nodes())
     if (needsCpu(node))
@@ -166,11 +161,11 @@ std::vector<Group> plan(Graph &graph, function_ref<bool(const Node &)> needsCpu,
   const std::vector<Group> groups = fewestGroups(graph, onCpu);
   double total = 0, heaviest = 0;
   for (const Group &group : groups) {
-    total += workOf(group, shapes);
-    heaviest = std::max(heaviest, group.side == Side::Target ? workOf(group, shapes) : 0);
+    total += workOf(group, analyses);
+    heaviest = std::max(heaviest, group.side == Side::Target ? workOf(group, analyses) : 0);
   }
   for (const Group &group : groups)
-    if (workOf(group, shapes) < std::min(leastShare * total, heaviest))
+    if (workOf(group, analyses) < std::min(leastShare * total, heaviest))
       onCpu.insert_range(group.nodes);
   return fewestGroups(graph, onCpu);
 }

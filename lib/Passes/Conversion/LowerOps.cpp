@@ -41,6 +41,11 @@ struct LowerOps : ModelPass {
     Applier applier;
     std::vector<Pattern> lowerings = applier.patternsOf(rules->list);
     llvm::append_range(lowerings, registeredLowerings(context.registry()));
+    // A pattern of another set serves only where it is named.
+    const size_t numUnasked = lowerings.size();
+    for (const Name &name : *types)
+      if (const StringRef set = context.registry().setOf(name.text); !set.empty() && set != "lowerings")
+        llvm::append_range(lowerings, context.registry().findPatterns(name.text));
     const auto names =
         llvm::map_to_vector(lowerings, [](const Pattern &lowering) { return lowering.name().str(); });
     std::vector<Name> operators;
@@ -62,7 +67,7 @@ struct LowerOps : ModelPass {
     for (const Pattern *lowering : named)
       if (Error error = applyEverywhere(*lowering, context, lowersAny))
         return error;
-    Lowerer lowerer(context, withFormulasFirst(lowerings), [&](Node &node) {
+    Lowerer lowerer(context, withFormulasFirst(ArrayRef(lowerings).take_front(numUnasked)), [&](Node &node) {
       const std::string name = node.qualifiedOpType();
       return selection.contains(name) ? Refusal(Refusal::Cause::Operator, "it would need " + name) : Refusal();
     });

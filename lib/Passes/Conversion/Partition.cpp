@@ -64,7 +64,7 @@ Error splitIntoPieces(PassContext &context, function_ref<bool(const Node &)> isW
     return holdsAnywhere(node, [&](const Node &each) { return isWantedOnCpu(each) || isRefused(each, context); });
   };
   const std::vector<pieces::Group> groups =
-      pieces::plan(context.model().graph(), needsCpu, leastShare, context.shapes());
+      pieces::plan(context.model().graph(), needsCpu, leastShare, context.analyses());
   if (!llvm::is_contained(llvm::map_range(groups, std::mem_fn(&pieces::Group::side)), Side::Cpu))
     return Error::success();
   if (groups.size() == 1)

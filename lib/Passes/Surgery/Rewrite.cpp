@@ -30,8 +30,7 @@ struct Rewrite : GraphPass {
   Option<Part> name{*this, "name", {}, "Of a single rule: its name for --skip, --stats and --remarks"};
   Option<Part> match{*this, "match", {}, "The nodes to find"};
   Option<Part> replace{*this, "replace", {}, "The nodes that take their place"};
-  Option<Part> where{
-      *this, "where", {}, "Conditions on the type, rank, shape and constant value of names in match"};
+  Option<Part> where{*this, "where", {}, "Conditions on the values and attributes in match, and on the opset"};
   Option<Part> opsets{*this, "opsets", {}, "The versions at which new domains are imported. By default 1"};
   Option<Part> ignores{*this,
                        "ignore-other-attributes",

@@ -286,9 +286,10 @@ Outcome fuseAttention(Node &softmax, Rewriter &rewriter) { return fuseAttentionA
 Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter, bool seesToAll) {
   auto scores = AttentionScores::of(softmax.operand(0), /*masksFit=*/seesToAll, rewriter);
   const Weights weights = weightsOf(softmax.result());
+  if (!scores && !weights.product && !looksLikeAttention(softmax))
+    return rewriter.noMatch();
   if (!scores)
-    return weights.product ? rewriter.decline("the scores are not a product with factors and masks")
-                           : rewriter.noMatch();
+    return rewriter.decline("the scores are not a product with factors and masks");
   if (!weights.product)
     return rewriter.decline("its result does not go straight into a product with the values");
   if (!form && rewriter.opset() < 23 && !prefersVendorAttention(rewriter.elementTypeOf(softmax.result()), rewriter))

@@ -51,6 +51,10 @@ public:
   TextLosses losses;
 
 private:
+  friend std::string onnxopt::spellAttribute(const Attribute &);
+  friend std::string onnxopt::spellElements(const Tensor &);
+  friend std::string onnxopt::spellFunction(const Function &);
+
   /// Says so in a comment at the end of the line.
   void lose(const std::string &what) {
     losses.ofMeaning.insert(what);
@@ -336,7 +340,30 @@ private:
   std::set<std::string> comments;
 };
 
+std::string spell(function_ref<void(Printer &)> print) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  Printer printer(out, INT64_MAX);
+  print(printer);
+  return text;
+}
+
 } // namespace
+
+std::string spellAttribute(const Attribute &attribute) {
+  return spell([&](Printer &printer) {
+    if (printer.canPrint(attribute))
+      printer.printAttribute(attribute);
+  });
+}
+
+std::string spellElements(const Tensor &tensor) {
+  return spell([&](Printer &printer) { printer.printData(tensor); });
+}
+
+std::string spellFunction(const Function &function) {
+  return spell([&](Printer &printer) { printer.printFunction(impl(function)); });
+}
 
 TextLosses printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements) {
   model.settleNames();

@@ -14,4 +14,10 @@ struct TextLosses {
 /// Prints ONNX's text syntax, eliding tensors of more than `maxElements`.
 TextLosses printModel(const Model &model, llvm::raw_ostream &out, int64_t maxElements);
 
+// Parts of a model in that syntax. The names in a body must be settled.
+std::string spellAttribute(const Attribute &attribute);
+/// The elements in braces.
+std::string spellElements(const Tensor &tensor);
+std::string spellFunction(const Function &function);
+
 } // namespace onnxopt

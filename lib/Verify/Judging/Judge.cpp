@@ -1,0 +1,237 @@
+#include "Verify/Judging/Judge.h"
+
+#include "Check/Judging/Noise.h"
+#include "Ops/Schema.h"
+#include "Verify/Judging/Rounding.h"
+#include "onnxopt/Ops/Specification.h"
+
+#include <llvm/Support/BuryPointer.h>
+
+namespace onnxopt::verify {
+namespace {
+
+using Cause = Refusal::Cause;
+
+constexpr Numbers kindsOfRuns[] = {Numbers::Special, Numbers::Ordinary, Numbers::Positive, Numbers::Special,
+                                   Numbers::Ties,    Numbers::Wide,     Numbers::Offset,   Numbers::Huge,
+                                   Numbers::Tiny,    Numbers::NotFinite};
+/// A runner of the user's may take a second for each.
+constexpr size_t maxRunsInDeployment = 3;
+
+bool isRandom(const Model &model) {
+  return llvm::any_of(model.graph().nodes(), [](const Node &node) { return ops::rowOf(node) && !isPure(node); });
+}
+
+bool hasUnknownOperator(const Model &model) {
+  return llvm::any_of(model.graph().nodes(), [](const Node &node) {
+    return !node.callee() && !ops::findStandardRow(node.domain(), node.opType()) &&
+           !ops::findVendorRow(node.domain(), node.opType());
+  });
+}
+
+/// A target may change them, and then the two models are not fed alike.
+bool haveSameInputs(const Model &first, const Model &second) {
+  return std::ranges::equal(first.graph().inputs(), second.graph().inputs(), [](const Value *a, const Value *b) {
+    return a->name() == b->name() && a->statedType().saysSameAs(b->statedType());
+  });
+}
+
+/// Whether ONNX allows the instance, and its outputs may have the types of `outputs`. The runtime takes some models
+/// that are forbidden, and computes what it likes.
+bool isSpecified(const Instance &instance, const runtime::Outputs &outputs) {
+  const Instance frozen = instance.frozen();
+  const auto inferred = frozen.inferTypes();
+  if (!inferred)
+    return false;
+  SmallVector<Type> types;
+  for (auto [name, tensors] : llvm::zip_equal(instance.outputs, outputs)) {
+    const Type &type = inferred->at(name);
+    types.push_back(type.isTensor() || !type.isKnown() ? tensors.front().type() : type);
+    if (type.staticShape() && !sameShape(type, types.back()))
+      return false;
+  }
+  const auto model = llvm::expectedToOptional(parseModel(frozen.text(false, types), Format::Text));
+  const bool isOfVendor = llvm::any_of(instance.operations, [&](const Operation &each) {
+    return each.domain.empty() && !opsetDefines(instance.opset, each.opType);
+  });
+  return model && (isOfVendor || !llvm::errorToBool(checkSpecification(**model)));
+}
+
+bool hasEmptyValue(const Instance &instance) {
+  const auto types = instance.inferTypes();
+  return types && llvm::any_of(*types, [](const auto &entry) { return entry.second.numElements().is(0); });
+}
+
+/// ONNX does not say what a window or a cell makes of nothing, and the runtime's kernels hang or abort on it.
+bool slidesOverNothing(const Instance &instance) {
+  auto slides = [](const Operation &operation) {
+    const ops::Row *row = operation.row();
+    const bool isLayer = row && row->kind != ops::Kind::Normalization && row->operandWith(ops::Role::Weight);
+    return row && (row->kind == ops::Kind::Pooling || row->kind == ops::Kind::Recurrent ||
+                   (isLayer && row->axes == ops::AxisRule::FirstOnly));
+  };
+  const auto types = llvm::any_of(instance.operations, slides) ? instance.inferTypes() : std::nullopt;
+  if (!types)
+    return llvm::any_of(instance.operations, slides);
+  for (const Operation &operation : llvm::make_filter_range(instance.operations, slides))
+    for (const std::string &name : llvm::concat<const std::string>(operation.operands, operation.results)) {
+      const bool hasBatch = operation.row()->kind != ops::Kind::Recurrent &&
+                            (name == operation.operands.front() || name == operation.results.front());
+      const ArrayRef<Dim> shape = name.empty() ? ArrayRef<Dim>() : types->at(name).shape();
+      if (product(shape.drop_front(hasBatch && !shape.empty() ? 1 : 0)).is(0))
+        return true;
+    }
+  return false;
+}
+
+double largestOf(ArrayRef<Tensor> tensors) {
+  double largest = 0;
+  for (const Tensor &tensor : tensors)
+    for (const double number : numbersOf(tensor))
+      largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
+  return largest;
+}
+
+bool hasInputThatIsNotFinite(const Instance &instance) {
+  return llvm::any_of(instance.leaves, [](const Leaf &leaf) {
+    return !leaf.isConstant &&
+           llvm::any_of(numbersOf(leaf.tensor), [](double number) { return !std::isfinite(number); });
+  });
+}
+
+/// The two models of one trial, loaded.
+class Comparison {
+public:
+  Comparison(runtime::Runner &before, runtime::Runner &after, std::shared_ptr<const Model> result,
+             runtime::Backend &reference, Trial &trial)
+      : before(before), after(after), result(std::move(result)), reference(reference), trial(trial) {}
+
+  /// Returns whether the original runs on those inputs.
+  bool runOn(const Instance &instance) {
+    if (hasCrashed || slidesOverNothing(instance))
+      return false;
+    const runtime::RunOutcome wanted = before.run(instance.feed());
+    hasCrashed = wanted.refusal.cause == Cause::Crash || wanted.refusal.cause == Cause::Timeout;
+    if (wanted.refusal)
+      return false;
+    trial.runs.push_back(instance.feed());
+    const runtime::RunOutcome got = after.run(instance.feed());
+    if (got.refusal) {
+      const std::optional<Instance> rewritten = resultOn(instance);
+      const bool isOfKernel = rewritten && hasEmptyValue(*rewritten) && isSpecified(*rewritten, wanted.outputs);
+      note({instance, "the result does not run: " + got.refusal.reason},
+           isOfKernel ? std::optional(Excuse::KernelRefusesEmpty) : std::nullopt, wanted.outputs);
+      return true;
+    }
+    for (auto [name, was, now] : llvm::zip(instance.outputs, wanted.outputs, got.outputs))
+      if (const Difference difference = compare(was, now); !difference.mismatch.empty())
+        note({instance, quote(name) + " differs: " + difference.mismatch, difference.isComparable},
+             excuseFor(instance, name, was, difference), wanted.outputs);
+    return true;
+  }
+
+private:
+  void note(Counterexample found, std::optional<Excuse> excuse, const runtime::Outputs &wanted) {
+    if (excuse)
+      trial.excused.emplace(*excuse, found.difference);
+    else if (!trial.counterexample && isSpecified(found.instance, wanted))
+      trial.counterexample = std::move(found);
+  }
+
+  /// With the inputs of `instance`.
+  std::optional<Instance> resultOn(const Instance &instance) const {
+    std::optional<Instance> rewritten = Instance::of(result);
+    for (const auto &[name, tensor] : rewritten ? instance.feed() : Feed())
+      rewritten->findLeaf(name)->setTensor(tensor);
+    return rewritten;
+  }
+
+  std::optional<Excuse> excuseFor(const Instance &instance, const std::string &output, ArrayRef<Tensor> wanted,
+                                  const Difference &difference) const {
+    if (hasInputThatIsNotFinite(instance))
+      return Excuse::InputIsNotFinite;
+    if (!difference.isComparable)
+      return std::nullopt;
+    const RecordedRun original(instance, reference);
+    auto isWithin = [&](double noise) { return noise != 0 && difference.distance.peak <= 1 + noiseFactor * noise; };
+    if (original.overflows() || original.hasUnspecifiedIntegers())
+      return Excuse::OriginalOverflows;
+    if (isWithin(original.noiseIn(output)))
+      return Excuse::Rounding;
+    const std::optional<Instance> rewritten = resultOn(instance);
+    if (!rewritten || !std::isfinite(difference.largestError))
+      return std::nullopt;
+    const RecordedRun changed(*rewritten, reference);
+    if (changed.hasUnspecifiedIntegers())
+      return Excuse::OriginalOverflows;
+    // A result that magnifies rounding more than the original does is wrong once the check would say so.
+    const bool isSlight = difference.largestError <= Tolerance().relative * std::max(largestOf(wanted), 1.0);
+    if ((isSlight || original.isExtreme()) && isWithin(changed.noiseIn(output)))
+      return Excuse::Rounding;
+    return std::nullopt;
+  }
+
+  runtime::Runner &before, &after;
+  std::shared_ptr<const Model> result;
+  runtime::Backend &reference;
+  Trial &trial;
+  bool hasCrashed = false; ///< On the original. Each further try would cost a new process.
+};
+
+} // namespace
+
+Trial Judge::tryOut(const Instance &instance, Random *random) const {
+  const std::unique_ptr<Model> original = instance.model();
+  if (!original || isRandom(*original))
+    return {Trial::Invalid};
+  std::unique_ptr<Model> rewritten = original->clone();
+  const Application application = subject.apply(*rewritten);
+  if (application.kind == Application::LeftAlone)
+    return {Trial::LeftAlone, application.reason};
+
+  const std::unique_ptr<runtime::Runner> before = openInMemory(*original, reference());
+  const Refusal ofOriginal = before->load();
+  if (application.kind == Application::Faulty) {
+    // It may be in any state.
+    llvm::BuryPointer(std::move(rewritten));
+    if (ofOriginal)
+      return {Trial::Invalid};
+    return {Trial::Differs, "", Counterexample{instance, "the rewrite fails: " + application.reason}};
+  }
+  if (ofOriginal)
+    return {ofOriginal.cause == Cause::Operator || hasUnknownOperator(*original) ? Trial::NoKernel : Trial::Invalid,
+            ofOriginal.reason};
+  if (!haveSameInputs(*original, *rewritten))
+    return {Trial::LeftAlone, "it changes the model's inputs"};
+
+  Trial trial = {Trial::Agrees};
+  std::unique_ptr<runtime::Runner> after = openInMemory(*rewritten, reference());
+  if (const Refusal refusal = after->load();
+      refusal && (refusal.cause == Cause::Operator || hasUnknownOperator(*rewritten))) {
+    if (backends.deployment == backends.reference)
+      return {Trial::NoKernel, refusal.reason};
+    if (Error error = backends.deployment->load(*rewritten).moveInto(after))
+      return {Trial::NoKernel, llvm::toString(std::move(error))};
+    trial.tookDeployment = true;
+  }
+
+  Comparison comparison(*before, *after, std::move(rewritten), reference(), trial);
+  comparison.runOn(instance);
+  std::vector<double> numbers = numbersNamedBy(instance);
+  llvm::append_range(numbers, named);
+  const bool isDynamic = llvm::any_of(instance.leaves, std::mem_fn(&Leaf::isDynamic));
+  for (const Numbers kind : random ? ArrayRef(kindsOfRuns) : ArrayRef<Numbers>()) {
+    if (trial.counterexample || (trial.tookDeployment && trial.runs.size() >= maxRunsInDeployment))
+      break;
+    const bool changesLengths = isDynamic && (trial.runs.empty() || random->oneIn(2));
+    if (!comparison.runOn(withOtherInputs(instance, kind, changesLengths, numbers, *random)) && changesLengths)
+      comparison.runOn(withOtherInputs(instance, kind, false, numbers, *random));
+  }
+  if (trial.counterexample)
+    trial.kind = Trial::Differs;
+  else if (trial.runs.empty())
+    trial.kind = Trial::Invalid;
+  return trial;
+}
+
+} // namespace onnxopt::verify

@@ -1,0 +1,233 @@
+#include "Verify/Judging/Rounding.h"
+
+#include "Verify/Generation/Numbers.h"
+#include "onnxopt/Analysis/Intervals.h"
+
+namespace onnxopt::verify {
+namespace {
+
+using ops::Kind;
+using ops::Range;
+
+constexpr Tolerance tolerance = {.relative = 1e-4, .absolute = 1e-5, .isFixed = true};
+constexpr unsigned secondsOfPatience = 5;
+
+bool isFloats(const Tensor &tensor) { return tensor && isReal(tensor.elementType()); }
+
+bool anyElement(const Tensor &tensor, function_ref<bool(double)> test) {
+  return isFloats(tensor) && llvm::any_of(tensor.reals(), test);
+}
+
+bool isFinite(const Tensor &tensor) {
+  return !anyElement(tensor, [](double number) { return !std::isfinite(number); });
+}
+
+/// Comparisons, Casts and what only picks elements are specified to the last bit.
+bool rounds(const Operation &operation) {
+  const ops::Row *row = operation.row();
+  if (!row)
+    return true;
+  if (row->kind == Kind::Quantization || row->domain == "ai.onnx.ml" || row->kind == Kind::LinearLayer)
+    return true;
+  const bool onlyPicks =
+      row->range == Range::NoLarger && (row->isElementwise() || row->axes == ops::AxisRule::Aligned);
+  return !onlyPicks && !row->has(ops::Property::Discontinuous) && !row->rearranges() &&
+         !llvm::is_contained({Kind::Joining, Kind::Generator, Kind::Container}, row->kind);
+}
+
+/// Arithmetic on numbers of few digits is mostly exact, and ties at them are part of what a model means.
+bool hasFewDigits(double number, ElementType type) {
+  int exponent = 0;
+  const double digits = std::ldexp(std::frexp(number, &exponent), type == ElementType::Float16 ? 5 : 12);
+  return digits == std::floor(digits);
+}
+
+/// A copy of an instance in which noise is added to the operands and results of all nodes that round.
+class NoisyCopy {
+public:
+  NoisyCopy(const Instance &instance, const RecordedRun &run) : copy(instance.frozen()) {
+    copy.operations.clear();
+    for (Operation operation : instance.operations) {
+      const bool isNoisy = rounds(operation);
+      for (auto [index, name] : llvm::enumerate(operation.operands))
+        if (const Tensor tensor = run.valueOf(name);
+            isNoisy && isFloats(tensor) && operation.roleOf(index) != ops::Role::Sizes) {
+          const std::string exact = std::exchange(name, freshName());
+          copy.operations.push_back(addNoise(exact, name, tensor, /*isAbsolute=*/false));
+        }
+      std::vector<Operation> after;
+      // Kernels compute Sigmoid, Erf and their kin with an error that does not shrink with the result.
+      const bool saturates =
+          operation.row() && operation.row()->range == Range::Bounded && operation.row()->kind == Kind::Unary;
+      for (std::string &name : operation.results) {
+        const Tensor tensor = run.valueOf(name);
+        if (!isNoisy || !isFloats(tensor))
+          continue;
+        const std::string noisy = std::exchange(name, freshName());
+        after.push_back(addNoise(name, noisy, tensor, saturates));
+      }
+      copy.operations.push_back(std::move(operation));
+      llvm::append_range(copy.operations, after);
+    }
+  }
+
+  /// A negative seed moves each number the other way.
+  Feed feedFor(int64_t seed) const {
+    Feed feed = copy.feed();
+    Random random(std::abs(seed));
+    for (const Source &source : sources) {
+      // A long sum in another order is off by several units. Kernels for float16 sum in float32.
+      const ElementType type = source.values.elementType();
+      const double step = (bitWidth(type) == 16 ? 0x1p-9 : 0x1p-19) * (seed < 0 ? -1 : 1);
+      std::vector<double> noise = source.values.reals();
+      for (double &number : noise) {
+        const double size = source.isAbsolute ? 0.25 : std::abs(number);
+        const bool isExact = !std::isfinite(number) || (!source.isAbsolute && hasFewDigits(number, type));
+        number = isExact ? 0 : random.sign() * random.real(0.5, 1) * step * size;
+      }
+      feed[source.name] = Tensor::ofReals(type, source.values.dims(), noise);
+    }
+    return feed;
+  }
+
+  Instance copy;
+
+private:
+  struct Source {
+    std::string name;
+    Tensor values;
+    bool isAbsolute;
+  };
+
+  std::string freshName() { return "noise " + std::to_string(++numNames); }
+
+  Operation addNoise(const std::string &from, const std::string &to, const Tensor &values, bool isAbsolute) {
+    const Source &source = sources.emplace_back(freshName(), values, isAbsolute);
+    copy.leaves.push_back({source.name, values});
+    return {"", "Add", {from, source.name}, {to}};
+  }
+
+  std::vector<Source> sources;
+  int numNames = 0;
+};
+
+} // namespace
+
+std::unique_ptr<runtime::Runner> openInMemory(const Model &model, runtime::Backend &backend) {
+  const auto file = std::make_shared<runtime::ModelFile>();
+  file->bytes = llvm::expectedToOptional(io::serializeModel(model)).value_or("");
+  std::unique_ptr<runtime::Runner> runner = backend.open(file, {});
+  runner->secondsOfPatience = runner->secondsToLoad = secondsOfPatience;
+  return runner;
+}
+
+Difference compare(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got) {
+  SmallVector<Tensor> adjusted(got);
+  for (auto [original, result] : llvm::zip(wanted, adjusted)) {
+    if (isFinite(original) || !original.type().saysSameAs(result.type()))
+      continue;
+    const std::vector<double> wantedNumbers = original.reals();
+    std::vector<double> numbers = result.reals();
+    for (auto [was, now] : llvm::zip_equal(wantedNumbers, numbers))
+      now = !std::isfinite(was) && std::isinf(now) ? was : now;
+    result = Tensor::ofReals(result.elementType(), result.dims(), numbers);
+  }
+  return differenceOf(wanted, adjusted, tolerance);
+}
+
+RecordedRun::RecordedRun(const Instance &instance, runtime::Backend &backend)
+    : instance(instance), backend(backend) {
+  for (const Leaf &leaf : instance.leaves)
+    values[leaf.name] = leaf.tensor;
+  Instance showing = instance;
+  showing.outputs.clear();
+  for (const Operation &operation : instance.operations)
+    llvm::copy_if(operation.results, std::back_inserter(showing.outputs), std::not_fn(&std::string::empty));
+  const std::unique_ptr<Model> model = showing.model();
+  const runtime::Outputs outputs =
+      model ? openInMemory(*model, backend)->run(showing.feed()).outputs : runtime::Outputs();
+  for (auto [name, tensors] : llvm::zip(showing.outputs, outputs))
+    if (tensors.size() == 1)
+      values[name] = tensors.front();
+}
+
+Tensor RecordedRun::valueOf(const std::string &name) const {
+  const auto found = values.find(name);
+  return found == values.end() ? Tensor() : found->second;
+}
+
+bool RecordedRun::isExtreme() const {
+  return llvm::any_of(llvm::make_second_range(values), [](const Tensor &tensor) {
+    return anyElement(tensor, [&](double number) { return verify::isExtreme(number, tensor.elementType()); });
+  });
+}
+
+bool RecordedRun::overflowsAt(const Operation &operation) const {
+  const ops::Row *row = operation.row();
+  const Tensor first = valueOf(operation.operands.empty() ? "" : operation.operands.front());
+  if (!row || !rounds(operation) || !isFloats(first))
+    return false;
+  auto exceeds = [&](double limit) {
+    return anyElement(first, [&](double number) { return std::isfinite(number) && std::abs(number) > limit; });
+  };
+  // Such a kernel squares its operand, or reads its low digits, and does not show how that went.
+  const bool squares = row->range == Range::Normalized || row->range == Range::SumOfSquares ||
+                       (row->kind == Kind::Normalization && !StringRef(row->opType).contains("Softmax"));
+  if ((squares || row->has(ops::Property::Periodic)) &&
+      anyElement(first, [&](double number) { return verify::isExtreme(number, first.elementType()); }))
+    return true;
+  const Tensor result = valueOf(operation.results.front());
+  const bool isHalf = bitWidth(first.elementType()) == 16;
+  // The exponential of such a number is infinite, 0, or has few digits left.
+  const bool exponentiates =
+      (row->range == Range::Exponential && row->kind == Kind::Unary) || row->range == Range::Bounded;
+  const bool isRead = llvm::any_of(instance.operations, [&](const Operation &each) {
+    return llvm::is_contained(each.operands, operation.results.front());
+  });
+  if (exponentiates && exceeds(isHalf ? 4 : 40) && isRead)
+    return row->range == Range::Exponential ||
+           llvm::any_of(instance.outputs, [&](const std::string &name) { return !isFinite(valueOf(name)); });
+  const bool hasFiniteOperands =
+      llvm::all_of(operation.operands, [&](const std::string &name) { return isFinite(valueOf(name)); });
+  return hasFiniteOperands && !isFinite(result) &&
+         (isExtreme() || (row->range == Range::Exponential && exceeds(4) &&
+                          anyElement(result, [](double number) { return std::isinf(number); })));
+}
+
+bool RecordedRun::overflows() const {
+  return llvm::any_of(instance.operations, [&](const Operation &operation) { return overflowsAt(operation); });
+}
+
+bool RecordedRun::hasUnspecifiedIntegers() const {
+  return llvm::any_of(instance.operations, [&](const Operation &operation) {
+    const ops::Row *row = operation.row();
+    const Tensor result = valueOf(operation.results.front());
+    if (!row || !result || !isInteger(result.elementType()) ||
+        (row->kind != Kind::Reduction && row->range != Range::Exponential))
+      return false;
+    const double limit = std::min(Interval::of(result.elementType()).high, double{INT32_MAX});
+    auto isLarge = [&](double number) { return std::abs(number) >= limit; };
+    const Tensor first = valueOf(operation.operands.front());
+    return llvm::any_of(result.reals(), isLarge) ||
+           (first && llvm::any_of(first.reals(), [&](double number) { return isLarge(number * number); }));
+  });
+}
+
+double RecordedRun::noiseIn(const std::string &output) const {
+  NoisyCopy noisy(instance, *this);
+  noisy.copy.outputs = {output};
+  // A model of ai.onnx.ml alone imports no Add.
+  constexpr int64_t usualOpset = 13;
+  noisy.copy.opset = instance.opset == 0 ? usualOpset : instance.opset;
+  const std::unique_ptr<Model> model = noisy.copy.model();
+  if (!model || !valueOf(output))
+    return 0;
+  const std::unique_ptr<runtime::Runner> runner = openInMemory(*model, backend);
+  double noise = 0;
+  for (const int64_t seed : {1, -1, 2, -2, 3, -3, 4, -4})
+    if (const runtime::RunOutcome outcome = runner->run(noisy.feedFor(seed)); !outcome.refusal)
+      noise = std::max(noise, compare(valueOf(output), outcome.outputs.front()).distance.peak);
+  return noise;
+}
+
+} // namespace onnxopt::verify
