@@ -14,7 +14,8 @@ word before the colon takes the place of `@` in the arguments. Further directive
     # IN-FLOAT16     with GIVEN, run the result in ONNX's reference evaluator, which does not compute in float32
     # SAMPLES        the result must give for a batch what the original gives for each sample
 
-`# NOT-EMPTY`, before the first case, leaves out the runs in which a dynamic dim is 0.
+`# NOT-EMPTY`, before the first case, leaves out the runs in which a dynamic dim is 0. `# REWRITE: name` there
+tells verify.py that all cases are about that one.
 
 With the environment variable CASE, only the cases whose title holds that text are run.
 """
@@ -42,6 +43,10 @@ def cases_in(path: Path) -> list[str]:
     return re.split(r"^(?=#--- )", path.read_text(), flags=re.MULTILINE)[1:]
 
 
+def subject_of(case: str) -> str:
+    return case.removeprefix("#--- ").splitlines()[0].split(":")[0]
+
+
 def model_text(case: str) -> str:
     header = f'<ir_version: 10, opset_import: ["" : {directive(case, "OPSET") or 18}]>\n'
     return case if "<ir_version" in case else header + case
@@ -54,7 +59,7 @@ def onnx_opt(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 def run_case(case: str, arguments: list[str], folder: Path) -> None:
     source, result = folder / "case.onnxtxt", folder / "result.onnx"
     source.write_text(model_text(case))
-    subject = case.removeprefix("#--- ").split(":")[0]
+    subject = subject_of(case)
     arguments = [argument.replace("@", subject) for argument in arguments]
     arguments = [*arguments, *shlex.split(directive(case, "FLAGS") or ""), "--verify-each", str(source)]
     run = onnx_opt(*arguments)
