@@ -5,5 +5,6 @@ endforeach()
 configure_file(onnxruntime.yaml ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} COPYONLY)
 add_custom_target(example-plugins DEPENDS ${examples})
 
-# The template is a project of its own. This keeps it compiling, and in the linter's view.
+# These are projects of their own. This keeps them compiling, and in the linter's view.
 onnxopt_add_plugin(MyPlugin template/MyPlugin.cpp)
+onnxopt_add_plugin(Npu npu/Npu.cpp)

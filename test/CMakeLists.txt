@@ -12,7 +12,7 @@ target_link_options(unit-tests PRIVATE LINKER:--allow-shlib-undefined LINKER:-rp
 target_compile_options(unit-tests PRIVATE -O0)
 target_precompile_headers(unit-tests PRIVATE <gtest/gtest.h> <onnxopt/Plugin.h>)
 
-foreach(plugin Clashing Detours FromTheFuture Probe Rows)
+foreach(plugin Clashing Detours FromTheFuture Probe Rows Unsound)
   onnxopt_add_plugin(${plugin} plugins/Inputs/${plugin}.cpp)
 endforeach()
 

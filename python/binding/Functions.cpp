@@ -3,6 +3,7 @@
 #include "Edit.h"
 
 #include "onnxopt/Pass/Select.h"
+#include "onnxopt/Transforms/Pieces.h"
 
 #include <llvm/ADT/SetVector.h>
 
@@ -35,29 +36,14 @@ NodeHandle outline(Edit &edit, StringRef qualifiedName, nb::handle given) {
   SmallVector<Node *> nodes(inside.getArrayRef());
   llvm::sort(nodes, [](const Node *a, const Node *b) { return a->isBefore(*b); });
 
-  auto isInside = [&](const Use &use) {
-    Node *user = use.user() ? use.user() : use.graph().parentNode();
-    while (user && &user->graph() != &nodes.front()->graph())
-      user = user->graph().parentNode();
-    return inside.contains(user);
-  };
-  llvm::SetVector<Value *> inputs;
-  SmallVector<Value *> outputs;
-  for (const Node *node : nodes) {
-    node->forEachRead([&](Value &read) {
-      if (!inside.contains(read.producer()))
-        inputs.insert(&read);
-    });
-    llvm::copy_if(node->results(), std::back_inserter(outputs),
-                  [&](const Value *result) { return result && !llvm::all_of(result->uses(), isInside); });
-  }
+  const auto [inputs, outputs] = pieces::boundaryOf(nodes);
   if (outputs.empty())
     raise("nothing outside these nodes reads their results");
   Rewriter &rewriter = edit.changing();
   rewriter.insertBefore(*nodes.back());
   rewriter.importOpset(domain, 1);
-  rewriter.createFunction(domain, name, inputs.getArrayRef(), nodes, outputs);
-  Node &call = rewriter.createNode(domain, name, inputs.getArrayRef(), {}, outputs.size());
+  rewriter.createFunction(domain, name, inputs, nodes, outputs);
+  Node &call = rewriter.createNode(domain, name, inputs, {}, outputs.size());
   for (auto [old, result] : llvm::zip_equal(outputs, call.results()))
     rewriter.replace(*old, *result);
   return {edit.access, call};

@@ -168,9 +168,7 @@ nb::object operatorOf(const NodeHandle &node) {
       arg("neutral") = row->neutral ? nb::cast(*row->neutral) : nb::none());
 }
 
-} // namespace
-
-Row toRow(nb::handle definition) {
+Row rowDescribedBy(nb::handle definition) {
   const std::string name = textOf(definition.attr("name"));
   const auto [domain, opType] = selectors::splitOperator(name);
   Row row = {.domain = domain.str(),
@@ -193,9 +191,18 @@ Row toRow(nb::handle definition) {
   return row;
 }
 
+} // namespace
+
+Row toRow(nb::handle definition) {
+  Row row = rowDescribedBy(definition);
+  if (row.domain.empty())
+    throw nb::value_error((quote(row.opType) + " needs a domain, as in 'com.acme." + row.opType + "'").c_str());
+  return row;
+}
+
 void bindOperators(nb::module_ &module) {
   boundClass<NodeHandle>().def_prop_ro("operator", operatorOf);
-  module.def("check_operator", [](nb::handle definition) { toRow(definition); });
+  module.def("check_operator", [](nb::handle definition) { rowDescribedBy(definition); });
 }
 
 } // namespace onnxopt::python

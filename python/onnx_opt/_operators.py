@@ -52,8 +52,6 @@ class Operator:
     """Gives the multiply-adds, or a Cost. Without bytes, the node moves its operands and results once."""
 
     def __post_init__(self) -> None:
-        if "." not in self.name:
-            raise ValueError(f"{self.name!r} needs a domain, as in 'com.acme.{self.name}'")
         if isinstance(self.properties, str) or isinstance(self.roles, str):
             raise TypeError("properties and roles are lists of words")
         _core.check_operator(self)

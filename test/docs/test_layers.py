@@ -7,7 +7,7 @@ from places import ROOT
 
 TABLE = (ROOT / "docs/architecture.md").read_text().split("These stand on the core")[0]
 LAYERS = re.findall(r"^\| `(\w+)` \|", TABLE, re.MULTILINE)
-ABOVE_THE_CORE = ["Check", "Report", "Driver"]
+ABOVE_THE_CORE = ["Check", "Report", "Verify", "Driver"]
 USERS_OF_LIBRARIES = {
     "onnx/": {"IR", "IO", "Ops"},
     "google/protobuf": {"IO", "Ops"},

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,9 +56,9 @@ def assert_tutorial_works(manual, environment):
     assert len(Path("softplus/Softplus.cpp").read_text().splitlines()) < 30
 
 
-def assert_template_passes_its_test(prefix, environment):
-    run("cmake", "-S", prefix / "share/onnx-opt/plugins/template", "-B", "template", env=environment)
-    assert "Passed: 1" in run("cmake", "--build", "template", "--target", "check", env=environment)
+def assert_example_passes_its_tests(name, count, prefix, environment):
+    run("cmake", "-S", prefix / "share/onnx-opt/plugins" / name, "-B", name, env=environment)
+    assert f"Passed: {count} (100.00%)" in run("cmake", "--build", name, "--target", "check", env=environment)
 
 
 def test_archive_runs_and_builds_plugins(prefix, tmp_path):
@@ -71,4 +72,7 @@ def test_archive_runs_and_builds_plugins(prefix, tmp_path):
     environment = {"PATH": os.pathsep.join([str(prefix / "bin"), str(tmp_path / "tools"), os.defpath])}
     assert_tutorial_works(ROOT / "docs", environment)
     assert_tutorial_works(ROOT / "test/releases/1.1/manual", environment)
-    assert_template_passes_its_test(prefix, environment)
+    assert_example_passes_its_tests("template", 1, prefix, environment)
+    # The simulator needs NumPy and onnx.
+    Path("tools/python3").symlink_to(sys.executable)
+    assert_example_passes_its_tests("npu", 4, prefix, environment)

@@ -27,6 +27,12 @@ struct Piece {
 /// The pieces of a partitioned model, in the order in which they run.
 std::vector<Piece> modelsOf(const Model &partitioned);
 
+/// What some nodes of one graph read from outside, and which of their results are read outside.
+struct Boundary {
+  SmallVector<Value *> inputs, outputs;
+};
+Boundary boundaryOf(ArrayRef<Node *> nodes);
+
 struct Group {
   Side side;
   std::vector<Node *> nodes = {};

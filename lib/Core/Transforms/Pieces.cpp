@@ -7,6 +7,8 @@
 #include "onnxopt/Transforms/Interface.h"
 #include "onnxopt/Transforms/ValueInfo.h"
 
+#include <llvm/ADT/SetVector.h>
+
 namespace onnxopt::pieces {
 namespace {
 
@@ -150,6 +152,27 @@ std::vector<Piece> modelsOf(const Model &partitioned) {
   for (const Node &call : partitioned.graph().nodes())
     models.push_back(modelOf(call, shapes));
   return models;
+}
+
+Boundary boundaryOf(ArrayRef<Node *> nodes) {
+  const NodeSet inside(nodes.begin(), nodes.end());
+  auto isInside = [&](const Use &use) {
+    const Node *user = use.user() ? use.user() : use.graph().parentNode();
+    while (user && &user->graph() != &nodes.front()->graph())
+      user = user->graph().parentNode();
+    return inside.contains(user);
+  };
+  llvm::SetVector<Value *> inputs;
+  SmallVector<Value *> outputs;
+  for (const Node *node : nodes) {
+    node->forEachRead([&](Value &read) {
+      if (!inside.contains(read.producer()))
+        inputs.insert(&read);
+    });
+    llvm::copy_if(node->results(), std::back_inserter(outputs),
+                  [&](const Value *result) { return result && !llvm::all_of(result->uses(), isInside); });
+  }
+  return {inputs.takeVector(), std::move(outputs)};
 }
 
 std::vector<Group> plan(Graph &graph, function_ref<bool(const Node &)> needsCpu, double leastShare,

@@ -1,7 +1,6 @@
 #include "Conversion/Partition.h"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/ADT/SetVector.h>
 
 namespace onnxopt {
 namespace {
@@ -19,34 +18,14 @@ bool holdsAnywhere(const Node &node, function_ref<bool(const Node &)> test) {
          });
 }
 
-/// The node of the main graph that holds a use; null for an output of that graph.
-const Node *outermostUser(const Use &use) {
-  const Node *user = use.user() ? use.user() : use.graph().parentNode();
-  while (user && user->graph().parentNode())
-    user = user->graph().parentNode();
-  return user;
-}
-
 /// Defines the function and calls it. `given` maps each old value to the result of the call that now gives it.
 void addPiece(const pieces::Group &group, const std::string &name, llvm::MapVector<Value *, Value *> &given,
               Rewriter &rewriter) {
-  const llvm::DenseSet<const Node *> inside(group.nodes.begin(), group.nodes.end());
-  llvm::SetVector<Value *> inputs;
-  SmallVector<Value *> outputs;
-  for (Node *node : group.nodes) {
-    node->forEachRead([&](Value &read) {
-      if (!inside.contains(read.producer()))
-        inputs.insert(&read);
-    });
-    llvm::copy_if(node->results(), std::back_inserter(outputs), [&](const Value *result) {
-      return result &&
-             llvm::any_of(result->uses(), [&](const Use &use) { return !inside.contains(outermostUser(use)); });
-    });
-  }
+  const auto [inputs, outputs] = pieces::boundaryOf(group.nodes);
   for (Value *output : outputs)
     if (const Type type = typeAsOutput(*output, rewriter.shapes()); isComplete(type) && !output->isOutput())
       rewriter.stateType(*output, type);
-  rewriter.createFunction(pieces::domain, name, inputs.getArrayRef(), group.nodes, outputs);
+  rewriter.createFunction(pieces::domain, name, inputs, group.nodes, outputs);
   const auto operands =
       llvm::map_to_vector(inputs, [&](Value *input) { return given.contains(input) ? given[input] : input; });
   const Node &call = rewriter.createNode(pieces::domain, name, operands, {}, outputs.size());

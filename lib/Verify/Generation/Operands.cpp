@@ -309,7 +309,7 @@ std::optional<Integers> Proposer::sizesOperand(size_t operand) {
   }
   if (row->axes != AxisRule::Slice)
     return std::nullopt;
-  int64_t count = random.between(1, std::min<int64_t>(rank(), 2));
+  int64_t count = random.between(1, std::max<int64_t>(rank(), 1));
   for (const size_t other : {1, 2, 3, 4})
     if (const auto dims = dimsOf(other); dims && !dims->empty() && other != operand)
       count = dims->front();
