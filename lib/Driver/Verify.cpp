@@ -181,7 +181,7 @@ private:
     const std::string location = subject.rule ? subject.rule->location : "";
     if (const std::string reason = coverage.commonestReason(verify::Trial::NoKernel); !reason.empty())
       return failAt(location, subject.name + ": it applies, but ONNX Runtime cannot run the models: " + reason,
-                    "--custom-op-library gives it kernels, and --runner runs the results elsewhere");
+                    "--custom-op-library gives it kernels, and --runner runs them elsewhere");
     std::string reason = coverage.commonestReason(verify::Trial::LeftAlone);
     reason = reason.empty() ? coverage.commonestReason(verify::Trial::Invalid) : reason;
     const std::string cause = reason.empty() ? "" : "; most often: " + reason;

@@ -78,7 +78,7 @@ def test_a_seed_repeats_its_search():
     ("rule", "message"),
     [
         ("{match: y = Relu(x), replace: y = Abs(x), where: {x: {type: string}}}", "no instance matches it"),
-        ("{match: y = Relu(x), replace: y = acme.Relu(x)}", "--runner runs the results elsewhere"),
+        ("{match: y = Relu(x), replace: y = acme.Relu(x)}", "--runner runs them elsewhere"),
         ("[]", "it holds no rules"),
     ],
 )

@@ -14,7 +14,7 @@ struct VerifyRequest {
   std::string cases;
   /// Without steps or a target, each rewrite is applied by itself.
   PipelineRequest pipeline;
-  /// Kernels for custom operators, and a command that runs a result which ONNX Runtime cannot load.
+  /// Kernels for custom operators, and a command that runs a model which ONNX Runtime cannot load.
   std::vector<std::string> customOpLibraries;
   std::string runner;
 

@@ -1,5 +1,6 @@
 // Spells the operators that the user names out in others, or applies the lowerings that the user names.
 #include "Conversion/SettleLengths.h"
+#include "onnxopt/Pass/NamedAxes.h"
 #include "onnxopt/Rules/Applier.h"
 #include "onnxopt/Rules/RuleList.h"
 #include <llvm/ADT/DenseSet.h>
@@ -14,6 +15,9 @@ namespace {
 Error applyEverywhere(const Pattern &lowering, PassContext &context, bool &lowersAny) {
   const llvm::DenseSet<const Node *> roots(
       llvm::from_range, nodesWhere(context.model(), [&](Node &node) { return lowering.appliesTo(node); }));
+  std::optional<NamedAxesAgree> agreement;
+  if (lowering.believesNames())
+    agreement.emplace(context);
   Lowerer lowerer(context, lowering,
                   [&](Node &node) { return Refusal::unless(!roots.contains(&node), "it is named"); });
   auto leftovers = lowerer.run();

@@ -29,6 +29,26 @@ bool hasUnknownOperator(const Model &model) {
   });
 }
 
+struct Loaded {
+  std::unique_ptr<runtime::Runner> runner;
+  Refusal refusal = {};
+  bool lacksKernel = false, isDeployed = false;
+};
+
+/// In the reference; or else in the deployment backend, which is slow, if the model is not known to be at fault.
+Loaded load(const Model &model, const runtime::Backends &backends, function_ref<bool()> isValid) {
+  Loaded loaded = {openInMemory(model, *backends.reference)};
+  loaded.refusal = loaded.runner->load();
+  loaded.lacksKernel = loaded.refusal.cause == Cause::Operator || (loaded.refusal && hasUnknownOperator(model));
+  if (!loaded.refusal || backends.deployment == backends.reference || !(loaded.lacksKernel || isValid()))
+    return loaded;
+  auto deployed = backends.deployment->load(model);
+  if (deployed)
+    return {std::move(*deployed), {}, false, /*isDeployed=*/true};
+  loaded.refusal = Refusal(llvm::toString(deployed.takeError()));
+  return loaded;
+}
+
 /// A target may change them, and then the two models are not fed alike.
 bool haveSameInputs(const Model &first, const Model &second) {
   return std::ranges::equal(first.graph().inputs(), second.graph().inputs(), [](const Value *a, const Value *b) {
@@ -189,33 +209,24 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
   if (application.kind == Application::LeftAlone)
     return {Trial::LeftAlone, application.reason};
 
-  const std::unique_ptr<runtime::Runner> before = openInMemory(*original, reference());
-  const Refusal ofOriginal = before->load();
+  const Loaded before = load(*original, backends, /*isValid=*/[&] { return instance.inferTypes().has_value(); });
   if (application.kind == Application::Faulty) {
     // It may be in any state.
     llvm::BuryPointer(std::move(rewritten));
-    if (ofOriginal)
+    if (before.refusal)
       return {Trial::Invalid};
     return {Trial::Differs, "", Counterexample{instance, "the rewrite fails: " + application.reason}};
   }
-  if (ofOriginal)
-    return {ofOriginal.cause == Cause::Operator || hasUnknownOperator(*original) ? Trial::NoKernel : Trial::Invalid,
-            ofOriginal.reason};
+  if (before.refusal)
+    return {before.lacksKernel ? Trial::NoKernel : Trial::Invalid, before.refusal.reason};
   if (!haveSameInputs(*original, *rewritten))
     return {Trial::LeftAlone, "it changes the model's inputs"};
+  const Loaded after = load(*rewritten, backends, /*isValid=*/[] { return false; });
+  if (after.refusal && after.lacksKernel)
+    return {Trial::NoKernel, after.refusal.reason};
 
-  Trial trial = {Trial::Agrees};
-  std::unique_ptr<runtime::Runner> after = openInMemory(*rewritten, reference());
-  if (const Refusal refusal = after->load();
-      refusal && (refusal.cause == Cause::Operator || hasUnknownOperator(*rewritten))) {
-    if (backends.deployment == backends.reference)
-      return {Trial::NoKernel, refusal.reason};
-    if (Error error = backends.deployment->load(*rewritten).moveInto(after))
-      return {Trial::NoKernel, llvm::toString(std::move(error))};
-    trial.tookDeployment = true;
-  }
-
-  Comparison comparison(*before, *after, std::move(rewritten), reference(), trial);
+  Trial trial = {.kind = Trial::Agrees, .tookDeployment = before.isDeployed || after.isDeployed};
+  Comparison comparison(*before.runner, *after.runner, std::move(rewritten), reference(), trial);
   comparison.runOn(instance);
   std::vector<double> numbers = numbersNamedBy(instance);
   llvm::append_range(numbers, named);

@@ -43,7 +43,7 @@ struct Trial {
 
 class Judge {
 public:
-  /// The deployment backend serves for a result that the reference cannot load.
+  /// The deployment backend serves for a model that the reference cannot load.
   Judge(const Subject &subject, runtime::Backends backends) : subject(subject), backends(std::move(backends)) {}
 
   /// On the instance's own inputs, and with `random` on others of each kind too.
