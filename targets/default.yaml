@@ -14,6 +14,7 @@ quirks:
   - attention-needs-full-mask
   - attention-drops-lowest-mask
   - slow-narrow-gather
+  - gather-loses-strings
   - refuses-moved-int8
   - crashes-on-transposed-halves
   - permutation-before-conv

@@ -6,7 +6,7 @@ backend: onnxruntime
 opsets: [7, 28]
 ir-version: 14
 needs: []
-quirks: [where-drops-sign-of-zero, loop-always-reads-condition, uneven-average-pool-pads, naive-sums, split-to-sequence-squeezes, grouped-attention-shares-mask, attention-needs-full-mask, attention-drops-lowest-mask, refuses-moved-int8, crashes-on-transposed-halves, slow-narrow-gather]
+quirks: [where-drops-sign-of-zero, loop-always-reads-condition, uneven-average-pool-pads, naive-sums, split-to-sequence-squeezes, grouped-attention-shares-mask, attention-needs-full-mask, attention-drops-lowest-mask, gather-loses-strings, refuses-moved-int8, crashes-on-transposed-halves, slow-narrow-gather]
 fusions: [spelt-out-activations, quantized-nodes, last-axis-reductions]
 slow-formats: []
 kernels: onnxruntime

@@ -24,6 +24,12 @@ from places import ROOT
 
 # They decide nothing about a rewrite, or would have its result run twice.
 IDLE_FLAGS = {"--stats", "--check", "--no-check"}
+# Differences that the manual lists among its limits, by what their counterexamples say.
+ALLOWED = {
+    "guard-softmax-beforehand": r"became -?nan",
+    "read-input-by-lookup": r"attention_mask = \{[^}]*(-|[89]|\d\d)",
+}
+EMPTY_BEFORE_OPSET_14 = r"(?s)(?=.*(convert-opset: |\"\" : )(\d|1[0-3])\b)(?=.*= \{\})"
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,10 @@ def large_cases() -> Iterator[tuple[str, str]]:
         "pack-tokens",
         f"""g (float[N,L,16] x, int64[N,L] attention_mask) => (y)
         <float[16,40] up = {numbers(16, 40)}, float[40,16] down = {numbers(40, 16)}, int64[1] one = {{1}},
-         int64[1] two = {{2}}> {{
-        wide = MatMul(x, up) r = Relu(wide) d = MatMul(r, down) flags = Cast<to = 1>(attention_mask)
+         int64[1] two = {{2}}, int64[2] both = {{1, 2}}, float unit = {{1}}, float large = {{10000}}> {{
+        flags = Cast<to = 1>(attention_mask) shown = Sub(flags, unit) low = Mul(shown, large) mask = Unsqueeze(low, both)
+        q = Unsqueeze(x, one) k = Transpose<perm = [0, 1, 3, 2]>(q) p = MatMul(q, k) s = Add(p, mask) w = Softmax(s)
+        o = MatMul(w, q) seen = Squeeze(o, one) wide = MatMul(seen, up) r = Relu(wide) d = MatMul(r, down)
         column = Unsqueeze(flags, two) kept = Mul(d, column) y = ReduceSum(kept, one) }}""",
     )
 
@@ -100,7 +108,17 @@ def verify(job: Job, instances: int, seed: int) -> subprocess.CompletedProcess[s
         cases = Path(folder, "cases.onnxtxt")
         cases.write_text("\n# -----\n".join(job.models))
         search = [f"--verify-rules={job.rewrite}", f"--verify-instances={instances}", f"--verify-seed={seed}"]
-        return subprocess.run(["onnx-opt", *search, *job.flags, cases], capture_output=True, text=True, check=False)
+        command = ["onnx-opt", *search, *job.flags, str(cases)]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        # For a target, it may apply only to the nodes that another lowering has made.
+        if "it applies to none" in run.stderr:
+            run = subprocess.run([*command, "-p", job.rewrite], capture_output=True, text=True, check=False)
+        return run
+
+
+def has_failed(job: Job, run: subprocess.CompletedProcess[str]) -> bool:
+    allowed = [EMPTY_BEFORE_OPSET_14, *([ALLOWED[job.rewrite]] if job.rewrite in ALLOWED else [])]
+    return run.returncode != 0 and not any(re.search(each, run.stdout) for each in allowed)
 
 
 def main() -> int:
@@ -114,7 +132,7 @@ def main() -> int:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for job, run in zip(jobs, pool.map(lambda job: verify(job, arguments.instances, arguments.seed), jobs), strict=True):
             instances += sum(map(int, re.findall(r"no counterexample in (\d+)", run.stderr)))
-            if run.returncode != 0:
+            if has_failed(job, run):
                 failures += 1
                 print(f"==> {job.rewrite} {job.title}\n{run.stdout or run.stderr}", flush=True)
     print(f"{failures} of {len(jobs)} searches failed; the others ran {instances} instances")

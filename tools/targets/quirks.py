@@ -100,6 +100,14 @@ QUIRKS = [
         constants={"lowest": np.array(np.finfo(np.float32).min), "low": np.array(-1e30, np.float32)},
     ),
     Quirk(
+        "gather-loses-strings",
+        """(float[2,3] x) => (float[1,3] y) <int64[1] zero = {0}, int64[1] one = {1}> {
+        s = Cast<to = 8>(x) first = %s y = Cast<to = 1>(first) }""",
+        "Gather(s, zero)",
+        "Slice(s, zero, one)",
+        refuses_nodes=True,
+    ),
+    Quirk(
         "refuses-moved-int8",
         """(float[2,6] x) => (float[6,2] y) <float scale = {0.25}, int8 zero = {0}> {
         q = QuantizeLinear(x, scale, zero) %s y = Exp(t) }""",

@@ -26,6 +26,8 @@ struct Quirk {
   static constexpr StringRef AttentionDropsLowestMask = "attention-drops-lowest-mask";
   /// A Gather of short runs is much slower than a Transpose or a Slice.
   static constexpr StringRef SlowNarrowGather = "slow-narrow-gather";
+  /// A Gather of strings gives only the first of each run that it copies, and leaves the rest empty.
+  static constexpr StringRef GatherLosesStrings = "gather-loses-strings";
   /// From opset 21 on, the optimizer refuses a model in which a node only moves what was dequantized from int8.
   static constexpr StringRef RefusesMovedInt8 = "refuses-moved-int8";
   /// The optimizer crashes on a float16 MatMul whose operands differ in rank, if a Transpose has moved the first

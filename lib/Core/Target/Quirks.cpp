@@ -27,6 +27,15 @@ bool permutesBeforeConv(const Node &node, Shapes &shapes) {
   return !reverses && *indices == allAxes(std::ssize(*indices)) && reachesConv(*node.result());
 }
 
+bool gathersRunsOfStrings(const Node &node, Shapes &shapes) {
+  if (!isOp(node, "Gather") || shapes.elementTypeOf(node.operand(0)) != ElementType::String)
+    return false;
+  const Type &data = shapes.typeOf(node.operand(0));
+  const int64_t written = node.intAttribute("axis", 0);
+  const std::optional<int64_t> axis = normalizeAxis(written, data.rank());
+  return written != -1 && !(axis && product(data.shape().drop_front(*axis + 1)).is(1));
+}
+
 bool sharesCollectedValue(const Node &node, Shapes &) {
   auto isShared = [](const Value *output) { return isCollectedByScan(*output) && !output->hasOneUse(); };
   return isOp(node, "Scan") && llvm::any_of(node.bodies()[0]->outputs(), isShared);
@@ -160,6 +169,8 @@ ArrayRef<Quirk> builtInQuirks() {
       {Quirk::AttentionNeedsFullMask.str()},
       {Quirk::AttentionDropsLowestMask.str()},
       {Quirk::SlowNarrowGather.str()},
+      refusing(Quirk::GatherLosesStrings, gathersRunsOfStrings, Form,
+               "the runtime loses strings in a Gather along another axis than the last"),
       refusing(Quirk::RefusesMovedInt8, dequantizesMovedInt8, Crash,
                "from opset 21 on, the runtime's optimizer fails on int8 that is dequantized and then moved"),
       refusing(Quirk::CrashesOnTransposedHalves, meetsTransposedHalves, Crash,

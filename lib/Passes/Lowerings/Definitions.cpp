@@ -19,6 +19,8 @@ Outcome byDefinition(Node &node, Rewriter &rewriter) {
     return rewriter.decline("its definition would round its attributes");
   if (isOp(node, "Celu") && node.floatAttribute("alpha", 1) <= 0)
     return rewriter.decline("its definition needs a positive alpha");
+  if (isOp(node, "Celu") && rewriter.rankOf(node.operand(0)) < 1)
+    return rewriter.decline("its definition would give a scalar an axis");
   auto expansion = Expansion::ofDefinition(node, matchers::operandTypesOf(node, rewriter.shapes()));
   if (!expansion)
     return rewriter.decline(llvm::toString(expansion.takeError()));

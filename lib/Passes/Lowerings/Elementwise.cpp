@@ -204,6 +204,8 @@ Outcome scaleAfterLog(Node &product, Rewriter &rewriter) {
   if (!scaling || scaling->number <= Interval::of(ElementType::Float16).high || !logarithm ||
       !isOp(*logarithm, "Log"))
     return rewriter.noMatch();
+  if (!matchers::keepsShapeOf(*logarithm, scaling->operand, rewriter))
+    return rewriter.decline("a constant may add axes");
   constexpr double smallScale = 128;
   const Term x(rewriter, scaling->operand);
   const double excess = scaling->number / smallScale;

@@ -53,6 +53,7 @@ Term pixelsAt(const Term &image, ArrayRef<Term> places, Outside outside, bool ta
   Rewriter &rewriter = image.rewriter();
   const int64_t numAxes = std::ssize(places), rank = 2 * numAxes + 1;
   const Term end = productOf(ArrayRef(image.lengths()).drop_back()).asScalar(rewriter);
+  require(image.staticLength(-1) > 0, "it has no channels");
   const Term rows = reshaped(image, {-1, image.staticLength(-1)});
 
   Term indices = spreadOver(positions(rewriter, image.length(0)), tapsLast ? 0 : numAxes, rank);

@@ -83,6 +83,8 @@ Term lowerRegressor(const Site &site) {
   const StringRef transform =
       choiceOf(site, "post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}, "NONE");
   require(width > 1 || transform == "NONE", "runtimes differ on how they transform a single score");
+  require(!site.is("TreeEnsemble") || (transform != "SOFTMAX" && transform != "LOGISTIC"),
+          "runtimes differ on which of its transforms is the Softmax");
   const StringRef reduction = llvm::StringSwitch<StringRef>(aggregate)
                                   .Case("AVERAGE", "ReduceMean")
                                   .Case("MIN", "ReduceMin")
@@ -114,6 +116,7 @@ Terms classifyByOneScore(const Site &site, const Forest &forest, const Term &lab
 Terms lowerClassifier(const Site &site) {
   const ArrayRef<int64_t> classes = site.node.intsAttribute("classlabels_int64s");
   require(!classes.empty(), "its labels are strings");
+  require(classes.size() > 1, "runtimes differ on the label of a single class");
   const Forest forest(site);
   const Term labels = site.constant(Tensor::int64s(classes));
   const bool hasNoNegative =

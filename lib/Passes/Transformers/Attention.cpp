@@ -129,6 +129,8 @@ public:
     if (std::min(scoreRank, valueRank) < 3 || rank > 4 || rewriter.rankOf(operands[0]) != scoreRank ||
         rewriter.rankOf(operands[1]) != scoreRank || rewriter.rankOf(operands[2]) != valueRank)
       return rewriter.decline("the operands of a product are not both of rank 3 or both of rank 4");
+    if (llvm::any_of(operands, [&](const Value *operand) { return rewriter.typeOf(operand).numElements().is(0); }))
+      return rewriter.decline("an operand has no elements");
     const ElementType type = rewriter.elementTypeOf(operands[0]);
     const bool isStandard = !form && canFuseInto("Attention", type, rewriter);
     if (!(form || isStandard || prefersVendorAttention(type, rewriter)) ||
@@ -294,7 +296,7 @@ Outcome fuseAttentionAs(AttentionForm form, Node &softmax, Rewriter &rewriter, b
     return rewriter.decline("its result does not go straight into a product with the values");
   if (!form && rewriter.opset() < 23 && !prefersVendorAttention(rewriter.elementTypeOf(softmax.result()), rewriter))
     return rewriter.decline("Attention needs opset 23");
-  if (axisOf(softmax, -1, rewriter) != rewriter.rankOf(softmax.result()) - 1)
+  if (!isAlongLastAxis(softmax, rewriter))
     return rewriter.decline("the Softmax is not over the keys");
   if (scores->refusal)
     return rewriter.decline(scores->refusal);

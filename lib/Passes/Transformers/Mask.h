@@ -5,6 +5,12 @@
 
 namespace onnxopt {
 
+/// Before opset 13 a Softmax works across all axes from the second on, unless it says otherwise.
+inline bool isAlongLastAxis(const Node &softmax, Rewriter &rewriter) {
+  const auto view = ops::Softmax::match(const_cast<Node &>(softmax));
+  return view && view->isAlongLast(rewriter.rankOf(softmax.result()));
+}
+
 struct AttentionScores {
   /// Nothing unless `value` comes from a MatMul by way of factors, masks, reshapes and Casts. With
   /// `masksFit`, the caller makes sure that no mask is larger than the scores.

@@ -32,7 +32,7 @@ constexpr Axes inFront = {0, 1};
 /// A Softmax over keys that a mask hides.
 std::optional<AttentionScores> maskedScoresOf(const Node *softmax, Rewriter &rewriter) {
   if (!softmax || !isOp(*softmax, "Softmax") || rewriter.rankOf(softmax->result()) != 4 ||
-      axisOf(*softmax, -1, rewriter) != 3 || !softmax->operand(0)->hasOneUse())
+      !isAlongLastAxis(*softmax, rewriter) || !softmax->operand(0)->hasOneUse())
     return std::nullopt;
   auto scores = AttentionScores::of(softmax->operand(0), /*masksFit=*/false, rewriter);
   auto reshapes = [](const AttentionScores::Step &step) { return ops::is(*step.node, ops::Kind::Reshaping); };

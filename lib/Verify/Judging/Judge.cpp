@@ -2,8 +2,7 @@
 
 #include "Check/Judging/Noise.h"
 #include "Ops/Schema.h"
-#include "Verify/Judging/Rounding.h"
-#include "onnxopt/Ops/Specification.h"
+#include "Verify/Judging/Specified.h"
 
 #include <llvm/Support/BuryPointer.h>
 
@@ -49,6 +48,13 @@ Loaded load(const Model &model, const runtime::Backends &backends, function_ref<
   return loaded;
 }
 
+bool gathersStrings(const Instance &instance, const Model &result) {
+  auto isOfStrings = [](const Leaf &leaf) { return leaf.tensor.elementType() == ElementType::String; };
+  return llvm::any_of(instance.leaves, isOfStrings) &&
+         (llvm::any_of(instance.operations, [](const Operation &each) { return each.opType == "Gather"; }) ||
+          llvm::any_of(result.graph().nodes(), [](const Node &node) { return isOp(node, "Gather"); }));
+}
+
 /// A target may change them, and then the two models are not fed alike.
 bool haveSameInputs(const Model &first, const Model &second) {
   return std::ranges::equal(first.graph().inputs(), second.graph().inputs(), [](const Value *a, const Value *b) {
@@ -56,60 +62,9 @@ bool haveSameInputs(const Model &first, const Model &second) {
   });
 }
 
-/// Whether ONNX allows the instance, and its outputs may have the types of `outputs`. The runtime takes some models
-/// that are forbidden, and computes what it likes.
-bool isSpecified(const Instance &instance, const runtime::Outputs &outputs) {
-  const Instance frozen = instance.frozen();
-  const auto inferred = frozen.inferTypes();
-  if (!inferred)
-    return false;
-  SmallVector<Type> types;
-  for (auto [name, tensors] : llvm::zip_equal(instance.outputs, outputs)) {
-    const Type &type = inferred->at(name);
-    types.push_back(type.isTensor() || !type.isKnown() ? tensors.front().type() : type);
-    if (type.staticShape() && !sameShape(type, types.back()))
-      return false;
-  }
-  const auto model = llvm::expectedToOptional(parseModel(frozen.text(false, types), Format::Text));
-  const bool isOfVendor = llvm::any_of(instance.operations, [&](const Operation &each) {
-    return each.domain.empty() && !opsetDefines(instance.opset, each.opType);
-  });
-  return model && (isOfVendor || !llvm::errorToBool(checkSpecification(**model)));
-}
-
 bool hasEmptyValue(const Instance &instance) {
   const auto types = instance.inferTypes();
   return types && llvm::any_of(*types, [](const auto &entry) { return entry.second.numElements().is(0); });
-}
-
-/// ONNX does not say what a window or a cell makes of nothing, and the runtime's kernels hang or abort on it.
-bool slidesOverNothing(const Instance &instance) {
-  auto slides = [](const Operation &operation) {
-    const ops::Row *row = operation.row();
-    const bool isLayer = row && row->kind != ops::Kind::Normalization && row->operandWith(ops::Role::Weight);
-    return row && (row->kind == ops::Kind::Pooling || row->kind == ops::Kind::Recurrent ||
-                   (isLayer && row->axes == ops::AxisRule::FirstOnly));
-  };
-  const auto types = llvm::any_of(instance.operations, slides) ? instance.inferTypes() : std::nullopt;
-  if (!types)
-    return llvm::any_of(instance.operations, slides);
-  for (const Operation &operation : llvm::make_filter_range(instance.operations, slides))
-    for (const std::string &name : llvm::concat<const std::string>(operation.operands, operation.results)) {
-      const bool hasBatch = operation.row()->kind != ops::Kind::Recurrent &&
-                            (name == operation.operands.front() || name == operation.results.front());
-      const ArrayRef<Dim> shape = name.empty() ? ArrayRef<Dim>() : types->at(name).shape();
-      if (product(shape.drop_front(hasBatch && !shape.empty() ? 1 : 0)).is(0))
-        return true;
-    }
-  return false;
-}
-
-double largestOf(ArrayRef<Tensor> tensors) {
-  double largest = 0;
-  for (const Tensor &tensor : tensors)
-    for (const double number : numbersOf(tensor))
-      largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
-  return largest;
 }
 
 bool hasInputThatIsNotFinite(const Instance &instance) {
@@ -128,7 +83,7 @@ public:
 
   /// Returns whether the original runs on those inputs.
   bool runOn(const Instance &instance) {
-    if (hasCrashed || slidesOverNothing(instance))
+    if (hasCrashed || !keepsToNames(instance) || slidesOverNothing(instance))
       return false;
     const runtime::RunOutcome wanted = before.run(instance.feed());
     hasCrashed = wanted.refusal.cause == Cause::Crash || wanted.refusal.cause == Cause::Timeout;
@@ -138,7 +93,7 @@ public:
     const runtime::RunOutcome got = after.run(instance.feed());
     if (got.refusal) {
       const std::optional<Instance> rewritten = resultOn(instance);
-      const bool isOfKernel = rewritten && hasEmptyValue(*rewritten) && isSpecified(*rewritten, wanted.outputs);
+      const bool isOfKernel = rewritten && hasEmptyValue(*rewritten) && passesChecker(*rewritten, wanted.outputs);
       note({instance, "the result does not run: " + got.refusal.reason},
            isOfKernel ? std::optional(Excuse::KernelRefusesEmpty) : std::nullopt, wanted.outputs);
       return true;
@@ -154,7 +109,8 @@ private:
   void note(Counterexample found, std::optional<Excuse> excuse, const runtime::Outputs &wanted) {
     if (excuse)
       trial.excused.emplace(*excuse, found.difference);
-    else if (!trial.counterexample && isSpecified(found.instance, wanted))
+    else if (!trial.counterexample && passesChecker(found.instance, wanted) &&
+             meetsPreconditions(found.instance, RecordedRun(found.instance, reference)))
       trial.counterexample = std::move(found);
   }
 
@@ -184,6 +140,8 @@ private:
     const RecordedRun changed(*rewritten, reference);
     if (changed.hasUnspecifiedIntegers())
       return Excuse::OriginalOverflows;
+    if (original.drowns(difference.largestError) && !changed.overflows())
+      return Excuse::Rounding;
     // A result that magnifies rounding more than the original does is wrong once the check would say so.
     const bool isSlight = difference.largestError <= Tolerance().relative * std::max(largestOf(wanted), 1.0);
     if ((isSlight || original.isExtreme()) && isWithin(changed.noiseIn(output)))
@@ -221,6 +179,8 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
     return {before.lacksKernel ? Trial::NoKernel : Trial::Invalid, before.refusal.reason};
   if (!haveSameInputs(*original, *rewritten))
     return {Trial::LeftAlone, "it changes the model's inputs"};
+  if (gathersStrings(instance, *rewritten))
+    return {Trial::NoKernel, "its Gather loses strings"};
   const Loaded after = load(*rewritten, backends, /*isValid=*/[] { return false; });
   if (after.refusal && after.lacksKernel)
     return {Trial::NoKernel, after.refusal.reason};

@@ -42,6 +42,20 @@ bool hasFewDigits(double number, ElementType type) {
   return digits == std::floor(digits);
 }
 
+/// The size of a result below which the error of its kernel shrinks no further.
+double floorOfError(const Operation &operation, const RecordedRun &run) {
+  const ops::Row *row = operation.row();
+  // Sigmoid, Erf and their kin are approximated.
+  if (row && row->range == Range::Bounded && row->kind == Kind::Unary)
+    return 0.25;
+  // These scale the data before they subtract the mean, or keep a running sum of its squares.
+  if (row && row->kind == Kind::Normalization && row->axes == ops::AxisRule::FirstOnly)
+    return 8 * largestOf(run.valueOf(operation.operands.front()));
+  if (operation.opType == "DFT" || operation.opType == "STFT")
+    return largestOf(run.valueOf(operation.operands.front()));
+  return 0;
+}
+
 /// A copy of an instance in which noise is added to the operands and results of all nodes that round.
 class NoisyCopy {
 public:
@@ -49,22 +63,20 @@ public:
     copy.operations.clear();
     for (Operation operation : instance.operations) {
       const bool isNoisy = rounds(operation);
+      const double floor = floorOfError(operation, run);
       for (auto [index, name] : llvm::enumerate(operation.operands))
         if (const Tensor tensor = run.valueOf(name);
             isNoisy && isFloats(tensor) && operation.roleOf(index) != ops::Role::Sizes) {
           const std::string exact = std::exchange(name, freshName());
-          copy.operations.push_back(addNoise(exact, name, tensor, /*isAbsolute=*/false));
+          copy.operations.push_back(addNoise(exact, name, tensor, /*floor=*/0));
         }
       std::vector<Operation> after;
-      // Kernels compute Sigmoid, Erf and their kin with an error that does not shrink with the result.
-      const bool saturates =
-          operation.row() && operation.row()->range == Range::Bounded && operation.row()->kind == Kind::Unary;
       for (std::string &name : operation.results) {
         const Tensor tensor = run.valueOf(name);
         if (!isNoisy || !isFloats(tensor))
           continue;
         const std::string noisy = std::exchange(name, freshName());
-        after.push_back(addNoise(name, noisy, tensor, saturates));
+        after.push_back(addNoise(name, noisy, tensor, floor));
       }
       copy.operations.push_back(std::move(operation));
       llvm::append_range(copy.operations, after);
@@ -81,8 +93,8 @@ public:
       const double step = (bitWidth(type) == 16 ? 0x1p-9 : 0x1p-19) * (seed < 0 ? -1 : 1);
       std::vector<double> noise = source.values.reals();
       for (double &number : noise) {
-        const double size = source.isAbsolute ? 0.25 : std::abs(number);
-        const bool isExact = !std::isfinite(number) || (!source.isAbsolute && hasFewDigits(number, type));
+        const double size = std::max(source.floor, std::abs(number));
+        const bool isExact = !std::isfinite(number) || (source.floor == 0 && hasFewDigits(number, type));
         number = isExact ? 0 : random.sign() * random.real(0.5, 1) * step * size;
       }
       feed[source.name] = Tensor::ofReals(type, source.values.dims(), noise);
@@ -96,13 +108,13 @@ private:
   struct Source {
     std::string name;
     Tensor values;
-    bool isAbsolute;
+    double floor;
   };
 
   std::string freshName() { return "noise " + std::to_string(++numNames); }
 
-  Operation addNoise(const std::string &from, const std::string &to, const Tensor &values, bool isAbsolute) {
-    const Source &source = sources.emplace_back(freshName(), values, isAbsolute);
+  Operation addNoise(const std::string &from, const std::string &to, const Tensor &values, double floor) {
+    const Source &source = sources.emplace_back(freshName(), values, floor);
     copy.leaves.push_back({source.name, values});
     return {"", "Add", {from, source.name}, {to}};
   }
@@ -119,6 +131,14 @@ std::unique_ptr<runtime::Runner> openInMemory(const Model &model, runtime::Backe
   std::unique_ptr<runtime::Runner> runner = backend.open(file, {});
   runner->secondsOfPatience = runner->secondsToLoad = secondsOfPatience;
   return runner;
+}
+
+double largestOf(ArrayRef<Tensor> tensors) {
+  double largest = 0;
+  for (const Tensor &tensor : tensors)
+    for (const double number : tensor ? numbersOf(tensor) : std::vector<double>())
+      largest = std::isfinite(number) ? std::max(largest, std::abs(number)) : largest;
+  return largest;
 }
 
 Difference compare(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got) {
@@ -171,7 +191,7 @@ bool RecordedRun::overflowsAt(const Operation &operation) const {
     return anyElement(first, [&](double number) { return std::isfinite(number) && std::abs(number) > limit; });
   };
   // Such a kernel squares its operand, or reads its low digits, and does not show how that went.
-  const bool squares = row->range == Range::Normalized || row->range == Range::SumOfSquares ||
+  const bool squares = row->range == Range::Normalized || row->range == Range::SumOfSquares || row->opType == "Normalizer" ||
                        (row->kind == Kind::Normalization && !StringRef(row->opType).contains("Softmax"));
   if ((squares || row->has(ops::Property::Periodic)) &&
       anyElement(first, [&](double number) { return verify::isExtreme(number, first.elementType()); }))
@@ -202,14 +222,34 @@ bool RecordedRun::hasUnspecifiedIntegers() const {
   return llvm::any_of(instance.operations, [&](const Operation &operation) {
     const ops::Row *row = operation.row();
     const Tensor result = valueOf(operation.results.front());
-    if (!row || !result || !isInteger(result.elementType()) ||
-        (row->kind != Kind::Reduction && row->range != Range::Exponential))
+    const Tensor first = valueOf(operation.operands.empty() ? "" : operation.operands.front());
+    if (!row || !result || !first || !isInteger(first.elementType()) ||
+        (row->kind != Kind::Reduction && row->range != Range::Exponential && row->opType != "Normalizer"))
       return false;
-    const double limit = std::min(Interval::of(result.elementType()).high, double{INT32_MAX});
+    const double limit = std::min(Interval::of(first.elementType()).high, double{INT32_MAX});
     auto isLarge = [&](double number) { return std::abs(number) >= limit; };
-    const Tensor first = valueOf(operation.operands.front());
     return llvm::any_of(result.reals(), isLarge) ||
-           (first && llvm::any_of(first.reals(), [&](double number) { return isLarge(number * number); }));
+           llvm::any_of(first.reals(), [&](double number) { return isLarge(number * number); });
+  });
+}
+
+bool RecordedRun::drowns(double error) const {
+  constexpr double largestScore = 5000;
+  const bool hasSoftmax =
+      llvm::any_of(instance.operations, [](const Operation &each) { return each.opType == "Softmax"; });
+  return llvm::any_of(instance.operations, [&](const Operation &operation) {
+    const ops::Row *row = operation.row();
+    if (!row || row->isElementwise() || !rounds(operation))
+      return false;
+    auto isHugeScore = [](double number) { return std::abs(number) > largestScore; };
+    if (hasSoftmax && row->kind == Kind::LinearLayer && anyElement(valueOf(operation.results.front()), isHugeScore))
+      return true;
+    return llvm::any_of(operation.operands, [&](const std::string &name) {
+      const Tensor terms = valueOf(name);
+      return row->kind != Kind::Normalization && anyElement(terms, [&](double number) {
+        return verify::isExtreme(number, terms.elementType()) && error <= tolerance.absolute * std::abs(number);
+      });
+    });
   });
 }
 

@@ -11,6 +11,9 @@ namespace onnxopt::verify {
 /// Saves the time that a file would take.
 std::unique_ptr<runtime::Runner> openInMemory(const Model &model, runtime::Backend &backend);
 
+/// The largest finite magnitude.
+double largestOf(ArrayRef<Tensor> tensors);
+
 /// Like `differenceOf`, with a tolerance of 1e-4. Where the original has a NaN any infinity will do, and where it
 /// has an infinity so will the other one, since that may follow from the sign of a zero.
 Difference compare(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got);
@@ -29,6 +32,9 @@ public:
   /// Whether a reduction or a power has had integers so large that it may overflow. Add and Mul then wrap around,
   /// but these may saturate, or compute in doubles.
   bool hasUnspecifiedIntegers() const;
+  /// Whether an error of that size is lost beside the numbers that some node combines: the terms of a sum, or
+  /// scores on their way to a Softmax, next to which even a mask is small.
+  bool drowns(double error) const;
   /// How far an output moves, as a multiple of the tolerance, if each node that rounds does so in another way.
   double noiseIn(const std::string &output) const;
 
