@@ -26,6 +26,9 @@ operators:
   LSTM: *time-first
   RNN: *time-first
   # The kernels take 16-bit floats, but fail if they have to compute with them.
-  ScatterElements: &no-arithmetic-on-halves
+  ScatterElements:
+    except:
+      - {type: float16, attributes: {reduction: [add, mul]}}
+      - {type: bfloat16, attributes: {reduction: {not: none}}}
+  ScatterND:
     except: {type: [float16, bfloat16], attributes: {reduction: {not: none}}}
-  ScatterND: *no-arithmetic-on-halves

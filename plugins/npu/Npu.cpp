@@ -40,7 +40,8 @@ ops::ConstantLayer layerOf(const Site &site) {
 
 Term convolve(const Term &x, const Term &filters, const ops::ConstantLayer &layer,
               ArrayRef<int64_t> strides = {1, 1}, ArrayRef<int64_t> pads = {0, 0, 0, 0}) {
-  const std::vector<double> bias = required(layer.biasPerChannel(), "its bias is not one constant for each channel");
+  const std::vector<double> bias =
+      required(layer.biasPerChannel(), "its bias is not one constant for each channel");
   return op(unit, {x, filters, x.numbers({layer.outputChannels()}, bias)},
             {Attribute::ofInts("strides", strides), Attribute::ofInts("pads", pads)});
 }

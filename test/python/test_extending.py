@@ -25,7 +25,9 @@ CUSTOM = "g (float[N,3] x) => (float[N,?] y) { a = acme.Wide<times = 4>(x) y = R
 
 @pytest.fixture
 def profile():
-    Path("npu.yaml").write_text("name: NPU\nopsets: [11, 18]\nmax-rank: 4\ntypes: [float]\nonly: [Mul, Exp, acme.Log1p]")
+    Path("npu.yaml").write_text(
+        "name: NPU\nopsets: [11, 18]\nmax-rank: 4\ntypes: [float]\nonly: [Mul, Exp, acme.Log1p]"
+    )
     return "npu.yaml"
 
 
@@ -73,13 +75,16 @@ def test_nodes_become_a_function_and_come_back():
     model = load(parse(LAYERS))
     with model.edit() as rewriter:
         call = rewriter.outline("acme.Layer", model.graph.nodes[:2])
-    assert operators(model) == ["Layer", "Neg"] and call.cost.multiply_adds == model.graph.inputs[0].shape[0] * 15
+    assert (
+        operators(model.to_proto()) == ["Layer", "Neg"]
+        and call.cost.multiply_adds == model.graph.inputs[0].shape[0] * 15
+    )
     (function,) = model.functions
     assert call.callee == function == function.body.function and (function.domain, function.name) == ("acme", "Layer")
     assert [node.op_type for node in function.body.nodes] == ["MatMul", "Sigmoid"]
     with model.edit(call) as rewriter:
         rewriter.replace_with(rewriter.inline(call))
-    assert operators(model) == ["MatMul", "Sigmoid", "Neg"]
+    assert operators(model.to_proto()) == ["MatMul", "Sigmoid", "Neg"]
 
 
 def test_a_function_cannot_leave_out_a_node_between_its_own():
@@ -87,7 +92,7 @@ def test_a_function_cannot_leave_out_a_node_between_its_own():
     first, _, last = model.graph.nodes
     with pytest.raises(OnnxOptError), model.edit() as rewriter:
         rewriter.outline("acme.Ends", [first, last])
-    assert operators(model) == ["MatMul", "Sigmoid", "Neg"] and not model.functions
+    assert operators(model.to_proto()) == ["MatMul", "Sigmoid", "Neg"] and not model.functions
 
 
 def test_an_operator_gives_its_shapes_and_its_cost():

@@ -26,6 +26,7 @@ from places import ROOT
 IDLE_FLAGS = {"--stats", "--check", "--no-check"}
 # Differences that the manual lists among its limits, by what their counterexamples say.
 ALLOWED = {
+    **dict.fromkeys(["attention-in-one-node", "attention-in-vendor-node", "fuse-attention"], "kv_sequence_length"),
     "guard-softmax-beforehand": r"became -?nan",
     "read-input-by-lookup": r"attention_mask = \{[^}]*(-|[89]|\d\d)",
 }
@@ -100,7 +101,9 @@ def all_jobs() -> list[Job]:
     for rewrite, graph in large_cases():
         models[rewrite, (), ""].append(model_text(graph))
         firing.add((rewrite, (), ""))
-    return [Job(rewrite, flags, tuple(models[rewrite, flags, title]), title) for rewrite, flags, title in sorted(firing)]
+    return [
+        Job(rewrite, flags, tuple(models[rewrite, flags, title]), title) for rewrite, flags, title in sorted(firing)
+    ]
 
 
 def verify(job: Job, instances: int, seed: int) -> subprocess.CompletedProcess[str]:
@@ -130,7 +133,9 @@ def main() -> int:
     jobs = [job for job in all_jobs() if not arguments.names or job.rewrite in arguments.names]
     failures = instances = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for job, run in zip(jobs, pool.map(lambda job: verify(job, arguments.instances, arguments.seed), jobs), strict=True):
+        for job, run in zip(
+            jobs, pool.map(lambda job: verify(job, arguments.instances, arguments.seed), jobs), strict=True
+        ):
             instances += sum(map(int, re.findall(r"no counterexample in (\d+)", run.stderr)))
             if has_failed(job, run):
                 failures += 1

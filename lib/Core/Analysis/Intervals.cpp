@@ -54,6 +54,20 @@ Interval ofTensor(const Tensor &tensor) {
   return interval.low <= interval.high ? interval : Interval{0, 0, interval.isWhole};
 }
 
+/// What holds whatever the operands are.
+std::optional<Interval> boundsOfOperator(const ops::Row &row, ElementType type) {
+  constexpr double fewUnits = 4;
+  if (llvm::is_contained({"HardSigmoid", "Sigmoid", "Softmax"}, row.opType))
+    return Interval{0, 1};
+  if (llvm::is_contained({"Cos", "Erf", "Sin", "Softsign", "Tanh"}, row.opType))
+    return Interval{-1, 1};
+  if (row.range == ops::Range::Bounded)
+    return Interval{-fewUnits, fewUnits};
+  if (isReal(type) && (row.has(ops::Property::NonNegative) || row.opType == "Exp" || row.opType == "Softplus"))
+    return Interval{0, Interval::of(type).high};
+  return std::nullopt;
+}
+
 } // namespace
 
 Interval Interval::of(ElementType type) {
@@ -203,8 +217,7 @@ std::optional<Interval> Intervals::ofResult(const Node &node, int depth) {
     const Interval terms = of(node.operand(0), depth);
     return Interval{terms.low, terms.high};
   }
-  constexpr double fewUnits = 4;
-  return row.range == ops::Range::Bounded ? std::optional(Interval{-fewUnits, fewUnits}) : std::nullopt;
+  return boundsOfOperator(row, shapes.elementTypeOf(node.result()));
 }
 
 void Intervals::print(const Model &model, llvm::raw_ostream &out) {

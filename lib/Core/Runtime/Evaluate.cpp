@@ -26,6 +26,8 @@ bool departsFromSpecification(const Node &node, ArrayRef<Tensor> operands) {
   const StringRef op = node.opType();
   if (op == "Resize")
     return node.stringAttribute("coordinate_transformation_mode") == "align_corners";
+  if (op == "Gather")
+    return operands[0].elementType() == ElementType::String;
   if (op == "AveragePool")
     return llvm::any_of(node.intsAttribute("dilations"), [](int64_t dilation) { return dilation != 1; });
   // One saturates a float that an integer of 4 or 2 bits does not hold, and the other wraps it.

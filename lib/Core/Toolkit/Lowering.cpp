@@ -28,9 +28,11 @@ void Site::requireOnly(size_t numOperands, ArrayRef<StringRef> known) const {
   for (size_t index = numOperands; index < node.operands().size(); ++index)
     require(!node.operand(index), "there is no formula for its operand " + Twine(index));
   for (const Attribute &attribute : node.attributes()) {
+    // A window of 0 still holds the query's own position.
+    const double mostThatIsOff = attribute.name().ends_with("window_size") ? -1 : 0;
     const bool isOff =
         attribute.tensors().empty() &&
-        llvm::all_of(list(attribute.name()), [](double number) { return number <= 0; }) &&
+        llvm::all_of(list(attribute.name()), [&](double number) { return number <= mostThatIsOff; }) &&
         llvm::all_of(attribute.strings(), [](StringRef word) { return word.equals_insensitive("none"); });
     require(isOff || llvm::is_contained(known, attribute.name()),
             "there is no formula for its attribute " + attribute.name());

@@ -11,7 +11,9 @@ struct Samples {
     constexpr int64_t opsetOfHalfPixel = 16;
     const bool isCentred = site.rewriter.opset() >= opsetOfHalfPixel &&
                            site.text("coordinate_transformation_mode", "half_pixel") == "half_pixel";
-    const Term corners = site[1].widened() * site.number("spatial_scale", 1) - (isCentred ? 0.5 : 0);
+    // Before opset 11, ONNX's inference gives a Slice of a dynamic axis the length of the whole.
+    const Term regions = site[1].type().dim(1).is(4) ? site[1] : site[1].reshape({site[1].length(0), 4});
+    const Term corners = regions.widened() * site.number("spatial_scale", 1) - (isCentred ? 0.5 : 0);
     // A region is x1, y1, x2, y2.
     const Term start = corners.slice(1, 3 - axis, 4 - axis), extent = corners.slice(1, 5 - axis, 6 - axis) - start;
     const auto shares = llvm::map_to_vector(allAxes(count), [&](int64_t index) {

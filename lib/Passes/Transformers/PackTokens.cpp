@@ -47,7 +47,8 @@ std::optional<AttentionScores> maskedScoresOf(const Node *softmax, Rewriter &rew
 
 bool isMaskedAttention(const Node &node) {
   return isOp(node, "Attention") && node.operands().size() == 4 && node.results().size() == 1 && node.operand(3) &&
-         node.intAttribute("is_causal", 0) == 0;
+         node.intAttribute("is_causal", 0) == 0 && node.intAttribute("left_window_size", -1) < 0 &&
+         node.intAttribute("right_window_size", -1) < 0;
 }
 
 /// The Softmax that gives these weights, perhaps through Where(IsNaN(w), 0, w).

@@ -92,10 +92,8 @@ public:
     trial.runs.push_back(instance.feed());
     const runtime::RunOutcome got = after.run(instance.feed());
     if (got.refusal) {
-      const std::optional<Instance> rewritten = resultOn(instance);
-      const bool isOfKernel = rewritten && hasEmptyValue(*rewritten) && passesChecker(*rewritten, wanted.outputs);
-      note({instance, "the result does not run: " + got.refusal.reason},
-           isOfKernel ? std::optional(Excuse::KernelRefusesEmpty) : std::nullopt, wanted.outputs);
+      note({instance, "the result does not run: " + got.refusal.reason}, excuseForFailure(instance, wanted.outputs),
+           wanted.outputs);
       return true;
     }
     for (auto [name, was, now] : llvm::zip(instance.outputs, wanted.outputs, got.outputs))
@@ -120,6 +118,15 @@ private:
     for (const auto &[name, tensor] : rewritten ? instance.feed() : Feed())
       rewritten->findLeaf(name)->setTensor(tensor);
     return rewritten;
+  }
+
+  std::optional<Excuse> excuseForFailure(const Instance &instance, const runtime::Outputs &wanted) const {
+    if (hasInputThatIsNotFinite(instance))
+      return Excuse::InputIsNotFinite;
+    const std::optional<Instance> rewritten = resultOn(instance);
+    if (rewritten && hasEmptyValue(*rewritten) && passesChecker(*rewritten, wanted))
+      return Excuse::KernelRefusesEmpty;
+    return std::nullopt;
   }
 
   std::optional<Excuse> excuseFor(const Instance &instance, const std::string &output, ArrayRef<Tensor> wanted,

@@ -3,6 +3,8 @@
 #include "Verify/Generation/Numbers.h"
 #include "onnxopt/Analysis/Intervals.h"
 
+#include <cfloat>
+
 namespace onnxopt::verify {
 namespace {
 
@@ -49,8 +51,12 @@ double floorOfError(const Operation &operation, const RecordedRun &run) {
   if (row && row->range == Range::Bounded && row->kind == Kind::Unary)
     return 0.25;
   // These scale the data before they subtract the mean, or keep a running sum of its squares.
-  if (row && row->kind == Kind::Normalization && row->axes == ops::AxisRule::FirstOnly)
-    return 8 * largestOf(run.valueOf(operation.operands.front()));
+  if (row && row->kind == Kind::Normalization && row->axes == ops::AxisRule::FirstOnly) {
+    const Attribute *epsilon = operation.attribute("epsilon");
+    const double mostScale = 1 / std::sqrt(epsilon ? std::max(epsilon->floats().front(), FLT_MIN) : 1e-5);
+    const double weight = operation.operands.size() > 1 ? largestOf(run.valueOf(operation.operands[1])) : 1;
+    return std::max(1.0, weight * mostScale / 32) * largestOf(run.valueOf(operation.operands.front()));
+  }
   if (operation.opType == "DFT" || operation.opType == "STFT")
     return largestOf(run.valueOf(operation.operands.front()));
   return 0;
@@ -185,19 +191,26 @@ bool RecordedRun::isExtreme() const {
 bool RecordedRun::overflowsAt(const Operation &operation) const {
   const ops::Row *row = operation.row();
   const Tensor first = valueOf(operation.operands.empty() ? "" : operation.operands.front());
-  if (!row || !rounds(operation) || !isFloats(first))
+  if (!row || !isFloats(first) || (!rounds(operation) && row->opType != "Shrink"))
     return false;
   auto exceeds = [&](double limit) {
     return anyElement(first, [&](double number) { return std::isfinite(number) && std::abs(number) > limit; });
   };
   // Such a kernel squares its operand, or reads its low digits, and does not show how that went.
-  const bool squares = row->range == Range::Normalized || row->range == Range::SumOfSquares || row->opType == "Normalizer" ||
+  const bool squares = row->range == Range::Normalized || row->range == Range::SumOfSquares ||
+                       row->opType == "Normalizer" ||
                        (row->kind == Kind::Normalization && !StringRef(row->opType).contains("Softmax"));
   if ((squares || row->has(ops::Property::Periodic)) &&
       anyElement(first, [&](double number) { return verify::isExtreme(number, first.elementType()); }))
     return true;
   const Tensor result = valueOf(operation.results.front());
   const bool isHalf = bitWidth(first.elementType()) == 16;
+  // The runtime computes some of these in float32, and so hides that they would overflow.
+  if (isHalf && !row->isElementwise() && exceeds(250))
+    return true;
+  if (row->kind == Kind::Reduction && isFinite(first) &&
+      anyElement(result, [](double sum) { return sum == INFINITY; }))
+    return first.numElements() != 0;
   // The exponential of such a number is infinite, 0, or has few digits left.
   const bool exponentiates =
       (row->range == Range::Exponential && row->kind == Kind::Unary) || row->range == Range::Bounded;
@@ -247,8 +260,9 @@ bool RecordedRun::drowns(double error) const {
     return llvm::any_of(operation.operands, [&](const std::string &name) {
       const Tensor terms = valueOf(name);
       return row->kind != Kind::Normalization && anyElement(terms, [&](double number) {
-        return verify::isExtreme(number, terms.elementType()) && error <= tolerance.absolute * std::abs(number);
-      });
+               return verify::isExtreme(number, terms.elementType()) &&
+                      error <= tolerance.absolute * std::abs(number);
+             });
     });
   });
 }

@@ -53,7 +53,8 @@ bool fitsItsType(const Call &call) {
   if (!call.result() || !isInteger(call.result().elementType()) || !isReal(call.operand(0).elementType()))
     return true;
   const Interval range = Interval::of(call.result().elementType());
-  return llvm::all_of(call.numbers(0), [&](double number) { return number > range.low - 1 && number < range.high + 1; });
+  return llvm::all_of(call.numbers(0),
+                      [&](double number) { return number > range.low - 1 && number < range.high + 1; });
 }
 
 bool hasValidQuantization(const Call &call) {
@@ -112,6 +113,7 @@ bool hasMatchingKeysAndMask(const Call &call) {
   const Integers keys = call.dims(1), values = call.dims(2);
   const Tensor mask = call.operand(3);
   return keys.size() > 2 && keys.size() == values.size() && keys.end()[-2] == values.end()[-2] &&
+         keys.front() == values.front() && keys.front() == call.dims(0).front() &&
          (!mask || mask.elementType() == ElementType::Bool || call.has(mask.elementType()));
 }
 
@@ -146,7 +148,16 @@ bool hasSpread(const Call &call) {
   return call.result() && llvm::all_of(call.result().reals(), [](double number) { return std::isfinite(number); });
 }
 
-bool hasNoLargerSkip(const Call &call) { return call.count(1) <= call.count(0); }
+bool hasPositiveDivisor(const Call &call) {
+  auto isPositive = [](float number) { return number > 0; };
+  return llvm::all_of(call.floats("alpha"), isPositive) && llvm::all_of(call.floats("bias"), isPositive);
+}
+
+bool hasSkipThatFits(const Call &call) {
+  const Integers data = call.dims(0), skip = call.dims(1);
+  return skip == data ||
+         (data.size() == 3 && (skip == Integers{1, data[1], data[2]} || skip == Integers{data[1], data[2]}));
+}
 
 bool hasRowsOfFeatures(const Call &call) {
   const Integers dims = call.dims(0);
@@ -164,11 +175,12 @@ bool hasCategoriesOfItsType(const Call &call) {
 
 bool fitsItsBody(const Call &call) {
   const Attribute *body = call.operation.attribute("body");
-  return llvm::all_of(llvm::drop_begin(llvm::enumerate(body->graphs().front()->inputs()), 2), [&](const auto &input) {
-    const Tensor first = call.operand(input.index());
-    const Type &stated = input.value()->statedType();
-    return !first || !stated.staticShape() || sameShape(stated, first.type());
-  });
+  return llvm::all_of(llvm::drop_begin(llvm::enumerate(body->graphs().front()->inputs()), 2),
+                      [&](const auto &input) {
+                        const Tensor first = call.operand(input.index());
+                        const Type &stated = input.value()->statedType();
+                        return !first || !stated.staticShape() || sameShape(stated, first.type());
+                      });
 }
 
 using Precondition = bool (*)(const Call &);
@@ -182,9 +194,11 @@ constexpr std::pair<StringRef, Precondition> preconditions[] = {
     {"Clip", hasScalarParameters},
     {"Compress", hasNoSurplusCondition},
     {"ConcatFromSequence", joinsNoEmptyTensor},
+    {"DynamicQuantizeMatMul", [](const Call &call) { return call.dims(2).size() <= 1; }},
     {"GatherBlockQuantized", hasIndicesInRange},
     {"GatherND", hasOneBatch},
     {"Imputer LinearClassifier LinearRegressor Normalizer Scaler", hasRowsOfFeatures},
+    {"LRN", hasPositiveDivisor},
     {"LayerNormalization MatMulInteger QLinearMatMul RMSNormalization", hasNoEmptyOperand},
     {"Loop", fitsItsBody},
     {"MeanVarianceNormalization", hasSpread},
@@ -194,7 +208,7 @@ constexpr std::pair<StringRef, Precondition> preconditions[] = {
     {"Resize Upsample", isKnownResize},
     {"RotaryEmbedding", rotatesPairs},
     {"SequenceAt SequenceErase", hasScalarPosition},
-    {"SkipLayerNormalization SkipSimplifiedLayerNormalization", hasNoLargerSkip},
+    {"SkipLayerNormalization SkipSimplifiedLayerNormalization", hasSkipThatFits},
 };
 
 } // namespace
@@ -202,7 +216,7 @@ constexpr std::pair<StringRef, Precondition> preconditions[] = {
 bool meetsPreconditions(const Instance &instance, const RecordedRun &run) {
   for (const Operation &operation : instance.operations) {
     const Call call = {operation, run, instance};
-    if (!hasValidQuantization(call))
+    if (!hasValidQuantization(call) || (operation.domain == "com.microsoft" && !hasNoEmptyOperand(call)))
       return false;
     for (const auto &[operators, holds] : preconditions)
       if (llvm::is_contained(llvm::split(operators, ' '), operation.opType) && operation.row() && !holds(call))

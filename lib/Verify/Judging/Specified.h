@@ -1,4 +1,5 @@
-// Which instances count. ONNX Runtime takes many models that ONNX forbids or leaves open, and computes what it likes.
+// Which instances count. ONNX Runtime takes many models that ONNX forbids or leaves open, and computes what it
+// likes.
 #pragma once
 
 #include "Verify/Judging/Rounding.h"

@@ -114,3 +114,16 @@ def test_mask_that_no_input_gives_hides_no_padding():
     model.graph.node[1].CopyFrom(type(flags)(op_type="ConstantOfShape", input=["lengths"], output=["flags"]))
     result = optimized(model, "fixed", "-p", "simplify: {patterns: pack-tokens}")
     assert len(result.graph.node) == len(model.graph.node)
+
+
+@pytest.mark.parametrize("window", [-1, 0])
+def test_tokens_are_not_packed_beside_a_window_that_may_hold_only_padding(window):
+    graph = f"""g (float[B,L,8] x, float[B,L] keep) => (y)
+        <int64[1] one = {{1}}, int64[1] two = {{2}}, int64[2] both = {{1, 2}}> {{
+        low = Log(keep) mask = Unsqueeze(low, both) q = Unsqueeze(x, one)
+        o = Attention<left_window_size = {window}>(q, q, q, mask) seen = Squeeze(o, one) d = MatMul(seen, w)
+        column = Unsqueeze(keep, two) kept = Mul(d, column) y = ReduceSum(kept, one) }}"""
+    model = build(graph, w=normal(8, 8))
+    model.opset_import[0].version = 25
+    result = optimized(model, "window", "-p", "pack-tokens")
+    assert (len(result.graph.node) > len(model.graph.node)) == (window < 0)
