@@ -191,6 +191,19 @@ private:
     return fail(subject.name + ": it applies to none of the tests' models" + cause, "add a test in which it does");
   }
 
+  Error checkThatItEnds(const Rule &rule, const Findings &findings) const {
+    constexpr size_t numToTry = 20;
+    const Subject unlimited = Subject::ofRule(rule, registry, backends, UINT64_MAX);
+    std::vector<Instance> instances = ArrayRef(findings.agreeing).take_front(numToTry);
+    for (const Counterexample &each : findings.counterexamples)
+      instances.push_back(each.instance);
+    for (const Instance &instance : instances)
+      if (const Application application = unlimited.apply(*instance.model());
+          application.kind == Application::Faulty)
+        return failAt(rule.location, rule.name + ": " + application.reason);
+    return Error::success();
+  }
+
   void verifyOne(const Subject &subject, ArrayRef<Instance> cases, const std::string &command) {
     const SearchOptions options = {request.numInstances, counterexamplesToChooseFrom, request.seed};
     const Findings findings = search(subject, cases, backends, options);
@@ -200,6 +213,8 @@ private:
     };
     if (findings.coverage.numInstances == 0)
       return noteFailure(whyNotTried(subject, findings.coverage));
+    if (subject.rule)
+      noteFailure(checkThatItEnds(*subject.rule, findings));
     if (findings.counterexamples.empty()) {
       say(Severity::Note, "no counterexample in " + counted(findings.coverage.numInstances, "instance") + " and " +
                               counted(findings.coverage.numRuns, "run") + ", which is no proof");

@@ -17,6 +17,7 @@ void addLoad(const Model &model, Shapes &shapes, Census &census) {
   const Liveness::Peak peak = liveness->peakOf(model.graph());
   Census::Load &load = census.load.emplace(sizes->describe());
   load.peakBytes = peak.bytes;
+  load.hasAllSizes = liveness->isComplete();
   load.peakNode = peak.node ? peak.node->describe() : "";
   census.multiplyAdds = 0;
   for (const Node &node : model.graph().nodes()) {
@@ -93,7 +94,8 @@ std::vector<Census::Layer> Census::Load::dearestLayers(size_t count) const {
 void Census::analyse(const Model &model, bool wantsLoad) {
   model.settleNames();
   ShapeAnalysis shapes(model);
-  if (wantsLoad && model.functions().empty()) {
+  const bool hasDefaults = llvm::any_of(model.graph().inputs(), std::mem_fn(&Value::isInitializer));
+  if (wantsLoad && model.functions().empty() && !hasDefaults) {
     addLoad(model, shapes, *this);
   } else if (wantsLoad) {
     InlinedCopy inlined(model);

@@ -28,6 +28,7 @@ struct Census {
     std::vector<Layer> layers = {};
     int64_t multiplyAdds = 0, bytesMoved = 0, peakBytes = 0;
     std::string peakNode = {};
+    bool hasAllSizes = true;  ///< Otherwise the peak may be higher.
     int64_t numUncounted = 0; ///< Layers with an unknown amount.
 
     /// By their shares of the multiply-adds and of the bytes, the dearest first.

@@ -230,7 +230,7 @@ Json costOf(const Census::Load &load) {
   return Object{{"sizes", load.sizes.empty() ? nullptr : Json(escapeForDisplay(load.sizes))},
                 {"allMultiplyAdds", humanCount(load.multiplyAdds)},
                 {"allBytesMoved", humanBytes(load.bytesMoved)},
-                {"peak", humanBytes(load.peakBytes)},
+                {"peak", humanBytes(load.peakBytes) + (load.hasAllSizes ? "" : ", and values of unknown sizes,")},
                 {"layers", arrayOf(load.dearestLayers(maxLayers), ofLayer)}};
 }
 

@@ -43,11 +43,10 @@ Json ofLoad(const Census::Load &load) {
                   {"bytes_moved", layer.bytesMoved},
                   {"live_bytes", layer.bytesLive}};
   };
-  return Object{{"input_shapes", jsonText(load.sizes)},
-                {"multiply_adds", load.multiplyAdds},
-                {"bytes_moved", load.bytesMoved},
-                {"peak_bytes", load.peakBytes},
-                {"layers", arrayOf(load.dearestLayers(maxLayers), ofLayer)}};
+  return Object{
+      {"input_shapes", jsonText(load.sizes)}, {"multiply_adds", load.multiplyAdds},
+      {"bytes_moved", load.bytesMoved},       {"peak_bytes", load.peakBytes},
+      {"has_all_sizes", load.hasAllSizes},    {"layers", arrayOf(load.dearestLayers(maxLayers), ofLayer)}};
 }
 
 Json ofCensus(const Census &census) {

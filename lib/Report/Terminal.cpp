@@ -252,6 +252,8 @@ void printInfo(const Census &census, llvm::raw_ostream &out) {
     printLine("multiply-adds", "unknown; --input-shape may settle it");
   if (const std::optional<Census::Load> &load = census.load; load && !load->peakNode.empty()) {
     printLine("peak memory", humanBytes(load->peakBytes) + " besides the weights, at " + load->peakNode);
+    if (!load->hasAllSizes)
+      printLine("", "or more, since some sizes are not known; they may be after --pipeline=shrink");
     if (!load->sizes.empty())
       printLine("", "this and the cost by layer are for " + load->sizes + "; see --input-shape");
   }

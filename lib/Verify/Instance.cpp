@@ -246,6 +246,17 @@ std::set<std::string> Instance::structuralValues() const {
   return structural;
 }
 
+int64_t Instance::numElements() const {
+  constexpr int64_t tooFewToMatter = 200;
+  int64_t most = 0;
+  for (const Leaf &leaf : leaves)
+    most = std::max(most, leaf.tensor.numElements());
+  const auto types = most > tooFewToMatter ? inferTypes() : std::nullopt;
+  for (const auto &[name, type] : types.value_or(std::map<std::string, Type>()))
+    most = std::max(most, type.numElements().lowerBound());
+  return most;
+}
+
 bool Instance::hasData() const {
   return llvm::any_of(leaves, [](const Leaf &leaf) { return !leaf.isConstant && leaf.tensor.numElements() > 1; }) &&
          llvm::none_of(leaves, [](const Leaf &leaf) { return leaf.tensor.numElements() == 0; });

@@ -58,6 +58,8 @@ struct Instance {
   std::optional<std::map<std::string, Type>> inferTypes() const;
   /// The values that lead to shapes, axes, indices or trip counts. Large numbers there would only exhaust memory.
   std::set<std::string> structuralValues() const;
+  /// Of its largest value, as far as inference tells.
+  int64_t numElements() const;
   /// Whether some input has several elements, and no leaf has none.
   bool hasData() const;
   /// Drops what no output needs.

@@ -6,7 +6,8 @@
 namespace onnxopt::verify {
 namespace {
 
-constexpr int maxTrials = 1500;
+/// A large instance counts as several trials.
+constexpr int64_t maxTrials = 1500, elementsPerTrial = 4000;
 /// Of a larger tensor, the elements are made plain only all at once.
 constexpr int64_t maxElementsOneByOne = 24;
 constexpr int64_t usualOpset = 18;
@@ -40,8 +41,9 @@ private:
     Instance changed = best.instance;
     change(changed);
     changed.prune();
-    if (changed.outputs.empty() || changed.text(true) == best.instance.text(true) || --trialsLeft < 0)
+    if (trialsLeft < 0 || changed.outputs.empty() || changed.text(true) == best.instance.text(true))
       return false;
+    trialsLeft -= 1 + changed.numElements() / elementsPerTrial;
     std::optional<Counterexample> found = judge.tryOut(changed).counterexample;
     if (!found || (best.isOfElements && !found->isOfElements))
       return false;
@@ -181,7 +183,7 @@ private:
 
   Counterexample best;
   const Judge &judge;
-  int trialsLeft = maxTrials;
+  int64_t trialsLeft = maxTrials;
 };
 
 } // namespace

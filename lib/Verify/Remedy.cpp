@@ -63,6 +63,18 @@ std::string yamlOf(const Attribute &attribute) {
   return yamlOf(Tensor::ofReals(ElementType::Double, std::ssize(numbers), numbers));
 }
 
+/// Those in which one of the rule's operators has changed by more than its schema shows.
+std::set<int64_t> opsetsThatChange(const Rule &rule) {
+  std::set<int64_t> opsets;
+  for (const Model *side : {rule.match.get(), rule.replace.get()})
+    for (const Node &node : side->graph().nodes())
+      if (const ops::Row *row = ops::findStandardRow(node.domain(), node.opType()))
+        for (const ops::Version &version : row->versions)
+          if (version.change != ops::Change::None)
+            opsets.insert(version.opset);
+  return opsets;
+}
+
 class Chooser {
 public:
   explicit Chooser(const Rule &rule) : rule(rule), values(valuesByName(rule.match->graph())) {}
@@ -129,11 +141,13 @@ private:
   }
 
   /// Tests of the numbers in a constant or an attribute. `seen` has the values that it had where the rule agreed.
-  std::vector<std::string> testsOfElements(const std::map<std::string, int> &seen) const {
+  std::vector<std::string> testsOfElements(const std::map<std::string, int> &seen,
+                                           const Value *subject = nullptr) const {
     std::vector<std::string> tests = {"not: 0",     "above: 0",   "at-least: 0", "below: 0",
                                       "at-most: 0", "at-most: 1", "at-least: 1"};
-    for (const std::string &name : llvm::make_first_range(values))
-      tests.push_back("last-axis-of: " + yamlOf(name));
+    for (const auto &[name, other] : values)
+      if (other != subject)
+        tests.push_back("last-axis-of: " + yamlOf(name));
     for (const auto &[value, count] : seen)
       if (!value.empty() && count > 1)
         tests.push_back("value: " + value);
@@ -148,8 +162,9 @@ private:
                                       "type: [float, double]",
                                       "broadcast: false"};
     for (const StringRef key : {"same-shape-as: ", "same-type-as: "})
-      for (const std::string &name : llvm::make_first_range(values))
-        tests.push_back(key.str() + yamlOf(name));
+      for (const auto &[name, other] : values)
+        if (other != &value)
+          tests.push_back(key.str() + yamlOf(name));
     std::map<std::string, int> seen;
     llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> traits;
     for (Example &example : right) {
@@ -163,7 +178,7 @@ private:
     traits.remove("type: float16");
     // A Constant of the rule has its numbers already.
     if (!value.producer())
-      llvm::append_range(tests, testsOfElements(seen));
+      llvm::append_range(tests, testsOfElements(seen, &value));
     llvm::append_range(tests, traits);
     tests.emplace_back("one-use: true");
     return tests;
@@ -180,9 +195,7 @@ private:
       }
     };
     std::map<StringRef, std::map<std::string, int>> attributes;
-    std::set<int64_t> opsets;
     for (const Example &example : right) {
-      opsets.insert(example.model->graph().opset());
       for (const auto &[name, attribute] : example.match.value_or(Match()).attributes)
         ++attributes[name][attribute ? yamlOf(*attribute) : ""];
     }
@@ -193,8 +206,9 @@ private:
           offer(name, testsOf(*value));
     for (const auto &[name, seen] : attributes)
       offer("@" + name.str(), testsOfElements(seen));
-    for (const int64_t opset : opsets)
-      offer("opset", {"at-least: " + std::to_string(opset), "at-most: " + std::to_string(opset)});
+    // Only these opsets can make a difference. In others it would be the runtime's kernels that do.
+    for (const int64_t opset : opsetsThatChange(rule))
+      offer("opset", {"at-least: " + std::to_string(opset), "at-most: " + std::to_string(opset - 1)});
     return candidates;
   }
 
@@ -222,7 +236,7 @@ Remedy remedyThatKeeps(function_ref<bool(const Instance &)> isOfUse, const Rule 
   double firstShare = 0;
   const int64_t numToConfirm =
       std::exchange(options.numInstances, std::min(options.numInstances, instancesPerRound));
-  options.numCounterexamples = options.numInstances;
+  options.numCounterexamples = options.numInstances / 4 + 1;
   for (int round = 0; round < maxRounds; ++round, ++options.seed) {
     Rule amended = rule;
     for (const Candidate &candidate : chosen)

@@ -13,6 +13,9 @@ namespace {
 constexpr int64_t attemptsPerInstance = 12, attemptsForFirst = 12000;
 /// An instance in a runner of the user's counts as so many.
 constexpr int64_t weightOfDeployment = 40;
+/// So many elements count as one more instance, or one more attempt.
+constexpr int64_t elementsPerWeight = 1500;
+constexpr int64_t smallEnough = 6000;
 
 /// A rule's number matches a constant of any rank. The axes that such a one adds have the rewrite undone, unless no
 /// rank is known, and then they matter only for a scalar. That is not worth a condition on each number of each
@@ -46,10 +49,18 @@ public:
         break;
       allowInterruption();
       std::optional<Instance> instance = next();
-      if (instance && subject.rule)
+      if (!instance)
+        continue;
+      const int64_t size = instance->numElements();
+      if (size > std::min(largestWanted, maxElementsOfLeaf))
+        continue;
+      attempt += size / elementsPerWeight;
+      if (subject.rule)
         showRanksBesideNumbers(*instance);
-      if (instance && isSmall(*instance) && tryOut(*instance) >= Trial::Agrees)
-        firing.push_back(*instance);
+      if (tryOut(*instance) < Trial::Agrees)
+        continue;
+      firing.push_back(*instance);
+      largestWanted = std::min(largestWanted, std::max(4 * size, smallEnough));
     }
     return std::move(findings);
   }
@@ -107,7 +118,7 @@ private:
     findings.coverage.add(instance, trial);
     if (trial.kind < Trial::Agrees)
       return;
-    weight += trial.tookDeployment ? weightOfDeployment : 1;
+    weight += (trial.tookDeployment ? weightOfDeployment : 1) + instance.numElements() / elementsPerWeight;
     if (trial.counterexample)
       findings.counterexamples.push_back(*trial.counterexample);
     else
@@ -125,6 +136,8 @@ private:
   size_t numCases = 0;
   llvm::StringSet<> tried;
   int64_t weight = 0;
+  /// Large instances are slow, and are tried only while the rewrite has applied to no far smaller one.
+  int64_t largestWanted = INT64_MAX;
 };
 
 } // namespace

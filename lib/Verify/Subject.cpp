@@ -30,23 +30,29 @@ struct Observer : PassObserver {
 
 } // namespace
 
-Subject Subject::ofRule(Rule rule, const Registry &registry, const runtime::Backends &backends) {
+Subject Subject::ofRule(Rule rule, const Registry &registry, const runtime::Backends &backends,
+                        uint64_t rewriteLimit) {
   const auto shared = std::make_shared<const Rule>(std::move(rule));
-  auto apply = [shared, &registry, backends](Model &model) {
+  auto apply = [shared, &registry, backends, rewriteLimit](Model &model) {
     Application application = {Application::LeftAlone};
     const DiagnosticHandler keepReason = keepFirstIn(application.reason, shared->name);
-    Session session(
-        model, registry,
-        {.diagnose = keepReason, .remarks = true, .verifyEach = true, .rewriteLimit = 1, .backends = backends});
+    Session session(model, registry,
+                    {.diagnose = keepReason,
+                     .remarks = true,
+                     .verifyEach = true,
+                     .rewriteLimit = rewriteLimit,
+                     .backends = backends});
     Applier applier;
     Error error = session.run({"rewrite", ""}, [&](PassContext &context) {
       return applyPatterns(model.graph(), applier.patternsOf(*shared), context);
     });
     // A replacement that the opset lacks fails the run, and so does no harm.
-    report(llvm::joinErrors(std::move(error), applier.outcome()), keepReason);
+    error = llvm::joinErrors(std::move(error), applier.outcome());
+    const bool fails = static_cast<bool>(error);
+    report(std::move(error), keepReason);
     session.flushRemarks();
     if (session.numRewrites() != 0)
-      application.kind = Application::Rewritten;
+      application.kind = fails && session.numRewrites() > 1 ? Application::Faulty : Application::Rewritten;
     return application;
   };
   return {shared->name, apply, shared};

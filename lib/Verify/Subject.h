@@ -15,8 +15,9 @@ struct Application {
 };
 
 struct Subject {
-  /// Makes one rewrite, even where the rule would go on.
-  static Subject ofRule(Rule rule, const Registry &registry, const runtime::Backends &backends);
+  /// Makes one rewrite, even where the rule would go on. Without that limit, one that never ends is `Faulty`.
+  static Subject ofRule(Rule rule, const Registry &registry, const runtime::Backends &backends,
+                        uint64_t rewriteLimit = 1);
   /// A pattern or a pass, which has applied if the pipeline counts a rewrite of that name.
   static Subject inPipeline(std::string name, Pipeline pipeline, const runtime::Backends &backends);
 

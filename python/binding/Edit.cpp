@@ -173,6 +173,8 @@ SmallVector<Value *> Edit::toResults(nb::handle results, ArrayRef<Value *> repla
         raiseTypeError("a value, a node or a NumPy array", result);
       values.push_back(toValue(result));
     }
+    if (values.size() > replaced.size())
+      raise("there are more values in the list than results to replace");
   }
   if (access->session().hasShapes())
     for (auto [from, to] : llvm::zip(replaced, values))

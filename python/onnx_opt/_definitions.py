@@ -63,6 +63,8 @@ class Analysis(Generic[T]):
 
     def __call__(self, model: Model) -> T:
         """What the function gives. It is called again only once the model has changed."""
+        if not isinstance(model, Model):
+            raise TypeError(f"an analysis takes what onnx_opt.load returns, not {type(model).__name__}")
         return model._run_analysis(self.name, self.function)
 
 

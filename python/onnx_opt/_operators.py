@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx_opt import _core
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
 
 Amount = int | _core.Dim | None
 """None is unknown."""
+
+
+def is_amount(amount: object) -> bool:
+    return int(amount) >= 0 if isinstance(amount, Integral) else amount is None or isinstance(amount, _core.Dim)
+
+
+def is_pair(result: object) -> bool:
+    return isinstance(result, list | tuple) and len(result) == 2
 
 
 class Cost(NamedTuple):
@@ -54,11 +63,19 @@ class Operator:
     def __post_init__(self) -> None:
         if isinstance(self.properties, str) or isinstance(self.roles, str):
             raise TypeError("properties and roles are lists of words")
+        if not all(each is None or callable(each) for each in (self.infer_shapes, self.cost)):
+            raise TypeError(f"infer_shapes and cost of {self.name!r} are functions of a Signature")
         _core.check_operator(self)
 
     def _infer(self, node: Signature) -> Sequence[tuple[DTypeLike | None, Sequence[Amount] | None]]:
-        return self.infer_shapes(node) if self.infer_shapes and None not in node.shapes[:1] else []
+        results = self.infer_shapes(node) if self.infer_shapes and None not in node.shapes[:1] else []
+        if not isinstance(results, list | tuple) or not all(map(is_pair, results)):
+            raise TypeError(f"infer_shapes of {self.name!r} must give a (dtype, shape) for each result: {results!r}")
+        return results
 
     def _cost(self, node: Signature) -> Cost:
         cost = self.cost(node) if self.cost and None not in node.shapes[:1] else None
-        return cost if isinstance(cost, Cost) else Cost(cost)
+        cost = cost if isinstance(cost, Cost) else Cost(cost)
+        if not all(map(is_amount, cost)):
+            raise TypeError(f"cost of {self.name!r} must give whole numbers from 0 on, Dims or None: {cost!r}")
+        return cost

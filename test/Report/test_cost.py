@@ -26,3 +26,15 @@ def test_the_reports_have_them_too(model):
     assert {layer["name"]: layer["bytes_moved"] for layer in cost["layers"]} == {"wide": 224, "r": 128, "y": 144}
     onnx_opt(model, "-o", "out.onnx", "--report=report.html")
     assert "Cost by layer" in Path("report.html").read_text()
+
+
+def test_a_shape_may_follow_from_the_default_of_an_input():
+    graph = "g (float[6] x, int64[2] shape) => (y) { r = Reshape(x, shape) y = MatMul(r, w) }"
+    model = saved("model", graph, shape=np.array([2, 3]), w=np.ones((3, 5), np.float32))
+    assert reported(model, "-o", "out.onnx")[0]["after"]["cost"]["multiply_adds"] == 30
+
+
+def test_a_size_that_depends_on_the_data_is_not_guessed():
+    model = saved("model", "g (float[6] x) => (y) { y = NonZero(x) }")
+    cost = reported(model, "-o", "out.onnx")[0]["after"]["cost"]
+    assert (cost["peak_bytes"], cost["has_all_sizes"]) == (24, False)

@@ -79,8 +79,9 @@ def test_a_seed_repeats_its_search():
     [
         ("{match: y = Relu(x), replace: y = Abs(x), where: {x: {type: string}}}", "no instance matches it"),
         ("{match: y = Relu(x), replace: y = acme.Relu(x)}", "--runner runs them elsewhere"),
+        ("{match: y = Relu(x), replace: r = Relu(x) y = Relu(r)}", "would apply for ever"),
         ("[]", "it holds no rules"),
     ],
 )
-def test_a_rule_that_cannot_be_tried_is_an_error(rule, message):
+def test_a_rule_that_cannot_be_tried_or_never_ends_is_an_error(rule, message):
     assert message in verify(rule, status=1).stderr

@@ -107,6 +107,12 @@ def test_an_operator_gives_its_shapes_and_its_cost():
     assert load(parse(CUSTOM)).graph.cost.multiply_adds is None
 
 
+@pytest.mark.parametrize("wrong", [{"cost": lambda node: -5}, {"infer_shapes": lambda node: (np.float32, [1])}])
+def test_an_operator_that_gives_nonsense_is_named(wrong):
+    with pytest.raises(OnnxOptError, match=r"of 'acme\.Wide' must give"):
+        print(load(parse(CUSTOM), operators=[Operator("acme.Wide", **wrong)]).graph.cost)
+
+
 def test_an_operator_lets_patterns_apply():
     model = parse("g (float[2,3] x) => (float[2,3] y) { a = Transpose(x) b = acme.Soft(a) y = Transpose(b) }")
     assert operators(optimize(model, plugins=[Operator("acme.Soft", kind="unary")]).model) == ["Soft"]

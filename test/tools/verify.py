@@ -27,7 +27,6 @@ IDLE_FLAGS = {"--stats", "--check", "--no-check"}
 # Differences that the manual lists among its limits, by what their counterexamples say.
 ALLOWED = {
     **dict.fromkeys(["attention-in-one-node", "attention-in-vendor-node", "fuse-attention"], "kv_sequence_length"),
-    "guard-softmax-beforehand": r"became -?nan",
     "read-input-by-lookup": r"attention_mask = \{[^}]*(-|[89]|\d\d)",
 }
 EMPTY_BEFORE_OPSET_14 = r"(?s)(?=.*(convert-opset: |\"\" : )(\d|1[0-3])\b)(?=.*= \{\})"

@@ -57,7 +57,9 @@ static int optimizeEachPart(const Flags &flags, driver::Request request, const R
   if (!text)
     return finish(inContext(text.takeError(), shown, "cannot read: "));
   const std::vector<TextPart> parts = splitText((*text)->bytes(), shown);
-  if (parts.empty() || (*text)->bytes().contains('\0'))
+  if (parts.empty())
+    return finish(failAt(shown, "it holds no model"));
+  if ((*text)->bytes().contains('\0'))
     return finish(failAt(shown, "--split-input-file takes models in ONNX's text syntax"));
   int firstStatus = 0;
   for (const TextPart &part : parts) {

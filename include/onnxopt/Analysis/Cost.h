@@ -47,13 +47,13 @@ private:
 };
 
 /// Stands in for the lengths that are known only at run time, so that amounts can be compared. The first axis of an
-/// input that has several is taken for a batch of 1, and any other dynamic length to be 128.
+/// input that has several is taken for a batch of 1, and any other length of an input to be 128.
 class TypicalSizes : public Analysis {
 public:
   static constexpr AnalysisInfo info{"typical-sizes", "The numbers that stand in for dynamic dims"};
   explicit TypicalSizes(AnalysisManager &analyses);
 
-  /// Nothing if the dim is unknown, or overflows.
+  /// Nothing if the dim does not follow from the lengths of the inputs, or overflows.
   std::optional<int64_t> valueOf(const Dim &dim) const;
   /// The shapes of the dynamic inputs, such as "ids:1,128". Empty if there are none.
   const std::string &describe() const { return description; }

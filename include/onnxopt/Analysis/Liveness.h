@@ -6,7 +6,7 @@
 namespace onnxopt {
 
 /// A value has memory of its own from the start of its node to the end of its last reader. An input has it from the
-/// start of the graph, and an output to the end. Weights do not count, nor do values of an unknown rank. A node
+/// start of the graph, and an output to the end. Weights do not count, nor do values of an unknown size. A node
 /// with bodies also needs the peak of the largest. Dynamic lengths are those of `TypicalSizes`.
 class Liveness : public Analysis {
 public:

@@ -32,6 +32,19 @@ void inlineAll(Node &call, Journal &journal, int64_t &nodesLeft, std::vector<Nod
   }
 }
 
+void freezeDefaults(Model &model, Journal &journal) {
+  std::vector<Editor::Port> inputs = portsOf(model.graph().inputs());
+  if (std::erase_if(inputs, [](const Editor::Port &port) { return port.value->isInitializer(); }) == 0)
+    return;
+  journal.begin(nullptr);
+  Editor(journal).setInterface(&inputs, nullptr);
+  journal.sweep();
+  if (journal.refusal || !journal.fault.empty())
+    journal.rollBack();
+  else
+    journal.commit();
+}
+
 } // namespace
 
 InlinedCopy::InlinedCopy(const Model &model) : copy(model.clone()), analysis(inlineCalls(model)) {}
@@ -46,6 +59,7 @@ const Model &InlinedCopy::inlineCalls(const Model &original) {
       if (node.callee() && nodesLeft > 0 && !twins[node].isErased())
         inlineAll(twins[node], journal, nodesLeft, bodies[&node]);
   });
+  freezeDefaults(*copy, journal);
   // A later call may have left some unused, and those do not outlive the journal.
   for (auto &[call, nodes] : bodies)
     std::erase_if(nodes, std::mem_fn(&Node::isErased));

@@ -1,4 +1,5 @@
 // The values in a function have no shapes, since each call may give it others. In a copy without calls they do.
+// There the inputs that have defaults are constants too, since shapes may follow from them.
 #pragma once
 
 #include "Analysis/ShapeAnalysis.h"

@@ -12,13 +12,16 @@ constexpr int64_t typicalBatch = 1, typicalLength = 128;
 
 TypicalSizes::TypicalSizes(AnalysisManager &analyses) {
   const ArrayRef<Value *> inputs = analyses.model().graph().inputs();
+  auto lengthOf = [&](const detail::Atom &symbol) -> int64_t & {
+    return symbol.name.empty() ? byHash[symbol.hash] : byName[symbol.name];
+  };
+  for (const Value *input : inputs)
+    for (const Dim &dim : analyses.shapes().typeOf(input).shape())
+      forEachSymbol(dim, [&](const detail::Atom &symbol) { lengthOf(symbol) = typicalLength; });
   for (const Value *input : inputs) {
     const Type &type = analyses.shapes().typeOf(input);
-    const detail::Atom *batch = type.rank() > 1 ? detail::soleAtom(type.dim(0)) : nullptr;
-    if (batch && batch->name.empty())
-      byHash[batch->hash] = typicalBatch;
-    else if (batch)
-      byName[batch->name] = typicalBatch;
+    if (const detail::Atom *batch = type.rank() > 1 ? detail::soleAtom(type.dim(0)) : nullptr)
+      lengthOf(*batch) = typicalBatch;
   }
   constexpr size_t maxDescribed = 3;
   std::vector<std::string> shapes;
@@ -37,11 +40,13 @@ std::optional<int64_t> TypicalSizes::valueOf(const Dim &dim) const {
   if (dim.isConstant())
     return dim.constant();
   SymbolSizes sizes;
+  bool followsFromInputs = true;
   forEachSymbol(dim, [&](const detail::Atom &symbol) {
-    const int64_t batch = symbol.name.empty() ? byHash.lookup(symbol.hash) : byName.lookup(symbol.name);
-    sizes[symbol.hash] = std::min(std::max(batch != 0 ? batch : typicalLength, symbol.low), symbol.high);
+    const int64_t length = symbol.name.empty() ? byHash.lookup(symbol.hash) : byName.lookup(symbol.name);
+    followsFromInputs &= length != 0;
+    sizes[symbol.hash] = std::min(std::max(length, symbol.low), symbol.high);
   });
-  const std::optional<int64_t> value = valueAt(dim, sizes);
+  const std::optional<int64_t> value = followsFromInputs ? valueAt(dim, sizes) : std::nullopt;
   return value ? std::optional(std::max<int64_t>(*value, 0)) : std::nullopt;
 }
 

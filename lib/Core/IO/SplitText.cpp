@@ -15,7 +15,6 @@ bool isSeparator(StringRef line) {
 } // namespace
 
 std::vector<TextPart> splitText(StringRef text, StringRef path) {
-  text.consume_front("\xEF\xBB\xBF");
   std::vector<TextPart> parts;
   const char *start = text.begin();
   size_t number = 0, firstLine = 1;
@@ -24,8 +23,11 @@ std::vector<TextPart> splitText(StringRef text, StringRef path) {
     if (std::exchange(hasModel, false))
       parts.push_back({StringRef(start, end - start), (path + ":" + Twine(firstLine) + ":1").str()});
   };
-  for (const StringRef line : llvm::split(text, '\n')) {
+  for (StringRef line : llvm::split(text, '\n')) {
     ++number;
+    // Files that are joined may each start with a byte order mark.
+    if (!hasModel && line.consume_front("\xEF\xBB\xBF"))
+      std::tie(start, firstLine) = std::pair(line.begin(), number);
     if (!isSeparator(line)) {
       hasModel |= !line.trim().empty() && !line.trim().starts_with("#");
       continue;

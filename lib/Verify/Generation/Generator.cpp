@@ -156,6 +156,14 @@ private:
     return tensorOf(tensor.elementType(), tensor.dims(), numbers);
   }
 
+  Attribute withElementsThatMeet(const ElementTest &test, const Attribute &attribute) {
+    if (attribute.ints().empty())
+      return attribute;
+    const std::vector<int64_t> integers = withElementsThatMeet(test, Tensor::int64s(attribute.ints())).integers();
+    return attribute.kind() == Attribute::Kind::Int ? Attribute::ofInt("", integers.front())
+                                                    : Attribute::ofInts("", integers);
+  }
+
   Leaf makeLeaf(const Value &value, const Operation &operation, size_t operand, Proposer &proposer) {
     SmallVector<ElementType> allowed;
     for (const Condition &condition : conditionsOn(&value))
@@ -190,6 +198,8 @@ private:
         value = attributeOf(value->kind(), *condition.elements);
       else if (listed && !listed->empty() && value->ints().size() <= 1)
         value = attributeOf(value->kind(), random.among(*listed));
+      else if (condition.ofEachElement)
+        value = withElementsThatMeet(*condition.ofEachElement, *value);
     }
     return value;
   }
@@ -212,6 +222,43 @@ private:
     }
   }
 
+  /// Lengthens the data, if it is a leaf and shorter than the window.
+  void makeRoomForWindow(const Operation &operation) {
+    const Attribute *kernel = operation.attribute("kernel_shape");
+    Leaf *data = kernel && instance.operations.empty() ? instance.findLeaf(operation.operands.front()) : nullptr;
+    if (!data)
+      return;
+    Integers dims(data->tensor.dims());
+    for (auto [dim, taps] : llvm::zip(llvm::reverse(dims), llvm::reverse(kernel->ints())))
+      dim = dim < taps ? taps + random.between(0, 2) : dim;
+    if (product(Shape(dims.begin(), dims.end())).upperBound() > maxElementsOfLeaf)
+      return;
+    data->setTensor(resized(data->tensor, dims));
+    types[data->name] = data->tensor.type();
+  }
+
+  /// The rule may have written the target of a first Reshape. Its data then gets the same lengths, some of them
+  /// joined.
+  void fitDataToTarget(const Operation &operation) {
+    if (operation.opType != "Reshape" || operation.operands.size() != 2 || instance.operations.size() != 1 ||
+        instance.inferTypes())
+      return;
+    Leaf &data = instance.leaves.front();
+    Integers dims;
+    for (const double written : numbersOf(instance.leaves.back().tensor)) {
+      const int64_t length = written > 0 ? static_cast<int64_t>(std::min<double>(written, maxElementsOfLeaf)) : 2;
+      if (dims.empty() || written == 0 || !random.oneIn(3))
+        dims.push_back(length);
+      else
+        dims.back() = std::min(dims.back() * length, maxElementsOfLeaf);
+    }
+    const Dim count = product(Shape(dims.begin(), dims.end()));
+    if (count.upperBound() > maxElementsOfLeaf)
+      return;
+    data.setTensor(drawTensor(data.tensor.elementType(), dims, Numbers::Ordinary, {}, random));
+    types[data.name] = data.tensor.type();
+  }
+
   /// Leaves all as it was unless the node fits.
   bool add(const Node &written) {
     const auto before = std::tuple(instance, types, bound);
@@ -227,9 +274,11 @@ private:
     // The attributes follow the rank of the data, and the other operands the attributes.
     addOperand(0);
     addAttributes(written, operation, proposer);
+    makeRoomForWindow(operation);
     llvm::for_each(llvm::seq(written.operands().size()), addOperand);
     instance.operations.push_back(operation);
     instance.outputs = {operation.results.front()};
+    fitDataToTarget(operation);
     if (auto inferred = isSmall(instance) ? instance.inferTypes() : std::nullopt) {
       types = std::move(*inferred);
       return true;
@@ -252,9 +301,13 @@ private:
 std::vector<double> numbersNamedBy(const Rule &rule) {
   std::vector<double> named;
   for (const Model *side : {rule.match.get(), rule.replace.get()})
-    for (const Node &node : side->graph().nodes())
+    for (const Node &node : side->graph().nodes()) {
       for (const Attribute &attribute : node.attributes())
         llvm::append_range(named, numbersIn(attribute));
+      // The positions along so long an axis do not fit into 8 bits.
+      if (node.opType() == "Cast")
+        named.push_back(700);
+    }
   for (const Condition &condition : rule.conditions) {
     llvm::append_range(named, numbersIn(condition.elements));
     llvm::append_range(named, numbersIn(condition.shape));

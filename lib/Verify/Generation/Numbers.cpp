@@ -39,6 +39,7 @@ double drawNumber(ElementType type, Numbers kind, ArrayRef<double> named, Random
     return random.real(isReal(type) ? 0.01 : 1, random.oneIn(2) ? 1 : reach);
   case Numbers::Special:
     return special(type, named, random);
+  case Numbers::Neighbours:
   case Numbers::Ties:
     return random.among({0.0, 1.0, 2.0}) * (random.oneIn(3) ? sign : 1);
   case Numbers::Wide:
@@ -65,11 +66,11 @@ bool hasExtremeConstant(const Instance &instance) {
   });
 }
 
-/// Past 32 bits, where the model may narrow it.
-Tensor withLargeIntegers(const Tensor &tensor, Random &random) {
+/// Adds 2 to the power `bits` to most elements.
+Tensor pastPowerOfTwo(const Tensor &tensor, int bits, Random &random) {
   std::vector<int64_t> integers = tensor.integers();
   for (int64_t &integer : integers)
-    integer += random.between(0, 1) << 40;
+    integer += random.oneIn(4) ? 0 : int64_t{1} << bits;
   return Tensor::ofIntegers(tensor.elementType(), tensor.dims(), integers);
 }
 
@@ -103,8 +104,8 @@ bool isExtreme(double number, ElementType type) {
   return isReal(type) && std::isfinite(number) && (magnitude > limit || (magnitude != 0 && magnitude < 1 / limit));
 }
 
-Instance withOtherInputs(const Instance &instance, Numbers kind, bool changesLengths, ArrayRef<double> named,
-                         Random &random) {
+Instance withOtherInputs(const Instance &instance, const InputChange &change, Random &random) {
+  const auto [kind, named, changesLengths, mayNarrow] = change;
   Instance other = instance;
   const std::set<std::string> structural = instance.structuralValues();
   SmallVector<const Leaf *> data;
@@ -113,7 +114,7 @@ Instance withOtherInputs(const Instance &instance, Numbers kind, bool changesLen
       data.push_back(&leaf);
   const bool isForOne = kind >= Numbers::Offset;
   const Leaf *chosen = data.empty() || hasExtremeConstant(instance) ? nullptr : random.among(data);
-  const bool casts = llvm::any_of(instance.operations, [](const Operation &each) { return each.opType == "Cast"; });
+  const int bits = random.among({7, 8, 11, 15, 16, 24, 24, 32, 32});
 
   std::map<std::string, int64_t> lengths;
   for (Leaf &leaf : llvm::make_filter_range(other.leaves, [](const Leaf &each) { return !each.isConstant; })) {
@@ -129,8 +130,9 @@ Instance withOtherInputs(const Instance &instance, Numbers kind, bool changesLen
         for (double &number : numbers)
           number = static_cast<double>(kind == Numbers::Ties ? random.between(0, 1) : random.between(-2, 3));
       leaf.tensor = tensorOf(type, dims, numbers);
-    } else if (kind == Numbers::Huge && &leaf == chosen && type == Int64 && casts) {
-      leaf.tensor = withLargeIntegers(drawTensor(type, dims, kind, named, random), random);
+    } else if (kind == Numbers::Neighbours && mayNarrow && isInteger(type) &&
+               std::ldexp(2, bits) <= Interval::of(type).high) {
+      leaf.tensor = pastPowerOfTwo(drawTensor(type, dims, kind, named, random), bits, random);
     } else {
       leaf.tensor = drawTensor(type, dims, isForOne && &leaf != chosen ? Numbers::Ordinary : kind, named, random);
     }

@@ -9,11 +9,13 @@ using ops::AxisRule;
 using ops::Kind;
 using ops::Role;
 
+static bool isLong(int64_t length) { return length > 16; }
+
 Proposer::Proposer(const Operation &operation, int64_t opset, const std::map<std::string, Type> &types,
                    const Theme &theme, Random &random)
     : operation(operation), row(operation.row()),
       definition(findDefinition(operation.domain, operation.opType, opset)), types(types), theme(theme),
-      random(random) {}
+      random(random), hasLongAxis(llvm::any_of(theme.shape, isLong)) {}
 
 std::optional<Integers> Proposer::dimsOf(size_t operand) const {
   const auto found = operand < operation.operands.size() ? types.find(operation.operands[operand]) : types.end();
@@ -36,7 +38,8 @@ int64_t Proposer::axis() const {
 int64_t Proposer::length() {
   constexpr double longest = 1024;
   const double named = theme.named.empty() || !random.oneIn(8) ? 0 : random.among(theme.named);
-  if (named >= 1 && named <= longest && named == std::floor(named))
+  const bool isLength = named >= 1 && named <= longest && named == std::floor(named);
+  if (isLength && (!isLong(static_cast<int64_t>(named)) || !std::exchange(hasLongAxis, true)))
     return static_cast<int64_t>(named);
   return random.oneIn(24) ? 0 : random.among<int64_t>({1, 1, 2, 2, 2, 3, 3, 4, 4, 6});
 }

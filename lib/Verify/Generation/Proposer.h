@@ -73,6 +73,7 @@ private:
   const std::map<std::string, Type> &types;
   const Theme &theme;
   Random &random;
+  bool hasLongAxis; ///< A second one would make the instance slow.
 };
 
 } // namespace onnxopt::verify

@@ -11,9 +11,9 @@ namespace {
 
 using Cause = Refusal::Cause;
 
-constexpr Numbers kindsOfRuns[] = {Numbers::Special, Numbers::Ordinary, Numbers::Positive, Numbers::Special,
-                                   Numbers::Ties,    Numbers::Wide,     Numbers::Offset,   Numbers::Huge,
-                                   Numbers::Tiny,    Numbers::NotFinite};
+constexpr Numbers kindsOfRuns[] = {Numbers::Special, Numbers::Ordinary,  Numbers::Positive,  Numbers::Special,
+                                   Numbers::Ties,    Numbers::Wide,      Numbers::Offset,    Numbers::Huge,
+                                   Numbers::Tiny,    Numbers::NotFinite, Numbers::Neighbours};
 /// A runner of the user's may take a second for each.
 constexpr size_t maxRunsInDeployment = 3;
 
@@ -27,6 +27,8 @@ bool hasUnknownOperator(const Model &model) {
            !ops::findVendorRow(node.domain(), node.opType());
   });
 }
+
+bool isCast(const Node &node) { return isOp(node, "Cast") || isOp(node, "CastLike"); }
 
 struct Loaded {
   std::unique_ptr<runtime::Runner> runner;
@@ -103,13 +105,22 @@ public:
     return true;
   }
 
+  /// The models have differed where ONNX does not say what is right.
+  bool hasUnspecifiedRun = false;
+
 private:
   void note(Counterexample found, std::optional<Excuse> excuse, const runtime::Outputs &wanted) {
-    if (excuse)
+    if (excuse) {
       trial.excused.emplace(*excuse, found.difference);
-    else if (!trial.counterexample && passesChecker(found.instance, wanted) &&
-             meetsPreconditions(found.instance, RecordedRun(found.instance, reference)))
+      return;
+    }
+    if (trial.counterexample)
+      return;
+    if (passesChecker(found.instance, wanted) &&
+        meetsPreconditions(found.instance, RecordedRun(found.instance, reference)))
       trial.counterexample = std::move(found);
+    else
+      hasUnspecifiedRun = true;
   }
 
   /// With the inputs of `instance`.
@@ -193,6 +204,8 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
     return {Trial::NoKernel, after.refusal.reason};
 
   Trial trial = {.kind = Trial::Agrees, .tookDeployment = before.isDeployed || after.isDeployed};
+  const bool casts =
+      llvm::any_of(original->graph().nodes(), isCast) || llvm::any_of(rewritten->graph().nodes(), isCast);
   Comparison comparison(*before.runner, *after.runner, std::move(rewritten), reference(), trial);
   comparison.runOn(instance);
   std::vector<double> numbers = numbersNamedBy(instance);
@@ -202,12 +215,13 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
     if (trial.counterexample || (trial.tookDeployment && trial.runs.size() >= maxRunsInDeployment))
       break;
     const bool changesLengths = isDynamic && (trial.runs.empty() || random->oneIn(2));
-    if (!comparison.runOn(withOtherInputs(instance, kind, changesLengths, numbers, *random)) && changesLengths)
-      comparison.runOn(withOtherInputs(instance, kind, false, numbers, *random));
+    if (!comparison.runOn(withOtherInputs(instance, {kind, numbers, changesLengths, casts}, *random)) &&
+        changesLengths)
+      comparison.runOn(withOtherInputs(instance, {kind, numbers, false, casts}, *random));
   }
   if (trial.counterexample)
     trial.kind = Trial::Differs;
-  else if (trial.runs.empty())
+  else if (trial.runs.empty() || comparison.hasUnspecifiedRun)
     trial.kind = Trial::Invalid;
   return trial;
 }

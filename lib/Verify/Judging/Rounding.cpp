@@ -62,6 +62,30 @@ double floorOfError(const Operation &operation, const RecordedRun &run) {
   return 0;
 }
 
+/// The runtime drops the Casts around a node of float16 that it computes in float32, but not across an Identity.
+/// Null if the model has no Cast to float16.
+std::unique_ptr<Model> withCastsFenced(const Model &model) {
+  auto isToHalves = [](const Node &node) {
+    return isOp(node, "Cast") && node.intAttribute("to", 0) == static_cast<int64_t>(ElementType::Float16);
+  };
+  std::optional<Instance> fenced =
+      llvm::any_of(model.graph().nodes(), isToHalves) ? Instance::of(model.clone()) : std::nullopt;
+  if (!fenced)
+    return nullptr;
+  for (Operation operation : std::exchange(fenced->operations, {})) {
+    if (operation.opType != "Cast") {
+      fenced->operations.push_back(std::move(operation));
+      continue;
+    }
+    const std::string result = operation.results.front(), before = "before " + result, after = "after " + result;
+    fenced->operations.push_back({"", "Identity", std::exchange(operation.operands, {before}), {before}});
+    operation.results = {after};
+    fenced->operations.push_back(std::move(operation));
+    fenced->operations.push_back({"", "Identity", {after}, {result}});
+  }
+  return fenced->model();
+}
+
 /// A copy of an instance in which noise is added to the operands and results of all nodes that round.
 class NoisyCopy {
 public:
@@ -133,7 +157,8 @@ private:
 
 std::unique_ptr<runtime::Runner> openInMemory(const Model &model, runtime::Backend &backend) {
   const auto file = std::make_shared<runtime::ModelFile>();
-  file->bytes = llvm::expectedToOptional(io::serializeModel(model)).value_or("");
+  const std::unique_ptr<Model> fenced = withCastsFenced(model);
+  file->bytes = llvm::expectedToOptional(io::serializeModel(fenced ? *fenced : model)).value_or("");
   std::unique_ptr<runtime::Runner> runner = backend.open(file, {});
   runner->secondsOfPatience = runner->secondsToLoad = secondsOfPatience;
   return runner;
@@ -205,8 +230,15 @@ bool RecordedRun::overflowsAt(const Operation &operation) const {
     return true;
   const Tensor result = valueOf(operation.results.front());
   const bool isHalf = bitWidth(first.elementType()) == 16;
-  // The runtime computes some of these in float32, and so hides that they would overflow.
-  if (isHalf && !row->isElementwise() && exceeds(250))
+  // These hide an overflow: attention behind its mask, and others by computing in float32.
+  const bool readsExtreme = llvm::any_of(ArrayRef(operation.operands).take_front(3), [&](const std::string &name) {
+    const Tensor operand = valueOf(name);
+    if (!isFloats(operand))
+      return false;
+    const auto numTerms = static_cast<double>(operand.rank() == 0 ? 1 : operand.dims().back());
+    return std::pow(largestOf(operand), 2) * numTerms > Interval::of(operand.elementType()).high;
+  });
+  if (readsExtreme && (row->kind == Kind::Attention || (isHalf && !row->isElementwise())))
     return true;
   if (row->kind == Kind::Reduction && isFinite(first) &&
       anyElement(result, [](double sum) { return sum == INFINITY; }))

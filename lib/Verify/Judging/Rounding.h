@@ -8,7 +8,7 @@
 
 namespace onnxopt::verify {
 
-/// Saves the time that a file would take.
+/// Saves the time that a file would take. A Cast to float16 truly rounds there.
 std::unique_ptr<runtime::Runner> openInMemory(const Model &model, runtime::Backend &backend);
 
 /// The largest finite magnitude.

@@ -38,7 +38,17 @@ struct Call {
   const Instance &instance;
 };
 
-bool hasScalarParameters(const Call &call) { return call.dims(1).empty() && call.dims(2).empty(); }
+bool isFinite(double number) { return std::isfinite(number); }
+
+/// A bound that is left out is the largest finite number. Exporters write a single one with axes too.
+bool hasPlainBounds(const Call &call) {
+  auto addsNoAxis = [&](size_t bound) { return call.dims(bound).size() <= call.dims(0).size(); };
+  return addsNoAxis(1) && addsNoAxis(2) && llvm::all_of(call.numbers(0), isFinite);
+}
+
+bool hasDefinedScores(const Call &call) {
+  return llvm::all_of(call.numbers(0), [](double score) { return score < INFINITY; });
+}
 
 bool hasScalarPosition(const Call &call) { return call.dims(call.operation.operands.size() - 1).empty(); }
 
@@ -89,6 +99,16 @@ bool isKnownResize(const Call &call) {
   constexpr int64_t firstWithCubic = 11;
   return (call.instance.opset >= firstWithCubic || call.word("mode") != "cubic") &&
          (!call.operation.attribute("axes") || !call.integers("axes").empty());
+}
+
+/// Where no length changes, the runtime copies the data, whatever the scales are.
+bool changesWhatItScales(const Call &call) {
+  const std::vector<double> scales = call.numbers(call.operation.operands.size() == 2 ? 1 : 2);
+  const Integers dims = call.dims(0);
+  return llvm::none_of(llvm::zip(scales, dims), [](const auto &pair) {
+    const auto [scale, length] = pair;
+    return scale != 1 && static_cast<int64_t>(scale * static_cast<double>(length)) == length;
+  });
 }
 
 bool hasOneBatch(const Call &call) {
@@ -144,9 +164,7 @@ bool hasCornersToAlign(const Call &call) {
          !llvm::is_contained(llvm::drop_begin(call.numbers(1), 2), 1);
 }
 
-bool hasSpread(const Call &call) {
-  return call.result() && llvm::all_of(call.result().reals(), [](double number) { return std::isfinite(number); });
-}
+bool hasSpread(const Call &call) { return call.result() && llvm::all_of(call.result().reals(), isFinite); }
 
 bool hasPositiveDivisor(const Call &call) {
   auto isPositive = [](float number) { return number > 0; };
@@ -191,10 +209,11 @@ constexpr std::pair<StringRef, Precondition> preconditions[] = {
     {"Attention GroupQueryAttention", hasNoNegativeCap},
     {"AveragePool LpPool MaxPool", hasWindowThatFits},
     {"Cast CastLike", fitsItsType},
-    {"Clip", hasScalarParameters},
+    {"Clip", hasPlainBounds},
     {"Compress", hasNoSurplusCondition},
     {"ConcatFromSequence", joinsNoEmptyTensor},
-    {"DynamicQuantizeMatMul", [](const Call &call) { return call.dims(2).size() <= 1; }},
+    {"DynamicQuantizeMatMul",
+     [](const Call &call) { return call.dims(2).size() <= 1 && call.dims(4).size() <= 1; }},
     {"GatherBlockQuantized", hasIndicesInRange},
     {"GatherND", hasOneBatch},
     {"Imputer LinearClassifier LinearRegressor Normalizer Scaler", hasRowsOfFeatures},
@@ -206,8 +225,10 @@ constexpr std::pair<StringRef, Precondition> preconditions[] = {
     {"Pad", cropsNoMoreThanItHas},
     {"ReduceMean", hasElements},
     {"Resize Upsample", isKnownResize},
+    {"Resize Upsample", changesWhatItScales},
     {"RotaryEmbedding", rotatesPairs},
     {"SequenceAt SequenceErase", hasScalarPosition},
+    {"Softmax", hasDefinedScores},
     {"SkipLayerNormalization SkipSimplifiedLayerNormalization", hasSkipThatFits},
 };
 

@@ -8,7 +8,7 @@ namespace onnxopt::verify {
 
 /// Whether ONNX's checker allows the instance, and its outputs may have the types of `outputs`.
 bool passesChecker(const Instance &instance, const runtime::Outputs &outputs);
-/// Whether the run meets what ONNX demands only in words, such as that the bounds of a Clip are scalars.
+/// Whether the run meets what ONNX demands only in words, such as that the window of a pool fits.
 bool meetsPreconditions(const Instance &instance, const RecordedRun &run);
 /// Whether axes of one name have one length.
 bool keepsToNames(const Instance &instance);

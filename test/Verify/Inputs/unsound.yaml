@@ -67,3 +67,30 @@
   replace: |
     m = ReduceMax(x)
     y = Neg(m)
+- name: equal-in-int32
+  match: y = Equal(a, b)
+  replace: |
+    c = Cast<to = 6>(a)
+    d = Cast<to = 6>(b)
+    y = Equal(c, d)
+  where: {a: {type: int64}}
+- name: add-in-halves
+  match: y = Add(a, b)
+  replace: |
+    c = Cast<to = 10>(a)
+    d = Cast<to = 10>(b)
+    s = Add(c, d)
+    y = Cast<to = 1>(s)
+  where: {a: {type: float}}
+- name: large-window
+  match: y = AveragePool<kernel_shape = @kernel>(x)
+  replace: y = MaxPool<kernel_shape = @kernel>(x)
+  where: {kernel: {at-least: 13}}
+- name: heads-without-transposing
+  match: |
+    r = Reshape(x, target)
+    y = Transpose<perm = [0, 2, 1, 3]>(r)
+  replace: |
+    other = Constant<value_ints = [1, 5, 37, 8]>()
+    y = Reshape(x, other)
+  where: {target: {value: [1, 37, 5, 8]}}
