@@ -79,9 +79,9 @@ bool hasInputThatIsNotFinite(const Instance &instance) {
 /// The two models of one trial, loaded.
 class Comparison {
 public:
-  Comparison(runtime::Runner &before, runtime::Runner &after, std::shared_ptr<const Model> result,
-             runtime::Backend &reference, Trial &trial)
-      : before(before), after(after), result(std::move(result)), reference(reference), trial(trial) {}
+  Comparison(const Instance &first, runtime::Runner &before, runtime::Runner &after,
+             std::shared_ptr<const Model> result, runtime::Backend &reference, Trial &trial)
+      : first(first), before(before), after(after), result(std::move(result)), reference(reference), trial(trial) {}
 
   /// Returns whether the original runs on those inputs.
   bool runOn(const Instance &instance) {
@@ -105,8 +105,8 @@ public:
     return true;
   }
 
-  /// The models have differed where ONNX does not say what is right.
-  bool hasUnspecifiedRun = false;
+  /// The models have differed, but ONNX does not say what the original computes.
+  bool isUnspecified = false;
 
 private:
   void note(Counterexample found, std::optional<Excuse> excuse, const runtime::Outputs &wanted) {
@@ -116,11 +116,13 @@ private:
     }
     if (trial.counterexample)
       return;
-    if (passesChecker(found.instance, wanted) &&
-        meetsPreconditions(found.instance, RecordedRun(found.instance, reference)))
-      trial.counterexample = std::move(found);
+    // Odd inputs may break a precondition of a model that is valid.
+    if (!passesChecker(found.instance, wanted))
+      isUnspecified = true;
+    else if (!meetsPreconditions(found.instance, RecordedRun(found.instance, reference)))
+      isUnspecified |= !meetsPreconditions(first, RecordedRun(first, reference));
     else
-      hasUnspecifiedRun = true;
+      trial.counterexample = std::move(found);
   }
 
   /// With the inputs of `instance`.
@@ -167,6 +169,7 @@ private:
     return std::nullopt;
   }
 
+  const Instance &first;
   runtime::Runner &before, &after;
   std::shared_ptr<const Model> result;
   runtime::Backend &reference;
@@ -206,7 +209,7 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
   Trial trial = {.kind = Trial::Agrees, .tookDeployment = before.isDeployed || after.isDeployed};
   const bool casts =
       llvm::any_of(original->graph().nodes(), isCast) || llvm::any_of(rewritten->graph().nodes(), isCast);
-  Comparison comparison(*before.runner, *after.runner, std::move(rewritten), reference(), trial);
+  Comparison comparison(instance, *before.runner, *after.runner, std::move(rewritten), reference(), trial);
   comparison.runOn(instance);
   std::vector<double> numbers = numbersNamedBy(instance);
   llvm::append_range(numbers, named);
@@ -221,7 +224,7 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
   }
   if (trial.counterexample)
     trial.kind = Trial::Differs;
-  else if (trial.runs.empty() || comparison.hasUnspecifiedRun)
+  else if (trial.runs.empty() || comparison.isUnspecified)
     trial.kind = Trial::Invalid;
   return trial;
 }

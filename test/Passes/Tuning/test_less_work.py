@@ -118,9 +118,10 @@ def test_mask_that_no_input_gives_hides_no_padding():
 
 @pytest.mark.parametrize("window", [-1, 0])
 def test_tokens_are_not_packed_beside_a_window_that_may_hold_only_padding(window):
-    graph = f"""g (float[B,L,8] x, int64[B,L] shown) => (y)
+    graph = f"""g (float[B,L,8] x, int64[B,L] attention_mask) => (y)
         <int64[1] one = {{1}}, int64[1] two = {{2}}, int64[2] both = {{1, 2}}> {{
-        keep = Cast<to=1>(shown) flags = Cast<to=9>(shown) mask = Unsqueeze(flags, both) q = Unsqueeze(x, one)
+        keep = Cast<to=1>(attention_mask) flags = Cast<to=9>(attention_mask)
+        mask = Unsqueeze(flags, both) q = Unsqueeze(x, one)
         o = Attention<left_window_size = {window}>(q, q, q, mask) seen = Squeeze(o, one) d = MatMul(seen, w)
         column = Unsqueeze(keep, two) kept = Mul(d, column) y = ReduceSum(kept, one) }}"""
     model = build(graph, w=normal(8, 8))

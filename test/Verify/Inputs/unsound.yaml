@@ -91,6 +91,6 @@
     r = Reshape(x, target)
     y = Transpose<perm = [0, 2, 1, 3]>(r)
   replace: |
-    other = Constant<value_ints = [1, 5, 37, 8]>()
+    other = Constant<value_ints = [1, 3, 7, 2]>()
     y = Reshape(x, other)
-  where: {target: {value: [1, 37, 5, 8]}}
+  where: {target: {value: [1, 7, 3, 2]}}
