@@ -42,7 +42,8 @@ KERNELS: dict[tuple[str, str], Callable[..., Array]] = {
 
 def main(model: str, inputs: str, outputs: str) -> None:
     graph = onnx.load(model).graph
-    values = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer} | dict(np.load(inputs))
+    values: dict[str, Any] = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    values.update(np.load(inputs))
     for node in graph.node:
         if (node.domain, node.op_type) not in KERNELS:
             sys.exit(f"the NPU has no {node.op_type}")

@@ -185,7 +185,7 @@ def run_pass(function: Function, model: Model, options: dict[str, object]) -> st
 
 
 def distinct(definitions: Iterable[object]) -> list[Definition]:
-    kinds = Pattern | Pass | Analysis | Operator
+    kinds = (Pattern, Pass, Analysis, Operator)
     return list({id(each): each for each in definitions if isinstance(each, kinds)}.values())
 
 

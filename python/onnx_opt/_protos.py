@@ -35,4 +35,4 @@ def to_source(model: object) -> bytes | _core.Model:
         # It has more than 2 GB. The files live on as long as they are mapped.
         with tempfile.TemporaryDirectory() as folder:
             onnx.save(copy.deepcopy(model), path := Path(folder, "model.onnx"), save_as_external_data=True)
-            return _core.load(bytes(path), True)
+            return _core.load(bytes(path), True, [])

@@ -56,15 +56,16 @@ def large_cases() -> Iterator[tuple[str, str]]:
         for kind, channels, sides in (("", 16, [12, 14]), ("-by-point", 96, [20])):
             kernel = [7 if tile == 2 and not kind else 3] * len(sides)
             image, filters = (",".join(map(str, dims)) for dims in (sides, kernel))
-            graph = f"""g (float[N,{channels},{image}] x) => (y)
-                <float[{channels},{channels},{filters}] w = {numbers(channels, channels, *kernel)}> {{ y = Conv(x, w) }}"""
+            weight = f"float[{channels},{channels},{filters}] w = {numbers(channels, channels, *kernel)}"
+            graph = f"g (float[N,{channels},{image}] x) => (y) <{weight}> {{ y = Conv(x, w) }}"
             yield f"winograd-{tile}{kind}", graph
     yield (
         "pack-tokens",
         f"""g (float[N,L,16] x, int64[N,L] attention_mask) => (y)
         <float[16,40] up = {numbers(16, 40)}, float[40,16] down = {numbers(40, 16)}, int64[1] one = {{1}},
          int64[1] two = {{2}}, int64[2] both = {{1, 2}}, float unit = {{1}}, float large = {{10000}}> {{
-        flags = Cast<to = 1>(attention_mask) shown = Sub(flags, unit) low = Mul(shown, large) mask = Unsqueeze(low, both)
+        flags = Cast<to = 1>(attention_mask) shown = Sub(flags, unit) low = Mul(shown, large)
+        mask = Unsqueeze(low, both)
         q = Unsqueeze(x, one) k = Transpose<perm = [0, 1, 3, 2]>(q) p = MatMul(q, k) s = Add(p, mask) w = Softmax(s)
         o = MatMul(w, q) seen = Squeeze(o, one) wide = MatMul(seen, up) r = Relu(wide) d = MatMul(r, down)
         column = Unsqueeze(flags, two) kept = Mul(d, column) y = ReduceSum(kept, one) }}""",
