@@ -90,6 +90,7 @@ public:
   std::vector<Candidate> choose() {
     const std::vector<Candidate> candidates = allCandidates();
     std::vector<std::pair<llvm::BitVector, llvm::BitVector>> kept;
+    kept.reserve(candidates.size());
     for (const Candidate &candidate : candidates)
       kept.emplace_back(meeting(candidate, right), meeting(candidate, wrong));
     auto keptBy = [&](ArrayRef<size_t> indices) {
@@ -274,7 +275,7 @@ Remedy findRemedy(const Rule &rule, const Instance &counterexample, const Regist
   // A rule that is left only with constants or with empty tensors is of no use, and most are meant for floats.
   auto hasData = [](const Instance &instance) { return instance.hasData(); };
   auto hasFloatData = [](const Instance &instance) { return instance.hasData() && hasFloats(instance); };
-  const Remedy forFloats = remedyThatKeeps(hasFloatData, rule, counterexample, registry, backends, options);
+  Remedy forFloats = remedyThatKeeps(hasFloatData, rule, counterexample, registry, backends, options);
   if (forFloats.numAgreeing != 0)
     return forFloats;
   const Remedy forAny = remedyThatKeeps(hasData, rule, counterexample, registry, backends, options);

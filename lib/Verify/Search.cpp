@@ -116,9 +116,11 @@ private:
 
   void record(const Instance &instance, const Trial &trial) {
     findings.coverage.add(instance, trial);
+    // A runner takes as long to refuse a model.
+    weight += trial.tookDeployment ? weightOfDeployment : 0;
     if (trial.kind < Trial::Agrees)
       return;
-    weight += (trial.tookDeployment ? weightOfDeployment : 1) + instance.numElements() / elementsPerWeight;
+    weight += 1 + instance.numElements() / elementsPerWeight;
     if (trial.counterexample)
       findings.counterexamples.push_back(*trial.counterexample);
     else

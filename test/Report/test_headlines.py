@@ -55,6 +55,20 @@ def test_summary_starts_with_the_fused_blocks():
     assert lines[0] == "2 of 5 attention blocks fused; --remarks says why not all"
 
 
+@pytest.mark.parametrize(
+    ("flag", "reason"),
+    [
+        ("--stats", "something else reads the scores or the weights"),
+        ("--keep=op:Softmax", "it is kept"),
+        ("--skip=fuse-attention", "it is skipped"),
+        ("--target=onnxruntime@1.17", ""),
+    ],
+)
+def test_remarks_have_the_reason_that_the_summary_promises(flag, reason):
+    said = onnx_opt(decoder(), "--pipeline=transformer", "--remarks", "--no-check", flag, "-o", "out.onnx")
+    assert any("remark: fuse-attention: " in line and reason in line for line in said.splitlines()), said
+
+
 def test_summary_says_when_nothing_was_gained():
     assert first_lines(decoder(), "--pipeline=shrink")[0].startswith("as many nodes")
 

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -85,3 +86,11 @@ def test_a_seed_repeats_its_search():
 )
 def test_a_rule_that_cannot_be_tried_or_never_ends_is_an_error(rule, message):
     assert message in verify(rule, status=1).stderr
+
+
+@without_sanitizers
+@pytest.mark.parametrize(("replacement", "status"), [("Add(x, x)", 0), ("Mul(x, x)", 2)])
+def test_a_runner_says_what_a_custom_operator_computes(replacement, status):
+    Path("twice.py").write_text("import sys, numpy as np\nnp.savez(sys.argv[3], y=2 * np.load(sys.argv[2])['x'])\n")
+    rule = f"match: y = acme.Twice(x)\nreplace: y = {replacement}\nwhere: {{x: {{type: float, constant: false}}}}"
+    verify(rule, f"--runner={sys.executable} twice.py", status=status)

@@ -3,6 +3,8 @@
 #include "Analysis/InlinedCopy.h"
 #include "onnxopt/Ops/Views.h"
 
+#include <map>
+
 namespace onnxopt {
 namespace {
 

@@ -41,7 +41,8 @@ class BeamSearch {
 public:
   explicit BeamSearch(const Problem &problem)
       : tasks(problem.tasks), buffers(problem.buffers), numPredecessors(tasks.size()) {
-    std::mt19937_64 random; // NOLINT(cert-msc51-cpp): the order must be the same in every run
+    // The order must be the same in every run.
+    std::mt19937_64 random(tasks.size());
     State start;
     start.live = start.peak = problem.bytesAtStart;
     for (const Task &task : tasks) {

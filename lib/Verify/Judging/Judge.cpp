@@ -15,7 +15,7 @@ constexpr Numbers kindsOfRuns[] = {Numbers::Special, Numbers::Ordinary,  Numbers
                                    Numbers::Ties,    Numbers::Wide,      Numbers::Offset,    Numbers::Huge,
                                    Numbers::Tiny,    Numbers::NotFinite, Numbers::Neighbours};
 /// A runner of the user's may take a second for each.
-constexpr size_t maxRunsInDeployment = 3;
+constexpr size_t numKindsInDeployment = 2;
 
 bool isRandom(const Model &model) {
   return llvm::any_of(model.graph().nodes(), [](const Node &node) { return ops::rowOf(node) && !isPure(node); });
@@ -31,6 +31,13 @@ bool hasUnknownOperator(const Model &model) {
 bool isCast(const Node &node) { return isOp(node, "Cast") || isOp(node, "CastLike"); }
 
 struct Loaded {
+  /// Of one that was refused.
+  Trial asTrial() const {
+    return {.kind = lacksKernel ? Trial::NoKernel : Trial::Invalid,
+            .reason = refusal.reason,
+            .tookDeployment = isDeployed};
+  }
+
   std::unique_ptr<runtime::Runner> runner;
   Refusal refusal = {};
   bool lacksKernel = false, isDeployed = false;
@@ -47,6 +54,7 @@ Loaded load(const Model &model, const runtime::Backends &backends, function_ref<
   if (deployed)
     return {std::move(*deployed), {}, false, /*isDeployed=*/true};
   loaded.refusal = Refusal(llvm::toString(deployed.takeError()));
+  loaded.isDeployed = true;
   return loaded;
 }
 
@@ -197,14 +205,14 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
     return {Trial::Differs, "", Counterexample{instance, "the rewrite fails: " + application.reason}};
   }
   if (before.refusal)
-    return {before.lacksKernel ? Trial::NoKernel : Trial::Invalid, before.refusal.reason};
+    return before.asTrial();
   if (!haveSameInputs(*original, *rewritten))
     return {Trial::LeftAlone, "it changes the model's inputs"};
   if (gathersStrings(instance, *rewritten))
     return {Trial::NoKernel, "its Gather loses strings"};
   const Loaded after = load(*rewritten, backends, /*isValid=*/[] { return false; });
   if (after.refusal && after.lacksKernel)
-    return {Trial::NoKernel, after.refusal.reason};
+    return after.asTrial();
 
   Trial trial = {.kind = Trial::Agrees, .tookDeployment = before.isDeployed || after.isDeployed};
   const bool casts =
@@ -214,8 +222,9 @@ Trial Judge::tryOut(const Instance &instance, Random *random) const {
   std::vector<double> numbers = numbersNamedBy(instance);
   llvm::append_range(numbers, named);
   const bool isDynamic = llvm::any_of(instance.leaves, std::mem_fn(&Leaf::isDynamic));
-  for (const Numbers kind : random ? ArrayRef(kindsOfRuns) : ArrayRef<Numbers>()) {
-    if (trial.counterexample || (trial.tookDeployment && trial.runs.size() >= maxRunsInDeployment))
+  const size_t numKinds = trial.tookDeployment ? numKindsInDeployment : std::size(kindsOfRuns);
+  for (const Numbers kind : ArrayRef(kindsOfRuns).take_front(random ? numKinds : 0)) {
+    if (trial.counterexample)
       break;
     const bool changesLengths = isDynamic && (trial.runs.empty() || random->oneIn(2));
     if (!comparison.runOn(withOtherInputs(instance, {kind, numbers, changesLengths, casts}, *random)) &&
