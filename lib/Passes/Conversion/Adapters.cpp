@@ -100,7 +100,16 @@ Expected<Conversion> adaptMod(const Move &move) {
 }
 
 /// What opset 22 changed has been settled before any node is converted.
-Expected<Conversion> adaptPool(const Move &move) { return move.same(); }
+Expected<Conversion> adaptPool(const Move &move) {
+  const Node &node = *move.node;
+  const bool skipsElements =
+      llvm::any_of(llvm::zip(node.intsAttribute("strides"), node.intsAttribute("kernel_shape")),
+                   [](const auto &pair) { return std::get<0>(pair) > std::get<1>(pair); });
+  if (isOp(node, "AveragePool") && move.goesBelow(19) && skipsElements &&
+      node.stringAttribute("auto_pad").starts_with("SAME"))
+    return fail("before opset 19, ONNX Runtime fails on auto_pad where a stride is longer than the window");
+  return move.same();
+}
 
 /// Before opset 12 the exponent has the type of the base.
 Expected<Conversion> adaptPow(const Move &move) {
