@@ -57,7 +57,7 @@ public:
       attempt += size / elementsPerWeight;
       if (subject.rule)
         showRanksBesideNumbers(*instance);
-      if (tryOut(*instance) < Trial::Agrees)
+      if (tryOut(*instance, size) < Trial::Agrees)
         continue;
       firing.push_back(*instance);
       largestWanted = std::min(largestWanted, std::max(4 * size, smallEnough));
@@ -80,7 +80,7 @@ private:
         leaf.tensor = drawTensor(leaf.tensor.elementType(), leaf.tensor.dims(), Numbers::Ordinary, {}, random);
     for (int tries = 0; tries < triesForLengths; ++tries) {
       const Trial trial = judge.tryOut(instance, &random);
-      record(instance, trial);
+      record(instance, instance.numElements(), trial);
       if (trial.kind == Trial::LeftAlone && !trial.reason.empty())
         declined.push_back(instance);
       // Mutations start from lengths at which the model runs.
@@ -106,21 +106,21 @@ private:
     return instance;
   }
 
-  Trial::Kind tryOut(const Instance &instance) {
+  Trial::Kind tryOut(const Instance &instance, int64_t size) {
     if (!tried.insert(instance.text()).second)
       return Trial::LeftAlone;
     const Trial trial = judge.tryOut(instance, &random);
-    record(instance, trial);
+    record(instance, size, trial);
     return trial.kind;
   }
 
-  void record(const Instance &instance, const Trial &trial) {
+  void record(const Instance &instance, int64_t size, const Trial &trial) {
     findings.coverage.add(instance, trial);
     // A runner takes as long to refuse a model.
     weight += trial.tookDeployment ? weightOfDeployment : 0;
     if (trial.kind < Trial::Agrees)
       return;
-    weight += 1 + instance.numElements() / elementsPerWeight;
+    weight += 1 + size / elementsPerWeight;
     if (trial.counterexample)
       findings.counterexamples.push_back(*trial.counterexample);
     else

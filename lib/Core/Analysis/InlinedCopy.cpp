@@ -9,20 +9,28 @@ namespace {
 
 constexpr int64_t maxNewNodes = 1 << 17;
 
+/// Makes one rewrite, and returns its new nodes. Nothing if it had to be undone.
+std::optional<std::vector<Node *>> tryEdit(Journal &journal, Node *anchor, function_ref<void(Editor &)> edit) {
+  journal.begin(anchor);
+  Editor editor(journal);
+  edit(editor);
+  journal.sweep();
+  if (!journal.refusal && journal.fault.empty())
+    return journal.commit().created;
+  journal.rollBack();
+  return std::nullopt;
+}
+
 /// Also inlines the calls that come to light. Appends the nodes that are left in the call's place.
 void inlineAll(Node &call, Journal &journal, int64_t &nodesLeft, std::vector<Node *> &nodes) {
-  journal.begin(&call);
-  Editor editor(journal);
-  editor.replace(call, editor.inlineCall(call));
-  journal.sweep();
-  if (journal.refusal || !journal.fault.empty()) {
-    journal.rollBack();
+  const auto created =
+      tryEdit(journal, &call, [&](Editor &editor) { editor.replace(call, editor.inlineCall(call)); });
+  if (!created) {
     nodes.push_back(&call);
     return;
   }
-  const std::vector<Node *> created = journal.commit().created;
-  nodesLeft -= std::ssize(created) + 1;
-  for (Node *node : created) {
+  nodesLeft -= std::ssize(*created) + 1;
+  for (Node *node : *created) {
     if (node->isErased())
       continue;
     if (node->callee() && nodesLeft > 0)
@@ -36,13 +44,7 @@ void freezeDefaults(Model &model, Journal &journal) {
   std::vector<Editor::Port> inputs = portsOf(model.graph().inputs());
   if (std::erase_if(inputs, [](const Editor::Port &port) { return port.value->isInitializer(); }) == 0)
     return;
-  journal.begin(nullptr);
-  Editor(journal).setInterface(&inputs, nullptr);
-  journal.sweep();
-  if (journal.refusal || !journal.fault.empty())
-    journal.rollBack();
-  else
-    journal.commit();
+  tryEdit(journal, nullptr, [&](Editor &editor) { editor.setInterface(&inputs, nullptr); });
 }
 
 } // namespace
