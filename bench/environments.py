@@ -12,7 +12,6 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build/release"
 WORK = HERE.parent / "build/bench"
 ONNX_OPT = BUILD / "bin" / "onnx-opt"
-CXX = HERE.parent / ".env/bin/x86_64-conda-linux-gnu-g++"
 # onnxsim imports PyTorch where it finds it, so that has an environment of its own.
 PACKAGES = {
     "peers": ["onnxsim==0.8.1", "onnxslim==0.1.98", "onnxscript==0.7.2", "onnxruntime==1.32.0", "huggingface_hub"],

@@ -1,17 +1,21 @@
 """peer.py TOOL IN OUT: runs a tool at its defaults.
 
 It prints the seconds that it took once it was imported, and then those of its call on a loaded model, if it has one.
+A tool whose name ends in -warm is called again and again, and the first call does not count.
 """
 
 from __future__ import annotations
 
 import importlib
 import os
+import statistics
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+WARM_CALLS = 5
 
 in_memory: list[float] = []
 
@@ -46,7 +50,13 @@ def onnxruntime(tool: Any, source: str, target: str) -> None:
     tool.InferenceSession(source, settings)
 
 
+def optimize(tool: Any, source: str, target: str) -> None:
+    tool.optimize(source, output=target)
+
+
 TOOLS = {
+    "optimize-warm": (["onnx_opt"], optimize),
+    "onnxruntime-warm": (["onnxruntime"], onnxruntime),
     "compat": (["onnx", "onnx_opt.compat"], onnxsim),
     "onnxsim": (["onnxsim"], onnxsim),
     "onnxslim": (["onnxslim"], onnxslim),
@@ -59,7 +69,11 @@ if __name__ == "__main__":
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     imports, run = TOOLS[name]
     modules = [importlib.import_module(each) for each in imports]
-    start = time.perf_counter()
-    run(modules[-1], source, target)
+    calls = []
+    for _ in range(1 + WARM_CALLS * name.endswith("-warm")):
+        Path(target).unlink(missing_ok=True)
+        start = time.perf_counter()
+        run(modules[-1], source, target)
+        calls.append(time.perf_counter() - start)
     assert Path(target).exists()
-    print(f"\n{time.perf_counter() - start}", *in_memory)
+    print(f"\n{statistics.median(calls[1:] or calls)}", *in_memory)

@@ -33,6 +33,10 @@ RATIOS = {
     ),
     "ONNX Runtime's command over ours": (Measure(["onnxruntime"]), OURS),
     "Its call over our command": (Measure(["onnxruntime"], "seconds_without_imports"), OURS),
+    "Its warm call over a warm `optimize`": (
+        Measure(["onnxruntime-warm"], "seconds_without_imports"),
+        Measure(["optimize-warm"], "seconds_without_imports"),
+    ),
     "The earlier release over ours": (Measure(["earlier"]), OURS),
     "Ours over an empty C++ program": (OURS, Measure(["empty"])),
     "Ours over `cp`": (OURS, Measure(["cp"])),

@@ -11,11 +11,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from environments import CXX, HERE, ONNX_OPT, WORK, python_with, python_with_our_wheel
+from environments import HERE, ONNX_OPT, WORK, python_with, python_with_our_wheel
 
 SIMPLIFIERS = ["onnxsim", "onnxslim", "onnxscript"]
 # "compat" is our stand-in for onnxsim.simplify.
-IN_PYTHON = ["compat", *SIMPLIFIERS, "onnxruntime"]
+IN_PYTHON = ["compat", *SIMPLIFIERS, "onnxruntime", "optimize-warm", "onnxruntime-warm"]
 # onnx-opt syncs its output only where that takes the place of a file.
 SYNCING = ["cp+sync", "onnx-opt+sync"]
 TOOLS = ["empty", "cp", "onnx-opt", "earlier", *SYNCING, *IN_PYTHON]
@@ -39,7 +39,7 @@ class Result:
 
 @functools.cache
 def empty_program() -> Path:
-    subprocess.run([CXX, "-O2", "-x", "c++", "-", "-o", WORK / "empty"], input=b"int main() {}", check=True)
+    subprocess.run(["c++", "-O2", "-x", "c++", "-", "-o", WORK / "empty"], input=b"int main() {}", check=True)
     return WORK / "empty"
 
 
@@ -63,7 +63,7 @@ class Timer:
         if tool == "cp+sync":
             return ["sh", "-c", 'cp "$@" . && sync ./*', "sh", *files_of(source)]
         if tool in IN_PYTHON:
-            python = python_with_our_wheel() if tool == "compat" else python_with("peers")
+            python = python_with_our_wheel() if tool in ("compat", "optimize-warm") else python_with("peers")
             return [python, HERE / "peer.py", tool, source, target]
         program = self.earlier if self.earlier and tool == "earlier" else ONNX_OPT
         return [program, "--pipeline=shrink", "--quiet", source, "-o", target]

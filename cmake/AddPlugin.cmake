@@ -1,4 +1,4 @@
-# onnxopt_add_plugin(NAME SOURCE...) builds libNAME.so, for --load-pass-plugin.
+# onnxopt_add_plugin(NAME SOURCE...) builds libNAME.so, or libNAME.dll on Windows, for --load-pass-plugin.
 function(onnxopt_add_plugin name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE OnnxOpt::Core)
@@ -17,14 +17,15 @@ function(onnxopt_add_lit_tests target folder)
     list(APPEND plugin_flags --plugin $<TARGET_FILE:${plugin}>)
   endforeach()
   set(suite ${CMAKE_CURRENT_BINARY_DIR}/${target}-suite)
-  file(GENERATE OUTPUT ${suite}/lit.cfg.py CONTENT "import lit.formats
+  file(GENERATE OUTPUT ${suite}/lit.cfg.py CONTENT "import os
+import lit.formats
 config.name = '${target}'
 config.test_format = lit.formats.ShTest()
 config.suffixes = ['.onnxtxt', '.test']
 config.excludes = ['Inputs']
 config.test_source_root = r\"${folder}\"
 config.test_exec_root = r\"${suite}\"
-config.environment['PATH'] = r\"${OnnxOpt_BIN_DIR}:${OnnxOpt_LIBEXEC_DIR}:\" + config.environment['PATH']
+config.environment['PATH'] = os.pathsep.join([r\"${OnnxOpt_BIN_DIR}\", r\"${OnnxOpt_LIBEXEC_DIR}\", config.environment['PATH']])
 config.substitutions.append(('%onnx-opt', r\"onnx-opt${loads}\"))
 ")
   add_custom_target(${target} COMMAND lit --verbose ${suite} DEPENDS ${arg_PLUGINS} USES_TERMINAL VERBATIM)

@@ -1,19 +1,27 @@
-# What `cmake --install` and CPack lay out. The result runs from any folder: the libraries go to
-# lib/onnx-opt, where they clash with nothing, and everything finds them by relative run paths.
+# What `cmake --install` and CPack lay out.
 include(CMakePackageConfigHelpers)
 
 set_target_properties(OnnxOptCore PROPERTIES EXPORT_NAME Core)
 set_target_properties(OnnxOptPasses PROPERTIES EXPORT_NAME Passes)
 set_target_properties(OnnxOptDriver PROPERTIES EXPORT_NAME Driver)
-set_target_properties(OnnxOptCore OnnxOptAvx2 onnx-opt-worker CoordConv OrtFusions QuickGelu
-  PROPERTIES INSTALL_RPATH $ORIGIN)
-install(TARGETS OnnxOptCore OnnxOptPasses OnnxOptDriver OnnxOptAvx2 EXPORT OnnxOpt DESTINATION lib/onnx-opt
+set_target_properties(OnnxOptCore onnx-opt-worker CoordConv OrtFusions QuickGelu PROPERTIES INSTALL_RPATH "${origin}")
+install(TARGETS OnnxOptCore OnnxOptPasses OnnxOptDriver EXPORT OnnxOpt
+  RUNTIME DESTINATION ${private_dir} LIBRARY DESTINATION ${private_dir} ARCHIVE DESTINATION lib/onnx-opt
   INCLUDES DESTINATION include include/onnxopt/third-party)
+if(TARGET OnnxOptAvx2)
+  install(TARGETS OnnxOptAvx2 EXPORT OnnxOpt DESTINATION ${private_dir})
+endif()
 install(TARGETS onnx-opt onnx-reduce DESTINATION bin)
 install(PROGRAMS tools/update-checks/onnx-opt-update-checks DESTINATION bin)
-install(TARGETS onnx-opt-worker CoordConv OrtFusions QuickGelu DESTINATION lib/onnx-opt)
-install(DIRECTORY lib/Worker/python DESTINATION lib/onnx-opt FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+install(TARGETS onnx-opt-worker DESTINATION ${private_dir})
+install(FILES ${runtime_library} DESTINATION ${private_dir} RENAME ${runtime_name})
+install(DIRECTORY lib/Worker/python DESTINATION ${private_dir} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+install(TARGETS CoordConv OrtFusions QuickGelu DESTINATION lib/onnx-opt)
 install(FILES plugins/onnxruntime.yaml DESTINATION lib/onnx-opt)
+foreach(command onnx-opt onnx-reduce)
+  install(FILES tools/onnx-opt/completion/onnx-opt.bash DESTINATION share/bash-completion/completions RENAME ${command})
+endforeach()
+install(FILES tools/onnx-opt/completion/_onnx-opt DESTINATION share/zsh/site-functions)
 install(DIRECTORY include/onnxopt DESTINATION include)
 install(DIRECTORY pipelines targets plugins examples docs DESTINATION share/onnx-opt)
 install(FILES CHANGELOG.md LICENSE NOTICE README.md DESTINATION share/onnx-opt)
@@ -25,17 +33,39 @@ install(FILES ${PROJECT_BINARY_DIR}/OnnxOptConfig.cmake ${PROJECT_BINARY_DIR}/On
   cmake/AddPlugin.cmake DESTINATION lib/cmake/OnnxOpt)
 
 # Of LLVM, the folders of the headers that ours include, and what a plugin's tests run.
-install(DIRECTORY ${LLVM_INCLUDE_DIRS}/llvm/ADT ${LLVM_INCLUDE_DIRS}/llvm/Config ${LLVM_INCLUDE_DIRS}/llvm/Support
-  DESTINATION include/onnxopt/third-party/llvm)
-install(DIRECTORY ${LLVM_INCLUDE_DIRS}/llvm-c DESTINATION include/onnxopt/third-party)
-install(PROGRAMS ${environment}/portable/FileCheck ${environment}/portable/not DESTINATION libexec/onnx-opt)
+foreach(root IN LISTS LLVM_INCLUDE_DIRS)
+  foreach(folder llvm/ADT llvm/Config llvm/Support llvm-c)
+    if(EXISTS ${root}/${folder})
+      file(REAL_PATH ${root}/${folder} headers)
+      install(DIRECTORY ${headers}/ DESTINATION include/onnxopt/third-party/${folder})
+    endif()
+  endforeach()
+endforeach()
+if(FILECHECK)
+  file(REAL_PATH ${FILECHECK} filecheck)
+  cmake_path(REPLACE_FILENAME filecheck not${CMAKE_EXECUTABLE_SUFFIX} OUTPUT_VARIABLE not)
+  install(PROGRAMS ${filecheck} ${not} DESTINATION libexec/onnx-opt)
+endif()
 
-file(REAL_PATH ${MINIZ_LIBRARY} miniz)
-install(FILES ${miniz} DESTINATION lib/onnx-opt RENAME libminiz.so.3)
-install(FILES ${ONNXRUNTIME_LIBRARY} DESTINATION lib/onnx-opt RENAME libonnxruntime.so.1)
-install(DIRECTORY ${environment}/share/licenses/shipped/ DESTINATION share/onnx-opt/licenses)
+set(ONNXOPT_LICENSES "" CACHE PATH "A folder with the licences of the libraries, for a package")
+if(ONNXOPT_LICENSES)
+  install(DIRECTORY ${ONNXOPT_LICENSES}/ DESTINATION share/onnx-opt/licenses)
+endif()
+
+if(WIN32)
+  cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH beside_compiler)
+  foreach(name libstdc++-6.dll libgcc_s_seh-1.dll libwinpthread-1.dll)
+    find_file(${name}_FILE ${name} HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} ${beside_compiler} REQUIRED)
+    file(COPY ${${name}_FILE} DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    install(FILES ${${name}_FILE} DESTINATION bin)
+  endforeach()
+endif()
 
 string(TOLOWER ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR} platform)
-set(CPACK_GENERATOR TGZ)
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+else()
+  set(CPACK_GENERATOR TGZ)
+endif()
 set(CPACK_PACKAGE_FILE_NAME onnx-opt-${PROJECT_VERSION}-${platform})
 include(CPack)

@@ -3,7 +3,14 @@ add_library(OnnxOptHeaders INTERFACE)
 target_include_directories(OnnxOptHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(OnnxOptHeaders SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 
-foreach(part Core Worker Numerics Passes Check Verify Report Driver)
+# The calls of the operating system lie in a folder of Core/Support.
+if(WIN32)
+  set(system Windows)
+else()
+  set(system Posix)
+endif()
+
+foreach(part Core Worker Numerics Passes Check Report Verify Driver)
   add_subdirectory(${part})
 endforeach()
 
@@ -18,18 +25,26 @@ target_include_directories(OnnxOptCore SYSTEM PUBLIC $<BUILD_INTERFACE:${LLVM_IN
 foreach(part CoreParts Numerics PassParts Check Verify Report DriverParts)
   target_sources(OnnxOptCore PRIVATE $<TARGET_OBJECTS:OnnxOpt${part}>)
 endforeach()
-target_link_libraries(OnnxOptCore PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${dependency_dir}/libLLVMSupport.a>
-  ${static_libraries} ${MINIZ_LIBRARY} OnnxOptAvx2 Threads::Threads ${CMAKE_DL_LIBS} rt)
-target_link_options(OnnxOptCore PRIVATE LINKER:-Bsymbolic-functions LINKER:--gc-sections
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
-  $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
-set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+target_link_libraries(OnnxOptCore PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,LLVMSupport>
+  ONNX::onnx Png TurboJpeg XxHash YamlCpp Zlib $<TARGET_NAME_IF_EXISTS:OnnxOptAvx2> Threads::Threads ${CMAKE_DL_LIBS})
+if(APPLE)
+  target_link_options(OnnxOptCore PRIVATE LINKER:-dead_strip
+    "LINKER:-exported_symbol,*7onnxopt*,-exported_symbol,*4llvm*,-exported_symbol,_LLVM*")
+else()
+  target_link_options(OnnxOptCore PRIVATE LINKER:--gc-sections
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+  set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+endif()
+if(WIN32)
+  target_link_options(OnnxOptCore PRIVATE LINKER:--export-all-symbols)
+elseif(LINUX)
+  target_link_options(OnnxOptCore PRIVATE LINKER:-Bsymbolic-functions LINKER:--as-needed
+    $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
+endif()
 
-# Passes reach the IR through small functions, which only the linker can inline. It then also finds two types of one name.
+# Passes reach the IR through small functions, which only the linker can inline.
 if(ONNXOPT_LTO)
-  set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts OnnxOptCheck OnnxOptReport OnnxOptDriverParts
-    PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-  target_link_options(OnnxOptCore PRIVATE -Werror=odr)
+  set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts OnnxOptCheck    PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   foreach(part OnnxOptCoreParts OnnxOptPassParts)
     target_compile_options(${part} PRIVATE -O3 -fno-plt)
   endforeach()

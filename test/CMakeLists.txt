@@ -1,14 +1,17 @@
 find_package(GTest CONFIG REQUIRED)
-find_program(FILECHECK FileCheck HINTS ${LLVM_INSTALL_PREFIX}/libexec/llvm ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+find_program(LIT_FILECHECK FileCheck HINTS ${LLVM_INSTALL_PREFIX}/libexec/llvm ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 find_program(LIT lit REQUIRED)
 find_program(PYTEST pytest REQUIRED)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *Test.cpp)
 add_executable(unit-tests ${unit_sources})
+onnxopt_compile_by_folder(unit-tests)
 target_include_directories(unit-tests PRIVATE tools ${PROJECT_SOURCE_DIR}/lib/Core)
 target_link_libraries(unit-tests PRIVATE OnnxOpt::Driver GTest::gtest_main)
-# GoogleTest needs the new C++ library that lies beside it.
-target_link_options(unit-tests PRIVATE LINKER:--allow-shlib-undefined LINKER:-rpath,${dependency_dir})
+if(LINUX)
+  # GoogleTest may need a newer C++ library than the system's, which then lies beside it.
+  target_link_options(unit-tests PRIVATE LINKER:--allow-shlib-undefined LINKER:-rpath,$<TARGET_FILE_DIR:GTest::gtest>)
+endif()
 target_compile_options(unit-tests PRIVATE -O0)
 target_precompile_headers(unit-tests PRIVATE <gtest/gtest.h> <onnxopt/Plugin.h>)
 

@@ -7,6 +7,8 @@ import lit.formats
 
 here = Path(__file__).parent
 build = Path(config.build_dir)
+# A port has them in a folder of their own, where an emulator starts them.
+programs = Path(lit_config.params.get("programs", build))
 tools = here / "tools"
 
 config.name = "onnx-opt"
@@ -17,7 +19,7 @@ config.test_source_root = str(here)
 config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join(
     [
-        str(build / "bin"),
+        str(programs / "bin"),
         str(Path(config.filecheck).parent),
         str(Path(sys.executable).parent),
         config.environment["PATH"],
@@ -34,10 +36,12 @@ for name in ("ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "CASE"):
 config.available_features.update(filter(shutil.which, ["chromium", "strace"]))
 if config.sanitized:
     config.available_features.add("sanitizers")
+if port := lit_config.params.get("port"):
+    config.available_features.update(["emulated", port])
 config.substitutions += [
     ("%cases", f'"{sys.executable}" "{tools / "cases.py"}"'),
     ("%agree", f'"{sys.executable}" "{tools / "agree.py"}"'),
     ("%python", f'"{sys.executable}"'),
-    ("%lib", str(build / "lib")),
+    ("%lib", str(programs / "lib")),
     ("%root", str(here.parent)),
 ]

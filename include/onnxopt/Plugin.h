@@ -48,10 +48,16 @@ template <typename... Items> void registerAll(Registry &registry) {
 
 } // namespace onnxopt::detail
 
+#ifdef _WIN32
+#define ONNXOPT_EXPORT __declspec(dllexport)
+#else
+#define ONNXOPT_EXPORT __attribute__((visibility("default")))
+#endif
+
 /// Makes a shared library a plugin. After its name and version come its passes, its analyses, and any types
 /// with a `static void registerWith(Registry &)` that add patterns, presets or facts about operators.
 #define ONNXOPT_PLUGIN(name, version, ...)                                                                         \
-  extern "C" __attribute__((visibility("default"))) const ::onnxopt::PluginInfo *onnxoptGetPluginInfo() {          \
+  extern "C" ONNXOPT_EXPORT const ::onnxopt::PluginInfo *onnxoptGetPluginInfo() {                                  \
     static const ::onnxopt::PluginInfo info{::onnxopt::pluginApiVersion, LLVM_VERSION_MAJOR, name, version,        \
                                             ::onnxopt::detail::registerAll<__VA_ARGS__>};                          \
     return &info;                                                                                                  \

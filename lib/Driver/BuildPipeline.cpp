@@ -1,8 +1,6 @@
 #include "Driver/Checking.h"
 #include "onnxopt/Driver/Run.h"
 
-#include <format>
-
 namespace onnxopt::driver {
 namespace {
 
@@ -10,7 +8,10 @@ namespace {
 template <typename T> Setting listAt(StringRef flag, const std::vector<T> &items) {
   Setting list = Setting::list({}, flag);
   for (const T &item : items)
-    list.items.push_back(Setting::scalar(std::format("{}", item), flag));
+    if constexpr (std::is_floating_point_v<T>)
+      list.items.push_back(Setting::scalar(spellNumber(item), flag));
+    else
+      list.items.push_back(Setting::scalar(Twine(item).str(), flag));
   return list;
 }
 
@@ -41,8 +42,7 @@ PipelineRequest pipelineOf(const Request &request) {
   const Comparison &given = request.comparison;
   for (const metrics::Measure measure : metrics::allMeasures)
     if (const auto limit = limitsOf(given).figures[measure])
-      pipeline.defaults.emplace(flagOf(measure).ltrim('-'),
-                                Setting::scalar(std::format("{}", *limit), flagOf(measure)));
+      pipeline.defaults.emplace(flagOf(measure).ltrim('-'), Setting::scalar(spellNumber(*limit), flagOf(measure)));
   for (const auto &[option, numbers] :
        {std::pair("image-mean", given.pictureMean), std::pair("image-std", given.pictureDeviation)})
     if (!numbers.empty())

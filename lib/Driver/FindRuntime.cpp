@@ -1,5 +1,6 @@
 #include "Driver/FindRuntime.h"
 
+#include "Support/Process.h"
 #include "Target/Releases.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -39,7 +40,7 @@ std::vector<std::string> pythonsToTry(const Deployment &given) {
     return {given.python};
   const std::string host =
       given.hostPython.empty() ? llvm::sys::Process::GetEnv("ONNX_OPT_HOST_PYTHON").value_or("") : given.hostPython;
-  return host.empty() ? std::vector<std::string>{"python3"} : std::vector<std::string>{host, "python3"};
+  return host.empty() ? std::vector<std::string>{usualPython} : std::vector<std::string>{host, usualPython};
 }
 
 /// It would refuse what the release that the user has named takes.
@@ -53,7 +54,7 @@ Expected<FoundRuntime> findInPython(const Request &request, const targets::Profi
   const Deployment &given = request.deployment;
   std::vector<std::string> kernels = request.comparison.customOpLibraries;
   for (std::string &path : kernels)
-    path = std::filesystem::absolute(path);
+    path = std::filesystem::absolute(path).string();
   std::string cause;
   for (const std::string &python : pythonsToTry(given)) {
     auto found = started(runtime::inPython(python, profile.backend, given.provider, kernels));

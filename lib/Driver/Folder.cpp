@@ -21,7 +21,6 @@
 namespace onnxopt::driver {
 namespace {
 
-namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
 Status worseOf(Status a, Status b) {
@@ -43,7 +42,7 @@ std::string fileForModel(StringRef file, StringRef model) {
 std::string ownSamplesOf(const Listing::ModelFile &model, StringRef samples) {
   for (StringRef rest = withoutExtension(model.path); !samples.empty() && !rest.empty();
        rest = rest.split('/').second)
-    if (const std::string own = joinedPath(samples, rest); fs::is_directory(own))
+    if (const std::string own = joinedPath(samples, rest); llvm::sys::fs::is_directory(own))
       return own;
   return "";
 }
@@ -51,7 +50,7 @@ std::string ownSamplesOf(const Listing::ModelFile &model, StringRef samples) {
 /// Whether the folder holds nothing but those of single models.
 bool servesOnlySome(StringRef samples, const Listing &listing) {
   std::error_code cause;
-  for (fs::directory_iterator entry(samples, cause), end; !cause && entry != end; entry.increment(cause))
+  for (llvm::sys::fs::directory_iterator entry(samples, cause), end; !cause && entry != end; entry.increment(cause))
     if (samples::mayBeSample(entry->path()) || path::filename(entry->path()).starts_with("test_data_set"))
       return false;
   return llvm::any_of(listing.models,
@@ -89,9 +88,10 @@ Error checkRequest(const Request &request) {
     return fail("--save-pieces takes one model, not a folder");
   if (request.loading.format != Format::Auto || request.saving.format != Format::Auto)
     return fail("the models of a folder keep their formats, so --input-format and --output-format do not apply");
-  if (request.output == "-" || (fs::exists(request.output) && !fs::is_directory(request.output)))
+  if (request.output == "-" ||
+      (llvm::sys::fs::exists(request.output) && !llvm::sys::fs::is_directory(request.output)))
     return failAt(request.output, "the input is a folder, so the output must be one too");
-  if (!request.output.empty() && fs::equivalent(request.input, request.output))
+  if (!request.output.empty() && llvm::sys::fs::equivalent(request.input, request.output))
     return failAt(request.output, "this is the input folder",
                   "write to another, so that a failure cannot leave it half changed");
   return checkOptionsOf(request).takeError();
@@ -232,10 +232,10 @@ private:
     std::vector<std::string> folders = {""};
     llvm::append_range(folders, listing.folders);
     for (const std::string &folder : folders) {
-      const auto mode = fs::getPermissions(joinedPath(request.input, folder));
+      const auto mode = llvm::sys::fs::getPermissions(joinedPath(request.input, folder));
       const std::string made = joinedPath(request.output, folder);
-      if (const std::error_code cause =
-              fs::create_directories(made, true, mode ? *mode | fs::owner_all : fs::all_all))
+      if (const std::error_code cause = llvm::sys::fs::create_directories(
+              made, true, mode ? *mode | llvm::sys::fs::owner_all : llvm::sys::fs::all_all))
         return cannotWrite(made, cause);
     }
     return Error::success();

@@ -139,7 +139,7 @@ Expected<std::pair<std::string, std::string>> genaiConfigFor(const Model &model,
   auto config = configOf(model, path.filename().string());
   if (!config)
     return inContext(config.takeError(), "", "onnxruntime-genai cannot run this model: ");
-  return std::pair<std::string, std::string>(path.parent_path() / configName.str(),
+  return std::pair<std::string, std::string>((path.parent_path() / configName.str()).generic_string(),
                                              llvm::formatv("{0:2}\n", llvm::json::Value(std::move(*config))));
 }
 
@@ -177,7 +177,7 @@ Expected<std::unique_ptr<runtime::Runner>> openInGenai(const Model &model, const
   for (const fs::directory_entry &entry :
        fs::directory_iterator(llvm::cantFail(ExportFolder::of(model)).path, cause))
     if (const fs::path name = entry.path().filename(); isForTokenizer(name.string()))
-      fs::create_symlink(entry.path(), fs::path((*staged)->path).replace_filename(name), cause);
+      fs::copy_file(entry.path(), fs::path((*staged)->path).replace_filename(name), cause);
   return genai.open(*staged, settings);
 }
 

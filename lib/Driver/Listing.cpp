@@ -36,7 +36,7 @@ public:
     visited.insert(closed.back());
     std::error_code cause;
     for (fs::directory_iterator entry(folder, cause), end; !cause && entry != end; entry.increment(cause)) {
-      const std::string name = entry->path().filename(), path = joinedPath(relative, name);
+      const std::string name = entry->path().filename().string(), path = joinedPath(relative, name);
       // A link that leads nowhere counts as a file, so that it gets an error of its own.
       std::error_code ignored;
       if (name.starts_with("._") || name == "__MACOSX" || entry->is_other(ignored))
@@ -44,7 +44,7 @@ public:
       const bool isLink = entry->is_symlink(ignored);
       if (!entry->is_directory(ignored)) {
         listing.otherFiles.push_back(path);
-      } else if (!name.starts_with('.') && mayEnter(entry->path(), isLinked && isLink)) {
+      } else if (!name.starts_with('.') && mayEnter(entry->path().string(), isLinked && isLink)) {
         listing.folders.push_back(path);
         if (Error error = walk(path, isLinked || isLink))
           return error;
@@ -76,7 +76,8 @@ std::optional<std::vector<std::string>> dataFilesOf(StringRef folder, const std:
     return std::nullopt;
   std::vector<std::string> files;
   for (const fs::path data : sourceFilesOf(**model).data)
-    files.push_back(data.lexically_normal().lexically_relative(fs::path(folder.str()).lexically_normal()));
+    files.push_back(
+        data.lexically_normal().lexically_relative(fs::path(folder.str()).lexically_normal()).generic_string());
   return files;
 }
 
@@ -103,7 +104,7 @@ void nameOtherData(Listing &listing) {
   for (Listing::ModelFile &model : listing.models) {
     if (!model.dataNames.empty())
       continue;
-    const std::string stem = fs::path(model.path).filename();
+    const std::string stem = fs::path(model.path).filename().string();
     model.dataNames = {stem + ".data"};
     for (int number = 2; isTaken(model.dataPaths().front()); ++number)
       model.dataNames = {stem + "." + std::to_string(number) + ".data"};
@@ -117,7 +118,7 @@ std::vector<std::string> Listing::ModelFile::dataPaths() const {
   std::vector<std::string> paths;
   paths.reserve(dataNames.size());
   for (const std::string &name : dataNames)
-    paths.push_back(fs::path(outputPath).replace_filename(name));
+    paths.push_back(fs::path(outputPath).replace_filename(name).generic_string());
   return paths;
 }
 
@@ -125,7 +126,7 @@ std::string joinedPath(StringRef folder, StringRef relative) {
   llvm::SmallString<128> path(folder);
   if (!relative.empty())
     llvm::sys::path::append(path, relative);
-  return path.str().str();
+  return llvm::sys::path::convert_to_slash(path);
 }
 
 Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
@@ -145,7 +146,8 @@ Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
   llvm::StringSet<> neededByCopies;
   for (const std::string &path : listing.otherFiles)
     if (!isModel(path) && !numUsers.contains(path))
-      neededByCopies.insert_range(dataFilesOfCopy(folder, path));
+      for (const std::string &data : dataFilesOfCopy(folder, path))
+        neededByCopies.insert(data);
   // Such a file is copied too, so the results that shared it get files of their own.
   for (const StringRef data : neededByCopies.keys())
     numUsers.erase(data);
@@ -167,7 +169,7 @@ Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
       model.bytes += sizeOf(path);
       model.largestDataFile = std::max(model.largestDataFile, sizeOf(path));
       if (keepsNames)
-        model.dataNames.push_back(fs::path(path).filename());
+        model.dataNames.push_back(fs::path(path).filename().string());
     }
   }
   llvm::copy_if(listing.otherFiles, std::back_inserter(listing.dataFiles),

@@ -3,7 +3,6 @@
 #include "Settings/Yaml.h"
 
 #include <cmath>
-#include <format>
 #include <llvm/ADT/DenseSet.h>
 
 namespace onnxopt::driver {
@@ -11,8 +10,8 @@ namespace {
 
 std::string roughly(double seconds) {
   constexpr double mostSeconds = 90;
-  return seconds <= mostSeconds ? std::format("{:.0f} s", std::ceil(seconds))
-                                : std::format("{:.0f} min", seconds / 60);
+  return seconds <= mostSeconds ? std::to_string(std::lround(std::ceil(seconds))) + " s"
+                                : std::to_string(std::lround(seconds / 60)) + " min";
 }
 
 SmallVector<ElementType> outputTypesOf(const Graph &graph) {

@@ -13,7 +13,7 @@
 
 #include "Driver/Decoding.h"
 #include "Driver/Genai.h"
-#include <llvm/ADT/ScopeExit.h>
+#include "onnxopt/Support/ScopeExit.h"
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
@@ -113,7 +113,7 @@ private:
   template <typename Work> std::invoke_result_t<Work> inPhase(StringRef name, Work work) {
     listener.onProgress(name);
     listener.beforePhase(name);
-    const llvm::scope_exit end([&] { listener.afterPhase(name); });
+    const ScopeExit end([&] { listener.afterPhase(name); });
     return work();
   }
 

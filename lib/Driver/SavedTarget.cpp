@@ -8,8 +8,6 @@
 namespace onnxopt::driver {
 namespace {
 
-namespace fs = llvm::sys::fs;
-
 constexpr StringRef heading = "# Written by onnx-opt --save-target.\n";
 
 /// A file that is named relative to the old profile must be found from the new one.
@@ -48,7 +46,7 @@ bool mayReplaceProfile(StringRef path, const targets::Profile &profile) {
   const auto old = llvm::MemoryBuffer::getFile(path);
   StringRef text = old ? (*old)->getBuffer() : "";
   text.consume_front(heading);
-  return fs::equivalent(path, profile.source.path()) && !text.contains('#');
+  return llvm::sys::fs::equivalent(path, profile.source.path()) && !text.contains('#');
 }
 
 Expected<std::string> profileWith(ArrayRef<deployment::Lesson> lessons, const targets::Profile &profile,
@@ -61,7 +59,7 @@ Expected<std::string> profileWith(ArrayRef<deployment::Lesson> lessons, const ta
       document.set(Setting::scalar("backend"), Setting::scalar(keepsBackend ? profile.backend : "none"));
   } else if (Error error = source.readFile().moveInto(document)) {
     return error;
-  } else if (!fs::equivalent(path, source.path())) {
+  } else if (!llvm::sys::fs::equivalent(path, source.path())) {
     spellOutPaths(document, registry);
   }
   for (const deployment::Lesson &lesson : lessons)

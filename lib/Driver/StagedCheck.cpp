@@ -1,6 +1,7 @@
 #include "Driver/StagedCheck.h"
 
-#include <llvm/ADT/ScopeExit.h>
+#include "onnxopt/Support/ScopeExit.h"
+
 #include <llvm/Support/FileSystem.h>
 
 namespace onnxopt::driver {
@@ -47,7 +48,7 @@ Expected<std::unique_ptr<Checker>> StagedCheck::createChecker(const Model &start
   constexpr StringRef phase = "run the original";
   listener.onProgress(phase);
   listener.beforePhase(phase);
-  const llvm::scope_exit endPhase([&] { listener.afterPhase(phase); });
+  const ScopeExit endPhase([&] { listener.afterPhase(phase); });
   auto checker = Checker::create(start, end, registry, own);
   if (stages.size() == 1 || !givesInputs(own))
     return checker;

@@ -16,7 +16,6 @@
 namespace onnxopt::driver {
 namespace {
 
-namespace fs = llvm::sys::fs;
 using namespace onnxopt::verify;
 
 constexpr int64_t counterexamplesToChooseFrom = 24;
@@ -100,7 +99,8 @@ private:
   Error verifyAllOf(const std::string &subject) {
     if (isPlugin(subject))
       return verifyPlugin(subject);
-    if (fs::exists(subject) && (!fs::is_directory(subject) || registry.findPatterns(subject).empty()))
+    if (llvm::sys::fs::exists(subject) &&
+        (!llvm::sys::fs::is_directory(subject) || registry.findPatterns(subject).empty()))
       return verifyRules(subject);
     std::vector<std::string> names;
     for (const Pattern &pattern : registry.findPatterns(subject))

@@ -1,12 +1,13 @@
 #include "onnxopt/Numerics/Kernels.h"
 
-#include "Support/Platform.h"
-
 namespace onnxopt::numerics {
 
 const Kernels &kernels() {
-  static const Kernels &best = hasAvx2() ? avx2::kernels() : baseline::kernels();
-  return best;
+#ifdef ONNXOPT_HAS_AVX2_KERNELS
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return avx2::kernels();
+#endif
+  return baseline::kernels();
 }
 
 } // namespace onnxopt::numerics

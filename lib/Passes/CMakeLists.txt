@@ -6,10 +6,8 @@ add_custom_command(OUTPUT Builtins.cpp DEPENDS ${script} ${sources} ${embedded}
 
 # The built-in passes see only what a plugin sees.
 add_library(OnnxOptPassParts OBJECT ${sources} Builtins.cpp)
+onnxopt_compile_by_folder(OnnxOptPassParts)
 target_include_directories(OnnxOptPassParts PRIVATE .)
 target_link_libraries(OnnxOptPassParts PRIVATE OnnxOptHeaders)
-target_precompile_headers(OnnxOptPassParts PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>)
-# Loops over weights.
-set_source_files_properties(Precision/Narrowing.cpp Precision/Peaks.cpp Compression/Find/Matrix.cpp
-  Compression/Formats/Packing.cpp Compression/Round/Rounding.cpp Compression/Transform/Inputs.cpp
-  Compression/Transform/Smoothing.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+target_precompile_headers(OnnxOptPassParts PRIVATE <onnxopt/Plugin.h> <llvm/ADT/DenseSet.h> <llvm/ADT/StringMap.h>
+  <llvm/ADT/MapVector.h> <llvm/ADT/SetVector.h> <llvm/ADT/StringExtras.h> <cmath>)

@@ -60,7 +60,7 @@ std::string ofChange(double before, double after, StringRef noun) {
   return llvm::formatv("{0:f0}% {1} {2}", percent, after < before ? "fewer" : "more", noun);
 }
 
-std::string ofPlacement(const deployment::Placement &placement) {
+std::string placementHeadline(const deployment::Placement &placement) {
   constexpr size_t maxNamed = 4;
   if (placement.numOnCpu == 0)
     return "no node stays on the CPU";
@@ -74,7 +74,7 @@ std::string ofPlacement(const deployment::Placement &placement) {
          llvm::join(reasons, "; ");
 }
 
-std::string ofTrial(const std::string &target, const Report::Trial &trial, bool usesCpu) {
+std::string trialHeadline(const std::string &target, const Report::Trial &trial, bool usesCpu) {
   if (trial.outcome == Report::Trial::Agrees)
     return "runs in " + trial.runtime + ", and agrees with the original in " + counted(trial.runs, "run") +
            (std::isinf(trial.leastSnr) ? "" : ", to " + decibels(trial.leastSnr));
@@ -115,8 +115,8 @@ std::vector<std::string> Report::headlines() const {
           ofChange(static_cast<double>(before->bytes), static_cast<double>(after->bytes), "bytes"),
       target.empty() || assessment
           ? ""
-          : ofTrial(target, trial.value_or(Trial()), placement && placement->numOnCpu != 0),
-      placement ? ofPlacement(*placement) : "",
+          : trialHeadline(target, trial.value_or(Trial()), placement && placement->numOnCpu != 0),
+      placement ? placementHeadline(*placement) : "",
       oldestRelease.empty() ? "" : "loads in ONNX Runtime " + oldestRelease + " and later"};
   if (trial && !trial->avoided.empty()) {
     constexpr size_t maxNamed = 3;

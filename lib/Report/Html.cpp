@@ -1,13 +1,13 @@
 // Fills Page.mustache, which escapes every value, with a report spelt for people.
 #include "Report/Compression.h"
 #include "Report/Console.h"
+#include "Report/Mustache.h"
 #include "Report/Pictures.h"
 #include "Report/Report.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Base64.h>
 #include <llvm/Support/FormatVariadic.h>
-#include <llvm/Support/Mustache.h>
 #include <llvm/Support/Path.h>
 
 #include <cmath>
@@ -286,10 +286,7 @@ void printHtml(const Report &report, llvm::raw_ostream &out) {
               {"compression", report.compression ? compressionForPage(*report.compression) : nullptr},
               {"check", report.check ? checkOf(*report.check) : nullptr},
               {"bench", report.bench ? benchOf(report) : nullptr}};
-  llvm::BumpPtrAllocator allocator;
-  llvm::StringSaver saver(allocator);
-  llvm::mustache::MustacheContext context(allocator, saver);
-  llvm::mustache::Template(page, context).render(std::move(data), out);
+  renderMustache(page, std::move(data), out);
 }
 
 } // namespace onnxopt

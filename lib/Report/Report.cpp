@@ -57,7 +57,7 @@ std::string counted(uint64_t count, StringRef noun) {
   return (Twine(count) + " " + noun + (count == 1 ? "" : "s")).str();
 }
 StringRef plainNameOf(ElementType type) { return type == ElementType::Float ? "float32" : nameOf(type); }
-std::string shortNumber(double number) { return llvm::formatv("{0}", llvm::format("%.3g", number)); }
+std::string shortNumber(double number) { return spellNumber(number, 3); }
 
 std::string humanSeconds(double seconds) {
   if (seconds >= 0.9995)

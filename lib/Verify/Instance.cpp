@@ -8,8 +8,6 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include <format>
-
 namespace onnxopt::verify {
 namespace {
 
@@ -299,7 +297,7 @@ Tensor resized(const Tensor &tensor, ArrayRef<int64_t> dims, ArrayRef<int64_t> s
 
 Tensor tensorOf(ElementType type, ArrayRef<int64_t> dims, ArrayRef<double> numbers) {
   if (type == ElementType::String) {
-    const auto words = llvm::map_range(numbers, [](double number) { return std::format("{}", number); });
+    const auto words = llvm::map_range(numbers, [](double number) { return spellNumber(number); });
     return Tensor::ofStrings(dims, {words.begin(), words.end()});
   }
   if (type == ElementType::Complex64 || type == ElementType::Complex128)

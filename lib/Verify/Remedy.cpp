@@ -10,7 +10,6 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <deque>
-#include <format>
 
 namespace onnxopt::verify {
 namespace {
@@ -50,8 +49,8 @@ std::string yamlOf(const Tensor &tensor) {
   constexpr int64_t maxElements = 6;
   if (!tensor || !tensor.isNumeric() || tensor.numElements() > maxElements)
     return "";
-  const std::string list = llvm::join(
-      llvm::map_range(tensor.reals(), [](double number) { return std::format("{:.7g}", number); }), ", ");
+  const std::string list =
+      llvm::join(llvm::map_range(tensor.reals(), [](double number) { return spellNumber(number, 7); }), ", ");
   return tensor.numElements() == 1 ? list : "[" + list + "]";
 }
 

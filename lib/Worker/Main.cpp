@@ -5,7 +5,7 @@
 //   onnx-opt-worker --remove PATH        waits for the process that started it to end, and then removes a folder
 //   onnx-opt-worker --shell COMMAND      runs it and sends its status; ends it if that process ends first
 #include "Runtime/Protocol.h"
-#include "Support/Libraries.h"
+#include "Support/ThisProcess.h"
 #include "Tap.h"
 
 #include <csignal>
@@ -17,7 +17,6 @@
 #include <map>
 #include <span>
 #include <sstream>
-#include <thread>
 
 namespace onnxopt::worker {
 namespace {
@@ -25,6 +24,8 @@ namespace {
 using protocol::Command;
 using protocol::Mode;
 using protocol::Status;
+/// It has the characters that the runtime wants on each system.
+using Path = std::filesystem::path;
 
 struct LoadRequest {
   std::string path, bytes;
@@ -49,7 +50,7 @@ LoadRequest readLoadRequest(Channel &channel) {
 
 const OrtApiBase &openRuntime(const std::string &library) {
   // The runtime's own builds report their use over the network unless this is set before they start.
-  ::setenv("ORT_DISABLE_TELEMETRY", "1", 1);
+  setEnvironmentVariable("ORT_DISABLE_TELEMETRY", "1");
   return *reinterpret_cast<decltype(&OrtGetApiBase)>(findSymbol(library, "OrtGetApiBase"))();
 }
 
@@ -74,7 +75,7 @@ Ort::SessionOptions optionsFor(const LoadRequest &request) {
   // Otherwise an idle session's threads would take the cores from the one that runs.
   options.AddConfigEntry("session.force_spinning_stop", "1");
   if (request.mode == Mode::Profiled)
-    options.EnableProfiling(request.path.c_str());
+    options.EnableProfiling(Path(request.path).c_str());
   if (request.mode < Mode::Timed) {
     options.DisableCpuMemArena().DisableMemPattern();
     // A run may pause at a tap while another goes on.
@@ -110,7 +111,7 @@ struct Session {
 
 class Server {
 public:
-  Server(Channel &channel, std::span<char *> libraries)
+  Server(Channel &channel, std::span<const std::string> libraries)
       : channel(channel), library(libraries.front()), customOpLibraries(libraries.subspan(1)) {}
 
   /// Throws Channel::Closed when there are no more requests.
@@ -169,13 +170,13 @@ private:
     Ort::SessionOptions options = optionsFor(request);
     if (request.path.empty())
       return {environment, request.bytes.data(), request.bytes.size(), options};
-    for (const char *kernels : customOpLibraries)
-      options.RegisterCustomOpsLibrary(kernels);
+    for (const std::string &kernels : customOpLibraries)
+      options.RegisterCustomOpsLibrary(Path(kernels).c_str());
     if (request.mode == Mode::Literal) {
       registerTap(options, taps);
       reuseFreedMemory();
     }
-    return {environment, request.path.c_str(), options};
+    return {environment, Path(request.path).c_str(), options};
   }
 
   void load(Session &session) {
@@ -234,8 +235,8 @@ private:
     const Outcome outcome = outcomeOf([&] {
       for (int run = 0; run < numRuns; ++run)
         session.run();
-      trace
-          << std::ifstream(session.runtime.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get()).rdbuf();
+      trace << std::ifstream(Path(session.runtime.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get()))
+                   .rdbuf();
     });
     if (answer(outcome))
       channel.writeText(trace.str());
@@ -243,7 +244,7 @@ private:
 
   Channel &channel;
   std::string library;
-  std::span<char *> customOpLibraries;
+  std::span<const std::string> customOpLibraries;
   TapSettings taps;
   Ort::Env environment{nullptr};
   std::map<int64_t, Session> sessions;
@@ -253,34 +254,26 @@ private:
 } // namespace onnxopt::worker
 
 int main(int argc, char **argv) {
-  constexpr int standardInput = 0;
-  onnxopt::Channel channel(standardInput);
-  if (argc == 3 && std::string_view(argv[1]) == "--remove") {
+  const std::vector<std::string> arguments = onnxopt::argumentsOf(argc, argv);
+  if (arguments.empty())
+    return 1;
+  onnxopt::Channel channel(onnxopt::channelToParent());
+  if (arguments.size() == 2 && arguments[0] == "--remove") {
     channel.waitUntilClosed();
     std::error_code ignored;
-    std::filesystem::remove_all(argv[2], ignored);
+    std::filesystem::remove_all(arguments[1], ignored);
     return 0;
   }
-  if (argc == 3 && std::string_view(argv[1]) == "--shell") {
-    std::thread([&] {
-      channel.waitUntilClosed();
-      // This process leads a group, which holds all that the command has started.
-      ::kill(0, SIGKILL);
-    }).detach();
-    channel.writeInteger(std::system(argv[2])); // NOLINT(bugprone-command-processor,cert-env33-c)
+  if (arguments.size() == 2 && arguments[0] == "--shell") {
+    onnxopt::endWithParent(channel, /*isDetached=*/true);
+    channel.writeInteger(onnxopt::runShell(arguments[1]));
     channel.flush();
     std::_Exit(0);
   }
-  if (argc < 2)
-    return 1;
   // Ctrl-C reaches the whole group of processes, and is for the parent to act on.
   std::signal(SIGINT, SIG_IGN);
-  // A kernel may still be running when the parent ends, or is killed.
-  std::thread([&] {
-    channel.waitUntilClosed();
-    std::_Exit(0);
-  }).detach();
-  onnxopt::worker::Server server(channel, {argv + 1, argv + argc});
+  onnxopt::endWithParent(channel, /*isDetached=*/false);
+  onnxopt::worker::Server server(channel, arguments);
   try {
     while (true)
       server.serve();

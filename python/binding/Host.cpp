@@ -1,8 +1,8 @@
 #include "Host.h"
 
 #include "onnxopt/Support/Contract.h"
+#include "onnxopt/Support/ScopeExit.h"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -101,7 +101,7 @@ bool Call::isInterrupted() {
 void Call::runInterruptibly(function_ref<void()> work) {
   const llvm::SaveAndRestore running(runningCall, this);
   const nb::object calls = helper("_threads", "CALLS"), caller = helper("_threads", "enter")();
-  const llvm::scope_exit leave([&] { PySet_Discard(calls.ptr(), caller.ptr()); });
+  const ScopeExit leave([&] { PySet_Discard(calls.ptr(), caller.ptr()); });
   try {
     const CrashGuard guard;
     const InterruptionScope scope([this] { return isInterrupted(); });

@@ -2,8 +2,7 @@
 #include "Bindings.h"
 #include "Edit.h"
 #include "Options.h"
-
-#include <llvm/ADT/ScopeExit.h>
+#include "onnxopt/Support/ScopeExit.h"
 
 #include <deque>
 
@@ -34,7 +33,7 @@ public:
     std::optional<std::string> failure;
     runCallback([&] {
       const auto access = std::make_shared<Access>(context, definition->name);
-      const llvm::scope_exit end([&] { access->endLoan(); });
+      const ScopeExit end([&] { access->endLoan(); });
       nb::dict arguments;
       for (const PythonOption &option : values)
         option.addTo(arguments);
@@ -78,7 +77,7 @@ Pattern patternOf(nb::handle definition) {
     Outcome outcome = rewriter.noMatch();
     runCallback([&] {
       const auto access = std::make_shared<Access>(rewriter.context(), name);
-      const llvm::scope_exit end([&] { access->endLoan(); });
+      const ScopeExit end([&] { access->endLoan(); });
       const nb::object edit = nb::cast(Edit(access, rewriter, root));
       const nb::object returned = (*function)(NodeHandle(access, root), edit);
       outcome = nb::cast<Edit &>(edit).endPattern(returned);

@@ -64,6 +64,7 @@ driver::Request requestOfFlags(ArrayRef<std::string> words) {
 
 /// `source` is a Model, the bytes of one, or None if the model's name is its path.
 nb::dict run(nb::handle given, const nb::list &nameAndFlags, nb::handle source) {
+  runtime::keepSpareWorker();
   driver::Request request = requestOfFlags(wordsIn(nameAndFlags));
   addTo(request, given);
   std::shared_ptr<CalledSamples> samples;

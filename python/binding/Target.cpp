@@ -14,9 +14,7 @@ struct TargetHandle {
   AccessRef access;
 };
 
-using Self = const TargetHandle &;
-
-bool runs(Self self, StringRef qualifiedOpType, nb::handle dtype) {
+bool runs(const TargetHandle &self, StringRef qualifiedOpType, nb::handle dtype) {
   const auto [domain, opType] = selectors::splitOperator(qualifiedOpType);
   const Graph &graph = self.access->model().graph();
   if (domain.empty())
@@ -24,7 +22,7 @@ bool runs(Self self, StringRef qualifiedOpType, nb::handle dtype) {
   return self->runs({domain, opType, std::max<int64_t>(graph.opset(domain), 1), {toElementType(dtype)}});
 }
 
-nb::object objectionTo(Self self, const NodeHandle &node) {
+nb::object objectionTo(const TargetHandle &self, const NodeHandle &node) {
   const CrashGuard guard;
   const Refusal refusal = self->objectionTo(node.in(*self.access), self.access->session().shapes());
   return refusal ? nb::object(toPython(refusal.reason)) : nb::none();
@@ -37,19 +35,20 @@ nb::object limitOrNone(int64_t limit) { return limit == INT64_MAX ? nb::none() :
 void bindTarget(nb::module_ &module) {
   using nb::arg;
   nb::class_<TargetHandle>(module, "Target")
-      .def_prop_ro("name", [](Self self) { return self->name(); })
-      .def_prop_ro("is_assumed", [](Self self) { return self->isAssumed(); })
+      .def_prop_ro("name", [](const TargetHandle &self) { return self->name(); })
+      .def_prop_ro("is_assumed", [](const TargetHandle &self) { return self->isAssumed(); })
       .def_prop_ro("opsets",
-                   [](Self self) {
+                   [](const TargetHandle &self) {
                      return nb::make_tuple(self->needs().oldestOpset, limitOrNone(self->needs().newestOpset));
                    })
-      .def_prop_ro("max_rank", [](Self self) { return limitOrNone(self->needs().maxRank); })
-      .def_prop_ro("needs_static_shapes", [](Self self) { return self->needs().staticShapes; })
+      .def_prop_ro("max_rank", [](const TargetHandle &self) { return limitOrNone(self->needs().maxRank); })
+      .def_prop_ro("needs_static_shapes", [](const TargetHandle &self) { return self->needs().staticShapes; })
       .def(
-          "lacks", [](Self self, nb::handle dtype) { return self->needs().lacks(toElementType(dtype)); },
+          "lacks",
+          [](const TargetHandle &self, nb::handle dtype) { return self->needs().lacks(toElementType(dtype)); },
           arg("dtype"))
       .def(
-          "has_quirk", [](Self self, StringRef quirk) { return self->has(quirk); }, arg("name"))
+          "has_quirk", [](const TargetHandle &self, StringRef quirk) { return self->has(quirk); }, arg("name"))
       .def("runs", runs, arg("op_type"), arg("dtype"))
       .def("objection_to", objectionTo, arg("node"));
   boundClass<ModelHandle>().def_prop_ro("target",

@@ -1,6 +1,7 @@
 """Each folder includes only what docs/architecture.md lets it."""
 
 import re
+from collections import defaultdict
 
 import pytest
 from places import ROOT
@@ -13,12 +14,13 @@ USERS_OF_LIBRARIES = {
     "google/protobuf": {"IO", "Ops"},
     "onnxruntime_": {"Worker"},
     "yaml-cpp": {"Settings"},
-    "miniz/": {"IO"},
+    "zlib.h": {"IO"},
     "Eigen/": {"Numerics"},
     "png.h": {"IO"},
     "turbojpeg.h": {"IO"},
     "sys/": {"Support"},
     "unistd.h": {"Support"},
+    "windows.h": {"Support"},
     "dlfcn.h": {"Support"},
 }
 
@@ -89,3 +91,19 @@ def test_a_library_stays_in_its_folders(library):
 def test_no_library_code(calls, excepted):
     found = [path.relative_to(ROOT) for path in sources("lib") if re.search(calls, path.read_text())]
     assert not [path for path in found if folder_of(path) != excepted]
+
+
+def local_functions(path):
+    hidden = re.findall(
+        r"^namespace \{$(.*?)^\} // namespace$|^(static .*?)$", path.read_text(), re.MULTILINE | re.DOTALL
+    )
+    return set(re.findall(r"^\w[^=(\n]* [*&]*(\w+)\(", "\n".join(map("".join, hidden)), re.MULTILINE))
+
+
+def test_no_two_files_of_a_folder_overload_each_others_functions():
+    """They are compiled as one, and a call could silently go to the other file's."""
+    owners = defaultdict(list)
+    for path in sources("lib", "tools", "python/binding"):
+        for name in local_functions(path):
+            owners[str(path.parent.relative_to(ROOT)), name].append(path.name)
+    assert owners and not {place: files for place, files in owners.items() if len(files) > 1}

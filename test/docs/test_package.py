@@ -49,9 +49,9 @@ def assert_has_the_licences(prefix):
     assert "Henry Spencer" in (prefix / "share/onnx-opt/NOTICE").read_text()
 
 
-def assert_tutorial_works(manual, environment):
+def assert_tutorial_works(pages, environment):
     shutil.rmtree("softplus", ignore_errors=True)
-    said = follow(manual / "extending.md", environment)
+    said = follow(pages, environment)
     assert said.count("Passed: 1") == 2 and "1 acme.softplus" in said, said
     assert len(Path("softplus/Softplus.cpp").read_text().splitlines()) < 30
 
@@ -70,8 +70,8 @@ def test_archive_runs_and_builds_plugins(prefix, tmp_path):
     Path("tools").mkdir()
     Path("tools/lit").symlink_to(shutil.which("lit"))
     environment = {"PATH": os.pathsep.join([str(prefix / "bin"), str(tmp_path / "tools"), os.defpath])}
-    assert_tutorial_works(ROOT / "docs", environment)
-    assert_tutorial_works(ROOT / "test/releases/1.1/manual", environment)
+    assert_tutorial_works([ROOT / "docs/guides/write-a-pass.md", ROOT / "docs/extending.md"], environment)
+    assert_tutorial_works([ROOT / "test/releases/1.1/manual/extending.md"], environment)
     assert_example_passes_its_tests("template", 1, prefix, environment)
     # The simulator needs NumPy and onnx.
     Path("tools/python3").symlink_to(sys.executable)

@@ -64,6 +64,32 @@ def test_a_forked_child_can_go_on():
     """)
 
 
+# Only ONNX Runtime folds a Sin.
+WITH_SPARE_WORKER = """
+        import glob, os, signal, onnx.parser, onnx_opt
+        model = onnx.parser.parse_model('''<ir_version: 10, opset_import: ["" : 18]>
+            g (float[2] x) => (float[2] y) <float c = {1}> { s = Sin(c) y = Add(x, s) }''')
+        def fold(**how): assert len(onnx_opt.optimize(model, **how).model.graph.node) == 1
+        def workers(): return [int(each) for path in glob.glob("/proc/self/task/*/children") for each in open(path).read().split()]
+        fold()
+        (spare,) = workers()
+"""
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        "fold(); assert workers() == [spare]",
+        "os.kill(spare, signal.SIGKILL); fold(); assert len(workers()) == 1 and workers() != [spare]",
+        "fold(check=True); assert not workers()",
+        "os.fork() or (fold(), os._exit(spare in workers())); assert os.wait()[1] == 0; fold(); assert workers() == [spare]",
+    ],
+    ids=["serves the next call", "is replaced if it was killed", "goes after a whole model", "stays the parent's"],
+)
+def test_the_worker_of_a_fold(then):
+    run_python(f"{WITH_SPARE_WORKER}        {then}")
+
+
 @pytest.mark.parametrize("arguments", ["", "check=True, samples=[{'x': [1.0, 2.0]}]", "passes=[spin]"])
 def test_the_interpreter_may_end_while_a_daemon_thread_works(arguments):
     assert not run_python(f"""

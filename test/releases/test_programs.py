@@ -17,7 +17,7 @@ RELEASE = Path(__file__).parent / "1.1"
 
 
 def test_flags_passes_and_patterns_keep_their_names():
-    for names, flag in [("flags.txt", "--help"), ("names.txt", "--pass-reference")]:
+    for names, flag in [("flags.txt", "--help-all"), ("names.txt", "--pass-reference")]:
         printed = subprocess.check_output(["onnx-opt", flag], text=True)
         assert not set((RELEASE / names).read_text().split()) - set(re.findall(r"[\w-]+", printed))
 

@@ -6,40 +6,49 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from .commands import BUILD, ENV, ROOT, run, run_cmake
-from .environment import make_environment
+from .commands import BUILD, ENV, LICENCES, ROOT, run, run_cmake
+from .environment import DEVELOPMENT_SPEC, LIBRARIES, PACKAGES, is_installed, make_environment
+from .toolchain import NATIVE
 
-SYSROOT = ENV / "x86_64-conda-linux-gnu" / "sysroot"
 # What the archive and the wheel hold.
 PRODUCTS = ["onnx-opt", "onnx-reduce", "example-plugins", "python-module"]
+NATIVE_PLATFORM = "manylinux_2_28_x86_64"
 # With these settings, checkouts share their objects.
 CCACHE = [
     str(ENV / "bin/ccache"),
     f"base_dir={ROOT}",
     "hash_dir=false",
+    "depend_mode=true",
     "compiler_check=%compiler% --version",
     "sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime",
 ]
 CACHED = [f"-DCMAKE_CXX_COMPILER_LAUNCHER={';'.join(CCACHE)}"]
-CLANG_FLAGS = f"--target=x86_64-conda-linux-gnu --sysroot={SYSROOT}"
-SANITIZERS = [
-    "-DONNXOPT_SANITIZE=ON",
-    f"-DCMAKE_C_COMPILER={ENV}/bin/clang-22",
-    f"-DCMAKE_CXX_COMPILER={ENV}/bin/clang++-22",
-    f"-DCMAKE_C_FLAGS={CLANG_FLAGS}",
-    f"-DCMAKE_CXX_FLAGS={CLANG_FLAGS} -Xclang -fno-pch-timestamp",
-]
+PYTHON = "-DONNXOPT_BUILD_PYTHON=ON"
+
+
+def found_in_environment() -> list[str]:
+    (runtime,) = PACKAGES.glob("onnxruntime/capi/libonnxruntime.so.1.*")
+    return [
+        *NATIVE.options(),
+        "-DONNXOPT_STATIC=ON",
+        f"-DCMAKE_PREFIX_PATH={LIBRARIES};{ENV}",
+        f"-DONNXRUNTIME_LIBRARY={runtime}",
+        f"-DPython_ROOT_DIR={ENV}",
+        f"-DFILECHECK={ENV}/libexec/shipped/FileCheck",
+        f"-DONNXOPT_LICENSES={LICENCES}",
+    ]
 
 
 @dataclass(frozen=True)
 class Build:
     folder: Path
     options: list[str]
+    has_tests: bool = True  # Once the tools for them are installed.
 
     def configure(self) -> None:
         make_environment()
-        if not (self.folder / "build.ninja").exists():
-            run_cmake(ROOT, self.folder, *self.options)
+        tests = "ON" if self.has_tests and is_installed(DEVELOPMENT_SPEC) else "OFF"
+        configure(self.folder, [*found_in_environment(), *self.options, f"-DONNXOPT_BUILD_TESTS={tests}"])
 
     def make(self, *targets: str) -> None:
         """Without targets, everything."""
@@ -47,12 +56,22 @@ class Build:
         run(ENV / "bin/ninja", "-C", self.folder, *targets)
 
 
-DEVELOPMENT = Build(BUILD, [*CACHED, "-DONNXOPT_WERROR=ON"])
-RELEASE = Build(BUILD / "release", [*CACHED, "-DONNXOPT_LTO=ON", "-DONNXOPT_BUILD_TESTS=OFF"])
-SANITIZED = Build(BUILD / "sanitize", [*CACHED, *SANITIZERS])
-FUZZING = Build(BUILD / "fuzzing", [*CACHED, *SANITIZERS, "-DONNXOPT_FUZZ=ON"])
-# clang-tidy cannot read GCC's precompiled headers.
-LINTED = Build(BUILD / "tidy", ["-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"])
+def configure(folder: Path, options: list[str]) -> None:
+    """Unless that was done with these options."""
+    stamp, wanted = folder / "options.txt", "\n".join(options)
+    if not stamp.exists() or stamp.read_text() != wanted:
+        run_cmake(ROOT, folder, *options)
+        stamp.write_text(wanted)
+
+
+DEVELOPMENT = Build(BUILD, [*CACHED, PYTHON, "-DONNXOPT_WERROR=ON"])
+# What `pip install` builds.
+INSTALLED = Build(BUILD / "installed", [PYTHON], has_tests=False)
+RELEASE = Build(BUILD / "release", [*CACHED, PYTHON, "-DONNXOPT_LTO=ON"], has_tests=False)
+# An interpreter cannot load a library that was built with the sanitizers.
+SANITIZED = Build(BUILD / "sanitize", [*CACHED, "-DONNXOPT_SANITIZE=ON"])
+FUZZING = Build(BUILD / "fuzzing", [*SANITIZED.options, "-DONNXOPT_FUZZ=ON"])
+LINTED = Build(BUILD / "tidy", [PYTHON, "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"])
 
 
 def configure_sanitizers() -> None:
@@ -62,10 +81,14 @@ def configure_sanitizers() -> None:
     os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1:exitcode=99"
 
 
+def pack_wheel(built: Path, folder: Path, platform: str = NATIVE_PLATFORM) -> Path:
+    for stale in folder.glob("onnx_opt-*.whl"):
+        stale.unlink()
+    hatchling: list[str | Path] = [ENV / "bin/hatchling", "build", "--target", "wheel", "--directory", folder]
+    run(*hatchling, ONNXOPT_BUILD=str(built), ONNXOPT_PLATFORM=platform)
+    return next(folder.glob("onnx_opt-*.whl"))
+
+
 def make_wheel(build: Build) -> Path:
     build.make(*PRODUCTS)
-    for stale in build.folder.glob("onnx_opt-*.whl"):
-        stale.unlink()
-    hatchling: list[str | Path] = [ENV / "bin/hatchling", "build", "--target", "wheel", "--directory", build.folder]
-    run(*hatchling, ONNXOPT_BUILD=str(build.folder))
-    return next(build.folder.glob("onnx_opt-*.whl"))
+    return pack_wheel(build.folder, build.folder)

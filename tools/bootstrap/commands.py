@@ -10,10 +10,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 ENV = ROOT / ".env"
 BUILD = ROOT / "build"
-SPEC = ROOT / "environment.yml"
 LICENCES = ENV / "share/licenses/shipped"
-CC = ENV / "bin/x86_64-conda-linux-gnu-gcc"
-CXX = ENV / "bin/x86_64-conda-linux-gnu-g++"
+CC = ENV / "bin/clang-22"
+CXX = ENV / "bin/clang++-22"
 
 
 def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> None:
@@ -22,9 +21,10 @@ def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> None:
     path = f"{ENV / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
     status = subprocess.run(command, cwd=cwd, env=inherited | {"PATH": path} | variables, check=False).returncode
     if status != 0:
+        print(f"dev: {Path(command[0]).name} failed", file=sys.stderr)
         sys.exit(status if status > 0 else 1)
 
 
 def run_cmake(source: Path, folder: Path, *options: str) -> None:
-    defaults = [f"-DCMAKE_PREFIX_PATH={ENV}", f"-DCMAKE_C_COMPILER={CC}", f"-DCMAKE_CXX_COMPILER={CXX}"]
-    run(ENV / "bin/cmake", "-S", source, "-B", folder, "-G", "Ninja", "--log-level=WARNING", *defaults, *options)
+    quiet = ["--log-level=WARNING", "-Wno-unused-cli", "-Wno-deprecated", "-Wno-author"]
+    run(ENV / "bin/cmake", "-S", source, "-B", folder, "-G", "Ninja", *quiet, *options)

@@ -10,9 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from . import conda
 from .builds import DEVELOPMENT, PRODUCTS, Build, make_wheel
 from .commands import ENV, ROOT, run
-from .environment import package_manager
+from .environment import make_development_environment
 
 TESTS = ROOT / "test"
 HELPERS = TESTS / "tools"
@@ -24,9 +25,7 @@ UNIT, LIT, PYTEST = ["*Test.cpp"], ["*.test", "*.onnxtxt"], ["test_*.py"]
 
 def install_lavapipe() -> None:
     """A GPU in software, for WebGPU. It brings an LLVM of its own, so only Vulkan's loader goes on the search path."""
-    shutil.rmtree(LAVAPIPE, ignore_errors=True)
-    packages = ["--override-channels", "--channel=conda-forge", "mesa-lavapipe", "libvulkan-loader"]
-    run(package_manager(), "create", "--yes", "--quiet", "--prefix", LAVAPIPE, *packages)
+    conda.create_prefix(LAVAPIPE, "mesa-lavapipe", "libvulkan-loader")
     (LAVAPIPE / "loader").mkdir()
     (LAVAPIPE / "loader/libvulkan.so.1").symlink_to("../lib/libvulkan.so.1")
 
@@ -103,6 +102,7 @@ def run_tests(build: Build, pattern: str) -> None:
     of_wheel = [path for path in scripts if path.is_relative_to(OF_WHEEL) and build == DEVELOPMENT]
     if not (unit or lit or of_command or of_wheel):
         sys.exit(f"dev: the path of no test matches '{pattern}'")
+    make_development_environment()
     build.configure()
     install_runtimes()
     needed = targets_for(lit + of_command, build) + (["unit-tests"] if unit else [])

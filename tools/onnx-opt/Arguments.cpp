@@ -5,6 +5,7 @@
 #include "Report/Console.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/FileSystem.h>
@@ -86,7 +87,11 @@ private:
     llvm::BumpPtrAllocator arena;
     llvm::StringSaver saver(arena);
     SmallVector<const char *> words;
+#ifdef _WIN32
+    cl::TokenizeWindowsCommandLine(text, saver, words);
+#else
     cl::TokenizeGNUCommandLine(text, saver, words);
+#endif
     pending.insert(pending.begin(), words.begin(), words.end());
     return Error::success();
   }
@@ -100,7 +105,10 @@ bool runParser(const char *program, ArrayRef<std::string> words, StringRef overv
   for (const std::string &word : words)
     pointers.push_back(word.c_str());
   return cl::ParseCommandLineOptions(static_cast<int>(pointers.size()), pointers.data(), overview, &messages,
-                                     /*VFS=*/nullptr, /*EnvVar=*/nullptr, /*LongOptionsUseDoubleDash=*/true);
+#if LLVM_VERSION_MAJOR >= 22
+                                     /*VFS=*/nullptr,
+#endif
+                                     /*EnvVar=*/nullptr, /*LongOptionsUseDoubleDash=*/true);
 }
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "Command.h"
 
+#include "Arguments.h"
+#include "Completion.h"
 #include "Flags.h"
 #include "Folder.h"
 #include "Help.h"
@@ -10,6 +12,7 @@
 #include "IO/SplitText.h"
 #include "Support/Buffer.h"
 #include "Support/OutputFile.h"
+#include "Support/ThisProcess.h"
 
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
@@ -29,8 +32,15 @@ static int finish(Error error) {
   return status;
 }
 
+/// For the shell's completion.
+static std::vector<std::string> valuesOfFlag(StringRef flag) {
+  Registry registry;
+  registerBuiltins(registry);
+  return namesForFlag(flag, registry);
+}
+
 static int showHelp() {
-  cl::PrintHelpMessage(false, true);
+  printEverydayHelp(llvm::outs());
   return 1;
 }
 
@@ -77,9 +87,19 @@ static int optimizeEachPart(const Flags &flags, driver::Request request, const R
 }
 
 static int parseAndRun(int argc, char **argv) {
-  const Flags *flags = Flags::parse(argc, argv);
-  if (!flags)
+  const Flags *flags = &Flags::ofCommand();
+  static Flags::Switch help("help", cl::desc("Show the everyday flags")), h("h", cl::Hidden),
+      helpAll("help-all", cl::desc("Show all flags"));
+  if (const std::optional<int> status = answerShell(argc, argv, valuesOfFlag))
+    return *status;
+  if (!parseCommandLine(argc, argv, "optimizes ONNX models\n"))
     return 1;
+  if (helpAll)
+    cl::PrintHelpMessage(/*Hidden=*/false, /*Categorized=*/true);
+  else if (help || h)
+    printEverydayHelp(llvm::outs());
+  if (helpAll || help || h)
+    return 0;
   llvm::parallel::strategy = llvm::hardware_concurrency(flags->threads);
   Registry registry;
   registerBuiltins(registry);
@@ -118,18 +138,13 @@ static int parseAndRun(int argc, char **argv) {
 }
 
 int onnxopt::tool::runCommand(int argc, char **argv) {
-  // LLVM takes over all of these, but one that the caller has had ignored, as nohup does, must stay so.
-  const auto ignored = llvm::filter_to_vector(std::array{SIGHUP, SIGINT, SIGQUIT, SIGTERM}, [](int signal) {
-    struct sigaction action = {};
-    return ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-  });
+  const std::vector<int> ignored = signalsToIgnore();
   const llvm::InitLLVM init(argc, argv);
   OutputFile::removeTemporariesOnSignal();
   llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
   llvm::CrashRecoveryContext::Enable();
   for (const int signal : ignored)
     std::signal(signal, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error like a full disk.
   // LLVM would abort when memory runs out.
   std::set_new_handler(nullptr);
   llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { throw std::bad_alloc(); });

@@ -9,22 +9,17 @@
 
 namespace onnxopt::tool {
 
-const Flags *Flags::parse(int argc, char **argv) {
+const Flags &Flags::ofCommand() {
   // LLVM Support brings flags of its own, such as --stats, that mean nothing here.
   const auto inherited = cl::getRegisteredOptions();
   for (const auto &[name, option] : inherited)
-    if (!llvm::is_contained({"help", "h", "help-hidden", "version"}, name))
+    if (!llvm::is_contained({"help-hidden", "version"}, name))
       option->removeArgument();
-
-  static Flags flags;
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "onnx-opt " ONNXOPT_VERSION " (plugin API " << pluginApiVersion << ", LLVM " LLVM_VERSION_STRING ")\n";
   });
-  if (!parseCommandLine(argc, argv,
-                        "optimizes ONNX models\n\n  onnx-opt --pipeline=shrink model.onnx -o small.onnx\n"))
-    return nullptr;
-
-  return &flags;
+  static Flags flags;
+  return flags;
 }
 
 Expected<std::unique_ptr<Flags>> Flags::parseForHost(ArrayRef<std::string> words) {

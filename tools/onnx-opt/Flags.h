@@ -14,8 +14,8 @@ struct Flags {
   using Text = cl::opt<std::string>;
   using List = cl::list<std::string>;
 
-  /// Null after bad usage, which has been reported. --help and --version end the process.
-  static const Flags *parse(int argc, char **argv);
+  /// Those of the command, which LLVM's parser then fills in.
+  static const Flags &ofCommand();
   /// For a host that goes on afterwards. It prints no help, and any thread may call it.
   static Expected<std::unique_ptr<Flags>> parseForHost(ArrayRef<std::string> words);
 

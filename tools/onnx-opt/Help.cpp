@@ -36,6 +36,49 @@ void describePattern(const Registry &registry, StringRef name, llvm::raw_ostream
 
 } // namespace
 
+void printEverydayHelp(llvm::raw_ostream &out) {
+  out << R"(Usage: onnx-opt MODEL --pipeline=PRESET -o OUTPUT [--target=RUNTIME] [--check]
+MODEL is a file, or a folder of an export.
+
+  --pipeline=shrink         Fewer nodes and bytes, with the same results
+  --pipeline=speed          The fastest equal forms of the layers in your target
+  --pipeline=compress       Fewer bits, within a limit such as --max-kl=0.01;
+                            or one format: w8, w4, dynamic-int8, int8, fp16
+  --pipeline=chat           A language model for --target=genai
+  --pipeline=FILE.yaml      Your own passes; or name them with -p 'A, B'
+  -o OUTPUT                 Where the result goes; without it, text is printed
+
+  --target=RUNTIME          Fit a runtime, and try the result there:
+                            onnxruntime, openvino, opencv, webgpu, qnn, ...
+  --input-shape NAME:D0,D1  Give an input other sizes; a name stays dynamic
+  --samples=DIR             Real inputs, for checks and for calibration
+  --check                   Run both models, and write nothing if they differ
+  --bench                   Time both models
+  --info                    Describe the model
+  --report=FILE.html        Write a page about the run; or FILE.json
+  --set PASS.OPTION=VALUE   Change an option; --skip=NAME leaves a rewrite out
+
+  --help-all, --list-passes, --help-pass NAME, --completion=bash|zsh, --version
+)";
+}
+
+std::vector<std::string> namesForFlag(StringRef flag, const Registry &registry) {
+  if (flag == "pipeline")
+    return registry.presets();
+  if (flag == "target")
+    return registry.targetNames();
+  if (flag == "input-format" || flag == "output-format")
+    return {"json", "onnx", "onnxtxt", "textproto"};
+  if (flag == "external-data")
+    return {"always", "auto", "never"};
+  if (!llvm::is_contained({"p", "passes", "skip", "help-pass", "print-before", "print-after", "debug-only"}, flag))
+    return {};
+  std::vector<std::string> names = registry.patternNames();
+  for (const Registry::PassEntry *entry : registry.passes())
+    names.emplace_back(entry->info.name);
+  return names;
+}
+
 void listPasses(const Registry &registry, llvm::raw_ostream &out) {
   out << "Passes:\n";
   for (const Registry::PassEntry *entry : registry.passes())

@@ -5,6 +5,11 @@
 
 namespace onnxopt::tool {
 
+/// What --help shows. It fits on one screen.
+void printEverydayHelp(llvm::raw_ostream &out);
+/// The names that a flag takes, such as the presets for "pipeline".
+std::vector<std::string> namesForFlag(StringRef flag, const Registry &registry);
+
 void listPasses(const Registry &registry, llvm::raw_ostream &out);
 Error describePass(const Registry &registry, StringRef name, llvm::raw_ostream &out);
 /// In Markdown.

@@ -27,8 +27,10 @@ Expected<std::string> unifiedDiff(StringRef before, StringRef after) {
                     result = (*folder)->file("diff");
   if (Error error = RunResult{{}, {{old, before.str()}, {now, after.str()}}}.writeFiles())
     return error;
-  const int status = llvm::sys::ExecuteAndWait("/usr/bin/env",
-                                               {"env", "diff", "-a", "-u", "-L", "before", "-L", "after", old, now},
+  const llvm::ErrorOr<std::string> diff = llvm::sys::findProgramByName("diff");
+  if (!diff)
+    return fail("the program diff is not on the PATH");
+  const int status = llvm::sys::ExecuteAndWait(*diff, {"diff", "-a", "-u", "-L", "before", "-L", "after", old, now},
                                                std::nullopt, {{"", StringRef(result), std::nullopt}});
   if (status != 0 && status != 1)
     return fail("the program diff cannot be run");

@@ -1,4 +1,5 @@
 #include "Arguments.h"
+#include "Completion.h"
 #include "Report/Console.h"
 
 #include "Check/Blame/Reducer.h"
@@ -8,8 +9,8 @@
 #include "onnxopt/IO/ModelIO.h"
 
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/InitLLVM.h>
-#include <llvm/Support/Program.h>
 
 using namespace onnxopt;
 namespace cl = llvm::cl;
@@ -28,11 +29,6 @@ Error reduce(StringRef input, StringRef output, StringRef command, unsigned seco
     return error;
   if (Error error = OutputFile::check(output))
     return error;
-  // Unlike a kill of the shell alone, this program ends all that the command has started.
-  const llvm::ErrorOr<std::string> timeout = llvm::sys::findProgramByName("timeout");
-  if (!timeout)
-    return fail("the program 'timeout' is not on the PATH");
-  const std::string limit = std::to_string(seconds);
   auto folder = ScratchFolder::create();
   if (!folder)
     return folder.takeError();
@@ -42,12 +38,9 @@ Error reduce(StringRef input, StringRef output, StringRef command, unsigned seco
   auto showsFault = [&](const Model &candidate) {
     ++tests;
     // A file that is replaced would be synced to the disk first.
-    std::remove(path.c_str());
-    const std::optional<StringRef> silence[] = {"", "", ""};
+    std::ignore = llvm::sys::fs::remove(path);
     return !llvm::errorToBool(saveModel(candidate, path).takeError()) &&
-           llvm::sys::ExecuteAndWait(*timeout,
-                                     {"timeout", "-s", "KILL", limit, "/bin/sh", "-c", script, "sh", path},
-                                     std::nullopt, silence) == 0;
+           !runInShell(withArgument(script, path), seconds, (*folder)->file("log"));
   };
   if (!showsFault(**model))
     return fail("the command does not exit with 0 for the model as it is",
@@ -79,6 +72,8 @@ int main(int argc, char **argv) {
   const cl::opt<unsigned> seconds("timeout", cl::desc("Seconds after which a test counts as not showing the fault"),
                                   cl::init(60), cl::cat(category));
   cl::HideUnrelatedOptions(category);
+  if (const std::optional<int> status = tool::answerShell(argc, argv))
+    return *status;
   if (!parseCommandLine(argc, argv, "cuts an ONNX model down while a fault stays in it\n"))
     return 1;
   const DiagnosticHandler print = printerFor(input);

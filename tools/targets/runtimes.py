@@ -84,7 +84,7 @@ class Runtime:
             command = [self.python, "-B", str(WORKER / "worker.py"), self.name, ""]
             self.process = subprocess.Popen(command, stdin=theirs.fileno())
             ours.settimeout(SECONDS_TO_HANG)
-            self.channel = Channel(ours)
+            self.channel = Channel(ours.makefile("rwb"))
         self.channel.write(Command.HELLO, VERSION)
         self.channel.read_integer()
         self.read_status()

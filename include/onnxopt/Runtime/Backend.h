@@ -109,6 +109,10 @@ public:
 /// `library` it is the one that comes with onnx-opt.
 std::shared_ptr<Backend> onnxRuntime(std::string library = "", std::vector<std::string> customOpLibraries = {});
 
+/// From now on, a worker of ONNX Runtime that has only folded constants outlives its backend, and serves the next.
+/// At most one waits, and it ends with this process.
+void keepSpareWorker();
+
 /// A runtime in a worker that `python` runs, by the name of its built-in target, such as "openvino". `provider` is
 /// its execution provider or device; if empty, the CPU.
 std::shared_ptr<Backend> inPython(std::string python, std::string runtime, std::string provider = "",

@@ -47,6 +47,10 @@ void report(Error error, const DiagnosticHandler &handler);
 
 /// `name` in single quotes.
 std::string quote(StringRef name);
+/// With the fewest digits that give the same number when they are read.
+std::string spellNumber(double number);
+/// Rounded to so many significant digits.
+std::string spellNumber(double number, int digits);
 /// `text` as one word of a shell's command, in quotes if it needs them.
 std::string shellWord(StringRef text);
 /// "; did you mean 'x'?" for the candidate nearest to `name`, or nothing if none is near.

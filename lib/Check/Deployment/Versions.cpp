@@ -2,16 +2,14 @@
 
 #include "onnxopt/Ops/Specification.h"
 
-#include <format>
-
 namespace onnxopt::deployment {
 namespace {
 
 constexpr int64_t oldestOpset = 7, usualOpset = 13, oldestIrVersion = 4;
 
-class Search {
+class VersionSearch {
 public:
-  explicit Search(TargetRuntime &runtime) : runtime(runtime) {}
+  explicit VersionSearch(TargetRuntime &runtime) : runtime(runtime) {}
 
   Expected<std::vector<Lesson>> run(int64_t opset, int64_t irVersion) {
     std::vector<Lesson> lessons;
@@ -63,9 +61,8 @@ private:
       if (refusal.cause == Refusal::Cause::Timeout)
         return false;
       const auto model = llvm::cantFail(parseModel(
-          std::format(
-              R"(<ir_version: {}, opset_import: ["" : {}]> g (float[1,1,2,2] x) => (float[1,1,2,2] y) {{ y = {} }})",
-              irVersion, opset, node),
+          "<ir_version: " + std::to_string(irVersion) + R"(, opset_import: ["" : )" + std::to_string(opset) +
+              "]> g (float[1,1,2,2] x) => (float[1,1,2,2] y) { y = " + node + " }",
           Format::Text));
       auto runner = runtime.open(*model);
       refusal = runner ? runtime.run(**runner, feed).refusal : Refusal(llvm::toString(runner.takeError()));
@@ -81,7 +78,7 @@ private:
 
 Expected<std::vector<Lesson>> lessonsOnVersions(const Model &model, TargetRuntime &runtime) {
   const int64_t opset = model.graph().opset();
-  return Search(runtime).run(opset == 0 ? usualOpset : std::max(opset, oldestOpset), model.irVersion());
+  return VersionSearch(runtime).run(opset == 0 ? usualOpset : std::max(opset, oldestOpset), model.irVersion());
 }
 
 } // namespace onnxopt::deployment

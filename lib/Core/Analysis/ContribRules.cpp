@@ -26,7 +26,7 @@ void inferEmbedNormalization(Inference &in) {
   in.setType(2, type);
 }
 
-void inferAttention(Inference &in) {
+void inferVendorAttention(Inference &in) {
   const ArrayRef<int64_t> sizes = in.node().intsAttribute("qkv_hidden_sizes");
   setLastDim(in, sizes.size() == 3 ? Dim(sizes[2]) : exactDiv(in.type(1).dim(1), 3));
 }
@@ -124,7 +124,7 @@ void inferQuantizedGlobalPool(Inference &in) {
 void addContribRules(RuleTable &table) {
   table["SkipLayerNormalization"] = table["SkipSimplifiedLayerNormalization"] = inferSkipNormalization;
   table["EmbedLayerNormalization"] = inferEmbedNormalization;
-  table["Attention"] = inferAttention;
+  table["Attention"] = inferVendorAttention;
   table["MultiHeadAttention"] = inferMultiHeadAttention;
   table["GroupQueryAttention"] = inferGroupQueryAttention;
   table["FusedMatMul"] = table["TransposeMatMul"] = inferFusedMatMul;

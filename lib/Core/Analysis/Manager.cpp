@@ -1,6 +1,6 @@
 #include "onnxopt/Analysis/Manager.h"
 
-#include <llvm/ADT/ScopeExit.h>
+#include "onnxopt/Support/ScopeExit.h"
 
 namespace onnxopt {
 
@@ -10,7 +10,7 @@ std::shared_ptr<Analysis> AnalysisManager::get(StringRef name,
     return kept;
   ONNXOPT_REQUIRE(!llvm::is_contained(underWay, name), "the analysis " + quote(name) + " needs itself");
   underWay.push_back(name);
-  const llvm::scope_exit leave([&] { underWay.pop_back(); });
+  const ScopeExit leave([&] { underWay.pop_back(); });
   std::shared_ptr<Analysis> result = compute(*this);
   results[name] = result;
   return result;

@@ -91,25 +91,25 @@ Expected<Photo> decodePng(StringRef bytes) {
 }
 
 Expected<Photo> decodeJpeg(StringRef bytes) {
-  const std::unique_ptr<void, decltype(&tj3Destroy)> decoder(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
+  const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
   // Stray bytes and the like give a warning, and the whole picture. A file that ends early does not.
   std::string message;
   auto hasFailed = [&](int status) {
-    message = tj3GetErrorStr(decoder.get());
-    return status != 0 && (tj3GetErrorCode(decoder.get()) == TJERR_FATAL ||
+    message = tjGetErrorStr2(decoder.get());
+    return status != 0 && (tjGetErrorCode(decoder.get()) == TJERR_FATAL ||
                            StringRef(message).contains_insensitive("premature end"));
   };
-  if (hasFailed(tj3DecompressHeader(decoder.get(), bytes.bytes_begin(), bytes.size())))
+  int width = 0, height = 0, subsampling = 0, colours = 0;
+  if (hasFailed(tjDecompressHeader3(decoder.get(), bytes.bytes_begin(), bytes.size(), &width, &height, &subsampling,
+                                    &colours)))
     return fail(message);
-  const int width = tj3Get(decoder.get(), TJPARAM_JPEGWIDTH), height = tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT);
   if (Error error = width < 1 ? fail("it holds no picture") : checkSize(width, height))
     return error;
   Photo photo(width, height, UINT8_MAX);
-  const int colours = tj3Get(decoder.get(), TJPARAM_COLORSPACE);
   const bool isForPrint = colours == TJCS_CMYK || colours == TJCS_YCCK;
   std::vector<uint8_t> stored((isForPrint ? 4 : 3) * photo.width * photo.height);
-  if (hasFailed(tj3Decompress8(decoder.get(), bytes.bytes_begin(), bytes.size(), stored.data(), 0,
-                               isForPrint ? TJPF_CMYK : TJPF_RGB)))
+  if (hasFailed(tjDecompress2(decoder.get(), bytes.bytes_begin(), bytes.size(), stored.data(), width, 0, height,
+                              isForPrint ? TJPF_CMYK : TJPF_RGB, 0)))
     return fail(message);
   // Inks are stored inverted: 255 is none.
   for (auto [index, level] : llvm::enumerate(photo.levels))

@@ -1,25 +1,21 @@
 #include "IO/NumPy.h"
 
+#include "IO/Zip.h"
 #include "IR/TensorData.h"
 #include "Support/OutputFile.h"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
-#include <llvm/Support/CRC.h>
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/Endian.h>
-#include <llvm/Support/EndianStream.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MathExtras.h>
 #include <llvm/Support/Regex.h>
-#include <miniz/miniz.h>
 
 namespace onnxopt {
 namespace {
 
-constexpr uint64_t maxMemberBytes = uint64_t(1) << 31;
 /// Empty strings take no room in a file, so its size is no limit.
 constexpr int64_t maxStrings = 1 << 24;
 
@@ -119,16 +115,6 @@ Expected<Tensor> readStrings(const Header &header, int64_t count, StringRef data
   return Tensor::ofStrings(header.dims, std::move(strings));
 }
 
-Expected<std::string> readMember(mz_zip_archive &archive, const mz_zip_archive_file_stat &member) {
-  if (member.m_uncomp_size > maxMemberBytes)
-    return fail("it is larger than 2 GiB");
-  std::string bytes(member.m_uncomp_size, '\0');
-  if (mz_zip_reader_extract_to_mem(&archive, member.m_file_index, bytes.data(), bytes.size(), 0) == MZ_FALSE)
-    return fail(Twine(member.m_is_supported == MZ_FALSE ? "it cannot be unpacked: " : "it is damaged: ") +
-                mz_zip_get_error_string(mz_zip_get_last_error(&archive)));
-  return bytes;
-}
-
 } // namespace
 
 Expected<Tensor> readNpy(StringRef bytes) {
@@ -170,68 +156,38 @@ Expected<std::string> io::encodeNpy(const Tensor &tensor) {
   return bytes;
 }
 
-// miniz refuses to write a name that starts with a slash, as many of PyTorch's do. So this lays the zip out itself.
 Error writeNpz(StringRef path, const Feed &arrays) {
-  constexpr uint32_t memberMark = 0x04034b50, entryMark = 0x02014b50, endMark = 0x06054b50;
-  constexpr uint16_t zipVersion = 20, namesInUtf8 = 1 << 11, firstOfJanuary = 0x21;
   auto file = OutputFile::create(path);
   if (!file)
     return file.takeError();
-  FileStream &out = (*file)->stream();
-  std::string directory;
-  llvm::raw_string_ostream entries(directory);
-  llvm::support::endian::Writer toFile(out, llvm::endianness::little),
-      toDirectory(entries, llvm::endianness::little);
-  for (const auto &[key, tensor] : arrays) {
+  zip::Writer archive((*file)->stream());
+  for (const auto &[name, tensor] : arrays) {
     auto bytes = io::encodeNpy(tensor);
     if (!bytes)
       return bytes.takeError();
-    const std::string name = key + ".npy";
-    const auto offset = static_cast<uint32_t>(out.tell()), size = static_cast<uint32_t>(bytes->size());
-    if (out.tell() + bytes->size() > maxMemberBytes)
-      return fail("the arrays have more than 2 GiB");
-    const uint32_t checksum = llvm::crc32(llvm::arrayRefFromStringRef(*bytes));
-    toFile.write(memberMark);
-    toDirectory.write(entryMark);
-    toDirectory.write(zipVersion);
-    for (llvm::support::endian::Writer *writer : {&toFile, &toDirectory}) {
-      writer->write<uint16_t>({zipVersion, namesInUtf8, 0, 0, firstOfJanuary});
-      writer->write<uint32_t>({checksum, size, size});
-      writer->write<uint16_t>({static_cast<uint16_t>(name.size()), 0});
-    }
-    toDirectory.write<uint16_t>({0, 0, 0, 0, 0});
-    toDirectory.write(offset);
-    entries << name;
-    out << name << *bytes;
+    if (Error error = archive.add(name + ".npy", *bytes))
+      return error;
   }
-  const auto count = static_cast<uint16_t>(arrays.size());
-  const auto start = static_cast<uint32_t>(out.tell());
-  out << directory;
-  toFile.write(endMark);
-  toFile.write<uint16_t>({0, 0, count, count});
-  toFile.write<uint32_t>({static_cast<uint32_t>(directory.size()), start});
-  toFile.write<uint16_t>(0);
+  archive.finish();
   return (*file)->commit();
 }
 
 Expected<Feed> readNpz(StringRef path, function_ref<bool(StringRef)> isWanted) {
-  mz_zip_archive archive = {};
-  if (mz_zip_reader_init_file(&archive, path.str().c_str(), 0) == MZ_FALSE)
-    return fail(llvm::sys::fs::exists(path) ? "this is not a zip archive" : "cannot read: there is no such file");
-  const llvm::scope_exit close([&] { mz_zip_reader_end(&archive); });
+  if (!llvm::sys::fs::exists(path))
+    return fail("cannot read: there is no such file");
+  auto archive = Buffer::open(path);
+  if (!archive)
+    return inContext(archive.takeError(), "", "cannot read: ");
+  auto members = zip::listMembers((*archive)->bytes());
+  if (!members)
+    return members.takeError();
   Feed feed;
-  for (const mz_uint index : llvm::seq(mz_zip_reader_get_num_files(&archive))) {
-    mz_zip_archive_file_stat member;
-    if (mz_zip_reader_file_stat(&archive, index, &member) == MZ_FALSE)
-      return fail("the archive is damaged");
-    // The name in `member` may be cut short.
-    std::string fullName(mz_zip_reader_get_filename(&archive, index, nullptr, 0), '\0');
-    mz_zip_reader_get_filename(&archive, index, fullName.data(), fullName.size());
-    StringRef name = StringRef(fullName).drop_back();
+  for (const zip::Member &member : *members) {
+    StringRef name = member.name;
     name.consume_back(".npy");
     if (!isWanted(name))
       continue;
-    auto bytes = readMember(archive, member);
+    auto bytes = zip::unpack((*archive)->bytes(), member);
     if (Error error = bytes ? readNpy(*bytes).moveInto(feed[name.str()]) : bytes.takeError())
       return inContext(std::move(error), "", quote(name) + ": ");
   }

@@ -93,7 +93,11 @@ Error parseSyntax(StringRef text, StringRef path, onnx::ModelProto &model) {
 
 Error parseTextProto(StringRef text, StringRef path, onnx::ModelProto &model) {
   struct FirstError : protobuf::io::ErrorCollector {
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+    void AddError(int line, int column, const std::string &what) override {
+#else
     void RecordError(int line, int column, absl::string_view what) override {
+#endif
       if (!message.empty())
         return;
       position = ":" + std::to_string(line + 1) + ":" + std::to_string(column + 1);
@@ -104,21 +108,25 @@ Error parseTextProto(StringRef text, StringRef path, onnx::ModelProto &model) {
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&first);
   parser.SetRecursionLimit(4 * maxNesting);
-  if (!parser.ParseFromString(std::string_view(text), &model))
+  if (!parser.ParseFromString(text.str(), &model))
     return failAt(path.str() + first.position, first.message);
   return Error::success();
 }
 
 Error parseJson(StringRef text, StringRef path, onnx::ModelProto &model) {
-  const absl::Status status = protobuf::util::JsonStringToMessage(std::string_view(text), &model);
+  const auto status = protobuf::util::JsonStringToMessage({text.data(), text.size()}, &model);
   if (status.ok())
     return Error::success();
-  // Protobuf pads its messages with a varying number of spaces, which the pattern allows for.
+  // Protobuf names the field, but does not say where it is.
+  const std::string message(status.message()), syntax = llvm::toString(llvm::json::parse(text).takeError());
   SmallVector<StringRef> groups;
-  const StringRef message = status.message();
-  if (llvm::Regex("near +([0-9]+:[0-9]+) +\\(offset +[0-9]+\\): +(.*)").match(message, &groups))
-    return failAt((path + ":" + groups[1]).str(), "invalid JSON model: " + groups[2]);
-  return failAt(path, message);
+  if (llvm::Regex("byte=([0-9]+)\\]: (.*)").match(syntax, &groups))
+    return failAt(locate(path, text, std::stoull(groups[1].str())), "invalid JSON model: " + groups[2]);
+  std::string place = path.str();
+  if (llvm::Regex("([^ ]+): Cannot find field").match(message, &groups))
+    if (const std::string key = "\"" + groups[1].str() + "\""; text.count(key) == 1)
+      place = locate(path, text, text.find(key));
+  return failAt(place, "invalid JSON model: " + message);
 }
 
 /// The first string that is not UTF-8, if there is one.
@@ -190,7 +198,7 @@ Expected<std::string> nodesToBinary(StringRef text, StringRef location) {
 Expected<std::string> binaryToText(StringRef binary, Format format, const DiagnosticHandler &warn) {
   onnx::ModelProto model;
   std::string text;
-  if (!model.ParseFromString(std::string_view(binary)))
+  if (binary.size() > INT_MAX || !model.ParseFromArray(binary.data(), static_cast<int>(binary.size())))
     return fail("protobuf cannot hold this model", "write it as .onnx");
   const size_t whole = model.ByteSizeLong();
   model.DiscardUnknownFields();
@@ -206,8 +214,8 @@ Expected<std::string> binaryToText(StringRef binary, Format format, const Diagno
   protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;
   options.preserve_proto_field_names = true;
-  if (const absl::Status status = protobuf::util::MessageToJsonString(model, &text, options); !status.ok())
-    return fail("JSON cannot hold this model: " + StringRef(status.message()), "write it as .onnx");
+  if (const auto status = protobuf::util::MessageToJsonString(model, &text, options); !status.ok())
+    return fail("JSON cannot hold this model: " + std::string(status.message()), "write it as .onnx");
   return text;
 }
 

@@ -35,7 +35,7 @@ template <typename Visit> void withNativeType(ElementType type, Visit visit) {
   switch (type) {
   case Float: return visit(float());
   case Double: return visit(double());
-  case Float16: return visit(_Float16());
+  case Float16: return visit(Half());
   case BFloat16: return visit(detail::BFloat16());
   case Int8: return visit(int8_t());
   case Int16: return visit(int16_t());

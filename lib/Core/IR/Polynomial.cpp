@@ -64,7 +64,7 @@ Dim divideTerm(Term dividend, const Term &divisor) {
   return sumOf({dividend}, 0);
 }
 
-std::string spell(const Atom &atom) {
+std::string spellAtom(const Atom &atom) {
   static constexpr const char *functions[] = {"", "floordiv", "min", "max", "broadcast"};
   if (atom.kind == Atom::Symbol)
     return atom.name.empty() ? "?" : atom.name;
@@ -227,7 +227,8 @@ std::string Dim::str() const {
     return known ? std::to_string(number) : "?";
   SmallVector<std::tuple<bool, std::string, int64_t>> parts;
   for (const Term &term : terms->terms) {
-    auto names = llvm::to_vector(llvm::map_range(term.factors, [](const AtomRef &atom) { return spell(*atom); }));
+    auto names =
+        llvm::to_vector(llvm::map_range(term.factors, [](const AtomRef &atom) { return spellAtom(*atom); }));
     llvm::sort(names);
     parts.emplace_back(term.coefficient < 0, llvm::join(names, "*"), term.coefficient);
   }

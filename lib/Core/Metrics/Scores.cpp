@@ -2,7 +2,9 @@
 
 #include "Metrics/Rows.h"
 
-#include <format>
+#include <llvm/Support/Format.h>
+#include <llvm/Support/FormatVariadic.h>
+
 #include <set>
 
 namespace onnxopt::metrics {
@@ -66,8 +68,8 @@ StringRef flagOf(Measure measure) { return facts[measure].flag; }
 
 std::string spellFigure(Measure measure, double figure) {
   if (measure == SignalToNoise)
-    return std::format("{:.1f} dB", figure);
-  return std::format("{:.{}g}", figure, measure == Cosine ? 6 : 4);
+    return llvm::formatv("{0} dB", llvm::format("%.1f", figure));
+  return spellNumber(figure, measure == Cosine ? 6 : 4);
 }
 
 std::optional<double> Scores::figure(Measure measure) const {
@@ -100,9 +102,9 @@ Refusal Limits::check(const Scores &scores, double Score::*by) const {
     const double figure = figureOf(measure, (*scores.losses[measure]).*by), limit = *figures[measure];
     const bool isKept = measure == Divergence ? figure <= limit : figure >= limit;
     if (!isKept)
-      return Refusal(std::format("a {} of {}, {} {}={:g}", nameOfFigure(measure).str(),
-                                 spellFigure(measure, figure), measure == Divergence ? "above" : "below",
-                                 flagOf(measure).str(), limit));
+      return Refusal("a " + nameOfFigure(measure) + " of " + spellFigure(measure, figure) +
+                     (measure == Divergence ? ", above " : ", below ") + flagOf(measure) + "=" +
+                     spellNumber(limit, 6));
   }
   return {};
 }

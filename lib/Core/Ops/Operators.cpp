@@ -8,8 +8,6 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
-#include <format>
-
 namespace onnxopt {
 namespace {
 
@@ -147,7 +145,7 @@ std::string describeOrigin(const Value *value) {
     return "nothing";
   if (const Tensor tensor = constantOf(value)) {
     const std::optional<double> number = tensor.numElements() == 1 ? tensor.splat() : std::nullopt;
-    return number ? std::format("the number {:.7g}", *number) : "a constant " + tensor.type().str();
+    return number ? "the number " + spellNumber(*number, 7) : "a constant " + tensor.type().str();
   }
   const Node *node = value->producer();
   if (!node)

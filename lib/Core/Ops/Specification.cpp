@@ -80,7 +80,7 @@ void instantiate(onnx::GraphProto &graph, const std::map<std::string, std::strin
   }
 }
 
-void define(onnx::ModelProto &model, const onnx::OpSchema &schema, ArrayRef<Type> operands) {
+void addDefinition(onnx::ModelProto &model, const onnx::OpSchema &schema, ArrayRef<Type> operands) {
   onnx::NodeProto call = model.graph().node(0);
   std::map<std::string, const onnx::AttributeProto *> given;
   for (const auto &[name, formal] : schema.attributes())
@@ -164,7 +164,7 @@ Expected<Expansion> Expansion::ofDefinition(const Node &node, ArrayRef<Type> ope
   onnx::ModelProto model = loneModel(node, operands);
   const onnx::OpSchema &schema = *findSchema("", node.opType(), node.graph().opset());
   Expansion expansion;
-  if (Error error = guarded([&] { define(model, schema, operands); }))
+  if (Error error = guarded([&] { addDefinition(model, schema, operands); }))
     return error;
   if (Error error = finish(model, node).moveInto(expansion.body))
     return error;

@@ -9,6 +9,7 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/DynamicLibrary.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <atomic>
@@ -148,8 +149,13 @@ size_t Registry::numPlugins() const { return contents->numPlugins; }
 
 Error Registry::loadPlugin(StringRef path) {
   const std::string subject = "plugin " + quote(path);
-  llvm::SmallString<128> real;
-  if (std::error_code cause = llvm::sys::fs::real_path(path, real))
+  llvm::SmallString<128> file(path), real;
+#ifdef _WIN32
+  // So that one pipeline serves on each system.
+  if (path.ends_with(".so"))
+    llvm::sys::path::replace_extension(file, "dll");
+#endif
+  if (std::error_code cause = llvm::sys::fs::real_path(file, real))
     return fail("cannot load " + subject + ": " + cause.message());
   if (path.ends_with(".py")) {
     const ScriptLoader loader = scriptLoader;

@@ -9,7 +9,7 @@
 #include "onnxopt/Ops/Specification.h"
 
 #include "onnxopt/Pass/NamedAxes.h"
-#include <llvm/ADT/ScopeExit.h>
+#include "onnxopt/Support/ScopeExit.h"
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -210,7 +210,7 @@ bool Session::rewrite(StringRef name, Node *anchor, function_ref<Outcome(Rewrite
     fault = "the rewrite " + quote(name) + " was started inside another";
   if (!mayRewrite(name))
     return false;
-  const llvm::scope_exit undoIfThrown([&] {
+  const ScopeExit undoIfThrown([&] {
     if (!std::exchange(rewriting, false))
       return;
     throwingRewrite = std::exchange(rewriteName, {});

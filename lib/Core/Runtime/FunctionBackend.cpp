@@ -88,9 +88,7 @@ Refusal runCommand(const std::string &command, const ModelFile &model, const Fee
   if (Error error = writeNpz(in, inputs))
     return {Cause::Transport, llvm::toString(std::move(error))};
   const std::string arguments = llvm::join(llvm::map_range(std::array{model.path, in, out}, shellWord), " ");
-  const std::string line =
-      "exec </dev/null >" + shellWord(log) + " 2>&1; " + StringRef(command).rtrim().str() + " " + arguments;
-  if (const Refusal refusal = runInShell(line, seconds))
+  if (const Refusal refusal = runInShell(StringRef(command).rtrim().str() + " " + arguments, seconds, log))
     return {refusal.cause, "it " + refusal.reason + lastWordsIn(log)};
   auto isOutput = [&](StringRef name) { return llvm::is_contained(llvm::make_first_range(model.outputs), name); };
   if (Error error = readNpz(out, isOutput).moveInto(outputs))

@@ -3,10 +3,10 @@
 #include "IR/TensorData.h"
 #include "Runtime/Answers.h"
 #include "Runtime/Protocol.h"
+#include "Runtime/SpareWorker.h"
 #include "Support/Interruption.h"
-#include "Support/Libraries.h"
-#include "Support/Platform.h"
 #include "Support/Process.h"
+#include "Support/ThisProcess.h"
 #include "onnxopt/Runtime/Backend.h"
 
 namespace onnxopt::runtime {
@@ -85,19 +85,23 @@ public:
   using Exchange = function_ref<Refusal(Channel &)>;
 
   explicit Worker(std::vector<std::string> commandLine) : commandLine(std::move(commandLine)) {}
+  Worker(const Worker &) = delete;
+  Worker &operator=(const Worker &) = delete;
+  ~Worker() {
+    if (process && description.hasTaps && !hasRunFiles)
+      offerSpareWorker(commandLine, std::move(process));
+  }
 
   Refusal start() {
     if (process)
       return {};
+    // Something may have killed it meanwhile.
+    process = takeSpareWorker(commandLine);
+    if (process && !greet())
+      return {};
     if (Error error = ChildProcess::spawn(commandLine).moveInto(process))
       return Refusal(llvm::toString(std::move(error)));
-    process->channel.whileWaiting = allowInterruption;
-    ++numStarts;
-    Refusal refusal = ask(Command::Hello, protocol::version, Runner::usualPatience,
-                          [&](Channel &channel) { return readHello(channel); });
-    if (refusal)
-      process.reset();
-    return refusal;
+    return greet();
   }
 
   /// Any exchange, whose answers may take `seconds`.
@@ -134,8 +138,20 @@ public:
   const std::vector<std::string> commandLine;
   Backend::Description description;
   int64_t numModels = 0;
+  /// Only one that has folded single nodes is worth keeping. After a whole model, it holds on to much memory.
+  bool hasRunFiles = false;
 
 private:
+  Refusal greet() {
+    process->channel.whileWaiting = allowInterruption;
+    ++numStarts;
+    Refusal refusal = ask(Command::Hello, protocol::version, Runner::usualPatience,
+                          [&](Channel &channel) { return readHello(channel); });
+    if (refusal)
+      process.reset();
+    return refusal;
+  }
+
   Refusal readHello(Channel &channel) {
     if (const int64_t version = channel.readInteger(); version != protocol::version)
       return Refusal("the worker speaks version " + Twine(version) + " of the protocol, not " +
@@ -174,6 +190,7 @@ public:
       return {};
     if (Refusal refusal = worker->start())
       return refusal;
+    worker->hasRunFiles |= !file->path.empty();
     Refusal refusal = worker->ask(Command::Load, number, secondsToLoad, [&](Channel &channel) {
       channel.writeText(file->path);
       channel.writeText(file->bytes);
@@ -329,7 +346,7 @@ private:
 } // namespace
 
 std::shared_ptr<Backend> onnxRuntime(std::string library, std::vector<std::string> customOpLibraries) {
-  std::vector<std::string> words = {workerProgram(), library.empty() ? folderOfThisCode() + "/" + runtimeFileName
+  std::vector<std::string> words = {workerProgram(), library.empty() ? folderOfThisCode() + "/" ONNXOPT_RUNTIME_NAME
                                                                      : std::move(library)};
   llvm::move(customOpLibraries, std::back_inserter(words));
   return std::make_shared<WorkerBackend>(std::move(words));

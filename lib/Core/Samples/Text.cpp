@@ -1,8 +1,8 @@
 #include "Samples/Text.h"
 
 #include "IO/Json.h"
-#include "Support/Libraries.h"
 #include "Support/Process.h"
+#include "Support/ThisProcess.h"
 #include "onnxopt/IO/ExportFolder.h"
 #include "onnxopt/Runtime/Generation.h"
 
@@ -41,7 +41,7 @@ Expected<std::vector<Tokens>> tokenize(StringRef path, const std::string &tokeni
   if (!scratch)
     return scratch.takeError();
   const std::string result = (*scratch)->file("tokens.json");
-  const std::string words[] = {llvm::sys::Process::GetEnv("ONNX_OPT_HOST_PYTHON").value_or("python3"),
+  const std::string words[] = {llvm::sys::Process::GetEnv("ONNX_OPT_HOST_PYTHON").value_or(usualPython),
                                folderOfThisCode() + "/python/read_text.py",
                                tokenizer,
                                path.str(),
@@ -50,7 +50,8 @@ Expected<std::vector<Tokens>> tokenize(StringRef path, const std::string &tokeni
                                std::to_string(maxSamples),
                                result};
   constexpr unsigned patience = 600;
-  if (const Refusal refusal = runInShell(llvm::join(llvm::map_range(words, shellWord), " "), patience))
+  if (const Refusal refusal =
+          runInShell(llvm::join(llvm::map_range(words, shellWord), " "), patience, (*scratch)->file("log")))
     return fail("cannot tokenize " + quote(path) + ": " + words[0] + " " + refusal.reason);
   auto answer = readJsonObject(result);
   if (!answer)

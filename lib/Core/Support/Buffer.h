@@ -1,7 +1,7 @@
 // Bytes that a model is read from: a mapped file, a scratch file or memory.
 #pragma once
 
-#include "onnxopt/Support/Diagnostic.h"
+#include "Support/SystemFiles.h"
 
 #include <memory>
 
@@ -34,14 +34,14 @@ public:
   size_t copyTo(int file, StringRef part) const;
 
 private:
-  void advise(StringRef part, int advice) const;
+  std::error_code map(files::Handle file, llvm::sys::fs::mapped_file_region::mapmode mode, size_t size);
 
   StringRef contents;
   std::string owned;
   std::shared_ptr<const void> lender;
   size_t builtOnHeap = 0;
-  bool mapped = false;
-  int descriptor = -1;
+  llvm::sys::fs::mapped_file_region mapping;
+  std::optional<files::Handle> source; ///< For `copyTo`.
   mutable SmallVector<size_t, 0> heldRegions;
 };
 

@@ -1,11 +1,5 @@
 #include "Support/Channel.h"
 
-#include <algorithm>
-#include <cerrno>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 namespace onnxopt {
 namespace {
 
@@ -13,8 +7,6 @@ namespace {
 constexpr size_t bufferBytes = 16 << 10;
 
 } // namespace
-
-Channel::~Channel() { ::close(socket); }
 
 void Channel::writeInteger(int64_t number) { writeBytes({reinterpret_cast<const char *>(&number), sizeof number}); }
 
@@ -35,15 +27,6 @@ void Channel::writeBytes(std::string_view bytes) {
 void Channel::flush() {
   send(outgoing);
   outgoing.clear();
-}
-
-void Channel::send(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t sent = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR)
-      throw Closed();
-    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
-  }
 }
 
 int64_t Channel::readInteger() {
@@ -78,29 +61,17 @@ void Channel::readBytes(char *bytes, size_t count) {
 }
 
 size_t Channel::receive(char *bytes, size_t most) const {
-  using namespace std::chrono;
+  std::optional<std::chrono::milliseconds> patience;
+  if (deadline)
+    patience = std::chrono::milliseconds(100);
   while (true) {
     if (whileWaiting)
       whileWaiting();
-    constexpr int maxMilliseconds = 100;
-    pollfd readable = {socket, POLLIN, 0};
-    const int ready = ::poll(&readable, 1, deadline ? maxMilliseconds : -1);
-    if (ready == 0 && deadline && steady_clock::now() >= *deadline)
-      throw TimedOut();
-    if (ready == 0)
-      continue;
-    const ssize_t received = ready > 0 ? ::recv(socket, bytes, most, 0) : -1;
-    if (received > 0)
+    if (const size_t received = tryReceive(bytes, most, patience))
       return received;
-    if (received == 0 || errno != EINTR)
-      throw Closed();
+    if (deadline && std::chrono::steady_clock::now() >= *deadline)
+      throw TimedOut();
   }
-}
-
-void Channel::waitUntilClosed() const {
-  pollfd closed = {socket, POLLRDHUP, 0};
-  while (::poll(&closed, 1, -1) < 0 && errno == EINTR)
-    continue;
 }
 
 } // namespace onnxopt

@@ -11,7 +11,7 @@
 
 namespace onnxopt {
 
-/// Owns a socket. What is written is sent when the next read starts, or by `flush`.
+/// Owns a socket, or on Windows a pipe. What is written is sent when the next read starts, or by `flush`.
 class Channel {
 public:
   /// Thrown when the other end has gone.
@@ -19,7 +19,7 @@ public:
   /// Thrown when the deadline passes during a read.
   struct TimedOut : std::exception {};
 
-  explicit Channel(int socket) : socket(socket) {}
+  explicit Channel(intptr_t handle) : handle(handle) {}
   Channel(const Channel &) = delete;
   Channel &operator=(const Channel &) = delete;
   ~Channel();
@@ -35,17 +35,21 @@ public:
   void readBytes(char *bytes, size_t count);
 
   void setDeadline(std::chrono::seconds fromNow) { deadline = std::chrono::steady_clock::now() + fromNow; }
-  /// Blocks until the other end has gone. Another thread may use the channel meanwhile.
+  /// Blocks until the other end has gone. Except on Windows, another thread may use the channel meanwhile.
   void waitUntilClosed() const;
 
   /// If set, it is called a few times a second while a read waits, and may throw.
   void (*whileWaiting)() = nullptr;
 
 private:
-  void send(std::string_view bytes) const;
   size_t receive(char *bytes, size_t most) const;
 
-  int socket;
+  // Posix/ and Windows/ define these, the destructor and `waitUntilClosed`.
+  void send(std::string_view bytes) const;
+  /// Returns 0 if nothing has come after `patience`. Without that, it waits as long as it takes.
+  size_t tryReceive(char *bytes, size_t most, std::optional<std::chrono::milliseconds> patience) const;
+
+  intptr_t handle;
   std::string outgoing, incoming;
   size_t consumed = 0; ///< Of `incoming`.
   std::optional<std::chrono::steady_clock::time_point> deadline;

@@ -4,6 +4,11 @@
 
 #include <algorithm>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Format.h>
+#include <llvm/Support/FormatVariadic.h>
+
+#include <array>
+#include <charconv>
 
 namespace onnxopt {
 namespace {
@@ -62,11 +67,26 @@ void report(Error error, const DiagnosticHandler &handler) {
 
 std::string quote(StringRef name) { return ("'" + name + "'").str(); }
 
+std::string spellNumber(double number) {
+  std::array<char, 32> text;
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
+}
+
+std::string spellNumber(double number, int digits) {
+  return llvm::formatv("{0}", llvm::format("%.*g", digits, number));
+}
+
 std::string shellWord(StringRef text) {
   auto isPlain = [](char c) { return llvm::isAlnum(c) || StringRef("_-.,:/=").contains(c); };
   if (!text.empty() && llvm::all_of(text, isPlain))
     return text.str();
+#ifdef _WIN32
+  // cmd.exe expands %NAME% even in quotes.
+  const std::string doubled = llvm::join(llvm::split(text, '"'), R"("")");
+  return '"' + llvm::join(llvm::split(doubled, '%'), R"("^%")") + '"';
+#else
   return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
+#endif
 }
 
 std::string didYouMean(StringRef name, ArrayRef<std::string> candidates) {

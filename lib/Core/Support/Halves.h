@@ -5,6 +5,12 @@
 
 namespace onnxopt {
 
+#ifdef __aarch64__
+using Half = __fp16;
+#else
+using Half = _Float16;
+#endif
+
 /// Rounds to float first. `bytes` may be unaligned.
 void storeHalves(ArrayRef<double> values, char *bytes);
 

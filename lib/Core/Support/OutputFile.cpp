@@ -1,17 +1,11 @@
 #include "Support/OutputFile.h"
 
-#include <llvm/Support/Errno.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Signals.h>
 
-#include <cstdio>
-#include <fcntl.h>
 #include <filesystem>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 namespace onnxopt {
 
@@ -24,18 +18,7 @@ constexpr int maxLinks = 40;
 
 bool removesOnSignal = false;
 
-int openFolderOf(StringRef path) {
-  const std::string folder = llvm::sys::path::parent_path(resolvedPath(path)).str();
-  return ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-/// Only root may give a file away, and others may choose only among their own groups. What is not allowed, or what
-/// the file system does not record, is left as it is.
-void copyOwnerAndMode(const struct stat &from, int file) {
-  if (::fchown(file, from.st_uid, from.st_gid) != 0)
-    std::ignore = ::fchown(file, -1, from.st_gid);
-  ::fchmod(file, from.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
-}
+std::string folderOf(StringRef path) { return llvm::sys::path::parent_path(resolvedPath(path)).str(); }
 
 } // namespace
 
@@ -51,7 +34,7 @@ std::string resolvedPath(StringRef path) {
     file = file.parent_path() / std::filesystem::read_symlink(file, ignored);
   std::error_code cause;
   const std::filesystem::path resolved = std::filesystem::weakly_canonical(file, cause);
-  return cause ? file : resolved;
+  return (cause ? file : resolved).generic_string();
 }
 
 std::string identityOfFile(StringRef path) {
@@ -73,9 +56,8 @@ Error OutputFile::check(StringRef path) {
   if (isWrittenDirectly(path) && !fs::is_directory(path))
     return Error::success();
   // Making a file is the test that gives the cause, but it takes a good share of a small run.
-  const std::string folder = llvm::sys::path::parent_path(resolvedPath(path)).str() + "/.";
-  const bool isAbsent = ::access(path.str().c_str(), F_OK) != 0 && errno == ENOENT;
-  if (isAbsent && ::access(folder.c_str(), W_OK | X_OK) == 0)
+  const bool isAbsent = fs::access(path, fs::AccessMode::Exist) == std::errc::no_such_file_or_directory;
+  if (isAbsent && files::isSurelyWritable(folderOf(path)))
     return Error::success();
   return create(path).takeError();
 }
@@ -90,11 +72,11 @@ Expected<std::unique_ptr<OutputFile>> OutputFile::create(StringRef path, StringR
       return cannotWrite(path, cause);
     return file;
   }
-  struct stat model = {};
-  const bool exists = ::stat(file->path.c_str(), &model) == 0;
-  if (!exists && errno != ENOENT)
-    return cannotWrite(path, llvm::errnoAsErrorCode());
-  const bool inherits = exists || ::stat(companion.str().c_str(), &model) == 0;
+  const std::error_code absence = fs::access(path, fs::AccessMode::Exist);
+  if (absence && absence != std::errc::no_such_file_or_directory)
+    return cannotWrite(path, absence);
+  const StringRef model = absence ? companion : path;
+  const bool inherits = fs::exists(model);
   file->target = resolvedPath(path);
   const std::string temporary = (llvm::sys::path::parent_path(file->target) + "/onnx-opt-" +
                                  Twine::utohexstr(llvm::sys::Process::GetRandomNumber()) + ".tmp")
@@ -108,7 +90,7 @@ Expected<std::unique_ptr<OutputFile>> OutputFile::create(StringRef path, StringR
   if (removesOnSignal)
     llvm::sys::RemoveFileOnSignal(temporary);
   if (inherits)
-    copyOwnerAndMode(model, descriptor);
+    files::copyAccess(model.str(), temporary, descriptor);
   return file;
 }
 
@@ -117,7 +99,7 @@ void OutputFile::removeTemporariesOnSignal() { removesOnSignal = true; }
 OutputFile::~OutputFile() {
   llvm::consumeError(close());
   if (!temporary.empty())
-    std::remove(temporary.c_str());
+    std::ignore = fs::remove(temporary);
   keepTemporary();
 }
 
@@ -136,13 +118,8 @@ Error OutputFile::close() {
 Error OutputFile::sync() {
   if (temporary.empty() || std::exchange(isSynced, true))
     return Error::success();
-  const int descriptor = ::open(temporary.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    return cannotWrite(path, llvm::errnoAsErrorCode());
-  // EINVAL means that the file system has no such thing.
-  const int cause = ::fsync(descriptor) == 0 || errno == EINVAL ? 0 : errno;
-  ::close(descriptor);
-  return cause == 0 ? Error::success() : cannotWrite(path, {cause, std::generic_category()});
+  const std::error_code cause = files::sync(temporary);
+  return cause ? cannotWrite(path, cause) : Error::success();
 }
 
 Error OutputFile::commit() {
@@ -153,14 +130,9 @@ Error OutputFile::commit() {
   if (fs::exists(target))
     if (Error error = sync())
       return error;
-  if (std::error_code cause = fs::rename(temporary, target))
+  if (std::error_code cause = files::replace(temporary, target, /*waitsForDisk=*/isSynced))
     return cannotWrite(path, cause);
   keepTemporary();
-  // The next rename may rely on this one.
-  if (const int folder = isSynced ? openFolderOf(target) : -1; folder >= 0) {
-    ::fsync(folder);
-    ::close(folder);
-  }
   return Error::success();
 }
 
@@ -170,14 +142,8 @@ void OutputFile::keepTemporary() {
   temporary.clear();
 }
 
-// A file system without locks is still written to.
-FolderLock::FolderLock(StringRef fileInFolder) : descriptor(openFolderOf(fileInFolder)) {
-  llvm::sys::RetryAfterSignal(-1, ::flock, descriptor, LOCK_EX);
-}
+FolderLock::FolderLock(StringRef fileInFolder) : lock(files::lockFolder(folderOf(fileInFolder))) {}
 
-FolderLock::~FolderLock() {
-  if (descriptor >= 0)
-    ::close(descriptor);
-}
+FolderLock::~FolderLock() { files::unlockFolder(lock); }
 
 } // namespace onnxopt

@@ -67,7 +67,7 @@ public:
   ~FolderLock();
 
 private:
-  int descriptor;
+  files::Handle lock;
 };
 
 /// The absolute path, without links, of the file that a write to `path` would reach. It need not exist.

@@ -1,8 +1,8 @@
 #include "onnxopt/Support/Parallel.h"
 
 #include "Support/Interruption.h"
+#include "onnxopt/Support/ScopeExit.h"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/Parallel.h>
 
 #include <atomic>
@@ -26,7 +26,7 @@ void forEachIndex(size_t count, function_ref<void(size_t)> work) {
   std::atomic<size_t> next = 0;
   auto takeTurns = [&] {
     const Limit noNesting(threads > 1 ? 1 : 0);
-    const llvm::scope_exit stopOthers([&] { next = count; });
+    const ScopeExit stopOthers([&] { next = count; });
     for (size_t index = next++; index < count; index = next++) {
       allowInterruption();
       work(index);

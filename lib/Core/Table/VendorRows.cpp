@@ -31,7 +31,7 @@ void addElementwiseOperators(Rows &rows) {
            {"QLinearWhere"});
 }
 
-void addLayers(Rows &rows) {
+void addVendorLayers(Rows &rows) {
   rows.add({.domain = microsoft,
             .kind = Kind::LinearLayer,
             .roles = {Data, Weight},
@@ -293,7 +293,7 @@ Rows makeVendorRows() {
   constexpr size_t roughCount = 192;
   Rows rows(roughCount);
   addElementwiseOperators(rows);
-  addLayers(rows);
+  addVendorLayers(rows);
   addOthers(rows);
   addOperatorsInOnnxDomain(rows);
   return rows;

@@ -3,8 +3,6 @@
 #include "Ops/Schema.h"
 #include "onnxopt/Ops/Specification.h"
 
-#include <format>
-
 namespace onnxopt::matchers {
 
 bool detail::mismatch(const Value *value, const Twine &expected) {
@@ -16,7 +14,7 @@ bool detail::isNumber(const Value *value, double number) {
   const std::optional<double> actual = scalarOf(value);
   if (actual && (*actual == number || isAbout(actual, number, constantOf(value).elementType())))
     return true;
-  return debug::isOn() && detail::mismatch(value, std::format("the number {}", number));
+  return debug::isOn() && detail::mismatch(value, "the number " + spellNumber(number));
 }
 
 Node *detail::producerWithOperands(const Value *value, StringRef qualifiedOpType, size_t count) {

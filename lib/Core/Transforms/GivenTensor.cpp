@@ -4,7 +4,6 @@
 #include <llvm/Support/MathExtras.h>
 
 #include <cmath>
-#include <format>
 
 namespace onnxopt {
 namespace {
@@ -86,7 +85,7 @@ std::string spell(double element, const Tensor &tensor) {
     for (const int64_t each : tensor.integers())
       if (static_cast<double>(each) == element)
         return std::to_string(each);
-  return std::format("{}", element);
+  return spellNumber(element);
 }
 
 /// As strings if those are wanted, else as int64 or double.

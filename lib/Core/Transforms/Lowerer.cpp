@@ -1,16 +1,15 @@
 #include "onnxopt/Transforms/Lowerer.h"
 
 #include "onnxopt/Ops/Specification.h"
+#include "onnxopt/Support/ScopeExit.h"
 #include "onnxopt/Transforms/Fold.h"
-
-#include <llvm/ADT/ScopeExit.h>
 
 namespace onnxopt {
 namespace {
 
 using Cause = Refusal::Cause;
 
-constexpr size_t maxDepth = 10;
+constexpr size_t maxLoweringDepth = 10;
 /// The search for one node, or for one that its lowering has made, ends after this many lowerings have been built
 /// and undone.
 constexpr int64_t maxFailures = 256;
@@ -136,12 +135,13 @@ bool Lowerer::mayTry(const Pattern &lowering, const Node &node) const {
   // Bodies nest, so the lowering of a Loop may well meet another.
   const bool wouldCircle =
       node.bodies().empty() && llvm::is_contained(underWay, std::pair(lowering.name(), node.qualifiedOpType()));
-  return !isMalformed && !wouldCircle && underWay.size() < maxDepth && failuresLeft > 0 && lowering.appliesTo(node);
+  return !isMalformed && !wouldCircle && underWay.size() < maxLoweringDepth && failuresLeft > 0 &&
+         lowering.appliesTo(node);
 }
 
 Outcome Lowerer::follow(const Pattern &lowering, Node &node, Rewriter &rewriter) {
   underWay.emplace_back(lowering.name(), node.qualifiedOpType());
-  const llvm::scope_exit leave([&] { underWay.pop_back(); });
+  const ScopeExit leave([&] { underWay.pop_back(); });
   // What is known of the old results passes to the new ones.
   for (const Value *result : node.results())
     rewriter.typeOf(result);

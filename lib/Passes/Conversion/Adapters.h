@@ -69,4 +69,6 @@ Expected<Conversion> adaptPad(const Move &move);
 Expected<Conversion> adaptResize(const Move &move);
 Expected<Conversion> adaptRoiAlign(const Move &move);
 
+inline bool fitsItsOpset(const Node &node) { return !resultConstraint(node, 0).empty(); }
+
 } // namespace onnxopt

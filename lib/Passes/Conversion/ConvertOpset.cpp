@@ -14,8 +14,6 @@ namespace {
 
 constexpr int64_t oldestOpset = 7;
 
-bool fitsItsOpset(const Node &node) { return !resultConstraint(node, 0).empty(); }
-
 /// Runtimes have put some operators of their own into ONNX's domain.
 bool isSpecified(const Node &node) {
   return node.domain().empty() && !node.callee() &&

@@ -2,11 +2,7 @@
 #include "Conversion/Adapters.h"
 
 namespace onnxopt {
-namespace {
-
-bool fitsItsOpset(const Node &node) { return !resultConstraint(node, 0).empty(); }
-
-} // namespace
+namespace {} // namespace
 
 bool hasDefaultValue(const Node &node, const Attribute &attribute) {
   // This default has the length of the kernel, so no schema can state it.

@@ -103,7 +103,7 @@ Term convTransposeByShuffle(const Site &site) {
 }
 
 /// The factors of a Resize that repeats each pixel of an image.
-std::optional<Integers> repeatsOf(Node *node) {
+std::optional<Integers> repeatsOfResize(Node *node) {
   const auto resize = node ? ops::Resize::match(*node) : std::nullopt;
   auto says = [&](StringRef name, StringRef text) { return node->stringAttribute(name, "") == text; };
   if (!resize || resize->scales.size() != 4 || node->attribute("axes") ||
@@ -119,7 +119,7 @@ std::optional<Integers> repeatsOf(Node *node) {
 }
 
 Term resizeByRows(const Site &site) {
-  const Integers repeats = required(repeatsOf(&site.node));
+  const Integers repeats = required(repeatsOfResize(&site.node));
   require(site.rewriter.opset() >= opsetOfIntegerBounds);
   const Term image = channelsLast(site[0]);
   const Terms places = llvm::map_to_vector(llvm::seq(2), [&](int axis) {
@@ -159,7 +159,7 @@ Term convBeforeResize(const Site &site) {
   const Terms parts = joining && matchers::axisOf(*joining, 0, site.rewriter) == 1
                           ? Site(*joining, site.rewriter).operands()
                           : Terms{site[0]};
-  auto isRepeated = [](const Term &part) { return repeatsOf(producerOf(part.value())).has_value(); };
+  auto isRepeated = [](const Term &part) { return repeatsOfResize(producerOf(part.value())).has_value(); };
   require(parts.size() <= 2 && llvm::any_of(parts, isRepeated));
 
   Term sum, bias = site[2];
@@ -168,8 +168,8 @@ Term convBeforeResize(const Site &site) {
     const Term filters = site[1].slice(1, first, first + part.staticLength(1));
     first += part.staticLength(1);
     Node *resize = producerOf(part.value());
-    const Term own = isRepeated(part) ? convOfRepeated(site.term(resize->operand(0)), required(repeatsOf(resize)),
-                                                       filters, sliding)
+    const Term own = isRepeated(part) ? convOfRepeated(site.term(resize->operand(0)),
+                                                       required(repeatsOfResize(resize)), filters, sliding)
                                       : site.same({part, filters, std::exchange(bias, Term())})[0];
     sum = plusOptional(own, sum);
   }

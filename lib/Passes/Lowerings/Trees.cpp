@@ -49,7 +49,7 @@ int64_t countTreesThatScore(const Forest &forest, int64_t target) {
 }
 
 /// One row of `width` scores for each sample, joined over the trees by a reduction.
-Term scoresOf(const Site &site, const Forest &forest, int64_t width, StringRef reduction) {
+Term scoresOfForest(const Site &site, const Forest &forest, int64_t width, StringRef reduction) {
   require(width > 0 && width <= maxTableElements / forest.numNodes(), "its table of leaves would be too large");
   std::vector<double> table(forest.numNodes() * width);
   for (const Forest::Weight &weight : forest.weights) {
@@ -90,7 +90,7 @@ Term lowerRegressor(const Site &site) {
                                   .Case("MIN", "ReduceMin")
                                   .Case("MAX", "ReduceMax")
                                   .Default("ReduceSum");
-  const Term scores = scoresOf(site, forest, width, reduction);
+  const Term scores = scoresOfForest(site, forest, width, reduction);
   llvm::DenseSet<int64_t> places;
   for (const Forest::Weight &weight : forest.weights)
     require(places.insert(weight.leaf * width + weight.target).second,
@@ -108,7 +108,7 @@ Terms classifyByOneScore(const Site &site, const Forest &forest, const Term &lab
   const StringRef transform = site.text("post_transform", "NONE");
   require(base.size() <= 1 && (transform == "NONE" || (transform == "LOGISTIC" && !isProbability)),
           "runtimes differ on how they transform a single score");
-  const Term score = plusBase(scoresOf(site, forest, 1, "ReduceSum"), base);
+  const Term score = plusBase(scoresOfForest(site, forest, 1, "ReduceSum"), base);
   const Term label = labels.gather(0, (score > (isProbability ? 0.5 : 0)).cast(Int64).squeeze(1));
   return {label, transformScores(concat({isProbability ? 1 - score : -score, score}, 1), transform).cast(Float)};
 }
@@ -127,7 +127,7 @@ Terms lowerClassifier(const Site &site) {
     return classifyByOneScore(site, forest, labels, hasNoNegative);
   }
   const std::vector<double> base = baseValuesOf(site);
-  const Term scores = plusBase(scoresOf(site, forest, std::ssize(classes), "ReduceSum"), base);
+  const Term scores = plusBase(scoresOfForest(site, forest, std::ssize(classes), "ReduceSum"), base);
   // A class to which no leaf has given a score cannot win.
   const bool alwaysHasWinner =
       hasNoNegative && countTreesWith(forest, [](const Forest::Weight &weight) { return weight.value > 0; }) > 0;

@@ -5,7 +5,7 @@
 namespace onnxopt::lowerings {
 namespace {
 
-constexpr double usualEpsilon = 1e-12;
+constexpr double vendorEpsilon = 1e-12;
 
 Term lowerGelu(const Site &site) {
   if (site.is("QuickGelu"))
@@ -50,7 +50,7 @@ Term lowerFusedConv(const Site &site) {
 Terms lowerSkipNormalization(const Site &site) {
   const bool centres = site.is("SkipLayerNormalization");
   const Term sum = plusOptional(site[0] + site[1], site[centres ? 4 : 3]);
-  const double epsilon = site.number("epsilon", usualEpsilon);
+  const double epsilon = site.number("epsilon", vendorEpsilon);
   return {centres ? layerNormalization(sum, -1, epsilon, site[2], site[3])
                   : rmsNormalization(sum, -1, epsilon, site[2]),
           {},
@@ -66,7 +66,7 @@ Terms lowerEmbedNormalization(const Site &site) {
     sum = sum + site[4].gather(0, site[1]);
   const Term lengths = mask ? op("Equal", {mask, mask.number(1)}).cast(mask.element()).reduce("ReduceSum", 1, false)
                             : ids.number(0).expand(ids.length(0));
-  return {layerNormalization(sum, -1, site.number("epsilon", usualEpsilon), site[5], site[6]), lengths, sum};
+  return {layerNormalization(sum, -1, site.number("epsilon", vendorEpsilon), site[5], site[6]), lengths, sum};
 }
 
 Term lowerDistances(const Site &site) {

@@ -8,9 +8,9 @@ using namespace builders;
 namespace {
 
 /// A Conv, a Gemm or a MatMul of float32 or double, with constant weights and with any bias that is added after it.
-struct Layer : ops::ConstantLayer {
+struct BiasedLayer : ops::ConstantLayer {
   /// Declines unless `value` is such a one's result.
-  static Layer giving(Value *value, Rewriter &rewriter) {
+  static BiasedLayer giving(Value *value, Rewriter &rewriter) {
     Node *node = producerOf(value);
     Term added;
     if (node && isOp(*node, "Add")) {
@@ -59,7 +59,8 @@ struct Layer : ops::ConstantLayer {
 
 // second(first(x)), if the product of their weights is smaller than the two. A second Conv must be pointwise.
 Outcome mergeInRow(Node &root, Rewriter &rewriter) {
-  const Layer second = Layer::giving(root.result(), rewriter), first = Layer::giving(second.data(), rewriter);
+  const BiasedLayer second = BiasedLayer::giving(root.result(), rewriter),
+                    first = BiasedLayer::giving(second.data(), rewriter);
   require(first.isConvolution == second.isConvolution && second.data()->hasOneUse() &&
           first.outputChannels() == second.inputChannels());
   if (second.isConvolution)
@@ -78,7 +79,7 @@ Outcome mergeInRow(Node &root, Rewriter &rewriter) {
 }
 
 /// The filters of `small`, padded to those of `large`, so that they read the same pixels as before.
-Term filtersWithin(const Layer &small, const Layer &large) {
+Term filtersWithin(const BiasedLayer &small, const BiasedLayer &large) {
   if (!small.isConvolution)
     return small.filters();
   const ops::Window inner = small.window(), outer = large.window();
@@ -101,7 +102,8 @@ Term filtersWithin(const Layer &small, const Layer &large) {
 // a(x) + b(x)
 Outcome mergeSideBySide(Node &add, Rewriter &rewriter) {
   require(add.operand(0)->hasOneUse() && add.operand(1)->hasOneUse());
-  Layer large = Layer::giving(add.operand(0), rewriter), small = Layer::giving(add.operand(1), rewriter);
+  BiasedLayer large = BiasedLayer::giving(add.operand(0), rewriter),
+              small = BiasedLayer::giving(add.operand(1), rewriter);
   require(large.data() == small.data() && large.isConvolution == small.isConvolution &&
           large.outputChannels() == small.outputChannels() && large.kernel().size() == small.kernel().size());
   if (small.weightTensor.numElements() > large.weightTensor.numElements())

@@ -12,7 +12,7 @@ using namespace matchers;
 namespace {
 
 // How far back a factor is carried.
-constexpr int maxDepth = 12;
+constexpr int maxScaleDepth = 12;
 constexpr size_t maxUses = 4, maxScaledOperands = 8, maxMovesBeforeMatMul = 4;
 /// A constant that others read too is copied only up to this size.
 constexpr uint64_t maxCopiedBytes = 256;
@@ -30,15 +30,15 @@ Operands operandsWith(const Node &node, std::initializer_list<ops::Role> roles) 
 }
 
 /// Rebuilds a value times a factor, without a node for the multiplication.
-class Absorber {
+class ScaleAbsorber {
 public:
-  Absorber(double factor, Rewriter &rewriter) : factor(factor), rewriter(rewriter) {}
+  ScaleAbsorber(double factor, Rewriter &rewriter) : factor(factor), rewriter(rewriter) {}
 
   bool canAbsorb(const Value *value, int depth = 0) {
     if (const Tensor tensor = constantOf(value))
       return isReal(tensor.elementType()) && (value->hasOneUse() || tensor.byteSize() <= maxCopiedBytes);
     const Node *node = ops::knownProducerOf(value);
-    if (!node || value->isOutput() || depth > maxDepth || value->uses().size() > maxUses)
+    if (!node || value->isOutput() || depth > maxScaleDepth || value->uses().size() > maxUses)
       return false;
     if (plans.contains(node))
       return !plans[node].empty();
@@ -112,7 +112,7 @@ Outcome absorbScale(Node &node, Rewriter &rewriter) {
   const auto scaling = movableScaling(&node, rewriter);
   if (!scaling || constantOf(scaling->operand) || !scaling->operand->hasOneUse())
     return rewriter.noMatch();
-  Absorber absorber(scaling->number, rewriter);
+  ScaleAbsorber absorber(scaling->number, rewriter);
   if (!absorber.canAbsorb(scaling->operand))
     return rewriter.noMatch();
   Value *value = absorber.scaled(scaling->operand);
@@ -132,7 +132,7 @@ Outcome moveScaleAcross(Node &matMul, Rewriter &rewriter) {
     const auto scaling = movableScaling(node, rewriter);
     if (!scaling)
       continue;
-    Absorber absorber(scaling->number, rewriter);
+    ScaleAbsorber absorber(scaling->number, rewriter);
     if (!absorber.canAbsorb(matMul.operand(1 - side)))
       continue;
     if (endsFusedActivation(*node, rewriter))

@@ -4,7 +4,6 @@
 #include "onnxopt/Analysis/Intervals.h"
 #include "onnxopt/Transforms/Lowerer.h"
 
-#include <format>
 #include <llvm/ADT/StringExtras.h>
 #include <set>
 
@@ -16,8 +15,8 @@ using builders::require;
 
 Tensor convertedConstant(const Value &value, const Tensor &tensor, ElementType to) {
   if (const auto bound = to == Float ? marginLostInFloat(tensor) : std::nullopt)
-    builders::decline(std::format("{} holds {}, which float cannot tell from {}", quote(value.name()), *bound,
-                                  std::round(*bound)));
+    builders::decline(quote(value.name()) + " holds " + spellNumber(*bound) + ", which float cannot tell from " +
+                      spellNumber(std::round(*bound)));
   auto converted = convertChecked(tensor, to);
   if (!converted)
     builders::decline(quote(value.name()) + " " + llvm::toString(converted.takeError()));

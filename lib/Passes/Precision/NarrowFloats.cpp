@@ -10,9 +10,9 @@ using namespace selectors;
 
 namespace {
 
-class Converter {
+class Narrower {
 public:
-  Converter(ElementType type, const Narrowing &plan, Rewriter &rewriter)
+  Narrower(ElementType type, const Narrowing &plan, Rewriter &rewriter)
       : type(type), plan(plan), rewriter(rewriter) {}
 
   void convert(Graph &graph, function_ref<bool(const Value &port)> isNarrowPort) {
@@ -157,7 +157,7 @@ struct NarrowFloats : ModelPass {
     const Narrowing plan(type, peaks, context, [&](const Node &node) { return kept.contains(node); });
     return context.rewriteOrFail(info.name, [&](Rewriter &rewriter) {
       rewriter.waiveTarget();
-      Converter(type, plan, rewriter).convert(model.graph(), [&](const Value &port) {
+      Narrower(type, plan, rewriter).convert(model.graph(), [&](const Value &port) {
         const bool isCache = port.isInput() ? kindOfInput(port.name(), port.statedType()) == InputKind::Cache
                                             : metrics::isCacheOutput(port.name());
         return !*keepInterface || (*caches && isCache);

@@ -14,7 +14,7 @@ namespace {
 
 using ops::AxisMap;
 
-std::optional<int64_t> positionOf(ArrayRef<int64_t> labels, int64_t label) {
+std::optional<int64_t> positionOfLabel(ArrayRef<int64_t> labels, int64_t label) {
   const auto *found = llvm::find(labels, label);
   return found == labels.end() ? std::nullopt : std::optional(found - labels.begin());
 }
@@ -339,14 +339,14 @@ private:
   bool suits(const Node &node, const AxisMap &map, int64_t label) const {
     Dim length;
     for (auto [result, labels] : llvm::zip(node.results(), map.results)) {
-      const auto axis = positionOf(labels, label);
+      const auto axis = positionOfLabel(labels, label);
       if (result && !axis)
         return false;
       if (result)
         length = values.typeOf(result).dim(*axis);
     }
     for (auto [operand, labels, fit] : llvm::zip(node.operands(), map.operands, map.fits)) {
-      const auto axis = positionOf(labels, label), samples = values.axisOf(operand);
+      const auto axis = positionOfLabel(labels, label), samples = values.axisOf(operand);
       const Dim own = axis ? values.typeOf(operand).dim(*axis) : Dim();
       const bool isFull = axis && (fit == AxisMap::Fit::Equal || provablyEqual(own, length));
       if (samples && (!isFull || (!canMove && axis != samples)))
@@ -374,7 +374,7 @@ private:
 
     for (auto [index, labels] : llvm::enumerate(map.operands)) {
       Value *operand = node.operand(index);
-      const auto axis = positionOf(labels, *label);
+      const auto axis = positionOfLabel(labels, *label);
       if (!axis || (!values.axisOf(operand) && map.fits[index] == AxisMap::Fit::Broadcasts &&
                     values.typeOf(operand).dim(*axis).is(1)))
         continue;
@@ -388,7 +388,7 @@ private:
     }
     for (auto [result, labels] : llvm::zip(node.results(), map.results))
       if (result)
-        values.note(result, values.typeOf(result), positionOf(labels, *label));
+        values.note(result, values.typeOf(result), positionOfLabel(labels, *label));
     return repairTarget(node, *label);
   }
 
@@ -402,7 +402,7 @@ private:
     if (!count)
       return Refusal("the length of its target is unknown");
     const auto listed = normalizeAxes(node.intsAttribute("axes"), rank).value_or(Integers());
-    const int64_t entry = listed.empty() ? axis - (rank - *count) : positionOf(listed, axis).value_or(-1);
+    const int64_t entry = listed.empty() ? axis - (rank - *count) : positionOfLabel(listed, axis).value_or(-1);
     if (entry < 0)
       return {};
     if (node.opType() == "Resize") {

@@ -8,9 +8,9 @@ namespace {
 using ops::AxisMap, ops::AxisRule;
 
 /// Each `passes` says whether the samples stay apart along the first axis, and notes the values that hold them.
-class Follower {
+class FirstAxisFollower {
 public:
-  explicit Follower(Shapes &shapes) : shapes(shapes) {}
+  explicit FirstAxisFollower(Shapes &shapes) : shapes(shapes) {}
 
   bool passes(Graph &graph) {
     for (Node &node : graph.nodes()) {
@@ -92,7 +92,7 @@ private:
 } // namespace
 
 bool needsNoRepair(const BatchChange &change, PassContext &context) {
-  Follower follower(context.shapes());
+  FirstAxisFollower follower(context.shapes());
   for (const auto &[input, axis] : change.axes) {
     if (axis != 0)
       return false;

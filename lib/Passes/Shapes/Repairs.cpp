@@ -6,7 +6,7 @@
 namespace onnxopt {
 namespace {
 
-constexpr StringRef passName = "fix-dims";
+constexpr StringRef repairingPass = "fix-dims";
 
 bool isPlainInput(const Value *value) { return value->isInput() && !value->isInitializer(); }
 
@@ -25,7 +25,7 @@ using InputTypes = std::map<size_t, Type>;
 
 /// Every other stated size is then doubtful, and is forgotten.
 Error restateInputs(const InputTypes &types, PassContext &context) {
-  return buildOrFail(context, passName, [&](Rewriter &rewriter) {
+  return buildOrFail(context, repairingPass, [&](Rewriter &rewriter) {
     for (const auto &[index, type] : types)
       rewriter.stateType(*context.model().graph().inputs()[index], type);
     restateInner(rewriter, [](const Type &type) { return mapDims(type, [](const Dim &) { return Dim(); }); });
@@ -69,7 +69,7 @@ Error revealConstants(PassContext &context) {
   if (const auto first = llvm::find_if(inputs, holdsSizes); first != inputs.end()) {
     context.note("the defaults that hold sizes, such as " + quote(first->name) + ", are inputs no longer");
     std::erase_if(inputs, holdsSizes);
-    changeInterface(context, passName, &inputs, nullptr);
+    changeInterface(context, repairingPass, &inputs, nullptr);
   }
   if (context.model().functions().empty())
     return Error::success();

@@ -20,7 +20,7 @@ bool anyElement(const Tensor &tensor, function_ref<bool(double)> test) {
   return isFloats(tensor) && llvm::any_of(tensor.reals(), test);
 }
 
-bool isFinite(const Tensor &tensor) {
+bool isAllFinite(const Tensor &tensor) {
   return !anyElement(tensor, [](double number) { return !std::isfinite(number); });
 }
 
@@ -175,7 +175,7 @@ double largestOf(ArrayRef<Tensor> tensors) {
 Difference compare(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got) {
   SmallVector<Tensor> adjusted(got);
   for (auto [original, result] : llvm::zip(wanted, adjusted)) {
-    if (isFinite(original) || !original.type().saysSameAs(result.type()))
+    if (isAllFinite(original) || !original.type().saysSameAs(result.type()))
       continue;
     const std::vector<double> wantedNumbers = original.reals();
     std::vector<double> numbers = result.reals();
@@ -240,7 +240,7 @@ bool RecordedRun::overflowsAt(const Operation &operation) const {
   });
   if (readsExtreme && (row->kind == Kind::Attention || (isHalf && !row->isElementwise())))
     return true;
-  if (row->kind == Kind::Reduction && isFinite(first) &&
+  if (row->kind == Kind::Reduction && isAllFinite(first) &&
       anyElement(result, [](double sum) { return sum == INFINITY; }))
     return first.numElements() != 0;
   // The exponential of such a number is infinite, 0, or has few digits left.
@@ -251,10 +251,10 @@ bool RecordedRun::overflowsAt(const Operation &operation) const {
   });
   if (exponentiates && exceeds(isHalf ? 4 : 40) && isRead)
     return row->range == Range::Exponential ||
-           llvm::any_of(instance.outputs, [&](const std::string &name) { return !isFinite(valueOf(name)); });
+           llvm::any_of(instance.outputs, [&](const std::string &name) { return !isAllFinite(valueOf(name)); });
   const bool hasFiniteOperands =
-      llvm::all_of(operation.operands, [&](const std::string &name) { return isFinite(valueOf(name)); });
-  return hasFiniteOperands && !isFinite(result) &&
+      llvm::all_of(operation.operands, [&](const std::string &name) { return isAllFinite(valueOf(name)); });
+  return hasFiniteOperands && !isAllFinite(result) &&
          (isExtreme() || (row->range == Range::Exponential && exceeds(4) &&
                           anyElement(result, [](double number) { return std::isinf(number); })));
 }

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import io
 import math
-import socket
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
@@ -31,8 +31,8 @@ TYPES = {number: name for name, number in NUMBERS.items()}
 class Channel:
     """Raises EOFError once the other end has gone. NumPy is needed only for tensors."""
 
-    def __init__(self, connection: socket.socket) -> None:
-        self.stream = connection.makefile("rwb")
+    def __init__(self, stream: io.BufferedIOBase) -> None:
+        self.stream = stream
 
     def write(self, *items: int | str | bytes) -> None:
         for item in items:

@@ -1,16 +1,16 @@
 """worker.py RUNTIME PROVIDER KERNELS...: runs models in a runtime of the user's Python, for its parent process.
 
-Its standard input is a socket, on which it speaks the protocol of wire.py. It needs only the runtime and NumPy.
+Its standard input is a socket or a pipe, on which it speaks the protocol of wire.py. It needs only the runtime and NumPy.
 """
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
+import io
 import os
 import select
 import signal
-import socket
 import sys
 import tempfile
 import threading
@@ -54,8 +54,9 @@ class Server:
 
     def reason_for(self, error: BaseException) -> str:
         """Some runtimes only print what is wrong."""
-        ctypes.CDLL(None).fflush(None)
-        printed = os.pread(self.log, MAX_REASON, max(os.fstat(self.log).st_size - MAX_REASON, 0))
+        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+        os.lseek(self.log, max(os.fstat(self.log).st_size - MAX_REASON, 0), os.SEEK_SET)
+        printed = os.read(self.log, MAX_REASON)
         text = str(error).split("Stack backtrace")[0] or " ".join(printed.decode(errors="replace").splitlines()[-2:])
         return " ".join(text.split())[-MAX_REASON:] or type(error).__name__
 
@@ -130,23 +131,32 @@ class Server:
         self.feeds.pop(number, None)
 
 
-def exit_with_parent(connection: socket.socket) -> None:
-    """A kernel may still be running when the parent ends, or is killed."""
-    waiting = select.poll()
-    waiting.register(connection, select.POLLHUP)
-    waiting.poll()
+def exit_with_parent(connection: int) -> None:
+    """A kernel may still be running when the parent ends, or is killed. Windows ends this process by itself."""
+    if sys.platform == "darwin":
+        queue, wanted = select.kqueue(), select.kevent(connection, flags=select.KQ_EV_ADD | select.KQ_EV_CLEAR)
+        queue.control([wanted], 0)
+        while not queue.control(None, 1)[0].flags & select.KQ_EV_EOF:
+            pass
+    elif sys.platform == "win32":
+        return
+    else:
+        waiting = select.poll()
+        waiting.register(connection, select.POLLHUP)
+        waiting.poll()
     os._exit(0)
 
 
 def main() -> None:
     # Ctrl-C reaches the whole group of processes, and is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    connection = socket.socket(fileno=sys.stdin.fileno())
+    connection = sys.stdin.fileno()
     threading.Thread(target=exit_with_parent, args=[connection], daemon=True).start()
     with tempfile.TemporaryFile() as log, contextlib.suppress(EOFError):
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
-        server = Server(Channel(connection), log.fileno(), *sys.argv[1:])
+        ends = io.FileIO(connection, "r", closefd=False), io.FileIO(connection, "w", closefd=False)
+        server = Server(Channel(io.BufferedRWPair(*ends)), log.fileno(), *sys.argv[1:])
         while True:
             server.serve()
 

@@ -342,7 +342,7 @@ private:
   /// Training graphs pass through encoded, so the values that they mention must stay as they are.
   void keepTrainedValues(StringRef message) {
     onnx::TrainingInfoProto info;
-    if (!info.ParseFromString(std::string_view(message)))
+    if (!info.ParseFromString(std::string(message)))
       throw BadModel("the training info is damaged");
     llvm::StringMap<bool> mentioned;
     for (const onnx::GraphProto *graph : {&info.initialization(), &info.algorithm()}) {

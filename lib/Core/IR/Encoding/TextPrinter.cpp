@@ -25,7 +25,7 @@ public:
 
   void printModel(const ModelImpl &model) {
     onnx::ModelProto rest;
-    if (!rest.ParseFromString(std::string_view(model.otherFields.text())) || rest.training_info_size() != 0 ||
+    if (!rest.ParseFromString(std::string(model.otherFields.text())) || rest.training_info_size() != 0 ||
         rest.configuration_size() != 0 || !rest.unknown_fields().empty())
       lose("training info, device configurations or newer fields");
     out << "<ir_version: " << model.irVersion << ", ";

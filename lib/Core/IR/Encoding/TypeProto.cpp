@@ -83,14 +83,14 @@ void toProto(const Type &type, onnx::TypeProto &proto, function_ref<std::string(
 
 std::optional<Type> decodeType(StringRef encoded) {
   onnx::TypeProto proto;
-  if (!proto.ParseFromString(std::string_view(encoded)))
+  if (!proto.ParseFromString(std::string(encoded)))
     return std::nullopt;
   return fromProto(proto, Dim::named);
 }
 
 std::string encodeType(const Type &type, StringRef previous) {
   onnx::TypeProto proto;
-  if (!proto.ParseFromString(std::string_view(previous)))
+  if (!proto.ParseFromString(std::string(previous)))
     proto.Clear();
   toProto(type, proto, [](const Dim &dim) { return dim.isNameable() ? dim.str() : ""; });
   return proto.SerializeAsString();

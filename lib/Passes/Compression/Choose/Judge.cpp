@@ -1,8 +1,7 @@
 #include "Compression/Choose/Judge.h"
 
 #include <llvm/ADT/StringExtras.h>
-
-#include <format>
+#include <llvm/Support/FormatVariadic.h>
 
 namespace onnxopt::compression {
 
@@ -102,10 +101,10 @@ std::string describe(const Scores &scores, const Limits &limits) {
   SmallVector<std::string> parts;
   for (auto [measure, limit, loss] : llvm::zip_equal(allMeasures, limits.figures, scores.losses))
     if (limit && loss)
-      parts.push_back(std::format("{} {} ({} with the margin; the limit is {})", nameOfFigure(measure).str(),
-                                  spellFigure(measure, figureOf(measure, loss->mean)),
-                                  spellFigure(measure, figureOf(measure, loss->bound)),
-                                  spellFigure(measure, *limit)));
+      parts.push_back(llvm::formatv("{0} {1} ({2} with the margin; the limit is {3})", nameOfFigure(measure),
+                                    spellFigure(measure, figureOf(measure, loss->mean)),
+                                    spellFigure(measure, figureOf(measure, loss->bound)),
+                                    spellFigure(measure, *limit)));
   return llvm::join(parts, ", ");
 }
 

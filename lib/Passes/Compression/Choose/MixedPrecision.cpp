@@ -20,8 +20,8 @@ constexpr double noisePerWork = 0.1, workOfConversions = 0.01;
 /// A layer with fewer inputs to each channel is bound by memory, and hardly faster in 8 bits.
 constexpr int64_t leastInputsThatGain = 8;
 /// All runs together take about so many multiply-adds. That sets how many samples and blocks are tried.
-constexpr double workOfAllRuns = 1e12;
-constexpr double leastSamples = 2, mostSamples = 8, leastBlocks = 16, mostBlocks = 128;
+constexpr double workOfBlockRuns = 1e12;
+constexpr double leastSamples = 2, mostSamplesForBlocks = 8, leastBlocks = 16, mostBlocks = 128;
 
 bool gainsBy8Bits(Node *node) {
   const auto layer = ops::ConstantLayer::match(*node);
@@ -106,9 +106,9 @@ private:
   }
 
   Error measure() {
-    const double affordableRuns = workOfAllRuns / (workOfRun() + 1);
+    const double affordableRuns = workOfBlockRuns / (workOfRun() + 1);
     const double numLayers = std::clamp<double>(request.placement.layers.size(), 1, mostBlocks);
-    const double numSamples = std::clamp(affordableRuns / numLayers, leastSamples, mostSamples);
+    const double numSamples = std::clamp(affordableRuns / numLayers, leastSamples, mostSamplesForBlocks);
     blocks = blocksOf(rounded, links, context.model(),
                       static_cast<size_t>(std::clamp(affordableRuns / numSamples, leastBlocks, mostBlocks)));
     samples::Subset few = samples::Subset::spreadOver(request.samples, static_cast<size_t>(numSamples));

@@ -8,9 +8,10 @@
 #include "Compression/Formats/FormatName.h"
 #include "onnxopt/Support/Parallel.h"
 
+#include <llvm/Support/FormatVariadic.h>
+
 #include <cmath>
 #include <deque>
-#include <format>
 #include <set>
 
 namespace onnxopt::compression {
@@ -340,8 +341,8 @@ private:
                   "add float to the option formats, or set the goal to size");
     SearchResult result = {best.choices, {nameOfLoss(budget.first()).str(), "", best.keepsBudget, {}, {}}};
     Summary::Search &report = result.report;
-    report.outcome = std::format("{} on {} held-out sample{}", describe(best.scores, budget), request.unseen.size(),
-                                 request.unseen.size() == 1 ? "" : "s");
+    report.outcome = llvm::formatv("{0} on {1} held-out sample{2}", describe(best.scores, budget),
+                                   request.unseen.size(), request.unseen.size() == 1 ? "" : "s");
     // Floats may be the fastest.
     if (request.mayLeaveFloat && best.keepsBudget && (isSlow(best) || std::get<double>(rankOf(best)) >= 1)) {
       result.encodings = start;

@@ -1,7 +1,5 @@
 #include "Compression/Emit/StoredWeight.h"
 
-#include <format>
-
 namespace onnxopt::compression {
 namespace {
 
@@ -87,7 +85,7 @@ Term StoredWeight::decodedMatrix() {
 
 Term StoredWeight::operandFor(const Reader &reader) {
   serve(reader);
-  const std::string purpose = std::format("operand {} {}", static_cast<int>(reader.type), reader.factor);
+  const std::string purpose = "operand " + nameOf(reader.type).str() + " " + spellNumber(reader.factor);
   return {rewriter, shared(keyOf(purpose, reader.layout, reader.dims), [&] {
             Term decoded;
             if (encoding.format.decodeAs && !matrix.hasSeveralLayouts)

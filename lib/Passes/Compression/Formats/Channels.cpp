@@ -2,8 +2,6 @@
 
 #include "Compression/Formats/Packing.h"
 
-#include <format>
-
 namespace onnxopt::compression {
 namespace {
 
@@ -70,7 +68,7 @@ Term Channels::codesInColumns() const {
 }
 
 Term Channels::scales(double factor) const {
-  return shared(std::format("scales {}", factor), [&] {
+  return shared("scales " + spellNumber(factor), [&] {
     std::vector<double> numbers = matrix.scales.reals();
     for (double &number : numbers)
       number *= factor;
@@ -119,7 +117,7 @@ Term arranged(const Term &matrix, const Layout &layout, ArrayRef<int64_t> dims) 
 }
 
 std::string keyOf(StringRef purpose, const Layout &layout, ArrayRef<int64_t> dims) {
-  std::string key = std::format("{} {} {}", purpose.str(), layout.groups, layout.before);
+  std::string key = (purpose + " " + Twine(layout.groups) + " " + Twine(layout.before)).str();
   for (const int64_t dim : dims)
     key += " " + std::to_string(dim);
   return key;

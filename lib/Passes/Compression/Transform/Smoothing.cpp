@@ -12,7 +12,7 @@ namespace {
 constexpr double powerPerStep = 1.0 / 12;
 
 /// A column that is quiet in the samples may not be so later. None counts as less than this share of the median.
-constexpr float quietestShare = 0.25F;
+constexpr float quietestChannelShare = 0.25F;
 /// A candidate is  (size of the input)^ofInput / (size of the weights)^ofWeight.
 struct Exponents {
   float ofInput, ofWeight;
@@ -29,7 +29,7 @@ std::vector<float> relativeSizes(std::vector<float> sizes) {
   llvm::sort(sorted);
   const float median = sorted.empty() ? 1 : sorted[sorted.size() / 2];
   for (float &size : sizes)
-    size = std::max(size / median, quietestShare);
+    size = std::max(size / median, quietestChannelShare);
   return sizes;
 }
 

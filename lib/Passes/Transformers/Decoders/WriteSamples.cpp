@@ -3,7 +3,8 @@
 #include "Transformers/Decoders/DecoderPass.h"
 #include "onnxopt/Support/Parallel.h"
 
-#include <format>
+#include <llvm/Support/FormatVariadic.h>
+
 #include <random>
 
 namespace onnxopt {
@@ -118,9 +119,10 @@ struct WriteSamples : DecoderPass {
             context.runOn(*model, [](PassContext &own) { return requireOpset(own, opsetOfCumSum, "sampling"); }))
       return error;
     auto writer = parseModel(
-        std::format(
-            R"(<ir_version: {0}, opset_import: ["" : {1}]> writer (int64[{2}, {3}] given, float[{2}, {3}] shares) => () {{}})",
-            std::max<int64_t>(model->irVersion(), 4), model->graph().opset(), numTokens, batch),
+        llvm::formatv(
+            R"(<ir_version: {0}, opset_import: ["" : {1}]> writer (int64[{2}, {3}] given, float[{2}, {3}] shares) => () {{})",
+            std::max<int64_t>(model->irVersion(), 4), model->graph().opset(), numTokens, batch)
+            .str(),
         Format::Text);
     if (!writer)
       return writer.takeError();

@@ -1,0 +1,70 @@
+"""Windows on x86-64: built with the libraries of MinGW-w64, and tested under Wine."""
+
+from __future__ import annotations
+
+import shutil
+
+from ..commands import ENV, ROOT, run
+from ..environment import make_development_environment
+from ..testing import install_runtimes
+from ..toolchain import Toolchain
+from . import debian
+from .cross import CrossBuild, pinned, pip_install, write_script
+
+BUILD = CrossBuild("windows-x86_64")
+TRIPLE = "x86_64-w64-mingw32"
+TOOLCHAIN = Toolchain(
+    # GCC has built libstdc++, with thread-local storage of its own kind.
+    [f"--target={TRIPLE}", "--sysroot=/usr", "-femulated-tls"],
+    ["-pthread"],
+    ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=x86_64", f"-DCMAKE_RC_COMPILER={TRIPLE}-windres"],
+)
+WINE = {
+    "WINEPREFIX": str(BUILD.top / "wine"),
+    "WINEDEBUG": "-all",
+    # No offer to download .NET or a browser, and no debugger after a crash.
+    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=",
+    "LC_ALL": "C.UTF-8",
+}
+
+
+def compile_own_files() -> None:
+    """The check in CI. LLVM's headers are the same on each system."""
+    sources = sorted((ROOT / "lib/Core/Support/Windows").glob("*.cpp"))
+    headers = ["-Iinclude", "-Ilib/Core", f"-idirafter{ENV}/include", "-DNOMINMAX", "-D_WIN32_WINNT=0x0A00"]
+    run(ENV / "bin/clang++-22", *TOOLCHAIN.flags, "-std=c++20", "-fsyntax-only", "-Wall", "-Werror", *headers, *sources)
+
+
+def emulate() -> None:
+    shutil.rmtree(BUILD.emulated, ignore_errors=True)
+    write_script(BUILD.emulated / "bin/wine", shutil.which("wine") or "", **WINE)
+    for program in BUILD.folder.glob("bin/*.exe"):
+        write_script(BUILD.emulated / "bin" / program.stem, BUILD.emulated / "bin/wine", program)
+    shutil.copytree(BUILD.folder / "lib", BUILD.emulated / "lib", ignore=shutil.ignore_patterns("[A-Z]*", "*.a"))
+
+
+def port(pattern: str) -> None:
+    debian.require(
+        {
+            "wine": "/usr/bin/wine",
+            "wine64": "/usr/lib/wine/wine64",
+            "g++-mingw-w64-x86-64-posix": f"/usr/bin/{TRIPLE}-g++-posix",
+        }
+    )
+    make_development_environment()
+    install_runtimes()
+    runtime = BUILD.top / "site/onnxruntime/capi/onnxruntime.dll"
+    if not runtime.exists():
+        pip_install(BUILD.top / "site", ["win_amd64"], "--no-deps", pinned("onnxruntime"))
+    BUILD.make(TOOLCHAIN, f"-DONNXRUNTIME_LIBRARY={runtime}")
+    archive = BUILD.make_archive(".zip")
+    emulate()
+    (BUILD.top / "wine").mkdir(exist_ok=True)
+    # Wine would otherwise start its server and its services anew for each command.
+    run("wineserver", "--persistent", **WINE)
+    try:
+        run("wine", "wineboot", "--init", **WINE)
+        BUILD.run_tests(pattern, ARCHIVE=str(archive), WINEPREFIX=WINE["WINEPREFIX"])
+    finally:
+        run("wineserver", "--kill", **WINE)
+    print(f"dev: made {archive}")
