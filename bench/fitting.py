@@ -32,7 +32,9 @@ def fitted(model: Path, target: str, *flags: str) -> Path | None:
     shutil.rmtree(folder := WORK / "fitted", ignore_errors=True)
     folder.mkdir()
     command: list[str | Path] = [ONNX_OPT, model, "--pipeline=shrink", f"--target={target}", *flags, "-o", "model.onnx"]
-    done = subprocess.run([*command, f"--runtime-python={sys.executable}"], cwd=folder, capture_output=True, check=False)
+    done = subprocess.run(
+        [*command, f"--runtime-python={sys.executable}"], cwd=folder, capture_output=True, check=False
+    )
     return folder / "model.onnx" if done.returncode == 0 else None
 
 

@@ -57,7 +57,7 @@ private:
   Tensor valueOf(const Value *value, int depth = 0) {
     const Node *node = depth < maxDepth ? producerOf(value) : nullptr;
     if (!node || constantOf(value) || known.contains(value))
-      return known.lookup_or(value, constantOf(value));
+      return lookupOr(known, value, constantOf(value));
     if (node->opType() == "Shape")
       return lengths(value);
     known[value] = {};

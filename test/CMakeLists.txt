@@ -19,9 +19,12 @@ foreach(plugin Clashing Detours FromTheFuture Probe Rows Unsound)
   onnxopt_add_plugin(${plugin} plugins/Inputs/${plugin}.cpp)
 endforeach()
 
-foreach(plugin CoordConv MyPlugin NormalFloat4 OrtFusions QuickGelu)
-  onnxopt_add_plugin(Released${plugin} releases/1.1/plugins/${plugin}.cpp)
-endforeach()
+# They were written against the headers of LLVM 22, which that release came with.
+if(LLVM_VERSION_MAJOR GREATER_EQUAL 22)
+  foreach(plugin CoordConv MyPlugin NormalFloat4 OrtFusions QuickGelu)
+    onnxopt_add_plugin(Released${plugin} releases/1.1/plugins/${plugin}.cpp)
+  endforeach()
+endif()
 
 add_executable(print-table tools/PrintTable.cpp)
 target_link_libraries(print-table PRIVATE OnnxOpt::Core)

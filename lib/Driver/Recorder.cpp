@@ -134,7 +134,7 @@ void Recorder::onCompression(const compression::Summary &summary) {
 void Recorder::onTuning(const tuning::Summary &summary) {
   listener.onTuning(summary);
   tuning::Summary &all = report.tuning ? *report.tuning : report.tuning.emplace();
-  const double timeLeft = 1 - llvm::sum_of(llvm::map_range(all.gains, std::mem_fn(&tuning::Summary::Gain::share)));
+  const double timeLeft = 1 - sumOf(llvm::map_range(all.gains, std::mem_fn(&tuning::Summary::Gain::share)));
   for (const tuning::Summary::Gain &gain : summary.gains)
     all.gains.push_back({gain.alternative, gain.numSites, gain.share * timeLeft});
   if (!summary.inputs.empty())

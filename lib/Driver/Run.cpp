@@ -345,7 +345,7 @@ private:
     }
     model = std::move(recorder.legalizing->modelBefore);
     recorder.rewrites -=
-        std::min<uint64_t>(recorder.rewrites, llvm::sum_of(llvm::make_second_range(recorder.legalizing->rewrites)));
+        std::min<uint64_t>(recorder.rewrites, sumOf(llvm::make_second_range(recorder.legalizing->rewrites)));
   }
 
   /// Reports a failure itself, since a fault of a pass is followed by more.

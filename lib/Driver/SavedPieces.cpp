@@ -17,7 +17,7 @@ std::string fileOf(size_t index, const pieces::Piece &piece) {
 
 llvm::json::Object portsOf(const Model &model) {
   const auto required =
-      llvm::filter_to_vector(model.graph().inputs(), [](const Value *input) { return !input->isInitializer(); });
+      filterToVector(model.graph().inputs(), [](const Value *input) { return !input->isInitializer(); });
   return llvm::json::Object{{"inputs", arrayOf(namesOf(required), jsonText)},
                             {"outputs", arrayOf(namesOf(model.graph().outputs()), jsonText)}};
 }

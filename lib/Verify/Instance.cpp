@@ -49,7 +49,7 @@ std::optional<Leaf> leafOfInput(const Value &input) {
     dims = {dynamicLength, dynamicLength};
   if (product(Shape(dims.begin(), dims.end())).upperBound() > maxElements)
     return std::nullopt;
-  const Tensor zeros = tensorOf(type.elementType(), dims, std::vector<double>(llvm::product_of(dims)));
+  const Tensor zeros = tensorOf(type.elementType(), dims, std::vector<double>(productOf(dims)));
   Leaf leaf = {input.name().str(), input.initializer() ? input.initializer() : zeros};
   leaf.hidesRank = !type.hasRank();
   for (auto [axis, name] : llvm::enumerate(leaf.dimNames)) {
@@ -277,7 +277,7 @@ void Instance::prune() {
 
 Tensor resized(const Tensor &tensor, ArrayRef<int64_t> dims, ArrayRef<int64_t> starts) {
   const std::vector<double> numbers = numbersOf(tensor);
-  std::vector<double> picked(llvm::product_of(dims), 1);
+  std::vector<double> picked(productOf(dims), 1);
   for (size_t index = 0; index < picked.size() && !numbers.empty(); ++index) {
     auto rest = static_cast<int64_t>(index);
     int64_t source = 0, stride = 1;

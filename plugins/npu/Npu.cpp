@@ -51,7 +51,7 @@ Term lowerConv(const Site &conv) {
   const ops::ConstantLayer layer = layerOf(conv);
   require(conv[0].rank() == 4, "it is not of images");
   require(layer.groups == 1, "it has groups");
-  require(llvm::product_of(conv.node.intsAttribute("dilations")) == 1, "it is dilated");
+  require(productOf(conv.node.intsAttribute("dilations")) == 1, "it is dilated");
   require(conv.text("auto_pad", "NOTSET") == "NOTSET", "its padding is not spelt out");
   Integers strides(conv.node.intsAttribute("strides")), pads(conv.node.intsAttribute("pads"));
   strides.resize(2, 1);

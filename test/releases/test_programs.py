@@ -14,6 +14,9 @@ from places import LIB
 from seeded import normal
 
 RELEASE = Path(__file__).parent / "1.1"
+needs_llvm_22 = pytest.mark.skipif(
+    not any(LIB.glob("libReleased*")), reason="they are built only with LLVM 22 or later"
+)
 
 
 def test_flags_passes_and_patterns_keep_their_names():
@@ -22,6 +25,7 @@ def test_flags_passes_and_patterns_keep_their_names():
         assert not set((RELEASE / names).read_text().split()) - set(re.findall(r"[\w-]+", printed))
 
 
+@needs_llvm_22
 @pytest.mark.parametrize(
     ("plugin", "passes", "nodes", "wanted"),
     [
@@ -38,6 +42,7 @@ def test_plugin(plugin, passes, nodes, wanted):
     agree.assert_agree(model, result)
 
 
+@needs_llvm_22
 def test_plugin_with_a_format():
     layer = saved("layer", "g (float[N,64] x) => (float[N,64] y) { y = MatMul(x, a) }", a=normal(64, 64))
     plugin = f"--load-pass-plugin={LIB}/libReleasedNormalFloat4.so"

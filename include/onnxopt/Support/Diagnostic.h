@@ -1,6 +1,8 @@
 // Errors, warnings and notes. Library code hands them to its caller; it never prints or exits.
 #pragma once
 
+#include <onnxopt/Support/Ranges.h>
+
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/Sequence.h>

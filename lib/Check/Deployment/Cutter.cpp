@@ -35,13 +35,13 @@ Cutter::Cutter(const Model &whole, Feed feed, const Registry &registry)
       bool readsData = ops::rowOf(node) && !isPure(node);
       node.forEachRead([&](Value &read) { readsData |= !read.isInitializer() && !fromShapes.contains(&read); });
       if (!readsData || isOp(node, "Shape") || isOp(node, "Size"))
-        fromShapes.insert_range(node.results());
+        insertAll(fromShapes, node.results());
     }
   });
 }
 
 void Cutter::record(const Nodes &nodes) {
-  const auto wanted = llvm::filter_to_vector(readsOf(nodes), [&](const Value *value) {
+  const auto wanted = filterToVector(readsOf(nodes), [&](const Value *value) {
     return !isSource(*value) && !recorded.contains(value) && runtime::canTap(shapes.typeOf(value));
   });
   if (wanted.empty())

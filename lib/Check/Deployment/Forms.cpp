@@ -123,7 +123,7 @@ private:
     Feed feed = culprit.piece.feed;
     auto restateOutputs = [](Rewriter &rewriter) {
       Graph &graph = rewriter.model().graph();
-      const auto inputs = llvm::filter_to_vector(graph.inputs(), std::mem_fn(&Value::isUsed));
+      const auto inputs = filterToVector(graph.inputs(), std::mem_fn(&Value::isUsed));
       const std::vector<Editor::Port> ports = portsOf(inputs);
       rewriter.setInterface(&ports, nullptr);
       for (auto [index, output] : llvm::enumerate(graph.outputs())) {

@@ -114,7 +114,7 @@ std::optional<Placement> placementOf(const Model &model, const targets::Target &
       }
   placement.reasons.assign(counts.begin(), counts.end());
   std::ranges::stable_sort(placement.reasons, std::greater(), [](const auto &entry) { return entry.second; });
-  placement.numOnCpu = llvm::sum_of(llvm::make_second_range(counts));
+  placement.numOnCpu = sumOf(llvm::make_second_range(counts));
   return placement;
 }
 

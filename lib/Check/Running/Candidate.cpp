@@ -41,7 +41,7 @@ Expected<RunOutcome> Candidate::run(const ReferenceRun &run, Mode mode) {
 }
 
 SmallVector<size_t> Candidate::comparedOutputs() const {
-  return llvm::filter_to_vector(llvm::seq(model.graph().outputs().size()), [&](size_t output) {
+  return filterToVector(llvm::seq(model.graph().outputs().size()), [&](size_t output) {
     return reference.gives(originOf(output)) && !reference.isRandom(originOf(output));
   });
 }

@@ -106,7 +106,7 @@ void Reference::noteImpureNodes() {
     node.forEachRead([&](Value &read) { isAfter |= afterImpure.contains(&read); });
     if (!isAfter)
       continue;
-    afterImpure.insert_range(node.results());
+    insertAll(afterImpure, node.results());
     for (Graph *body : node.bodies())
       body->walk([&](Graph &graph) { forEachValue(graph, [&](Value &value) { afterImpure.insert(&value); }); });
   }

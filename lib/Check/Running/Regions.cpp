@@ -40,8 +40,8 @@ std::string pathTo(const Graph &graph) {
 const Value *counterpartOf(const Value &value, ArrayRef<const Value *> values, bool hasNamesake) {
   if (values.size() == 1 && !hasNamesake)
     return values[0];
-  const auto alike = llvm::filter_to_vector(
-      values, [&](const Value *each) { return pathTo(each->graph()) == pathTo(value.graph()); });
+  const auto alike =
+      filterToVector(values, [&](const Value *each) { return pathTo(each->graph()) == pathTo(value.graph()); });
   return alike.size() == 1 ? alike[0] : nullptr;
 }
 
@@ -114,7 +114,7 @@ Regions::Followers Regions::followersOf(size_t end) const {
         followers.outputs.push_back(use.index());
       // What a body gives may end up in any result of its node.
       if (const Node *reader = use.user() ? use.user() : use.graph().parentNode())
-        reached.insert_range(llvm::make_filter_range(reader->results(), [](Value *result) { return result; }));
+        insertAll(reached, llvm::make_filter_range(reader->results(), [](Value *result) { return result; }));
     }
   }
   return followers;

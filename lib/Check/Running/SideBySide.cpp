@@ -13,10 +13,10 @@ namespace {
 void jitterRegions(Regions::Version before, const Regions &regions, runtime::TappedCopy &copy) {
   llvm::SetVector<const Node *> nodes;
   for (const Regions::End &end : regions.ends())
-    nodes.insert_range(regions.nodesBehind(*end.before));
+    insertAll(nodes, regions.nodesBehind(*end.before));
   for (const Value *output : before.model.graph().outputs())
     if (!regions.isShared(*output))
-      nodes.insert_range(regions.nodesBehind(*output));
+      insertAll(nodes, regions.nodesBehind(*output));
   auto canJitter = [&](const Value *value) {
     return value && !value->isInitializer() && !constantOf(value) && isReal(before.shapes.elementTypeOf(value)) &&
            runtime::canTap(before.shapes.typeOf(value));

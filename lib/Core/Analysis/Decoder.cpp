@@ -98,7 +98,7 @@ Error addInput(const Value &value, Decoder &decoder) {
 
 Error findLogits(const Model &model, Decoder &decoder) {
   const Graph &graph = model.graph();
-  auto candidates = llvm::filter_to_vector(llvm::seq(graph.outputs().size()), [&](size_t index) {
+  auto candidates = filterToVector(llvm::seq(graph.outputs().size()), [&](size_t index) {
     return std::ranges::find(decoder.caches, index, &Decoder::Cache::output) == decoder.caches.end();
   });
   std::ranges::stable_partition(candidates,

@@ -90,10 +90,16 @@ Expected<std::unique_ptr<Model>> io::readSerialized(const Serialized &serialized
 
 Format formatOf(StringRef path, Format fallback) {
   return llvm::StringSwitch<Format>(llvm::sys::path::extension(path).lower())
-      .Cases({".onnx", ".pb"}, Format::Binary)
-      .Cases({".onnxtxt", ".onnxtext"}, Format::Text)
-      .Cases({".textproto", ".txtpb", ".prototxt", ".pbtxt"}, Format::TextProto)
-      .Cases({".json", ".onnxjson"}, Format::Json)
+      .Case(".onnx", Format::Binary)
+      .Case(".pb", Format::Binary)
+      .Case(".onnxtxt", Format::Text)
+      .Case(".onnxtext", Format::Text)
+      .Case(".textproto", Format::TextProto)
+      .Case(".txtpb", Format::TextProto)
+      .Case(".prototxt", Format::TextProto)
+      .Case(".pbtxt", Format::TextProto)
+      .Case(".json", Format::Json)
+      .Case(".onnxjson", Format::Json)
       .Default(fallback);
 }
 

@@ -65,9 +65,8 @@ OldData::OldData(const Model &model, StringRef path, ArrayRef<std::string> dataN
 
 void OldData::remove(ArrayRef<std::string> written) const {
   llvm::StringSet<> anew = {identityOfFile(path)};
-  anew.insert_range(llvm::map_range(written, identityOfFile));
-  const auto stale =
-      llvm::filter_to_vector(files, [&](StringRef file) { return !anew.contains(identityOfFile(file)); });
+  insertAll(anew, llvm::map_range(written, identityOfFile));
+  const auto stale = filterToVector(files, [&](StringRef file) { return !anew.contains(identityOfFile(file)); });
   if (stale.empty())
     return;
   const llvm::StringMap<std::string> needed = dataOfNeighbours(path);

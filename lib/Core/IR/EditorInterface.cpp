@@ -96,8 +96,8 @@ void setOutputs(Journal &journal, ArrayRef<Editor::Port> ports, const llvm::Dens
   std::vector<OutputSlot> slots;
   llvm::DenseSet<Value *> named;
   for (const Editor::Port &port : ports) {
-    Value *value = cuts.lookup_or(port.value, port.value);
-    OutputSlot slot = oldSlots.lookup_or(value, OutputSlot{impl(*value).info, value->origin()});
+    Value *value = lookupOr(cuts, port.value, port.value);
+    OutputSlot slot = lookupOr(oldSlots, value, OutputSlot{impl(*value).info, value->origin()});
     if (port.type.isKnown() || !slot.valueInfo)
       slot.valueInfo = restated(slot.valueInfo, port.type);
     if ((value->isInput() || !named.insert(value).second) && value->name() != port.name)

@@ -40,9 +40,9 @@ llvm::DenseSet<const Value *> pickedValuesOf(const Graph &graph) {
       });
     const bool isLayer = ops::is(node, ops::Kind::LinearLayer) || ops::is(node, ops::Kind::Normalization);
     if (isSuppressed)
-      suppressed.insert_range(node.results());
+      insertAll(suppressed, node.results());
     if (isSuppressed || (isPicked && !isLayer && !node.opType().starts_with("Scatter")))
-      picked.insert_range(node.results());
+      insertAll(picked, node.results());
   }
   return picked;
 }
@@ -71,7 +71,7 @@ Integers nearestRows(ArrayRef<double> from, ArrayRef<double> to, size_t width) {
 
 /// The axes before `axis` have the length 1.
 Tensor rowsOf(const Tensor &tensor, int64_t axis, ArrayRef<int64_t> rows) {
-  const int64_t width = llvm::product_of(tensor.dims().drop_front(axis + 1));
+  const int64_t width = productOf(tensor.dims().drop_front(axis + 1));
   std::vector<double> numbers(rows.size() * width);
   for (auto [index, row] : llvm::enumerate(rows))
     tensor.readReals(row * width, llvm::MutableArrayRef(numbers).slice(index * width, width));
@@ -89,8 +89,8 @@ bool canBePaired(const OutputPair &pair) {
 /// Whether both tensors are lists of rows along that axis.
 bool hasRowsAlong(const OutputPair &pair, int64_t axis) {
   const ArrayRef<int64_t> a = pair.wanted[0].dims(), b = pair.got[0].dims();
-  return axis < std::ssize(a) && llvm::product_of(a.take_front(axis)) == 1 &&
-         a.take_front(axis) == b.take_front(axis) && a.drop_front(axis + 1) == b.drop_front(axis + 1);
+  return axis < std::ssize(a) && productOf(a.take_front(axis)) == 1 && a.take_front(axis) == b.take_front(axis) &&
+         a.drop_front(axis + 1) == b.drop_front(axis + 1);
 }
 
 } // namespace
@@ -129,9 +129,7 @@ void pairDetections(llvm::MutableArrayRef<OutputPair> outputs) {
     return;
 
   // Boxes tell detections apart best. Without them, any rows have to do.
-  auto widthOf = [&](const OutputPair *each) {
-    return llvm::product_of(each->wanted[0].dims().drop_front(axis + 1));
-  };
+  auto widthOf = [&](const OutputPair *each) { return productOf(each->wanted[0].dims().drop_front(axis + 1)); };
   const OutputPair *key = *std::ranges::max_element(
       lists, {}, [&](const OutputPair *each) { return std::pair(widthOf(each) == 4, widthOf(each)); });
   const int64_t numWanted = key->wanted[0].dims()[axis], numGot = key->got[0].dims()[axis], width = widthOf(key);
@@ -139,8 +137,8 @@ void pairDetections(llvm::MutableArrayRef<OutputPair> outputs) {
     return;
   const std::vector<double> wanted = key->wanted[0].reals(), got = key->got[0].reals();
   const Integers forth = nearestRows(wanted, got, width), back = nearestRows(got, wanted, width);
-  const Integers paired = llvm::filter_to_vector<4>(
-      llvm::seq(numWanted), [&](int64_t row) { return forth[row] >= 0 && back[forth[row]] == row; });
+  const Integers paired =
+      filterToVector(llvm::seq(numWanted), [&](int64_t row) { return forth[row] >= 0 && back[forth[row]] == row; });
   const Integers partners(llvm::map_range(paired, [&](int64_t row) { return forth[row]; }));
 
   for (OutputPair *list : lists)

@@ -199,7 +199,7 @@ Refusal Scorer::check(const Limits &limits, double Score::*by) const {
 }
 
 int64_t Scorer::numRows() const {
-  return static_cast<int64_t>(llvm::sum_of(llvm::map_range(entries[Top1], std::mem_fn(&Entry::weight))));
+  return static_cast<int64_t>(sumOf(llvm::map_range(entries[Top1], std::mem_fn(&Entry::weight))));
 }
 
 } // namespace onnxopt::metrics

@@ -19,11 +19,11 @@ public:
       operandsOfErased[node] = operands.take_front(node->operands().size());
       operands = operands.drop_front(node->operands().size());
     }
-    created.insert_range(edits.created);
+    insertAll(created, edits.created);
     unclaimed = created;
-    unclaimed.insert_range(edits.altered);
+    insertAll(unclaimed, edits.altered);
     for (auto [from, to] : edits.replaced)
-      ends.insert_range(std::array{from, to});
+      insertAll(ends, std::array{from, to});
   }
 
   /// The removed nodes that computed `value`, back to other values that were replaced.

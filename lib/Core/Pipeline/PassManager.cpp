@@ -300,7 +300,7 @@ Expected<RunResult> Pipeline::run(Model &model, const RunOptions &options) const
   const targets::Target *meantFor = options.target ? options.target : target();
   llvm::StringSet<> skipped = plan->skipped;
   if (meantFor)
-    skipped.insert_range(meantFor->profile().skipped);
+    insertAll(skipped, meantFor->profile().skipped);
   Session session(model, *plan->registry,
                   {std::move(skipped), options.diagnose, options.remarks, options.verifyEach, options.rewriteLimit,
                    meantFor, options.backends, options.samples, options.triesInRuntime, options.sharedCalibration,

@@ -390,7 +390,7 @@ Expected<std::shared_ptr<Pipeline::Plan>> PipelineBuilder::State::planOf(std::ve
   llvm::append_range(plan->filesToRead, registry.pluginPaths());
   plan->filesToWrite = filesToWrite;
   plan->rewriteNames = rewriteNames;
-  plan->skipped.insert_range(llvm::make_first_range(skipped));
+  insertAll(plan->skipped, llvm::make_first_range(skipped));
   return plan;
 }
 

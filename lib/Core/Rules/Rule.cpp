@@ -40,7 +40,7 @@ Error orderNodes(Rule &rule) {
     if (next == rest.end())
       return failAt(rest.back()->name(), "this node shares no value with the rest of match");
     rule.order.push_back(*next);
-    bound.insert_range(llvm::concat<Value *const>((*next)->operands(), (*next)->results()));
+    insertAll(bound, llvm::concat<Value *const>((*next)->operands(), (*next)->results()));
     rest.erase(next);
   }
   return rule.order.empty() ? failAt(rule.location, "match needs a node other than Constant") : Error::success();

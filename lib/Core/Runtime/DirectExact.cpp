@@ -45,8 +45,10 @@ IntegerOperation integerOperationOf(const Node &node) {
       .Case("Mul", wrapping<std::multiplies<>>)
       .Case("Div", [](int64_t a, int64_t b) { return a / b; })
       .Case("Mod", node.intAttribute("fmod", 0) == 0 ? withSignOfDivisor : nullptr)
-      .Cases({"Min", "And"}, [](int64_t a, int64_t b) { return std::min(a, b); })
-      .Cases({"Max", "Or"}, [](int64_t a, int64_t b) { return std::max(a, b); })
+      .Case("Min", [](int64_t a, int64_t b) { return std::min(a, b); })
+      .Case("And", [](int64_t a, int64_t b) { return std::min(a, b); })
+      .Case("Max", [](int64_t a, int64_t b) { return std::max(a, b); })
+      .Case("Or", [](int64_t a, int64_t b) { return std::max(a, b); })
       .Case("Xor", wrapping<std::bit_xor<>>)
       .Default(nullptr);
 }

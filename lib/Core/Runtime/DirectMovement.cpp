@@ -143,7 +143,7 @@ Tensor gatheredElements(const Tensor &data, const Tensor &indices, int64_t axis)
   for (auto [positions, length] : llvm::zip(picks, data.dims()))
     if (positions.back() >= length)
       return {};
-  const int64_t stride = llvm::product_of(data.dims().drop_front(axis + 1));
+  const int64_t stride = productOf(data.dims().drop_front(axis + 1));
   std::vector<int64_t> places = placesOf(picks, data.dims());
   for (auto [place, index] : llvm::zip(places, indices.integers())) {
     if (!normalize(index, data.dims()[axis]))
@@ -164,7 +164,7 @@ Tensor scattered(const Tensor &data, const Tensor &indices, const Tensor &update
   if (updates.dims() != ArrayRef(expected))
     return {};
   std::vector<int64_t> coordinates = indices.integers(), slices;
-  std::vector<bool> isUpdated(llvm::product_of(data.dims().take_front(depth)));
+  std::vector<bool> isUpdated(productOf(data.dims().take_front(depth)));
   for (auto next = coordinates.begin(); next != coordinates.end();) {
     int64_t &slice = slices.emplace_back(0);
     for (const int64_t length : data.dims().take_front(depth)) {

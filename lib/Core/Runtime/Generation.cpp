@@ -62,7 +62,7 @@ std::vector<Tokens> Generation::masksAfter(ArrayRef<Tokens> rows) const {
 Feed Generation::feedFor(ArrayRef<Tokens> rows) const {
   std::vector<Tokens> tokens, positions;
   for (auto [index, row] : llvm::enumerate(rows)) {
-    const int64_t first = masks.empty() ? 0 : llvm::sum_of(masks[index]);
+    const int64_t first = masks.empty() ? 0 : sumOf(masks[index]);
     const auto counted = llvm::seq(first, first + std::ssize(row));
     tokens.push_back(padded(row, longestOf(rows), padding));
     positions.push_back(padded({counted.begin(), counted.end()}, longestOf(rows), padding));

@@ -42,7 +42,7 @@ public:
   size_t positionOf(const Value &value) const {
     const Node *holder = value.graph().parentNode();
     if (!holder)
-      return positions.lookup_or(value.producer(), firstReads.lookup(&value));
+      return lookupOr(positions, value.producer(), firstReads.lookup(&value));
     while (!holder->graph().isMain())
       holder = holder->graph().parentNode();
     return positions.at(holder);

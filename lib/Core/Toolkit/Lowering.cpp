@@ -48,8 +48,8 @@ Terms Site::same(ArrayRef<Term> operands, ArrayRef<Attribute> changes, ArrayRef<
 }
 
 SmallVector<Attribute> Site::attributes(ArrayRef<StringRef> names) const {
-  return llvm::filter_to_vector(node.attributes(),
-                                [&](const Attribute &each) { return llvm::is_contained(names, each.name()); });
+  return filterToVector(node.attributes(),
+                        [&](const Attribute &each) { return llvm::is_contained(names, each.name()); });
 }
 
 Pattern lowering(StringRef name, StringRef summary, Pattern::Roots roots,

@@ -98,13 +98,13 @@ const Node *magnifierOfRounding(const Value *value) {
         return user;
       // The last result of a ranking holds positions, not the numbers.
       if (user && ops::is(*user, ops::Kind::Ranking))
-        reached.insert_range(user->results().drop_back());
+        insertAll(reached, user->results().drop_back());
       else if (user && passesOn(*user, use.index()))
-        reached.insert_range(user->results());
+        insertAll(reached, user->results());
       else if (use.isOutput() && use.graph().function() && !use.graph().parentNode())
-        reached.insert_range(resultsOfCalls(*use.graph().function(), use.index()));
+        insertAll(reached, resultsOfCalls(*use.graph().function(), use.index()));
       else
-        reached.insert_range(acrossBoundary(use));
+        insertAll(reached, acrossBoundary(use));
     }
   }
   return nullptr;

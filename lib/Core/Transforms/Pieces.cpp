@@ -189,7 +189,7 @@ std::vector<Group> plan(Graph &graph, function_ref<bool(const Node &)> needsCpu,
   }
   for (const Group &group : groups)
     if (workOf(group, analyses) < std::min(leastShare * total, heaviest))
-      onCpu.insert_range(group.nodes);
+      insertAll(onCpu, group.nodes);
   return fewestGroups(graph, onCpu);
 }
 

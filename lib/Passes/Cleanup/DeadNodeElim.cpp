@@ -44,7 +44,7 @@ Outcome eraseDeadDeclarations(Rewriter &rewriter) {
           called.insert(callee);
       }
     });
-    allDomains.insert_range(domains.keys());
+    insertAll(allDomains, domains.keys());
     return domains;
   };
   scan(model.graph());
@@ -52,7 +52,7 @@ Outcome eraseDeadDeclarations(Rewriter &rewriter) {
     Function *function = called[next++];
     llvm::StringSet<> domains = scan(function->body());
     for (Graph *graph : function->defaultGraphs())
-      domains.insert_range(scan(*graph).keys());
+      insertAll(domains, scan(*graph).keys());
     eraseUnusedImports(rewriter, function, domains);
   }
   for (Function *function : model.functions())

@@ -130,7 +130,7 @@ void StaticQuantization::requestRanges(CalibrationRequest &request) {
   for (const IntegerNode &each : placeQuantizers({layers, settings, excluded}, context)) {
     for (const unsigned index : each.operands)
       values.insert(each.node->operand(index));
-    values.insert_range(each.results);
+    insertAll(values, each.results);
     if (settings.placement == Placement::EveryNode)
       typesOfConstants[labelOf(*each.node)] = settings.codingOf(*each.node).type;
   }

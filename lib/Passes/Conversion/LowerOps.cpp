@@ -13,8 +13,8 @@ namespace {
 
 /// Applies a lowering to each node that it is about. The nodes that it makes are left as they are.
 Error applyEverywhere(const Pattern &lowering, PassContext &context, bool &lowersAny) {
-  const llvm::DenseSet<const Node *> roots(
-      llvm::from_range, nodesWhere(context.model(), [&](Node &node) { return lowering.appliesTo(node); }));
+  const auto roots = collect<llvm::DenseSet<const Node *>>(
+      nodesWhere(context.model(), [&](Node &node) { return lowering.appliesTo(node); }));
   std::optional<NamedAxesAgree> agreement;
   if (lowering.believesNames())
     agreement.emplace(context);

@@ -12,7 +12,7 @@ llvm::StringSet<> listedByHabit(const Model &model) {
   const std::vector<Value *> initializers = model.graph().initializers();
   llvm::StringSet<> names;
   if (model.irVersion() <= lastIrVersionWithHabit && llvm::all_of(initializers, std::mem_fn(&Value::isInput)))
-    names.insert_range(llvm::map_range(initializers, std::mem_fn(&Value::name)));
+    insertAll(names, llvm::map_range(initializers, std::mem_fn(&Value::name)));
   return names;
 }
 

@@ -22,10 +22,10 @@ Terms placesOf(const Sliding &sliding) {
 Term convByMatMul(const Site &site) {
   const auto [inputs, outputs, kernel] = Filters(site);
   const Sliding sliding(site, kernel);
-  const int64_t numTerms = inputs * llvm::product_of(kernel);
-  const bool isPadded = llvm::sum_of(sliding.window.pads) != 0;
+  const int64_t numTerms = inputs * productOf(kernel);
+  const bool isPadded = sumOf(sliding.window.pads) != 0;
   Term windows = sliding.image;
-  if (numTerms != inputs || isPadded || llvm::product_of(sliding.window.strides) != 1) {
+  if (numTerms != inputs || isPadded || productOf(sliding.window.strides) != 1) {
     Integers target(sliding.numAxes() + 1, 0);
     target.push_back(numTerms);
     windows = reshaped(
@@ -75,7 +75,7 @@ Term convTransposeByShuffle(const Site &site) {
   const auto [inputs, outputs, kernel] = Filters(site);
   const Sliding sliding(site, kernel);
   const ops::Window &window = sliding.window;
-  require(llvm::product_of(window.dilations) == 1 && !site.node.attribute("output_shape"));
+  require(productOf(window.dilations) == 1 && !site.node.attribute("output_shape"));
   const int64_t numAxes = sliding.numAxes();
   Integers steps, padding;
   for (auto [taps, stride] : llvm::zip_equal(kernel, window.strides))
@@ -98,7 +98,7 @@ Term convTransposeByShuffle(const Site &site) {
     pixel = pixel * phases.length(axis + 1).asScalar(site.rewriter) + sources;
     phase = (phase - sources) * static_cast<double>(stride) + places;
   }
-  const Term rows = pixel * static_cast<double>(llvm::product_of(window.strides)) + phase;
+  const Term rows = pixel * static_cast<double>(productOf(window.strides)) + phase;
   return channelsFirst(plusOptional(reshaped(phases, {-1, outputs}).gather(0, rows), site[2]));
 }
 
@@ -152,8 +152,7 @@ Term convOfRepeated(const Term &small, ArrayRef<int64_t> repeats, const Term &fi
 Term convBeforeResize(const Site &site) {
   require(site[0].value()->hasOneUse());
   const Sliding sliding(site, Filters(site).kernel);
-  require(sliding.numAxes() == 2 &&
-          llvm::product_of(sliding.window.strides) * llvm::product_of(sliding.window.dilations) == 1 &&
+  require(sliding.numAxes() == 2 && productOf(sliding.window.strides) * productOf(sliding.window.dilations) == 1 &&
           bitWidth(site[0].element()) >= 32);
   Node *joining = producerOf(site[0].value(), "Concat");
   const Terms parts = joining && matchers::axisOf(*joining, 0, site.rewriter) == 1

@@ -23,7 +23,7 @@ Terms withoutDefaults(const Site &site) {
 Terms withDefaults(const Site &site) {
   require(site.cause() == Refusal::Cause::Form);
   auto isLeftOut = [&](const Attribute &usual) { return !site.node.attribute(usual.name()); };
-  return withAttributes(site, llvm::filter_to_vector(defaultAttributes(site.node), isLeftOut), {});
+  return withAttributes(site, filterToVector(defaultAttributes(site.node), isLeftOut), {});
 }
 
 } // namespace

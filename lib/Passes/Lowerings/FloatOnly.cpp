@@ -103,7 +103,7 @@ bool mayHoldNaN(const Value *start) {
       continue;
     if (mayMakeNaN(*node) || values.size() > maxValues)
       return true;
-    values.insert_range(node->operands());
+    insertAll(values, node->operands());
   }
   return false;
 }

@@ -129,7 +129,7 @@ void Forest::measureDepth() {
     llvm::SetVector<int64_t> next;
     for (const int64_t node : level)
       if (!isLeaf(node))
-        next.insert_range(ArrayRef(successors).slice(node * NumComparisons, NumComparisons));
+        insertAll(next, ArrayRef(successors).slice(node * NumComparisons, NumComparisons));
     if (next.empty())
       return;
     require(depth < maxDepth, "its trees are more than " + Twine(maxDepth) + " deep, or hold a cycle");
@@ -141,8 +141,8 @@ Integers Forest::leavesOf(int64_t root) const {
   llvm::SetVector<int64_t> nodes;
   nodes.insert(root);
   for (size_t next = 0; next < nodes.size(); ++next)
-    nodes.insert_range(ArrayRef(successors).slice(nodes[next] * NumComparisons, NumComparisons));
-  return llvm::filter_to_vector(nodes, [&](int64_t node) { return isLeaf(node); });
+    insertAll(nodes, ArrayRef(successors).slice(nodes[next] * NumComparisons, NumComparisons));
+  return filterToVector(nodes, [&](int64_t node) { return isLeaf(node); });
 }
 
 } // namespace onnxopt::lowerings

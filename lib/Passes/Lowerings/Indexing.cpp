@@ -269,9 +269,8 @@ Term compressByGather(const Site &site) {
   if (!site[1].tensor())
     return x.gather(site.integer("axis", 0), op("NonZero", site[1]).squeeze(0));
   const Integers flags = site[1].integers("its condition");
-  return x.gather(site.integer("axis", 0), llvm::filter_to_vector(allAxes(std::ssize(flags)), [&](int64_t index) {
-                    return flags[index] != 0;
-                  }));
+  return x.gather(site.integer("axis", 0),
+                  filterToVector(allAxes(std::ssize(flags)), [&](int64_t index) { return flags[index] != 0; }));
 }
 
 Term reverseByGather(const Site &site) {

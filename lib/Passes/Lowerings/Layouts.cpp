@@ -71,7 +71,7 @@ Terms splitAtMost(const Site &site, const Term &x, ArrayRef<int64_t> sizes, size
   const size_t perGroup = (sizes.size() + width - 1) / width;
   Integers totals;
   for (size_t first = 0; first < sizes.size(); first += perGroup)
-    totals.push_back(llvm::sum_of(sizes.drop_front(first).take_front(perGroup)));
+    totals.push_back(sumOf(sizes.drop_front(first).take_front(perGroup)));
   const Terms groups =
       site.resultsOf(ops::Split::build(site.rewriter, x.value(), x.axis(site.integer("axis", 0)), totals));
   Terms parts;

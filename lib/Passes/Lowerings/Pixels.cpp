@@ -21,7 +21,7 @@ Length Sliding::outputLength(int64_t axis) const {
 
 Filters::Filters(const Site &site) {
   const Integers dims = site[1].staticShape();
-  require(dims.size() > 2 && llvm::product_of(dims) > 0 && site.integer("group", 1) == 1);
+  require(dims.size() > 2 && productOf(dims) > 0 && site.integer("group", 1) == 1);
   std::tie(inputs, outputs) = site.is("Conv") ? std::pair(dims[1], dims[0]) : std::pair(dims[0], dims[1]);
   kernel.assign(dims.begin() + 2, dims.end());
 }
@@ -45,8 +45,7 @@ Term reshaped(const Term &x, ArrayRef<int64_t> target) {
 }
 
 Term spreadOver(const Term &x, ArrayRef<int64_t> axes, int64_t rank) {
-  return x.unsqueeze(
-      llvm::filter_to_vector(allAxes(rank), [&](int64_t axis) { return !llvm::is_contained(axes, axis); }));
+  return x.unsqueeze(filterToVector(allAxes(rank), [&](int64_t axis) { return !llvm::is_contained(axes, axis); }));
 }
 
 Term pixelsAt(const Term &image, ArrayRef<Term> places, Outside outside, bool tapsLast) {

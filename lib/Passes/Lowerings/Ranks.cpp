@@ -100,8 +100,8 @@ Term transposeInSteps(const Site &site) {
   const Integers perm = required(ops::Transpose::match(site.node)->perm(x.rank()));
   const Lengths lengths = x.lengths();
   auto isLong = [&](int64_t axis) { return !lengths[axis].dim.is(1); };
-  const Integers wanted = llvm::filter_to_vector(perm, isLong);
-  Integers order = llvm::filter_to_vector(allAxes(x.rank()), isLong);
+  const Integers wanted = filterToVector(perm, isLong);
+  Integers order = filterToVector(allAxes(x.rank()), isLong);
   auto lengthOf = [&](size_t first, size_t end) {
     return productOf(llvm::map_to_vector(ArrayRef(order).slice(first, end - first),
                                          [&](int64_t axis) { return lengths[axis]; }));

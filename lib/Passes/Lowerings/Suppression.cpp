@@ -121,9 +121,8 @@ private:
   /// The one axis that has the rows.
   std::optional<int64_t> axisIn(const Value *value) const {
     const Type type = shapes.typeOf(value);
-    const Integers axes = llvm::filter_to_vector(allAxes(std::max<int64_t>(type.rank(), 0)), [&](int64_t axis) {
-      return provablyEqual(type.dim(axis), count);
-    });
+    const Integers axes = filterToVector(allAxes(std::max<int64_t>(type.rank(), 0)),
+                                         [&](int64_t axis) { return provablyEqual(type.dim(axis), count); });
     return axes.size() == 1 ? std::optional(axes[0]) : std::nullopt;
   }
 

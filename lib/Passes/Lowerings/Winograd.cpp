@@ -163,7 +163,7 @@ bool isPromising(ArrayRef<Axis> axes, const Length &batch, int64_t numWeights, b
 Term winograd(const Site &site, int64_t tile, bool isByPoint) {
   const auto [inputs, outputs, kernel] = Filters(site);
   const Sliding sliding(site, kernel);
-  require(llvm::product_of(sliding.window.strides) == 1 && llvm::product_of(kernel) > 1 &&
+  require(productOf(sliding.window.strides) == 1 && productOf(kernel) > 1 &&
           std::min(inputs, outputs) >= leastChannels);
   require(bitWidth(site[0].element()) >= 32, "16 bits are too few for its transforms");
   require(tile + std::ranges::max(sliding.kernel) - 1 <= mostPoints[sliding.numAxes() - 1]);

@@ -144,7 +144,7 @@ private:
         outputs.push_back(port);
     }
     llvm::StringSet<> taken;
-    taken.insert_range(namesOf(ours.inputs()));
+    insertAll(taken, namesOf(ours.inputs()));
     for (const Editor::Port &port : outputs)
       taken.insert(port.name);
 

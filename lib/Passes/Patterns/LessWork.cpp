@@ -64,8 +64,8 @@ Outcome mergeInRow(Node &root, Rewriter &rewriter) {
   require(first.isConvolution == second.isConvolution && second.data()->hasOneUse() &&
           first.outputChannels() == second.inputChannels());
   if (second.isConvolution)
-    require(llvm::product_of(second.kernel()) == 1 && llvm::product_of(second.window().strides) == 1 &&
-                llvm::sum_of(second.window().pads) == 0,
+    require(productOf(second.kernel()) == 1 && productOf(second.window().strides) == 1 &&
+                sumOf(second.window().pads) == 0,
             "the second Conv is not pointwise");
   const int64_t middle = first.outputChannels(), outputs = second.outputChannels();
   const int64_t terms = first.weightTensor.numElements() / middle;

@@ -84,7 +84,7 @@ bool isComputedFrom(const Value *value, const Value *source) {
   reached.insert(value);
   for (size_t next = 0; next < std::min(reached.size(), maxValues); ++next)
     if (const Node *node = reached[next] ? reached[next]->producer() : nullptr)
-      reached.insert_range(node->operands());
+      insertAll(reached, node->operands());
   return reached.contains(source);
 }
 
@@ -151,7 +151,7 @@ bool accumulates(const Value &input, const Value &output) {
     if (!row || row->range == Range::Bounded || !(row->isElementwise() || row->rearranges()))
       continue;
     changes |= row->range != Range::NoLarger;
-    reached.insert_range(node->operands());
+    insertAll(reached, node->operands());
   }
   return changes && reached.contains(&input);
 }
@@ -351,7 +351,7 @@ void Magnitudes::visitBranches(Node &node) {
   for (Graph *branch : node.bodies()) {
     visit(*branch);
     if (llvm::none_of(branch->nodes(), [&](const Node &each) { return peaks.contains(each.result()); }))
-      partlyMeasured.insert_range(node.results());
+      insertAll(partlyMeasured, node.results());
     for (auto [result, output] : llvm::zip(node.results(), branch->outputs())) {
       const Tensor tensor = isFloat(output) ? constantOf(output) : Tensor();
       const Magnitude given = tensor ? ofConstant(tensor, output->name(), node, 1) : known.lookup(output);
@@ -394,7 +394,7 @@ void Magnitudes::visit(Node &node) {
       llvm::map_to_vector(llvm::seq(node.operands().size()), [&](size_t index) { return ofOperand(node, index); });
   node.forEachRead([&](const Value &read) {
     if (partlyMeasured.contains(&read))
-      partlyMeasured.insert_range(node.results());
+      insertAll(partlyMeasured, node.results());
   });
   if (isOp(node, "If")) {
     visitBranches(node);

@@ -124,8 +124,8 @@ llvm::DenseSet<const Node *> Narrowing::nodesThatNeedAllDigits() const {
   for (size_t next = 0; next != nearPoles.size(); ++next) {
     const Node *producer = ops::knownProducerOf(nearPoles[next]);
     if (producer && passesDigitsOn(*producer))
-      nearPoles.insert_range(
-          llvm::make_filter_range(producer->operands(), [&](const Value *each) { return isFloat(each); }));
+      insertAll(nearPoles,
+                llvm::make_filter_range(producer->operands(), [&](const Value *each) { return isFloat(each); }));
     if (producer && (passesDigitsOn(*producer) || ops::rowOf(*producer)->range == Range::Bounded))
       nodes.insert(producer);
   }

@@ -30,10 +30,10 @@ Retyping::Retyping(ElementType from, ElementType to, PassContext &context) : fro
       auto isFixed = [&](const Value *operand) { return !operand || isFromShapes(operand) || constantOf(operand); };
       if (isOp(node, "Shape") || isOp(node, "Size") ||
           (llvm::any_of(node.operands(), isFromShapes) && llvm::all_of(node.operands(), isFixed)))
-        fromShapes.insert_range(llvm::make_filter_range(node.results(), [](const Value *each) { return each; }));
+        insertAll(fromShapes, llvm::make_filter_range(node.results(), [](const Value *each) { return each; }));
     }
   });
-  converted.insert_range(context.model().graph().inputs());
+  insertAll(converted, context.model().graph().inputs());
   // Backwards, so that a node knows what its readers want.
   for (Node *node : llvm::reverse(nodes))
     if (node->bodies().empty())
@@ -64,8 +64,8 @@ void Retyping::planControlFlow(Node &node) {
   for (unsigned index = numCounters; index < node.operands().size(); ++index)
     convertedOperands.insert({&node, index});
   for (const Graph *body : node.bodies())
-    converted.insert_range(body->inputs().drop_front(std::min<size_t>(numCounters, body->inputs().size())));
-  converted.insert_range(node.results());
+    insertAll(converted, body->inputs().drop_front(std::min<size_t>(numCounters, body->inputs().size())));
+  insertAll(converted, node.results());
 }
 
 bool Retyping::operandCanChange(const Node &node, size_t index) const {
@@ -125,10 +125,10 @@ void Retyping::planNode(Node &node) {
     leftAlone.insert(node.qualifiedOpType());
     return;
   }
-  const auto operands = llvm::filter_to_vector(llvm::seq(node.operands().size()), [&](size_t index) {
+  const auto operands = filterToVector(llvm::seq(node.operands().size()), [&](size_t index) {
     return hasOldType(node.operand(index)) && operandCanChange(node, index);
   });
-  const auto results = llvm::filter_to_vector(llvm::seq(node.results().size()), [&](size_t index) {
+  const auto results = filterToVector(llvm::seq(node.results().size()), [&](size_t index) {
     return hasOldType(node.result(index)) && resultChanges(node, index, operands);
   });
   const bool touchesContainer = llvm::any_of(llvm::concat<Value *const>(node.operands(), node.results()),

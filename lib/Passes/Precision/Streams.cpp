@@ -70,7 +70,7 @@ public:
       else if (llvm::any_of(node->operands(), [&](Value *operand) { return powers.contains(operand); }))
         follow(*node);
     }
-    for (Value *value : powers.keys()) {
+    for (Value *value : llvm::make_first_range(powers)) {
       auto isReadHere = [&](const Use &use) { return use.user() && &use.graph() == &value->graph(); };
       require(!value->isKept() && llvm::all_of(value->uses(), isReadHere), "an output or a body reads the stream");
       rewriter.forgetOrigin(*value);
@@ -183,7 +183,7 @@ void scaleStreams(Peaks &peaks, PassContext &context) {
   context.model().graph().walk([&](Graph &graph) {
     for (Node &node : graph.nodes())
       if (adds(node) && !seen.contains(&node))
-        seen.insert_range(streams.emplace_back(streamAround(node)));
+        insertAll(seen, streams.emplace_back(streamAround(node)));
   });
   for (const llvm::SetVector<Node *> &stream : streams) {
     const double excess = marginOverSamples * peakOf(stream, peaks) / largestHalf;

@@ -10,7 +10,7 @@ constexpr int64_t numCoordinates = 4;
 
 /// The static height and width of the model's one input of four axes.
 std::pair<int64_t, int64_t> pictureSizeOf(const Graph &graph) {
-  const auto pictures = llvm::filter_to_vector(graph.inputs(), [](const Value *input) {
+  const auto pictures = filterToVector(graph.inputs(), [](const Value *input) {
     return !input->isInitializer() && input->statedType().rank() == 4;
   });
   const Type type = pictures.size() == 1 ? pictures[0]->statedType() : Type();

@@ -98,7 +98,7 @@ struct Postprocess : ModelPass {
       return name->text == "none" ? nullptr : findInput(model, *name);
     if (!pools() || *pool == "first")
       return nullptr;
-    const auto masks = llvm::filter_to_vector(
+    const auto masks = filterToVector(
         model.graph().inputs(), [](const Value *input) { return input->name().contains_insensitive("mask"); });
     for (const StringRef usual : {"attention_mask", "input_mask"})
       for (Value *input : masks)

@@ -153,8 +153,7 @@ struct Preprocess : ModelPass {
   Expected<Value *> findPictureInput(const Model &model) const {
     if (const std::optional<Name> &name = *input)
       return findInput(model, *name);
-    auto candidates =
-        llvm::filter_to_vector(model.graph().inputs(), [](Value *each) { return !each->isInitializer(); });
+    auto candidates = filterToVector(model.graph().inputs(), [](Value *each) { return !each->isInitializer(); });
     if (candidates.size() > 1)
       llvm::erase_if(candidates, [](Value *each) { return each->statedType().rank() != 4; });
     if (candidates.size() != 1)

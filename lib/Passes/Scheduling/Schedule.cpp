@@ -34,7 +34,7 @@ Nodes depthFirstOrder(const Nodes &nodes, const llvm::DenseMap<const Node *, Nod
     return all;
   };
   for (const Node *node : nodes)
-    read.insert_range(predecessorsOf(*node));
+    insertAll(read, predecessorsOf(*node));
   std::vector<std::pair<Node *, bool>> pending;
   for (Node *node : llvm::reverse(nodes))
     if (!read.contains(node))
@@ -107,7 +107,7 @@ private:
     for (const Value *input : freesInputs ? graph.inputs() : ArrayRef<Value *>())
       numReadersLeft[input] = numReadersOf(input);
     for (const Node *node : order) {
-      const auto results = llvm::filter_to_vector(node->results(), std::identity());
+      const auto results = filterToVector(node->results(), std::identity());
       for (const Value *result : results)
         growth.atEnd += liveness.bytesOf(*result);
       growth.most = std::max(growth.most, growth.atEnd + liveness.bytesWithin(*node));

@@ -313,7 +313,7 @@ private:
     const Type from = values.typeOf(data);
     const Batched::Lengths own = values.oldLengths(data);
     Value *target = node.opType() == "Reshape" ? node.operand(1) : nullptr;
-    const Shape *contents = target ? rewriter.shapes().contentsOf(formerly.lookup_or(target, target)) : nullptr;
+    const Shape *contents = target ? rewriter.shapes().contentsOf(lookupOr(formerly, target, target)) : nullptr;
     const Shape entries = contents ? *contents : Shape(to.rank());
     Batched::Lengths lengths;
     for (int64_t axis : allAxes(to.rank())) {

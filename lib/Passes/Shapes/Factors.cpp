@@ -53,7 +53,7 @@ private:
 
   /// A height of 14 that is split as [7, 2] may be pairs of rows, or a grid of 7 windows.
   bool split(const Factor &factor, const Dim &start, const Dim &end) {
-    const Integers pieces = llvm::filter_to_vector(allAxes(std::ssize(shape)), [&](int64_t axis) {
+    const Integers pieces = filterToVector(allAxes(std::ssize(shape)), [&](int64_t axis) {
       return !shape[axis].is(1) && divides(start, startOf(axis)) && divides(startOf(axis + 1), end);
     });
     const Shape lengths = llvm::map_to_vector<4>(pieces, [&](int64_t axis) { return shape[axis]; });

@@ -22,7 +22,7 @@ public:
         continue;
       if (node.callee() || !(node.bodies().empty() ? passes(node) : passesBodies(node)))
         return false;
-      batched.insert_range(llvm::make_filter_range(node.results(), [](const Value *result) { return result; }));
+      insertAll(batched, llvm::make_filter_range(node.results(), [](const Value *result) { return result; }));
     }
     return true;
   }
@@ -72,7 +72,7 @@ private:
     return llvm::all_of(node.bodies(), [&](Graph *body) {
       if (body->inputs().size() < carried.size() || body->outputs().size() < node.results().size())
         return false;
-      batched.insert_range(body->inputs().take_back(carried.size()));
+      insertAll(batched, body->inputs().take_back(carried.size()));
       return passes(*body) && areAllBatched(body->outputs().take_back(node.results().size())) &&
              !isAnyBatched(body->outputs().drop_back(node.results().size()));
     });

@@ -3,7 +3,7 @@
 namespace onnxopt {
 
 SmallVector<size_t> ProbedLength::followed() const {
-  return llvm::filter_to_vector(llvm::seq(probed.size()), [&](size_t probe) { return followsProbe(probe); });
+  return filterToVector(llvm::seq(probed.size()), [&](size_t probe) { return followsProbe(probe); });
 }
 
 size_t numProbesFor(const ResizedAxes &axes) {
@@ -35,7 +35,7 @@ void Probes::extendOver(Node &node) {
     node.forEachRead([&](const Value &read) { isReached |= probe.contains(&read); });
     if (!isReached)
       continue;
-    const Node &copy = rewriter.copyNode(node, [&](Value &read) { return probe.lookup_or(&read, &read); });
+    const Node &copy = rewriter.copyNode(node, [&](Value &read) { return lookupOr(probe, &read, &read); });
     for (auto [result, copied] : llvm::zip(node.results(), copy.results()))
       if (result)
         probe[result] = copied;

@@ -93,7 +93,7 @@ Refusal SampleLoop::build() {
   for (const auto &[value, stack] : stacks)
     inBody[value] = rewriter.create("Gather", {stack, body.inputs()[0]});
   for (const Node *node : nodes) {
-    const Node &copy = rewriter.copyNode(*node, [&](Value &read) { return inBody.lookup_or(&read, &read); });
+    const Node &copy = rewriter.copyNode(*node, [&](Value &read) { return lookupOr(inBody, &read, &read); });
     for (auto [result, copied] : llvm::zip(node->results(), copy.results()))
       inBody[result] = copied;
   }

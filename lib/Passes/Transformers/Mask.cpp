@@ -164,7 +164,7 @@ bool drawsOnMinusInfinity(const Value *mask) {
       return true;
     const Node *node = producerOf(sources[next]);
     if (node && !ops::has(*node, ops::Property::Predicate) && ops::kindOf(*node) != ops::Kind::Generator)
-      sources.insert_range(node->operands());
+      insertAll(sources, node->operands());
   }
   return false;
 }

@@ -181,7 +181,7 @@ llvm::DenseSet<const Node *> nodesLeadingTo(ArrayRef<Value *> values) {
 
 /// As opposed to a mask that follows from constants and shapes, which hides no padding.
 bool readsInputs(ArrayRef<Value *> flags) {
-  llvm::SetVector<const Value *> reached(llvm::from_range, flags);
+  auto reached = collect<llvm::SetVector<const Value *>>(flags);
   for (size_t next = 0; next != reached.size(); ++next)
     if (const Node *node = reached[next]->producer(); node && !isOp(*node, "Shape"))
       node->forEachRead([&](Value &read) { reached.insert(&read); });
@@ -260,7 +260,7 @@ Outcome packTokens(Node &root, Rewriter &rewriter) {
   require(llvm::any_of(needs.packable, [](const Node *node) { return ops::is(*node, ops::Kind::LinearLayer); }),
           "its outputs need the padded positions too");
 
-  const llvm::DenseSet<const Node *> inside(llvm::from_range, needs.packable);
+  const auto inside = collect<llvm::DenseSet<const Node *>>(needs.packable);
   Node &first = *needs.packable.back();
   rewriter.insertBefore(first);
   const Integers axes = required(operandAxesAlong(first, 1, false, rewriter));

@@ -15,7 +15,7 @@ Expected<Feed> typicalSampleOf(samples::Source &source) {
   if (feeds.empty())
     return fail("there are no samples");
   std::ranges::stable_sort(feeds, {}, [](const Feed &feed) {
-    return llvm::sum_of(llvm::map_range(llvm::make_second_range(feed), std::mem_fn(&Tensor::numElements)));
+    return sumOf(llvm::map_range(llvm::make_second_range(feed), std::mem_fn(&Tensor::numElements)));
   });
   return std::move(feeds[feeds.size() / 2]);
 }

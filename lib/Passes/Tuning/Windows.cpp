@@ -43,7 +43,7 @@ Expected<Trace> Trace::of(const Feed &feed, PassContext &context) {
   Trace trace(feed, context);
   SmallVector<Value *> watched;
   // What follows from constants alone stays in each window, as a runtime computes it only once.
-  llvm::DenseSet<const Value *> variable(llvm::from_range, context.model().graph().inputs());
+  auto variable = collect<llvm::DenseSet<const Value *>>(context.model().graph().inputs());
   for (const Node *node : trace.nodes) {
     bool varies = !context.isPure(*node);
     node->forEachRead([&](Value &read) { varies |= variable.contains(&read); });
@@ -87,12 +87,12 @@ Integers Trace::dimsOf(const Value *value) const {
 double Trace::workOf(Node &node) const {
   // An element that passes through memory takes about as long as so many multiply-adds.
   constexpr double workOfElement = 16;
-  const auto elements = static_cast<double>(llvm::product_of(dimsOf(node.result())));
+  const auto elements = static_cast<double>(productOf(dimsOf(node.result())));
   const auto layer = ops::LinearLayer::match(node);
   const Integers data = dimsOf(node.operand(0)), weight = dimsOf(node.operand(1));
   if (!layer || data.empty() || weight.empty())
     return elements * workOfElement;
-  const int64_t terms = layer->isConvolution ? llvm::product_of(ArrayRef(weight).drop_front()) : data.back();
+  const int64_t terms = layer->isConvolution ? productOf(ArrayRef(weight).drop_front()) : data.back();
   return elements * (workOfElement + static_cast<double>(terms));
 }
 
@@ -125,7 +125,7 @@ bool Trace::contains(const Window &window, const Node &node) const {
 
 std::vector<std::string> Trace::resultsOf(const Window &window) const {
   auto isOutside = [&](const Use &use) {
-    return !use.user() || positions.lookup_or(use.user(), SIZE_MAX) > window.last;
+    return !use.user() || lookupOr(positions, use.user(), SIZE_MAX) > window.last;
   };
   std::vector<std::string> names;
   for (const Node *node : ArrayRef(nodes).slice(window.first, window.last - window.first + 1))

@@ -26,7 +26,7 @@ std::vector<double> numbersIn(const std::optional<std::vector<Name>> &names) {
 }
 
 SmallVector<ElementType> typesIn(ArrayRef<Name> names) {
-  return llvm::filter_to_vector(types::all(), [&](ElementType type) {
+  return filterToVector(types::all(), [&](ElementType type) {
     return std::ranges::find(names, nameOf(type), &Name::text) != names.end();
   });
 }

@@ -171,7 +171,7 @@ private:
   }
 
   static void reshape(Leaf &each, const Integers &dims) {
-    if (ArrayRef(dims) != each.tensor.dims() && llvm::product_of(dims) <= maxElementsOfLeaf)
+    if (ArrayRef(dims) != each.tensor.dims() && productOf(dims) <= maxElementsOfLeaf)
       each.setTensor(resized(each.tensor, dims));
   }
 

@@ -96,7 +96,7 @@ std::vector<double> numbersNamedBy(const Instance &instance) {
 
 Tensor drawTensor(ElementType type, ArrayRef<int64_t> dims, Numbers kind, ArrayRef<double> named, Random &random) {
   auto draw = [&] { return type == Bool ? random.real(0, 1) : drawNumber(type, kind, named, random); };
-  return tensorOf(type, dims, random.several(llvm::product_of(dims), draw));
+  return tensorOf(type, dims, random.several(productOf(dims), draw));
 }
 
 bool isExtreme(double number, ElementType type) {

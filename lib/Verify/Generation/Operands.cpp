@@ -86,7 +86,7 @@ ElementType Proposer::elementType(size_t operand, ArrayRef<ElementType> allowed)
     if (other != operand && isTied && types.contains(name) && types.at(name).elementType() != ElementType::Unknown)
       return types.at(name).elementType();
   }
-  const auto possible = llvm::filter_to_vector(allowed.empty() ? types::all() : allowed, [&](ElementType type) {
+  const auto possible = filterToVector(allowed.empty() ? types::all() : allowed, [&](ElementType type) {
     return !hasSchema || Definition::contains(definition->operandTypes[formalOf(operand)], type);
   });
   const bool isStructural = llvm::is_contained({Role::Indices, Role::Axes, Role::Sizes}, operation.roleOf(operand));
@@ -335,7 +335,7 @@ Tensor Proposer::tensor(size_t operand, ElementType type) {
   case Role::Indices: {
     const Integers dims = operation.opType == "Trilu" ? Integers() : shape(operand);
     const int64_t limit = std::max<int64_t>(lengthOfAxis(), 1), lowest = random.oneIn(2) ? -limit : 0;
-    return tensorOf(type, dims, random.several(llvm::product_of(dims), [&] {
+    return tensorOf(type, dims, random.several(productOf(dims), [&] {
       return static_cast<double>(random.between(lowest, limit - 1));
     }));
   }

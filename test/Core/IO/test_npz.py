@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-MODEL = """<ir_version: 10, opset_import: ["" : 18]> g (float[40] x) => (float[40] y) { y = Identity(x) }"""
+MODEL = """<ir_version: 10, opset_import: ["" : 18]> g (float[40] w, float[40] x) => (float[40] y) { y = Max(w, x) }"""
 X = np.arange(40, dtype=np.float32) % 5
 
 
@@ -18,7 +18,7 @@ def archive(method=zipfile.ZIP_STORED, comment=b""):
     np.save(array, X)
     with zipfile.ZipFile(whole, "w", method) as file:
         file.comment = comment
-        file.writestr("other.txt", "no array")
+        file.writestr("w.npy", array.getvalue())
         file.writestr("x.npy", array.getvalue())
     return whole.getvalue()
 

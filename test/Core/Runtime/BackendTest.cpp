@@ -33,7 +33,7 @@ public:
   Expected<Feed> read(size_t index) override { return Feed{{"x", of({8, 64}, 1 + static_cast<double>(index))}}; }
 
   static Tensor of(ArrayRef<int64_t> dims, double frequency) {
-    std::vector<double> numbers(llvm::product_of(dims));
+    std::vector<double> numbers(productOf(dims));
     for (auto [index, number] : llvm::enumerate(numbers))
       number = std::sin(frequency * static_cast<double>(index * index));
     return Tensor::ofReals(ElementType::Float, dims, numbers);

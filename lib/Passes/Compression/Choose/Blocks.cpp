@@ -123,9 +123,9 @@ std::vector<Value *> roundedValuesOf(ArrayRef<IntegerNode> placed) {
       if (Value *operand = each.node->operand(index); !passedOn.contains(operand) && !isTable(operand))
         rounded.insert(operand);
     if (each.sharesScale && !isTable(each.node->operand(0)))
-      passedOn.insert_range(each.results);
+      insertAll(passedOn, each.results);
     else
-      rounded.insert_range(each.results);
+      insertAll(rounded, each.results);
   }
   return {rounded.begin(), rounded.end()};
 }

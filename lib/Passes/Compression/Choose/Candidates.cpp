@@ -24,8 +24,7 @@ void markSmallest(Size size, double share, ArrayRef<Weight> weights, function_re
   double room = 0;
   for (const Weight &weight : weights)
     room += share * static_cast<double>(weight.numElements());
-  auto order =
-      llvm::filter_to_vector(llvm::seq(weights.size()), [&](size_t index) { return isOfSort(weights[index]); });
+  auto order = filterToVector(llvm::seq(weights.size()), [&](size_t index) { return isOfSort(weights[index]); });
   std::ranges::stable_sort(order, {}, [&](size_t index) { return weights[index].numElements(); });
   for (const size_t index : order)
     if ((room -= static_cast<double>(weights[index].numElements())) >= 0)

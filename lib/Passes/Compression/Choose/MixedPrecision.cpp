@@ -86,7 +86,7 @@ private:
     Value *data = layer->data();
     while (!survey.contains(data) && byResult.contains(data))
       data = byResult.at(data)->node->operand(0);
-    const int64_t skipped = isOp(node, "Conv") ? llvm::product_of(node.intsAttribute("strides")) : 1;
+    const int64_t skipped = isOp(node, "Conv") ? productOf(node.intsAttribute("strides")) : 1;
     const auto found = survey.find(data);
     return (found == survey.end() ? 0 : found->second.numElements) /
            static_cast<double>(layer->inputChannels() * skipped) *
@@ -94,15 +94,14 @@ private:
   }
 
   double multiplyAdds() const {
-    return llvm::sum_of(
-        llvm::map_range(placed, [&](const IntegerNode &each) { return multiplyAddsOf(*each.node); }));
+    return sumOf(llvm::map_range(placed, [&](const IntegerNode &each) { return multiplyAddsOf(*each.node); }));
   }
 
   /// Of one sample in the meter, in multiply-adds.
   double workOfRun() const {
     constexpr double workPerElement = 100;
-    return multiplyAdds() +
-           workPerElement * llvm::sum_of(llvm::map_range(survey.values(), std::mem_fn(&Extremes::numElements)));
+    return multiplyAdds() + workPerElement * sumOf(llvm::map_range(llvm::make_second_range(survey),
+                                                                   std::mem_fn(&Extremes::numElements)));
   }
 
   Error measure() {
@@ -146,7 +145,7 @@ private:
       return evened;
     if (*evened * leastGainOfScale > *plain)
       return plain;
-    explicitLinks.insert_range(blocks[index].explicitLinks);
+    insertAll(explicitLinks, blocks[index].explicitLinks);
     return evened;
   }
 
@@ -155,7 +154,7 @@ private:
     auto order = llvm::to_vector(llvm::seq(blocks.size()));
     std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return noises[index]; });
     const double allWork = multiplyAdds() + 1;
-    double total = llvm::sum_of(noises);
+    double total = sumOf(noises);
     std::set<size_t> widened;
     for (const size_t index : order) {
       const SmallVector<Node *> nodes = narrowNodesAround(blocks[index]);
@@ -166,7 +165,7 @@ private:
         continue;
       total -= noises[index];
       widened.insert(index);
-      mixture.wideNodes.insert_range(nodes);
+      insertAll(mixture.wideNodes, nodes);
     }
     for (const size_t index : widened) {
       const ArrayRef<Value *> values = blocks[index].values;
@@ -188,7 +187,7 @@ private:
           if (reader->sharesScale)
             llvm::append_range(pending, reader->results);
         }
-    return llvm::filter_to_vector(nodes, [&](const Node *node) { return !mixture.wideNodes.contains(node); });
+    return filterToVector(nodes, [&](const Node *node) { return !mixture.wideNodes.contains(node); });
   }
 
   void evenOut() {
@@ -199,7 +198,7 @@ private:
       if (!link.isExplicit() || (explicitLinks.contains(&link) && !isIdle))
         equalize(link, survey, settings.coding, equalized, context);
     }
-    mixture.wideNodes.insert_range(equalized.floatNodes);
+    insertAll(mixture.wideNodes, equalized.floatNodes);
     mixture.bounds = std::move(equalized.bounds);
   }
 

@@ -28,7 +28,7 @@ SmallVector<unsigned> gainsOf(const Node &node, int64_t columns) {
     return tensor && tensor.elementType() == ElementType::Float && tensor.dims() == ArrayRef(columns);
   };
   if (isOp(node, "Mul"))
-    return llvm::filter_to_vector(llvm::seq(2U), isVector);
+    return filterToVector(llvm::seq(2U), isVector);
   SmallVector<unsigned> gains = {1};
   if (node.operand(2))
     gains.push_back(2);
@@ -110,7 +110,7 @@ private:
           layers[reader.node] = {&reader, &each};
     if (layers.empty() && !plan.statics.coversAllNodes)
       return;
-    const NodeSet nodes(llvm::from_range, layers.keys());
+    const auto nodes = collect<NodeSet>(llvm::make_first_range(layers));
     PassContext &context = rewriter.context();
     for (Graph *graph : graphsOf(rewriter.model())) {
       const std::vector<IntegerNode> placed = placeQuantizers(*graph, {nodes, plan.statics, excluded}, context);

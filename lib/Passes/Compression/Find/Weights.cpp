@@ -11,7 +11,6 @@ using enum Reader::Kind;
 /// A narrower table holds numbers that mean something by themselves, such as anchors, rather than features.
 constexpr int64_t leastTableColumns = 8;
 
-int64_t productOf(ArrayRef<int64_t> dims) { return llvm::product_of(dims); }
 Layout alongFirstAxis(ArrayRef<int64_t> dims) { return Layout::ofRows(dims.front(), productOf(dims.drop_front())); }
 Layout alongLastAxis(ArrayRef<int64_t> dims) { return Layout::ofRows(productOf(dims.drop_back()), dims.back()); }
 /// The second matrix of a product, or a stack of them.

@@ -57,7 +57,7 @@ double errorOf(ArrayRef<Bin> bins, Range range, const Coding &coding) {
 }
 
 double powerOf(ArrayRef<Bin> bins) {
-  return llvm::sum_of(llvm::map_range(bins, [](const Bin &bin) { return bin.count * bin.middle * bin.middle; }));
+  return sumOf(llvm::map_range(bins, [](const Bin &bin) { return bin.count * bin.middle * bin.middle; }));
 }
 
 Range byLeastError(ArrayRef<Bin> bins, Range best, const Coding &coding) {

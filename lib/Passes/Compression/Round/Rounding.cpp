@@ -80,7 +80,7 @@ public:
     std::ranges::fill(powers, 0);
     for (auto [column, power] : llvm::enumerate(inputs->ownPowers))
       powers[column % columns] += power / static_cast<float>(groups) / std::pow(factors[column % columns], 2.F);
-    const float least = leastShare * llvm::sum_of(powers) / static_cast<float>(columns);
+    const float least = leastShare * sumOf(powers) / static_cast<float>(columns);
     for (float &power : powers)
       power += least;
     for (auto [place, column] : llvm::enumerate(inputs->order))
@@ -112,7 +112,7 @@ public:
     if (isPacked())
       std::tie(rounded.packedCodes, rounded.packedZeroPoints) =
           std::pair(codes, grid.hasZeroPoints ? zeros : Tensor());
-    encoding.weightNoise = llvm::sum_of(noiseOfRows);
+    encoding.weightNoise = sumOf(noiseOfRows);
     return isSound;
   }
 

@@ -47,7 +47,7 @@ public:
     }
     if (link.consumers.empty())
       return std::nullopt;
-    taken.insert_range(link.values);
+    insertAll(taken, link.values);
     return link;
   }
 
@@ -258,7 +258,7 @@ void equalize(const Link &link, const Survey &survey, const Coding &coding, Equa
   if (!isDone || !link.isExplicit())
     return;
   equalized.bounds[result] = bounds;
-  equalized.floatNodes.insert_range(floatNodes);
+  insertAll(equalized.floatNodes, floatNodes);
 }
 
 } // namespace onnxopt::compression

@@ -51,8 +51,7 @@ public:
   int64_t size() const { return count; }
 
   void read(int64_t index, ArrayRef<float> data, float *patch) const {
-    const int64_t area = llvm::product_of(lengths), taps = llvm::product_of(kernel),
-                  places = llvm::product_of(steps);
+    const int64_t area = productOf(lengths), taps = productOf(kernel), places = productOf(steps);
     const float *image = &data[index / places * channels * area];
     for (int64_t tap = 0; tap < taps; ++tap) {
       const std::optional<int64_t> offset = offsetOf(index % places, tap);

@@ -89,7 +89,7 @@ double depthOf(const Mask &mask, const Survey &survey) {
     const Range range = survey.lookup(value).rangeAfter({}, Range::unbounded());
     return range.isUsable() ? range.high - range.low : INFINITY;
   };
-  return spans * std::max(llvm::sum_of(llvm::map_range(mask.scores, spanOf)), spanOf(mask.operand)) + margin;
+  return spans * std::max(sumOf(llvm::map_range(mask.scores, spanOf)), spanOf(mask.operand)) + margin;
 }
 
 Outcome raiseTo(Operand constant, double depth, const Survey &survey, Rewriter &rewriter) {
@@ -128,7 +128,7 @@ Error raiseMasks(samples::Source &samples, PassContext &context) {
   for (const Mask &mask : masks)
     for (const Operand &constant : mask.constants)
       served[constant].push_back(&mask);
-  for (const Operand &constant : served.keys())
+  for (const Operand &constant : llvm::make_first_range(served))
     for (Value *factor : factorsOf(constant).value_or(SmallVector<Value *>()))
       survey.try_emplace(factor);
   if (Error error = takeSurvey(survey, samples, context))

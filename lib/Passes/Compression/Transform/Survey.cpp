@@ -20,7 +20,7 @@ public:
       return;
     const auto axis = extremes.axis ? normalizeAxis(*extremes.axis, tensor.rank()) : std::nullopt;
     const int64_t count = axis ? tensor.dims()[*axis] : 1;
-    const int64_t run = axis ? llvm::product_of(tensor.dims().drop_front(*axis + 1)) : tensor.numElements();
+    const int64_t run = axis ? productOf(tensor.dims().drop_front(*axis + 1)) : tensor.numElements();
     extremes.channels.resize(count);
     extremes.numElements += static_cast<double>(tensor.numElements()) / numSamples;
     numbers.resize(tensor.numElements());
@@ -56,7 +56,8 @@ Range Extremes::rangeAfter(ArrayRef<double> factors, Range bounds) const {
 Error takeSurvey(Survey &survey, samples::Source &source, PassContext &context) {
   if (survey.empty())
     return Error::success();
-  const auto watches = llvm::map_to_vector(survey.keys(), [](Value *value) { return samples::Watch{value, 0}; });
+  const auto watches =
+      llvm::map_to_vector(llvm::make_first_range(survey), [](Value *value) { return samples::Watch{value, 0}; });
   samples::Subset few = samples::Subset::spreadOver(source, enoughSamples);
   Surveyor surveyor(survey, few.size(), context);
   return samples::watchInStages(context.model(), few, watches, surveyor);

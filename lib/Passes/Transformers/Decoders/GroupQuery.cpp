@@ -30,8 +30,8 @@ public:
         mask(termOf(decoder.mask, rewriter)) {}
 
   Fused run() {
-    const auto softmaxes = llvm::filter_to_vector(llvm::make_pointer_range(graph.nodes()),
-                                                  [](const Node *node) { return isOp(*node, "Softmax"); });
+    const auto softmaxes = filterToVector(llvm::make_pointer_range(graph.nodes()),
+                                          [](const Node *node) { return isOp(*node, "Softmax"); });
     rewriter.insertBefore(*graph.nodes().begin());
     buildSharedOperands();
 
@@ -184,7 +184,7 @@ private:
   /// and the outputs are moved back.
   void movePaddingToEnd() {
     rewriter.nodeGrowth();
-    const llvm::DenseSet<const Node *> made(llvm::from_range, rewriter.createdNodes());
+    const auto made = collect<llvm::DenseSet<const Node *>>(rewriter.createdNodes());
     const SmallVector<Use> usesOfMask(mask.value()->uses());
     rewriter.insertBefore(*graph.nodes().begin());
     const Term flags = maskOfNewTokens(decoder, rewriter), isToken = flags.cast(Bool), ones = isToken.cast(Int64);

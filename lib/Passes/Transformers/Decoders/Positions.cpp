@@ -94,7 +94,7 @@ Positions::Positions(const Decoder &decoder, int64_t contextLength, Rewriter &re
       withPadding(probe({0, 0, 1, 1, 0, 1, 1, 1}, tokensOfTurn(decoder))) {}
 
 Positions::Probe Positions::probe(Tokens mask, int64_t numTokens) const {
-  const int64_t past = std::ssize(mask) - numTokens, first = llvm::sum_of(ArrayRef(mask).take_front(past));
+  const int64_t past = std::ssize(mask) - numTokens, first = sumOf(ArrayRef(mask).take_front(past));
   Feed feed = runtime::Generation(decoder).feedFor(Tokens(numTokens));
   feed[decoder.mask.name] = Tensor::ofIntegers(decoder.mask.type.elementType(), {1, std::ssize(mask)}, mask);
   if (decoder.positions)

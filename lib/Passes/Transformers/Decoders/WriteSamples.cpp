@@ -76,9 +76,9 @@ void buildWriter(const Model &model, const Decoder &decoder, int64_t length, int
 int64_t batchFor(const Decoder &decoder, int64_t count, int64_t length) {
   int64_t bytes = 0;
   for (const Decoder::Cache &cache : decoder.caches)
-    bytes += length * bitWidth(cache.type.elementType()) / 8 *
-             llvm::product_of(
-                 llvm::map_range(cache.type.shape(), [](const Dim &dim) { return dim.constant().value_or(1); }));
+    bytes +=
+        length * bitWidth(cache.type.elementType()) / 8 *
+        productOf(llvm::map_range(cache.type.shape(), [](const Dim &dim) { return dim.constant().value_or(1); }));
   const int64_t most =
       decoder.tokens.type.dim(0).is(1) ? 1 : std::max<int64_t>(maxCacheBytes / std::max<int64_t>(bytes, 1), 1);
   return llvm::divideCeilSigned(count, llvm::divideCeilSigned(count, most));
