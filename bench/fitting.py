@@ -2,7 +2,8 @@
 
 ./dev bench-targets [MODEL...] [--targets NAME...]
 
-A model works if its outputs on a real input agree with the export's in ONNX Runtime. It needs what bench-compression needs.
+A model works if its outputs on a real input agree with the export's in ONNX Runtime.
+This needs what bench-compression needs.
 """
 
 from __future__ import annotations
@@ -21,9 +22,9 @@ from workloads import WORKLOADS
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.path.append(str(HERE.parent / "tools/targets"))
 
-import numpy as np  # noqa: E402
-import onnxruntime  # noqa: E402
-from runtimes import RUNTIMES, Array, Feed, Runtime  # noqa: E402
+import numpy as np
+import onnxruntime
+from runtimes import RUNTIMES, Array, Feed, Runtime
 
 COLUMNS = ["As exported", "With `--target`", "With `--input-shape` too"]
 

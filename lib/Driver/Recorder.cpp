@@ -162,7 +162,7 @@ void Recorder::noteChoices(ArrayRef<std::pair<std::string, std::string>> found) 
 std::string Recorder::yamlWithChoices(const Pipeline &pipeline) const {
   ArrayRef<std::pair<std::string, std::string>> searches = searchingSteps;
   return pipeline.toYaml([&](StringRef step) {
-    return !searches.empty() && searches.front().first == step ? searches.consume_front().second : step.str();
+    return !searches.empty() && searches.front().first == step ? consumeFront(searches).second : step.str();
   });
 }
 

@@ -197,15 +197,14 @@ Json benchOf(const Report &report) {
                                    {"after", humanSeconds(share.seconds[1])}};
                    })}};
   };
-  Array rows = arrayOf(llvm::zip(std::array{"Original", "Result"}, report.bench->timings), [](const auto &row) {
+  const auto timings = llvm::zip(std::array{"Original", "Result"}, report.bench->timings);
+  Array rows = arrayOf(llvm::drop_begin(timings, report.bench->timesOriginal ? 0 : 1), [](const auto &row) {
     const auto &[name, timing] = row;
     return Object{{"name", name},
                   {"load", humanSeconds(timing.load)},
                   {"median", humanSeconds(timing.median)},
                   {"spread", humanSeconds(timing.low) + " to " + humanSeconds(timing.high)}};
   });
-  if (!report.bench->timesOriginal)
-    rows.erase(rows.begin());
   return Object{{"sentence", benchSentence(*report.bench)},
                 {"tables", report.bench->layers[1].empty()
                                ? Array()

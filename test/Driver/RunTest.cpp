@@ -38,11 +38,13 @@ TEST(Driver, ChecksTheResultOfAnEarlierRunAgainstItself) {
   EXPECT_TRUE(second.diagnostics.empty());
 }
 
+#ifndef _WIN32
 TEST(Driver, LeavesTheHostsSignalHandlersAlone) {
   const auto previous = std::signal(SIGUSR1, SIG_IGN);
   shrinkAndCheck(*parse(foldable));
   EXPECT_EQ(std::signal(SIGUSR1, previous), SIG_IGN);
 }
+#endif
 
 TEST(Driver, ServesSeveralThreadsAtOnce) {
   std::vector<std::future<std::string>> runs(4);

@@ -138,7 +138,8 @@ def test_two_runs_that_write_one_model_take_turns(place):
 def test_a_killed_run_leaves_no_worker_and_no_temporary_folder(place):
     (place / "endless.onnxtxt").write_text("""<ir_version: 10, opset_import: ["" : 18]>
         g (float[2] x) => (float[2] y) <int64 n = {100000000000}, bool go = {1}> { same = Identity(x)
-        y = Loop(n, go, same) <body = b (int64 i, bool c, float[2] v) => (bool d, float[2] w) { d = Identity(c) w = Sin(v) }> }""")
+        y = Loop(n, go, same) <body = b (int64 i, bool c, float[2] v) => (bool d, float[2] w) {
+            d = Identity(c) w = Sin(v) }> }""")
 
     def soon(condition):
         return any(condition() or time.sleep(0.1) for _ in range(300))

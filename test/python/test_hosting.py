@@ -70,7 +70,8 @@ WITH_SPARE_WORKER = """
         model = onnx.parser.parse_model('''<ir_version: 10, opset_import: ["" : 18]>
             g (float[2] x) => (float[2] y) <float c = {1}> { s = Sin(c) y = Add(x, s) }''')
         def fold(**how): assert len(onnx_opt.optimize(model, **how).model.graph.node) == 1
-        def workers(): return [int(each) for path in glob.glob("/proc/self/task/*/children") for each in open(path).read().split()]
+        def workers():
+            return [int(each) for path in glob.glob("/proc/self/task/*/children") for each in open(path).read().split()]
         fold()
         (spare,) = workers()
 """
@@ -82,7 +83,8 @@ WITH_SPARE_WORKER = """
         "fold(); assert workers() == [spare]",
         "os.kill(spare, signal.SIGKILL); fold(); assert len(workers()) == 1 and workers() != [spare]",
         "fold(check=True); assert not workers()",
-        "os.fork() or (fold(), os._exit(spare in workers())); assert os.wait()[1] == 0; fold(); assert workers() == [spare]",
+        "os.fork() or (fold(), os._exit(spare in workers())); assert os.wait()[1] == 0; "
+        "fold(); assert workers() == [spare]",
     ],
     ids=["serves the next call", "is replaced if it was killed", "goes after a whole model", "stays the parent's"],
 )

@@ -52,7 +52,7 @@ def package_manager() -> str:
 def create_prefix(prefix: Path, *arguments: str, **variables: str) -> None:
     """`arguments` are packages, and options such as --no-deps."""
     shutil.rmtree(prefix, ignore_errors=True)
-    run(package_manager(), "create", "--yes", "--prefix", prefix, *CHANNEL, *arguments, **variables)
+    run(package_manager(), "create", "--yes", "--prefix", prefix, *CHANNEL, *arguments, cwd=ROOT, **variables)
 
 
 def add_packages(prefix: Path, spec: Path) -> None:

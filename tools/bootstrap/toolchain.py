@@ -43,7 +43,8 @@ def install_old_libraries() -> None:
     """With them NATIVE links as the toolchain of a manylinux image does, so that the result runs on old systems.
 
     A process has one libstdc++, and under Python that is the system's. The standard manylinux_2_28 promises only that
-    of GCC 7 there. So programs are linked against that release, and take the few newer functions from the static library.
+    of GCC 7 there. So programs are linked against that release, and take the few newer functions from the static
+    library.
     """
     conda.create_prefix(OLD_LIBRARIES, "--no-deps", "libstdcxx-ng=7.5", "libgcc-ng=7.5")
     (OLD_LIBRARIES / "streams.cpp").write_text(STREAMS)

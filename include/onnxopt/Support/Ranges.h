@@ -1,10 +1,12 @@
 // Functions on ranges and maps that the older releases of LLVM lack.
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 
 #include <numeric>
+#include <utility>
 
 namespace onnxopt {
 
@@ -26,6 +28,10 @@ template <typename Range, typename Predicate> auto filterToVector(Range &&range,
   return llvm::to_vector(llvm::make_filter_range(range, std::move(keeps)));
 }
 
+template <typename T> const T &consumeFront(llvm::ArrayRef<T> &list) {
+  return std::exchange(list, list.drop_front()).front();
+}
+
 template <typename Set, typename Range> void insertAll(Set &set, Range &&range) {
   for (auto &&element : range)
     set.insert(element);
@@ -39,7 +45,7 @@ template <typename Set, typename Range> Set collect(Range &&range) {
 }
 
 template <typename Map, typename Key>
-auto lookupOr(const Map &map, const Key &key, std::type_identity_t<decltype(map.lookup(key))> otherwise) {
+auto lookupOr(const Map &map, const Key &key, const decltype(map.lookup(key)) &otherwise) {
   const auto found = map.find(key);
   return found == map.end() ? otherwise : found->second;
 }

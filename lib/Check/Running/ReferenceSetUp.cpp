@@ -279,7 +279,7 @@ Error Reference::fillBatch(ReferenceRun &run) {
     return Error::success();
   InputHints alike = source ? InputHints() : hints;
   for (const auto &[name, tensor] : run.samples[0].feed) {
-    alike.shapes[name].assign(tensor.dims());
+    alike.shapes[name].assign(tensor.dims().begin(), tensor.dims().end());
     if (inputsOfResult.contains(name) && !batch.axes.contains(name))
       alike.values[name] = tensor;
   }

@@ -41,7 +41,7 @@ Expected<ExportFolder> ExportFolder::of(const Model &model) {
 
   Object settings;
   for (const char *name : {"config.json", "generation_config.json"}) {
-    auto read = readJsonObject(folder / name);
+    auto read = readJsonObject((folder / name).string());
     if (!read)
       return read.takeError();
     for (const Object *part : {read->getObject("text_config"), &*read})
@@ -51,7 +51,7 @@ Expected<ExportFolder> ExportFolder::of(const Model &model) {
   }
 
   ExportFolder found = {
-      folder,
+      folder.string(),
       integerIn(settings, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length"}, 1),
       integerIn(settings, {"hidden_size", "n_embd", "d_model"}, 1),
       integerIn(settings, {"num_attention_heads", "n_head", "n_heads", "num_heads"}, 1),

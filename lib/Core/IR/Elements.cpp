@@ -75,13 +75,19 @@ const llvm::fltSemantics &formatOf(ElementType type) {
   case Float8E4M3FNUZ: return APFloat::Float8E4M3FNUZ();
   case Float8E5M2: return APFloat::Float8E5M2();
   case Float8E5M2FNUZ: return APFloat::Float8E5M2FNUZ();
-  case Float8E8M0: return APFloat::Float8E8M0FNU();
   case Float6E2M3: return APFloat::Float6E2M3FN();
   case Float6E3M2: return APFloat::Float6E3M2FN();
   case Float4E2M1: return APFloat::Float4E2M1FN();
   default: contracts::violate(nameOf(type) + " is no small floating-point type");
   }
   // clang-format on
+}
+
+double smallFloatOf(ElementType type, unsigned code) {
+  // This one is only an exponent, and LLVM 19 lacks it.
+  if (type == ElementType::Float8E8M0)
+    return code == 0xFF ? std::numeric_limits<double>::quiet_NaN() : std::ldexp(1, static_cast<int>(code) - 127);
+  return APFloat(formatOf(type), llvm::APInt(bitWidth(type), code)).convertToDouble();
 }
 
 /// A type of at most 8 bits that C++ lacks. It has so few numbers that they are looked up.
@@ -106,7 +112,7 @@ public:
     for (unsigned code = 0; code < 1U << bits; ++code) {
       double number = isSigned ? static_cast<double>(llvm::SignExtend64(code, bits)) : code;
       if (types::isSmallFloat(type))
-        number = APFloat(formatOf(type), llvm::APInt(bits, code)).convertToDouble();
+        number = smallFloatOf(type, code);
       numbers.push_back(number);
       if (std::isnan(number) && !std::isnan(numbers[codeOfNaN]))
         codeOfNaN = code;

@@ -1,6 +1,7 @@
 // The lists of a node or a value, which mostly have one or two entries.
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/Support/MemAlloc.h>
 
 #include <cstdint>
@@ -24,9 +25,9 @@ public:
 
   size_t size() const { return count; }
   bool empty() const { return count == 0; }
-  const T *data() const { return capacity > N ? onHeap : inPlace; }
-  const T *begin() const { return data(); }
-  const T *end() const { return data() + count; }
+  operator llvm::ArrayRef<T>() const { return {begin(), count}; }
+  const T *begin() const { return capacity > N ? onHeap : inPlace; }
+  const T *end() const { return begin() + count; }
   T *begin() { return capacity > N ? onHeap : inPlace; }
   T *end() { return begin() + count; }
   const T &operator[](size_t index) const { return begin()[index]; }

@@ -99,7 +99,7 @@ Expected<std::vector<Tensor>> Generation::append(Runner &runner, ArrayRef<Tokens
     return fail("the logits for a length of " + Twine(length) + " are " + logits.type().str());
   std::vector<Tensor> lastRows;
   for (auto [index, row] : llvm::enumerate(rows)) {
-    const int64_t last = padding == Padding::AtEnd ? std::min(std::ssize(row), numGiven) : numGiven;
+    const int64_t last = padding == Padding::AtEnd ? std::min<int64_t>(std::ssize(row), numGiven) : numGiven;
     lastRows.push_back(rowOf(logits, static_cast<int64_t>(index) * numGiven + last - 1));
   }
   return lastRows;

@@ -60,8 +60,8 @@ bool hasKernel(const Signature &signature) {
 }
 
 Signature inFloat32(Signature signature) {
-  llvm::replace(signature.operands, Float16, Float);
-  llvm::replace(signature.results, Float16, Float);
+  std::ranges::replace(signature.operands, Float16, Float);
+  std::ranges::replace(signature.results, Float16, Float);
   return signature;
 }
 

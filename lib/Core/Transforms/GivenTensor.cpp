@@ -117,7 +117,7 @@ Expected<Tensor> tensorOfText(const Setting &setting, ElementType wanted) {
 Tensor filled(const Tensor &one, ArrayRef<int64_t> dims) {
   const double number = one.reals()[0];
   return Tensor::computed(one.elementType(), dims,
-                          [number](int64_t, llvm::MutableArrayRef<double> out) { llvm::fill(out, number); });
+                          [number](int64_t, llvm::MutableArrayRef<double> out) { std::ranges::fill(out, number); });
 }
 
 } // namespace

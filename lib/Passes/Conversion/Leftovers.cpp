@@ -6,6 +6,7 @@
 
 #include <llvm/Support/YAMLParser.h>
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace onnxopt {
@@ -107,7 +108,7 @@ Error describeLeftovers(ArrayRef<Leftover> leftovers, PassContext &context) {
     nodesByCause[leftover.illegality.reason + attempt].push_back(describeWithPlace(*leftover.node));
   }
   std::vector<std::string> notes;
-  for (const auto &[cause, nodes] : nodesByCause.getArrayRef().take_front(maxCausesShown))
+  for (const auto &[cause, nodes] : std::views::take(nodesByCause, maxCausesShown))
     notes.push_back(listed(nodes, maxNodesShown, ", ") + ": " + cause);
   if (nodesByCause.size() > maxCausesShown)
     notes.push_back("and " + std::to_string(nodesByCause.size() - maxCausesShown) + " more causes");

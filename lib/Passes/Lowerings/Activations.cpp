@@ -100,7 +100,7 @@ Term gelu(const Term &x, bool byTanh) {
 
 Term activate(const Term &x, StringRef name, ArrayRef<double> &alphas, ArrayRef<double> &betas) {
   auto next = [](ArrayRef<double> &list, std::optional<double> fallback) {
-    return list.empty() ? required(fallback, "an activation lacks its parameter") : list.consume_front();
+    return list.empty() ? required(fallback, "an activation lacks its parameter") : consumeFront(list);
   };
   auto withAlpha = [&](StringRef opType, double fallback) {
     return op(opType, x, Attribute::ofFloat("alpha", static_cast<float>(next(alphas, fallback))));

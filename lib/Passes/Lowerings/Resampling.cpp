@@ -111,7 +111,7 @@ std::vector<float> scalesOf(const Site &site, const Sampling &sampling) {
   }
   if (sampling.view.keepsAspectRatio && !scales.empty()) {
     const bool staysWithin = site.text("keep_aspect_ratio_policy", "") == "not_larger";
-    llvm::fill(scales, staysWithin ? std::ranges::min(scales) : std::ranges::max(scales));
+    std::ranges::fill(scales, staysWithin ? std::ranges::min(scales) : std::ranges::max(scales));
   }
   return scales;
 }

@@ -97,7 +97,8 @@ Tensor placeholderFor(const Type &type) {
     dims[0] = 0;
   if (type.elementType() == ElementType::String)
     return Tensor::ofStrings(dims, std::vector<std::string>(dims.empty() ? 1 : 0));
-  return Tensor::build(type.elementType(), dims, [](llvm::MutableArrayRef<char> bytes) { llvm::fill(bytes, 0); });
+  return Tensor::build(type.elementType(), dims,
+                       [](llvm::MutableArrayRef<char> bytes) { std::ranges::fill(bytes, 0); });
 }
 
 void settleTypes(JointPorts &inputs, JointPorts &outputs) {

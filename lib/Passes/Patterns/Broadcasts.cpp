@@ -66,7 +66,7 @@ Outcome dropExpand(Node &node, Rewriter &rewriter) {
   for (auto [index, wide] : llvm::enumerate(SmallVector<Value *>(node.operands()))) {
     auto narrowedOperands = [&](const Node &user, Value *narrow) -> std::optional<SmallVector<Value *>> {
       SmallVector<Value *> operands(user.operands());
-      llvm::replace(operands, wide, narrow);
+      std::ranges::replace(operands, wide, narrow);
       const auto shape = broadcastShapeOf(operands, rewriter);
       const Type &result = rewriter.typeOf(user.result());
       return shape && result.hasRank() && provablyEqual(*shape, result.shape()) ? std::optional(operands)

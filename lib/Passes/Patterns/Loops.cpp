@@ -44,11 +44,11 @@ Outcome dropUnchangedState(Node &loop, Rewriter &rewriter) {
   ArrayRef<Value *> newInputs = newBody.inputs(), newResults = shorter.results();
   SmallVector<Value *> arguments, results;
   for (const size_t index : llvm::seq(body.inputs().size()))
-    arguments.push_back(isUnchanged(index) ? loop.operand(index) : newInputs.consume_front());
+    arguments.push_back(isUnchanged(index) ? loop.operand(index) : consumeFront(newInputs));
   rewriter.insertAtEnd(newBody);
   for (auto [index, output] : llvm::enumerate(rewriter.inlineGraph(body, arguments))) {
     if (index != 0)
-      results.push_back(isUnchanged(index + 1) ? loop.operand(index + 1) : newResults.consume_front());
+      results.push_back(isUnchanged(index + 1) ? loop.operand(index + 1) : consumeFront(newResults));
     if (isUnchanged(index + 1))
       continue;
     const bool canBeOutput = output->producer() && &output->graph() == &newBody && !output->isOutput();

@@ -79,7 +79,7 @@ public:
 
   Refusal visitAll(ArrayRef<Node *> nodes) {
     while (!nodes.empty()) {
-      Node &node = *nodes.consume_front();
+      Node &node = *consumeFront(nodes);
       const std::string name = node.describe();
       Refusal refusal = visit(node);
       if (!refusal)
@@ -115,7 +115,7 @@ private:
     loop.add(first);
     SmallVector<Node *> postponed;
     while (loop.openValue() && !following.empty()) {
-      Node &node = *following.consume_front();
+      Node &node = *consumeFront(following);
       if (loop.feeds(node) && !loop.needs(node))
         postponed.push_back(&node);
       else if (loop.feeds(node) || visit(node))

@@ -9,7 +9,8 @@ constexpr size_t maxTerms = 24;
 
 /// DenseMap reserves the highest keys.
 uint64_t keyOf(ArrayRef<Dim> elements) {
-  return llvm::hash_combine_range(llvm::map_range(elements, [](const Dim &dim) { return dim.hash(); })) >> 1;
+  const auto hashes = llvm::map_range(elements, [](const Dim &dim) { return dim.hash(); });
+  return llvm::hash_combine_range(hashes.begin(), hashes.end()) >> 1;
 }
 
 bool isGone(const Value &value) { return value.producer() && value.producer()->isErased(); }

@@ -247,7 +247,7 @@ Integers Proposer::axesOperand() {
   if (operation.opType == "Squeeze") {
     Integers axes = someAxes(rank(), rank());
     llvm::erase_if(axes, [&](int64_t each) { return dataDims()[each < 0 ? each + rank() : each] != 1; });
-    axes.resize(std::min(std::ssize(axes), count));
+    axes.resize(std::min<int64_t>(std::ssize(axes), count));
     return axes;
   }
   const Integers bounds = dimsOf(1).value_or(Integers());

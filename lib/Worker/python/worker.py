@@ -1,6 +1,7 @@
 """worker.py RUNTIME PROVIDER KERNELS...: runs models in a runtime of the user's Python, for its parent process.
 
-Its standard input is a socket or a pipe, on which it speaks the protocol of wire.py. It needs only the runtime and NumPy.
+Its standard input is a socket or a pipe, on which it speaks the protocol of wire.py.
+It needs only the runtime and NumPy.
 """
 
 from __future__ import annotations

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import builds, libraries
-from ..commands import BUILD, ENV, LICENCES, run
+from ..commands import BUILD, ENV, LICENCES, ROOT, run
 from ..environment import SPEC
 from ..testing import LIT, PYTEST, TESTS, find
 from ..toolchain import Toolchain
@@ -72,6 +72,8 @@ class CrossBuild:
     def make(self, toolchain: Toolchain, *options: str) -> None:
         found = [*self.install_libraries(toolchain), *HEADERS_OF_ENVIRONMENT, *TOOLS_OF_TESTS]
         ours = [*builds.CACHED, "-DONNXOPT_STATIC=ON", "-DONNXOPT_WERROR=ON"]
+        # The libstdc++ of GCC 12 calls a function that it has deprecated itself.
+        ours += ["-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG -Wno-deprecated-declarations"]
         builds.configure(self.folder, [*toolchain.options(), *found, *ours, *options])
         run(ENV / "bin/ninja", "-C", self.folder)
 
@@ -88,7 +90,8 @@ class CrossBuild:
         own = TESTS / "ports" / f"test_{self.name.replace('-', '_')}.py"
         if own in find(PYTEST, pattern):
             pytest = ["-B", "-m", "pytest", "--quiet", str(own)]
-            run(ENV / "bin/python", *pytest, ONNXOPT_PORT=self.name, ONNXOPT_EMULATED=str(self.emulated), **variables)
+            variables |= {"ONNXOPT_PORT": self.name, "ONNXOPT_EMULATED": str(self.emulated)}
+            run(ENV / "bin/python", *pytest, cwd=ROOT, **variables)
         if tests := [self.folder / "test" / path.relative_to(TESTS) for path in find(LIT, pattern)]:
             run(
                 ENV / "bin/lit", "--succinct", "--verbose", f"-Dport={self.name}", f"-Dprograms={self.emulated}", *tests

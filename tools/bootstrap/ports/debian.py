@@ -75,7 +75,7 @@ LLVM = Library(
 LIBRARIES = [
     from_source("zlib", "1.2"),
     from_source("xxhash", "0.8"),
-    from_source("libpng1.6", "1.6", "-DPNG_SHARED=OFF", "-DPNG_TESTS=OFF", "-DPNG_EXECUTABLES=OFF"),
+    from_source("libpng1.6", "1.6", *(f"-DPNG_{part}=off" for part in ("SHARED", "TESTS", "EXECUTABLES", "ARM_NEON"))),
     from_source("libjpeg-turbo", "2.1", "-DENABLE_SHARED=OFF", "-DWITH_SIMD=OFF"),
     from_source("yaml-cpp", "0.7", "-DYAML_CPP_BUILD_TESTS=OFF", "-DYAML_CPP_BUILD_TOOLS=OFF", "-DBUILD_TESTING=OFF"),
     from_source("googletest", "1.12", "-DBUILD_GMOCK=OFF"),

@@ -26,6 +26,8 @@ def toolchain() -> Toolchain:
     folders = [TOP / folder for folder in re.findall(r'"-isystem" "([^"]+)"', said)]
     settings = re.findall(r'"-D" "(_LIBCPP\w+(?:=\w+)?)"', said)
     flags = ["--target=arm64-apple-macos14", "-nostdinc", *(f"-isystem{each}" for each in folders)]
+    # Apple's math.h includes a part of this header, after which Zig's libc++ would skip the rest.
+    flags += ["-includefloat.h"]
     system = ["-DCMAKE_SYSTEM_NAME=Darwin", "-DCMAKE_SYSTEM_PROCESSOR=arm64", "-DCMAKE_OSX_SYSROOT=/"]
     system += ["-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY", "-DCMAKE_INSTALL_NAME_TOOL=/bin/false"]
     return Toolchain([*flags, *(f"-D{each}" for each in settings)], [], system)

@@ -29,9 +29,12 @@ WINE = {
 
 
 def compile_own_files() -> None:
-    """The check in CI. LLVM's headers are the same on each system."""
+    """The check in CI. It takes this machine's headers of LLVM, which differ from Windows' by one macro."""
+    BUILD.top.mkdir(parents=True, exist_ok=True)
+    (prelude := BUILD.top / "prelude.h").write_text("#include <llvm/Config/llvm-config.h>\n#undef LLVM_ON_UNIX\n")
     sources = sorted((ROOT / "lib/Core/Support/Windows").glob("*.cpp"))
     headers = ["-Iinclude", "-Ilib/Core", f"-idirafter{ENV}/include", "-DNOMINMAX", "-D_WIN32_WINNT=0x0A00"]
+    headers += ["-include", str(prelude)]
     run(ENV / "bin/clang++-22", *TOOLCHAIN.flags, "-std=c++20", "-fsyntax-only", "-Wall", "-Werror", *headers, *sources)
 
 
@@ -61,10 +64,10 @@ def port(pattern: str) -> None:
     emulate()
     (BUILD.top / "wine").mkdir(exist_ok=True)
     # Wine would otherwise start its server and its services anew for each command.
-    run("wineserver", "--persistent", **WINE)
+    run("wineserver", "--persistent", cwd=ROOT, **WINE)
     try:
-        run("wine", "wineboot", "--init", **WINE)
+        run("wine", "wineboot", "--init", cwd=ROOT, **WINE)
         BUILD.run_tests(pattern, ARCHIVE=str(archive), WINEPREFIX=WINE["WINEPREFIX"])
     finally:
-        run("wineserver", "--kill", **WINE)
+        run("wineserver", "--kill", cwd=ROOT, **WINE)
     print(f"dev: made {archive}")

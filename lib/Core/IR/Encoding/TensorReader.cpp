@@ -249,7 +249,7 @@ Tensor TensorReader::read(StringRef message) {
     data->readable = false;
     skippedBytes += data->size;
     if (dataFiles.try_emplace(entries.lookup("location")).second)
-      dataPaths.push_back(fs::path(modelPath).parent_path() / entries.lookup("location").str());
+      dataPaths.push_back((fs::path(modelPath).parent_path() / entries.lookup("location").str()).string());
   } else if (external) {
     attachExternal(*data, entries);
   } else {

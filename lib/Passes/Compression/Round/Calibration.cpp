@@ -150,13 +150,13 @@ private:
       for (const Reader &reader : weight.readers)
         if (request.samples && reader.multipliesData && hasOneView(weight) && !request.formats[index].empty())
           classes.unionSets(&weight, inputOf(reader));
-      if (!classes.contains(&weight))
+      if (classes.findLeader(&weight) == classes.member_end())
         unobserved.push_back(index);
     }
     llvm::DenseMap<const void *, Group *> byLeader;
     llvm::DenseSet<const void *> inputs;
     for (auto [index, weight] : llvm::enumerate(request.weights)) {
-      if (!classes.contains(&weight))
+      if (classes.findLeader(&weight) == classes.member_end())
         continue;
       Group *&group = byLeader[classes.getLeaderValue(&weight)];
       group = group ? group : &groups.emplace_back();
