@@ -30,21 +30,20 @@ target_link_libraries(OnnxOptCore PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,LLVMSuppo
 if(APPLE)
   target_link_options(OnnxOptCore PRIVATE LINKER:-dead_strip
     "LINKER:-exported_symbol,*7onnxopt*,-exported_symbol,*4llvm*,-exported_symbol,_LLVM*")
-else()
-  target_link_options(OnnxOptCore PRIVATE LINKER:--gc-sections
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
-  set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
-endif()
-if(WIN32)
+elseif(WIN32)
+  # Each import names its library there, so nothing can clash with a host's symbols.
   target_link_options(OnnxOptCore PRIVATE LINKER:--export-all-symbols)
-elseif(LINUX)
-  target_link_options(OnnxOptCore PRIVATE LINKER:-Bsymbolic-functions LINKER:--as-needed
+else()
+  target_link_options(OnnxOptCore PRIVATE LINKER:--gc-sections LINKER:-Bsymbolic-functions LINKER:--as-needed
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
     $<$<NOT:$<BOOL:${ONNXOPT_SANITIZE}>>:LINKER:--no-undefined>)
+  set_target_properties(OnnxOptCore PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 endif()
 
 # Passes reach the IR through small functions, which only the linker can inline.
 if(ONNXOPT_LTO)
-  set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts OnnxOptCheck    PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  set_target_properties(OnnxOptCore OnnxOptCoreParts OnnxOptPassParts OnnxOptCheck
+    PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   foreach(part OnnxOptCoreParts OnnxOptPassParts)
     target_compile_options(${part} PRIVATE -O3 -fno-plt)
   endforeach()

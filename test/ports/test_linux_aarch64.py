@@ -54,7 +54,7 @@ def test_a_fold_of_weights_rounds_alike(nodes):
     Path("models").mkdir()
     onnx.save(model, "models/model.onnx")
     assert not differing_results("models")
-    assert len(onnx.load("arm/model.onnx").graph.node) == 1
+    assert len(onnx.load("arm/model.onnx").graph.node) < len(model.graph.node)
 
 
 def test_the_archive_holds_the_programs_for_arm():

@@ -26,7 +26,7 @@ class Toolchain:
         """For CMake."""
         return [
             *(f"-DCMAKE_C_COMPILER={CC}", f"-DCMAKE_CXX_COMPILER={CXX}", *self.system),
-            *(f"-DCMAKE_{language}_FLAGS={shlex.join(self.flags)}" for language in ("C", "CXX")),
+            *(f"-DCMAKE_{language}_FLAGS={shlex.join(self.flags)}" for language in ("ASM", "C", "CXX")),
             *(f"-DCMAKE_{kind}_LINKER_FLAGS={shlex.join(self.link_flags)}" for kind in ("EXE", "SHARED", "MODULE")),
         ]
 

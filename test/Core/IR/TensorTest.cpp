@@ -1,6 +1,7 @@
 #include "onnxopt/IR/Tensor.h"
 
 #include <gtest/gtest.h>
+#include <llvm/ADT/APFloat.h>
 
 #include <cmath>
 
@@ -13,6 +14,21 @@ TEST(Tensor, RoundsToNarrowReals) {
   EXPECT_EQ(Tensor::ofReals(Float16, 3, {0.1, 65504, 1e6}).reals(),
             (std::vector<double>{0.0999755859375, 65504, INFINITY}));
   EXPECT_EQ(Tensor::ofReals(BFloat16, 2, {1.00390625, 1.01171875}).reals(), (std::vector<double>{1, 1.015625}));
+}
+
+TEST(Tensor, RoundsEachFloat16AndEachMidpointAsIeeeDoes) {
+  const auto rounded = [](double number) {
+    llvm::APFloat value(number);
+    bool isLossy = false;
+    value.convert(llvm::APFloat::IEEEhalf(), llvm::APFloat::rmNearestTiesToEven, &isLossy);
+    return value.convertToDouble();
+  };
+  std::vector<double> numbers, wanted;
+  for (int exponent = -25; exponent <= 5; ++exponent)
+    for (int step = -4096; step < 4096; ++step)
+      wanted.push_back(rounded(numbers.emplace_back(std::ldexp(step, exponent))));
+  EXPECT_TRUE(Tensor::ofReals(Float16, static_cast<int64_t>(numbers.size()), numbers).reals() == wanted);
+  EXPECT_TRUE(std::isnan(Tensor::ofReals(Float16, 1, {NAN}).reals().front()));
 }
 
 std::string bytesOf(const Tensor &tensor) { return Tensor::View(tensor).bytes().str(); }

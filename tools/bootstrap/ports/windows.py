@@ -16,7 +16,7 @@ TRIPLE = "x86_64-w64-mingw32"
 TOOLCHAIN = Toolchain(
     # GCC has built libstdc++, with thread-local storage of its own kind.
     [f"--target={TRIPLE}", "--sysroot=/usr", "-femulated-tls"],
-    ["-pthread"],
+    ["-fuse-ld=lld", "-pthread"],
     ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=x86_64", f"-DCMAKE_RC_COMPILER={TRIPLE}-windres"],
 )
 WINE = {
