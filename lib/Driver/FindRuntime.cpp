@@ -1,13 +1,12 @@
 #include "Driver/FindRuntime.h"
 
+#include "Support/Path.h"
 #include "Support/Process.h"
 #include "Target/Releases.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/VersionTuple.h>
-
-#include <filesystem>
 
 namespace onnxopt::driver {
 namespace {
@@ -54,7 +53,7 @@ Expected<FoundRuntime> findInPython(const Request &request, const targets::Profi
   const Deployment &given = request.deployment;
   std::vector<std::string> kernels = request.comparison.customOpLibraries;
   for (std::string &path : kernels)
-    path = std::filesystem::absolute(path).string();
+    path = std::filesystem::absolute(toPath(path)).string();
   std::string cause;
   for (const std::string &python : pythonsToTry(given)) {
     auto found = started(runtime::inPython(python, profile.backend, given.provider, kernels));

@@ -1,6 +1,7 @@
 #include "Driver/Genai.h"
 
 #include "Runtime/StagedModel.h"
+#include "Support/Path.h"
 #include "onnxopt/Analysis/Decoder.h"
 #include "onnxopt/IO/ExportFolder.h"
 #include "onnxopt/Pipeline/Pipeline.h"
@@ -8,8 +9,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
-
-#include <filesystem>
 
 namespace onnxopt::driver {
 namespace {
@@ -24,8 +23,7 @@ constexpr int64_t longestUsualText = 8192;
 
 bool isForTokenizer(StringRef path) {
   return !path.contains('/') && path != configName &&
-         llvm::is_contained({".jinja", ".json", ".model", ".tiktoken", ".txt"},
-                            fs::path(path.str()).extension().string());
+         llvm::is_contained({".jinja", ".json", ".model", ".tiktoken", ".txt"}, toPath(path).extension().string());
 }
 
 /// Such as "present.%d.key", for the names of all layers in their order.
@@ -135,7 +133,7 @@ Expected<Object> configOf(const Model &model, StringRef file) {
 } // namespace
 
 Expected<std::pair<std::string, std::string>> genaiConfigFor(const Model &model, StringRef modelPath) {
-  const fs::path path = modelPath.str();
+  const fs::path path = toPath(modelPath);
   auto config = configOf(model, path.filename().string());
   if (!config)
     return inContext(config.takeError(), "", "onnxruntime-genai cannot run this model: ");
@@ -146,7 +144,7 @@ Expected<std::pair<std::string, std::string>> genaiConfigFor(const Model &model,
 Error arrangeForGenai(StringRef folder, Listing &listing) {
   // Of the decoders that Optimum writes side by side, only the merged one takes both a prompt and a cache.
   for (const StringRef name : {"model.onnx", "decoder_model_merged.onnx"}) {
-    auto isOther = [&](const Listing::ModelFile &model) { return fs::path(model.path).filename() != name.str(); };
+    auto isOther = [&](const Listing::ModelFile &model) { return toPath(model.path).filename() != name.str(); };
     if (!llvm::all_of(listing.models, isOther))
       std::erase_if(listing.models, isOther);
   }
@@ -175,9 +173,9 @@ Expected<std::unique_ptr<runtime::Runner>> openInGenai(const Model &model, const
     return error;
   std::error_code cause;
   for (const fs::directory_entry &entry :
-       fs::directory_iterator(llvm::cantFail(ExportFolder::of(model)).path, cause))
+       fs::directory_iterator(toPath(llvm::cantFail(ExportFolder::of(model)).path), cause))
     if (const fs::path name = entry.path().filename(); isForTokenizer(name.string()))
-      fs::copy_file(entry.path(), fs::path((*staged)->path).replace_filename(name), cause);
+      fs::copy_file(entry.path(), toPath((*staged)->path).replace_filename(name), cause);
   return genai.open(*staged, settings);
 }
 

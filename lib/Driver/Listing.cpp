@@ -2,13 +2,13 @@
 
 #include "IR/Bookkeeping.h"
 #include "Support/OutputFile.h"
+#include "Support/Path.h"
 #include "onnxopt/IO/ModelIO.h"
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Support/Path.h>
 
-#include <filesystem>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <set>
@@ -35,7 +35,7 @@ public:
     closed.push_back(identityOfFile(folder));
     visited.insert(closed.back());
     std::error_code cause;
-    for (fs::directory_iterator entry(folder, cause), end; !cause && entry != end; entry.increment(cause)) {
+    for (fs::directory_iterator entry(toPath(folder), cause), end; !cause && entry != end; entry.increment(cause)) {
       const std::string name = entry->path().filename().string(), path = joinedPath(relative, name);
       // A link that leads nowhere counts as a file, so that it gets an error of its own.
       std::error_code ignored;
@@ -75,9 +75,9 @@ std::optional<std::vector<std::string>> dataFilesOf(StringRef folder, const std:
   if (!model)
     return std::nullopt;
   std::vector<std::string> files;
-  for (const fs::path data : sourceFilesOf(**model).data)
+  for (const std::string &data : sourceFilesOf(**model).data)
     files.push_back(
-        data.lexically_normal().lexically_relative(fs::path(folder.str()).lexically_normal()).generic_string());
+        toPath(data).lexically_normal().lexically_relative(toPath(folder).lexically_normal()).generic_string());
   return files;
 }
 
@@ -86,7 +86,7 @@ std::vector<std::string> dataFilesOfCopy(StringRef folder, const std::string &pa
   // A binary model starts with the tag of its IR version.
   const auto start = llvm::MemoryBuffer::getFileSlice(joinedPath(folder, path), 1, 0);
   const bool isText = llvm::is_contained({".onnxjson", ".pbtxt", ".prototxt", ".textproto", ".txtpb"},
-                                         fs::path(path).extension().string());
+                                         toPath(path).extension().string());
   const bool mayBeModel = isText || (start && (*start)->getBuffer() == "\x08");
   return mayBeModel ? dataFilesOf(folder, path).value_or(std::vector<std::string>()) : std::vector<std::string>();
 }
@@ -104,7 +104,7 @@ void nameOtherData(Listing &listing) {
   for (Listing::ModelFile &model : listing.models) {
     if (!model.dataNames.empty())
       continue;
-    const std::string stem = fs::path(model.path).filename().string();
+    const std::string stem = toPath(model.path).filename().string();
     model.dataNames = {stem + ".data"};
     for (int number = 2; isTaken(model.dataPaths().front()); ++number)
       model.dataNames = {stem + "." + std::to_string(number) + ".data"};
@@ -118,7 +118,7 @@ std::vector<std::string> Listing::ModelFile::dataPaths() const {
   std::vector<std::string> paths;
   paths.reserve(dataNames.size());
   for (const std::string &name : dataNames)
-    paths.push_back(fs::path(outputPath).replace_filename(name).generic_string());
+    paths.push_back(toPath(outputPath).replace_filename(toPath(name)).generic_string());
   return paths;
 }
 
@@ -156,11 +156,11 @@ Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
     llvm::sort(data, [](StringRef a, StringRef b) { return a.compare_numeric(b) < 0; });
     auto isOwnChunk = [&](const std::string &path) {
       return numUsers.lookup(path) == 1 && path != model.path && path.starts_with(data.front()) &&
-             fs::path(path).parent_path() == fs::path(model.path).parent_path();
+             toPath(path).parent_path() == toPath(model.path).parent_path();
     };
     auto sizeOf = [&](const std::string &path) {
       std::error_code cause;
-      const uint64_t size = fs::file_size(joinedPath(folder, path), cause);
+      const uint64_t size = fs::file_size(toPath(joinedPath(folder, path)), cause);
       return cause ? 0 : size;
     };
     const bool keepsNames = llvm::all_of(data, isOwnChunk);
@@ -169,7 +169,7 @@ Expected<Listing> Listing::of(StringRef folder, StringRef excluded) {
       model.bytes += sizeOf(path);
       model.largestDataFile = std::max(model.largestDataFile, sizeOf(path));
       if (keepsNames)
-        model.dataNames.push_back(fs::path(path).filename().string());
+        model.dataNames.push_back(toPath(path).filename().string());
     }
   }
   llvm::copy_if(listing.otherFiles, std::back_inserter(listing.dataFiles),

@@ -9,6 +9,7 @@
 #include "Driver/Unfused.h"
 #include "IR/Bookkeeping.h"
 #include "IR/Copies.h"
+#include "Support/CrashRecovery.h"
 #include "Target/Releases.h"
 
 #include "Driver/Decoding.h"
@@ -16,7 +17,6 @@
 #include "onnxopt/Support/ScopeExit.h"
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BuryPointer.h>
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/FileSystem.h>
 
 namespace onnxopt::driver {
@@ -350,8 +350,8 @@ private:
 
   /// Reports a failure itself, since a fault of a pass is followed by more.
   void transform() {
-    // This catches a crash only in a host that has enabled LLVM's crash recovery, as the command line does.
-    const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
+    // This catches a crash only in a host that has turned recovery on, as the command line does.
+    const bool survived = runSafely([&] {
       Error error = pipeline.run(*model, options).moveInto(passResults);
       if (recorder.legalizing && !recorder.faulted)
         assess(std::move(error));

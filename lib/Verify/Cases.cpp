@@ -2,8 +2,7 @@
 
 #include "IO/SplitText.h"
 #include "Support/Buffer.h"
-
-#include <filesystem>
+#include "Support/Path.h"
 
 namespace onnxopt::verify {
 namespace {
@@ -34,7 +33,7 @@ Error addCasesOf(const fs::path &file, std::vector<Instance> &cases) {
 } // namespace
 
 std::string testsBeside(StringRef plugin) {
-  const fs::path folder = fs::absolute(plugin.str()).lexically_normal().parent_path();
+  const fs::path folder = fs::absolute(toPath(plugin)).lexically_normal().parent_path();
   for (const fs::path &parent : {folder, folder.parent_path(), fs::path()})
     for (const char *name : {"test", "tests"})
       if (std::error_code ignored; fs::is_directory(parent / name, ignored))
@@ -45,14 +44,15 @@ std::string testsBeside(StringRef plugin) {
 Expected<std::vector<Instance>> readCases(StringRef path) {
   std::vector<Instance> cases;
   std::error_code cause;
-  if (!fs::is_directory(path.str(), cause)) {
-    Error errors = addCasesOf(path.str(), cases);
+  if (!fs::is_directory(toPath(path), cause)) {
+    Error errors = addCasesOf(toPath(path), cases);
     if (cases.empty() && errors)
       return errors;
     llvm::consumeError(std::move(errors));
   } else {
     std::set<fs::path> files;
-    for (fs::recursive_directory_iterator at(path.str(), fs::directory_options::skip_permission_denied, cause), end;
+    for (fs::recursive_directory_iterator at(toPath(path), fs::directory_options::skip_permission_denied, cause),
+         end;
          !cause && at != end; at.increment(cause))
       if (llvm::is_contained({".onnxtxt", ".test", ".onnx"}, at->path().extension()) && at->is_regular_file(cause))
         files.insert(at->path());

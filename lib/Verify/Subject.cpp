@@ -1,9 +1,8 @@
 #include "Verify/Subject.h"
 
 #include "Pass/Session.h"
+#include "Support/CrashRecovery.h"
 #include "onnxopt/Rules/Applier.h"
-
-#include <llvm/Support/CrashRecoveryContext.h>
 
 namespace onnxopt::verify {
 namespace {
@@ -68,8 +67,7 @@ Subject Subject::inPipeline(std::string name, Pipeline pipeline, const runtime::
     options.observer = &observer;
     options.remarks = options.verifyEach = true;
     options.backends = backends;
-    if (!llvm::CrashRecoveryContext().RunSafely(
-            [&] { report(pipeline.run(model, options).takeError(), keepFirstIn(failure, name)); }))
+    if (!runSafely([&] { report(pipeline.run(model, options).takeError(), keepFirstIn(failure, name)); }))
       return {Application::Faulty, "it crashes"};
     if (observer.isFaulty)
       return {Application::Faulty, failure};

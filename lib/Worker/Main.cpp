@@ -5,6 +5,7 @@
 //   onnx-opt-worker --remove PATH        waits for the process that started it to end, and then removes a folder
 //   onnx-opt-worker --shell COMMAND      runs it and sends its status; ends it if that process ends first
 #include "Runtime/Protocol.h"
+#include "Support/Path.h"
 #include "Support/ThisProcess.h"
 #include "Tap.h"
 
@@ -12,7 +13,6 @@
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <map>
 #include <span>
@@ -25,7 +25,6 @@ using protocol::Command;
 using protocol::Mode;
 using protocol::Status;
 /// It has the characters that the runtime wants on each system.
-using Path = std::filesystem::path;
 
 struct LoadRequest {
   std::string path, bytes;
@@ -75,7 +74,7 @@ Ort::SessionOptions optionsFor(const LoadRequest &request) {
   // Otherwise an idle session's threads would take the cores from the one that runs.
   options.AddConfigEntry("session.force_spinning_stop", "1");
   if (request.mode == Mode::Profiled)
-    options.EnableProfiling(Path(request.path).c_str());
+    options.EnableProfiling(toPath(request.path).c_str());
   if (request.mode < Mode::Timed) {
     options.DisableCpuMemArena().DisableMemPattern();
     // A run may pause at a tap while another goes on.
@@ -171,12 +170,12 @@ private:
     if (request.path.empty())
       return {environment, request.bytes.data(), request.bytes.size(), options};
     for (const std::string &kernels : customOpLibraries)
-      options.RegisterCustomOpsLibrary(Path(kernels).c_str());
+      options.RegisterCustomOpsLibrary(toPath(kernels).c_str());
     if (request.mode == Mode::Literal) {
       registerTap(options, taps);
       reuseFreedMemory();
     }
-    return {environment, Path(request.path).c_str(), options};
+    return {environment, toPath(request.path).c_str(), options};
   }
 
   void load(Session &session) {
@@ -235,7 +234,8 @@ private:
     const Outcome outcome = outcomeOf([&] {
       for (int run = 0; run < numRuns; ++run)
         session.run();
-      trace << std::ifstream(Path(session.runtime.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get()))
+      trace << std::ifstream(
+                   toPath(session.runtime.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get()))
                    .rdbuf();
     });
     if (answer(outcome))
@@ -261,7 +261,7 @@ int main(int argc, char **argv) {
   if (arguments.size() == 2 && arguments[0] == "--remove") {
     channel.waitUntilClosed();
     std::error_code ignored;
-    std::filesystem::remove_all(arguments[1], ignored);
+    std::filesystem::remove_all(onnxopt::toPath(arguments[1]), ignored);
     return 0;
   }
   if (arguments.size() == 2 && arguments[0] == "--shell") {

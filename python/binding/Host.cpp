@@ -1,9 +1,9 @@
 #include "Host.h"
 
+#include "Support/CrashRecovery.h"
 #include "onnxopt/Support/Contract.h"
 #include "onnxopt/Support/ScopeExit.h"
 
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <mutex>
@@ -78,13 +78,13 @@ SharedObject share(nb::object object) {
 CrashGuard::CrashGuard() {
   const std::scoped_lock lock(guardMutex);
   if (numGuards++ == 0)
-    llvm::CrashRecoveryContext::Enable();
+    setCrashRecovery(true);
 }
 
 CrashGuard::~CrashGuard() {
   const std::scoped_lock lock(guardMutex);
   if (--numGuards == 0)
-    llvm::CrashRecoveryContext::Disable();
+    setCrashRecovery(false);
 }
 
 bool Call::isInterrupted() {
@@ -134,7 +134,7 @@ void runCallback(function_ref<void()> callback) {
   const nb::gil_scoped_acquire gil;
   try {
     // To recover from a crash would be to jump over the interpreter's own frames.
-    if (!llvm::CrashRecoveryContext().RunSafely(callback))
+    if (!runSafely(callback))
       Py_FatalError("a pass or a pattern in Python has crashed");
   } catch (nb::python_error &error) {
     Call *call = runningCall;

@@ -1,5 +1,6 @@
 import itertools
 import os
+import platform
 import re
 import shutil
 import sys
@@ -18,9 +19,10 @@ def test_the_package_is_the_installed_one():
 
 def test_the_wheel_is_what_its_tag_says():
     wheel = os.environ["WHEEL"]
-    assert wheel.endswith("-abi3-manylinux_2_28_x86_64.whl")
+    tag = {"x86_64": "manylinux_2_28_x86_64", "aarch64": "manylinux_2_35_aarch64"}[platform.machine()]
+    assert wheel.endswith(f"-abi3-{tag}.whl")
     said = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).split())
-    assert 'consistent with the following platform tag: "manylinux_2_28_x86_64"' in said
+    assert f'consistent with the following platform tag: "{tag}"' in said
 
 
 def test_no_binary_looks_for_libraries_outside_the_package():

@@ -6,6 +6,7 @@
 #include "Folder.h"
 #include "Help.h"
 #include "Request.h"
+#include "Support/CrashRecovery.h"
 #include "Terminal.h"
 #include "Verify.h"
 
@@ -15,7 +16,6 @@
 #include "Support/ThisProcess.h"
 
 #include <llvm/Support/BuryPointer.h>
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Parallel.h>
@@ -142,7 +142,7 @@ int onnxopt::tool::runCommand(int argc, char **argv) {
   const llvm::InitLLVM init(argc, argv);
   OutputFile::removeTemporariesOnSignal();
   llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
-  llvm::CrashRecoveryContext::Enable();
+  setCrashRecovery(true);
   for (const int signal : ignored)
     std::signal(signal, SIG_IGN);
   // LLVM would abort when memory runs out.

@@ -2,11 +2,11 @@
 
 #include "Check/Running/SideBySide.h"
 #include "IR/Encoding/Binary.h"
+#include "Support/CrashRecovery.h"
 #include "Support/Process.h"
 #include "onnxopt/IO/ModelIO.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/FileSystem.h>
 
 namespace onnxopt {
@@ -70,8 +70,7 @@ std::unique_ptr<Model> Investigator::replay(uint64_t limit, Tracker &tracker) co
   limited.rewriteLimit = std::min(limit, options.rewriteLimit);
   limited.observer = &tracker;
   bool failed = true;
-  if (llvm::CrashRecoveryContext().RunSafely(
-          [&] { failed = llvm::errorToBool(pipeline.run(*model, limited).takeError()); }))
+  if (runSafely([&] { failed = llvm::errorToBool(pipeline.run(*model, limited).takeError()); }))
     return failed ? nullptr : std::move(model);
   // A crash may have left it in any state.
   static_cast<void>(model.release()); // NOLINT(bugprone-unused-return-value)

@@ -2,8 +2,7 @@
 
 #include "IO/Json.h"
 #include "IR/Bookkeeping.h"
-
-#include <filesystem>
+#include "Support/Path.h"
 
 namespace onnxopt {
 namespace {
@@ -35,7 +34,7 @@ Expected<ExportFolder> ExportFolder::of(const Model &model) {
   const std::string &file = sourceFilesOf(model).model;
   if (file.empty() || file == "-")
     return ExportFolder();
-  std::filesystem::path folder = std::filesystem::absolute(file).lexically_normal().parent_path();
+  std::filesystem::path folder = std::filesystem::absolute(toPath(file)).lexically_normal().parent_path();
   if (folder.filename() == "onnx" && !std::filesystem::exists(folder / "config.json"))
     folder = folder.parent_path();
 

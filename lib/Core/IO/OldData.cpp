@@ -72,7 +72,7 @@ void OldData::remove(ArrayRef<std::string> written) const {
   const llvm::StringMap<std::string> needed = dataOfNeighbours(path);
   for (const std::string &file : stale)
     if (!needed.contains(identityOfFile(file)))
-      std::remove(file.c_str());
+      std::ignore = fs::remove(file);
 }
 
 } // namespace onnxopt

@@ -172,7 +172,7 @@ private:
 
   static void removeAll(ArrayRef<std::string> paths) {
     for (const std::string &each : paths)
-      std::remove(each.c_str());
+      std::ignore = fs::remove(each);
   }
 
   Error checkNoNeighbourLosesData() const {

@@ -3,10 +3,10 @@
 #include "IR/Encoding/TypeProto.h"
 #include "Ops/Schema.h"
 #include "Ops/SchemaTable.h"
+#include "Support/CrashRecovery.h"
 #include "onnxopt/Ops/Specification.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <onnx/defs/schema.h>
 #include <onnx/shape_inference/implementation.h>
 
@@ -70,7 +70,7 @@ Expected<SmallVector<Type>> inferWithLibonnx(const Node &node, ArrayRef<Type> op
   const onnx::ShapeInferenceOptions options;
   onnx::shape_inference::InferenceContextImpl context(proto, typesByName, tensorsByName, {}, options);
   std::string message;
-  const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
+  const bool survived = runSafely([&] {
     try {
       definitionOf(node)->schema->GetTypeAndShapeInferenceFunction()(context);
       definitionOf(node)->schema->CheckInputOutputType(context);

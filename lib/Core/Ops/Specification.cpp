@@ -4,11 +4,11 @@
 #include "IR/Encoding/TypeProto.h"
 #include "Ops/Schema.h"
 #include "Ops/SchemaTable.h"
+#include "Support/CrashRecovery.h"
 #include "onnxopt/IO/ModelIO.h"
 #include "onnxopt/Ops/Operators.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/Regex.h>
 #include <onnx/checker.h>
 #include <onnx/defs/schema.h>
@@ -23,7 +23,7 @@ namespace {
 
 Error guarded(function_ref<void()> work) {
   std::string message;
-  const bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
+  const bool survived = runSafely([&] {
     try {
       work();
     } catch (const std::exception &error) {

@@ -3,6 +3,8 @@
 #include "IR/Copies.h"
 #include "Ops/Schema.h"
 
+#include <llvm/Support/FileSystem.h>
+
 #include <atomic>
 
 namespace onnxopt::runtime {
@@ -48,7 +50,7 @@ void StagedModel::listPorts(const Model &model) {
 StagedModel::~StagedModel() {
   if (base)
     for (const std::string &file : {path, path + ".data"})
-      std::remove(file.c_str());
+      std::ignore = llvm::sys::fs::remove(file);
 }
 
 Expected<StagedModel::Ref> StagedModel::create(const Model &model, Ref base) {

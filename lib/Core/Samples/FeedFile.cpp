@@ -3,7 +3,7 @@
 #include "IR/TensorData.h"
 #include "Support/OutputFile.h"
 
-#include <cstdio>
+#include <llvm/Support/FileSystem.h>
 
 namespace onnxopt::samples {
 
@@ -41,7 +41,7 @@ Error FeedFile::close() {
   }
   Error error = Buffer::open(path).moveInto(contents);
   // It stays readable, and the next file can have the name.
-  std::remove(path.c_str());
+  std::ignore = llvm::sys::fs::remove(path);
   return error;
 }
 

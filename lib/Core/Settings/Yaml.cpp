@@ -1,10 +1,11 @@
 #include "Settings/Yaml.h"
 
+#include "Support/Path.h"
+
 #include <llvm/ADT/StringSet.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
-#include <filesystem>
 #include <llvm/ADT/StringExtras.h>
 #include <sstream>
 
@@ -187,7 +188,7 @@ std::string toYaml(const Setting &setting) {
   if (setting.kind == Null)
     return "~";
   if (setting.kind == Scalar)
-    return spell(setting.isPath ? std::filesystem::absolute(setting.path()).string() : setting.text,
+    return spell(setting.isPath ? std::filesystem::absolute(toPath(setting.path())).string() : setting.text,
                  setting.isQuoted);
   SmallVector<std::string> entries;
   for (auto [index, item] : llvm::enumerate(setting.items)) {

@@ -1,11 +1,11 @@
 #include "Support/OutputFile.h"
 
+#include "Support/Path.h"
+
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Signals.h>
-
-#include <filesystem>
 
 namespace onnxopt {
 
@@ -28,7 +28,7 @@ Error cannotWrite(StringRef path, std::error_code cause) {
 
 std::string resolvedPath(StringRef path) {
   std::error_code ignored;
-  std::filesystem::path file = std::filesystem::absolute(path.str(), ignored);
+  std::filesystem::path file = std::filesystem::absolute(toPath(path), ignored);
   // weakly_canonical does not follow a link to a file that is yet to be made.
   for (int links = 0; links < maxLinks && std::filesystem::is_symlink(file, ignored); ++links)
     file = file.parent_path() / std::filesystem::read_symlink(file, ignored);

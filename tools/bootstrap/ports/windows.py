@@ -64,7 +64,7 @@ def port(pattern: str) -> None:
     emulate()
     (BUILD.top / "wine").mkdir(exist_ok=True)
     # Wine would otherwise start its server and its services anew for each command.
-    run("wineserver", "--persistent", cwd=ROOT, **WINE)
+    run("sh", "-c", "wineserver --kill; wineserver --wait; wineserver --persistent", cwd=ROOT, **WINE)
     try:
         run("wine", "wineboot", "--init", cwd=ROOT, **WINE)
         BUILD.run_tests(pattern, ARCHIVE=str(archive), WINEPREFIX=WINE["WINEPREFIX"])

@@ -3,11 +3,13 @@
 #include "IR/Elements.h"
 #include "IR/Encoding/Fields.h"
 #include "IR/Encoding/Wire.h"
+#include "Support/Path.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/FileSystem.h>
 
 #include <cstring>
-#include <filesystem>
 #include <mutex>
 
 namespace onnxopt {
@@ -82,6 +84,13 @@ void checkSize(const TensorData &data, uint64_t found, uint64_t needed, const ch
                    Twine(needed));
 }
 
+/// On Windows, fs::canonical follows no links.
+fs::path realPath(const fs::path &path, std::error_code &cause) {
+  llvm::SmallString<128> real;
+  cause = llvm::sys::fs::real_path(path.string(), real);
+  return toPath(real.str());
+}
+
 bool isInside(const fs::path &file, const fs::path &folder) {
   return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
@@ -152,15 +161,15 @@ std::shared_ptr<Buffer> TensorReader::openData(StringRef location, const std::st
   if (modelPath.empty())
     throw BadModel("cannot find " + subject, "a model with external data must be named by its path");
   std::error_code cause, ignored;
-  const fs::path folder = fs::absolute(modelPath, ignored).parent_path();
-  const fs::path targetFolder = fs::canonical(modelPath, ignored).parent_path();
-  fs::path file = fs::canonical(folder / location.str(), cause);
+  const fs::path folder = fs::absolute(toPath(modelPath), ignored).parent_path();
+  const fs::path targetFolder = realPath(toPath(modelPath), ignored).parent_path();
+  fs::path file = realPath(folder / toPath(location), cause);
   if (cause)
-    file = fs::canonical(targetFolder / location.str(), cause);
+    file = realPath(targetFolder / toPath(location), cause);
   if (cause)
     throw BadModel("cannot open " + subject + ": " + cause.message(), "keep that file in the model's folder");
   // A download cache links the model and its data to files in one other folder.
-  if (!isInside(file, fs::canonical(folder, ignored)) && !isInside(file, targetFolder))
+  if (!isInside(file, realPath(folder, ignored)) && !isInside(file, targetFolder))
     throw BadModel(subject + " lies outside the model's folder");
   if (!fs::is_regular_file(file, ignored))
     throw BadModel(subject + " is not a file");
@@ -249,7 +258,7 @@ Tensor TensorReader::read(StringRef message) {
     data->readable = false;
     skippedBytes += data->size;
     if (dataFiles.try_emplace(entries.lookup("location")).second)
-      dataPaths.push_back((fs::path(modelPath).parent_path() / entries.lookup("location").str()).string());
+      dataPaths.push_back((toPath(modelPath).parent_path() / toPath(entries.lookup("location"))).string());
   } else if (external) {
     attachExternal(*data, entries);
   } else {

@@ -73,7 +73,7 @@ std::error_code start(const std::vector<std::string> &command, std::array<HANDLE
   settings.StartupInfo.hStdInput = streams[0];
   settings.StartupInfo.hStdOutput = streams[1];
   settings.StartupInfo.hStdError = streams[2];
-  std::filesystem::path file = std::filesystem::path(*program).make_preferred();
+  std::filesystem::path file = toPath(*program).make_preferred();
   if (!file.has_extension())
     file += ".exe";
   if (!::CreateProcessW(file.c_str(), line->data(), nullptr, nullptr, TRUE,
@@ -132,20 +132,19 @@ std::string ChildProcess::end() {
 }
 
 std::string ChildProcess::describeEnd(int64_t status) {
-  constexpr int64_t firstFault = 0xC0000000;
-  if (status >= firstFault)
+  if (status >= windows::firstFault)
     return "crashed (exception 0x" + llvm::utohexstr(status) + ")";
   return "exited with " + std::to_string(status);
 }
 
 std::string redirected(const std::string &command, const std::string &log) {
-  return "(" + command + ") <NUL >" + shellWord(std::filesystem::path(log).make_preferred().string()) + " 2>&1";
+  return "(" + command + ") <NUL >" + shellWord(toPath(log).make_preferred().string()) + " 2>&1";
 }
 
 // A command line of cmd.exe has no arguments of its own.
 std::string withArgument(const std::string &script, const std::string &argument) {
   const std::string bare = llvm::join(llvm::split(script, R"("$1")"), "$1");
-  return llvm::join(llvm::split(bare, "$1"), shellWord(std::filesystem::path(argument).make_preferred().string()));
+  return llvm::join(llvm::split(bare, "$1"), shellWord(toPath(argument).make_preferred().string()));
 }
 
 // Windows cannot, so this process waits for the other and takes its status.

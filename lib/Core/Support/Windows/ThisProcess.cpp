@@ -19,7 +19,7 @@ std::string folderOfThisCode() {
 
 void *findSymbol(const std::string &library, const char *symbol) {
   // With a whole path, the libraries that it needs are sought beside it, and never in the working folder.
-  const std::filesystem::path file = std::filesystem::absolute(library).make_preferred();
+  const std::filesystem::path file = std::filesystem::absolute(toPath(library)).make_preferred();
   HMODULE module =
       ::LoadLibraryExW(file.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
   FARPROC address = module ? ::GetProcAddress(module, symbol) : nullptr;

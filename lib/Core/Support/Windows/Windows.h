@@ -1,7 +1,8 @@
 // What the files of this folder share.
 #pragma once
 
-#include <filesystem>
+#include "Support/Path.h"
+
 #include <string>
 #include <system_error>
 
@@ -9,7 +10,10 @@
 
 namespace onnxopt::windows {
 
-inline std::wstring wide(const std::string &utf8) { return std::filesystem::path(utf8).native(); }
+/// Exception codes from here on are faults, such as a bad access.
+constexpr DWORD firstFault = 0xC0000000;
+
+inline std::wstring wide(const std::string &utf8) { return toPath(utf8).native(); }
 inline std::string utf8(const std::wstring &wide) { return std::filesystem::path(wide).string(); }
 
 inline std::error_code lastError() { return {static_cast<int>(::GetLastError()), std::system_category()}; }
