@@ -3,7 +3,7 @@
 //
 //   onnx-opt-worker LIBRARY KERNELS...   serves with that ONNX Runtime, and those libraries of custom operators
 //   onnx-opt-worker --remove PATH        waits for the process that started it to end, and then removes a folder
-//   onnx-opt-worker --shell COMMAND      runs it and sends its status; ends it if that process ends first
+//   onnx-opt-worker --shell COMMAND LOG  runs it and sends its status; ends it if that process ends first
 #include "Runtime/Protocol.h"
 #include "Support/Path.h"
 #include "Support/ThisProcess.h"
@@ -17,6 +17,7 @@
 #include <map>
 #include <span>
 #include <sstream>
+#include <thread>
 
 namespace onnxopt::worker {
 namespace {
@@ -253,6 +254,17 @@ private:
 } // namespace
 } // namespace onnxopt::worker
 
+/// Windows removes no file that is open, and the other workers may take a moment to end.
+static void removeFolder(const std::filesystem::path &folder) {
+  for (int attempt = 0; attempt < 50; ++attempt) {
+    std::error_code cause;
+    std::filesystem::remove_all(folder, cause);
+    if (!cause)
+      return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
+}
+
 int main(int argc, char **argv) {
   const std::vector<std::string> arguments = onnxopt::argumentsOf(argc, argv);
   if (arguments.empty())
@@ -260,13 +272,12 @@ int main(int argc, char **argv) {
   onnxopt::Channel channel(onnxopt::channelToParent());
   if (arguments.size() == 2 && arguments[0] == "--remove") {
     channel.waitUntilClosed();
-    std::error_code ignored;
-    std::filesystem::remove_all(onnxopt::toPath(arguments[1]), ignored);
+    removeFolder(onnxopt::toPath(arguments[1]));
     return 0;
   }
-  if (arguments.size() == 2 && arguments[0] == "--shell") {
+  if (arguments.size() == 3 && arguments[0] == "--shell") {
     onnxopt::endWithParent(channel, /*isDetached=*/true);
-    channel.writeInteger(onnxopt::runShell(arguments[1]));
+    channel.writeInteger(onnxopt::runShell(arguments[1], arguments[2]));
     channel.flush();
     std::_Exit(0);
   }

@@ -38,8 +38,6 @@ private:
   intptr_t process, group;
 };
 
-/// The command of the shell that runs `command` without input, and writes what it prints to the file `log`.
-std::string redirected(const std::string &command, const std::string &log);
 /// The command of the shell that runs `script` with `argument` as its "$1".
 std::string withArgument(const std::string &script, const std::string &argument);
 

@@ -12,8 +12,7 @@ namespace onnxopt {
 std::string workerProgram() { return folderOfThisCode() + "/onnx-opt-worker"; }
 
 Refusal runInShell(const std::string &command, unsigned seconds, const std::string &log) {
-  auto shell =
-      ChildProcess::spawn({workerProgram(), "--shell", redirected(command, log)}, ChildProcess::Kind::Detached);
+  auto shell = ChildProcess::spawn({workerProgram(), "--shell", command, log}, ChildProcess::Kind::Detached);
   if (!shell)
     return Refusal(llvm::toString(shell.takeError()));
   Channel &channel = (*shell)->channel;

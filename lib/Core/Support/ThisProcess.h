@@ -34,7 +34,8 @@ intptr_t channelToParent();
 /// For a `ChildProcess`: it ends when its parent does, even in the midst of its work. If it `isDetached`, so does
 /// all that it has started.
 void endWithParent(const Channel &channel, bool isDetached);
-/// Has the system's shell run `command`. Returns the status as the system encodes it.
-int64_t runShell(const std::string &command);
+/// Has the system's shell run `command` without input. What it prints goes to the file `log`.
+/// Returns the status as the system encodes it.
+int64_t runShell(const std::string &command, const std::string &log);
 
 } // namespace onnxopt

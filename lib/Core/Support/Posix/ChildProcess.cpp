@@ -85,10 +85,6 @@ std::string ChildProcess::describeEnd(int64_t status) {
   return "exited with " + std::to_string(WEXITSTATUS(bits));
 }
 
-std::string redirected(const std::string &command, const std::string &log) {
-  return "exec </dev/null >" + shellWord(log) + " 2>&1; " + command;
-}
-
 std::string withArgument(const std::string &script, const std::string &argument) {
   return "set -- " + shellWord(argument) + "; " + script;
 }

@@ -3,6 +3,7 @@
 #include "Support/Channel.h"
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
@@ -82,8 +83,10 @@ void endWithParent(const Channel &channel, bool isDetached) {
   }).detach();
 }
 
-int64_t runShell(const std::string &command) {
-  return std::system(command.c_str()); // NOLINT(bugprone-command-processor,cert-env33-c)
+int64_t runShell(const std::string &command, const std::string &log) {
+  if (!std::freopen(log.c_str(), "w", stdout) || ::dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
+    std::_Exit(1);
+  return std::system(("exec </dev/null; " + command).c_str()); // NOLINT(bugprone-command-processor,cert-env33-c)
 }
 
 } // namespace onnxopt

@@ -137,10 +137,6 @@ std::string ChildProcess::describeEnd(int64_t status) {
   return "exited with " + std::to_string(status);
 }
 
-std::string redirected(const std::string &command, const std::string &log) {
-  return "(" + command + ") <NUL >" + shellWord(toPath(log).make_preferred().string()) + " 2>&1";
-}
-
 // A command line of cmd.exe has no arguments of its own.
 std::string withArgument(const std::string &script, const std::string &argument) {
   const std::string bare = llvm::join(llvm::split(script, R"("$1")"), "$1");

@@ -5,18 +5,19 @@
 
 #include "Support/Windows/Windows.h"
 
+#include <csetjmp>
 #include <csignal>
 
 namespace onnxopt {
 namespace {
 
 /// Where the innermost `runSafely` of this thread goes on.
-thread_local void **landing = nullptr;
+thread_local std::jmp_buf *landing = nullptr;
 void *faultHandler = nullptr;
 
 void land() {
   if (landing)
-    __builtin_longjmp(landing, 1);
+    std::longjmp(*landing, 1);
 }
 
 LONG CALLBACK onException(EXCEPTION_POINTERS *exception) {
@@ -41,11 +42,12 @@ void setCrashRecovery(bool isOn) {
 }
 
 bool runSafely(llvm::function_ref<void()> work) {
-  void *here[5];
+  std::jmp_buf here;
   const ScopeExit restore([outer = landing] { landing = outer; });
-  if (__builtin_setjmp(here) != 0)
+  // Without a frame, the jump unwinds nothing.
+  if (_setjmp(here, nullptr) != 0)
     return false;
-  landing = here;
+  landing = &here;
   work();
   return true;
 }

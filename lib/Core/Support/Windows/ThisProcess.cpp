@@ -50,8 +50,28 @@ intptr_t channelToParent() { return reinterpret_cast<intptr_t>(::GetStdHandle(ST
 // The parent has put this process into a job, which the system ends with it.
 void endWithParent(const Channel & /*channel*/, bool /*isDetached*/) {}
 
-int64_t runShell(const std::string &command) {
-  return static_cast<DWORD>(::_wsystem(windows::wide(command).c_str()));
+int64_t runShell(const std::string &command, const std::string &log) {
+  SECURITY_ATTRIBUTES inherited = {sizeof inherited, nullptr, TRUE};
+  STARTUPINFOW settings = {};
+  settings.cb = sizeof settings;
+  settings.dwFlags = STARTF_USESTDHANDLES;
+  settings.hStdInput = ::CreateFileW(L"NUL", GENERIC_READ, FILE_SHARE_READ, &inherited, OPEN_EXISTING, 0, nullptr);
+  settings.hStdOutput = settings.hStdError =
+      ::CreateFileW(toPath(log).c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                    &inherited, CREATE_ALWAYS, 0, nullptr);
+  std::wstring shell(MAX_PATH, L'\0');
+  shell.resize(::GetSystemDirectoryW(shell.data(), shell.size()));
+  shell += L"\\cmd.exe";
+  // With /s, only the outer quotes are dropped.
+  std::wstring line = L"cmd.exe /d /s /c \"" + windows::wide(command) + L"\"";
+  PROCESS_INFORMATION started = {};
+  if (!::CreateProcessW(shell.c_str(), line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &settings,
+                        &started))
+    std::_Exit(1);
+  ::WaitForSingleObject(started.hProcess, INFINITE);
+  DWORD status = 1;
+  ::GetExitCodeProcess(started.hProcess, &status);
+  return status;
 }
 
 } // namespace onnxopt
