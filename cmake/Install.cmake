@@ -44,7 +44,8 @@ endforeach()
 if(FILECHECK)
   file(REAL_PATH ${FILECHECK} filecheck)
   cmake_path(REPLACE_FILENAME filecheck not${CMAKE_EXECUTABLE_SUFFIX} OUTPUT_VARIABLE not)
-  install(PROGRAMS ${filecheck} ${not} DESTINATION libexec/onnx-opt)
+  # On Windows they need the C++ library that lies beside the commands.
+  install(PROGRAMS ${filecheck} ${not} DESTINATION $<IF:$<PLATFORM_ID:Windows>,bin,libexec/onnx-opt>)
 endif()
 
 set(ONNXOPT_LICENSES "" CACHE PATH "A folder with the licences of the libraries, for a package")

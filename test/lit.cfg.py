@@ -38,7 +38,12 @@ if config.sanitized:
     config.available_features.add("sanitizers")
 if port := lit_config.params.get("port"):
     config.available_features.update(["emulated", port])
+is_windows = port == "windows-x86_64"
+if is_windows:
+    config.environment["WINEPATH"] = f"Z:{build / 'bin'}".replace("/", "\\")
 config.substitutions += [
+    ("%run-script", "wine cmd /c" if is_windows else ""),
+    ("%library-suffix", ".dll" if is_windows else ".so"),
     ("%cases", f'"{sys.executable}" "{tools / "cases.py"}"'),
     ("%agree", f'"{sys.executable}" "{tools / "agree.py"}"'),
     ("%python", f'"{sys.executable}"'),

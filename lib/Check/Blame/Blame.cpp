@@ -107,14 +107,12 @@ Expected<std::string> Investigator::saveReproducer(size_t passNumber, Checker *c
   if (pipeline.target() && tracker.wantedPassName != "legalize")
     words.emplace_back("--skip=legalize");
   result.files.emplace_back((*folder)->file("pipeline.yaml"), pipeline.toYamlWithOnly(tracker.wantedYaml));
-  result.files.emplace_back((*folder)->file("run.sh"),
-                            "#!/bin/sh\ncd \"$(dirname \"$0\")\" && exec \"${ONNX_OPT:-onnx-opt}\" " +
-                                llvm::join(llvm::map_range(words, shellWord), " ") + "\n");
+  const std::string script = (*folder)->file(("run" + scriptSuffix()).str());
+  result.files.emplace_back(script, scriptFor(words));
   if (Error error = result.writeFiles())
     return error;
   namespace fs = llvm::sys::fs;
-  if (const std::error_code cause =
-          fs::setPermissions((*folder)->file("run.sh"), fs::owner_all | fs::all_read | fs::all_exe))
+  if (const std::error_code cause = fs::setPermissions(script, fs::owner_all | fs::all_read | fs::all_exe))
     return llvm::errorCodeToError(cause);
   return (*folder)->keep();
 }
@@ -123,7 +121,7 @@ void Investigator::announceReproducer(size_t passNumber, Checker *checker, size_
                                       const DiagnosticHandler &diagnose) const {
   auto folder = saveReproducer(passNumber, checker, run);
   diagnose({Severity::Note, "",
-            folder ? "a reproducer is in " + *folder + "; run its run.sh"
+            folder ? "a reproducer is in " + *folder + "; run its run" + scriptSuffix().str()
                    : "no reproducer: " + llvm::toString(folder.takeError())});
 }
 

@@ -1,5 +1,6 @@
 #include "IR/Elements.h"
 #include "IR/TensorData.h"
+#include "Support/SystemFiles.h"
 #include "onnxopt/Support/Contract.h"
 #include "onnxopt/Support/Parallel.h"
 
@@ -10,7 +11,6 @@
 #include <atomic>
 #include <cmath>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
 
 namespace onnxopt {
 
@@ -158,8 +158,7 @@ Tensor Tensor::buildInPieces(ElementType type, ArrayRef<int64_t> dims,
 Error Tensor::checkRoomFor(uint64_t bytes) {
   // Fewer fit in memory.
   constexpr uint64_t leastBytes = 32 << 20;
-  llvm::SmallString<128> folder;
-  llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, folder);
+  const std::string folder = files::temporaryFolder();
   const auto space = llvm::sys::fs::disk_space(folder);
   if (bytes < leastBytes || !space || space->available >= bytes)
     return Error::success();

@@ -38,6 +38,10 @@ private:
   intptr_t process, group;
 };
 
+/// The suffix of a script of the shell, such as ".sh".
+StringRef scriptSuffix();
+/// A script that runs onnx-opt in the folder where it lies itself.
+std::string scriptFor(ArrayRef<std::string> arguments);
 /// The command of the shell that runs `script` with `argument` as its "$1".
 std::string withArgument(const std::string &script, const std::string &argument);
 

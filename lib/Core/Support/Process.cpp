@@ -1,6 +1,7 @@
 #include "Support/Process.h"
 
 #include "Support/Interruption.h"
+#include "Support/SystemFiles.h"
 #include "Support/ThisProcess.h"
 
 #include <llvm/ADT/SmallString.h>
@@ -29,8 +30,10 @@ Refusal runInShell(const std::string &command, unsigned seconds, const std::stri
 }
 
 Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
-  llvm::SmallString<128> path;
-  if (std::error_code cause = llvm::sys::fs::createUniqueDirectory("onnx-opt", path))
+  llvm::SmallString<128> prefix(files::temporaryFolder()), path;
+  llvm::sys::path::append(prefix, "onnx-opt");
+  std::ignore = llvm::sys::fs::make_absolute(prefix);
+  if (std::error_code cause = llvm::sys::fs::createUniqueDirectory(prefix, path))
     return fail("cannot make a temporary folder: " + cause.message(), "TMPDIR says where it goes");
   auto folder = std::make_unique<ScratchFolder>(llvm::sys::path::convert_to_slash(path));
   // It will hold weights and real inputs.

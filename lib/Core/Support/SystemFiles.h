@@ -9,6 +9,9 @@ namespace onnxopt::files {
 
 using Handle = llvm::sys::fs::file_t;
 
+/// The one that the variable TMPDIR names, or else the system's.
+std::string temporaryFolder();
+
 /// A temporary file that no other program sees, and that goes when it is closed and unmapped. Mapping `size` bytes
 /// of it reserves them on the disk. `kInvalidFile` if there is no room.
 Handle openScratch(size_t size);

@@ -1,5 +1,7 @@
 #include "Support/ChildProcess.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
@@ -83,6 +85,13 @@ std::string ChildProcess::describeEnd(int64_t status) {
   if (WIFSIGNALED(bits))
     return std::string("crashed (") + ::strsignal(WTERMSIG(bits)) + ")";
   return "exited with " + std::to_string(WEXITSTATUS(bits));
+}
+
+StringRef scriptSuffix() { return ".sh"; }
+
+std::string scriptFor(ArrayRef<std::string> arguments) {
+  return "#!/bin/sh\ncd \"$(dirname \"$0\")\" && exec \"${ONNX_OPT:-onnx-opt}\" " +
+         llvm::join(llvm::map_range(arguments, shellWord), " ") + "\n";
 }
 
 std::string withArgument(const std::string &script, const std::string &argument) {

@@ -137,6 +137,20 @@ std::string ChildProcess::describeEnd(int64_t status) {
   return "exited with " + std::to_string(status);
 }
 
+StringRef scriptSuffix() { return ".cmd"; }
+
+std::string scriptFor(ArrayRef<std::string> arguments) {
+  const std::string words = llvm::join(llvm::map_range(arguments, shellWord), " ");
+  // That code page is UTF-8.
+  const std::string lines[] = {"@setlocal",
+                               "@chcp 65001 >NUL",
+                               R"(@cd /d "%~dp0")",
+                               "@if not defined ONNX_OPT set ONNX_OPT=onnx-opt",
+                               R"(@"%ONNX_OPT%" )" + llvm::join(llvm::split(words, '%'), "%%"),
+                               ""};
+  return llvm::join(lines, "\r\n");
+}
+
 // A command line of cmd.exe has no arguments of its own.
 std::string withArgument(const std::string &script, const std::string &argument) {
   const std::string bare = llvm::join(llvm::split(script, R"("$1")"), "$1");

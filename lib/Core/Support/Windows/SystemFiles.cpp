@@ -3,6 +3,8 @@
 #include "Support/OutputFile.h"
 
 #include <llvm/ADT/SmallString.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Process.h>
 #include <llvm/Support/WindowsError.h>
 
 #include "Support/Windows/Windows.h"
@@ -48,9 +50,15 @@ bool replaceInOneStep(const std::string &from, const std::string &to, DWORD flag
 
 } // namespace
 
+std::string temporaryFolder() {
+  llvm::SmallString<128> folder;
+  llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, folder);
+  return llvm::sys::Process::GetEnv("TMPDIR").value_or(std::string(folder));
+}
+
 Handle openScratch(size_t /*size*/) {
   llvm::SmallString<128> path;
-  if (llvm::sys::fs::getPotentiallyUniqueTempFileName("onnx-opt", "spill", path))
+  if (llvm::sys::fs::getPotentiallyUniqueFileName(temporaryFolder() + "/onnx-opt-%%%%%%%%.spill", path))
     return llvm::sys::fs::kInvalidFile;
   return ::CreateFileW(widePath(path).c_str(), GENERIC_READ | GENERIC_WRITE, 0, nullptr, CREATE_NEW,
                        FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE, nullptr);
