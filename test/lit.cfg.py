@@ -39,8 +39,6 @@ if config.sanitized:
 if port := lit_config.params.get("port"):
     config.available_features.update(["emulated", port])
 is_windows = port == "windows-x86_64"
-if is_windows:
-    config.environment["WINEPATH"] = f"Z:{build / 'bin'}".replace("/", "\\")
 config.substitutions += [
     ("%run-script", "wine cmd /c" if is_windows else ""),
     ("%library-suffix", ".dll" if is_windows else ".so"),

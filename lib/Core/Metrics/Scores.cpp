@@ -24,8 +24,8 @@ constexpr Facts facts[] = {
     {"top-1 agreement", "1 - top-1 agreement", "--min-top1", 0, 1, "a share from 0 to 1"},
 };
 
-/// Below these a result is ruined. Quantized networks that no longer classify stay under 3 dB, and usable ones reach
-/// 12 dB even in a cache.
+/// Below these a result is ruined. Quantized networks that no longer classify stay under 3 dB, and usable ones
+/// reach 12 dB even in a cache.
 constexpr double usualMinSnr = 6, usualMinAgreement = 0.5;
 
 /// Whether integers spread widely and have all moved only a little, as coordinates do and labels do not.

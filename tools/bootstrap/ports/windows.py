@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import shutil
+from pathlib import PureWindowsPath
 
+from .. import conda
 from ..commands import ENV, ROOT, run
-from ..environment import make_development_environment
-from ..testing import install_runtimes
+from ..environment import DEVELOPMENT_SPEC, make_development_environment
+from ..testing import RUNTIMES, install_runtimes
 from ..toolchain import Toolchain
 from . import debian
 from .cross import CrossBuild, pinned, pip_install, write_script
@@ -19,11 +21,14 @@ TOOLCHAIN = Toolchain(
     ["-fuse-ld=lld", "-pthread"],
     ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=x86_64", f"-DCMAKE_RC_COMPILER={TRIPLE}-windres"],
 )
+PYTHON = BUILD.top / "python"
+SITE = PYTHON / "Lib/site-packages"
 WINE = {
     "WINEPREFIX": str(BUILD.top / "wine"),
     "WINEDEBUG": "-all",
-    # No offer to download .NET or a browser, and no debugger after a crash.
-    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=",
+    "WINEPATH": ";".join(str(PureWindowsPath("Z:", folder)) for folder in (BUILD.folder / "bin", PYTHON)),
+    # No offer to download .NET or a browser, and no debugger after a crash. NumPy needs Python's own C library.
+    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=;ucrtbase=n,b",
     "LC_ALL": "C.UTF-8",
 }
 
@@ -38,9 +43,17 @@ def compile_own_files() -> None:
     run(ENV / "bin/clang++-22", *TOOLCHAIN.flags, "-std=c++20", "-fsyntax-only", "-Wall", "-Werror", *headers, *sources)
 
 
+def install_python() -> None:
+    """onnx-opt starts one to read texts, to try a result in a runtime, and for a --runner."""
+    conda.create_prefix(PYTHON, "--platform=win-64", "python=3.11")
+    pip_install(SITE, ["win_amd64"], "--no-deps", *(pinned(name, RUNTIMES) for name in ("openvino", "tokenizers")))
+    pip_install(SITE, ["win_amd64"], pinned("onnx", DEVELOPMENT_SPEC), pinned("onnxruntime"))
+
+
 def emulate() -> None:
     shutil.rmtree(BUILD.emulated, ignore_errors=True)
-    write_script(BUILD.emulated / "bin/wine", shutil.which("wine") or "", **WINE)
+    # With random addresses, Wine now and then fails to start.
+    write_script(BUILD.emulated / "bin/wine", "setarch", "--addr-no-randomize", shutil.which("wine") or "", **WINE)
     for program in BUILD.folder.glob("bin/*.exe"):
         write_script(BUILD.emulated / "bin" / program.stem, BUILD.emulated / "bin/wine", program)
     shutil.copytree(BUILD.folder / "lib", BUILD.emulated / "lib", ignore=shutil.ignore_patterns("[A-Z]*", "*.a"))
@@ -56,9 +69,9 @@ def port(pattern: str) -> None:
     )
     make_development_environment()
     install_runtimes()
-    runtime = BUILD.top / "site/onnxruntime/capi/onnxruntime.dll"
+    runtime = SITE / "onnxruntime/capi/onnxruntime.dll"
     if not runtime.exists():
-        pip_install(BUILD.top / "site", ["win_amd64"], "--no-deps", pinned("onnxruntime"))
+        install_python()
     BUILD.make(TOOLCHAIN, f"-DONNXRUNTIME_LIBRARY={runtime}")
     archive = BUILD.make_archive(".zip")
     emulate()
@@ -67,6 +80,7 @@ def port(pattern: str) -> None:
     run("sh", "-c", "wineserver --kill; wineserver --wait; wineserver --persistent", cwd=ROOT, **WINE)
     try:
         run("wine", "wineboot", "--init", cwd=ROOT, **WINE)
+        run("wine", "winecfg", "-v", "win10", cwd=ROOT, **WINE)
         BUILD.run_tests(pattern, ARCHIVE=str(archive), WINEPREFIX=WINE["WINEPREFIX"])
     finally:
         run("wineserver", "--kill", cwd=ROOT, **WINE)

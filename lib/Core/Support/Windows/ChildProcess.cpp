@@ -142,12 +142,12 @@ StringRef scriptSuffix() { return ".cmd"; }
 std::string scriptFor(ArrayRef<std::string> arguments) {
   const std::string words = llvm::join(llvm::map_range(arguments, shellWord), " ");
   // That code page is UTF-8.
-  const std::string lines[] = {"@setlocal",
-                               "@chcp 65001 >NUL",
-                               R"(@cd /d "%~dp0")",
-                               "@if not defined ONNX_OPT set ONNX_OPT=onnx-opt",
-                               R"(@"%ONNX_OPT%" )" + llvm::join(llvm::split(words, '%'), "%%"),
-                               ""};
+  const std::vector<std::string> lines = {"@setlocal",
+                                          "@chcp 65001 >NUL",
+                                          R"(@cd /d "%~dp0")",
+                                          "@if not defined ONNX_OPT set ONNX_OPT=onnx-opt",
+                                          R"(@"%ONNX_OPT%" )" + llvm::join(llvm::split(words, '%'), "%%"),
+                                          ""};
   return llvm::join(lines, "\r\n");
 }
 
