@@ -155,7 +155,6 @@ def test_a_killed_run_leaves_no_worker_and_no_temporary_folder(place):
 
 
 def test_reduce_calls_a_command_of_cmd(place):
-    fails = rf'"{PREFIX}\bin\not.exe" "{PREFIX}\bin\onnx-opt.exe"'
-    test = f'{fails} "$1" -p "check-ops: {{deny: [Softmax]}}"'
+    test = rf'"{PREFIX}\bin\onnx-opt.exe" "$1" -p "extract-subgraph: {{outputs: [weights]}}"'
     said = run(rf"{PLACE}\é.onnxtxt", f"--test={test}", program="onnx-reduce")
     assert "nodes became 1 " in said and "Softmax" in said

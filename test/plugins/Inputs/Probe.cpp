@@ -1,7 +1,6 @@
 // Uses each thing that a plugin can register, and makes the mistakes that a plugin can make.
 #include <onnxopt/Plugin.h>
 
-#include <csignal>
 
 using namespace onnxopt;
 
@@ -24,7 +23,7 @@ struct Crash : ModelPass {
   static constexpr PassInfo info{"probe.crash", "Die"};
 
   Error run(Model &, PassContext &) override {
-    std::raise(SIGSEGV);
+    __builtin_trap();
     return Error::success();
   }
 };

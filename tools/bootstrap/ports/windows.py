@@ -46,7 +46,8 @@ def compile_own_files() -> None:
 def install_python() -> None:
     """onnx-opt starts one to read texts, to try a result in a runtime, and for a --runner."""
     conda.create_prefix(PYTHON, "--platform=win-64", "python=3.11")
-    pip_install(SITE, ["win_amd64"], "--no-deps", *(pinned(name, RUNTIMES) for name in ("openvino", "tokenizers")))
+    # Later tokenizers need a library that Wine 8 lacks.
+    pip_install(SITE, ["win_amd64"], "--no-deps", pinned("openvino", RUNTIMES), "tokenizers==0.15.2")
     pip_install(SITE, ["win_amd64"], pinned("onnx", DEVELOPMENT_SPEC), pinned("onnxruntime"))
 
 
