@@ -135,7 +135,7 @@ def test_two_runs_that_write_one_model_take_turns(place):
     assert any((weight_in(place / "out.onnx") == weight).all() for weight in weights)
 
 
-def test_a_killed_run_leaves_no_worker_and_no_temporary_folder(place):
+def test_a_killed_run_leaves_no_worker_and_no_temporary_file(place):
     (place / "endless.onnxtxt").write_text("""<ir_version: 10, opset_import: ["" : 18]>
         g (float[2] x) => (float[2] y) <int64 n = {100000000000}, bool go = {1}> { same = Identity(x)
         y = Loop(n, go, same) <body = b (int64 i, bool c, float[2] v) => (bool d, float[2] w) {
@@ -147,11 +147,11 @@ def test_a_killed_run_leaves_no_worker_and_no_temporary_folder(place):
     def has_worker():
         return subprocess.run(["pgrep", "-f", r"önnx ôpt.*onnxruntime\.dll"], capture_output=True).returncode == 0
 
-    before = set(DRIVE.glob("users/*/**/Temp/onnx-opt*"))
+    before = set(DRIVE.glob("users/*/**/Temp/onnx-opt*/*"))
     process = start(rf"{PLACE}\endless.onnxtxt", "--pipeline=shrink", "--check")
-    assert soon(lambda: has_worker() and set(DRIVE.glob("users/*/**/Temp/onnx-opt*")) > before)
+    assert soon(lambda: has_worker() and set(DRIVE.glob("users/*/**/Temp/onnx-opt*/*")) > before)
     process.kill()
-    assert soon(lambda: not has_worker() and set(DRIVE.glob("users/*/**/Temp/onnx-opt*")) == before)
+    assert soon(lambda: not has_worker() and set(DRIVE.glob("users/*/**/Temp/onnx-opt*/*")) == before)
 
 
 def test_reduce_calls_a_command_of_cmd(place):

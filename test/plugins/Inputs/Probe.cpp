@@ -24,7 +24,6 @@ struct Crash : ModelPass {
 
   Error run(Model &, PassContext &) override {
     __builtin_trap();
-    return Error::success();
   }
 };
 
