@@ -16,6 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from hatchling.metadata.plugin.interface import MetadataHookInterface
+
+
+def is_for_windows() -> bool:
+    return os.environ.get("ONNXOPT_PLATFORM", sysconfig.get_platform()).startswith("win")
 
 
 def build_with_dev(root: Path) -> tuple[Path, str]:
@@ -48,6 +53,13 @@ def cmake_of(folder: Path) -> str:
     return cache.partition("\nCMAKE_COMMAND:INTERNAL=")[2].partition("\n")[0]
 
 
+class MetadataHook(MetadataHookInterface):
+    def update(self, metadata: dict[str, Any]) -> None:
+        # Elsewhere onnx-opt is a script of the shell, which starts sooner.
+        first = "onnx-opt" if is_for_windows() else "onnx-opt-in-python"
+        metadata["scripts"] = dict.fromkeys([first, "onnx-reduce", "onnx-opt-update-checks"], "onnx_opt.__main__:main")
+
+
 class BuildHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
@@ -57,7 +69,11 @@ class BuildHook(BuildHookInterface[Any]):
         install: list[str | Path] = [cmake_of(folder), "--install", folder, "--strip"]
         for options in (["--prefix", str(package / "prefix")], ["--prefix", str(package), "--component", "python"]):
             subprocess.run([*install, *options], check=True, stdout=subprocess.DEVNULL)
-        build_data.update(tag=f"cp310-abi3-{platform}", pure_python=False)
+        python = f"cp{sysconfig.get_config_var('py_version_nodot')}"
+        abi = f"{python}-{python}" if is_for_windows() else "cp310-abi3"
+        build_data.update(tag=f"{abi}-{platform}", pure_python=False)
+        if not is_for_windows():
+            build_data["shared_scripts"]["python/scripts/onnx-opt"] = "onnx-opt"
         if version != "editable":
             build_data["force_include"][str(package)] = "onnx_opt"
 

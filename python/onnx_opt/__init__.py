@@ -1,6 +1,6 @@
 """Shrinks, compresses and checks ONNX models. The manual is PREFIX/share/onnx-opt/docs/python.md."""
 
-from onnx_opt import _threads  # noqa: F401
+from onnx_opt import _paths, _threads  # noqa: F401
 from onnx_opt._core import Dim, Function, Graph, Model, Node, Rewriter, Target, Value, debug
 from onnx_opt._core import version as __version__
 from onnx_opt._definitions import Analysis, Pass, Pattern, alternative, analysis, lowering, model_pass, pattern

@@ -38,4 +38,5 @@ def stop_calls() -> None:
         time.sleep(0.01)
 
 
-os.register_at_fork(after_in_child=CALLS.clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=CALLS.clear)

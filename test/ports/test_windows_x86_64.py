@@ -158,3 +158,27 @@ def test_reduce_calls_a_command_of_cmd(place):
     test = rf'"{PREFIX}\bin\onnx-opt.exe" "$1" -p "extract-subgraph: {{outputs: [weights]}}"'
     said = run(rf"{PLACE}\é.onnxtxt", f"--test={test}", program="onnx-reduce")
     assert "nodes became 1 " in said and "Softmax" in said
+
+
+def in_wine(*command):
+    done = subprocess.run([WINE, *command], input="", capture_output=True, text=True, errors="replace", timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def test_the_wheel_with_its_commands_and_a_pass_in_python(place):
+    in_wine("python", "-m", "venv", "--system-site-packages", rf"{PLACE}\venv")
+    python, command, reduce = (rf"{PLACE}\venv\Scripts\{name}.exe" for name in ("python", "onnx-opt", "onnx-reduce"))
+    in_wine(python, "-m", "pip", "install", "--no-index", f"Z:{os.environ['WINDOWS_WHEEL']}")
+    (place / "script.py").write_text(
+        "import onnx_opt, sys\n"
+        "result = onnx_opt.optimize(sys.argv[1], output=sys.argv[2], check=True)\n"
+        "assert result.report['after']['nodes'] < result.report['before']['nodes']\n"
+        "try: onnx_opt.optimize(sys.argv[1], 'absent')\n"
+        "except onnx_opt.OnnxOptError: print('refused')\n"
+    )
+    assert "refused" in in_wine(python, rf"{PLACE}\script.py", rf"{PLACE}\é.onnxtxt", rf"{PLACE}\ü.onnx")
+    (place / "plügin.py").write_text("import onnx_opt\n@onnx_opt.model_pass\ndef greet(model):\n    print('hello')\n")
+    said = in_wine(command, rf"{PLACE}\ü.onnx", rf"--load-pass-plugin={PLACE}\plügin.py", "-p", "greet", "--check")
+    assert "hello" in said and "same results" in said
+    assert "--test" in in_wine(reduce, "--help")

@@ -1,4 +1,5 @@
 import html
+import os
 import random
 import shutil
 import sys
@@ -131,6 +132,7 @@ def test_damaged_models_only_raise():
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+@pytest.mark.skipif("ONNXOPT_PORT" in os.environ, reason="the emulator is a process")
 def test_no_process_and_no_file_without_a_model_to_run():
     script = f"import onnx_opt; onnx_opt.optimize(onnx_opt.optimize({str(BLOCK)!r}, None).model)"
     trace = run("strace", "-f", "-e", "trace=execve,openat", sys.executable, "-B", "-c", script)

@@ -13,7 +13,7 @@ from support import BLOCK, ROOT, run, run_python
 
 
 def test_the_package_is_the_installed_one():
-    assert not Path(onnx_opt.__file__).is_relative_to(ROOT)
+    assert not Path(onnx_opt.__file__).is_relative_to(ROOT / "python")
     assert onnx_opt.__version__ in run("onnx-opt", "--version")
 
 

@@ -139,7 +139,10 @@ static int parseAndRun(int argc, char **argv) {
 
 int onnxopt::tool::runCommand(int argc, char **argv) {
   const std::vector<int> ignored = signalsToIgnore();
-  const llvm::InitLLVM init(argc, argv);
+  // On Windows, LLVM puts the arguments of the process in their place, which may be Python's.
+  int countForLlvm = argc;
+  char **argumentsForLlvm = argv;
+  const llvm::InitLLVM init(countForLlvm, argumentsForLlvm);
   OutputFile::removeTemporariesOnSignal();
   llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
   setCrashRecovery(true);

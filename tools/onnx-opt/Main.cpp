@@ -1,6 +1,7 @@
 #include "Command.h"
 
 #include "Support/Process.h"
+#include "Support/ThisProcess.h"
 #include "onnxopt/Pass/Registry.h"
 
 using namespace onnxopt;
@@ -11,5 +12,9 @@ int main(int argc, char **argv) {
   static char **const arguments = argv;
   if (inPython)
     Registry::setScriptLoader([](StringRef, Registry &) { return replaceProcess(inPython, arguments); });
-  return tool::runCommand(argc, argv);
+  std::vector<std::string> words = argumentsOf(argc, argv);
+  std::vector<char *> inUtf8 = {argv[0]};
+  for (std::string &word : words)
+    inUtf8.push_back(word.data());
+  return tool::runCommand(static_cast<int>(inUtf8.size()), inUtf8.data());
 }

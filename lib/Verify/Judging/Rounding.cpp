@@ -123,6 +123,11 @@ public:
       const double step = (bitWidth(type) == 16 ? 0x1p-9 : 0x1p-19) * (seed < 0 ? -1 : 1);
       std::vector<double> noise = source.values.reals();
       for (double &number : noise) {
+        // A subnormal number has few digits because it has lost the others.
+        if (type == ElementType::Float && source.floor == 0 && number != 0 && std::abs(number) < FLT_MIN) {
+          number = random.sign() * std::copysign(FLT_TRUE_MIN, step);
+          continue;
+        }
         const double size = std::max(source.floor, std::abs(number));
         const bool isExact = !std::isfinite(number) || (source.floor == 0 && hasFewDigits(number, type));
         number = isExact ? 0 : random.sign() * random.real(0.5, 1) * step * size;

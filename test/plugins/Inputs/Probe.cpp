@@ -1,7 +1,6 @@
 // Uses each thing that a plugin can register, and makes the mistakes that a plugin can make.
 #include <onnxopt/Plugin.h>
 
-
 using namespace onnxopt;
 
 namespace {
@@ -22,9 +21,7 @@ struct Cycle : GraphPass {
 struct Crash : ModelPass {
   static constexpr PassInfo info{"probe.crash", "Die"};
 
-  Error run(Model &, PassContext &) override {
-    __builtin_trap();
-  }
+  Error run(Model &, PassContext &) override { __builtin_trap(); }
 };
 
 /// Right only where the operand is not negative.

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import builds, conda
 from ..commands import ENV, run
 from ..environment import DEVELOPMENT_SPEC, PACKAGES, make_development_environment
-from ..testing import OF_WHEEL, PYTEST, find, install_runtimes
+from ..testing import OF_WHEEL, PYTEST, RUNTIMES, find, install_runtimes
 from ..toolchain import Toolchain
 from . import debian
 from .cross import CrossBuild, pinned, pip_install, write_script
@@ -51,6 +51,7 @@ def install_tools() -> None:
     platforms = ["manylinux2014_aarch64", *(f"manylinux_2_{minor}_aarch64" for minor in (26, 27, 28))]
     for_tests = ["auditwheel", "lief", "lit", "nanobind-backend", "pillow", "pytest", "pytest-xdist", "pyyaml"]
     pip_install(SITE, platforms, pinned("onnxruntime"), pinned("onnx", DEVELOPMENT_SPEC), *for_tests)
+    pip_install(SITE, platforms, "--no-deps", pinned("tract", RUNTIMES))
     stamp.touch()
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import shutil
 from pathlib import PureWindowsPath
 
-from .. import conda
+from .. import builds, conda
 from ..commands import ENV, ROOT, run
-from ..environment import DEVELOPMENT_SPEC, make_development_environment
+from ..environment import DEVELOPMENT_SPEC, PACKAGES, make_development_environment
 from ..testing import RUNTIMES, install_runtimes
 from ..toolchain import Toolchain
 from . import debian
@@ -73,8 +73,10 @@ def port(pattern: str) -> None:
     runtime = SITE / "onnxruntime/capi/onnxruntime.dll"
     if not runtime.exists():
         install_python()
-    BUILD.make(TOOLCHAIN, f"-DONNXRUNTIME_LIBRARY={runtime}")
-    archive = BUILD.make_archive(".zip")
+    python = [builds.PYTHON, f"-DPython_EXECUTABLE={ENV}/bin/python", f"-Dnanobind_DIR={PACKAGES}/nanobind/cmake"]
+    python += [f"-DPython_INCLUDE_DIR={PYTHON}/include", f"-DPython_LIBRARY={PYTHON}/libs/python311.lib"]
+    BUILD.make(TOOLCHAIN, f"-DONNXRUNTIME_LIBRARY={runtime}", *python)
+    archive, wheel = BUILD.make_archive(".zip"), builds.pack_wheel(BUILD.folder, BUILD.top, "win_amd64")
     emulate()
     (BUILD.top / "wine").mkdir(exist_ok=True)
     # Wine would otherwise start its server and its services anew for each command.
@@ -82,7 +84,7 @@ def port(pattern: str) -> None:
     try:
         run("wine", "wineboot", "--init", cwd=ROOT, **WINE)
         run("wine", "winecfg", "-v", "win10", cwd=ROOT, **WINE)
-        BUILD.run_tests(pattern, ARCHIVE=str(archive), WINEPREFIX=WINE["WINEPREFIX"])
+        BUILD.run_tests(pattern, ARCHIVE=str(archive), WINDOWS_WHEEL=str(wheel), WINEPREFIX=WINE["WINEPREFIX"])
     finally:
         run("wineserver", "--kill", cwd=ROOT, **WINE)
-    print(f"dev: made {archive}")
+    print(f"dev: made {archive} and {wheel}")
