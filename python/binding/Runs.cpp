@@ -21,7 +21,7 @@ std::vector<std::string> wordsIn(const nb::list &list) {
 struct Ending {
   driver::Status status = driver::Status::Failed;
   std::vector<Diagnostic> diagnostics;
-  std::string json, html;
+  std::shared_ptr<const Report> report;
   std::optional<std::string> serialized;
   std::unique_ptr<Model> unserialized; ///< A result that is too large for protobuf.
 };
@@ -36,16 +36,23 @@ Ending runToEnd(const driver::Request &request, Registry &registry) {
   driver::Result result = driver::run(request, registry, *pipeline);
   ending.status = result.status;
   ending.diagnostics = result.diagnostics;
-  if (request.detail == driver::Detail::Full) {
-    ending.json = result.json();
-    ending.html = result.html();
-  }
+  if (request.detail == driver::Detail::Full)
+    ending.report = result.report;
   if (!result.model || !request.output.empty())
     return ending;
   ending.serialized = llvm::expectedToOptional(io::serializeModel(*result.model));
   if (!ending.serialized)
     ending.unserialized = std::move(result.model);
   return ending;
+}
+
+/// A function for Python. On a small model, writing a report out takes longer than the passes, and few are read.
+nb::object writerOf(std::shared_ptr<const Report> report, std::string (driver::Result::*write)() const) {
+  return nb::cpp_function([report = std::move(report), write] {
+    driver::Result result;
+    result.report = report;
+    return toPython(report ? (result.*write)() : "");
+  });
 }
 
 /// What the words of the command line ask for, with the model's name as the first.
@@ -101,8 +108,8 @@ nb::dict run(nb::handle given, const nb::list &nameAndFlags, nb::handle source) 
   nb::dict result;
   result["status"] = static_cast<int>(ending.status);
   result["diagnostics"] = diagnostics;
-  result["json"] = toPython(ending.json);
-  result["html"] = toPython(ending.html);
+  result["json"] = writerOf(ending.report, &driver::Result::json);
+  result["html"] = writerOf(ending.report, &driver::Result::html);
   result["model"] = model;
   result["cause"] = call.cause ? call.cause->value() : nb::none();
   return result;

@@ -14,7 +14,7 @@ from onnx_opt._errors import Diagnostic
 from onnx_opt._operators import Operator
 from onnx_opt._paths import StrPath
 from onnx_opt._request import Request, Runner, Step, to_yaml
-from onnx_opt._running import run, source_of
+from onnx_opt._running import Reports, run, source_of
 
 if TYPE_CHECKING:
     import onnx
@@ -29,11 +29,18 @@ class Result:
     model: onnx.ModelProto | None = field(repr=False)
     """None if it was written to `output`."""
     path: Path | None
-    report: dict[str, Any] = field(repr=False)
-    """What --report=FILE.json writes."""
-    html: str = field(default="", repr=False, compare=False)
-    """What --report=FILE.html writes."""
+    _reports: Reports = field(repr=False, compare=False)
     diagnostics: tuple[Diagnostic, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """What --report=FILE.json writes."""
+        return self._reports.figures
+
+    @property
+    def html(self) -> str:
+        """What --report=FILE.html writes."""
+        return self._reports.html
 
     def _repr_html_(self) -> str:
         """In a frame, which keeps the page's styles out of the notebook."""
@@ -115,7 +122,7 @@ def optimize(
 
         request = replace(request, samples=_samples.Samples(samples))
     ending = run(model, request, listed(flags))
-    return Result(ending.model, Path(output) if output else None, ending.report or {}, ending.html, ending.diagnostics)
+    return Result(ending.model, Path(output) if output else None, ending.reports, ending.diagnostics)
 
 
 def load(model: StrPath | onnx.ModelProto | _core.Model, *, operators: Sequence[Operator] = ()) -> _core.Model:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,11 +19,28 @@ if TYPE_CHECKING:
     import onnx
 
 
+class Reports:
+    """Each is written when it is first read."""
+
+    def __init__(self, write_json: Callable[[], str], write_html: Callable[[], str]) -> None:
+        self.write_json, self.write_html = write_json, write_html
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        return dict(json.loads(self.write_json() or "{}"))
+
+    @cached_property
+    def html(self) -> str:
+        return self.write_html()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"figures": self.figures, "html": self.html}
+
+
 @dataclass(frozen=True)
 class Ending:
     model: onnx.ModelProto | None
-    report: dict[str, Any] | None
-    html: str
+    reports: Reports
     diagnostics: tuple[Diagnostic, ...]
 
 
@@ -50,9 +68,9 @@ def run(model: StrPath | onnx.ModelProto | _core.Model, request: Request, flags:
     name, source = source_of(model)
     ending = _core.run(request, [text_of(word) for word in (name, *flags)], source)
     diagnostics = tuple(Diagnostic(*each) for each in ending["diagnostics"])
-    report = json.loads(ending["json"]) if ending["json"] else None
+    reports = Reports(ending["json"], ending["html"])
     for diagnostic in diagnostics:
         warn_of(diagnostic)
     if ending["status"] != 0:
-        raise error_of(diagnostics, ending["status"], report) from ending["cause"]
-    return Ending(to_proto(ending["model"]), report, ending["html"], diagnostics)
+        raise error_of(diagnostics, ending["status"], reports.figures or None) from ending["cause"]
+    return Ending(to_proto(ending["model"]), reports, diagnostics)

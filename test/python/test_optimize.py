@@ -1,5 +1,6 @@
 import html
 import os
+import pickle
 import random
 import shutil
 import sys
@@ -156,3 +157,14 @@ def test_runtimes_are_sought_in_this_python(monkeypatch):
     text = '<ir_version: 10, opset_import: ["" : 18]> g (float[n] x) => (float[n] y) { y = Neg(x) }'
     result = onnx_opt.optimize(onnx.parser.parse_model(text), target="tract")
     assert result.report["deployment"]["runtime"].startswith("tract")
+
+
+def test_a_report_is_whole_when_it_is_read_after_its_model_has_gone():
+    onnx_opt.optimize(BLOCK, None, output="model.onnx")
+    read_at_once = onnx_opt.optimize("model.onnx", output="out.onnx", check=True).report
+    result = onnx_opt.optimize("model.onnx", output="out.onnx", check=True)
+    for name in ("model.onnx", "out.onnx"):
+        Path(name).write_bytes(b"")
+    for each in (pickle.loads(pickle.dumps(result)), result):
+        assert all(each.report[part] == read_at_once[part] for part in ("before", "after", "check"))
+        assert "LayerNormalization" in each.html
