@@ -123,11 +123,6 @@ public:
       const double step = (bitWidth(type) == 16 ? 0x1p-9 : 0x1p-19) * (seed < 0 ? -1 : 1);
       std::vector<double> noise = source.values.reals();
       for (double &number : noise) {
-        // A subnormal number has few digits because it has lost the others.
-        if (type == ElementType::Float && source.floor == 0 && number != 0 && std::abs(number) < FLT_MIN) {
-          number = random.sign() * std::copysign(FLT_TRUE_MIN, step);
-          continue;
-        }
         const double size = std::max(source.floor, std::abs(number));
         const bool isExact = !std::isfinite(number) || (source.floor == 0 && hasFewDigits(number, type));
         number = isExact ? 0 : random.sign() * random.real(0.5, 1) * step * size;
@@ -254,6 +249,9 @@ bool RecordedRun::overflowsAt(const Operation &operation) const {
   const bool isRead = llvm::any_of(instance.operations, [&](const Operation &each) {
     return llvm::is_contained(each.operands, operation.results.front());
   });
+  auto isSubnormal = [](double number) { return number != 0 && std::abs(number) < FLT_MIN; };
+  if (row->opType == "Softmax" && isRead && anyElement(result, isSubnormal))
+    return true;
   if (exponentiates && exceeds(isHalf ? 4 : 40) && isRead)
     return row->range == Range::Exponential ||
            llvm::any_of(instance.outputs, [&](const std::string &name) { return !isAllFinite(valueOf(name)); });
