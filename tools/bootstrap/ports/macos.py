@@ -26,8 +26,8 @@ def toolchain() -> Toolchain:
     folders = [TOP / folder for folder in re.findall(r'"-isystem" "([^"]+)"', said)]
     settings = re.findall(r'"-D" "(_LIBCPP\w+(?:=\w+)?)"', said)
     flags = ["--target=arm64-apple-macos14", "-nostdinc", *(f"-isystem{each}" for each in folders)]
-    # Apple's math.h includes a part of this header, after which Zig's libc++ would skip the rest.
-    flags += ["-includefloat.h"]
+    # Apple's math.h wants one part of float.h and <cfloat> the other, but Zig's libc++ includes it only once.
+    flags += ["-includefloat.h", "-include__float_infinity_nan.h"]
     system = ["-DCMAKE_SYSTEM_NAME=Darwin", "-DCMAKE_SYSTEM_PROCESSOR=arm64", "-DCMAKE_OSX_SYSROOT=/"]
     system += ["-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY", "-DCMAKE_INSTALL_NAME_TOOL=/bin/false"]
     return Toolchain([*flags, *(f"-D{each}" for each in settings)], [], system)
@@ -54,6 +54,8 @@ def port(pattern: str) -> None:
     make_development_environment()
     folder = TOP / "build"
     ours = [builds.PYTHON, "-DONNXOPT_BUILD_TESTS=ON", "-DONNXOPT_WERROR=ON", "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DNDEBUG"]
+    # Some objects wait for the worker.
+    ours += ["-DCMAKE_CXX_LINK_EXECUTABLE=touch <TARGET>"]
     builds.configure(folder, [*builds.found_in_environment(), *toolchain().options(), *builds.CACHED, *ours])
     listing = subprocess.check_output([ENV / "bin/ninja", "-C", folder, "-t", "targets", "all"], text=True)
     objects = [name for name in re.findall(r"^(\S+\.o):", listing, re.MULTILINE) if re.search(pattern, name)]
