@@ -25,7 +25,6 @@ namespace {
 using protocol::Command;
 using protocol::Mode;
 using protocol::Status;
-/// It has the characters that the runtime wants on each system.
 
 struct LoadRequest {
   std::string path, bytes;
