@@ -49,7 +49,7 @@ if(ONNXOPT_SANITIZE)
   endif()
   add_compile_options(${sanitizers} -gline-tables-only)
   add_link_options(${sanitizers})
-else()
+elseif(NOT ONNXOPT_LTO)
   # For the code in which no run spends its time. It compiles sooner.
   set(cold_code $<$<CONFIG:Release>:-Oz>)
 endif()

@@ -47,6 +47,9 @@ if(ONNXOPT_LTO)
   foreach(part OnnxOptCoreParts OnnxOptPassParts)
     target_compile_options(${part} PRIVATE -O3 -fno-plt)
   endforeach()
+  # Otherwise the linker takes these functions from libonnx, which is not optimized.
+  file(CONFIGURE OUTPUT Strings.cpp CONTENT "#include <string>\ntemplate class std::basic_string<char>;\n")
+  target_sources(OnnxOptCore PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/Strings.cpp)
 endif()
 
 # Other names for it, by which programs say what they use.

@@ -1,5 +1,6 @@
 #include "onnxopt/Driver/Run.h"
 
+#include "Analysis/FactTable.h"
 #include "Check/Blame/Losses.h"
 #include "Driver/Bench.h"
 #include "Driver/Checking.h"
@@ -149,7 +150,7 @@ private:
     const bool mayHint =
         !pipeline.empty() && census->operators.contains("Shape") && census->nodes < maxNodesForHint;
     if (detail == Detail::Full || (isResult && (detail == Detail::Info || mayHint)))
-      census->analyse(counted, /*wantsLoad=*/detail >= Detail::Info);
+      census->analyse(counted, /*wantsLoad=*/detail >= Detail::Info, censusFacts);
   }
 
   Error work() {
@@ -545,6 +546,7 @@ private:
     report->diagnostics.push_back(diagnostic);
     listener.onDiagnostic(diagnostic);
   };
+  const std::shared_ptr<FactTable> censusFacts = std::make_shared<FactTable>();
   Files files;
   Recorder recorder;
   std::optional<targets::Target> ownTarget;

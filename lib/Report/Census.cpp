@@ -20,6 +20,7 @@ void addLoad(const Model &model, Shapes &shapes, Census &census) {
   load.hasAllSizes = liveness->isComplete();
   load.peakNode = peak.node ? peak.node->describe() : "";
   census.multiplyAdds = 0;
+  load.layers.reserve(model.graph().numNodes());
   for (const Node &node : model.graph().nodes()) {
     const Cost cost = costs->of(node);
     // An operator without a row is counted apart.
@@ -91,9 +92,9 @@ std::vector<Census::Layer> Census::Load::dearestLayers(size_t count) const {
   return sorted;
 }
 
-void Census::analyse(const Model &model, bool wantsLoad) {
+void Census::analyse(const Model &model, bool wantsLoad, std::shared_ptr<FactTable> facts) {
   model.settleNames();
-  ShapeAnalysis shapes(model);
+  ShapeAnalysis shapes(model, std::move(facts));
   const bool hasDefaults = llvm::any_of(model.graph().inputs(), std::mem_fn(&Value::isInitializer));
   if (wantsLoad && model.functions().empty() && !hasDefaults) {
     addLoad(model, shapes, *this);

@@ -8,6 +8,8 @@
 
 namespace onnxopt {
 
+class FactTable;
+
 struct Census {
   struct Entry {
     std::string name;
@@ -37,8 +39,8 @@ struct Census {
 
   /// Counts in all graphs and functions, without reading weights.
   explicit Census(const Model &model);
-  /// Adds what takes a shape analysis.
-  void analyse(const Model &model, bool wantsLoad);
+  /// Adds what takes a shape analysis. That is quicker with the `facts` of an earlier census.
+  void analyse(const Model &model, bool wantsLoad, std::shared_ptr<FactTable> facts);
 
   std::string producer;
   int64_t irVersion;

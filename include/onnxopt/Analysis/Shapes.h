@@ -32,6 +32,8 @@ public:
   virtual const Type &typeOf(const Value *value) = 0;
   /// The elements in row-major order, of which some may be unknown; or null.
   virtual const Shape *contentsOf(const Value *value) = 0;
+  /// Unknown for what is no tensor of numbers.
+  virtual Dim bytesOf(const Value &value);
   /// Infers a node again if what is known of its operands has improved. Returns whether that told anything new.
   virtual bool refresh(Node &node) = 0;
   /// The first one in the main graph, when the analysis was made.

@@ -66,7 +66,7 @@ Dim minOf(const Dim &a, const Dim &b);
 Dim maxOf(const Dim &a, const Dim &b);
 /// The length that two lengths broadcast to, given that they do.
 Dim broadcast(const Dim &a, const Dim &b);
-Dim product(ArrayRef<Dim> dims);
+Dim product(ArrayRef<Dim> dims, int64_t factor = 1);
 
 bool provablyEqual(const Dim &a, const Dim &b);
 bool provablyEqual(ArrayRef<Dim> a, ArrayRef<Dim> b);

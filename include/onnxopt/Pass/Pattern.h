@@ -25,7 +25,7 @@ public:
   };
 
   Pattern(StringRef name, StringRef summary, Roots roots, std::function<Outcome(Node &, Rewriter &)> function)
-      : key(name.str()), description(summary.str()), roots(std::move(roots)), function(std::move(function)) {}
+      : body(std::make_shared<Body>(Body{name.str(), summary.str(), std::move(roots), std::move(function)})) {}
 
   /// For a function that takes a view, such as `ops::Transpose`, and is only called where that matches.
   template <typename View>
@@ -56,18 +56,22 @@ public:
     return *this;
   }
   bool believesNames() const { return believing; }
-  StringRef name() const { return key; }
-  StringRef summary() const { return description; }
+  StringRef name() const { return body->name; }
+  StringRef summary() const { return body->summary; }
   /// The roots that are given by name, separated by spaces.
-  StringRef rootNames() const { return roots.opTypes; }
+  StringRef rootNames() const { return body->roots.opTypes; }
   /// Depends only on the operator.
   bool appliesTo(const Node &node) const;
-  Outcome apply(Node &root, Rewriter &rewriter) const { return function(root, rewriter); }
+  Outcome apply(Node &root, Rewriter &rewriter) const { return body->function(root, rewriter); }
 
 private:
-  std::string key, description;
-  Roots roots;
-  std::function<Outcome(Node &, Rewriter &)> function;
+  struct Body {
+    std::string name, summary;
+    Roots roots;
+    std::function<Outcome(Node &, Rewriter &)> function;
+  };
+
+  std::shared_ptr<const Body> body; ///< Shared, since each registry, set and pass has a copy of the pattern.
   bool growing = false, formula = false, believing = false;
 };
 

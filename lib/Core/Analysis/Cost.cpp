@@ -70,7 +70,7 @@ Dim multiplyAddsOf(const Node &node, const ops::Row &row, Shapes &shapes) {
 Dim bytesOfAll(ArrayRef<Value *> values, Shapes &shapes) {
   Dim bytes = 0;
   for (const Value *value : values)
-    bytes = bytes + (value ? byteSizeOf(shapes.typeOf(value)) : 0);
+    bytes = bytes + (value ? shapes.bytesOf(*value) : 0);
   return bytes;
 }
 
@@ -127,9 +127,9 @@ Cost costWithoutCalls(const Node &node, Shapes &shapes) {
 
 Dim byteSizeOf(const Type &type) {
   const int64_t bits = type.isTensor() ? bitWidth(type.elementType()) : 0;
-  if (bits == 0)
+  if (bits == 0 || !type.hasRank())
     return {};
-  return bits % 8 == 0 ? type.numElements() * (bits / 8) : floorDiv(type.numElements() * bits + 7, 8);
+  return bits % 8 == 0 ? product(type.shape(), bits / 8) : floorDiv(type.numElements() * bits + 7, 8);
 }
 
 Dim bytesOfOperandsAndResults(const Node &node, Shapes &shapes) {

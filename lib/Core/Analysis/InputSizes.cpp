@@ -17,12 +17,10 @@ constexpr int64_t maxSize = 48000;
 constexpr int maxRepairs = 16, maxTrials = 256;
 constexpr size_t maxRequirements = 4096;
 
-std::optional<int64_t> valueAt(const Atom &atom, const SymbolSizes &sizes) {
-  if (atom.kind == Atom::Symbol) {
-    const auto found = sizes.find(atom.hash);
-    return found == sizes.end() ? std::nullopt : std::optional(found->second);
-  }
-  const auto left = valueAt(atom.left, sizes), right = valueAt(atom.right, sizes);
+std::optional<int64_t> valueAt(const Atom &atom, SizeOfSymbol sizeOf) {
+  if (atom.kind == Atom::Symbol)
+    return sizeOf(atom);
+  const auto left = valueAt(atom.left, sizeOf), right = valueAt(atom.right, sizeOf);
   if (!left || !right)
     return std::nullopt;
   if (atom.kind == Atom::FloorDiv)
@@ -103,13 +101,20 @@ private:
 } // namespace
 
 std::optional<int64_t> valueAt(const Dim &dim, const SymbolSizes &sizes) {
+  return valueAt(dim, [&](const Atom &symbol) {
+    const auto found = sizes.find(symbol.hash);
+    return found == sizes.end() ? std::nullopt : std::optional(found->second);
+  });
+}
+
+std::optional<int64_t> valueAt(const Dim &dim, SizeOfSymbol sizeOf) {
   if (!dim.isKnown())
     return std::nullopt;
   int64_t sum = detail::offsetOf(dim);
   for (const detail::Term &term : detail::termsOf(dim)) {
     int64_t part = term.coefficient;
     for (const detail::AtomRef &atom : term.factors)
-      if (const auto factor = valueAt(*atom, sizes); !factor || llvm::MulOverflow(part, *factor, part))
+      if (const auto factor = valueAt(*atom, sizeOf); !factor || llvm::MulOverflow(part, *factor, part))
         return std::nullopt;
     if (llvm::AddOverflow(sum, part, sum))
       return std::nullopt;

@@ -13,6 +13,8 @@ using SymbolSizes = std::map<uint64_t, int64_t>;
 
 /// Nothing if the dim is unknown, has a symbol without a size, or overflows.
 std::optional<int64_t> valueAt(const Dim &dim, const SymbolSizes &sizes);
+using SizeOfSymbol = function_ref<std::optional<int64_t>(const detail::Atom &)>;
+std::optional<int64_t> valueAt(const Dim &dim, SizeOfSymbol sizeOf);
 /// Visits the symbols in a dim, some maybe twice.
 void forEachSymbol(const Dim &dim, function_ref<void(const detail::Atom &)> visit);
 /// Notes the sizes of the symbols that are a whole dim of `type`, unless they have sizes already.

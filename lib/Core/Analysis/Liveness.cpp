@@ -22,7 +22,7 @@ void Liveness::analyse(const Graph &graph, Shapes &shapes, const TypicalSizes &t
   forEachValue(graph, [&](const Value &value) {
     if (isWeight(value))
       return;
-    const std::optional<int64_t> bytes = typical.valueOf(byteSizeOf(shapes.typeOf(&value)));
+    const std::optional<int64_t> bytes = typical.valueOf(shapes.bytesOf(value));
     hasAllSizes &= bytes.has_value();
     sizes[&value] = std::min(bytes.value_or(0), maxBytes);
   });

@@ -4,6 +4,7 @@
 #include "IR/Bookkeeping.h"
 #include "Ops/Schema.h"
 #include "Support/Interruption.h"
+#include "onnxopt/Analysis/Cost.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -20,19 +21,26 @@ bool canHaveContents(const Type &type) {
          type.numElements().upperBound() <= Shapes::maxContents;
 }
 
-/// Drops what cannot be true.
-void dropNonsense(Facts &facts) {
-  if (llvm::any_of(facts.type.shape(), [](const Dim &dim) { return dim.upperBound() < 0; }))
-    facts.type = facts.type.withoutShape();
-  if (!facts.contents)
-    return;
+bool hasImpossibleShape(const Facts &facts) {
+  return llvm::any_of(facts.type.shape(), [](const Dim &dim) { return dim.upperBound() < 0; });
+}
+
+bool hasImpossibleContents(const Facts &facts) {
   auto overflows = [&](const Dim &dim) {
     return facts.type.elementType() == ElementType::Int32 &&
            (dim.lowerBound() > INT32_MAX || dim.upperBound() < INT32_MIN);
   };
-  if (!canHaveContents(facts.type) || !facts.type.numElements().is(static_cast<int64_t>(facts.contents->size())) ||
-      llvm::any_of(*facts.contents, overflows))
+  return facts.contents &&
+         (!canHaveContents(facts.type) || !facts.type.numElements().is(std::ssize(*facts.contents)) ||
+          llvm::any_of(*facts.contents, overflows));
+}
+
+Facts withoutTheImpossible(Facts facts) {
+  if (hasImpossibleShape(facts))
+    facts.type = facts.type.withoutShape();
+  if (hasImpossibleContents(facts))
     facts.contents = nullptr;
+  return facts;
 }
 
 bool isTrusted(const Value *value) { return value && hasTrustedType(*value); }
@@ -281,18 +289,17 @@ const Facts &ShapeAnalysis::simplified(const Value &value, const Facts &given) {
   if (const Simplified known = simplifications.lookup(&given);
       known.facts && known.version == constraints.version())
     return *known.facts;
-  Facts facts = given;
-  if (facts.type.hasRank() && !facts.type.staticShape()) {
-    Shape shape;
-    for (const Dim &dim : facts.type.shape()) {
-      constexpr unsigned bitsForAxis = 24;
-      const uint64_t id = uint64_t(value.id() + 1) << bitsForAxis | shape.size();
-      shape.push_back(constraints.simplify(dim.isKnown() ? dim : detail::namelessDim(id)));
-    }
-    facts.type = facts.type.withShape(shape);
+  Shape shape;
+  for (const Dim &dim : given.type.shape()) {
+    constexpr unsigned bitsForAxis = 24;
+    const uint64_t id = uint64_t(value.id() + 1) << bitsForAxis | shape.size();
+    shape.push_back(dim.isConstant() ? dim : constraints.simplify(dim.isKnown() ? dim : detail::namelessDim(id)));
   }
-  dropNonsense(facts);
-  const Facts *result = table->intern(facts);
+  const Facts *result = &given;
+  if (!llvm::equal(shape, given.type.shape(), detail::areIndistinguishable))
+    result = table->intern(withoutTheImpossible({given.type.withShape(shape), given.contents}));
+  else if (hasImpossibleShape(given) || hasImpossibleContents(given))
+    result = table->intern(withoutTheImpossible(given));
   // An unknown dim has become a symbol that belongs to this value.
   if (llvm::all_of(given.type.shape(), std::mem_fn(&Dim::isKnown)))
     simplifications[&given] = {result, constraints.version()};
@@ -435,6 +442,13 @@ const Shape *ShapeAnalysis::contentsOf(const Value *value) {
   return value ? factsOf(*value).contents.get() : nullptr;
 }
 
+Dim ShapeAnalysis::bytesOf(const Value &value) {
+  const auto [known, isNew] = byteSizes.try_emplace(&factsOf(value));
+  if (isNew)
+    known->second = byteSizeOf(known->first->type);
+  return known->second;
+}
+
 bool ShapeAnalysis::refresh(Node &node) {
   const auto *first = llvm::find_if(node.results(), [](Value *result) { return result; });
   if (first == node.results().end())
@@ -487,6 +501,8 @@ void ShapeAnalysis::update(const Edits &edits) {
         entry(*result).checked = 0;
   }
 }
+
+Dim Shapes::bytesOf(const Value &value) { return byteSizeOf(typeOf(&value)); }
 
 std::optional<SmallVector<SliceRange, 4>> Shapes::rangesOf(const Node &slice) {
   return sliceRanges(slice, typeOf(slice.operand(0)),

@@ -26,6 +26,7 @@ public:
 
   const Type &typeOf(const Value *value) override;
   const Shape *contentsOf(const Value *value) override;
+  Dim bytesOf(const Value &value) override;
   bool refresh(Node &node) override;
   std::optional<Contradiction> contradiction() const override { return firstContradiction; }
   bool leadsToFailure(const Node &branching, bool condition) override;
@@ -87,6 +88,7 @@ private:
   std::vector<bool> needed;   ///< By value id: whether an output depends on it. Empty until it is asked for.
   Constraints constraints;
   llvm::DenseMap<const Facts *, Simplified> simplifications;
+  llvm::DenseMap<const Facts *, Dim> byteSizes;
   /// For each name of a dim, the input that has it first; null if it says nothing of the length.
   llvm::StringMap<const Value *> firstWithName;
   bool believesNames = false;

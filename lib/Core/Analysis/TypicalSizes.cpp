@@ -39,14 +39,10 @@ TypicalSizes::TypicalSizes(AnalysisManager &analyses) {
 std::optional<int64_t> TypicalSizes::valueOf(const Dim &dim) const {
   if (dim.isConstant())
     return dim.constant();
-  SymbolSizes sizes;
-  bool followsFromInputs = true;
-  forEachSymbol(dim, [&](const detail::Atom &symbol) {
+  const std::optional<int64_t> value = valueAt(dim, [&](const detail::Atom &symbol) {
     const int64_t length = symbol.name.empty() ? byHash.lookup(symbol.hash) : byName.lookup(symbol.name);
-    followsFromInputs &= length != 0;
-    sizes[symbol.hash] = std::min(std::max(length, symbol.low), symbol.high);
+    return length == 0 ? std::nullopt : std::optional(std::min(std::max(length, symbol.low), symbol.high));
   });
-  const std::optional<int64_t> value = followsFromInputs ? valueAt(dim, sizes) : std::nullopt;
   return value ? std::optional(std::max<int64_t>(*value, 0)) : std::nullopt;
 }
 

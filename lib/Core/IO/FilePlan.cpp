@@ -21,7 +21,7 @@ static bool isInDownloadCache(StringRef path) {
 }
 
 void FilePlan::addRead(File file) {
-  if (fs::is_regular_file(file.path))
+  if (!file.path.empty() && fs::is_regular_file(file.path))
     reads[identityOfFile(file.path)].push_back(std::move(file));
 }
 

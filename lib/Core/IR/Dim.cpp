@@ -32,7 +32,7 @@ bool isNonNegative(const Dim &dim, unsigned depth) {
     const Atom &atom = *term.factors[0];
     if (term.factors.size() != 1 || atom.kind == Atom::Symbol)
       continue;
-    const Dim rest = dim - sumOf({term}, 0);
+    const Dim rest = dim - dimOf(term);
     if (atom.kind == Atom::FloorDiv) {
       if (!atom.right.isConstant())
         continue;
@@ -112,7 +112,11 @@ Dim substituteAtom(const Atom &atom, function_ref<Dim(const Atom &)> map) {
 } // namespace
 
 Dim detail::substitute(const Dim &dim, function_ref<Dim(const Atom &)> map) {
-  SmallVector<Dim> mapped;
+  if (const Atom *atom = soleAtom(dim)) {
+    Dim replacement = substituteAtom(*atom, map);
+    return replacement.isKnown() ? replacement : dim;
+  }
+  SmallVector<Dim, 4> mapped;
   for (const Term &term : termsOf(dim))
     for (const AtomRef &atom : term.factors)
       mapped.push_back(substituteAtom(*atom, map));
@@ -142,6 +146,8 @@ bool provablyAtMost(const Dim &a, const Dim &b) {
 bool provablyDifferent(const Dim &a, const Dim &b) {
   if (a.isConstant() && b.isConstant())
     return !provablyEqual(a, b);
+  if (provablyEqual(a, b))
+    return false;
   return provablyAtMost(a + 1, b) || provablyAtMost(b + 1, a);
 }
 
@@ -156,7 +162,7 @@ Dim floorDiv(const Dim &a, const Dim &b) {
   if (termsOf(b).size() == 1 && offsetOf(b) == 0) {
     Term symbols = termsOf(b)[0];
     const int64_t coefficient = std::exchange(symbols.coefficient, 1);
-    if (Dim reduced = exactDiv(a, sumOf({symbols}, 0)); reduced.isKnown() && coefficient > 0)
+    if (Dim reduced = exactDiv(a, dimOf(symbols)); reduced.isKnown() && coefficient > 0)
       return divideByConstant(reduced, coefficient);
   }
   return combine(Atom::FloorDiv, a, b, std::min<int64_t>(a.lowerBound(), 0), std::max<int64_t>(a.upperBound(), 0));

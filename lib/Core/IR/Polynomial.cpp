@@ -51,6 +51,54 @@ SmallVector<Term, 4> allTerms(const Dim &dim) {
   return terms;
 }
 
+/// `sum` has only its terms, which are in canonical order.
+Dim withBoundsAndHash(std::shared_ptr<Polynomial> sum, int64_t offset) {
+  if (sum->terms.empty())
+    return offset;
+  bool unboundedBelow = false, unboundedAbove = false;
+  for (const Term &term : sum->terms) {
+    auto [low, high] = boundsOf(term);
+    unboundedBelow |= low == INT64_MIN;
+    unboundedAbove |= high == INT64_MAX;
+    sum->low = addBounds(sum->low, low);
+    sum->high = addBounds(sum->high, high);
+    sum->hash = mix(sum->hash, term.coefficient);
+    for (const AtomRef &atom : term.factors) {
+      sum->hash = mix(sum->hash, atom->hash);
+      sum->weight += atom->weight;
+    }
+  }
+  sum->low = unboundedBelow ? INT64_MIN : sum->low;
+  sum->high = unboundedAbove ? INT64_MAX : sum->high;
+  return sum->weight > maxWeight ? Dim() : DimAccess::make(std::move(sum), offset);
+}
+
+/// The terms keep their order, so this is cheaper than a product of two sums.
+Dim scaled(const Dim &dim, int64_t factor) {
+  int64_t offset = 0;
+  if (llvm::MulOverflow(offsetOf(dim), factor, offset))
+    return {};
+  if (dim.isConstant() || factor == 0)
+    return offset;
+  if (factor == 1)
+    return dim;
+  auto sum = std::make_shared<Polynomial>();
+  llvm::append_range(sum->terms, termsOf(dim));
+  for (Term &term : sum->terms)
+    if (llvm::MulOverflow(term.coefficient, factor, term.coefficient))
+      return {};
+  return withBoundsAndHash(std::move(sum), offset);
+}
+
+/// Multiplies `term` by `other`. False if that overflows.
+bool multiply(Term &term, const Term &other) {
+  for (const AtomRef &atom : other.factors)
+    term.factors.insert(llvm::upper_bound(term.factors, atom, byHash), atom);
+  return !llvm::MulOverflow(term.coefficient, other.coefficient, term.coefficient);
+}
+
+bool isOneTerm(const Dim &dim) { return termsOf(dim).size() == 1 && offsetOf(dim) == 0; }
+
 Dim divideTerm(Term dividend, const Term &divisor) {
   if (dividend.coefficient == INT64_MIN || dividend.coefficient % divisor.coefficient != 0)
     return {};
@@ -61,7 +109,7 @@ Dim divideTerm(Term dividend, const Term &divisor) {
       return {};
     dividend.factors.erase(found);
   }
-  return sumOf({dividend}, 0);
+  return dimOf(std::move(dividend));
 }
 
 std::string spellAtom(const Atom &atom) {
@@ -94,38 +142,27 @@ int64_t detail::multiplyBounds(int64_t a, int64_t b) {
 
 Dim detail::sumOf(SmallVector<Term, 4> terms, int64_t offset) {
   llvm::sort(terms, leads);
-  Polynomial sum;
+  auto sum = std::make_shared<Polynomial>();
   for (Term &term : terms) {
-    const bool merges = !sum.terms.empty() && sameFactors(sum.terms.back(), term);
+    const bool merges = !sum->terms.empty() && sameFactors(sum->terms.back(), term);
     if (!term.factors.empty() && !merges) {
-      sum.terms.push_back(std::move(term));
+      sum->terms.push_back(std::move(term));
       continue;
     }
-    int64_t &total = merges ? sum.terms.back().coefficient : offset;
+    int64_t &total = merges ? sum->terms.back().coefficient : offset;
     if (llvm::AddOverflow(total, term.coefficient, total))
       return {};
   }
-  llvm::erase_if(sum.terms, [](const Term &term) { return term.coefficient == 0; });
-  if (sum.terms.empty())
-    return offset;
-  bool unboundedBelow = false, unboundedAbove = false;
-  for (const Term &term : sum.terms) {
-    auto [low, high] = boundsOf(term);
-    unboundedBelow |= low == INT64_MIN;
-    unboundedAbove |= high == INT64_MAX;
-    sum.low = addBounds(sum.low, low);
-    sum.high = addBounds(sum.high, high);
-    sum.hash = mix(sum.hash, term.coefficient);
-    for (const AtomRef &atom : term.factors) {
-      sum.hash = mix(sum.hash, atom->hash);
-      sum.weight += atom->weight;
-    }
-  }
-  sum.low = unboundedBelow ? INT64_MIN : sum.low;
-  sum.high = unboundedAbove ? INT64_MAX : sum.high;
-  if (sum.weight > maxWeight)
-    return {};
-  return DimAccess::make(std::make_shared<Polynomial>(std::move(sum)), offset);
+  llvm::erase_if(sum->terms, [](const Term &term) { return term.coefficient == 0; });
+  return withBoundsAndHash(std::move(sum), offset);
+}
+
+Dim detail::dimOf(Term term) {
+  if (term.factors.empty() || term.coefficient == 0)
+    return term.coefficient;
+  auto sum = std::make_shared<Polynomial>();
+  sum->terms.push_back(std::move(term));
+  return withBoundsAndHash(std::move(sum), 0);
 }
 
 Dim detail::dimOf(Atom atom) {
@@ -260,37 +297,51 @@ Dim operator+(const Dim &a, const Dim &b) {
   return sumOf(std::move(terms), offset);
 }
 
-Dim operator-(const Dim &a, const Dim &b) { return a + b * -1; }
+Dim operator-(const Dim &a, const Dim &b) {
+  if (DimAccess::polynomial(a) && DimAccess::polynomial(a) == DimAccess::polynomial(b))
+    return Dim(offsetOf(a)) - offsetOf(b);
+  return a + b * -1;
+}
 
 Dim operator*(const Dim &a, const Dim &b) {
   if (!a.isKnown() || !b.isKnown())
     return {};
-  if (a.is(1) || b.is(1))
-    return a.is(1) ? b : a;
-  if (int64_t result = 0; a.isConstant() && b.isConstant())
-    return llvm::MulOverflow(offsetOf(a), offsetOf(b), result) ? Dim() : Dim(result);
+  if (a.isConstant() || b.isConstant())
+    return a.isConstant() ? scaled(b, offsetOf(a)) : scaled(a, offsetOf(b));
   SmallVector<Term, 4> terms;
   for (const Term &x : allTerms(a))
-    for (const Term &y : allTerms(b)) {
-      Term &term = terms.emplace_back();
-      if (llvm::MulOverflow(x.coefficient, y.coefficient, term.coefficient))
+    for (const Term &y : allTerms(b))
+      if (!multiply(terms.emplace_back(x), y))
         return {};
-      std::ranges::merge(x.factors, y.factors, std::back_inserter(term.factors), byHash);
-    }
   return sumOf(std::move(terms), 0);
 }
 
-Dim product(ArrayRef<Dim> dims) {
-  Dim result = 1;
-  for (const Dim &dim : dims)
-    result = result * dim;
-  return result;
+Dim product(ArrayRef<Dim> dims, int64_t factor) {
+  // Most lengths are numbers or symbols. Together they make one term, which needs no sum on the way.
+  Term simple = {factor, {}};
+  Dim rest = 1;
+  for (const Dim &dim : dims) {
+    bool fits = true;
+    if (dim.isConstant())
+      fits = !llvm::MulOverflow(simple.coefficient, offsetOf(dim), simple.coefficient);
+    else if (isOneTerm(dim))
+      fits = multiply(simple, termsOf(dim)[0]);
+    else
+      rest = rest * dim;
+    if (!fits)
+      return {};
+  }
+  return dimOf(std::move(simple)) * rest;
 }
 
 Dim exactDiv(const Dim &a, const Dim &b) {
   if (!b.isKnown() || b.is(0))
     return {};
+  if (provablyEqual(a, b))
+    return 1;
   const Term divisor = allTerms(b).front();
+  if (isOneTerm(a) && (b.isConstant() || isOneTerm(b)))
+    return divideTerm(termsOf(a)[0], divisor);
   Dim quotient = 0, rest = a;
   for (unsigned step = 0; step < maxWeight && rest.isKnown() && !rest.is(0); ++step) {
     const Dim part = divideTerm(allTerms(rest).front(), divisor);

@@ -53,7 +53,8 @@ inline int64_t offsetOf(const Dim &dim) { return DimAccess::offset(dim); }
 Dim sumOf(SmallVector<Term, 4> terms, int64_t offset);
 /// Fills in the hash and weight of `atom`.
 Dim dimOf(Atom atom);
-inline Dim dimOf(const AtomRef &atom) { return sumOf({Term{1, {atom}}}, 0); }
+Dim dimOf(Term term);
+inline Dim dimOf(const AtomRef &atom) { return dimOf(Term{1, {atom}}); }
 /// The atom that `dim` consists of, if it is just one.
 const Atom *soleAtom(const Dim &dim);
 bool sameAtom(const Atom &a, const Atom &b);

@@ -191,7 +191,8 @@ enum class Conformance { NotLookedUp, Other, Standard };
 /// What a node's `operatorCache` holds.
 using Standing = llvm::PointerIntPair<const Definition *, 2, Conformance>;
 
-Standing findStanding(const Node &node) {
+/// Out of line, so that the common case of `standingOf` is small enough to inline.
+[[gnu::noinline]] Standing findStanding(const Node &node) {
   const Definition *definition = lookUp(node.domain(), node.opType(), node.graph().opset(node.domain()));
   if (!definition || node.callee() || !fits(node, *definition))
     return {nullptr, Conformance::Other};

@@ -78,7 +78,7 @@ Refusal checkReplacedShapes(const Edits &edits, Shapes &shapes) {
   for (auto [from, to] : edits.replaced) {
     if (to->isErased() || (to->producer() && to->producer()->isErased()))
       continue;
-    const Type was = shapes.typeOf(from), now = shapes.typeOf(to);
+    const Type &was = shapes.typeOf(from), &now = shapes.typeOf(to);
     auto differ = [](const auto &dims) { return provablyDifferent(std::get<0>(dims), std::get<1>(dims)); };
     if (was.hasRank() && now.hasRank() &&
         (was.rank() != now.rank() || llvm::any_of(llvm::zip(was.shape(), now.shape()), differ)))

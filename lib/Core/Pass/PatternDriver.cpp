@@ -160,10 +160,13 @@ private:
 } // namespace
 
 bool Pattern::appliesTo(const Node &node) const {
+  const Roots &roots = body->roots;
   const ops::Row *row = ops::rowOf(node);
   if (row && (llvm::is_contained(roots.kinds, row->kind) || (roots.testOfRow && roots.testOfRow(*row))))
     return true;
-  return roots.opTypes == "*" || hasWord(roots.opTypes, node.qualifiedOpType());
+  if (rootNames() == "*")
+    return true;
+  return node.domain().empty() ? hasWord(rootNames(), node.opType()) : hasWord(rootNames(), node.qualifiedOpType());
 }
 
 Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &context) {
@@ -171,11 +174,11 @@ Error applyPatterns(Graph &graph, ArrayRef<Pattern> patterns, PassContext &conte
   for (const Pattern &pattern : patterns)
     if (session.checkedRoots.insert(pattern.rootNames()).second)
       warnOfUnknownRoots(pattern, context);
+  if (llvm::none_of(patterns, std::mem_fn(&Pattern::believesNames)))
+    return Driver(graph, patterns, session).run();
   std::vector<Pattern> fusions, others;
   std::ranges::partition_copy(patterns, std::back_inserter(fusions), std::back_inserter(others),
                               &Pattern::believesNames);
-  if (fusions.empty())
-    return Driver(graph, patterns, session).run();
   for (bool isFirst = true;; isFirst = false) {
     const uint64_t before = session.numRewrites();
     session.believeNames(true);

@@ -34,6 +34,8 @@ template <typename Map> std::vector<std::string> keysOf(const Map &map) {
 struct Registry::Contents {
   bool claim(StringRef name) {
     auto [entry, isNew] = owners.try_emplace(name, registrant);
+    if (isNew && registrant != toolItself)
+      ofPlugins.insert(name);
     if (!isNew && clash.empty())
       clash = "the name " + quote(name) + " is already taken by " + entry->second;
     return isNew;
@@ -53,6 +55,7 @@ struct Registry::Contents {
   llvm::StringMap<std::string> owners = {{"include", "the pipeline syntax"},
                                          {"repeat", "the pipeline syntax"},
                                          {"only-if-it-enables", "the pipeline syntax"}};
+  llvm::StringSet<> ofPlugins;
   std::string registrant = toolItself, clash;
 };
 
@@ -103,8 +106,7 @@ ArrayRef<ops::Row> Registry::addedRows() const { return contents->rows->all(); }
 void Registry::lendRowsTo(Model &model) const { setPluginRows(model, contents->rows); }
 
 bool Registry::isFromPlugin(StringRef name) const {
-  const auto owner = contents->owners.find(name);
-  return owner != contents->owners.end() && owner->second != toolItself;
+  return !contents->ofPlugins.empty() && contents->ofPlugins.contains(name);
 }
 
 void Registry::addPreset(StringRef name, StringRef yaml) {

@@ -10,13 +10,19 @@ namespace {
 /// Longer expressions help no reader.
 constexpr size_t maxDimText = 48;
 
+/// A file holds an expression only as a name. Empty if it would mean nothing to a reader.
+std::string asName(const Dim &dim) {
+  if (!dim.name().empty())
+    return dim.name().str();
+  return dim.isNameable() ? byNames(dim).str() : "";
+}
+
 Dim bestDim(const Dim &stated, const Dim &inferred, KeptDims keep) {
   if (keep.names && !stated.name().empty())
     return stated;
   if (inferred.isConstant())
     return inferred;
-  // A file holds an expression only as a name.
-  const std::string text = inferred.isNameable() ? byNames(inferred).str() : "";
+  const std::string text = asName(inferred);
   // A runtime that works its own shapes out, as tract does, may not see that the two names mean the same.
   if (keep.nameless && !keep.names && !stated.name().empty() && !text.empty() && text != stated.name())
     return {};

@@ -27,6 +27,19 @@ TEST(Dim, HasOneFormForEachPolynomial) {
   EXPECT_FALSE(exactDiv(n * m + 1, n).isKnown());
 }
 
+TEST(Dim, ProductsAndQuotientsAgreeWithThoseOfPairs) {
+  const Dim factors[] = {0, 1, -3, n, m * 2, n * m, n + 1, m - n, floorDiv(n, 2)};
+  for (const Dim &a : factors)
+    for (const Dim &b : factors) {
+      SCOPED_TRACE(a.str() + " and " + b.str());
+      EXPECT_TRUE(detail::areIndistinguishable(product({a, n, b}, 4), a * n * b * 4));
+      EXPECT_TRUE(b.is(0) || provablyEqual(exactDiv(a * b, b), a));
+      EXPECT_FALSE(product({a, Dim(), b}).isKnown());
+    }
+  EXPECT_FALSE(exactDiv(n * 3, 2).isKnown());
+  EXPECT_FALSE(exactDiv(n, m).isKnown());
+}
+
 TEST(Dim, SimplifiesDivisionAndOrder) {
   EXPECT_EQ(floorDiv(n * 4 + 6, 2).str(), "2*n + 3");
   EXPECT_TRUE(provablyEqual(floorDiv(floorDiv(n + 1, 2) + 1, 2), floorDiv(n + 3, 4)));
@@ -46,6 +59,8 @@ TEST(Dim, BroadcastAllowsForZeroAndOne) {
 TEST(Dim, OverflowIsUnknown) {
   EXPECT_FALSE((Dim(INT64_MAX) + 1).isKnown());
   EXPECT_FALSE((n * INT64_MAX * 2).isKnown());
+  EXPECT_FALSE(product({n, INT64_MAX, 2}).isKnown());
+  EXPECT_FALSE(product({n * INT64_MAX, m * 2}).isKnown());
 }
 
 /// Random expressions are built as dims and as numbers; all that is claimed of the former must hold of the latter.

@@ -27,10 +27,12 @@ const std::filesystem::path folderWhenLoaded = workingFolder();
 } // namespace
 
 std::string folderOfThisCode() {
-  static const char marker = 0;
-  Dl_info info = {};
-  ::dladdr(&marker, &info);
-  return (folderWhenLoaded / info.dli_fname).parent_path();
+  static const std::string folder = [] {
+    Dl_info info = {};
+    ::dladdr(&folderWhenLoaded, &info);
+    return (folderWhenLoaded / info.dli_fname).parent_path();
+  }();
+  return folder;
 }
 
 void *findSymbol(const std::string &library, const char *symbol) {

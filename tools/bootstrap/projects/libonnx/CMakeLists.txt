@@ -11,9 +11,10 @@ add_subdirectory(${SOURCE} onnx)
 
 set_target_properties(onnx PROPERTIES UNITY_BUILD_BATCH_SIZE 32)
 
-# Optimizing the definitions of the operators would take minutes. Each runs once, and calls into this file.
+# Optimizing the definitions of the operators would take minutes. Each runs once, and calls into these files.
 target_compile_options(onnx PRIVATE -O0)
-set_source_files_properties(${SOURCE}/onnx/defs/schema.cc TARGET_DIRECTORY onnx PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${SOURCE}/onnx/defs/data_type_utils.cc ${SOURCE}/onnx/defs/schema.cc TARGET_DIRECTORY onnx
+  PROPERTIES COMPILE_OPTIONS -O2)
 
 if(MINGW)
   # Its spelling of this header is not found on Linux, and Windows' old C library parses numbers badly.

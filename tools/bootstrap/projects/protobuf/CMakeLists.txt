@@ -14,6 +14,11 @@ list(JOIN unused "|" unused)
 list(FILTER sources EXCLUDE REGEX "${unused}")
 list(TRANSFORM sources PREPEND ${folder}/)
 
+# Each .proto file registers itself as the program starts. Only text and JSON need that, and they do it themselves.
+file(READ ${folder}/generated_message_reflection.cc text)
+string(REGEX REPLACE "(::AddDescriptorsRunner[^}]*)AddDescriptors\\(table\\);" "\\1" text "${text}")
+file(WRITE ${folder}/generated_message_reflection.cc "${text}")
+
 add_library(protobuf STATIC ${sources})
 target_include_directories(protobuf PRIVATE ${include})
 target_precompile_headers(protobuf PRIVATE <google/protobuf/descriptor.pb.h>)
