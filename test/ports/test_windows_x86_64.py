@@ -128,6 +128,13 @@ def test_a_failed_run_leaves_the_output(place):
     assert names_in(place) == ["out.onnx", "é.onnxtxt"] and (place / "out.onnx").read_text() == "precious"
 
 
+def test_an_output_that_is_a_link(place):
+    (place / "real.onnx").write_text("old")
+    (place / "link.onnx").symlink_to("real.onnx")
+    run(rf"{PLACE}\é.onnxtxt", "-o", rf"{PLACE}\link.onnx")
+    assert onnx.load(place / "link.onnx").graph.node and names_in(place) == ["link.onnx", "real.onnx", "é.onnxtxt"]
+
+
 def test_two_runs_that_write_one_model_take_turns(place):
     weights = [with_weights(place / f"{seed}.onnx", seed, side=2048) for seed in range(2)]
     runs = [start(rf"{PLACE}\{seed}.onnx", "--external-data=always", "-o", rf"{PLACE}\out.onnx") for seed in range(2)]
@@ -147,11 +154,14 @@ def test_a_killed_run_leaves_no_worker_and_no_temporary_file(place):
     def has_worker():
         return subprocess.run(["pgrep", "-f", r"önnx ôpt.*onnxruntime\.dll"], capture_output=True).returncode == 0
 
-    before = set(DRIVE.glob("users/*/**/Temp/onnx-opt*/*"))
+    def temporary_folders():
+        return set(DRIVE.glob("users/*/**/Temp/onnx-opt*"))
+
+    before = temporary_folders()
     process = start(rf"{PLACE}\endless.onnxtxt", "--pipeline=shrink", "--check")
-    assert soon(lambda: has_worker() and set(DRIVE.glob("users/*/**/Temp/onnx-opt*/*")) > before)
+    assert soon(lambda: has_worker() and temporary_folders() > before)
     process.kill()
-    assert soon(lambda: not has_worker() and set(DRIVE.glob("users/*/**/Temp/onnx-opt*/*")) == before)
+    assert soon(lambda: not has_worker() and temporary_folders() == before)
 
 
 def test_reduce_calls_a_command_of_cmd(place):

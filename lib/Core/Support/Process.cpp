@@ -30,18 +30,21 @@ Refusal runInShell(const std::string &command, unsigned seconds, const std::stri
 }
 
 Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
-  llvm::SmallString<128> prefix(files::temporaryFolder()), path;
-  llvm::sys::path::append(prefix, "onnx-opt");
-  std::ignore = llvm::sys::fs::make_absolute(prefix);
-  if (std::error_code cause = llvm::sys::fs::createUniqueDirectory(prefix, path))
-    return fail("cannot make a temporary folder: " + cause.message(), "TMPDIR says where it goes");
-  auto folder = std::make_unique<ScratchFolder>(llvm::sys::path::convert_to_slash(path));
+  llvm::SmallString<128> place(files::temporaryFolder()), name;
+  std::ignore = llvm::sys::fs::make_absolute(place);
+  llvm::sys::fs::createUniquePath("onnx-opt-%%%%%%%%%%%%%%%%", name, /*MakeAbsolute=*/false);
+  llvm::sys::path::append(place, name);
+  const std::string path = llvm::sys::path::convert_to_slash(place);
+  // It starts first, so that a kill leaves no folder at any moment.
+  auto remover = ChildProcess::spawn({workerProgram(), "--remove", path}, ChildProcess::Kind::Survivor);
+  if (!remover)
+    return remover.takeError();
   // It will hold weights and real inputs.
-  if (std::error_code cause = llvm::sys::fs::setPermissions(path, llvm::sys::fs::owner_all))
-    return fail("cannot make the temporary folder private: " + cause.message(), "TMPDIR says where it goes");
-  if (Error error = ChildProcess::spawn({workerProgram(), "--remove", folder->path}, ChildProcess::Kind::Survivor)
-                        .moveInto(folder->remover))
-    return error;
+  if (std::error_code cause =
+          llvm::sys::fs::create_directory(path, /*IgnoreExisting=*/false, llvm::sys::fs::owner_all))
+    return fail("cannot make a temporary folder: " + cause.message(), "TMPDIR says where it goes");
+  auto folder = std::make_unique<ScratchFolder>(path);
+  folder->remover = std::move(*remover);
   return folder;
 }
 

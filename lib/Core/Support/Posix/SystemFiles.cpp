@@ -44,12 +44,6 @@ bool flushToDisk(int file) { return ::fsync(file) == 0; }
 
 } // namespace
 
-std::string temporaryFolder() {
-  llvm::SmallString<128> folder;
-  llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, folder);
-  return std::string(folder);
-}
-
 Handle openScratch(size_t size) {
   int file = -1;
   llvm::SmallString<128> path;

@@ -4,7 +4,6 @@
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/Process.h>
 #include <llvm/Support/WindowsError.h>
 
 #include "Support/Windows/Windows.h"
@@ -49,12 +48,6 @@ bool replaceInOneStep(const std::string &from, const std::string &to, DWORD flag
 }
 
 } // namespace
-
-std::string temporaryFolder() {
-  llvm::SmallString<128> folder;
-  llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, folder);
-  return llvm::sys::Process::GetEnv("TMPDIR").value_or(std::string(folder));
-}
 
 Handle openScratch(size_t /*size*/) {
   llvm::SmallString<128> path;
