@@ -116,16 +116,11 @@ nb::dict run(nb::handle given, const nb::list &nameAndFlags, nb::handle source) 
 }
 
 int runCommand(const nb::list &arguments) {
-  std::vector<std::string> words = wordsIn(arguments);
-  std::vector<char *> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string &word : words)
-    pointers.push_back(word.data());
-  pointers.push_back(nullptr);
+  const std::vector<std::string> words = wordsIn(arguments);
   // The command catches crashes from start to end, so no pass in Python may switch that off.
   const CrashGuard guard;
   const nb::gil_scoped_release noGil;
-  return tool::runCommand(static_cast<int>(words.size()), pointers.data());
+  return tool::runCommand(words);
 }
 
 } // namespace

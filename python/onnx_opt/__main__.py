@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -13,6 +12,8 @@ from onnx_opt import PREFIX, _core
 def hand_over(*command: str) -> NoReturn:
     # Windows would end this process at once, and lose the other's status.
     if sys.platform == "win32":
+        import subprocess
+
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
 
@@ -31,7 +32,7 @@ def main() -> None:
         hand_over(sys.executable, str(PREFIX / "bin" / name), tool, *sys.argv[1:])
     os.environ["ONNX_OPT_HOST_PYTHON"] = sys.executable
     # In this process, so that plugins in Python can be loaded.
-    sys.exit(_core.run_command([os.fsencode(word) for word in ["onnx-opt", *sys.argv[1:]]]))
+    sys.exit(_core.run_command([os.fsencode(word) for word in sys.argv[1:]]))
 
 
 if __name__ == "__main__":

@@ -101,9 +101,7 @@ private:
 };
 
 bool runParser(const char *program, ArrayRef<std::string> words, StringRef overview, llvm::raw_ostream &messages) {
-  SmallVector<const char *> pointers = {program};
-  for (const std::string &word : words)
-    pointers.push_back(word.c_str());
+  const SmallVector<const char *> pointers = pointersTo(program, words);
   return cl::ParseCommandLineOptions(static_cast<int>(pointers.size()), pointers.data(), overview, &messages,
 #if LLVM_VERSION_MAJOR >= 22
                                      /*VFS=*/nullptr,
@@ -113,13 +111,20 @@ bool runParser(const char *program, ArrayRef<std::string> words, StringRef overv
 
 } // namespace
 
-bool parseCommandLine(int argc, char **argv, StringRef overview) {
-  Expected<std::vector<std::string>> words = Normalizer({argv + 1, argv + argc}).run();
+SmallVector<const char *> pointersTo(const char *program, ArrayRef<std::string> arguments) {
+  SmallVector<const char *> pointers = {program};
+  for (const std::string &word : arguments)
+    pointers.push_back(word.c_str());
+  return pointers;
+}
+
+bool parseCommandLine(const char *program, ArrayRef<std::string> arguments, StringRef overview) {
+  Expected<std::vector<std::string>> words = Normalizer({arguments.begin(), arguments.end()}).run();
   if (!words) {
-    report(words.takeError(), printerFor(llvm::sys::path::filename(argv[0])));
+    report(words.takeError(), printerFor(program));
     return false;
   }
-  return runParser(argv[0], *words, overview, llvm::errs());
+  return runParser(program, *words, overview, llvm::errs());
 }
 
 Error parseWords(ArrayRef<std::string> words) {

@@ -86,13 +86,13 @@ static int optimizeEachPart(const Flags &flags, driver::Request request, const R
   return firstStatus;
 }
 
-static int parseAndRun(int argc, char **argv) {
+static int parseAndRun(ArrayRef<std::string> arguments) {
   const Flags *flags = &Flags::ofCommand();
   static Flags::Switch help("help", cl::desc("Show the everyday flags")), h("h", cl::Hidden),
       helpAll("help-all", cl::desc("Show all flags"));
-  if (const std::optional<int> status = answerShell(argc, argv, valuesOfFlag))
+  if (const std::optional<int> status = answerShell("onnx-opt", arguments, valuesOfFlag))
     return *status;
-  if (!parseCommandLine(argc, argv, "optimizes ONNX models\n"))
+  if (!parseCommandLine("onnx-opt", arguments, "optimizes ONNX models\n"))
     return 1;
   if (helpAll)
     cl::PrintHelpMessage(/*Hidden=*/false, /*Categorized=*/true);
@@ -137,12 +137,13 @@ static int parseAndRun(int argc, char **argv) {
   return 0;
 }
 
-int onnxopt::tool::runCommand(int argc, char **argv) {
+int onnxopt::tool::runCommand(ArrayRef<std::string> arguments) {
   const std::vector<int> ignored = signalsToIgnore();
-  // On Windows, LLVM puts the arguments of the process in their place, which may be Python's.
-  int countForLlvm = argc;
-  char **argumentsForLlvm = argv;
-  const llvm::InitLLVM init(countForLlvm, argumentsForLlvm);
+  // LLVM prints these after a crash.
+  SmallVector<const char *> pointers = pointersTo("onnx-opt", arguments);
+  int count = static_cast<int>(pointers.size());
+  const char **first = pointers.data();
+  const llvm::InitLLVM init(count, first);
   OutputFile::removeTemporariesOnSignal();
   llvm::setBugReportMsg("onnx-opt crashed. Please report this, with the model and the command line.\n");
   setCrashRecovery(true);
@@ -152,7 +153,7 @@ int onnxopt::tool::runCommand(int argc, char **argv) {
   std::set_new_handler(nullptr);
   llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { throw std::bad_alloc(); });
 
-  const int status = parseAndRun(argc, argv);
+  const int status = parseAndRun(arguments);
   // The status tells of the model. LLVM would make it 1 if a message could not be printed.
   llvm::errs().clear_error();
   return status;

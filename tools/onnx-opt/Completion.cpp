@@ -3,7 +3,6 @@
 #include "Report/Console.h"
 
 #include <llvm/Support/CommandLine.h>
-#include <llvm/Support/Path.h>
 
 namespace onnxopt::tool {
 namespace {
@@ -49,18 +48,18 @@ std::vector<std::string> candidatesFor(StringRef previous, StringRef word, Value
 
 } // namespace
 
-std::optional<int> answerShell(int argc, char **argv, ValuesOfFlag valuesOf) {
-  const SmallVector<StringRef> words(argv + 1, argv + argc);
+std::optional<int> answerShell(StringRef program, ArrayRef<std::string> words, ValuesOfFlag valuesOf) {
   if (words.size() == 3 && words[0] == "--complete") {
     for (const std::string &candidate : candidatesFor(words[1], words[2], valuesOf))
       llvm::outs() << candidate << '\n';
     return 0;
   }
-  if (words.empty() || words[0].split('=').first != "--completion")
+  const auto [flag, value] = (words.empty() ? StringRef() : StringRef(words[0])).split('=');
+  if (flag != "--completion")
     return std::nullopt;
-  const StringRef shell = words.size() == 1 ? words[0].split('=').second : words[1];
+  const StringRef shell = words.size() == 1 ? value : StringRef(words[1]);
   if (shell != "bash" && shell != "zsh") {
-    report(fail("--completion takes bash or zsh"), printerFor(llvm::sys::path::stem(argv[0])));
+    report(fail("--completion takes bash or zsh"), printerFor(program));
     return 1;
   }
   llvm::outs() << (shell == "bash" ? bashScript : zshScript);

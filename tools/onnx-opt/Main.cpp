@@ -12,9 +12,5 @@ int main(int argc, char **argv) {
   static char **const arguments = argv;
   if (inPython)
     Registry::setScriptLoader([](StringRef, Registry &) { return replaceProcess(inPython, arguments); });
-  std::vector<std::string> words = argumentsOf(argc, argv);
-  std::vector<char *> inUtf8 = {argv[0]};
-  for (std::string &word : words)
-    inUtf8.push_back(word.data());
-  return tool::runCommand(static_cast<int>(inUtf8.size()), inUtf8.data());
+  return tool::runCommand(argumentsOf(argc, argv));
 }

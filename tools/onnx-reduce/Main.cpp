@@ -72,9 +72,10 @@ int main(int argc, char **argv) {
   const cl::opt<unsigned> seconds("timeout", cl::desc("Seconds after which a test counts as not showing the fault"),
                                   cl::init(60), cl::cat(category));
   cl::HideUnrelatedOptions(category);
-  if (const std::optional<int> status = tool::answerShell(argc, argv))
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (const std::optional<int> status = tool::answerShell("onnx-reduce", arguments))
     return *status;
-  if (!parseCommandLine(argc, argv, "cuts an ONNX model down while a fault stays in it\n"))
+  if (!parseCommandLine("onnx-reduce", arguments, "cuts an ONNX model down while a fault stays in it\n"))
     return 1;
   const DiagnosticHandler print = printerFor(input);
   Error error = reduce(input, output, command, seconds, print);
