@@ -85,7 +85,7 @@ def pack_wheel(built: Path, folder: Path, platform: str = NATIVE_PLATFORM) -> Pa
     for stale in folder.glob("onnx_opt-*.whl"):
         stale.unlink()
     hatchling: list[str | Path] = [ENV / "bin/hatchling", "build", "--target", "wheel", "--directory", folder]
-    run(*hatchling, ONNXOPT_BUILD=str(built), ONNXOPT_PLATFORM=platform)
+    run(*hatchling, variables={"ONNXOPT_BUILD": str(built), "ONNXOPT_PLATFORM": platform})
     return next(folder.glob("onnx_opt-*.whl"))
 
 

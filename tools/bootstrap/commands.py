@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -15,11 +16,11 @@ CC = ENV / "bin/clang-22"
 CXX = ENV / "bin/clang++-22"
 
 
-def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> None:
+def run(*command: str | Path, cwd: Path = ROOT, variables: Mapping[str, str] = {}) -> None:
     # While pip builds the wheel, PYTHONPATH holds packages that are meant for another interpreter than ours.
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     path = f"{ENV / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
-    status = subprocess.run(command, cwd=cwd, env=inherited | {"PATH": path} | variables, check=False).returncode
+    status = subprocess.run(command, cwd=cwd, env={**inherited, "PATH": path, **variables}, check=False).returncode
     if status != 0:
         print(f"dev: {Path(command[0]).name} failed", file=sys.stderr)
         sys.exit(status if status > 0 else 1)

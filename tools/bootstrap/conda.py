@@ -45,14 +45,15 @@ def package_manager() -> str:
     micromamba = TOOLS / "micromamba" / "bin" / "micromamba"
     if not micromamba.exists():
         print("dev: installing micromamba into .tools", flush=True)
-        run(sys.executable, "-c", INSTALL_MICROMAMBA, micromamba.parents[1], PYTHONPATH=str(folder_with_rattler()))
+        variables = {"PYTHONPATH": str(folder_with_rattler())}
+        run(sys.executable, "-c", INSTALL_MICROMAMBA, micromamba.parents[1], variables=variables)
     return str(micromamba)
 
 
 def create_prefix(prefix: Path, *arguments: str, **variables: str) -> None:
     """`arguments` are packages, and options such as --no-deps."""
     shutil.rmtree(prefix, ignore_errors=True)
-    run(package_manager(), "create", "--yes", "--prefix", prefix, *CHANNEL, *arguments, cwd=ROOT, **variables)
+    run(package_manager(), "create", "--yes", "--prefix", prefix, *CHANNEL, *arguments, variables=variables)
 
 
 def add_packages(prefix: Path, spec: Path) -> None:

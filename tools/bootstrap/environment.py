@@ -50,7 +50,7 @@ def make_environment() -> None:
     # Ninja would miss a changed header, which may be older than the objects. The compiler cache has the others.
     for stale in (ENV, BUILD):
         shutil.rmtree(stale, ignore_errors=True)
-    run(manager, "env", "create", "--yes", "--prefix", ENV, "--file", SPEC, PIP_NO_DEPS="1")
+    run(manager, "env", "create", "--yes", "--prefix", ENV, "--file", SPEC, variables={"PIP_NO_DEPS": "1"})
     install_old_libraries()
     libraries.install([libraries.PROTOBUF, libraries.LIBONNX], NATIVE, LIBRARIES)
     keep_licences()

@@ -48,7 +48,7 @@ def fetch_with_pip(requirement: str, folder: Path) -> Path:
     (folder / "constraints.txt").write_text("setuptools<80\n")
     pip: list[str | Path] = [ENV / "bin/python", "-m", "pip", "download", "--quiet", "--no-deps"]
     source_only = ["--no-binary", requirement.split("==")[0], "--build-constraint", "constraints.txt"]
-    run(*pip, *source_only, requirement, cwd=folder, CC=str(CC), CXX=str(CXX))
+    run(*pip, *source_only, requirement, cwd=folder, variables={"CC": str(CC), "CXX": str(CXX)})
     (archive,) = folder.glob("*.tar.gz")
     run(ENV / "bin/cmake", "-E", "tar", "xf", archive, cwd=folder)
     return folder / archive.name.removesuffix(".tar.gz")

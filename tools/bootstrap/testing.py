@@ -82,7 +82,7 @@ def run_lit(tests: list[Path], build: Build) -> None:
 def run_pytest(tests: list[Path], build: Build, python: Path = ENV / "bin/python", **variables: str) -> None:
     workers = ["--numprocesses=auto"] if len(tests) > 1 else []
     command = ["-B", "-m", "pytest", "--quiet", *workers, "-k", os.environ.get("CASE", ""), *map(str, tests)]
-    run(python, *command, cwd=Path(tempfile.gettempdir()), ONNXOPT_BUILD=str(build.folder), **variables)
+    run(python, *command, cwd=Path(tempfile.gettempdir()), variables={"ONNXOPT_BUILD": str(build.folder), **variables})
 
 
 def run_on_wheel(tests: list[Path], build: Build) -> None:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import builds, libraries
-from ..commands import BUILD, ENV, LICENCES, ROOT, run
-from ..environment import SPEC
+from ..commands import BUILD, ENV, LICENCES, run
+from ..environment import PACKAGES, SPEC
 from ..testing import LIT, PYTEST, TESTS, find
 from ..toolchain import Toolchain
 from . import debian
@@ -20,6 +20,8 @@ HEADERS_OF_ENVIRONMENT = [
     f"-DEigen3_DIR={ENV}/share/eigen3/cmake",
     f"-DONNXRUNTIME_INCLUDE_DIR={ENV}/include/onnxruntime/core/session",
 ]
+# A port adds the headers of its own Python.
+PYTHON_MODULE = [builds.PYTHON, f"-DPython_EXECUTABLE={ENV}/bin/python", f"-Dnanobind_DIR={PACKAGES}/nanobind/cmake"]
 TOOLS_OF_TESTS = [f"-DLIT_FILECHECK={ENV}/libexec/llvm/FileCheck", "-DONNXOPT_BUILD_TESTS=ON"]
 
 
@@ -70,7 +72,7 @@ class CrossBuild:
         return [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DONNXOPT_LICENSES={licences}"]
 
     def make(self, toolchain: Toolchain, *options: str) -> None:
-        found = [*self.install_libraries(toolchain), *HEADERS_OF_ENVIRONMENT, *TOOLS_OF_TESTS]
+        found = [*self.install_libraries(toolchain), *HEADERS_OF_ENVIRONMENT, *PYTHON_MODULE, *TOOLS_OF_TESTS]
         ours = [*builds.CACHED, "-DONNXOPT_STATIC=ON", "-DONNXOPT_WERROR=ON"]
         # The libstdc++ of GCC 12 calls a function that it has deprecated itself.
         ours += ["-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG -Wno-deprecated-declarations"]
@@ -91,7 +93,7 @@ class CrossBuild:
         if own in find(PYTEST, pattern):
             pytest = ["-B", "-m", "pytest", "--quiet", str(own)]
             variables |= {"ONNXOPT_PORT": self.name, "ONNXOPT_EMULATED": str(self.emulated)}
-            run(ENV / "bin/python", *pytest, cwd=ROOT, **variables)
+            run(ENV / "bin/python", *pytest, variables=variables)
         if tests := [self.folder / "test" / path.relative_to(TESTS) for path in find(LIT, pattern)]:
             run(
                 ENV / "bin/lit", "--succinct", "--verbose", f"-Dport={self.name}", f"-Dprograms={self.emulated}", *tests

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import builds, conda
 from ..commands import ENV, run
-from ..environment import DEVELOPMENT_SPEC, PACKAGES, make_development_environment
+from ..environment import DEVELOPMENT_SPEC, make_development_environment
 from ..testing import OF_WHEEL, PYTEST, RUNTIMES, find, install_runtimes
 from ..toolchain import Toolchain
 from . import debian
@@ -89,7 +89,7 @@ def test_wheel(wheel: Path, pattern: str) -> None:
     emulate_programs(SITE / "onnx_opt")
     pytest = ["-B", "-m", "pytest", "--quiet", "--numprocesses=auto", *map(str, tests)]
     variables = {"WHEEL": str(wheel), "ONNXOPT_BUILD": str(BUILD.emulated), "ONNXOPT_PORT": BUILD.name}
-    run(python, *pytest, cwd=Path(tempfile.gettempdir()), **variables)
+    run(python, *pytest, cwd=Path(tempfile.gettempdir()), variables=variables)
 
 
 def port(pattern: str) -> None:
@@ -101,13 +101,7 @@ def port(pattern: str) -> None:
     install_tools()
     (runtime,) = SITE.glob("onnxruntime/capi/libonnxruntime.so.1.*")
     # With the stable ABI, a module needs only Python's headers.
-    python = [
-        builds.PYTHON,
-        f"-DPython_EXECUTABLE={ENV}/bin/python",
-        f"-DPython_INCLUDE_DIR={PYTHON}/include/python3.11",
-    ]
-    python += [f"-Dnanobind_DIR={PACKAGES}/nanobind/cmake"]
-    BUILD.make(TOOLCHAIN, f"-DONNXRUNTIME_LIBRARY={runtime}", *python)
+    BUILD.make(TOOLCHAIN, f"-DONNXRUNTIME_LIBRARY={runtime}", f"-DPython_INCLUDE_DIR={PYTHON}/include/python3.11")
     archive, wheel = BUILD.make_archive(".tar.gz"), builds.pack_wheel(BUILD.folder, BUILD.top, TAG)
     emulate_build()
     # The port's own tests compare it with this machine's.

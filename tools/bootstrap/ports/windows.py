@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 
 from .. import builds, conda
 from ..commands import ENV, ROOT, run
-from ..environment import DEVELOPMENT_SPEC, PACKAGES, make_development_environment
+from ..environment import DEVELOPMENT_SPEC, make_development_environment
 from ..testing import RUNTIMES, install_runtimes
 from ..toolchain import Toolchain
 from . import debian
@@ -73,18 +73,17 @@ def port(pattern: str) -> None:
     runtime = SITE / "onnxruntime/capi/onnxruntime.dll"
     if not runtime.exists():
         install_python()
-    python = [builds.PYTHON, f"-DPython_EXECUTABLE={ENV}/bin/python", f"-Dnanobind_DIR={PACKAGES}/nanobind/cmake"]
-    python += [f"-DPython_INCLUDE_DIR={PYTHON}/include", f"-DPython_LIBRARY={PYTHON}/libs/python311.lib"]
+    python = [f"-DPython_INCLUDE_DIR={PYTHON}/include", f"-DPython_LIBRARY={PYTHON}/libs/python311.lib"]
     BUILD.make(TOOLCHAIN, f"-DONNXRUNTIME_LIBRARY={runtime}", *python)
     archive, wheel = BUILD.make_archive(".zip"), builds.pack_wheel(BUILD.folder, BUILD.top, "win_amd64")
     emulate()
     (BUILD.top / "wine").mkdir(exist_ok=True)
     # Wine would otherwise start its server and its services anew for each command.
-    run("sh", "-c", "wineserver --kill; wineserver --wait; wineserver --persistent", cwd=ROOT, **WINE)
+    run("sh", "-c", "wineserver --kill; wineserver --wait; wineserver --persistent", variables=WINE)
     try:
-        run("wine", "wineboot", "--init", cwd=ROOT, **WINE)
-        run("wine", "winecfg", "-v", "win10", cwd=ROOT, **WINE)
+        run("wine", "wineboot", "--init", variables=WINE)
+        run("wine", "winecfg", "-v", "win10", variables=WINE)
         BUILD.run_tests(pattern, ARCHIVE=str(archive), WINDOWS_WHEEL=str(wheel), WINEPREFIX=WINE["WINEPREFIX"])
     finally:
-        run("wineserver", "--kill", cwd=ROOT, **WINE)
+        run("wineserver", "--kill", variables=WINE)
     print(f"dev: made {archive} and {wheel}")
