@@ -54,7 +54,9 @@ def test_a_fold_of_weights_rounds_alike(nodes):
     Path("models").mkdir()
     onnx.save(model, "models/model.onnx")
     assert not differing_results("models")
-    assert len(onnx.load("arm/model.onnx").graph.node) < len(model.graph.node)
+    # Folding the second Cast would double the weight.
+    left = ["Cast", "Conv"] if "Cast" in nodes else ["Conv"]
+    assert [node.op_type for node in onnx.load("arm/model.onnx").graph.node] == left
 
 
 def test_the_archive_holds_the_programs_for_arm():

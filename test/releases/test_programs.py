@@ -10,13 +10,12 @@ from pathlib import Path
 import agree
 import pytest
 from models import model_of, optimized, reported, saved
-from places import LIB
+from places import BUILD, LIB
 from seeded import normal
 
 RELEASE = Path(__file__).parent / "1.1"
-needs_llvm_22 = pytest.mark.skipif(
-    not any(LIB.glob("libReleased*")), reason="they are built only with LLVM 22 or later"
-)
+LLVM = int(re.findall(r"LLVM (\d+)", subprocess.check_output([BUILD / "bin/onnx-opt", "--version"], text=True))[0])
+needs_llvm_22 = pytest.mark.skipif(LLVM < 22, reason="they were written against its headers")
 
 
 def test_flags_passes_and_patterns_keep_their_names():

@@ -250,7 +250,8 @@ bool RecordedRun::overflowsAt(const Operation &operation) const {
     return llvm::is_contained(each.operands, operation.results.front());
   });
   auto isSubnormal = [](double number) { return number != 0 && std::abs(number) < FLT_MIN; };
-  if (row->opType == "Softmax" && isRead && anyElement(result, isSubnormal))
+  const bool givesShares = row->kind == Kind::Normalization && row->range == Range::Bounded;
+  if (givesShares && isRead && anyElement(result, isSubnormal))
     return true;
   if (exponentiates && exceeds(isHalf ? 4 : 40) && isRead)
     return row->range == Range::Exponential ||

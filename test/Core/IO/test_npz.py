@@ -40,6 +40,14 @@ def test_stored_or_deflated_with_a_comment(method):
     assert_read(archive(method, b"made by hand"))
 
 
+def test_a_member_that_is_no_array_is_named():
+    whole = io.BytesIO(archive())
+    with zipfile.ZipFile(whole, "a") as file:
+        file.writestr("notes.txt", "from the camera")
+    run = bind(whole.getvalue())
+    assert run.returncode == 1 and "'notes.txt': " in run.stderr
+
+
 def test_with_fields_of_64_bits(monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 4)
     content = archive(zipfile.ZIP_DEFLATED)
