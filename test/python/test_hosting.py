@@ -58,9 +58,12 @@ def test_a_forked_child_can_go_on():
     run_python(f"""
         import multiprocessing, onnx_opt
         def job(_): return onnx_opt.optimize({str(BLOCK)!r}, "w8", check=True).model.SerializeToString()
+        def write(index): onnx_opt.optimize({str(BLOCK)!r}, output=f"{{index}}.onnx")
         first = job(0)
-        with multiprocessing.get_context("fork").Pool(2) as pool:
-            assert pool.map(job, range(2)) == [first, first]
+        write(0)
+        with multiprocessing.get_context("fork").Pool(3) as pool:
+            pool.map(write, range(60))
+            assert pool.map(job, range(6)) == [first] * 6
     """)
 
 

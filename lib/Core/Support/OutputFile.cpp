@@ -4,7 +4,6 @@
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/Process.h>
 #include <llvm/Support/Signals.h>
 
 namespace onnxopt {
@@ -78,9 +77,8 @@ Expected<std::unique_ptr<OutputFile>> OutputFile::create(StringRef path, StringR
   const StringRef model = absence ? companion : path;
   const bool inherits = fs::exists(model);
   file->target = resolvedPath(path);
-  const std::string temporary = (llvm::sys::path::parent_path(file->target) + "/onnx-opt-" +
-                                 Twine::utohexstr(llvm::sys::Process::GetRandomNumber()) + ".tmp")
-                                    .str();
+  const std::string temporary =
+      (llvm::sys::path::parent_path(file->target) + "/" + files::temporaryName() + ".tmp").str();
   int descriptor = -1;
   const unsigned firstMode = inherits ? fs::owner_read | fs::owner_write : fs::all_read | fs::all_write;
   if (std::error_code cause = fs::openFileForWrite(temporary, descriptor, fs::CD_CreateNew, fs::OF_None, firstMode))

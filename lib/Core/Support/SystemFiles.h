@@ -11,6 +11,8 @@ using Handle = llvm::sys::fs::file_t;
 
 /// The one that the variable TMPDIR names, or else the system's.
 std::string temporaryFolder();
+/// Such as "onnx-opt-1f2-9c41e07a". No other thread or process gets the same.
+std::string temporaryName();
 
 /// A temporary file that no other program sees, and that goes when it is closed and unmapped. Mapping `size` bytes
 /// of it reserves them on the disk. `kInvalidFile` if there is no room.
