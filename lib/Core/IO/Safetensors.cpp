@@ -1,11 +1,11 @@
 #include "IO/Safetensors.h"
 
+#include "IO/Json.h"
 #include "IR/TensorData.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/FormatVariadic.h>
-#include <llvm/Support/JSON.h>
 
 namespace onnxopt {
 namespace {
@@ -25,23 +25,6 @@ const llvm::StringMap<ElementType> &typesByName() {
                                                      {"F64", Double},        {"F8_E4M3", Float8E4M3FN},
                                                      {"F8_E5M2", Float8E5M2}};
   return types;
-}
-
-/// The JSON parser recurses, and a header has only three levels.
-bool nestsDeeply(StringRef header) {
-  constexpr int maxDepth = 16;
-  int depth = 0;
-  bool isInText = false;
-  for (size_t at = 0; at < header.size() && depth <= maxDepth; ++at) {
-    const char c = header[at];
-    if (c == '\\')
-      ++at;
-    else if (c == '"')
-      isInText = !isInText;
-    else if (!isInText)
-      depth += static_cast<int>(c == '[' || c == '{') - static_cast<int>(c == ']' || c == '}');
-  }
-  return depth > maxDepth;
 }
 
 Expected<Tensor> readEntry(const json::Value &entry, const std::shared_ptr<Buffer> &file, StringRef data) {
@@ -67,8 +50,8 @@ Expected<Tensor> readEntry(const json::Value &entry, const std::shared_ptr<Buffe
 Expected<Feed> readSafetensors(const std::shared_ptr<Buffer> &file) {
   const StringRef rest = file->bytes().substr(bytesOfLength);
   const uint64_t length = rest.empty() ? 0 : llvm::support::endian::read64le(file->bytes().data());
-  const bool isPlausible = length <= rest.size() && !nestsDeeply(rest.take_front(length));
-  const auto header = isPlausible ? llvm::expectedToOptional(json::parse(rest.take_front(length))) : std::nullopt;
+  const auto header =
+      length <= rest.size() ? llvm::expectedToOptional(parseJson(rest.take_front(length))) : std::nullopt;
   if (!header || !header->getAsObject())
     return fail("this is not in the safetensors format");
   Feed feed;

@@ -1,9 +1,10 @@
 #include "IO/Text.h"
 
+#include "IO/Json.h"
+
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
-#include <llvm/Support/JSON.h>
 #include <llvm/Support/Regex.h>
 #include <onnx/defs/parser.h>
 
@@ -113,12 +114,12 @@ Error parseTextProto(StringRef text, StringRef path, onnx::ModelProto &model) {
   return Error::success();
 }
 
-Error parseJson(StringRef text, StringRef path, onnx::ModelProto &model) {
+Error parseJsonModel(StringRef text, StringRef path, onnx::ModelProto &model) {
   const auto status = protobuf::util::JsonStringToMessage({text.data(), text.size()}, &model);
   if (status.ok())
     return Error::success();
   // Protobuf names the field, but does not say where it is.
-  const std::string message(status.message()), syntax = llvm::toString(llvm::json::parse(text).takeError());
+  const std::string message(status.message()), syntax = llvm::toString(parseJson(text).takeError());
   SmallVector<StringRef> groups;
   if (llvm::Regex("byte=([0-9]+)\\]: (.*)").match(syntax, &groups))
     return failAt(locate(path, text, std::stoull(groups[1].str())), "invalid JSON model: " + groups[2]);
@@ -162,7 +163,7 @@ Expected<std::string> textToBinary(StringRef text, Format format, StringRef path
   if (format == Format::Text)
     parse = parseSyntax;
   else if (format == Format::Json)
-    parse = parseJson;
+    parse = parseJsonModel;
   if (Error error = parse(text, path, model))
     return error;
   return model.SerializeAsString();

@@ -129,6 +129,7 @@ NO_MODELS = [
     ("noise.onnx", "\x07\x00\x01", "not an ONNX model"),
     ("bad.textproto", "graph {\n  nme: 1 }", "bad.textproto:2:"),
     ("bad.json", '{"graph":\n  {"nme": 1}}', "bad.json:2:"),
+    ("deep.json", "[" * 300_000, "invalid JSON model"),
     ("deep.onnxtxt", "g (" + "seq(" * 100_000, "brackets nest more than 128 deep"),
     ("nameless.onnxtxt", 'g (float x, float "") => (x) {}', "an input or initializer of graph 'g' has no name"),
     ("escape.onnxtxt", 'g () => ("\x1b[2J") {}', r"'\x1B[2J'"),
