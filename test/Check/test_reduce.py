@@ -40,8 +40,8 @@ def test_finds_the_node_that_a_command_looks_for(chain):
 
 
 def test_command_must_hold_for_the_whole_model(chain):
-    refusal = reduce(chain, "false")
-    assert refusal.returncode == 1 and "does not exit with 0 for the model as it is" in refusal.stderr
+    refusal = reduce(chain, "echo no luck; false")
+    assert refusal.returncode == 1 and "for the model as it is, the command exited with 1: no luck" in refusal.stderr
 
 
 def test_command_that_runs_out_of_time_is_ended_with_all_that_it_started(chain):
@@ -49,3 +49,8 @@ def test_command_that_runs_out_of_time_is_ended_with_all_that_it_started(chain):
     command = ["onnx-reduce", chain, "--timeout=1", "--test=sleep 600 >&3; test -f $1"]
     stuck = subprocess.run(["sh", "-c", 'exec "$@" 3>&1', "sh", *command], capture_output=True, text=True, timeout=300)
     assert stuck.returncode == 1
+
+
+def test_a_timeout_of_zero_is_no_limit():
+    model = saved("one", "g (float[2] x) => (float[2] y) { y = Abs(x) }")
+    subprocess.run(["onnx-reduce", model, "--timeout=0", "--test=sleep 0.3; true"], check=True)

@@ -35,16 +35,18 @@ Error reduce(StringRef input, StringRef output, StringRef command, unsigned seco
   const std::string path = (*folder)->file("candidate.onnx");
   const std::string script = command.contains("$1") ? command.str() : (command + " \"$1\"").str();
   unsigned tests = 0;
-  auto showsFault = [&](const Model &candidate) {
+  auto test = [&](const Model &candidate, const std::string &log) {
     ++tests;
     // A file that is replaced would be synced to the disk first.
     std::ignore = llvm::sys::fs::remove(path);
-    return !llvm::errorToBool(saveModel(candidate, path).takeError()) &&
-           !runInShell(withArgument(script, path), seconds, (*folder)->file("log"));
+    if (Error error = saveModel(candidate, path).takeError())
+      return Refusal("did not start: " + llvm::toString(std::move(error)));
+    return runInShell(withArgument(script, path), seconds, log);
   };
-  if (!showsFault(**model))
-    return fail("the command does not exit with 0 for the model as it is",
-                "it must do so while the fault is there");
+  if (const Refusal refusal = test(**model, (*folder)->file("log")))
+    return fail("for the model as it is, the command " + refusal.reason,
+                "it must exit with 0 while the fault is there");
+  auto showsFault = [&](const Model &candidate) { return !test(candidate, nullDevice); };
   const Registry registry;
   const std::unique_ptr<Model> reduced = reduceModel(**model, registry, showsFault);
   const Format format = output == "-" ? Format::Text : Format::Auto;
@@ -69,8 +71,9 @@ int main(int argc, char **argv) {
       cl::value_desc("COMMAND"), cl::Required, cl::cat(category));
   const cl::opt<std::string> output("o", cl::desc("Where the result goes; by default, as text to standard output"),
                                     cl::value_desc("OUTPUT"), cl::init("-"), cl::cat(category));
-  const cl::opt<unsigned> seconds("timeout", cl::desc("Seconds after which a test counts as not showing the fault"),
-                                  cl::init(60), cl::cat(category));
+  const cl::opt<unsigned> seconds(
+      "timeout", cl::desc("Seconds after which a test counts as not showing the fault; 0 for no limit"),
+      cl::init(60), cl::cat(category));
   cl::HideUnrelatedOptions(category);
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (const std::optional<int> status = tool::answerShell("onnx-reduce", arguments))

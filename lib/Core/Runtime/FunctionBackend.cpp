@@ -5,7 +5,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/MemoryBuffer.h>
 
 #include <chrono>
 
@@ -70,14 +69,6 @@ private:
   Call call;
 };
 
-/// ": " and the last line of a file, or nothing.
-std::string lastWordsIn(const std::string &path) {
-  constexpr size_t maxLength = 300;
-  const auto log = llvm::MemoryBuffer::getFile(path);
-  const StringRef text = log ? (*log)->getBuffer().rtrim() : "";
-  return text.empty() ? "" : ": " + text.substr(text.rfind('\n') + 1).trim().take_back(maxLength).str();
-}
-
 Refusal runCommand(const std::string &command, const ModelFile &model, const Feed &inputs, unsigned seconds,
                    Feed &outputs) {
   auto folder = ScratchFolder::create();
@@ -89,7 +80,7 @@ Refusal runCommand(const std::string &command, const ModelFile &model, const Fee
     return {Cause::Transport, llvm::toString(std::move(error))};
   const std::string arguments = llvm::join(llvm::map_range(std::array{model.path, in, out}, shellWord), " ");
   if (const Refusal refusal = runInShell(StringRef(command).rtrim().str() + " " + arguments, seconds, log))
-    return {refusal.cause, "it " + refusal.reason + lastWordsIn(log)};
+    return {refusal.cause, "it " + refusal.reason};
   auto isOutput = [&](StringRef name) { return llvm::is_contained(llvm::make_first_range(model.outputs), name); };
   if (Error error = readNpz(out, isOutput).moveInto(outputs))
     return Refusal("it exited with 0, but as for its OUTPUTS.npz, " + llvm::toString(std::move(error)));

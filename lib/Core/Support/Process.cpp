@@ -6,9 +6,21 @@
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 
 namespace onnxopt {
+namespace {
+
+/// ": " and the last line of a file, or nothing.
+std::string lastWordsIn(const std::string &path) {
+  constexpr size_t maxLength = 300;
+  const auto log = llvm::MemoryBuffer::getFile(path);
+  const StringRef text = log ? (*log)->getBuffer().rtrim() : "";
+  return text.empty() ? "" : ": " + text.substr(text.rfind('\n') + 1).trim().take_back(maxLength).str();
+}
+
+} // namespace
 
 std::string workerProgram() { return folderOfThisCode() + "/onnx-opt-worker"; }
 
@@ -18,22 +30,22 @@ Refusal runInShell(const std::string &command, unsigned seconds, const std::stri
     return Refusal(llvm::toString(shell.takeError()));
   Channel &channel = (*shell)->channel;
   channel.whileWaiting = allowInterruption;
-  channel.setDeadline(std::chrono::seconds(seconds));
+  if (seconds != 0)
+    channel.setDeadline(std::chrono::seconds(seconds));
   try {
     const int64_t status = channel.readInteger();
-    return Refusal::unless(status == 0, ChildProcess::describeEnd(status));
+    return status == 0 ? Refusal() : Refusal(ChildProcess::describeEnd(status) + lastWordsIn(log));
   } catch (const Channel::Closed &) {
-    return {Refusal::Cause::Crash, (*shell)->end()};
+    return {Refusal::Cause::Crash, (*shell)->end() + lastWordsIn(log)};
   } catch (const Channel::TimedOut &) {
-    return {Refusal::Cause::Timeout, "ran out of time after " + Twine(seconds) + " seconds"};
+    return {Refusal::Cause::Timeout, "ran out of time after " + Twine(seconds) + " seconds" + lastWordsIn(log)};
   }
 }
 
 Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
-  llvm::SmallString<128> place(files::temporaryFolder()), name;
+  llvm::SmallString<128> place(files::temporaryFolder());
   std::ignore = llvm::sys::fs::make_absolute(place);
-  llvm::sys::fs::createUniquePath("onnx-opt-%%%%%%%%%%%%%%%%", name, /*MakeAbsolute=*/false);
-  llvm::sys::path::append(place, name);
+  llvm::sys::path::append(place, files::temporaryName());
   const std::string path = llvm::sys::path::convert_to_slash(place);
   // It starts first, so that a kill leaves no folder at any moment.
   auto remover = ChildProcess::spawn({workerProgram(), "--remove", path}, ChildProcess::Kind::Survivor);

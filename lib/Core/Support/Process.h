@@ -9,16 +9,16 @@
 namespace onnxopt {
 
 #ifdef _WIN32
-inline constexpr const char *usualPython = "python";
+inline constexpr const char *usualPython = "python", *nullDevice = "NUL";
 #else
-inline constexpr const char *usualPython = "python3";
+inline constexpr const char *usualPython = "python3", *nullDevice = "/dev/null";
 #endif
 
 /// The path of onnx-opt-worker.
 std::string workerProgram();
 
-/// Has the shell run a command, and refuses unless that exits with 0 in time. The reason is such as "exited with
-/// 1". What it prints goes to the file `log`.
+/// Has the shell run a command, and refuses unless that exits with 0 in time; 0 seconds mean no limit. What it
+/// prints goes to the file `log`. The reason is such as "exited with 1", and ends with the last line of that.
 Refusal runInShell(const std::string &command, unsigned seconds, const std::string &log);
 
 /// A temporary folder that is removed with all in it. If this process is killed, a child removes it.
