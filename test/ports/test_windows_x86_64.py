@@ -128,11 +128,11 @@ def test_a_failed_run_leaves_the_output(place):
     assert names_in(place) == ["out.onnx", "é.onnxtxt"] and (place / "out.onnx").read_text() == "precious"
 
 
-def test_an_output_that_is_a_link(place):
+def test_an_output_that_is_a_link_is_replaced(place):
     (place / "real.onnx").write_text("old")
     (place / "link.onnx").symlink_to("real.onnx")
     run(rf"{PLACE}\é.onnxtxt", "-o", rf"{PLACE}\link.onnx")
-    assert onnx.load(place / "link.onnx").graph.node and names_in(place) == ["link.onnx", "real.onnx", "é.onnxtxt"]
+    assert onnx.load(place / "link.onnx").graph.node and (place / "real.onnx").read_text() == "old"
 
 
 def test_two_runs_that_write_one_model_take_turns(place):
@@ -170,6 +170,13 @@ def test_reduce_calls_a_command_of_cmd(place):
     assert "nodes became 1 " in said and "Softmax" in said
 
 
+def test_reduce_quotes_a_percent_sign_behind_a_backslash(place):
+    (place / "%tmp%").mkdir()
+    test = rf'"{PREFIX}\bin\onnx-opt.exe" $1 -p "extract-subgraph: {{outputs: [weights]}}"'
+    variables = os.environ | {"TMPDIR": rf"{PLACE}\%tmp%"}
+    assert "nodes became 1 " in run(rf"{PLACE}\é.onnxtxt", f"--test={test}", program="onnx-reduce", env=variables)
+
+
 def in_wine(*command):
     done = subprocess.run([WINE, *command], input="", capture_output=True, text=True, errors="replace", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -188,7 +195,14 @@ def test_the_wheel_with_its_commands_and_a_pass_in_python(place):
         "except onnx_opt.OnnxOptError: print('refused')\n"
     )
     assert "refused" in in_wine(python, rf"{PLACE}\script.py", rf"{PLACE}\é.onnxtxt", rf"{PLACE}\ü.onnx")
-    (place / "plügin.py").write_text("import onnx_opt\n@onnx_opt.model_pass\ndef greet(model):\n    print('hello')\n")
+    # The checker was built with Visual C++, and throws an exception of that kind.
+    (place / "plügin.py").write_text(
+        "import onnx, onnx_opt\n"
+        "@onnx_opt.model_pass\n"
+        "def greet(model):\n"
+        "    try: onnx.checker.check_model(onnx.ModelProto())\n"
+        "    except onnx.checker.ValidationError: print('hello')\n"
+    )
     said = in_wine(command, rf"{PLACE}\ü.onnx", rf"--load-pass-plugin={PLACE}\plügin.py", "-p", "greet", "--check")
     assert "hello" in said and "same results" in said
     assert "--test" in in_wine(reduce, "--help")

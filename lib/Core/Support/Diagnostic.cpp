@@ -81,9 +81,17 @@ std::string shellWord(StringRef text) {
   if (!text.empty() && llvm::all_of(text, isPlain))
     return text.str();
 #ifdef _WIN32
-  // cmd.exe expands %NAME% even in quotes.
-  const std::string doubled = llvm::join(llvm::split(text, '"'), R"("")");
-  return '"' + llvm::join(llvm::split(doubled, '%'), R"("^%")") + '"';
+  std::string word = "\"";
+  // A program takes backslashes before a quote in pairs.
+  auto closeQuotes = [&] { word.append(word.size() - StringRef(word).rtrim('\\').size(), '\\') += '"'; };
+  for (const char c : text) {
+    if (c == '"' || c == '%')
+      closeQuotes();
+    // cmd.exe expands %NAME% even in quotes.
+    word += c == '%' ? R"(^%")" : std::string(1, c);
+  }
+  closeQuotes();
+  return word;
 #else
   return "'" + llvm::join(llvm::split(text, '\''), R"('\'')") + "'";
 #endif

@@ -1,5 +1,6 @@
 #include "Support/ChildProcess.h"
 
+#include "Support/SystemFiles.h"
 #include "onnxopt/Support/ScopeExit.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -24,8 +25,7 @@ struct Pipe {
 /// An unnamed pipe has only one direction. This one takes one client, so if that is not we, opening it fails.
 std::optional<Pipe> makePipe(SECURITY_ATTRIBUTES &inherited) {
   constexpr DWORD bufferBytes = 1 << 20;
-  const std::wstring name = LR"(\\.\pipe\onnx-opt-)" + std::to_wstring(::GetCurrentProcessId()) + L"-" +
-                            std::to_wstring(llvm::sys::Process::GetRandomNumber());
+  const std::wstring name = LR"(\\.\pipe\)" + windows::wide(files::temporaryName());
   HANDLE ours =
       ::CreateNamedPipeW(name.c_str(), PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
                          PIPE_REJECT_REMOTE_CLIENTS, 1, bufferBytes, bufferBytes, 0, nullptr);
@@ -132,7 +132,7 @@ std::string ChildProcess::end() {
 }
 
 std::string ChildProcess::describeEnd(int64_t status) {
-  if (status >= windows::firstFault)
+  if (windows::isFault(status))
     return "crashed (exception 0x" + llvm::utohexstr(status) + ")";
   return "exited with " + std::to_string(status);
 }
@@ -141,12 +141,16 @@ StringRef scriptSuffix() { return ".cmd"; }
 
 std::string scriptFor(ArrayRef<std::string> arguments) {
   const std::string words = llvm::join(llvm::map_range(arguments, shellWord), " ");
-  // That code page is UTF-8.
+  // The code page 65001 is UTF-8. The console gets its own back.
   const std::vector<std::string> lines = {"@setlocal",
+                                          R"(@for /f "tokens=2 delims=:." %%p in ('chcp') do @set PAGE=%%p)",
                                           "@chcp 65001 >NUL",
                                           R"(@cd /d "%~dp0")",
                                           "@if not defined ONNX_OPT set ONNX_OPT=onnx-opt",
                                           R"(@"%ONNX_OPT%" )" + llvm::join(llvm::split(words, '%'), "%%"),
+                                          "@set STATUS=%ERRORLEVEL%",
+                                          "@chcp %PAGE% >NUL",
+                                          "@exit /b %STATUS%",
                                           ""};
   return llvm::join(lines, "\r\n");
 }

@@ -21,7 +21,7 @@ void land() {
 }
 
 LONG CALLBACK onException(EXCEPTION_POINTERS *exception) {
-  if (exception->ExceptionRecord->ExceptionCode >= windows::firstFault)
+  if (windows::isFault(exception->ExceptionRecord->ExceptionCode))
     land();
   return EXCEPTION_CONTINUE_SEARCH;
 }

@@ -10,8 +10,9 @@
 
 namespace onnxopt::windows {
 
-/// Exception codes from here on are faults, such as a bad access.
-constexpr DWORD firstFault = 0xC0000000;
+/// Whether an exception code is of the system's faults, such as a bad access. Those of C++ have the third bit set
+/// too.
+inline bool isFault(DWORD code) { return (code & 0xE0000000) == 0xC0000000; }
 
 inline std::wstring wide(const std::string &utf8) { return toPath(utf8).native(); }
 inline std::string utf8(const std::wstring &wide) { return std::filesystem::path(wide).string(); }
