@@ -37,12 +37,16 @@ def completed_by_bash(line):
         ("onnx-opt m.onnx --target open", ["opencv", "openvino"]),
         ("onnx-opt --external-data ", ["always", "auto", "never"]),
         ("onnx-opt -p constant-f", ["constant-fold"]),
+        ("onnx-opt -p 'constant-f", ["constant-fold"]),
+        ("onnx-opt --pipeline=c", ["chat", "compress", "cut", "custom.yaml"]),
+        (r"onnx-opt a\ -", []),
         ("onnx-opt --samples=s", []),
         ("onnx-opt --check s", []),
         ("onnx-reduce --t", ["--test=", "--timeout="]),
     ],
 )
 def test_bash(line, candidates):
+    Path("custom.yaml").touch()
     assert completed_by_bash(line) == candidates
 
 
