@@ -87,8 +87,8 @@ static int optimizeEachPart(const Flags &flags, driver::Request request, const R
 }
 
 static int parseAndRun(ArrayRef<std::string> arguments) {
-  const Flags *flags = &Flags::ofCommand();
-  static Flags::Switch help("help", cl::desc("Show the everyday flags")), h("h", cl::Hidden),
+  const Flags &flags = Flags::ofCommand();
+  static Flags::Switch help("help", cl::desc("Show the everyday flags")), shortHelp("h", cl::Hidden),
       helpAll("help-all", cl::desc("Show all flags"));
   if (const std::optional<int> status = answerShell("onnx-opt", arguments, valuesOfFlag))
     return *status;
@@ -96,44 +96,44 @@ static int parseAndRun(ArrayRef<std::string> arguments) {
     return 1;
   if (helpAll)
     cl::PrintHelpMessage(/*Hidden=*/false, /*Categorized=*/true);
-  else if (help || h)
+  else if (help || shortHelp)
     printEverydayHelp(llvm::outs());
-  if (helpAll || help || h)
+  if (helpAll || help || shortHelp)
     return 0;
-  llvm::parallel::strategy = llvm::hardware_concurrency(flags->threads);
+  llvm::parallel::strategy = llvm::hardware_concurrency(flags.threads);
   Registry registry;
   registerBuiltins(registry);
-  auto request = requestOf(*flags);
+  auto request = requestOf(flags);
   if (!request)
     return finish(request.takeError());
-  if (!flags->verifyRules.empty())
-    return verifyRewrites(*flags, *request, registry);
+  if (!flags.verifyRules.empty())
+    return verifyRewrites(flags, *request, registry);
   auto pipeline = driver::buildPipeline(driver::pipelineOf(*request), registry);
   if (!pipeline)
     return finish(pipeline.takeError());
   for (const std::string &name :
-       llvm::concat<const std::string>(flags->printBefore, flags->printAfter, flags->debugOnly))
+       llvm::concat<const std::string>(flags.printBefore, flags.printAfter, flags.debugOnly))
     if (Error error = checkName(name, registry, pipeline->ownRewriteNames()))
       return finish(std::move(error));
-  if (!flags->helpPass.empty())
-    return finish(describePass(registry, flags->helpPass, llvm::outs()));
+  if (!flags.helpPass.empty())
+    return finish(describePass(registry, flags.helpPass, llvm::outs()));
 
-  if (flags->listPasses)
+  if (flags.listPasses)
     listPasses(registry, llvm::outs());
-  else if (flags->passReference)
+  else if (flags.passReference)
     printPassReference(registry, llvm::outs());
-  else if (flags->pipelineSchema)
+  else if (flags.pipelineSchema)
     return finish(printPipelineSchema(registry, llvm::outs()));
-  else if (flags->printPipeline)
+  else if (flags.printPipeline)
     llvm::outs() << pipeline->toYaml();
-  else if (llvm::sys::fs::is_directory(flags->input))
-    return optimizeFolder(*flags, *request);
-  else if (flags->input == "-" && llvm::sys::Process::StandardInIsUserInput())
+  else if (llvm::sys::fs::is_directory(flags.input))
+    return optimizeFolder(flags, *request);
+  else if (flags.input == "-" && llvm::sys::Process::StandardInIsUserInput())
     return showHelp();
-  else if (flags->splitInputFile)
-    return optimizeEachPart(*flags, std::move(*request), registry, *pipeline);
+  else if (flags.splitInputFile)
+    return optimizeEachPart(flags, std::move(*request), registry, *pipeline);
   else
-    return optimize(*flags, std::move(*request), registry, *pipeline);
+    return optimize(flags, std::move(*request), registry, *pipeline);
   return 0;
 }
 

@@ -9,7 +9,7 @@ namespace {
 /// Among the operands of GroupQueryAttention.
 constexpr unsigned pastKeyOperand = 3, cosinesOperand = 7, biasOperand = 10;
 
-bool hasWordOf(StringRef name, ArrayRef<StringRef> words) {
+bool containsAnyOf(StringRef name, ArrayRef<StringRef> words) {
   return llvm::any_of(words, [&](StringRef word) { return name.contains_insensitive(word); });
 }
 
@@ -101,8 +101,8 @@ Error findLogits(const Model &model, Decoder &decoder) {
   auto candidates = filterToVector(llvm::seq(graph.outputs().size()), [&](size_t index) {
     return std::ranges::find(decoder.caches, index, &Decoder::Cache::output) == decoder.caches.end();
   });
-  std::ranges::stable_partition(candidates,
-                                [&](size_t index) { return hasWordOf(graph.outputs()[index]->name(), {"logit"}); });
+  std::ranges::stable_partition(
+      candidates, [&](size_t index) { return containsAnyOf(graph.outputs()[index]->name(), {"logit"}); });
   if (candidates.empty())
     return fail("it gives no logits");
   decoder.logits = candidates[0];
@@ -111,7 +111,7 @@ Error findLogits(const Model &model, Decoder &decoder) {
   if (type.rank() != 3 || !type.dim(2).isConstant())
     type = ShapeAnalysis(model).typeOf(&logits);
   if (type.rank() != 3 || !type.dim(2).isConstant() || !isReal(type.elementType()) ||
-      hasWordOf(logits.name(), {"hidden"}))
+      containsAnyOf(logits.name(), {"hidden"}))
     return fail("its output " + quote(logits.name()) + " is not logits of [batch, positions, vocabulary]");
   decoder.vocabulary = type.dim(2).lowerBound();
   return Error::success();
@@ -121,32 +121,34 @@ Error findLogits(const Model &model, Decoder &decoder) {
 
 InputKind kindOfInput(StringRef name, const Type &type) {
   const ElementType element = type.elementType();
-  if (element == ElementType::Bool && hasWordOf(name, {"use_cache", "use_past"}))
+  if (element == ElementType::Bool && containsAnyOf(name, {"use_cache", "use_past"}))
     return InputKind::CacheSwitch;
   // A mask of floats with more axes is mostly added to the scores, and can hold anything.
-  const bool isPaddingMask =
-      isReal(element) ? type.rank() == 2 && hasWordOf(name, {"attention_mask", "input_mask"}) : type.rank() >= 2;
-  if (hasWordOf(name, {"mask"}))
+  const bool isPaddingMask = isReal(element)
+                                 ? type.rank() == 2 && containsAnyOf(name, {"attention_mask", "input_mask"})
+                                 : type.rank() >= 2;
+  if (containsAnyOf(name, {"mask"}))
     return isPaddingMask && element != ElementType::String ? InputKind::Mask : InputKind::Other;
-  if ((isReal(element) || element == ElementType::Int8) && type.rank() >= 3 && hasWordOf(name, {"past", "cache"}))
+  if ((isReal(element) || element == ElementType::Int8) && type.rank() >= 3 &&
+      containsAnyOf(name, {"past", "cache"}))
     return InputKind::Cache;
-  if (isInteger(element) && hasWordOf(name, {"position", "pos_id"}))
+  if (isInteger(element) && containsAnyOf(name, {"position", "pos_id"}))
     return InputKind::Positions;
   if (isInteger(element) && type.rank() <= 1 &&
-      (hasWordOf(name, {"length"}) || name.ends_with("len") || name.ends_with("lens")))
+      (containsAnyOf(name, {"length"}) || name.ends_with("len") || name.ends_with("lens")))
     return InputKind::Lengths;
   return InputKind::Other;
 }
 
-bool isOfEncoder(StringRef name) { return hasWordOf(name, {"encoder", "cross"}); }
+bool isOfEncoder(StringRef name) { return containsAnyOf(name, {"encoder", "cross"}); }
 
 std::optional<int64_t> timeAxisOfCache(const Type &type) {
   std::optional<int64_t> last;
   for (int64_t axis = 1; axis < type.rank(); ++axis) {
     const Dim dim = type.dim(axis);
-    if (hasWordOf(dim.name(), {"past", "seq", "len"}))
+    if (containsAnyOf(dim.name(), {"past", "seq", "len"}))
       return axis;
-    if (!dim.isConstant() && !hasWordOf(dim.name(), {"batch"}))
+    if (!dim.isConstant() && !containsAnyOf(dim.name(), {"batch"}))
       last = axis;
   }
   return last;

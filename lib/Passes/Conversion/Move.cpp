@@ -2,7 +2,6 @@
 #include "Conversion/Adapters.h"
 
 namespace onnxopt {
-namespace {} // namespace
 
 bool hasDefaultValue(const Node &node, const Attribute &attribute) {
   // This default has the length of the kernel, so no schema can state it.

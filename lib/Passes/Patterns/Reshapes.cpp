@@ -29,19 +29,19 @@ Outcome mergeReshapes(Node &outer, Rewriter &rewriter) {
 }
 
 /// A matrix product, and what is added to it by the node itself or by an Add after it.
-struct LengthProduct {
+struct BiasedProduct {
   ops::LinearLayer layer;
   Value *addend;
 };
 
-std::optional<LengthProduct> productThatGives(Value *value, Rewriter &rewriter) {
+std::optional<BiasedProduct> productThatGives(Value *value, Rewriter &rewriter) {
   if (const Node *add = producerOf(value, "Add")) {
     const int side = rewriter.rankOf(add->operand(1)) <= 1 ? 0 : 1;
     const auto layer = producerOf<ops::LinearLayer>(add->operand(side));
-    return layer && !layer->takesBias ? std::optional(LengthProduct{*layer, add->operand(1 - side)}) : std::nullopt;
+    return layer && !layer->takesBias ? std::optional(BiasedProduct{*layer, add->operand(1 - side)}) : std::nullopt;
   }
   const auto layer = producerOf<ops::LinearLayer>(value);
-  return layer && !layer->isConvolution ? std::optional(LengthProduct{*layer, layer->bias()}) : std::nullopt;
+  return layer && !layer->isConvolution ? std::optional(BiasedProduct{*layer, layer->bias()}) : std::nullopt;
 }
 
 // Reshape(MatMul(Reshape(x), w)) -> MatMul(x, w), where the Reshapes only join and part the axes in front of the

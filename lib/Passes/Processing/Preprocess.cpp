@@ -14,7 +14,7 @@ using namespace builders;
 using processing::Geometry, processing::Size;
 
 constexpr int64_t maxSide = 1 << 16;
-constexpr int64_t opsetOfGeometry = 13, opsetOfAntialias = 18, oldestInputOpset = 7;
+constexpr int64_t opsetOfGeometry = 13, opsetOfAntialias = 18, opsetOfArithmetic = 7;
 
 bool isChannelCount(const Dim &dim) { return dim.is(1) || dim.is(3) || dim.is(4); }
 
@@ -358,7 +358,7 @@ struct Preprocess : ModelPass {
   }
 
   Error run(Model &model, PassContext &context) override {
-    int64_t opset = geometry.isEmpty() ? oldestInputOpset : opsetOfGeometry;
+    int64_t opset = geometry.isEmpty() ? opsetOfArithmetic : opsetOfGeometry;
     if (*antialias && !geometry.isEmpty())
       opset = opsetOfAntialias;
     if (Error error = requireKnownOpset(model))
