@@ -35,6 +35,12 @@ Expected<PixelFormat> pixelFormatOf(const Model &model, ElementType element,
   const documentation::Notes notes = documentation::notesOf(&model);
   PixelFormat format = {options.pictureMean, options.pictureDeviation,
                         notes.lookUp(samples::keyOfPixelFormat).equals_insensitive(samples::formatBlueFirst)};
+  // With numbers for values from 0 to 255, all pictures would look alike, and a calibration on them would seem
+  // sound.
+  auto isOfLevels = [](double number) { return std::abs(number) > 2; };
+  if (isReal(element) && (llvm::any_of(format.mean, isOfLevels) || llvm::any_of(format.deviation, isOfLevels)))
+    return fail("--image-mean and --image-std are for values from 0 to 1, and these seem to be for 0 to 255",
+                "divide both by 255; a deviation of 1 becomes 0.00392");
   if (!isReal(element) || !format.mean.empty() || !format.deviation.empty())
     return format;
   const StringRef range = notes.lookUp(samples::keyOfPixelRange);

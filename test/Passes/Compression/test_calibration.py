@@ -135,6 +135,8 @@ def test_pictures_get_the_users_mean_and_deviation():
     flags = ["--pipeline=int8", "--samples=photos"]
     assert compress(stem, *flags, "--image-std=1").snr(feed) < 10
     assert "--image-mean" in onnx_opt("in.onnx", *flags, status=1)
+    for levels in ("--image-mean=123.7,116.3,103.5", "--image-std=255"):
+        assert "divide both by 255" in onnx_opt("in.onnx", *flags, levels, status=1)
     assert compress(stem, *flags, "--image-mean=0.5", "--image-std=0.2,0.2,0.2").snr(feed) > 30
 
 
