@@ -5,8 +5,21 @@
 #include <llvm/Support/Format.h>
 #include <llvm/Support/FormatVariadic.h>
 
+#include <cmath>
+
 namespace onnxopt {
 namespace {
+
+/// Of the worst output, in the most telling measure that any has.
+std::string lossSentence(const Verdict &verdict) {
+  metrics::Scores worst;
+  for (const Verdict::Output &output : verdict.outputs)
+    worst.takeWorse(output.worstScores(), &metrics::Score::mean);
+  for (const metrics::Measure measure : {metrics::Divergence, metrics::SignalToNoise})
+    if (const std::optional<double> figure = worst.figure(measure); figure && std::isfinite(*figure))
+      return (", " + nameOfFigure(measure) + " " + spellFigure(measure, *figure)).str();
+  return "";
+}
 
 std::string outcomeOf(const Report &report) {
   if (report.status != 0) {
@@ -16,6 +29,8 @@ std::string outcomeOf(const Report &report) {
            (report.output.empty() ? "" : "; not written");
   }
   std::string outcome = report.check ? verdictSentence(*report.check) : "done";
+  if (report.check && report.check->isLossy)
+    outcome += lossSentence(*report.check);
   if (report.bench)
     outcome += "; " + benchSentence(*report.bench);
   for (const std::string &headline : report.headlines())

@@ -66,8 +66,8 @@ std::string humanSeconds(double seconds) {
 }
 
 std::string percentChange(double before, double after) {
-  const double change = before == 0 ? 0 : 100 * (after - before) / before;
-  if (std::abs(change) < 0.5)
+  const double change = before == 0 ? 0 : std::round(100 * (after - before) / before);
+  if (change == 0)
     return "";
   return llvm::formatv("{0}{1:f0}%", change > 0 ? "+" : "", change).str();
 }

@@ -18,7 +18,7 @@ LOSSES = {"": 1e-6, "_fp16": 1e-4, "_quantized": 0.01, "_q4": 0.1, "_q4f16": 0.1
 
 def test_decoder_gets_five_variants_that_generate():
     Decoder().export()
-    onnx_opt(*WEB, "--report=report.json")
+    assert "steps of generating text, KL divergence " in onnx_opt(*WEB, "--report=report.json")
     prompt, step = rng.integers(0, VOCABULARY, (2, 30)), rng.integers(0, VOCABULARY, (2, 1))
     mask = np.ones_like(prompt)
     mask[1, :9] = 0
