@@ -286,9 +286,10 @@ private:
     };
     if ((limits.figures[metrics::Divergence] || limits.figures[metrics::Cosine]) &&
         llvm::none_of(verdict.outputs, hasRows))
-      close(Verdict::Undecided,
-            "--max-kl and --min-cosine need an output of floats with more than one element along its last axis",
-            "--min-snr and --min-top1 measure any numbers");
+      close(
+          Verdict::Undecided,
+          "--max-kl and --min-cosine need an output of floats with more than one element along its last axis",
+          "for other floats, such as single scores, give a limit like --min-snr=30; --min-top1 measures integers");
   }
 
   void listOutputs() {

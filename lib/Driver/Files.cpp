@@ -10,6 +10,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
 
 namespace onnxopt::driver {
 namespace {
@@ -25,6 +26,13 @@ bool mayHoldWeightsOf(StringRef output, StringRef path) {
   if (output.empty() || path.empty() || !rest.consume_front(resolvedPath(output) + ".data"))
     return false;
   return rest.empty() || (rest.consume_front(".") && llvm::all_of(rest, llvm::isDigit));
+}
+
+/// Whether a runtime would take a file of that name for a format of its own.
+bool namesOtherFormat(StringRef path) {
+  return llvm::is_contained(
+      {".engine", ".mlmodel", ".mlpackage", ".mnn", ".ort", ".param", ".plan", ".rknn", ".tflite", ".xml"},
+      llvm::sys::path::extension(path).lower());
 }
 
 bool isEarlierReport(StringRef path) {
@@ -62,6 +70,9 @@ Error Files::check() {
 Error Files::plan(const Pipeline &pipeline) {
   if (request.dot.empty() && !request.dotAround.empty())
     return failAt("--dot-around", "it needs --dot=FILE");
+  if (request.saving.format == Format::Auto && namesOtherFormat(request.output))
+    return failAt(request.output, "onnx-opt writes ONNX, and this name is of another format",
+                  "write a .onnx file, and convert that with the runtime's own tool");
   if (llvm::sys::fs::exists(request.savedPieces) && !llvm::sys::fs::is_directory(request.savedPieces))
     return failAt("--save-pieces", quote(request.savedPieces) + " is no folder");
   if (!request.model && !request.serialized)

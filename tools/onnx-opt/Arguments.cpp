@@ -28,7 +28,7 @@ public:
   explicit Normalizer(std::deque<std::string> words) : pending(std::move(words)) {}
 
   Expected<std::vector<std::string>> run() {
-    std::vector<std::string> words;
+    std::vector<std::string> words, files;
     bool flagsHaveEnded = false;
     while (!pending.empty()) {
       const std::string word = takeWord();
@@ -39,11 +39,16 @@ public:
         words.push_back("./" + word);
       } else if (flagsHaveEnded || !word.starts_with("-") || word == "-" || word == "--") {
         flagsHaveEnded |= word == "--";
+        if (word != "--")
+          files.push_back(word);
         words.push_back(word);
       } else {
         words.push_back(flagWithValue(word));
       }
     }
+    // After a misspelt flag, it may be that flag's value.
+    if (files.size() > 1 && !hasUnknownFlag)
+      return fail(quote(files[1]) + " is a second file to read", "the result goes after -o");
     return words;
   }
 
@@ -63,6 +68,7 @@ private:
     if (name == "p" && cl::getRegisteredOptions().contains("passes"))
       name = "passes";
     const cl::Option *option = cl::getRegisteredOptions().lookup(name);
+    hasUnknownFlag |= option == nullptr;
     if (value.empty() && option && option->getValueExpectedFlag() == cl::ValueRequired && !pending.empty())
       value = "=" + takeWord();
     return ("--" + name + value).str();
@@ -98,6 +104,7 @@ private:
 
   std::deque<std::string> pending;
   int numFiles = 0;
+  bool hasUnknownFlag = false;
 };
 
 bool runParser(const char *program, ArrayRef<std::string> words, StringRef overview, llvm::raw_ostream &messages) {

@@ -47,7 +47,11 @@ Expected<Value *> ValueFinder::find(const Name &name) const {
   auto found = std::ranges::lower_bound(sorted, StringRef(name.text), {}, &Value::name);
   if (found != sorted.end() && (*found)->name() == name.text)
     return *found;
+  constexpr size_t maxNamed = 4;
+  const ArrayRef<Value *> inputs = model.graph().inputs();
   std::string note;
+  for (const Value *input : inputs.size() <= maxNamed ? inputs : ArrayRef<Value *>())
+    note += (note.empty() ? "the model takes " : ", ") + quote(input->name());
   model.walk([&](Graph &graph) {
     forEachValue(graph, [&](Value &value) {
       if (value.name() == name.text)

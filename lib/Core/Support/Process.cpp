@@ -54,7 +54,8 @@ Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
   // It will hold weights and real inputs.
   if (std::error_code cause =
           llvm::sys::fs::create_directory(path, /*IgnoreExisting=*/false, llvm::sys::fs::owner_all))
-    return fail("cannot make a temporary folder: " + cause.message(), "TMPDIR says where it goes");
+    return fail("cannot make a temporary folder in " + quote(files::temporaryFolder()) + ": " + cause.message(),
+                "TMPDIR says where it goes");
   auto folder = std::make_unique<ScratchFolder>(path);
   folder->remover = std::move(*remover);
   return folder;

@@ -41,7 +41,7 @@ def main(tokenizer_file: str, text_file: str, unit: str, length: str, count: str
         text = Path(text_file).read_text(encoding="utf-8-sig")
         answer = {"samples": samples_of(tokenizer_file, text, unit, int(length), int(count))}
     except ImportError:
-        answer = {"error": f"{sys.executable} lacks the package tokenizers"}
+        answer = {"error": f"{sys.executable} lacks the package tokenizers; install it with: pip install tokenizers"}
     except UnicodeDecodeError as error:
         answer = {"error": f"byte {error.start} is no UTF-8"}
     except Exception as error:  # The package raises no narrower type.

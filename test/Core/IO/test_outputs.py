@@ -99,3 +99,12 @@ def test_of_two_runs_that_write_one_output_one_wins_whole():
         runs = [subprocess.Popen(["onnx-opt", "--quiet", *each, "-o", "both.onnx"]) for each in flags.items()]
         assert [run.wait() for run in runs] == [0, 0]
         assert weights_in("both.onnx") in ([1, 2], [5, 6])
+
+
+def test_the_name_of_another_format_is_refused():
+    onnx.save(layer(1), "in.onnx")
+    assert "onnx-opt writes ONNX" in onnx_opt("in.onnx", "-o", "out.tflite", status=1)
+    assert "the result goes after -o" in onnx_opt("in.onnx", "out.onnx", status=1)
+    assert "Did you mean" in onnx_opt("in.onnx", "--pipelin", "shrink", status=1)
+    assert not list(Path().glob("out*"))
+    onnx_opt("in.onnx", "--output-format=onnx", "-o", "out.tflite")

@@ -32,9 +32,9 @@ Expected<Judge> Judge::create(runtime::Runner &original, const Model &model, sam
       judge.fewestRows = std::min(judge.fewestRows, scorer.numRows());
   for (const Measure measure : allMeasures)
     if (limits.figures[measure] && !worstOf(scorers).losses[measure])
-      return fail(
-          "no output has a " + nameOfFigure(measure),
-          "--max-kl and --min-cosine need rows of floats, --min-snr any floats, and --min-top1 rows or integers");
+      return fail("no output has a " + nameOfFigure(measure),
+                  "--max-kl and --min-cosine need rows of several floats, and --min-top1 those or integers; for "
+                  "other floats, such as single scores, give a limit like --min-snr=30");
   return judge;
 }
 
