@@ -170,17 +170,18 @@ def test_reduce_calls_a_command_of_cmd(place):
     assert "nodes became 1 " in said and "Softmax" in said
 
 
-def test_reduce_quotes_a_percent_sign_behind_a_backslash(place):
-    (place / "%tmp%").mkdir()
-    test = rf'"{PREFIX}\bin\onnx-opt.exe" $1 -p "extract-subgraph: {{outputs: [weights]}}"'
-    variables = os.environ | {"TMPDIR": rf"{PLACE}\%tmp%"}
-    assert "nodes became 1 " in run(rf"{PLACE}\é.onnxtxt", f"--test={test}", program="onnx-reduce", env=variables)
-
-
 def in_wine(*command):
     done = subprocess.run([WINE, *command], input="", capture_output=True, text=True, errors="replace", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def test_reduce_quotes_a_percent_sign_behind_a_backslash():
+    Path("%tmp%").mkdir()
+    shutil.copy(ROOT / "examples/attention-block.onnxtxt", "m.onnxtxt")
+    # Wine itself reads this variable, so only a script may set it.
+    Path("reduce.cmd").write_text('set TMPDIR=%%tmp%%\r\nonnx-reduce m.onnxtxt "--test=onnx-opt --info"\r\n')
+    assert "nodes became" in in_wine("cmd", "/c", "reduce.cmd")
 
 
 def test_the_wheel_with_its_commands_and_a_pass_in_python(place):

@@ -87,8 +87,8 @@ std::string shellWord(StringRef text) {
   for (const char c : text) {
     if (c == '"' || c == '%')
       closeQuotes();
-    // cmd.exe expands %NAME% even in quotes.
-    word += c == '%' ? R"(^%")" : std::string(1, c);
+    // cmd.exe expands %NAME% even in quotes, but no variable has a quote in its name.
+    word += c == '%' ? R"(%")" : std::string(1, c);
   }
   closeQuotes();
   return word;
