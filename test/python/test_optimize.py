@@ -155,8 +155,8 @@ def test_a_function_stands_for_a_runtime():
 def test_runtimes_are_sought_in_this_python(monkeypatch):
     monkeypatch.setenv("PATH", "")
     text = '<ir_version: 10, opset_import: ["" : 18]> g (float[n] x) => (float[n] y) { y = Neg(x) }'
-    result = onnx_opt.optimize(onnx.parser.parse_model(text), target="tract")
-    assert result.report["deployment"]["runtime"].startswith("tract")
+    result = onnx_opt.optimize(onnx.parser.parse_model(text), target="opencv")
+    assert result.report["deployment"]["runtime"].startswith("OpenCV")
 
 
 def test_a_report_is_whole_when_it_is_read_after_its_model_has_gone():

@@ -43,16 +43,18 @@ def install_system() -> None:
 
 
 def install_tools() -> None:
-    stamp = BUILD.top / "installed"
-    if stamp.exists():
+    for_tests = ["auditwheel", "lief", "lit", "nanobind-backend", "pillow", "pytest", "pytest-xdist", "pyyaml"]
+    packages = [pinned("onnxruntime"), pinned("onnx", DEVELOPMENT_SPEC), *for_tests]
+    runtime = pinned("opencv-python-headless", RUNTIMES)
+    stamp, wanted = BUILD.top / "installed", "\n".join([*packages, runtime])
+    if stamp.exists() and stamp.read_text() == wanted:
         return
     install_system()
     conda.create_prefix(PYTHON, "--platform=linux-aarch64", "python=3.11", "pip", CONDA_OVERRIDE_GLIBC="2.28")
     platforms = ["manylinux2014_aarch64", *(f"manylinux_2_{minor}_aarch64" for minor in (26, 27, 28))]
-    for_tests = ["auditwheel", "lief", "lit", "nanobind-backend", "pillow", "pytest", "pytest-xdist", "pyyaml"]
-    pip_install(SITE, platforms, pinned("onnxruntime"), pinned("onnx", DEVELOPMENT_SPEC), *for_tests)
-    pip_install(SITE, platforms, "--no-deps", pinned("tract", RUNTIMES))
-    stamp.touch()
+    pip_install(SITE, platforms, *packages)
+    pip_install(SITE, platforms, "--no-deps", runtime)
+    stamp.write_text(wanted)
 
 
 def is_program_for_arm(path: Path) -> bool:
@@ -67,9 +69,9 @@ def emulate_programs(folder: Path) -> None:
     """This machine cannot start them, not even from an emulated program. So a script takes the place of each."""
     for program in filter(is_program_for_arm, [path for path in folder.rglob("*") if path.suffix != ".arm"]):
         real = program.rename(program.with_name(f"{program.name}.arm"))
-        write_script(
-            program, shutil.which("qemu-aarch64") or "", "-cpu", "cortex-a53", "-L", SYSTEM, "-0", program, real
-        )
+        emulator: list[str | Path] = [shutil.which("qemu-aarch64") or "", "-cpu", "cortex-a53", "-L", SYSTEM]
+        # With GLib's own allocator, qemu may hang when a program with threads starts another.
+        write_script(program, *emulator, "-0", program, real, G_SLICE="always-malloc")
 
 
 def emulate_build() -> None:
