@@ -40,12 +40,12 @@ def fitted(model: Path, target: str, *flags: str) -> Path | None:
 
 
 def verdicts(model: Path, target: str, feed: Feed, expected: list[Array]) -> list[str]:
-    """One for each column. "Refused" is an error of onnx-opt, and "fails" one of the runtime."""
+    """One for each column. "Refused" is an error of onnx-opt; any other failure is the runtime's."""
 
     def verdict(path: Path | None) -> str:
         if not path:
             return "refused"
-        return "fails" if Runtime(target).failure(path, feed, expected) else "works"
+        return Runtime(target).failure(path, feed, expected).partition(":")[0] or "works"
 
     shapes = [f"--input-shape={name}:{','.join(map(str, array.shape))}" for name, array in feed.items()]
     return [verdict(model), verdict(fitted(model, target)), verdict(fitted(model, target, *shapes))]

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from .. import builds, conda
-from ..commands import ENV, run
+from ..commands import run
 from ..environment import DEVELOPMENT_SPEC, make_development_environment
 from ..testing import OF_WHEEL, PYTEST, RUNTIMES, find, install_runtimes
 from ..toolchain import Toolchain
