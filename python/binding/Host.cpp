@@ -2,7 +2,6 @@
 
 #include "Support/CrashRecovery.h"
 #include "onnxopt/Support/Contract.h"
-#include "onnxopt/Support/ScopeExit.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -87,6 +86,9 @@ CrashGuard::~CrashGuard() {
     setCrashRecovery(false);
 }
 
+ExitGuard::ExitGuard() : calls(helper("_threads", "CALLS")), call(helper("_threads", "enter")()) {}
+ExitGuard::~ExitGuard() { PySet_Discard(calls.ptr(), call.ptr()); }
+
 bool Call::isInterrupted() {
   const nb::gil_scoped_acquire gil;
   try {
@@ -100,8 +102,7 @@ bool Call::isInterrupted() {
 
 void Call::runInterruptibly(function_ref<void()> work) {
   const llvm::SaveAndRestore running(runningCall, this);
-  const nb::object calls = helper("_threads", "CALLS"), caller = helper("_threads", "enter")();
-  const ScopeExit leave([&] { PySet_Discard(calls.ptr(), caller.ptr()); });
+  const ExitGuard exitGuard;
   try {
     const CrashGuard guard;
     const InterruptionScope scope([this] { return isInterrupted(); });

@@ -69,6 +69,18 @@ public:
   ~CrashGuard();
 };
 
+/// While one lives, an interpreter that ends first brings this thread out of the library.
+class ExitGuard {
+public:
+  ExitGuard();
+  ExitGuard(const ExitGuard &) = delete;
+  ExitGuard &operator=(const ExitGuard &) = delete;
+  ~ExitGuard();
+
+private:
+  nb::object calls, call;
+};
+
 /// A long call into the library, during which other Python threads run.
 class Call {
 public:

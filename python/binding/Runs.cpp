@@ -71,6 +71,8 @@ driver::Request requestOfFlags(ArrayRef<std::string> words) {
 
 /// `source` is a Model, the bytes of one, or None if the model's name is its path.
 nb::dict run(nb::handle given, const nb::list &nameAndFlags, nb::handle source) {
+  // Reading the request runs code in Python too.
+  const ExitGuard exitGuard;
   runtime::keepSpareWorker();
   driver::Request request = requestOfFlags(wordsIn(nameAndFlags));
   addTo(request, given);

@@ -84,7 +84,7 @@ def test_limit_out_of_range_is_refused(factors, flag):
 
 def test_limit_that_measures_nothing_does_not_pass():
     scalar = saved("a", "g (float[N] x) => (float y) { y = ReduceSum<keepdims = 0>(x) }")
-    assert "--min-snr and --min-top1 measure any" in onnx_opt(scalar, f"--compare={scalar}", "--max-kl=1", status=3)
+    assert "give a limit like --min-snr=30" in onnx_opt(scalar, f"--compare={scalar}", "--max-kl=1", status=3)
 
 
 @pytest.mark.parametrize(("name", "selector"), [('["it\'s [spiky], really"]', "it's [spiky], really"), ("", "b")])
