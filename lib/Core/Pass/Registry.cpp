@@ -34,8 +34,6 @@ template <typename Map> std::vector<std::string> keysOf(const Map &map) {
 struct Registry::Contents {
   bool claim(StringRef name) {
     auto [entry, isNew] = owners.try_emplace(name, registrant);
-    if (isNew && registrant != toolItself)
-      ofPlugins.insert(name);
     if (!isNew && clash.empty())
       clash = "the name " + quote(name) + " is already taken by " + entry->second;
     return isNew;
@@ -55,7 +53,6 @@ struct Registry::Contents {
   llvm::StringMap<std::string> owners = {{"include", "the pipeline syntax"},
                                          {"repeat", "the pipeline syntax"},
                                          {"only-if-it-enables", "the pipeline syntax"}};
-  llvm::StringSet<> ofPlugins;
   std::string registrant = toolItself, clash;
 };
 
@@ -106,7 +103,11 @@ ArrayRef<ops::Row> Registry::addedRows() const { return contents->rows->all(); }
 void Registry::lendRowsTo(Model &model) const { setPluginRows(model, contents->rows); }
 
 bool Registry::isFromPlugin(StringRef name) const {
-  return !contents->ofPlugins.empty() && contents->ofPlugins.contains(name);
+  // Each attempt at a rewrite asks.
+  if (contents->numPlugins == 0)
+    return false;
+  const auto owner = contents->owners.find(name);
+  return owner != contents->owners.end() && owner->second != toolItself;
 }
 
 void Registry::addPreset(StringRef name, StringRef yaml) {
