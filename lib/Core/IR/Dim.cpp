@@ -159,7 +159,7 @@ Dim floorDiv(const Dim &a, const Dim &b) {
   if (Dim exact = exactDiv(a, b); exact.isKnown())
     return exact;
   // Cancel the symbols of a product, so that floordiv(n*x, 4*n) is floordiv(x, 4).
-  if (termsOf(b).size() == 1 && offsetOf(b) == 0) {
+  if (isOneTerm(b)) {
     Term symbols = termsOf(b)[0];
     const int64_t coefficient = std::exchange(symbols.coefficient, 1);
     if (Dim reduced = exactDiv(a, dimOf(symbols)); reduced.isKnown() && coefficient > 0)
@@ -239,7 +239,7 @@ Dim broadcast(const Dim &a, const Dim &b) {
 bool zeroImplies(const Dim &a, const Dim &b) {
   if (a.lowerBound() > 0 || b.is(0) || exactDiv(b, a).isKnown())
     return true;
-  if (termsOf(a).size() != 1 || offsetOf(a) != 0)
+  if (!isOneTerm(a))
     return false;
   return llvm::all_of(termsOf(a)[0].factors, [&](const AtomRef &atom) {
     // A minimum, a maximum or a broadcast is one of its operands.

@@ -97,8 +97,6 @@ bool multiply(Term &term, const Term &other) {
   return !llvm::MulOverflow(term.coefficient, other.coefficient, term.coefficient);
 }
 
-bool isOneTerm(const Dim &dim) { return termsOf(dim).size() == 1 && offsetOf(dim) == 0; }
-
 Dim divideTerm(Term dividend, const Term &divisor) {
   if (dividend.coefficient == INT64_MIN || dividend.coefficient % divisor.coefficient != 0)
     return {};
@@ -181,7 +179,7 @@ Dim detail::dimOf(Atom atom) {
 
 const Atom *detail::soleAtom(const Dim &dim) {
   ArrayRef<Term> terms = termsOf(dim);
-  const bool sole = terms.size() == 1 && offsetOf(dim) == 0 && terms[0].coefficient == 1;
+  const bool sole = isOneTerm(dim) && terms[0].coefficient == 1;
   return sole && terms[0].factors.size() == 1 ? terms[0].factors[0].get() : nullptr;
 }
 

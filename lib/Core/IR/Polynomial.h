@@ -48,6 +48,7 @@ inline ArrayRef<Term> termsOf(const Dim &dim) {
   return polynomial ? ArrayRef<Term>(polynomial->terms) : ArrayRef<Term>();
 }
 inline int64_t offsetOf(const Dim &dim) { return DimAccess::offset(dim); }
+inline bool isOneTerm(const Dim &dim) { return termsOf(dim).size() == 1 && offsetOf(dim) == 0; }
 
 /// Brings a sum into canonical form.
 Dim sumOf(SmallVector<Term, 4> terms, int64_t offset);
