@@ -3,6 +3,8 @@
 #include "Ops/Schema.h"
 #include "onnxopt/Pass/Registry.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 
 namespace onnxopt {
@@ -50,8 +52,9 @@ Expected<Value *> ValueFinder::find(const Name &name) const {
   constexpr size_t maxNamed = 4;
   const ArrayRef<Value *> inputs = model.graph().inputs();
   std::string note;
-  for (const Value *input : inputs.size() <= maxNamed ? inputs : ArrayRef<Value *>())
-    note += (note.empty() ? "the model takes " : ", ") + quote(input->name());
+  auto quotedName = [](const Value *input) { return quote(input->name()); };
+  if (!inputs.empty() && inputs.size() <= maxNamed)
+    note = "the model takes " + llvm::join(llvm::map_range(inputs, quotedName), ", ");
   model.walk([&](Graph &graph) {
     forEachValue(graph, [&](Value &value) {
       if (value.name() == name.text)

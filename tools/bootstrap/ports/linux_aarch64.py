@@ -67,9 +67,9 @@ def is_program_for_arm(path: Path) -> bool:
 
 def emulate_programs(folder: Path) -> None:
     """This machine cannot start them, not even from an emulated program. So a script takes the place of each."""
+    emulator: list[str | Path] = [shutil.which("qemu-aarch64") or "", "-cpu", "cortex-a53", "-L", SYSTEM]
     for program in filter(is_program_for_arm, [path for path in folder.rglob("*") if path.suffix != ".arm"]):
         real = program.rename(program.with_name(f"{program.name}.arm"))
-        emulator: list[str | Path] = [shutil.which("qemu-aarch64") or "", "-cpu", "cortex-a53", "-L", SYSTEM]
         # With GLib's own allocator, qemu may hang when a program with threads starts another.
         write_script(program, *emulator, "-0", program, real, G_SLICE="always-malloc")
 
