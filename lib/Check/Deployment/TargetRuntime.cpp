@@ -20,9 +20,19 @@ static Tensor withFillsOf(const Tensor &wanted, const Tensor &got) {
   });
 }
 
+bool letsRuntimeRound(const Model &model) {
+  constexpr int64_t accuracyOfFloat = 1;
+  bool mayRound = false;
+  model.walk([&](Graph &graph) {
+    for (const Node &node : graph.nodes())
+      mayRound |= node.opType() == "MatMulNBits" && node.intAttribute("accuracy_level", 0) > accuracyOfFloat;
+  });
+  return mayRound;
+}
+
 bool roundsCoarsely(const Model &model) {
   auto isHalf = [](ElementType type) { return isReal(type) && bitWidth(type) == 16; };
-  bool isCoarse = false;
+  bool isCoarse = letsRuntimeRound(model);
   model.walk([&](Graph &graph) {
     forEachValue(graph, [&](const Value &value) {
       isCoarse |=

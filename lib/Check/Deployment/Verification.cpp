@@ -64,8 +64,8 @@ class Verifier {
 public:
   Verifier(const Model &result, Leniency leniency, Checker &checker, TargetRuntime &runtime, Runner &runner)
       : result(result), isLossy(leniency.isLossy), forgivesRefusals(leniency.forgivesRefusals),
-        leavesValues(leniency.leavesValues), checker(checker), reference(*checker.reference), runtime(runtime),
-        runner(runner) {}
+        leavesValues(leniency.leavesValues), runtimeMayRound(letsRuntimeRound(result)), checker(checker),
+        reference(*checker.reference), runtime(runtime), runner(runner) {}
 
   Expected<Verification> run() {
     if (Error error = reference.earlyVerdict ? runWithoutOriginal() : runBesideOriginal())
@@ -225,7 +225,8 @@ private:
     if (inReference && !inReference->refusal) {
       const std::vector<Tensor> &own = inReference->outputs[output];
       const Difference loss = runtime.differenceOf(wanted, own);
-      if (runtime.differenceOf(own, got).mismatch.empty() || (isLossy && isLikeLoss(error, loss))) {
+      if (runtime.differenceOf(own, got).mismatch.empty() ||
+          ((isLossy || runtimeMayRound) && isLikeLoss(error, loss))) {
         found.isOffInReference |= !isLossy || loss.snr() < 0;
         return true;
       }
@@ -242,8 +243,11 @@ private:
   }
 
   Error runInReference(const ReferenceRun &run) {
+    // The reference rounds the data of a MatMulNBits only if it has packed the weights.
+    const bool packsWeights = runtimeMayRound;
     if (!candidate)
-      if (Error error = Candidate::create(result, reference, checker.backends, checker.options).moveInto(candidate))
+      if (Error error = Candidate::create(result, reference, checker.backends, checker.options, packsWeights)
+                            .moveInto(candidate))
         return error;
     if (!inReference)
       inReference = llvm::expectedToOptional(candidate->run(run, Mode::Literal));
@@ -268,7 +272,7 @@ private:
   }
 
   const Model &result;
-  const bool isLossy, forgivesRefusals, leavesValues;
+  const bool isLossy, forgivesRefusals, leavesValues, runtimeMayRound;
   Checker &checker;
   Reference &reference;
   TargetRuntime &runtime;

@@ -23,11 +23,12 @@ bool BackendPool::takeDeploymentAsReference() {
   return true;
 }
 
-std::unique_ptr<Runner> BackendPool::runnerFor(Role role, StagedModel::Ref file, Mode mode) const {
+std::unique_ptr<Runner> BackendPool::runnerFor(Role role, StagedModel::Ref file, Mode mode,
+                                               bool packsWeights) const {
   const bool isLiteral = mode == Mode::Literal;
   runtime::Backend &backend = !isLiteral && deploysElsewhere() ? *given.deployment : *references.at(role);
-  return backend.open(std::move(file),
-                      {mode, std::min(parallel::threadCount(), maxThreads), /*leavesWeightsInFile=*/isLiteral});
+  return backend.open(std::move(file), {mode, std::min(parallel::threadCount(), maxThreads),
+                                        /*leavesWeightsInFile=*/isLiteral && !packsWeights});
 }
 
 std::unique_ptr<Runner> BackendPool::runnerFor(const StagedResult &candidate) const {

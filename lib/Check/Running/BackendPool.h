@@ -19,7 +19,9 @@ public:
 
   explicit BackendPool(const runtime::Backends &given);
 
-  std::unique_ptr<Runner> runnerFor(Role role, StagedModel::Ref file, Mode mode = Mode::Literal) const;
+  /// A literal run leaves the weights in the file, unless it `packsWeights` as any other does.
+  std::unique_ptr<Runner> runnerFor(Role role, StagedModel::Ref file, Mode mode = Mode::Literal,
+                                    bool packsWeights = false) const;
   /// With the optimizations on.
   std::unique_ptr<Runner> runnerFor(const StagedResult &candidate) const;
   /// The name and version of the runtime for a mode. Fails if that does not start.

@@ -3,7 +3,8 @@
 namespace onnxopt {
 
 Expected<std::unique_ptr<Candidate>> Candidate::create(const Model &model, Reference &reference,
-                                                       const BackendPool &backends, const CheckOptions &options) {
+                                                       const BackendPool &backends, const CheckOptions &options,
+                                                       bool packsWeights) {
   auto candidate = std::make_unique<Candidate>(model, reference);
   auto file = StagedModel::createAsSaved(model, options.saving, backends.deploysElsewhere());
   if (!file)
@@ -23,7 +24,7 @@ Expected<std::unique_ptr<Candidate>> Candidate::create(const Model &model, Refer
   auto literalFile = needsOwnFile ? tapped.stage(backends.originalFile) : *file;
   if (!literalFile)
     return literalFile.takeError();
-  candidate->literal = backends.runnerFor(BackendPool::Candidate, *literalFile);
+  candidate->literal = backends.runnerFor(BackendPool::Candidate, *literalFile, Mode::Literal, packsWeights);
   return candidate;
 }
 

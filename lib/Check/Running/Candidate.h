@@ -7,9 +7,10 @@ namespace onnxopt {
 
 class Candidate {
 public:
-  /// Writes it as the options say that the result will be.
+  /// Writes it as the options say that the result will be. `packsWeights` is for the literal run.
   static Expected<std::unique_ptr<Candidate>> create(const Model &model, Reference &reference,
-                                                     const BackendPool &backends, const CheckOptions &options);
+                                                     const BackendPool &backends, const CheckOptions &options,
+                                                     bool packsWeights = false);
   Candidate(const Model &model, Reference &reference) : model(model), shapes(model), reference(reference) {}
 
   Refusal load(Mode mode);

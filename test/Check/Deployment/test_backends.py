@@ -89,6 +89,15 @@ def test_samples_of_one_size_are_not_all_that_is_tried(model):
     assert ((5, 64),) in npu.shapes and len(npu.shapes) > 1
 
 
+def test_the_figure_of_a_lossy_result_is_that_on_the_samples():
+    source = saved("in", "g (float[n,64] x) => (float[n,64] y) { y = MatMul(x, w) }", w=normal(64, 64))
+    Path("samples").mkdir()
+    # Made-up inputs are far larger, and so are clipped.
+    np.savez("samples/0.npz", x=normal(50, 64) / 1000)
+    report, _ = reported(source, Npu().flag, "--pipeline=int8", "--samples=samples", "-o", "out.onnx")
+    assert 25 < report["deployment"]["snr_db"] < 60
+
+
 def test_random_outputs_are_run_but_not_compared():
     source = saved("in", "g (float[1,n] x) => (float[1,n] y) { r = RandomNormalLike(x) y = Add(x, r) }")
     assert "runs in the runner, but is not compared" in onnx_opt(source, Npu().flag, "-o", "out.onnx")
@@ -98,6 +107,36 @@ def test_a_wrong_rewrite_is_not_blamed_on_the_runtime():
     source = saved("in", "g (float[8] x) => (float[8] y) { a = Abs(x) y = Exp(a) }")
     rule = "rewrite: {rules: [{name: drop-abs, match: 'y = Abs(x)', replace: 'y = Identity(x)'}]}"
     assert "'drop-abs'" in onnx_opt(source, Npu().flag, "-p", rule, "-o", "out.onnx", status=2)
+
+
+def in_blocks(accuracy_level):
+    """An outlier that meets weights of 0 ruins its block of the data, if that is rounded to 8 bits."""
+    codes = np.random.default_rng(0).integers(0, 256, (32, 2, 16), np.uint8)
+    codes[:, :, 0] = 0x88
+    text = f"""g (float[4,64] x) => (float[4,32] y) {{
+        shifted = Add(x, outliers)
+        p = com.microsoft.MatMulNBits<K = 64, N = 32, bits = 4, block_size = 32, accuracy_level = {accuracy_level}>(
+            shifted, codes, scales)
+        y = Abs(p) }}"""
+    outliers = np.float32(np.arange(64) % 32 == 0) * 100
+    return saved("in", text, codes=codes, scales=np.ones(64, np.float32), outliers=outliers)
+
+
+def test_a_runtime_may_round_the_data_where_the_model_lets_it():
+    assert "runs in the runner, and agrees" in onnx_opt(in_blocks(4), Npu().flag, "-o", "out.onnx")
+
+
+def test_a_wrong_rewrite_does_not_pass_for_such_rounding():
+    rule = "rewrite: {rules: [{name: drop-abs, match: 'y = Abs(x)', replace: 'y = Identity(x)'}]}"
+    assert "'drop-abs'" in onnx_opt(in_blocks(4), Npu().flag, "-p", rule, "-o", "out.onnx", status=2)
+
+
+def test_a_runtime_must_not_round_the_data_unasked():
+    def rounding(node, _):
+        for attribute in node.attribute:
+            attribute.i = 4 if attribute.name == "accuracy_level" else attribute.i
+
+    assert "mended for that runtime" in onnx_opt(in_blocks(1), Npu(rounding).flag, "-o", "out.onnx")
 
 
 def test_a_plugin_adds_a_backend(model):
