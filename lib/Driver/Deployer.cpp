@@ -32,16 +32,16 @@ void add(Verification &sum, const Verification &more) {
 } // namespace
 
 Error Deployer::findRuntime(CheckOptions &checkOptions) {
-  if (Error error = driver::findRuntime(host.request, aim, checkOptions.backends, host.registry).moveInto(found))
+  if (Error error = driver::findRuntime(run.request, aim, checkOptions.backends, run.registry).moveInto(found))
     return error;
   if (!found.backend)
     return Error::success();
   runtime::Backends backends = {checkOptions.backends.reference, found.backend};
   const targets::Profile &profile = aim.profile();
-  const Comparison &given = host.request.comparison;
+  const Comparison &given = run.request.comparison;
   const Tolerance tolerance = {given.relativeTolerance.value_or(profile.precision), checkOptions.tolerance.absolute,
                                checkOptions.tolerance.isFixed};
-  runtime.emplace(backends, tolerance, host.request.deployment.timeout);
+  runtime.emplace(backends, tolerance, run.request.deployment.timeout);
   if (given.runtimeLibrary.empty()) {
     checkOptions.backends = std::move(backends);
     checkOptions.deploysOnlyLossy = !found.description.hasTaps;
@@ -68,15 +68,14 @@ Expected<Verification> Deployer::verifyOn(Inputs inputs, bool forgivesRefusals) 
   own.usesSamples = inputs == Inputs::Given;
   own.hints.prefersLargeSizes = inputs == Inputs::Large;
   // The probes that have shown a form to be wrong may have gone further than ordinary inputs do.
-  own.usesProbes = !host.passResults.objections.empty();
+  own.usesProbes = !run.passResults.objections.empty();
   Listener silent;
-  auto last =
-      StagedCheck(host.recorder.stages, *host.original, *host.result, host.registry, own, silent).prepareLast();
+  auto last = StagedCheck(run.recorder.stages, *run.original, *run.model, run.registry, own, silent).prepareLast();
   if (!last)
     return last.takeError();
   const bool isLossy = last->stage->isLossy;
   auto verification =
-      deployment::verify(*host.result, {isLossy, forgivesRefusals, leavesValues}, *last->checker, *runtime);
+      deployment::verify(*run.model, {isLossy, forgivesRefusals, leavesValues}, *last->checker, *runtime);
   // What it loses on inputs that it was not made for would hide what it loses on the samples.
   if (verification && isLossy && inputs != Inputs::Given && hasSamples())
     verification->leastSnr = INFINITY;
@@ -86,7 +85,7 @@ Expected<Verification> Deployer::verifyOn(Inputs inputs, bool forgivesRefusals) 
 Expected<Verification> Deployer::verify() {
   progress("running the result in " + found.description.name);
   auto first = verifyOn(Inputs::Given);
-  if (!first || first->failure || first->hasSeenSeveralSizes || !hasSamples() || !hasDynamicInput(*host.result))
+  if (!first || first->failure || first->hasSeenSeveralSizes || !hasSamples() || !hasDynamicInput(*run.model))
     return first;
   auto second = verifyOn(Inputs::MadeUp);
   if (!second || second->failure)
@@ -96,11 +95,11 @@ Expected<Verification> Deployer::verify() {
 }
 
 bool Deployer::hasSamples() const {
-  return !options.samples.empty() || options.givenSamples || host.recorder.stages.back().samples;
+  return !options.samples.empty() || options.givenSamples || run.recorder.stages.back().samples;
 }
 
 Expected<std::optional<Verification>> Deployer::verifyAsFarAsOriginal() {
-  if (!hasDynamicInput(*host.result))
+  if (!hasDynamicInput(*run.model))
     return std::nullopt;
   Verification sum;
   for (const Inputs inputs : {Inputs::Given, hasSamples() ? Inputs::MadeUp : Inputs::Large}) {
@@ -127,7 +126,7 @@ Error Deployer::verifyAndMend(CheckOptions &checkOptions, Report::Trial &trial) 
   options.progress = [](const Twine &) {};
   trial.runtime = found.description.name;
 
-  deployment::Mender mender(*this, aim, found.isOfProfile, *runtime, trial.runtime, host.registry);
+  deployment::Mender mender(*this, aim, found.isOfProfile, *runtime, trial.runtime, run.registry);
   auto verification = mender.run();
   lessons = std::move(mender.lessons);
   trial.backendRuns = runtime->numRuns;
@@ -149,7 +148,7 @@ Error Deployer::verifyAndMend(CheckOptions &checkOptions, Report::Trial &trial) 
   needsCheck = verification->isOffInReference;
   if (trial.outcome == Report::Trial::NotTried || !trial.sharedFailure.empty())
     checkOptions.backends.deployment = checkOptions.backends.reference;
-  const std::vector<Diagnostic> &objections = host.passResults.objections;
+  const std::vector<Diagnostic> &objections = run.passResults.objections;
   if (trial.outcome != Report::Trial::NotTried || objections.empty())
     return Error::success();
   std::vector<std::string> notes;
@@ -160,11 +159,11 @@ Error Deployer::verifyAndMend(CheckOptions &checkOptions, Report::Trial &trial) 
 }
 
 std::optional<deployment::Placement> Deployer::placement() const {
-  return deployment::placementOf(*host.result, deployment::withLessons(aim, lessons), layersOnCpu);
+  return deployment::placementOf(*run.model, deployment::withLessons(aim, lessons), layersOnCpu);
 }
 
 Expected<std::string> Deployer::learntProfile() const {
-  return profileWith(lessons, aim.profile(), found.isOfProfile, host.request.deployment.savedTarget, host.registry);
+  return profileWith(lessons, aim.profile(), found.isOfProfile, run.request.deployment.savedTarget, run.registry);
 }
 
 } // namespace onnxopt::driver

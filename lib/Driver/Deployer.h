@@ -3,24 +3,15 @@
 
 #include "Check/Deployment/Mender.h"
 #include "Driver/FindRuntime.h"
-#include "Driver/StagedCheck.h"
+#include "Driver/RunState.h"
 
 namespace onnxopt::driver {
 
 class Deployer final : private deployment::Subject {
 public:
-  /// What the run lends.
-  struct Host {
-    const Request &request;
-    const Registry &registry;
-    Listener &listener;
-    const Recorder &recorder;
-    const std::unique_ptr<Model> &original, &result;
-    const RunResult &passResults;
-    std::function<Error(const targets::Target &)> rebuild;
-  };
-
-  Deployer(Host host, targets::Target target) : host(std::move(host)), aim(std::move(target)) {}
+  /// `rerun` makes the result anew from the original, for another target.
+  Deployer(const RunState &run, targets::Target target, std::function<Error(const targets::Target &)> rerun)
+      : run(run), rerun(std::move(rerun)), aim(std::move(target)) {}
 
   /// Makes the runtime, if it is found, the deployment backend of `checkOptions`.
   Error findRuntime(CheckOptions &checkOptions);
@@ -45,17 +36,18 @@ public:
   Expected<std::string> learntProfile() const;
 
 private:
-  const Model &model() const override { return *host.result; }
-  const RunResult &passResults() const override { return host.passResults; }
-  Error rebuild(const targets::Target &target) override { return host.rebuild(target); }
+  const Model &model() const override { return *run.model; }
+  const RunResult &passResults() const override { return run.passResults; }
+  Error rebuild(const targets::Target &target) override { return rerun(target); }
   Expected<deployment::Verification> verify() override;
-  void progress(const Twine &activity) override { host.listener.onProgress(activity.str()); }
+  void progress(const Twine &activity) override { run.listener.onProgress(activity.str()); }
   Expected<std::optional<deployment::Verification>> verifyAsFarAsOriginal() override;
   bool hasSamples() const;
   enum class Inputs { Given, MadeUp, Large };
   Expected<deployment::Verification> verifyOn(Inputs inputs, bool forgivesRefusals = false);
 
-  Host host;
+  const RunState &run;
+  const std::function<Error(const targets::Target &)> rerun;
   targets::Target aim;
   FoundRuntime found;
   CheckOptions options;
