@@ -30,6 +30,20 @@ def is_installed(spec: Path) -> bool:
     return stamp.exists() and stamp.read_bytes() == spec.read_bytes()
 
 
+def install_libraries() -> None:
+    """Anew if a recipe has changed."""
+    wanted, stamp = [libraries.PROTOBUF, libraries.LIBONNX], LIBRARIES / "recipes.txt"
+    recipes = "\n".join(libraries.cache_of(library, NATIVE).name for library in wanted)
+    if stamp.exists() and stamp.read_text() == recipes:
+        return
+    shutil.rmtree(LIBRARIES, ignore_errors=True)
+    libraries.install(wanted, NATIVE, LIBRARIES)
+    # The files have the times of the cache, at which Ninja would miss them.
+    for path in LIBRARIES.rglob("*"):
+        path.touch()
+    stamp.write_text(recipes)
+
+
 def keep_licences() -> None:
     conda.copy_licences(ENV, SHIPPED_PACKAGES, LICENCES)
     shutil.copytree(ENV / "share/licenses/libstdc++", LICENCES / "libstdcxx")
@@ -42,6 +56,7 @@ def keep_licences() -> None:
 
 def make_environment() -> None:
     if is_installed(SPEC):
+        install_libraries()
         return
     if not is_supported():
         sys.exit("dev: this runs on Linux for x86-64; elsewhere, build with CMake as docs/building.md says")
@@ -52,7 +67,7 @@ def make_environment() -> None:
         shutil.rmtree(stale, ignore_errors=True)
     run(manager, "env", "create", "--yes", "--prefix", ENV, "--file", SPEC, variables={"PIP_NO_DEPS": "1"})
     install_old_libraries()
-    libraries.install([libraries.PROTOBUF, libraries.LIBONNX], NATIVE, LIBRARIES)
+    install_libraries()
     keep_licences()
     run(ENV / "bin/python", "-B", "-m", "tools.bootstrap.filecheck")
     shutil.copy(SPEC, ENV)

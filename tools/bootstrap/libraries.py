@@ -70,6 +70,10 @@ def key_of(library: Library, toolchain: Toolchain) -> str:
     return hashlib.sha256(recipe.replace(str(ROOT), "").encode()).hexdigest()[:16]
 
 
+def cache_of(library: Library, toolchain: Toolchain) -> Path:
+    return CACHE / f"{library.name}-{library.version}-{key_of(library, toolchain)}"
+
+
 def build(library: Library, toolchain: Toolchain, needed: Path, folder: Path) -> Path:
     """`needed` is a prefix with the libraries that this one needs. Returns a prefix in `folder`."""
     source, binary, prefix = library.fetch(folder), folder / "build", folder / "prefix"
@@ -87,7 +91,7 @@ def build(library: Library, toolchain: Toolchain, needed: Path, folder: Path) ->
 
 
 def cached_build(library: Library, toolchain: Toolchain, needed: Path) -> Path:
-    cached = CACHE / f"{library.name}-{library.version}-{key_of(library, toolchain)}"
+    cached = cache_of(library, toolchain)
     if cached.exists():
         return cached
     print(f"dev: building {library.name} {library.version}, for {cached}", flush=True)
