@@ -137,6 +137,7 @@ void Recorder::onTuning(const tuning::Summary &summary) {
   const double timeLeft = 1 - sumOf(llvm::map_range(all.gains, std::mem_fn(&tuning::Summary::Gain::share)));
   for (const tuning::Summary::Gain &gain : summary.gains)
     all.gains.push_back({gain.alternative, gain.numSites, gain.share * timeLeft});
+  all.numSites += summary.numSites;
   if (!summary.inputs.empty())
     all.inputs = summary.inputs;
   noteChoices(summary.choices);

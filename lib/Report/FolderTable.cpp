@@ -64,7 +64,8 @@ void printFolderTable(ArrayRef<std::pair<std::string, const Report *>> rows, siz
     printRow(path, Twine(before.nodes) + " -> " + Twine(after.nodes),
              humanBytes(before.bytes) + " -> " + humanBytes(after.bytes), time, outcomeOf(*report));
     ++done;
-    bytesBefore += before.bytes;
+    // A variant is made of a result in memory, and so has no input but its own path.
+    bytesBefore += report->input == report->output ? 0 : before.bytes;
     bytesAfter += after.bytes;
   }
   out << llvm::formatv("  {0} of {1} done, {2} -> {3}; {4} copied\n", done, counted(rows.size(), "model"),

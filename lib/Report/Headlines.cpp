@@ -85,6 +85,10 @@ std::string trialHeadline(const std::string &target, const Report::Trial &trial,
 }
 
 std::string ofTuning(const tuning::Summary &tuning) {
+  if (tuning.gains.empty())
+    return "no faster form is taken: " + (tuning.numSites == 0 ? "no node has an alternative"
+                                                               : "none won at " + counted(tuning.numSites, "site") +
+                                                                     "; --remarks gives the times");
   auto spell = [](const tuning::Summary::Gain &gain) {
     return llvm::formatv("{0:f0}% by {1} at {2}", 100 * gain.share, gain.alternative,
                          counted(gain.numSites, "site"))
@@ -95,10 +99,7 @@ std::string ofTuning(const tuning::Summary &tuning) {
   std::ranges::stable_sort(gains, std::greater(), &tuning::Summary::Gain::share);
   const std::string rest =
       gains.size() > maxNamed ? ", and " + counted(gains.size() - maxNamed, "smaller gain") : "";
-  return gains.empty()
-             ? "no faster form is taken"
-             : "time saved: " + llvm::join(llvm::map_range(ArrayRef(gains).take_front(maxNamed), spell), ", ") +
-                   rest;
+  return "time saved: " + llvm::join(llvm::map_range(ArrayRef(gains).take_front(maxNamed), spell), ", ") + rest;
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 """The preset web makes a repository as Transformers.js reads it."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,8 @@ def test_model_without_samples_is_compressed_without():
 @without_sanitizers
 def test_variants_of_an_earlier_run_are_not_taken_for_models():
     Decoder().export()
-    onnx_opt(*WEB, "--no-check")
+    said = onnx_opt(*WEB, "--no-check")
+    assert re.search(r"done, (.+?) ->", said)[1] == re.search(r"model\.onnx +\d+ -> \d+ +(.+?) ->", said)[1]
     onnx_opt("web", "--pipeline=web", "-o", "again", "--no-check")
     assert sorted(each.name for each in Path("again/onnx").iterdir()) == sorted(f"model{each}.onnx" for each in LOSSES)
 

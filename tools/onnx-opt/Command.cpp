@@ -39,6 +39,15 @@ static std::vector<std::string> valuesOfFlag(StringRef flag) {
   return namesForFlag(flag, registry);
 }
 
+/// After a command line that was refused, as with --shrink.
+static void explainPresetsAsFlags(ArrayRef<std::string> arguments) {
+  Registry registry;
+  registerBuiltins(registry);
+  for (StringRef word : arguments)
+    if (word.consume_front("--") && registry.findPreset(word))
+      printerFor("onnx-opt")({Severity::Note, "", quote(word) + " is a preset; write --pipeline=" + word.str()});
+}
+
 static int showHelp() {
   printEverydayHelp(llvm::outs());
   return 1;
@@ -92,8 +101,10 @@ static int parseAndRun(ArrayRef<std::string> arguments) {
       helpAll("help-all", cl::desc("Show all flags"));
   if (const std::optional<int> status = answerShell("onnx-opt", arguments, valuesOfFlag))
     return *status;
-  if (!parseCommandLine("onnx-opt", arguments, "optimizes ONNX models\n"))
+  if (!parseCommandLine("onnx-opt", arguments, "optimizes ONNX models\n")) {
+    explainPresetsAsFlags(arguments);
     return 1;
+  }
   if (helpAll)
     cl::PrintHelpMessage(/*Hidden=*/false, /*Categorized=*/true);
   else if (help || shortHelp)

@@ -29,6 +29,8 @@ struct Summary {
   std::vector<std::pair<std::string, std::string>> choices;
   /// That it has timed on.
   Feed inputs;
+  /// At how many an alternative was on offer.
+  int64_t numSites = 0;
 };
 
 } // namespace onnxopt::tuning

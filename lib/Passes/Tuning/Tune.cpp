@@ -62,6 +62,7 @@ struct Tune : ModelPass {
     tuning::Tuned tuned;
     if (Error error = sites.empty() ? Error::success() : measure(sites, summary.inputs, context).moveInto(tuned))
       return error;
+    summary.numSites = std::ssize(sites);
     summary.gains = std::move(tuned.gains);
     for (const tuning::Choice &choice : tuned.choices)
       summary.choices.emplace_back(choice.site, choice.alternative->name());

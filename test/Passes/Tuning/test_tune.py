@@ -38,7 +38,7 @@ def test_faster_form_is_kept_and_replayed(model):
 
 def test_slower_form_is_not_taken(model):
     report, said = tuned(model, "test.long-way", "--remarks")
-    assert "no faster form is taken" in said and not report["patterns"]
+    assert "no faster form is taken: none won at 2 sites" in said and not report["patterns"]
     # The two sites are equal, so only one races.
     assert said.count("Einsum '") == 1 and "test.long-way takes" in said
 

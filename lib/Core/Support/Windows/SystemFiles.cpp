@@ -50,9 +50,7 @@ bool replaceInOneStep(const std::string &from, const std::string &to, DWORD flag
 } // namespace
 
 Handle openScratch(size_t /*size*/) {
-  llvm::SmallString<128> path;
-  if (llvm::sys::fs::getPotentiallyUniqueFileName(temporaryFolder() + "/onnx-opt-%%%%%%%%.spill", path))
-    return llvm::sys::fs::kInvalidFile;
+  const std::string path = temporaryFolder() + "/" + temporaryName() + ".spill";
   return ::CreateFileW(widePath(path).c_str(), GENERIC_READ | GENERIC_WRITE, 0, nullptr, CREATE_NEW,
                        FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE, nullptr);
 }
