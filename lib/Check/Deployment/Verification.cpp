@@ -3,6 +3,7 @@
 #include "Check/Judging/Noise.h"
 #include "Check/Running/Candidate.h"
 
+#include <map>
 #include <set>
 
 namespace onnxopt::deployment {
@@ -20,6 +21,8 @@ bool hasEmptyTensor(const ReferenceRun &run) {
     return llvm::any_of(tensors, [](const Tensor &tensor) { return tensor.numElements() == 0; });
   });
 }
+
+bool isOrdinary(const ReferenceRun &run) { return !run.isProbe && !hasEmptyTensor(run); }
 
 /// Few runtimes let a caller do that.
 bool overridesDefault(const Model &model, const Feed &feed) {
@@ -60,6 +63,17 @@ bool staysNear(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, double slack = 0) 
   });
 }
 
+/// Two losses of so few may differ by any factor, just by chance.
+bool hasFewNumbers(ArrayRef<Tensor> tensors) {
+  constexpr int64_t fewNumbers = 64;
+  return sumOf(llvm::map_range(tensors, std::mem_fn(&Tensor::numElements))) < fewNumbers;
+}
+
+/// How far an output of the result is from the original's, in the target's runtime and in the reference.
+struct Losses {
+  Difference inRuntime, inReference;
+};
+
 class Verifier {
 public:
   Verifier(const Model &result, Leniency leniency, Checker &checker, TargetRuntime &runtime, Runner &runner)
@@ -71,6 +85,8 @@ public:
     if (Error error = reference.earlyVerdict ? runWithoutOriginal() : runBesideOriginal())
       return error;
     found.hasSeenSeveralSizes = sizes.size() > 1;
+    for (const Difference &error : llvm::make_second_range(lossyErrors))
+      found.leastSnr = std::min(found.leastSnr, error.mismatch.empty() ? INFINITY : error.snr());
     found.layersOnCpu = runner.layersOnCpu();
     if (found.failure && found.failure->refusal.cause == Refusal::Cause::Transport)
       return Verification{.reason = found.failure->refusal.reason};
@@ -168,22 +184,71 @@ private:
       if (reference.isRandom(origin))
         continue;
       found.extent = Verification::Agreed;
+      if (isLossy)
+        lossyErrors[output] += error;
       if (error.mismatch.empty())
         continue;
-      const bool isSlight = runtime.expectsFlips
-                                ? reaches(error, leastSnrOfFlips, leastSlightAgreement)
-                                : reaches(error, leastSlightSnr, leastSlightAgreement) && staysNear(wanted, got);
-      auto isExplained =
-          isAsCloseAsHalvesGet(run, output, wanted, got, error) ? true : explains(run, output, wanted, got, error);
-      if (!isExplained)
-        return isExplained.takeError();
-      found.leastSnr = std::min(found.leastSnr, error.snr());
-      if (!*isExplained && (!found.failure || found.failure->isSlight))
+      if (!isLossy)
+        found.leastSnr = std::min(found.leastSnr, error.snr());
+      auto blame = blameFor(run, output, wanted, got, error);
+      if (!blame)
+        return blame.takeError();
+      if (*blame != Blame::None && (!found.failure || found.failure->isSlight))
         found.failure = {true,
                          Refusal("in " + quote(result.graph().outputs()[output]->name()) + ", " + error.mismatch),
-                         feed, isSlight};
+                         feed, *blame == Blame::Slight};
     }
     return Error::success();
+  }
+
+  /// That of the runtime, for an error beyond the tolerance.
+  enum class Blame { None, Slight, Grave };
+
+  Expected<Blame> blameFor(const ReferenceRun &run, size_t output, ArrayRef<Tensor> wanted,
+                           const std::vector<Tensor> &got, Difference error) {
+    auto isExplained =
+        isAsCloseAsHalvesGet(run, output, wanted, got, error) ? true : explains(run, output, wanted, got, error);
+    if (!isExplained)
+      return isExplained.takeError();
+    if (*isExplained)
+      return Blame::None;
+    const bool hasLoss = (isLossy || runtimeMayRound) && inReference && !inReference->refusal;
+    if (hasLoss && hasFewNumbers(wanted) && isOrdinary(run)) {
+      auto losses = lossesOverAllRuns(output);
+      if (!losses)
+        return losses.takeError();
+      error = losses->inRuntime;
+      if (isLikeLoss(error, losses->inReference)) {
+        noteLossInReference(losses->inReference);
+        return Blame::None;
+      }
+    }
+    const bool isSlight = runtime.expectsFlips
+                              ? reaches(error, leastSnrOfFlips, leastSlightAgreement)
+                              : reaches(error, leastSlightSnr, leastSlightAgreement) && staysNear(wanted, got);
+    return isSlight ? Blame::Slight : Blame::Grave;
+  }
+
+  Expected<Losses> lossesOverAllRuns(size_t output) {
+    if (const auto known = pooled.find(output); known != pooled.end())
+      return known->second;
+    Losses losses;
+    for (size_t index = 0; index < reference.numRuns(); ++index) {
+      auto run = reference.run(index);
+      if (!run)
+        return run.takeError();
+      const auto feed = llvm::expectedToOptional(reference.feedFor(result, *run));
+      if (!feed || !isOrdinary(*run))
+        continue;
+      const RunOutcome there = runtime.run(runner, *feed, run->work);
+      const auto here = llvm::expectedToOptional(candidate->run(*run, Mode::Literal));
+      if (there.refusal || !here || here->refusal)
+        continue;
+      const std::vector<Tensor> wanted = reference.wantedOf(result, output, *run, there.outputs[output]);
+      losses.inRuntime += runtime.differenceOf(wanted, there.outputs[output]);
+      losses.inReference += runtime.differenceOf(wanted, here->outputs[output]);
+    }
+    return pooled[output] = losses;
   }
 
   /// In a runtime that computes in 16 bits, no other form would be closer.
@@ -227,12 +292,14 @@ private:
       const Difference loss = runtime.differenceOf(wanted, own);
       if (runtime.differenceOf(own, got).mismatch.empty() ||
           ((isLossy || runtimeMayRound) && isLikeLoss(error, loss))) {
-        found.isOffInReference |= !isLossy || loss.snr() < 0;
+        noteLossInReference(loss);
         return true;
       }
     }
     return isRounding(run, output, error);
   }
+
+  void noteLossInReference(const Difference &loss) { found.isOffInReference |= !isLossy || loss.snr() < 0; }
 
   /// Another runtime rounds otherwise, so it loses other digits, but about as many.
   static bool isLikeLoss(const Difference &error, const Difference &loss) {
@@ -279,6 +346,9 @@ private:
   Runner &runner;
   std::unique_ptr<Candidate> candidate;
   std::optional<RunOutcome> inReference; ///< What the result gives there in the run at hand.
+  /// By output. The summary's figure for a lossy result is that of all runs together, as in its check.
+  std::map<size_t, Difference> lossyErrors;
+  std::map<size_t, Losses> pooled;
   std::set<std::vector<std::vector<int64_t>>> sizes;
   Verification found;
 };

@@ -98,6 +98,23 @@ def test_the_figure_of_a_lossy_result_is_that_on_the_samples():
     assert 25 < report["deployment"]["snr_db"] < 60
 
 
+@pytest.mark.parametrize(("offset", "status"), [(0.01, 0), (20, 1)])
+def test_a_lossy_score_is_judged_by_all_runs_together(offset, status):
+    class Biased(Npu):
+        def run(self, path, inputs, outputs):
+            super().run(path, inputs, outputs)
+            arrays = dict(np.load(outputs))
+            np.savez(outputs, **{name: array + offset * (array.size == 1) for name, array in arrays.items()})
+
+    source = saved("in", "g (float[1,64] x) => (float[1,1] y) { m = MatMul(x, w) y = ReduceMax(m) }", w=normal(64, 64))
+    Path("samples").mkdir()
+    # On every third, the score is no larger than the offset.
+    for index in range(48):
+        np.savez(f"samples/{index:02}.npz", x=normal(1, 64) / (1 if index % 3 else 1000))
+    said = onnx_opt(source, Biased().flag, "--pipeline=w8", "--samples=samples", "-o", "out.onnx", status=status)
+    assert "mended" not in said and ("computes" in said) == bool(status)
+
+
 def test_random_outputs_are_run_but_not_compared():
     source = saved("in", "g (float[1,n] x) => (float[1,n] y) { r = RandomNormalLike(x) y = Add(x, r) }")
     assert "runs in the runner, but is not compared" in onnx_opt(source, Npu().flag, "-o", "out.onnx")
