@@ -100,6 +100,15 @@ Error Measurer::checkAndBench(const CheckOptions &options) {
   const bool hasOwnInputs = !options.samples.empty() || options.givenSamples || !given.shapes.empty() ||
                             !given.values.empty() || !given.valueFiles.empty();
   const bool timesDecoding = decoding && (run.request.benchContext != 0 || !hasOwnInputs);
+  // What a result loses on a made-up cache says little of what it loses in use.
+  if (decoding && checksAllStages() && hasLossyStage() && !hasOwnInputs && !run.passResults.samples) {
+    decoding->backend = options.backends.deployment;
+    if (Verdict verdict = run.inPhase("check", [&] { return decoding->check(/*isLossy=*/true); });
+        verdict.kind != Verdict::Undecided) {
+      announce(std::move(verdict));
+      return benchDecoding(*decoding);
+    }
+  }
   if (runsModels() || measuresLoss(options))
     if (Error error = runBoth(options, run.request.bench && !timesDecoding))
       return error;

@@ -1,6 +1,7 @@
 """The passes for decoders keep what a model generates, turn after turn and in padded batches."""
 
 import json
+import re
 from pathlib import Path
 
 import jsonschema
@@ -172,6 +173,13 @@ def test_check_sees_a_fault_that_shows_only_through_the_cache():
     assert "error: check:" in onnx_opt(ORIGINAL, "--compare=faulty.onnx", status=2)
     said = onnx_opt(ORIGINAL, "--pipeline=shrink", "--check", "-o", "out.onnx")
     assert "generat" in said
+
+
+def test_lossy_result_is_judged_by_what_it_generates_and_not_by_made_up_inputs():
+    Decoder().export()
+    flags = [ORIGINAL, "--pipeline=w4", "--check", "-o", "out.onnx"]
+    assert re.search(r"close results in \d+ steps of generating text", onnx_opt(*flags))
+    assert "when it generates, 'logits' has" in onnx_opt(*flags, "--min-snr=90", status=2)
 
 
 def test_bench_times_a_prompt_and_a_step_at_the_context():
