@@ -73,7 +73,8 @@ Verdict Decoding::check(bool isLossy) const {
   constexpr double leastSnr = 50, leastCoarseSnr = 20;
   const double snr = outcome->difference.snr();
   Refusal refusal = outcome->scorer.check(options->limits.value_or(metrics::Limits()), &metrics::Score::mean);
-  if (!isLossy && !(snr >= (deployment::roundsCoarsely(*models[0]) ? leastCoarseSnr : leastSnr)))
+  const bool isCoarse = deployment::roundsCoarsely(*models[0]) || deployment::letsRuntimeRound(*models[0]);
+  if (!isLossy && !(snr >= (isCoarse ? leastCoarseSnr : leastSnr)))
     refusal = Refusal("a signal-to-noise ratio of " + metrics::spellFigure(metrics::SignalToNoise, snr));
   if (refusal) {
     verdict.kind = Verdict::Different;

@@ -15,6 +15,8 @@ public:
   /// The original writes texts in the reference, and the result reads them in `backend`. Undecided if the original
   /// does not generate.
   Verdict check(bool isLossy) const;
+  /// Whether the result has no output but its logits and its caches, so that the check depends on each.
+  bool coversAllOutputs() const { return models[1]->graph().outputs().size() == decoders[1].caches.size() + 1; }
   /// After a prompt of `context` tokens.
   Expected<BenchResult> bench(unsigned context, unsigned threads) const;
 

@@ -13,6 +13,8 @@ Status statusOf(Verdict::Kind kind) {
   return kind == Verdict::Different ? Status::ResultsDiffer : Status::Undecided;
 }
 
+bool isMeasuredLoss(const Verdict &verdict) { return verdict.isLossy && verdict.runs != 0; }
+
 void listLosses(StagedCheck::Checked &checked, const Registry &registry) {
   const std::optional<Recorder::LossyStep> &step = checked.stage->lossyStep;
   Verdict &verdict = checked.verdict;
@@ -101,11 +103,13 @@ Error Measurer::checkAndBench(const CheckOptions &options) {
                             !given.values.empty() || !given.valueFiles.empty();
   const bool timesDecoding = decoding && (run.request.benchContext != 0 || !hasOwnInputs);
   // What a result loses on a made-up cache says little of what it loses in use.
-  if (decoding && checksAllStages() && hasLossyStage() && !hasOwnInputs && !run.passResults.samples) {
+  const bool lacksInputs = !hasOwnInputs && !run.passResults.samples;
+  if (decoding && decoding->coversAllOutputs() && lacksInputs && checksAllStages() && hasLossyStage()) {
     decoding->backend = options.backends.deployment;
     if (Verdict verdict = run.inPhase("check", [&] { return decoding->check(/*isLossy=*/true); });
         verdict.kind != Verdict::Undecided) {
-      announce(std::move(verdict));
+      if (Error error = explainGenerating(std::move(verdict), options))
+        return error;
       return benchDecoding(*decoding);
     }
   }
@@ -177,14 +181,32 @@ Error Measurer::runBoth(const CheckOptions &options, bool times) {
   });
 }
 
+bool Measurer::wantsLosses(const Verdict &verdict) const {
+  return isMeasuredLoss(verdict) && run.detail != Detail::None &&
+         (run.isCheckAsked() || verdict.kind == Verdict::Different);
+}
+
+Error Measurer::explainGenerating(Verdict verdict, const CheckOptions &options) {
+  if (!wantsLosses(verdict)) {
+    announce(std::move(verdict));
+    return Error::success();
+  }
+  StagedCheck stages(run.recorder.stages, *run.original, *run.model, run.registry, options, run.listener);
+  auto checked = stages.prepareLast();
+  if (!checked)
+    return checked.takeError();
+  checked->verdict = std::move(verdict);
+  explain(*checked);
+  return Error::success();
+}
+
 void Measurer::explain(StagedCheck::Checked &checked) {
-  const bool isMeasuredLoss = checked.verdict.isLossy && checked.verdict.runs != 0;
-  const bool wantsLosses = run.isCheckAsked() || checked.verdict.kind == Verdict::Different;
-  if (isMeasuredLoss && wantsLosses && run.detail != Detail::None)
+  const bool isLoss = isMeasuredLoss(checked.verdict);
+  if (wantsLosses(checked.verdict))
     run.inPhase("check", [&] { listLosses(checked, run.registry); });
   const Checker::Focus focus = {checked.verdict.worstRun, checked.verdict.worstMode};
   announce(std::move(checked.verdict));
-  if (run.result.status != Status::ResultsDiffer || run.compares() || isMeasuredLoss || !checked.checker)
+  if (run.result.status != Status::ResultsDiffer || run.compares() || isLoss || !checked.checker)
     return;
   const uint64_t last = checked.end == run.model.get() ? run.recorder.rewrites : checked.stage->rewritesAtEnd;
   run.inPhase("blame", [&] {

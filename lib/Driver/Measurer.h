@@ -42,6 +42,9 @@ private:
   void announce(Verdict verdict);
   /// Announces the verdict, with the layers that lose the most or the rewrite that is to blame.
   void explain(StagedCheck::Checked &checked);
+  /// The same for a verdict on generating. The layers are ranked on made-up inputs.
+  Error explainGenerating(Verdict verdict, const CheckOptions &options);
+  bool wantsLosses(const Verdict &verdict) const;
   /// A decoder that takes only some lengths has been checked as far as it can be.
   void addToCheck(Verdict generating);
   /// With what generating has shown of the values that it left.

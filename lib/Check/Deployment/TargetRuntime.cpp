@@ -32,7 +32,7 @@ bool letsRuntimeRound(const Model &model) {
 
 bool roundsCoarsely(const Model &model) {
   auto isHalf = [](ElementType type) { return isReal(type) && bitWidth(type) == 16; };
-  bool isCoarse = letsRuntimeRound(model);
+  bool isCoarse = false;
   model.walk([&](Graph &graph) {
     forEachValue(graph, [&](const Value &value) {
       isCoarse |=
@@ -119,8 +119,8 @@ Expected<std::optional<Failure>> TargetRuntime::failureOf(const Model &part, con
   };
   for (auto [output, tensors] : llvm::enumerate(wanted)) {
     const Difference difference = differenceOf(tensors, got.outputs[output]);
-    const bool isByFlips =
-        expectsFlips && difference.isComparable && difference.noise > 0 && difference.snr() >= leastSnrOfFlips;
+    const bool isByFlips = (expectsFlips || letsRuntimeRound(part)) && difference.isComparable &&
+                           difference.noise > 0 && difference.snr() >= leastSnrOfFlips;
     if (!difference.mismatch.empty() && !isByFlips && !isRandom(output))
       return Failure{
           true, Refusal("in " + quote(part.graph().outputs()[output]->name()) + ", " + difference.mismatch), feed};

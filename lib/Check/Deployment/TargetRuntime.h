@@ -18,8 +18,7 @@ struct Failure {
 
 /// Whether a MatMulNBits lets the runtime round its data to fewer bits than they have.
 bool letsRuntimeRound(const Model &model);
-/// Whether the model does that, or has quantizers or 16-bit floats, whose steps any other order of rounding may
-/// flip.
+/// Whether the model has quantizers or 16-bit floats, whose steps any other order of rounding may flip.
 bool roundsCoarsely(const Model &model);
 /// In decibels. Such flips leave more signal than this, and a node that is computed wrongly mostly less.
 constexpr double leastSnrOfFlips = 20;

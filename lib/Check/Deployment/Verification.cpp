@@ -69,9 +69,36 @@ bool hasFewNumbers(ArrayRef<Tensor> tensors) {
   return sumOf(llvm::map_range(tensors, std::mem_fn(&Tensor::numElements))) < fewNumbers;
 }
 
-/// How far an output of the result is from the original's, in the target's runtime and in the reference.
-struct Losses {
-  Difference inRuntime, inReference;
+/// In decibels. Another runtime rounds otherwise, so it loses other digits, but about as many.
+constexpr double mostExtraLoss = 6;
+
+double leastAgreementBeside(const Difference &loss) {
+  constexpr double timesMoreLabels = 2, fewLabels = 0.25;
+  return 1 - fewLabels - timesMoreLabels * (1 - loss.top1().value_or(1));
+}
+
+/// `error` is in the target's runtime, and `loss` in the reference.
+bool isLikeLoss(const Difference &error, const Difference &loss) {
+  return !loss.isComparable || reaches(error, loss.snr() - mostExtraLoss, leastAgreementBeside(loss));
+}
+
+/// The same two of one output, over several runs.
+struct PooledLosses {
+  void add(const Difference &inRuntime, const Difference &inReference) {
+    error += inRuntime;
+    loss += inReference;
+    extraLoss += std::min(inReference.snr(), leastCoarseSnr) - std::min(inRuntime.snr(), leastCoarseSnr);
+    ++numRuns;
+  }
+
+  /// The sums follow the runs with the largest outputs, while the other two figures weigh all runs alike.
+  bool areAlike() const {
+    return loss.isComparable && isLikeLoss(error, loss) && extraLoss <= mostExtraLoss * numRuns &&
+           error.top1().value_or(1) >= leastAgreementBeside(loss);
+  }
+
+  Difference error, loss;
+  double extraLoss = 0, numRuns = 0;
 };
 
 class Verifier {
@@ -205,7 +232,7 @@ private:
   enum class Blame { None, Slight, Grave };
 
   Expected<Blame> blameFor(const ReferenceRun &run, size_t output, ArrayRef<Tensor> wanted,
-                           const std::vector<Tensor> &got, Difference error) {
+                           const std::vector<Tensor> &got, const Difference &error) {
     auto isExplained =
         isAsCloseAsHalvesGet(run, output, wanted, got, error) ? true : explains(run, output, wanted, got, error);
     if (!isExplained)
@@ -217,9 +244,8 @@ private:
       auto losses = lossesOverAllRuns(output);
       if (!losses)
         return losses.takeError();
-      error = losses->inRuntime;
-      if (isLikeLoss(error, losses->inReference)) {
-        noteLossInReference(losses->inReference);
+      if (losses->areAlike()) {
+        noteLossInReference(losses->loss);
         return Blame::None;
       }
     }
@@ -229,10 +255,10 @@ private:
     return isSlight ? Blame::Slight : Blame::Grave;
   }
 
-  Expected<Losses> lossesOverAllRuns(size_t output) {
+  Expected<PooledLosses> lossesOverAllRuns(size_t output) {
     if (const auto known = pooled.find(output); known != pooled.end())
       return known->second;
-    Losses losses;
+    PooledLosses losses;
     for (size_t index = 0; index < reference.numRuns(); ++index) {
       auto run = reference.run(index);
       if (!run)
@@ -245,8 +271,8 @@ private:
       if (there.refusal || !here || here->refusal)
         continue;
       const std::vector<Tensor> wanted = reference.wantedOf(result, output, *run, there.outputs[output]);
-      losses.inRuntime += runtime.differenceOf(wanted, there.outputs[output]);
-      losses.inReference += runtime.differenceOf(wanted, here->outputs[output]);
+      losses.add(runtime.differenceOf(wanted, there.outputs[output]),
+                 runtime.differenceOf(wanted, here->outputs[output]));
     }
     return pooled[output] = losses;
   }
@@ -301,14 +327,6 @@ private:
 
   void noteLossInReference(const Difference &loss) { found.isOffInReference |= !isLossy || loss.snr() < 0; }
 
-  /// Another runtime rounds otherwise, so it loses other digits, but about as many.
-  static bool isLikeLoss(const Difference &error, const Difference &loss) {
-    constexpr double moreDecibels = 6, timesMoreLabels = 2, fewLabels = 0.25;
-    const double agreement = loss.top1().value_or(1);
-    return !loss.isComparable ||
-           reaches(error, loss.snr() - moreDecibels, 1 - fewLabels - timesMoreLabels * (1 - agreement));
-  }
-
   Error runInReference(const ReferenceRun &run) {
     // The reference rounds the data of a MatMulNBits only if it has packed the weights.
     const bool packsWeights = runtimeMayRound;
@@ -348,7 +366,7 @@ private:
   std::optional<RunOutcome> inReference; ///< What the result gives there in the run at hand.
   /// By output. The summary's figure for a lossy result is that of all runs together, as in its check.
   std::map<size_t, Difference> lossyErrors;
-  std::map<size_t, Losses> pooled;
+  std::map<size_t, PooledLosses> pooled;
   std::set<std::vector<std::vector<int64_t>>> sizes;
   Verification found;
 };

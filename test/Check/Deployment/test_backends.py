@@ -98,8 +98,10 @@ def test_the_figure_of_a_lossy_result_is_that_on_the_samples():
     assert 25 < report["deployment"]["snr_db"] < 60
 
 
-@pytest.mark.parametrize(("offset", "status"), [(0.01, 0), (20, 1)])
-def test_a_lossy_score_is_judged_by_all_runs_together(offset, status):
+@pytest.mark.parametrize(
+    ("small_samples", "offset", "status"), [(1, 0.002, 0), (1, 20, 1), (3, 0.02, 1)], ids=["chance", "sum", "mean"]
+)
+def test_a_lossy_score_is_judged_by_all_runs_together(small_samples, offset, status):
     class Biased(Npu):
         def run(self, path, inputs, outputs):
             super().run(path, inputs, outputs)
@@ -108,10 +110,11 @@ def test_a_lossy_score_is_judged_by_all_runs_together(offset, status):
 
     source = saved("in", "g (float[1,64] x) => (float[1,1] y) { m = MatMul(x, w) y = ReduceMax(m) }", w=normal(64, 64))
     Path("samples").mkdir()
-    # On every third, the score is no larger than the offset.
-    for index in range(48):
-        np.savez(f"samples/{index:02}.npz", x=normal(1, 64) / (1 if index % 3 else 1000))
-    said = onnx_opt(source, Biased().flag, "--pipeline=w8", "--samples=samples", "-o", "out.onnx", status=status)
+    # The score of a small one is about 0.02.
+    for index in range(4):
+        np.savez(f"samples/{index}.npz", x=normal(1, 64) / (1000 if index < small_samples else 1))
+    flags = ["--pipeline=w8", "--set=compress.hold-out=0", "--samples=samples"]
+    said = onnx_opt(source, Biased().flag, *flags, "-o", "out.onnx", status=status)
     assert "mended" not in said and ("computes" in said) == bool(status)
 
 
@@ -134,7 +137,7 @@ def in_blocks(accuracy_level):
         shifted = Add(x, outliers)
         p = com.microsoft.MatMulNBits<K = 64, N = 32, bits = 4, block_size = 32, accuracy_level = {accuracy_level}>(
             shifted, codes, scales)
-        y = Abs(p) }}"""
+        y = LeakyRelu<alpha = 0.015>(p) }}"""
     outliers = np.float32(np.arange(64) % 32 == 0) * 100
     return saved("in", text, codes=codes, scales=np.ones(64, np.float32), outliers=outliers)
 
@@ -143,9 +146,9 @@ def test_a_runtime_may_round_the_data_where_the_model_lets_it():
     assert "runs in the runner, and agrees" in onnx_opt(in_blocks(4), Npu().flag, "-o", "out.onnx")
 
 
-def test_a_wrong_rewrite_does_not_pass_for_such_rounding():
-    rule = "rewrite: {rules: [{name: drop-abs, match: 'y = Abs(x)', replace: 'y = Identity(x)'}]}"
-    assert "'drop-abs'" in onnx_opt(in_blocks(4), Npu().flag, "-p", rule, "-o", "out.onnx", status=2)
+def test_a_slightly_wrong_rewrite_does_not_pass_for_such_rounding():
+    rule = "rewrite: {rules: [{name: no-leak, match: 'y = LeakyRelu<alpha = 0.015>(x)', replace: 'y = Relu(x)'}]}"
+    assert "'no-leak'" in onnx_opt(in_blocks(4), Npu().flag, "-p", rule, "-o", "out.onnx", status=2)
 
 
 def test_a_runtime_must_not_round_the_data_unasked():

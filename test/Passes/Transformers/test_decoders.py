@@ -179,7 +179,18 @@ def test_lossy_result_is_judged_by_what_it_generates_and_not_by_made_up_inputs()
     Decoder().export()
     flags = [ORIGINAL, "--pipeline=w4", "--check", "-o", "out.onnx"]
     assert re.search(r"close results in \d+ steps of generating text", onnx_opt(*flags))
-    assert "when it generates, 'logits' has" in onnx_opt(*flags, "--min-snr=90", status=2)
+    said = onnx_opt(*flags, "--min-snr=90", status=2)
+    assert "when it generates, 'logits' has" in said and "layers that lose the most" in said
+
+
+def test_output_that_generating_does_not_read_is_checked_too():
+    Decoder().export()
+    model = onnx.load(ORIGINAL)
+    model.graph.node.append(onnx.helper.make_node("Abs", ["last"], ["hidden"]))
+    model.graph.output.append(onnx.helper.make_tensor_value_info("hidden", onnx.TensorProto.FLOAT, [None] * 3))
+    onnx.save(model, ORIGINAL)
+    rule = "rewrite: {rules: [{name: negate, match: 'y = Abs(x)', replace: 'y = Neg(x)'}]}"
+    assert "'hidden' has" in onnx_opt(ORIGINAL, "-p", rule, "-p", "include: fp16", "--check", status=2)
 
 
 def test_bench_times_a_prompt_and_a_step_at_the_context():
