@@ -24,7 +24,9 @@ def model():
 
 
 def tuned(model, alternatives, *flags):
-    return reported(model, PLUGIN, "-p", f"tune: {{alternatives: {alternatives}}}", "-o", "out.onnx", *flags)
+    """On one thread, since several that wait for each other lose any race on a busy machine."""
+    passes = f"tune: {{alternatives: {alternatives}}}"
+    return reported(model, PLUGIN, "--threads=1", "-p", passes, "-o", "out.onnx", *flags)
 
 
 def test_faster_form_is_kept_and_replayed(model):
