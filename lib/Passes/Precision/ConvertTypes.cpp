@@ -88,8 +88,9 @@ public:
 
 private:
   void restate(Value &value) {
+    // What the model states of an output stays with the output.
     if (value.statedType().isKnown())
-      rewriter.stateType(value, plan.convert(value.statedType()));
+      rewriter.stateType(value, value.producer() && value.isOutput() ? Type() : plan.convert(value.statedType()));
   }
 
   void convertAttributes(Node &node) {

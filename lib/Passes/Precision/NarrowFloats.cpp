@@ -38,8 +38,9 @@ public:
 private:
   void markNarrow(Value &value) {
     narrow.insert(&value);
+    // What the model states of an output stays with the output. In an inner value, tract trips over its symbols.
     if (const Type stated = value.statedType(); stated.isTensor())
-      rewriter.stateType(value, stated.withElementType(type));
+      rewriter.stateType(value, value.producer() && value.isOutput() ? Type() : stated.withElementType(type));
   }
 
   Value *cast(Value &value, bool toNarrow) {

@@ -37,6 +37,16 @@ def test_result_runs_in_each_runtime_at_several_sizes(model, name):
     assert f"runs in {runtime.title} {runtime.version}, and agrees" in said and report["deployment"]["runs"] > 1
 
 
+@without_sanitizers
+def test_a_symbol_of_an_output_does_not_get_into_a_float16_model():
+    """tract cannot equate it with n + n, and its users can only take it off the outputs."""
+    text = "g (float[n,64] x) => (float[total,64] y) { m = MatMul(x, w) y = Concat<axis = 0>(m, m) }"
+    flags = ["--pipeline=fp16", "--target=tract", PYTHON, "-o", "out.onnx"]
+    said = onnx_opt(saved("in", text, w=normal(64, 64)), *flags)
+    assert "runs in tract" in said and "mended" not in said
+    assert "total" not in str(onnx.load("out.onnx").graph.value_info)
+
+
 def test_a_missing_runtime_is_named_with_its_package(model, bare_python):
     assert "not tried there: pip install openvino" in onnx_opt(model, "--target=openvino", "-o", "out.onnx")
     assert "runs in ONNX Runtime" in onnx_opt(model, "--target=onnxruntime", "-o", "out.onnx")
