@@ -91,10 +91,12 @@ struct PooledLosses {
     ++numRuns;
   }
 
-  /// The sums follow the runs with the largest outputs, while the other two figures weigh all runs alike.
+  /// The sums follow the runs with the largest outputs, or the one that is most sensitive. The other two figures
+  /// weigh all runs alike.
   bool areAlike() const {
-    return loss.isComparable && isLikeLoss(error, loss) && extraLoss <= mostExtraLoss * numRuns &&
-           error.top1().value_or(1) >= leastAgreementBeside(loss);
+    const double leastAgreement = leastAgreementBeside(loss);
+    return loss.isComparable && (isLikeLoss(error, loss) || reaches(error, leastSnrOfFlips, leastAgreement)) &&
+           extraLoss <= mostExtraLoss * numRuns && error.top1().value_or(1) >= leastAgreement;
   }
 
   Difference error, loss;

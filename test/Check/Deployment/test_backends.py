@@ -109,7 +109,7 @@ def test_the_figure_of_a_lossy_result_is_that_on_the_samples():
 
 
 @pytest.mark.parametrize(
-    ("small_samples", "offset", "status"), [(1, 0.002, 0), (1, 20, 1), (3, 0.02, 1)], ids=["chance", "sum", "mean"]
+    ("small_samples", "offset", "status"), [(1, 0.002, 0), (1, 20, 1), (3, 0.02, 1)], ids=["chance", "all", "most"]
 )
 def test_a_lossy_score_is_judged_by_all_runs_together(small_samples, offset, status):
     class Biased(Npu):
