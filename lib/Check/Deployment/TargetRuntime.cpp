@@ -1,5 +1,6 @@
 #include "Check/Deployment/TargetRuntime.h"
 
+#include "Check/Deployment/Closeness.h"
 #include "Runtime/Answers.h"
 #include "onnxopt/Ops/Operators.h"
 #include "onnxopt/Support/Parallel.h"

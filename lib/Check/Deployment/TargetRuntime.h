@@ -20,8 +20,6 @@ struct Failure {
 bool letsRuntimeRound(const Model &model);
 /// Whether the model has quantizers or 16-bit floats, whose steps any other order of rounding may flip.
 bool roundsCoarsely(const Model &model);
-/// In decibels. Such flips leave more signal than this, and a node that is computed wrongly mostly less.
-constexpr double leastSnrOfFlips = 20;
 
 class TargetRuntime {
 public:

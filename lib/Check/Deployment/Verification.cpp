@@ -1,5 +1,6 @@
 #include "Check/Deployment/Verification.h"
 
+#include "Check/Deployment/Closeness.h"
 #include "Check/Judging/Noise.h"
 #include "Check/Running/Candidate.h"
 
@@ -8,12 +9,6 @@
 
 namespace onnxopt::deployment {
 namespace {
-
-/// In decibels: what needs no closer look in a model that rounds coarsely, and what rounding over many nodes of any
-/// other may leave.
-constexpr double leastCoarseSnr = 30, leastSlightSnr = 40;
-/// Near ties may fall otherwise.
-constexpr double leastSlightAgreement = 0.95;
 
 /// Such as an empty cache, or a Loop that makes no step.
 bool hasEmptyTensor(const ReferenceRun &run) {
@@ -34,74 +29,6 @@ bool overridesDefault(const Model &model, const Feed &feed) {
 bool quantizesActivations(const Model &model) {
   return llvm::any_of(model.graph().nodes(), [](const Node &node) { return node.opType() == "QuantizeLinear"; });
 }
-
-/// `leastSnr` is for amounts, and `leastAgreement` for labels.
-bool reaches(const Difference &error, double leastSnr, double leastAgreement) {
-  if (!error.isComparable)
-    return false;
-  return error.signal + error.noise > 0 ? error.snr() >= leastSnr : error.top1().value_or(0) >= leastAgreement;
-}
-
-/// Whether no element is off by more than 1% of itself and 0.5% of the largest, plus `slack`. A ratio of sums
-/// hides a few outliers.
-bool staysNear(ArrayRef<Tensor> wanted, ArrayRef<Tensor> got, double slack = 0) {
-  constexpr double ofItself = 0.01, ofLargest = 0.005;
-  return llvm::all_of(llvm::zip(wanted, got), [&](const auto &pair) {
-    const auto &[first, second] = pair;
-    if (!isReal(first.elementType()) || first.numElements() != second.numElements())
-      return true;
-    double largest = 0, excess = 0;
-    forEachPieceOfBoth(first, second.reshaped(first.dims()),
-                       [&](int64_t, ArrayRef<double> xs, ArrayRef<double> ys) {
-                         for (auto [x, y] : llvm::zip(xs, ys))
-                           if (std::isfinite(x) && !isMaskedInBoth(x, y)) {
-                             largest = std::max(largest, std::abs(x));
-                             excess = std::max(excess, std::abs(x - y) - ofItself * std::abs(x));
-                           }
-                       });
-    return excess <= ofLargest * largest + slack;
-  });
-}
-
-/// Two losses of so few may differ by any factor, just by chance.
-bool hasFewNumbers(ArrayRef<Tensor> tensors) {
-  constexpr int64_t fewNumbers = 64;
-  return sumOf(llvm::map_range(tensors, std::mem_fn(&Tensor::numElements))) < fewNumbers;
-}
-
-/// In decibels. Another runtime rounds otherwise, so it loses other digits, but about as many.
-constexpr double mostExtraLoss = 6;
-
-double leastAgreementBeside(const Difference &loss) {
-  constexpr double timesMoreLabels = 2, fewLabels = 0.25;
-  return 1 - fewLabels - timesMoreLabels * (1 - loss.top1().value_or(1));
-}
-
-/// `error` is in the target's runtime, and `loss` in the reference.
-bool isLikeLoss(const Difference &error, const Difference &loss) {
-  return !loss.isComparable || reaches(error, loss.snr() - mostExtraLoss, leastAgreementBeside(loss));
-}
-
-/// The same two of one output, over several runs.
-struct PooledLosses {
-  void add(const Difference &inRuntime, const Difference &inReference) {
-    error += inRuntime;
-    loss += inReference;
-    extraLoss += std::min(inReference.snr(), leastCoarseSnr) - std::min(inRuntime.snr(), leastCoarseSnr);
-    ++numRuns;
-  }
-
-  /// The sums follow the runs with the largest outputs, or the one that is most sensitive. The other two figures
-  /// weigh all runs alike.
-  bool areAlike() const {
-    const double leastAgreement = leastAgreementBeside(loss);
-    return loss.isComparable && (isLikeLoss(error, loss) || reaches(error, leastSnrOfFlips, leastAgreement)) &&
-           extraLoss <= mostExtraLoss * numRuns && error.top1().value_or(1) >= leastAgreement;
-  }
-
-  Difference error, loss;
-  double extraLoss = 0, numRuns = 0;
-};
 
 class Verifier {
 public:
