@@ -4,6 +4,7 @@
 #include "Runtime/Answers.h"
 #include "onnxopt/Ops/Operators.h"
 #include "onnxopt/Support/Parallel.h"
+#include "onnxopt/Transforms/Lowerer.h"
 
 #include <chrono>
 
@@ -23,12 +24,9 @@ static Tensor withFillsOf(const Tensor &wanted, const Tensor &got) {
 
 bool letsRuntimeRound(const Model &model) {
   constexpr int64_t accuracyOfFloat = 1;
-  bool mayRound = false;
-  model.walk([&](Graph &graph) {
-    for (const Node &node : graph.nodes())
-      mayRound |= node.opType() == "MatMulNBits" && node.intAttribute("accuracy_level", 0) > accuracyOfFloat;
-  });
-  return mayRound;
+  return !nodesWhere(model, [](Node &node) {
+            return node.opType() == "MatMulNBits" && node.intAttribute("accuracy_level", 0) > accuracyOfFloat;
+          }).empty();
 }
 
 bool roundsCoarsely(const Model &model) {
@@ -118,10 +116,11 @@ Expected<std::optional<Failure>> TargetRuntime::failureOf(const Model &part, con
     const runtime::Outputs again = (*reference)->run(feed).outputs;
     return !again.empty() && !differenceOf(wanted[output], again[output]).mismatch.empty();
   };
+  const bool mayFlip = expectsFlips || letsRuntimeRound(part);
   for (auto [output, tensors] : llvm::enumerate(wanted)) {
     const Difference difference = differenceOf(tensors, got.outputs[output]);
-    const bool isByFlips = (expectsFlips || letsRuntimeRound(part)) && difference.isComparable &&
-                           difference.noise > 0 && difference.snr() >= leastSnrOfFlips;
+    const bool isByFlips =
+        mayFlip && difference.isComparable && difference.noise > 0 && difference.snr() >= leastSnrOfFlips;
     if (!difference.mismatch.empty() && !isByFlips && !isRandom(output))
       return Failure{
           true, Refusal("in " + quote(part.graph().outputs()[output]->name()) + ", " + difference.mismatch), feed};

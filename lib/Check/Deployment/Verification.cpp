@@ -170,11 +170,10 @@ private:
       return Blame::None;
     const bool hasLoss = (isLossy || runtimeMayRound) && inReference && !inReference->refusal;
     if (hasLoss && hasFewNumbers(wanted) && isOrdinary(run)) {
-      auto losses = lossesOverAllRuns(output);
-      if (!losses)
-        return losses.takeError();
-      if (losses->areAlike()) {
-        noteLossInReference(losses->loss);
+      if (Error failed = pooled.empty() ? poolLosses() : Error::success())
+        return failed;
+      if (const PooledLosses &losses = pooled[output]; losses.areAlike()) {
+        noteLossInReference(losses.loss);
         return Blame::None;
       }
     }
@@ -184,10 +183,8 @@ private:
     return isSlight ? Blame::Slight : Blame::Grave;
   }
 
-  Expected<PooledLosses> lossesOverAllRuns(size_t output) {
-    if (const auto known = pooled.find(output); known != pooled.end())
-      return known->second;
-    PooledLosses losses;
+  /// Repeats the ordinary runs, once for all outputs.
+  Error poolLosses() {
     for (size_t index = 0; index < reference.numRuns(); ++index) {
       auto run = reference.run(index);
       if (!run)
@@ -199,11 +196,13 @@ private:
       const auto here = llvm::expectedToOptional(candidate->run(*run, Mode::Literal));
       if (there.refusal || !here || here->refusal)
         continue;
-      const std::vector<Tensor> wanted = reference.wantedOf(result, output, *run, there.outputs[output]);
-      losses.add(runtime.differenceOf(wanted, there.outputs[output]),
-                 runtime.differenceOf(wanted, here->outputs[output]));
+      for (const size_t output : candidate->comparedOutputs()) {
+        const std::vector<Tensor> wanted = reference.wantedOf(result, output, *run, there.outputs[output]);
+        pooled[output].add(runtime.differenceOf(wanted, there.outputs[output]),
+                           runtime.differenceOf(wanted, here->outputs[output]));
+      }
     }
-    return pooled[output] = losses;
+    return Error::success();
   }
 
   /// In a runtime that computes in 16 bits, no other form would be closer.
