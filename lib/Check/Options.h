@@ -10,6 +10,12 @@
 namespace onnxopt {
 
 struct CheckOptions {
+  bool hasSamples() const { return !samples.empty() || givenSamples; }
+  /// Samples, or the values or the shape of some input.
+  bool givesInputs() const {
+    return hasSamples() || !valueFiles.empty() || !hints.values.empty() || !hints.shapes.empty();
+  }
+
   Tolerance tolerance;
   /// What a lossy result must reach on every output. They take the place of the tolerance.
   std::optional<metrics::Limits> limits;

@@ -94,9 +94,7 @@ Expected<Verification> Deployer::verify() {
   return first;
 }
 
-bool Deployer::hasSamples() const {
-  return !options.samples.empty() || options.givenSamples || run.recorder.stages.back().samples;
-}
+bool Deployer::hasSamples() const { return options.hasSamples() || run.recorder.stages.back().samples; }
 
 Expected<std::optional<Verification>> Deployer::verifyAsFarAsOriginal() {
   if (!hasDynamicInput(*run.model))

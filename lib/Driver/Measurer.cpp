@@ -34,12 +34,12 @@ Error Measurer::measure(const CheckOptions &options) {
 }
 
 bool Measurer::checksAllStages() const {
-  return run.isCheckAsked() || (!run.request.noCheck && (run.passResults.needsCheck || doubtsResult));
+  return run.isCheckAsked() || (!run.request.noCheck && run.passResults.needsCheck);
 }
 
 bool Measurer::measuresLoss(const CheckOptions &options) const {
   const bool hasSamples =
-      !options.samples.empty() || options.givenSamples ||
+      options.hasSamples() ||
       llvm::any_of(run.recorder.stages, [](const Recorder::Stage &stage) { return stage.samples.has_value(); });
   return run.mayMeasureLoss() && hasSamples && run.recorder.rewrites != 0;
 }
@@ -98,12 +98,9 @@ Error Measurer::checkAndBench(const CheckOptions &options) {
     return benchDecoding(*decoding);
   }
 
-  const Comparison &given = run.request.comparison;
-  const bool hasOwnInputs = !options.samples.empty() || options.givenSamples || !given.shapes.empty() ||
-                            !given.values.empty() || !given.valueFiles.empty();
-  const bool timesDecoding = decoding && (run.request.benchContext != 0 || !hasOwnInputs);
+  const bool timesDecoding = decoding && (run.request.benchContext != 0 || !options.givesInputs());
   // What a result loses on a made-up cache says little of what it loses in use.
-  const bool lacksInputs = !hasOwnInputs && !run.passResults.samples;
+  const bool lacksInputs = !options.givesInputs() && !run.passResults.samples;
   if (decoding && decoding->coversAllOutputs() && lacksInputs && checksAllStages() && hasLossyStage()) {
     decoding->backend = options.backends.deployment;
     if (Verdict verdict = run.inPhase("check", [&] { return decoding->check(/*isLossy=*/true); });

@@ -18,8 +18,6 @@ public:
   /// A verdict goes into the report and the status of the run, and is no error.
   Error measure(const CheckOptions &options);
 
-  /// Set if the result must be checked although nobody has asked.
-  bool doubtsResult = false;
   FoundRuntime genai;
 
 private:

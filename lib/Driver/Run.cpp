@@ -224,7 +224,7 @@ private:
     deployer->leavesValues = measurer.comparesByGenerating(checkOptions);
     Error error = request.noCheck ? Error::success()
                                   : inPhase("verify", [&] { return deployer->verifyAndMend(checkOptions, trial); });
-    measurer.doubtsResult = deployer->needsCheck;
+    passResults.needsCheck |= deployer->needsCheck;
     if (!error && detail != Detail::None)
       report->placement = deployer->placement();
     if (request.deployment.savedTarget.empty())

@@ -7,11 +7,6 @@
 namespace onnxopt::driver {
 namespace {
 
-bool givesInputs(const CheckOptions &options) {
-  return !options.samples.empty() || options.givenSamples || !options.valueFiles.empty() ||
-         !options.hints.values.empty() || !options.hints.shapes.empty();
-}
-
 void forgetGivenInputs(CheckOptions &options) {
   options.samples.clear();
   options.givenSamples.reset();
@@ -50,7 +45,7 @@ Expected<std::unique_ptr<Checker>> StagedCheck::createChecker(const Model &start
   listener.beforePhase(phase);
   const ScopeExit endPhase([&] { listener.afterPhase(phase); });
   auto checker = Checker::create(start, end, registry, own);
-  if (stages.size() == 1 || !givesInputs(own))
+  if (stages.size() == 1 || !own.givesInputs())
     return checker;
   report(checker ? tryGivenInputs(**checker) : checker.takeError(),
          [&](const Diagnostic &each) { errors.push_back(each); });
